@@ -1,0 +1,1 @@
+qp_add_subdirectories()

@@ -1,0 +1,78 @@
+/* A dialect turns the events of one tracer or provider into the model's records. */
+#pragma once
+#include <babeltrace2/babeltrace.h>
+
+#include "analyzer/model/model.h"
+#include "common/loops.h"
+
+struct qp_host;
+
+struct qp_event {
+	struct qp_host *host;
+	struct qp_model *model;
+	void *state;      /* the dialect's, one for each host */
+	const char *name; /* interned */
+	int tag;          /* of the handler that matched */
+	uint64_t time_ns;
+	/* Add it to a CLOCK_MONOTONIC reading in the payload to get a time for the model. */
+	uint64_t clock_offset_ns;
+	int32_t cpu; /* the stream's, or QP_NO_CPU */
+	const bt_event *raw;
+	const struct qp_event_layout *layout;
+};
+
+#define QP_MAX_FIELDS 12
+
+/* What a gap in a stream that can hold the event means. */
+enum qp_event_role {
+	QP_ROLE_OTHER,
+	QP_ROLE_SCHEDULER, /* the model is given a QP_RECORD_SCHEDULER_GAP */
+	QP_ROLE_FUNCTION,  /* the model is given a QP_RECORD_FUNCTION_GAP */
+	/* Records come late: the model is held back from the stream's start to a watermark. */
+	QP_ROLE_WATERMARK,
+};
+
+struct qp_handler {
+	const char *event; /* a name, or a pattern with `*`; the first match wins */
+	void (*handle)(const struct qp_event *event);
+	/* Looked up once for each event class: in the payload, then in the context. */
+	const char *fields[QP_MAX_FIELDS];
+	int tag;
+	enum qp_event_role role;
+};
+
+struct qp_dialect {
+	const struct qp_handler *handlers; /* up to one with no event */
+	/* All optional. `finish` comes before the model's, `destroy` after its last reader's. */
+	void *(*create)(struct qp_model *model);
+	void (*finish)(void *state, struct qp_model *model);
+	void (*destroy)(void *state);
+};
+
+#define QP_DIALECT(dialect) QP_REGISTER(qp_dialects, dialect)
+
+/* `field` indexes the handler's `fields`. A missing field, or one of another type, is 0 or NULL. */
+bool qp_event_has(const struct qp_event *event, int field);
+int64_t qp_event_integer(const struct qp_event *event, int field);
+double qp_event_real(const struct qp_event *event, int field);
+/* Valid during the handler only. `length` may be NULL. */
+const char *qp_event_string(const struct qp_event *event, int field, size_t *length);
+size_t qp_event_array_length(const struct qp_event *event, int field);
+int64_t qp_event_array_integer(const struct qp_event *event, int field, size_t index);
+
+/* A record with the event's time and CPU. */
+static inline struct qp_record qp_event_record(const struct qp_event *event,
+					       enum qp_record_kind kind)
+{
+	return (struct qp_record){ .time_ns = event->time_ns, .kind = kind, .cpu = event->cpu };
+}
+
+/*
+ * The producer has delivered all of its records up to this time. The model waits for the slowest
+ * producer; QP_WATERMARK_DONE retires one.
+ */
+#define QP_WATERMARK_DONE UINT64_MAX
+void qp_host_set_watermark(struct qp_host *host, uint64_t producer, uint64_t time_ns);
+
+/* Shared by the host's dialects: see address_map.h. */
+struct qp_address_map *qp_host_addresses(struct qp_host *host);

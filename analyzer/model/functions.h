@@ -1,0 +1,67 @@
+/* The binaries and functions of a recording, each made once and valid as long as the table. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+
+#include "analyzer/model/durations.h"
+#include "analyzer/model/times.h"
+
+struct qp_module {
+	uint64_t key;
+	/* Owned, and NULL until the trace tells. */
+	char *path, *build_id /* hexadecimal */, *debug_link;
+	uint32_t debug_link_crc;
+	GHashTable *recorded_names; /* private: see qp_module_recorded_name() */
+};
+
+enum qp_function_kind {
+	QP_FUNCTION_CODE,
+	QP_FUNCTION_LABEL, /* a named block, a mark or a counter */
+};
+
+struct qp_figures {
+	struct qp_durations durations; /* of complete calls; its count is `calls` */
+	struct qp_times total, self;
+	uint64_t incomplete, migrations, samples;
+};
+
+struct qp_function {
+	struct qp_figures figures;
+	/* Private to the call stack: spares it a look-up while one thread keeps calling. */
+	uint64_t cached_epoch;
+	struct qp_activity *cached_activity;
+
+	uint32_t index; /* dense, from 0, in order of appearance */
+	enum qp_function_kind kind;
+	struct qp_module *module; /* NULL for labels, and if the trace has no map of binaries */
+	uint64_t offset;          /* the ELF virtual address; with no module, the address */
+	uint64_t address;         /* at run time, in the first process that called it */
+
+	/* Owned. A label is born with its name; the symbolizer fills in the rest. */
+	char *name, *file;
+	uint32_t line;
+	const char *unnamed_reason; /* interned; set while the address stands in for the name */
+};
+
+struct qp_functions;
+
+struct qp_functions *qp_functions_create(void);
+void qp_functions_destroy(struct qp_functions *functions);
+
+/* These find the entry or make it. `key` is a qp_module_key(). */
+struct qp_module *qp_functions_module(struct qp_functions *functions, uint64_t key);
+struct qp_function *qp_functions_code(struct qp_functions *functions, struct qp_module *module,
+				      uint64_t offset, uint64_t address);
+struct qp_function *qp_functions_label(struct qp_functions *functions, const char *name);
+
+/* Of struct qp_function, by index. */
+const GPtrArray *qp_functions_all(const struct qp_functions *functions);
+
+/* What a module is may be told at any time, also after its functions ran. NULL changes nothing. */
+void qp_module_describe(struct qp_module *module, const char *path, const char *build_id);
+void qp_module_record_name(struct qp_module *module, uint64_t offset, const char *symbol);
+/* The symbol, not demangled, that the recording holds for an offset, or NULL. */
+const char *qp_module_recorded_name(const struct qp_module *module, uint64_t offset);
+
+void qp_figures_merge(struct qp_figures *into, const struct qp_figures *from);
+void qp_figures_clear(struct qp_figures *figures);

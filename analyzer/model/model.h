@@ -1,0 +1,79 @@
+/*
+ * The correlation engine for one recording of one host. Records go in, roughly in order; figures
+ * build up in its functions and threads, and observers see each call and wait as it ends.
+ * All times are nanoseconds since the epoch, on the trace's clock.
+ */
+#pragma once
+#include "analyzer/model/records.h"
+
+struct qp_model;
+struct qp_observer;
+
+/* Weakest first. */
+enum qp_scheduler {
+	QP_SCHEDULER_NONE,
+	QP_SCHEDULER_SELF,
+	QP_SCHEDULER_PERF_SWITCH,
+	QP_SCHEDULER_PERF,
+	QP_SCHEDULER_LTTNG,
+};
+
+/* What is known of the recording as a whole. Input fills it in, but for the last group. */
+struct qp_facts {
+	char *host;                  /* owned */
+	enum qp_scheduler scheduler; /* set through qp_model_use_scheduler() */
+	uint64_t scheduler_pid_ns;   /* whose ids the scheduler's records hold; at first the root */
+	uint64_t lost_events;
+	const char *clock;   /* interned: what the hooks read, for people; NULL if not told */
+	double hook_cost_ns; /* of one call's entry and exit; 0 if not measured */
+	const char *command; /* interned: what was recorded; NULL if not told */
+	bool damaged;        /* a part could not be read; a note says which */
+
+	uint64_t first_ns;         /* of the whole recording: where relative times count from */
+	uint64_t begin_ns, end_ns; /* of what was accounted */
+	bool has_wakeups, has_interrupts, has_syscalls, has_steps;
+	uint32_t cpu_count;
+};
+
+struct qp_bound {
+	enum {
+		QP_BOUND_NONE,
+		QP_BOUND_ABSOLUTE,
+		QP_BOUND_RELATIVE
+	} kind;
+	uint64_t ns;
+};
+
+/* What is accounted. All zeroes is everything. A call that crosses a bound is incomplete. */
+struct qp_selection {
+	const GArray *pids, *tids; /* of int32_t, or NULL; they must outlive the model */
+	struct qp_bound begin, end;
+};
+
+struct qp_model *qp_model_create(const struct qp_selection *selection);
+void qp_model_destroy(struct qp_model *model); /* accepts NULL */
+
+/* Before the first record. The observer must outlive the model. */
+void qp_model_observe(struct qp_model *model, const struct qp_observer *observer, void *data);
+
+/* Queues a copy. Records with one time keep their order. */
+void qp_model_add(struct qp_model *model, const struct qp_record *record);
+/* Accounts up to this time: the caller knows that nothing earlier is still to come. */
+void qp_model_advance(struct qp_model *model, uint64_t time_ns);
+/* Accounts the rest, and ends what is still open. */
+void qp_model_finish(struct qp_model *model);
+/* True once the selection's end has passed, so that reading can stop. */
+bool qp_model_is_past_end(const struct qp_model *model);
+
+/* The strongest source that is named wins. */
+void qp_model_use_scheduler(struct qp_model *model, enum qp_scheduler scheduler);
+const char *qp_scheduler_name(enum qp_scheduler scheduler);
+
+/* Something the user must know to trust the figures. Repeats are dropped. */
+void qp_model_note(struct qp_model *model, const char *format, ...) G_GNUC_PRINTF(2, 3);
+const GPtrArray *qp_model_notes(const struct qp_model *model); /* of char */
+
+struct qp_facts *qp_model_facts(struct qp_model *model);
+struct qp_functions *qp_model_functions(struct qp_model *model);
+/* Of struct qp_thread, by index: ended and unselected ones too, but no idle task. */
+const GPtrArray *qp_model_threads(const struct qp_model *model);

@@ -1,0 +1,113 @@
+/* The model's input: plain records, the same from every trace dialect. */
+#pragma once
+#include "analyzer/model/steps.h"
+
+#define QP_NAME_SIZE 64
+#define QP_MAX_CPUS 8192
+#define QP_NO_CPU (-1)
+#define QP_NO_PRIORITY INT32_MAX
+
+/*
+ * A thread as its reporter knows it. Ids of another PID namespace than the scheduler's are joined
+ * through QP_RECORD_ALIAS or else through the record's CPU, so give a CPU only if the thread was
+ * on it at the record's time. With no tid, it is whoever runs on that CPU.
+ */
+struct qp_thread_id {
+	int32_t pid, tid; /* 0: not known. In a switch or a wake-up, tid 0 is the idle task. */
+	uint64_t pid_ns;  /* the namespace's inode; 0: the scheduler's own */
+};
+
+enum qp_context {
+	QP_CONTEXT_UNTOLD, /* the model works it out from the interrupt records */
+	QP_CONTEXT_THREAD,
+	QP_CONTEXT_IRQ,     /* number: the line, or -1 */
+	QP_CONTEXT_SOFTIRQ, /* number: the kernel's vector, or -1 */
+	QP_CONTEXT_TIMER,   /* the timer interrupt, or an expiring timer */
+	QP_CONTEXT_IPI,
+};
+
+enum qp_switch_reason {
+	QP_SWITCH_RUNNABLE,
+	QP_SWITCH_SLEEP,
+	QP_SWITCH_UNINTERRUPTIBLE,
+	QP_SWITCH_DEAD,
+};
+
+enum qp_wake_stage {
+	QP_WAKE_WAKING, /* on the waker's CPU */
+	QP_WAKE_WAKEUP, /* on either CPU */
+	QP_WAKE_NEW,
+};
+
+enum qp_record_kind {
+	/* A sched_switch is a SWITCH_OUT and then a SWITCH_IN, with one time. */
+	QP_RECORD_SWITCH_OUT,      /* switched */
+	QP_RECORD_SWITCH_IN,       /* switched.priority */
+	QP_RECORD_WAKE,            /* wake; `thread` is the one woken */
+	QP_RECORD_MIGRATE,         /* migrate; `cpu` is where it was decided */
+	QP_RECORD_FORK,            /* `thread` is the new one */
+	QP_RECORD_EXEC,            /* old_tid */
+	QP_RECORD_EXIT,            /* the thread is gone after its last switch */
+	QP_RECORD_DESCRIBE,        /* only the thread's pid and name */
+	QP_RECORD_ALIAS,           /* alias: the thread's ids in another namespace */
+	QP_RECORD_STATE,           /* state, as seen from outside; heeded while it is unknown */
+	QP_RECORD_INTERRUPT_ENTER, /* interrupt; no thread */
+	QP_RECORD_INTERRUPT_EXIT,  /* interrupt; no thread */
+	QP_RECORD_SYSCALL_ENTER,   /* syscall */
+	QP_RECORD_SYSCALL_EXIT,
+	QP_RECORD_SCHEDULER_GAP, /* until_ns: `cpu`, or every CPU, lacks events until then */
+	QP_RECORD_FUNCTION_GAP,  /* until_ns: any thread may lack QP_RECORD_STEP records */
+	QP_RECORD_STEP,          /* single */
+	QP_RECORD_STEPS,         /* reader, which the model then owns; the time of its first step */
+	QP_RECORD_PROCESS_END,   /* ending; thread.tid, if not 0, is the thread at fault */
+};
+
+#define QP_SIGNAL_UNTOLD (-1)
+
+struct qp_record {
+	uint64_t time_ns;
+	enum qp_record_kind kind;
+	int32_t cpu;
+	struct qp_thread_id thread;
+	const char *name; /* the thread's, or NULL; it is copied */
+	union {
+		struct {
+			enum qp_switch_reason reason;
+			int32_t priority; /* as LTTng: 20 is nice 0, real-time is negative */
+		} switched;
+		struct {
+			enum qp_wake_stage stage;
+			enum qp_context context;
+		} wake;
+		struct {
+			int32_t from_cpu, to_cpu;
+		} migrate;
+		struct {
+			enum qp_context context;
+			int32_t number;
+			const char *name; /* interned, or NULL */
+		} interrupt;
+		struct {
+			/* Its time is the record's, and it has no payload but `counter_value`. */
+			enum qp_step_kind kind;
+			uint32_t number;
+			/* If told: calls open before the step, plus one. It repairs a stack. */
+			uint32_t depth_plus_one;
+			union {
+				struct qp_function *function;
+				uint64_t value;
+			};
+			double counter_value;
+		} single;
+		struct {
+			int32_t signal; /* 0 for an exit; QP_SIGNAL_UNTOLD for any abrupt end */
+			int32_t status;
+		} ending;
+		struct qp_thread_id alias;
+		struct qp_step_reader *reader;
+		const char *syscall; /* its name, interned */
+		enum qp_state state;
+		int32_t old_tid;
+		uint64_t until_ns;
+	};
+};

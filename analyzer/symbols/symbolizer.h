@@ -1,0 +1,26 @@
+/* Gives functions their names and source lines: right ones, or none and the reason. */
+#pragma once
+#include "analyzer/model/functions.h"
+#include "common/error.h"
+
+struct qp_symbolizer;
+
+/* Both may be NULL. Fails if the folder or the `nm` listing cannot be read. */
+struct qp_symbolizer *qp_symbolizer_create(const char *sysroot, const char *nm_listing,
+					   GError **error);
+void qp_symbolizer_destroy(struct qp_symbolizer *symbolizer); /* accepts NULL */
+
+/*
+ * Sets `name` (demangled, valid UTF-8), and `file` and `line` where there is debug information.
+ * With no symbol the name is the address, "0x..", and `unnamed_reason` gives the cause and the
+ * remedy, in the same words for all such functions of a module. Cheap to repeat: it tries again
+ * only when the module has been told more since. Returns the name. For one thread at a time.
+ */
+const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_function *function);
+
+/* The source line of any offset. `*file` is valid as long as the symbolizer. */
+bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module *module,
+			uint64_t offset, const char **file, uint32_t *line);
+/* The function that covers any offset, from the binary or its debug file. */
+bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct qp_module *module,
+				  uint64_t offset, uint64_t *start);

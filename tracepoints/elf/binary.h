@@ -1,0 +1,36 @@
+/* The build ID and function symbols of one ELF file, through libelf. */
+#pragma once
+#include <stdint.h>
+
+#include "common/error.h"
+
+struct qp_binary;
+
+struct qp_binary_symbol {
+	const char *name; /* as in the file: not demangled */
+	uint64_t offset;  /* the ELF virtual address: run-time address less the load bias */
+	uint64_t size;
+};
+
+/* Refuses anything but a regular ELF file, without blocking. */
+struct qp_binary *qp_binary_open(const char *path, GError **error);
+void qp_binary_close(struct qp_binary *binary);
+typedef struct qp_binary qp_binary;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_binary, qp_binary_close)
+
+/* In hexadecimal; NULL if the file has none. */
+const char *qp_binary_build_id(const struct qp_binary *binary);
+/* qp_module_key() of the build ID; 0 if the file has none. */
+uint64_t qp_binary_key(const struct qp_binary *binary);
+
+/* The functions of .symtab and .dynsym, one for each offset, in order of offset. */
+const struct qp_binary_symbol *qp_binary_functions(struct qp_binary *binary, size_t *count);
+/* The function that covers the offset, or NULL. */
+const struct qp_binary_symbol *qp_binary_function_at(struct qp_binary *binary, uint64_t offset);
+/* Where the offset lies in the file, as uprobes want it. */
+bool qp_binary_file_offset(const struct qp_binary *binary, uint64_t offset, uint64_t *in_file);
+
+bool qp_binary_is_static(const struct qp_binary *binary);
+bool qp_binary_is_stripped(const struct qp_binary *binary);
+/* Whether the file calls the symbol and expects another file to define it. */
+bool qp_binary_imports(const struct qp_binary *binary, const char *name);
