@@ -34,3 +34,6 @@ bool qp_binary_is_static(const struct qp_binary *binary);
 bool qp_binary_is_stripped(const struct qp_binary *binary);
 /* Whether the file calls the symbol and expects another file to define it. */
 bool qp_binary_imports(const struct qp_binary *binary, const char *name);
+
+/* libelf's handle, for libdw. Valid until the binary is closed. */
+struct Elf *qp_binary_borrow_elf(const struct qp_binary *binary);

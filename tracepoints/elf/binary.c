@@ -1,0 +1,248 @@
+#include "tracepoints/elf/binary.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tracepoints/elf/symbol_table.h"
+#include "tracepoints/module_key.h"
+
+struct qp_binary {
+	int fd;
+	Elf *elf;
+	char *build_id;
+	uint64_t key;
+	/* Both are read on first use. */
+	struct qp_symbol_table *functions;
+	/* A program that is not position-independent and takes the address of a library's function
+	 * makes its own PLT entry that function's address, for the whole process. */
+	struct qp_symbol_table *stubs;
+};
+
+static Elf_Scn *next_section(Elf *elf, Elf_Scn *section, GElf_Word type)
+{
+	GElf_Shdr header;
+	while ((section = elf_nextscn(elf, section)))
+		if (gelf_getshdr(section, &header) && header.sh_type == type)
+			break;
+	return section;
+}
+
+/* Finds the first segment of the type from *index on, and leaves *index after it. */
+static bool next_segment(Elf *elf, int *index, GElf_Word type, GElf_Phdr *segment)
+{
+	while (gelf_getphdr(elf, (*index)++, segment))
+		if (segment->p_type == type)
+			return true;
+	return false;
+}
+
+static void take_build_id(struct qp_binary *binary, Elf_Data *notes)
+{
+	GElf_Nhdr note;
+	size_t at = 0, name_at, id_at;
+	while (notes && !binary->build_id &&
+	       (at = gelf_getnote(notes, at, &note, &name_at, &id_at))) {
+		const unsigned char *bytes = notes->d_buf;
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_descsz == 0 ||
+		    note.n_namesz != sizeof(ELF_NOTE_GNU) ||
+		    memcmp(bytes + name_at, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) != 0)
+			continue;
+		GString *text = g_string_new(NULL);
+		for (size_t i = 0; i < note.n_descsz; i++)
+			g_string_append_printf(text, "%02x", bytes[id_at + i]);
+		binary->build_id = g_string_free(text, FALSE);
+		binary->key = qp_module_key(bytes + id_at, note.n_descsz);
+	}
+}
+
+/* A debug file's segments point at nothing, and a fully stripped file has no sections. */
+static void read_build_id(struct qp_binary *binary)
+{
+	Elf *elf = binary->elf;
+	for (Elf_Scn *section = NULL; (section = next_section(elf, section, SHT_NOTE));)
+		take_build_id(binary, elf_getdata(section, NULL));
+	GElf_Phdr notes;
+	for (int i = 0; !binary->build_id && next_segment(elf, &i, PT_NOTE, &notes);) {
+		Elf_Type type = notes.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR;
+		take_build_id(binary, elf_getdata_rawchunk(elf, (int64_t)notes.p_offset,
+							   notes.p_filesz, type));
+	}
+}
+
+/* Looks before it opens, since opening a device may act on it, and again after. */
+static bool open_regular_file(const char *path, int *fd, GError **error)
+{
+	struct stat status;
+	if (stat(path, &status) != 0)
+		return qp_fail(error, "cannot open %s: %s", path, g_strerror(errno));
+	if (S_ISREG(status.st_mode)) {
+		*fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+		if (*fd < 0 || fstat(*fd, &status) != 0)
+			return qp_fail(error, "cannot open %s: %s", path, g_strerror(errno));
+	}
+	return S_ISREG(status.st_mode) || qp_fail(error, "%s is not a regular file", path);
+}
+
+struct qp_binary *qp_binary_open(const char *path, GError **error)
+{
+	g_autoptr(qp_binary) binary = g_new0(struct qp_binary, 1);
+	binary->fd = -1;
+	if (!open_regular_file(path, &binary->fd, error))
+		return NULL;
+	elf_version(EV_CURRENT);
+	/* Not mapped: a build that truncates the file meanwhile would raise SIGBUS here. */
+	binary->elf = elf_begin(binary->fd, ELF_C_READ, NULL);
+	if (elf_kind(binary->elf) != ELF_K_ELF) {
+		qp_fail(error, "%s is not an ELF file", path);
+		return NULL;
+	}
+	read_build_id(binary);
+	return g_steal_pointer(&binary);
+}
+
+void qp_binary_close(struct qp_binary *binary)
+{
+	if (!binary)
+		return;
+	qp_symbol_table_destroy(binary->functions);
+	qp_symbol_table_destroy(binary->stubs);
+	elf_end(binary->elf);
+	if (binary->fd >= 0)
+		close(binary->fd);
+	g_free(binary->build_id);
+	g_free(binary);
+}
+
+const char *qp_binary_build_id(const struct qp_binary *binary)
+{
+	return binary->build_id;
+}
+
+uint64_t qp_binary_key(const struct qp_binary *binary)
+{
+	return binary->key;
+}
+
+struct Elf *qp_binary_borrow_elf(const struct qp_binary *binary)
+{
+	return binary->elf;
+}
+
+struct symbol_reader {
+	Elf *elf;
+	Elf_Data *data;
+	size_t names_section;
+	int index;
+	GElf_Sym symbol;
+	const char *name;
+};
+
+static struct symbol_reader symbols_of(Elf *elf, GElf_Word type)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = next_section(elf, NULL, type);
+	if (!section || !gelf_getshdr(section, &header))
+		return (struct symbol_reader){ 0 };
+	return (struct symbol_reader){ .elf = elf,
+				       .data = elf_getdata(section, NULL),
+				       .names_section = header.sh_link };
+}
+
+static bool next_symbol(struct symbol_reader *reader)
+{
+	while (reader->index < INT_MAX &&
+	       gelf_getsym(reader->data, reader->index++, &reader->symbol)) {
+		reader->name =
+			elf_strptr(reader->elf, reader->names_section, reader->symbol.st_name);
+		if (reader->name)
+			return true;
+	}
+	return false;
+}
+
+static void add_functions(struct qp_binary *binary, GElf_Word type)
+{
+	for (struct symbol_reader reader = symbols_of(binary->elf, type); next_symbol(&reader);) {
+		const GElf_Sym *symbol = &reader.symbol;
+		if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_value == 0)
+			continue;
+		qp_symbol_table_add(
+			symbol->st_shndx == SHN_UNDEF ? binary->stubs : binary->functions,
+			(struct qp_binary_symbol){ reader.name, symbol->st_value, symbol->st_size },
+			GELF_ST_BIND(symbol->st_info) == STB_LOCAL);
+	}
+}
+
+static struct qp_symbol_table *functions_of(struct qp_binary *binary)
+{
+	if (!binary->functions) {
+		binary->functions = qp_symbol_table_create();
+		binary->stubs = qp_symbol_table_create();
+		add_functions(binary, SHT_SYMTAB);
+		add_functions(binary, SHT_DYNSYM);
+	}
+	return binary->functions;
+}
+
+const struct qp_binary_symbol *qp_binary_functions(struct qp_binary *binary, size_t *count)
+{
+	return qp_symbol_table_all(functions_of(binary), count);
+}
+
+const struct qp_binary_symbol *qp_binary_function_at(struct qp_binary *binary, uint64_t offset)
+{
+	const struct qp_binary_symbol *symbol = qp_symbol_table_at(functions_of(binary), offset);
+	return symbol ? symbol : qp_symbol_table_at(binary->stubs, offset);
+}
+
+bool qp_binary_file_offset(const struct qp_binary *binary, uint64_t offset, uint64_t *in_file)
+{
+	GElf_Phdr segment;
+	for (int i = 0; next_segment(binary->elf, &i, PT_LOAD, &segment);) {
+		if (offset >= segment.p_vaddr && offset - segment.p_vaddr < segment.p_filesz) {
+			*in_file = offset - segment.p_vaddr + segment.p_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool is_marked_pie(Elf *elf)
+{
+	Elf_Data *data = elf_getdata(next_section(elf, NULL, SHT_DYNAMIC), NULL);
+	GElf_Dyn entry;
+	for (int i = 0; gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
+		if (entry.d_tag == DT_FLAGS_1)
+			return entry.d_un.d_val & DF_1_PIE;
+	return false;
+}
+
+bool qp_binary_is_static(const struct qp_binary *binary)
+{
+	GElf_Ehdr header;
+	GElf_Phdr interpreter;
+	int index = 0;
+	if (!gelf_getehdr(binary->elf, &header) ||
+	    next_segment(binary->elf, &index, PT_INTERP, &interpreter))
+		return false;
+	return header.e_type == ET_EXEC || is_marked_pie(binary->elf);
+}
+
+bool qp_binary_is_stripped(const struct qp_binary *binary)
+{
+	return !next_section(binary->elf, NULL, SHT_SYMTAB);
+}
+
+bool qp_binary_imports(const struct qp_binary *binary, const char *name)
+{
+	for (struct symbol_reader reader = symbols_of(binary->elf, SHT_DYNSYM);
+	     next_symbol(&reader);)
+		if (reader.symbol.st_shndx == SHN_UNDEF && strcmp(reader.name, name) == 0)
+			return true;
+	return false;
+}
