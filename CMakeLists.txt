@@ -6,6 +6,8 @@ option(QPROF_TARGET_ONLY "Build only what runs on the target: no analyzer, no ba
 option(QPROF_HOOKS_ONLY "Build only libqprof.so, which needs nothing but libc" OFF)
 option(QPROF_SANITIZE "Build with ASan and UBSan" OFF)
 option(QPROF_WERROR "Treat warnings as errors" OFF)
+option(QPROF_TESTS "Build the unit tests" OFF)
+option(QPROF_FUZZ "Build the fuzz targets instead, with clang and QPROF_SANITIZE" OFF)
 
 include(cmake/settings.cmake)
 
@@ -17,4 +19,7 @@ add_subdirectory(runtime)
 if(NOT QPROF_TARGET_ONLY AND NOT QPROF_HOOKS_ONLY)
 	add_subdirectory(analyzer)
 	add_subdirectory(plugins)
+endif()
+if(QPROF_TESTS OR QPROF_FUZZ)
+	add_subdirectory(tests)
 endif()

@@ -27,6 +27,9 @@ if(QPROF_SANITIZE)
 	target_compile_options(qp_sanitizers INTERFACE ${sanitizers})
 	target_link_options(qp_sanitizers INTERFACE ${sanitizers})
 endif()
+if(QPROF_FUZZ)
+	target_compile_options(qp_sanitizers INTERFACE -fsanitize=fuzzer-no-link)
+endif()
 
 # Sets `variable` to every C file in and below the given folders.
 function(qp_sources variable)

@@ -1,0 +1,37 @@
+"""An LTTng session daemon that belongs to the test."""
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from . import isolation, processes
+from .needs import need_tool
+
+
+class SessionDaemon:
+    def __init__(self) -> None:
+        need_tool("lttng", "lttng-sessiond")
+        isolation.need_own_daemon()
+        quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        self.process = processes.start("lttng-sessiond", "--no-kernel", env=None, **quiet)
+        processes.wait_until(lambda: self.lttng("list", status=None).returncode == 0, "the daemon")
+
+    def close(self) -> None:
+        processes.end(self.process)
+
+    def lttng(self, *arguments: object, **options: Any) -> processes.Result:
+        return processes.run("lttng", "--no-sessiond", *arguments, **options)
+
+    @contextmanager
+    def session(self, trace: Path, *events: str, contexts: tuple[str, ...] = ()) -> Iterator[Path]:
+        """A plain session of user-space events, started for the length of the block."""
+        self.lttng("create", trace.name, f"--output={trace}")
+        try:
+            self.lttng("enable-event", "--userspace", ",".join(events))
+            if contexts:
+                self.lttng("add-context", "--userspace", *(f"--type={name}" for name in contexts))
+            self.lttng("start")
+            yield trace
+        finally:
+            self.lttng("destroy", trace.name, status=None)
