@@ -1,0 +1,14 @@
+/* What the recorder and the analyzer agree on about a recording as a whole. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Raised when an older reader would misread a recording. */
+#define QP_RECORDING_FORMAT 1
+
+struct qp_recording_description {
+	uint64_t recorder; /* tells apart the recorders that write to one LTTng session */
+	const char *scheduler;
+	const char *command;
+	bool flight_recorder;
+};
