@@ -1,0 +1,166 @@
+#include "analyzer/symbols/files.h"
+
+#include <elfutils/libdwelf.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "common/loops.h"
+#include "tracepoints/module_key.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+struct search {
+	const struct qp_module *module;
+	const char *roots[3]; /* the sysroot if there is one, then "/" */
+	struct qp_module_files *files;
+	char *problem; /* with the first place where the binary should have been */
+};
+
+static bool has_recorded_id(const struct qp_module *module, const struct qp_binary *binary)
+{
+	const char *id = qp_binary_build_id(binary);
+	if (id && module->build_id)
+		return g_ascii_strcasecmp(id, module->build_id) == 0;
+	return id && qp_binary_key(binary) == module->key;
+}
+
+/* With no build ID in the recording, there is only the path to go by. */
+static bool may_be_recorded(const struct qp_module *module, const struct qp_binary *binary)
+{
+	return !module->build_id &&
+	       (!qp_binary_build_id(binary) ||
+		module->key == qp_module_key(module->path, strlen(module->path)));
+}
+
+/* The first place is the expected one. Any other must prove itself by its build ID. */
+static void try_binary(struct search *search, const char *root, const char *relative)
+{
+	if (search->files->binary)
+		return;
+	bool is_expected = !search->problem;
+	g_autofree char *path = g_build_filename(root, relative, NULL);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(qp_binary) binary = qp_binary_open(path, &error);
+	search->files->verified = binary && has_recorded_id(search->module, binary);
+	if (search->files->verified ||
+	    (binary && is_expected && may_be_recorded(search->module, binary)))
+		search->files->binary = g_steal_pointer(&binary);
+	else if (is_expected && binary)
+		search->problem = g_strdup_printf(
+			"%s was rebuilt or replaced since the recording (its build ID differs)",
+			path);
+	else if (is_expected)
+		search->problem = g_strdup(error->message);
+}
+
+static void find_binary(struct search *search, const char *sysroot)
+{
+	const char *path = search->module->path;
+	if (!path)
+		return;
+	for (const char **root = search->roots; *root; root++)
+		try_binary(search, *root, path);
+	g_autofree char *name = g_path_get_basename(path);
+	if (sysroot)
+		try_binary(search, sysroot, name);
+}
+
+static void add_build_id_places(GPtrArray *places, const char *root, const char *id)
+{
+	if (!id || strlen(id) <= 2 || id[strspn(id, "0123456789abcdef")] != '\0')
+		return;
+	g_autofree char *relative = g_strdup_printf(".build-id/%.2s/%s.debug", id, id + 2);
+	g_ptr_array_add(places, g_build_filename(root, DEBUG_ROOT, relative, NULL));
+	g_ptr_array_add(places, g_build_filename(root, relative, NULL));
+}
+
+/* Where gdb looks, and at the top of the sysroot. */
+static void add_debug_link_places(GPtrArray *places, const char *root, const char *binary,
+				  const char *link)
+{
+	if (!binary || !link)
+		return;
+	g_autofree char *folder = g_path_get_dirname(binary);
+	g_autofree char *name = g_path_get_basename(link);
+	g_ptr_array_add(places, g_build_filename(root, folder, name, NULL));
+	g_ptr_array_add(places, g_build_filename(root, folder, ".debug", name, NULL));
+	g_ptr_array_add(places, g_build_filename(root, DEBUG_ROOT, folder, name, NULL));
+	g_ptr_array_add(places, g_build_filename(root, name, NULL));
+}
+
+static bool has_crc(const struct qp_binary *binary, uint32_t crc)
+{
+	size_t size;
+	const char *bytes = elf_rawfile(qp_binary_borrow_elf(binary), &size);
+	return bytes && crc32_z(0, (const unsigned char *)bytes, size) == crc;
+}
+
+static void find_debug_file(struct search *search)
+{
+	const struct qp_module *module = search->module;
+	struct qp_module_files *files = search->files;
+	const char *id = files->binary ? qp_binary_build_id(files->binary) : module->build_id;
+	const char *link = module->debug_link;
+	uint32_t crc = module->debug_link_crc;
+	if (!link && files->binary)
+		link = dwelf_elf_gnu_debuglink(qp_binary_borrow_elf(files->binary), &crc);
+	/* A recording need not hold the link, and this is what it is nearly always called. */
+	g_autofree char *usual =
+		id && module->path ? g_strconcat(module->path, ".debug", NULL) : NULL;
+
+	g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
+	for (const char **root = search->roots; *root; root++) {
+		add_build_id_places(places, *root, id);
+		add_debug_link_places(places, *root, module->path, link ? link : usual);
+	}
+	QP_FOR_EACH(char, place, places) {
+		g_autoptr(qp_binary) debug = qp_binary_open(place, NULL);
+		if (debug && !qp_binary_is_stripped(debug) &&
+		    (id ? g_strcmp0(id, qp_binary_build_id(debug)) == 0 : has_crc(debug, crc))) {
+			files->debug = g_steal_pointer(&debug);
+			files->verified |= !files->binary;
+			return;
+		}
+	}
+}
+
+static char *explain(const struct search *search)
+{
+	const struct qp_module_files *files = search->files;
+	const char *path = search->module->path;
+	if (!path)
+		return g_strdup("the recording lost the path of their binary: record again, "
+				"or give --symbols with the output of nm");
+	if (!files->binary && !files->debug)
+		return g_strdup_printf("%s: give --sysroot with a folder that holds the recorded "
+				       "binary, or --symbols with the output of nm",
+				       search->problem);
+	if (!files->debug && qp_binary_is_stripped(files->binary))
+		return g_strdup_printf("%s is stripped and no debug file matches it: install its "
+				       "debug package, or give --sysroot with a folder that holds "
+				       "the debug file",
+				       path);
+	return g_strdup_printf(
+		"%s has no symbol there: build it with -g and keep its local symbols", path);
+}
+
+void qp_module_files_init(struct qp_module_files *files, const struct qp_module *module,
+			  const char *sysroot)
+{
+	*files = (struct qp_module_files){ 0 };
+	struct search search = {
+		module, { sysroot ? sysroot : "/", sysroot ? "/" : NULL }, files, NULL
+	};
+	find_binary(&search, sysroot);
+	find_debug_file(&search);
+	g_autofree char *reason = explain(&search);
+	g_autofree char *valid = g_utf8_make_valid(reason, -1);
+	files->reason = g_intern_string(valid);
+	g_free(search.problem);
+}
+
+void qp_module_files_deinit(struct qp_module_files *files)
+{
+	qp_binary_close(files->binary);
+	qp_binary_close(files->debug);
+}

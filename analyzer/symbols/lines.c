@@ -1,0 +1,140 @@
+#include "analyzer/symbols/lines.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdlib.h>
+
+struct range {
+	uint64_t begin, end;
+	Dwarf_Die die;
+};
+
+struct qp_lines {
+	Dwarf *dwarf;
+	/* Of struct range, sorted. libdw's own look-up needs .debug_aranges, which clang omits. */
+	GArray *units;
+	/* A unit's address in memory to the ranges of its functions, gathered on first use. */
+	GHashTable *functions;
+};
+
+static int add_ranges(Dwarf_Die *die, void *ranges)
+{
+	Dwarf_Addr base, begin, end;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &begin, &end)) > 0;) {
+		/* The linker leaves the code that it discards at address 0. */
+		if (begin != 0 && begin < end)
+			g_array_append_vals(ranges, &(struct range){ begin, end, *die }, 1);
+	}
+	return DWARF_CB_OK;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct range *a = left, *b = right;
+	return (a->begin > b->begin) - (a->begin < b->begin);
+}
+
+static int compare_offset_with_range(const void *key, const void *element)
+{
+	const uint64_t *offset = key;
+	const struct range *range = element;
+	return (*offset >= range->end) - (*offset < range->begin);
+}
+
+static Dwarf_Die *die_at(GArray *ranges, uint64_t offset)
+{
+	if (ranges->len == 0)
+		return NULL;
+	struct range *range = bsearch(&offset, ranges->data, ranges->len, sizeof(*range),
+				      compare_offset_with_range);
+	return range ? &range->die : NULL;
+}
+
+struct qp_lines *qp_lines_create(const struct qp_binary *binary)
+{
+	Dwarf *dwarf = dwarf_begin_elf(qp_binary_borrow_elf(binary), DWARF_C_READ, NULL);
+	if (!dwarf)
+		return NULL;
+	struct qp_lines *lines = g_new0(struct qp_lines, 1);
+	lines->dwarf = dwarf;
+	lines->units = g_array_new(FALSE, FALSE, sizeof(struct range));
+	lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	Dwarf_Die die;
+	for (Dwarf_CU *unit = NULL;
+	     dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+		add_ranges(&die, lines->units);
+	g_array_sort(lines->units, compare_ranges);
+	if (lines->units->len == 0)
+		g_clear_pointer(&lines, qp_lines_destroy);
+	return lines;
+}
+
+void qp_lines_destroy(struct qp_lines *lines)
+{
+	if (!lines)
+		return;
+	g_hash_table_unref(lines->functions);
+	g_array_unref(lines->units);
+	dwarf_end(lines->dwarf);
+	g_free(lines);
+}
+
+static bool make_line(Dwarf_Die *unit, const char *file, int line, struct qp_source_line *ret)
+{
+	if (!file || line <= 0)
+		return false;
+	Dwarf_Attribute attribute;
+	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	g_autofree char *path =
+		folder && g_path_is_absolute(folder) ? g_canonicalize_filename(file, folder) : NULL;
+	g_autofree char *valid = g_utf8_make_valid(path ? path : file, -1);
+	*ret = (struct qp_source_line){ g_intern_string(valid), (uint32_t)line };
+	return true;
+}
+
+bool qp_lines_at(struct qp_lines *lines, uint64_t offset, struct qp_source_line *ret)
+{
+	Dwarf_Die *unit = die_at(lines->units, offset);
+	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, offset) : NULL;
+	int line;
+	return row && dwarf_lineno(row, &line) == 0 &&
+	       make_line(unit, dwarf_linesrc(row, NULL, NULL), line, ret);
+}
+
+static GArray *functions_of(struct qp_lines *lines, Dwarf_Die *unit)
+{
+	GArray *functions = g_hash_table_lookup(lines->functions, unit->addr);
+	if (!functions) {
+		functions = g_array_new(FALSE, FALSE, sizeof(struct range));
+		dwarf_getfuncs(unit, add_ranges, functions, 0);
+		g_array_sort(functions, compare_ranges);
+		g_hash_table_insert(lines->functions, unit->addr, functions);
+	}
+	return functions;
+}
+
+/* dwarf_decl_file() takes file 0 for none; in DWARF 5, as clang writes it, it is the main one. */
+static const char *declaring_file(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+	Dwarf_Half version;
+	Dwarf_Files *files;
+	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) ||
+	    !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+	    (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+/* The first instruction's line is second best: it may be that of an inlined callee. */
+bool qp_lines_definition(struct qp_lines *lines, uint64_t offset, struct qp_source_line *ret)
+{
+	Dwarf_Die *unit = die_at(lines->units, offset);
+	Dwarf_Die *function = unit ? die_at(functions_of(lines, unit), offset) : NULL;
+	int line;
+	return (function && dwarf_decl_line(function, &line) == 0 &&
+		make_line(unit, declaring_file(function), line, ret)) ||
+	       qp_lines_at(lines, offset, ret);
+}

@@ -1,0 +1,19 @@
+/* Source lines from one file's DWARF. */
+#pragma once
+#include "tracepoints/elf/binary.h"
+
+struct qp_lines;
+
+struct qp_source_line {
+	const char *file; /* interned, valid UTF-8 */
+	uint32_t line;
+};
+
+/* NULL if the file has no debug information. The binary must outlive the result. */
+struct qp_lines *qp_lines_create(const struct qp_binary *binary);
+void qp_lines_destroy(struct qp_lines *lines); /* accepts NULL */
+
+/* The line that the instruction at the offset came from. */
+bool qp_lines_at(struct qp_lines *lines, uint64_t offset, struct qp_source_line *ret);
+/* The line that defines the function starting at the offset. */
+bool qp_lines_definition(struct qp_lines *lines, uint64_t offset, struct qp_source_line *ret);

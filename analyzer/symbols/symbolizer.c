@@ -1,0 +1,266 @@
+#include "analyzer/symbols/symbolizer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HAVE_DECL_BASENAME 1 /* or libiberty.h declares it again */
+#include <libiberty/demangle.h>
+
+#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/lines.h"
+#include "analyzer/symbols/listing.h"
+
+#define NO_MAP_REASON                                                                              \
+	"the trace does not say which binary holds them: enable the events "                       \
+	"lttng_ust_statedump:* and the vpid context, or give --symbols with the output of nm"
+
+/* What was found for one description of a module. A fuller description gets its own. */
+struct source {
+	struct qp_module description;
+	struct qp_module_files files;
+	struct qp_lines *lines;
+	bool looked_for_lines, warned;
+};
+
+struct qp_symbolizer {
+	char *sysroot;
+	struct qp_symbol_table *listing;
+	GHashTable *sources;    /* struct qp_module, by value, to struct source */
+	GHashTable *named_from; /* struct qp_function to the struct source that was tried */
+};
+
+static guint hash_module(const void *module)
+{
+	return g_int64_hash(&((const struct qp_module *)module)->key);
+}
+
+static gboolean equal_modules(const void *left, const void *right)
+{
+	const struct qp_module *a = left, *b = right;
+	return a->key == b->key && g_strcmp0(a->path, b->path) == 0 &&
+	       g_strcmp0(a->build_id, b->build_id) == 0 &&
+	       g_strcmp0(a->debug_link, b->debug_link) == 0;
+}
+
+static void destroy_source(void *pointer)
+{
+	struct source *source = pointer;
+	qp_lines_destroy(source->lines);
+	qp_module_files_deinit(&source->files);
+	g_free(source->description.path);
+	g_free(source->description.build_id);
+	g_free(source->description.debug_link);
+	g_free(source);
+}
+
+struct qp_symbolizer *qp_symbolizer_create(const char *sysroot, const char *nm_listing,
+					   GError **error)
+{
+	if (sysroot && !g_file_test(sysroot, G_FILE_TEST_IS_DIR)) {
+		qp_fail(error, "%s is not a folder: --sysroot needs a copy of the target's files",
+			sysroot);
+		return NULL;
+	}
+	struct qp_symbol_table *listing = NULL;
+	if (nm_listing && !(listing = qp_listing_read(nm_listing, error)))
+		return NULL;
+	struct qp_symbolizer *symbolizer = g_new0(struct qp_symbolizer, 1);
+	symbolizer->sysroot = g_strdup(sysroot);
+	symbolizer->listing = listing;
+	symbolizer->sources =
+		g_hash_table_new_full(hash_module, equal_modules, NULL, destroy_source);
+	symbolizer->named_from = g_hash_table_new(NULL, NULL);
+	return symbolizer;
+}
+
+void qp_symbolizer_destroy(struct qp_symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	g_hash_table_unref(symbolizer->named_from);
+	g_hash_table_unref(symbolizer->sources);
+	qp_symbol_table_destroy(symbolizer->listing);
+	g_free(symbolizer->sysroot);
+	g_free(symbolizer);
+}
+
+/* NULL for no module, which all that take a source accept. */
+static struct source *source_of(struct qp_symbolizer *symbolizer, const struct qp_module *module)
+{
+	if (!module)
+		return NULL;
+	struct source *source = g_hash_table_lookup(symbolizer->sources, module);
+	if (source)
+		return source;
+	source = g_new0(struct source, 1);
+	source->description = (struct qp_module){ .key = module->key,
+						  .path = g_strdup(module->path),
+						  .build_id = g_strdup(module->build_id),
+						  .debug_link = g_strdup(module->debug_link) };
+	qp_module_files_init(&source->files, module, symbolizer->sysroot);
+	g_hash_table_insert(symbolizer->sources, &source->description, source);
+	return source;
+}
+
+static struct qp_lines *lines_of(struct source *source)
+{
+	if (!source)
+		return NULL;
+	if (!source->looked_for_lines) {
+		source->looked_for_lines = true;
+		if (source->files.debug)
+			source->lines = qp_lines_create(source->files.debug);
+		if (!source->lines && source->files.binary)
+			source->lines = qp_lines_create(source->files.binary);
+	}
+	return source->lines;
+}
+
+static const struct qp_binary_symbol *symbol_in_files(struct source *source, uint64_t offset)
+{
+	const struct qp_binary_symbol *symbol = NULL;
+	if (source && source->files.debug)
+		symbol = qp_binary_function_at(source->files.debug, offset);
+	if (source && source->files.binary && !symbol)
+		symbol = qp_binary_function_at(source->files.binary, offset);
+	return symbol;
+}
+
+static bool is_library(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	const char *name = slash ? slash + 1 : path;
+	return name[0] == '[' || g_str_has_suffix(name, ".so") || strstr(name, ".so.");
+}
+
+/* Nothing vouches for such a symbol but that a function starts exactly where one was called. */
+static const char *name_if_start(const struct qp_binary_symbol *symbol, uint64_t offset)
+{
+	return symbol && symbol->offset == offset ? symbol->name : NULL;
+}
+
+static const char *listed_name(struct qp_symbolizer *symbolizer, const struct qp_function *function)
+{
+	const char *path = function->module ? function->module->path : NULL;
+	if (!symbolizer->listing || (path && is_library(path)))
+		return NULL;
+	return name_if_start(qp_symbol_table_at(symbolizer->listing, function->offset),
+			     function->offset);
+}
+
+static const char *recorded_name(const struct qp_function *function)
+{
+	return function->module ? qp_module_recorded_name(function->module, function->offset)
+				: NULL;
+}
+
+static const char *unverified_name(struct source *source, uint64_t offset)
+{
+	const char *name = name_if_start(symbol_in_files(source, offset), offset);
+	if (name && !source->warned) {
+		source->warned = true;
+		qp_warn("the recording has no build ID for %s: its names are right only if it was "
+			"not rebuilt since (link it with -Wl,--build-id)",
+			source->description.path);
+	}
+	return name;
+}
+
+/* From the most trustworthy witness to the least. */
+static const char *find_symbol(struct qp_symbolizer *symbolizer, struct source *source,
+			       const struct qp_function *function)
+{
+	const char *name = recorded_name(function);
+	if (name)
+		return name;
+	const struct qp_binary_symbol *symbol = symbol_in_files(source, function->offset);
+	if (symbol && source->files.verified)
+		return symbol->name;
+	name = listed_name(symbolizer, function);
+	return name || !source ? name : unverified_name(source, function->offset);
+}
+
+static char *demangle(const char *symbol)
+{
+	char *plain = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
+	char *valid = g_utf8_make_valid(plain ? plain : symbol, -1);
+	free(plain);
+	return valid;
+}
+
+/* Takes `text`. An equal old string stays, since someone may hold it. */
+static void replace(char **field, char *text)
+{
+	if (g_strcmp0(*field, text) == 0) {
+		g_free(text);
+		return;
+	}
+	g_free(*field);
+	*field = text;
+}
+
+/* A binary that may have been rebuilt gives a line only where it agrees about the name. */
+static bool files_describe(struct source *source, uint64_t offset, const char *symbol)
+{
+	if (!source || source->files.verified)
+		return source != NULL;
+	return symbol &&
+	       g_strcmp0(symbol, name_if_start(symbol_in_files(source, offset), offset)) == 0;
+}
+
+static void describe(struct qp_symbolizer *symbolizer, struct source *source,
+		     struct qp_function *function)
+{
+	const char *symbol = find_symbol(symbolizer, source, function);
+	if (symbol) {
+		replace(&function->name, demangle(symbol));
+		function->unnamed_reason = NULL;
+	} else {
+		replace(&function->name, g_strdup_printf("0x%" PRIx64, function->address));
+		function->unnamed_reason =
+			source ? source->files.reason : g_intern_static_string(NO_MAP_REASON);
+	}
+	struct qp_source_line place = { 0 };
+	if (files_describe(source, function->offset, symbol) && lines_of(source))
+		qp_lines_definition(source->lines, function->offset, &place);
+	replace(&function->file, g_strdup(place.file));
+	function->line = place.line;
+}
+
+const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_function *function)
+{
+	if (function->kind == QP_FUNCTION_LABEL)
+		return function->name;
+	struct source *source = source_of(symbolizer, function->module);
+	bool is_settled = function->name &&
+			  g_hash_table_lookup(symbolizer->named_from, function) == source &&
+			  !(function->unnamed_reason && recorded_name(function));
+	if (!is_settled) {
+		describe(symbolizer, source, function);
+		g_hash_table_insert(symbolizer->named_from, function, source);
+	}
+	return function->name;
+}
+
+bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module *module,
+			uint64_t offset, const char **file, uint32_t *line)
+{
+	struct qp_lines *lines = lines_of(source_of(symbolizer, module));
+	struct qp_source_line place;
+	if (!lines || !qp_lines_at(lines, offset, &place))
+		return false;
+	*file = place.file;
+	*line = place.line;
+	return true;
+}
+
+bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct qp_module *module,
+				  uint64_t offset, uint64_t *start)
+{
+	const struct qp_binary_symbol *symbol =
+		symbol_in_files(source_of(symbolizer, module), offset);
+	if (symbol)
+		*start = symbol->offset;
+	return symbol != NULL;
+}
