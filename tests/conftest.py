@@ -14,6 +14,10 @@ from support.lttng import SessionDaemon
 NOBODY = 65534
 
 
+def pytest_addoption(parser):
+    parser.addoption("--fuzz-seconds", type=int, default=0, help="run each fuzz target so long")
+
+
 def pytest_configure(config):
     # Not under pytest's own folder: a socket's path is limited to 107 bytes.
     home = tempfile.TemporaryDirectory(prefix="qprof-test-")
