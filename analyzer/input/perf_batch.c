@@ -1,0 +1,61 @@
+#include "analyzer/input/perf_batch.h"
+
+#include "common/duration.h"
+
+enum {
+	FORMAT,
+	PID_NS,
+	ENTRIES
+};
+
+/* The kernel's and LTTng's readings of one clock may differ by a little. */
+#define CLOCK_SLACK_NS QP_SECOND
+
+bool qp_perf_batch_open(struct qp_perf_batch *batch, const struct qp_event *event)
+{
+	int64_t format = qp_event_integer(event, FORMAT);
+	if (format > QP_PERF_FORMAT) {
+		qp_model_facts(event->model)->damaged = true;
+		qp_model_note(event->model,
+			      "the perf events are in format %" G_GINT64_FORMAT ", newer than this "
+			      "qprof reads (%d), and were left out; upgrade qprof",
+			      format, QP_PERF_FORMAT);
+		return false;
+	}
+	size_t length = 0;
+	const char *entries = qp_event_string(event, ENTRIES, &length);
+	if (!entries)
+		return false;
+	*batch = (struct qp_perf_batch){
+		.model = event->model,
+		.pid_ns = qp_event_integer(event, PID_NS),
+		.clock_offset_ns = event->clock_offset_ns,
+		.emitted_ns = event->time_ns,
+		.reader = { .at = entries, .end = entries + length },
+	};
+	return true;
+}
+
+bool qp_perf_batch_next(struct qp_perf_batch *batch, struct qp_entry *entry,
+			struct qp_record *record)
+{
+	if (qp_entry_read(&batch->reader, entry)) {
+		*record = (struct qp_record){ .time_ns = entry->time_ns + batch->clock_offset_ns,
+					      .cpu = (int32_t)entry->cpu };
+		if (entry->cpu < QP_MAX_CPUS &&
+		    record->time_ns <= batch->emitted_ns + CLOCK_SLACK_NS)
+			return true;
+		batch->reader.damaged = true;
+	}
+	if (batch->reader.damaged) {
+		qp_model_facts(batch->model)->damaged = true;
+		qp_model_note(batch->model, "some perf events are damaged and were left out");
+	}
+	return false;
+}
+
+uint64_t qp_perf_batch_count_loss(struct qp_perf_batch *batch, const struct qp_entry *entry)
+{
+	qp_model_facts(batch->model)->lost_events += entry->values[1];
+	return MIN(entry->time_ns + entry->values[0] + batch->clock_offset_ns, batch->emitted_ns);
+}

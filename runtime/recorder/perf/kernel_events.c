@@ -1,0 +1,259 @@
+/* From the kernel's tracepoints to entries. */
+#include "runtime/recorder/perf/syscalls.h"
+#include "runtime/recorder/perf/tracepoint_source.h"
+
+/* In a tracepoint's flags. */
+#define IN_HARD_INTERRUPT 0x48 /* or in an NMI */
+#define IN_SOFT_INTERRUPT 0x10
+
+/* In sched_switch's prev_state. */
+#define STATE_BITS 0xff
+#define STATE_UNINTERRUPTIBLE 0x02
+#define STATE_DEAD_OR_ZOMBIE 0x30
+
+/* Indexes of the fields. A tid is always followed by that thread's name. */
+enum {
+	TID,
+	FROM_CPU = 2,
+	TO_CPU,
+	PREV_PRIORITY = 2,
+	PREV_STATE,
+	NEXT_TID,
+	NEXT_PRIORITY = 6,
+	OLD_TID = 1,
+	NUMBER = 0,
+	IRQ_NAME,
+};
+
+const struct qp_kernel_event_spec qp_kernel_events[QP_KERNEL_EVENTS] = {
+	[QP_SCHED_SWITCH] = { "sched/sched_switch",
+			      { "prev_pid", "prev_comm", "prev_prio", "prev_state", "next_pid",
+				"next_comm", "next_prio" } },
+	[QP_SCHED_WAKING] = { "sched/sched_waking", { "pid", "comm" } },
+	[QP_SCHED_WAKEUP] = { "sched/sched_wakeup", { "pid", "comm" } },
+	[QP_SCHED_WAKEUP_NEW] = { "sched/sched_wakeup_new", { "pid", "comm" } },
+	[QP_SCHED_MIGRATE_TASK] = { "sched/sched_migrate_task",
+				    { "pid", "comm", "orig_cpu", "dest_cpu" } },
+	[QP_SCHED_PROCESS_EXEC] = { "sched/sched_process_exec", { "pid", "old_pid" } },
+	[QP_IRQ_HANDLER_ENTRY] = { "irq/irq_handler_entry", { "irq", "name" } },
+	[QP_IRQ_HANDLER_EXIT] = { "irq/irq_handler_exit", { "irq" } },
+	[QP_SOFTIRQ_ENTRY] = { "irq/softirq_entry", { "vec" } },
+	[QP_SOFTIRQ_EXIT] = { "irq/softirq_exit", { "vec" } },
+	[QP_HRTIMER_EXPIRE_ENTRY] = { "timer/hrtimer_expire_entry", { NULL } },
+	[QP_HRTIMER_EXPIRE_EXIT] = { "timer/hrtimer_expire_exit", { NULL } },
+	[QP_SYS_ENTER] = { "raw_syscalls/sys_enter", { "id" } },
+};
+
+/* One firing of a tracepoint. */
+struct hit {
+	struct qp_tracepoint_source *source;
+	const struct qp_perf_record *record;
+	const struct qp_tracepoint *tracepoint;
+	struct qp_cpu_state *cpu;
+	struct qp_tracepoint_header header;
+};
+
+#define ADD(hit, ...) QP_BATCH_ADD(&(hit)->source->common.batch, (hit)->record, __VA_ARGS__)
+
+static int64_t field(const struct hit *hit, int index)
+{
+	return qp_tracepoint_integer(hit->tracepoint, index, hit->record->raw);
+}
+
+static struct qp_known_thread *thread_in(const struct hit *hit, int index)
+{
+	struct qp_known_thread *thread =
+		qp_known_thread(&hit->source->common.threads, (pid_t)field(hit, index));
+	qp_known_thread_rename(thread,
+			       qp_tracepoint_string(hit->tracepoint, index + 1, hit->record->raw));
+	return thread;
+}
+
+static struct qp_known_thread *mention(const struct hit *hit, struct qp_known_thread *thread)
+{
+	qp_known_thread_describe(thread, &hit->source->common.batch, hit->record);
+	return thread;
+}
+
+/* The record's ids are those of the running thread, in our namespace. */
+static void learn_ids(struct qp_tracepoint_source *source, struct qp_known_thread *running,
+		      const struct qp_perf_record *record)
+{
+	if (record->tid <= 0 || record->pid <= 0)
+		return;
+	if (source->common.threads.ids_are_ours) {
+		if (running->pid != record->pid)
+			running->described_in = 0;
+		running->pid = record->pid;
+	} else if (running->alias_tid != record->tid) {
+		running->pid = record->pid == record->tid ? running->tid : 0;
+		running->alias_ns = source->own_pid_ns;
+		running->alias_pid = record->pid;
+		running->alias_tid = record->tid;
+		running->described_in = 0;
+	}
+}
+
+static enum qp_entry_reason reason_of(int64_t state)
+{
+	if (!(state & STATE_BITS))
+		return QP_ENTRY_RUNNABLE;
+	if (state & STATE_DEAD_OR_ZOMBIE)
+		return QP_ENTRY_DEAD;
+	return state & STATE_UNINTERRUPTIBLE ? QP_ENTRY_UNINTERRUPTIBLE : QP_ENTRY_SLEEP;
+}
+
+/*
+ * Only system calls that wait are kept, and only their entries cost the program anything: a thread
+ * is still in its last one if it entered the kernel from the same address.
+ */
+static void add_waiting_syscall(const struct hit *hit, struct qp_known_thread *thread)
+{
+	const uint64_t *address = hit->record->registers;
+	thread->waits_in_syscall =
+		address && thread->syscall_address && *address == thread->syscall_address;
+	if (thread->waits_in_syscall)
+		ADD(hit, QP_ENTRY_SYSCALL_ENTER, qp_syscall_name(thread->syscall), thread->tid);
+}
+
+static void on_syscall(const struct hit *hit)
+{
+	struct qp_known_thread *thread =
+		qp_known_thread(&hit->source->common.threads, hit->header.tid);
+	thread->syscall = field(hit, NUMBER);
+	thread->syscall_address = hit->record->registers ? *hit->record->registers : 0;
+}
+
+static void on_switch(const struct hit *hit)
+{
+	struct qp_known_thread *prev = thread_in(hit, TID), *next = thread_in(hit, NEXT_TID);
+	enum qp_entry_reason reason = reason_of(field(hit, PREV_STATE));
+	learn_ids(hit->source, prev, hit->record);
+	mention(hit, prev);
+	mention(hit, next);
+	if (reason == QP_ENTRY_SLEEP || reason == QP_ENTRY_UNINTERRUPTIBLE)
+		add_waiting_syscall(hit, prev);
+	ADD(hit, QP_ENTRY_SWITCH, NULL, prev->tid,
+	    field(hit, PREV_PRIORITY) + QP_ENTRY_PRIORITY_BIAS, reason, next->tid,
+	    field(hit, NEXT_PRIORITY) + QP_ENTRY_PRIORITY_BIAS);
+	if (next->waits_in_syscall)
+		ADD(hit, QP_ENTRY_SYSCALL_EXIT, NULL, next->tid);
+	next->waits_in_syscall = false;
+	*hit->cpu = (struct qp_cpu_state){ .running = next->tid };
+	if (reason == QP_ENTRY_DEAD)
+		qp_known_thread_forget(&hit->source->common.threads, prev->tid);
+}
+
+static enum qp_entry_context context_of(const struct hit *hit)
+{
+	bool is_hard = hit->header.flags & IN_HARD_INTERRUPT;
+	if (is_hard && hit->cpu->in_irq_handler && !hit->cpu->in_timer)
+		return QP_ENTRY_IN_IRQ;
+	if (!is_hard && !(hit->header.flags & IN_SOFT_INTERRUPT))
+		return QP_ENTRY_IN_THREAD;
+	if (hit->cpu->in_timer)
+		return QP_ENTRY_IN_TIMER;
+	return is_hard ? QP_ENTRY_IN_IPI : QP_ENTRY_IN_SOFTIRQ;
+}
+
+static void on_wake(const struct hit *hit, enum qp_entry_stage stage)
+{
+	struct qp_known_thread *thread = thread_in(hit, TID);
+	if (stage == QP_ENTRY_WAKEUP_NEW) {
+		ADD(hit, QP_ENTRY_FORK, NULL, thread->tid);
+		thread->described_in = 0;
+	}
+	mention(hit, thread);
+	ADD(hit, QP_ENTRY_WAKE, NULL, thread->tid, stage, context_of(hit));
+}
+
+static void on_migrate(const struct hit *hit)
+{
+	pid_t tid = mention(hit, thread_in(hit, TID))->tid;
+	ADD(hit, QP_ENTRY_MIGRATE, NULL, tid, field(hit, FROM_CPU), field(hit, TO_CPU));
+}
+
+static void on_exec(const struct hit *hit)
+{
+	pid_t tid = (pid_t)field(hit, TID), old_tid = (pid_t)field(hit, OLD_TID);
+	ADD(hit, QP_ENTRY_EXEC, NULL, tid, old_tid);
+	if (old_tid != tid)
+		qp_known_thread_forget(&hit->source->common.threads, old_tid);
+}
+
+static void on_interrupt(const struct hit *hit, enum qp_entry_context context, bool enters)
+{
+	const char *name = NULL;
+	if (context == QP_ENTRY_IN_TIMER)
+		hit->cpu->in_timer = enters;
+	if (context == QP_ENTRY_IN_IRQ)
+		hit->cpu->in_irq_handler = enters;
+	if (context == QP_ENTRY_IN_IRQ && enters)
+		name = qp_tracepoint_string(hit->tracepoint, IRQ_NAME, hit->record->raw);
+	ADD(hit, enters ? QP_ENTRY_INTERRUPT_ENTER : QP_ENTRY_INTERRUPT_EXIT, name, context,
+	    context == QP_ENTRY_IN_TIMER ? 0 : field(hit, NUMBER));
+}
+
+static void on_hit(const struct hit *hit, enum qp_kernel_event event)
+{
+	switch (event) {
+	case QP_SCHED_SWITCH:
+		on_switch(hit);
+		break;
+	case QP_SCHED_WAKING:
+	case QP_SCHED_WAKEUP:
+	case QP_SCHED_WAKEUP_NEW:
+		on_wake(hit, QP_ENTRY_WAKING + (event - QP_SCHED_WAKING));
+		break;
+	case QP_SCHED_MIGRATE_TASK:
+		on_migrate(hit);
+		break;
+	case QP_SCHED_PROCESS_EXEC:
+		on_exec(hit);
+		break;
+	case QP_IRQ_HANDLER_ENTRY:
+	case QP_IRQ_HANDLER_EXIT:
+		on_interrupt(hit, QP_ENTRY_IN_IRQ, event == QP_IRQ_HANDLER_ENTRY);
+		break;
+	case QP_SOFTIRQ_ENTRY:
+	case QP_SOFTIRQ_EXIT:
+		on_interrupt(hit, QP_ENTRY_IN_SOFTIRQ, event == QP_SOFTIRQ_ENTRY);
+		break;
+	case QP_HRTIMER_EXPIRE_ENTRY:
+	case QP_HRTIMER_EXPIRE_EXIT:
+		on_interrupt(hit, QP_ENTRY_IN_TIMER, event == QP_HRTIMER_EXPIRE_ENTRY);
+		break;
+	default:
+		on_syscall(hit);
+	}
+}
+
+static void on_sample(struct qp_tracepoint_source *source, const struct qp_perf_record *record)
+{
+	struct hit hit = { source, record, .cpu = &source->cpus[record->cpu] };
+	memcpy(&hit.header, record->raw, sizeof(hit.header));
+	for (int event = 0; event < QP_KERNEL_EVENTS; event++) {
+		hit.tracepoint = &source->tracepoints[event];
+		if (hit.tracepoint->id == hit.header.id) {
+			on_hit(&hit, event);
+			return;
+		}
+	}
+}
+
+void qp_kernel_event_handle(const struct qp_perf_record *record, void *data)
+{
+	struct qp_tracepoint_source *source = data;
+	struct qp_known_threads *threads = &source->common.threads;
+	if (record->type == PERF_RECORD_SAMPLE) {
+		on_sample(source, record);
+	} else if (record->type == PERF_RECORD_FORK) {
+		qp_known_thread_fork(threads, record->body);
+	} else if (record->type == PERF_RECORD_SWITCH_CPU_WIDE &&
+		   !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+		struct qp_known_thread *running =
+			qp_known_thread(threads, source->cpus[record->cpu].running);
+		learn_ids(source, running, record);
+		qp_known_thread_describe(running, &source->common.batch, record);
+	}
+}

@@ -1,0 +1,316 @@
+#include "runtime/recorder/perf/rings.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "runtime/recorder/perf/proc.h"
+
+#define SMALLEST_RING ((size_t)64 << 10)
+#define LANE_BUDGET ((size_t)128 << 20) /* over all CPUs */
+#define LARGEST_RECORD UINT16_MAX
+
+struct ring {
+	int lane, cpu;
+	int owner; /* an event that never fires; unlike the target's events it never hangs up */
+	struct perf_event_mmap_page *page;
+	const unsigned char *data;
+	size_t size;
+	uint64_t next_tail;
+	uint64_t known_until_ns; /* the time of the last record, or the end of the last loss */
+};
+
+struct pending {
+	uint64_t time_ns;
+	uint64_t position;
+	struct ring *ring;
+};
+
+struct qp_rings {
+	struct qp_lane *lanes;
+	GArray *rings, *events, *pending; /* of struct ring, int and struct pending */
+	int epoll;
+	uint64_t unwrapped[LARGEST_RECORD / sizeof(uint64_t) + 1];
+};
+
+static void set_layout(struct perf_event_attr *event, const struct qp_lane *lane)
+{
+	event->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			     (lane->raw ? PERF_SAMPLE_RAW : 0) |
+			     (lane->user_registers ? PERF_SAMPLE_REGS_USER : 0) |
+			     (lane->user_stack_bytes ? PERF_SAMPLE_STACK_USER : 0);
+	event->sample_regs_user = lane->user_registers;
+	event->sample_stack_user = lane->user_stack_bytes;
+	event->sample_id_all = true;
+	event->use_clockid = true;
+	event->clockid = CLOCK_MONOTONIC;
+}
+
+/* Returns 0 or an error number. */
+static int map_ring(struct ring *ring, bool system_wide)
+{
+	struct perf_event_attr event = { QP_SOFTWARE_EVENT(DUMMY), .disabled = true,
+					 .exclude_kernel = true, .watermark = true,
+					 .wakeup_watermark = ring->size / 4 };
+	set_layout(&event, &(struct qp_lane){ 0 });
+	ring->owner = qp_perf_open(&event, system_wide ? QP_EVERY_THREAD : 0, ring->cpu);
+	if (ring->owner < 0)
+		return errno;
+	ring->page = mmap(NULL, ring->size + getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
+			  ring->owner, 0);
+	if (ring->page == MAP_FAILED) {
+		close(ring->owner);
+		return ENOMEM;
+	}
+	ring->data = (unsigned char *)ring->page + getpagesize();
+	ring->known_until_ns = qp_perf_now();
+	return 0;
+}
+
+static void unmap_ring(void *data)
+{
+	struct ring *ring = data;
+	munmap(ring->page, ring->size + getpagesize());
+	close(ring->owner);
+}
+
+static int map_rings(struct qp_rings *rings, int lanes, unsigned halvings, bool system_wide)
+{
+	int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+	size_t share = (size_t)1 << (g_bit_storage(LANE_BUDGET / cpus) - 1);
+	for (int index = 0; index < lanes * cpus; index++) {
+		struct ring ring = { .lane = index / cpus, .cpu = index % cpus };
+		ring.size =
+			MAX(MIN(rings->lanes[ring.lane].bytes, share) >> halvings, SMALLEST_RING);
+		int failure = map_ring(&ring, system_wide);
+		if (failure == ENODEV) /* the CPU is offline */
+			continue;
+		if (failure)
+			return failure;
+		g_array_append_val(rings->rings, ring);
+		epoll_ctl(rings->epoll, EPOLL_CTL_ADD, ring.owner,
+			  &(struct epoll_event){ .events = EPOLLIN });
+	}
+	return 0;
+}
+
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+struct qp_rings *qp_rings_create(const struct qp_lane *lanes, int count, bool system_wide,
+				 GError **error)
+{
+	struct qp_rings *rings = g_new0(struct qp_rings, 1);
+	rings->lanes = g_memdup2(lanes, count * sizeof(*lanes));
+	rings->rings = g_array_new(false, false, sizeof(struct ring));
+	rings->events = g_array_new(false, false, sizeof(int));
+	rings->pending = g_array_new(false, false, sizeof(struct pending));
+	g_array_set_clear_func(rings->rings, unmap_ring);
+	raise_descriptor_limit();
+	rings->epoll = epoll_create1(EPOLL_CLOEXEC);
+
+	int failure = ENOMEM;
+	for (unsigned halvings = 0; failure == ENOMEM && halvings < 8; halvings++) {
+		g_array_set_size(rings->rings, 0);
+		failure = map_rings(rings, count, halvings, system_wide);
+	}
+	if (!failure)
+		return rings;
+	if (failure == ENOMEM)
+		qp_fail(error, "cannot lock memory for perf's buffers; raise `ulimit -l`");
+	else
+		qp_perf_fail(error, failure, system_wide ? 0 : 2);
+	qp_rings_destroy(rings);
+	return NULL;
+}
+
+void qp_rings_destroy(struct qp_rings *rings)
+{
+	if (!rings)
+		return;
+	for (guint i = 0; i < rings->events->len; i++)
+		close(g_array_index(rings->events, int, i));
+	close(rings->epoll);
+	g_array_unref(rings->events);
+	g_array_unref(rings->rings);
+	g_array_unref(rings->pending);
+	g_free(rings->lanes);
+	g_free(rings);
+}
+
+/* Returns 0 or an error number. */
+static int add_thread(struct qp_rings *rings, int lane, struct perf_event_attr *event, pid_t tid)
+{
+	for (guint i = 0; i < rings->rings->len; i++) {
+		const struct ring *ring = &g_array_index(rings->rings, struct ring, i);
+		if (ring->lane != lane)
+			continue;
+		int fd = qp_perf_open(event, tid, ring->cpu);
+		if (fd < 0)
+			return errno == ESRCH ? 0 : errno;
+		g_array_append_val(rings->events, fd);
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->owner) < 0)
+			return errno;
+	}
+	return 0;
+}
+
+bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event, pid_t pid,
+		  GError **error)
+{
+	int failure = 0;
+	set_layout(&event, &rings->lanes[lane]);
+	if (pid == QP_EVERY_THREAD) {
+		failure = add_thread(rings, lane, &event, pid);
+		return !failure || qp_perf_fail(error, failure, 0);
+	}
+	event.inherit = true;
+	g_autoptr(GArray) tids = qp_proc_threads(pid);
+	for (guint i = 0; i < tids->len && !failure; i++)
+		failure = add_thread(rings, lane, &event, g_array_index(tids, pid_t, i));
+	return !failure || qp_perf_fail(error, failure, event.exclude_kernel ? 2 : 1);
+}
+
+void qp_rings_set_enabled(struct qp_rings *rings, bool enabled)
+{
+	for (guint i = 0; i < rings->events->len; i++)
+		ioctl(g_array_index(rings->events, int, i),
+		      enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+int qp_rings_fd(const struct qp_rings *rings)
+{
+	return rings->epoll;
+}
+
+/* Records are made of 64-bit words, so none of these straddles the ring's end. */
+static const void *word_at(const struct ring *ring, uint64_t position)
+{
+	return ring->data + (position & (ring->size - 1));
+}
+
+static uint64_t time_at(const struct ring *ring, uint64_t position)
+{
+	const struct perf_event_header *header = word_at(ring, position);
+	size_t offset = header->type == PERF_RECORD_SAMPLE ? 16 : header->size - 8;
+	return *(const uint64_t *)word_at(ring, position + offset);
+}
+
+/* Later records stay, or one could come out before its cause on a ring that was already read. */
+static void collect(struct qp_rings *rings, struct ring *ring, uint64_t until_ns)
+{
+	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	uint64_t previous_ns = ring->known_until_ns;
+	while (ring->next_tail < head) {
+		const struct perf_event_header *header = word_at(ring, ring->next_tail);
+		struct pending pending = { time_at(ring, ring->next_tail), ring->next_tail, ring };
+		if (header->type == PERF_RECORD_LOST)
+			pending.time_ns = previous_ns;
+		else if (pending.time_ns > until_ns)
+			break;
+		previous_ns = pending.time_ns;
+		g_array_append_val(rings->pending, pending);
+		ring->next_tail += header->size;
+	}
+}
+
+static void parse_sample(struct qp_perf_record *record, const struct qp_lane *lane)
+{
+	const uint64_t *at = (const uint64_t *)record->body + 2;
+	if (lane->raw) {
+		record->raw = (const unsigned char *)at + sizeof(uint32_t);
+		at += (sizeof(uint32_t) + *(const uint32_t *)at) / sizeof(*at);
+	}
+	if (lane->user_registers) {
+		uint64_t abi = *at++;
+		if (abi == PERF_SAMPLE_REGS_ABI_64)
+			record->registers = at;
+		if (abi != PERF_SAMPLE_REGS_ABI_NONE)
+			at += __builtin_popcountll(lane->user_registers);
+	}
+	if (lane->user_stack_bytes && *at) {
+		record->stack = (const unsigned char *)(at + 1);
+		record->stack_size = at[1 + *at / sizeof(*at)];
+	}
+}
+
+static struct qp_perf_record parse(struct qp_rings *rings, const struct pending *pending)
+{
+	struct ring *ring = pending->ring;
+	const struct perf_event_header *header = word_at(ring, pending->position);
+	size_t before_end = ring->size - (pending->position & (ring->size - 1));
+	if (header->size > before_end) {
+		char *rest = mempcpy(rings->unwrapped, header, before_end);
+		memcpy(rest, ring->data, header->size - before_end);
+		header = (const void *)rings->unwrapped;
+	}
+	struct qp_perf_record record = { .type = header->type,
+					 .misc = header->misc,
+					 .lane = ring->lane,
+					 .cpu = ring->cpu,
+					 .time_ns = pending->time_ns,
+					 .body = header + 1 };
+	const int32_t *ids = (const void *)((const char *)header + header->size - 16);
+	if (record.type == PERF_RECORD_SAMPLE) {
+		ids = record.body;
+		parse_sample(&record, &rings->lanes[ring->lane]);
+	} else if (record.type == PERF_RECORD_LOST) {
+		record.lost = ((const uint64_t *)record.body)[1];
+		record.until_ns = MAX(time_at(ring, pending->position), record.time_ns);
+	}
+	record.pid = ids[0];
+	record.tid = ids[1];
+	ring->known_until_ns = MAX(record.time_ns, record.until_ns);
+	return record;
+}
+
+/*
+ * The kernel tells of a loss only with its next record, which may come after the watermark has
+ * passed. So a ring that was full and has nothing more to give is taken to be losing.
+ */
+static void release(struct qp_rings *rings, struct ring *ring, qp_perf_handler *handler, void *data)
+{
+	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	size_t room = ring->size - (head - ring->page->data_tail);
+	__atomic_store_n(&ring->page->data_tail, ring->next_tail, __ATOMIC_RELEASE);
+	if (head != ring->next_tail || room > 512 + rings->lanes[ring->lane].user_stack_bytes)
+		return;
+	struct qp_perf_record loss = { .type = PERF_RECORD_LOST,
+				       .lane = ring->lane,
+				       .cpu = ring->cpu,
+				       .time_ns = ring->known_until_ns,
+				       .until_ns = qp_perf_now() };
+	ring->known_until_ns = loss.until_ns;
+	handler(&loss, data);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct pending *a = left, *b = right;
+	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+void qp_rings_drain(struct qp_rings *rings, qp_perf_handler *handler, void *data)
+{
+	uint64_t now = qp_perf_now();
+	g_array_set_size(rings->pending, 0);
+	for (guint i = 0; i < rings->rings->len; i++)
+		collect(rings, &g_array_index(rings->rings, struct ring, i), now);
+	g_array_sort(rings->pending, compare_times); /* stable */
+	for (guint i = 0; i < rings->pending->len; i++) {
+		struct qp_perf_record record =
+			parse(rings, &g_array_index(rings->pending, struct pending, i));
+		handler(&record, data);
+	}
+	for (guint i = 0; i < rings->rings->len; i++)
+		release(rings, &g_array_index(rings->rings, struct ring, i), handler, data);
+}

@@ -1,0 +1,78 @@
+/* perf events and their ring buffers, one for each CPU, read as a single stream in time order. */
+#pragma once
+#include <linux/perf_event.h>
+
+#include "runtime/recorder/source.h"
+
+struct qp_rings;
+
+/* Events of one layout, with rings of their own, so that a flood in one lane spares the others. */
+struct qp_lane {
+	size_t bytes; /* for each CPU; less if the kernel refuses */
+	bool raw;     /* samples hold the tracepoint's fields */
+	uint64_t user_registers;
+	uint32_t user_stack_bytes;
+};
+
+/* Its pointers are valid during the callback only. */
+struct qp_perf_record {
+	uint32_t type; /* PERF_RECORD_* */
+	uint16_t misc;
+	int lane, cpu;
+	uint64_t time_ns; /* CLOCK_MONOTONIC; for a loss, its start */
+	int32_t pid, tid; /* of the running thread, in our PID namespace; 0 outside it */
+	const void *body; /* what follows the header */
+
+	/* Of a sample. */
+	const unsigned char *raw;
+	const uint64_t *registers; /* NULL for a kernel thread or a program of another word size */
+	const unsigned char *stack;
+	size_t stack_size;
+
+	/* Of a loss. The count may come with a later record than the range. */
+	uint64_t until_ns, lost;
+};
+
+/* The bodies of PERF_RECORD_FORK and _EXIT, and of PERF_RECORD_COMM. */
+struct qp_perf_task {
+	int32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct qp_perf_comm {
+	int32_t pid, tid;
+	char name[];
+};
+
+typedef void qp_perf_handler(const struct qp_perf_record *record, void *data);
+
+#define QP_EVERY_THREAD (-1)
+
+struct qp_rings *qp_rings_create(const struct qp_lane *lanes, int count, bool system_wide,
+				 GError **error);
+void qp_rings_destroy(struct qp_rings *rings); /* accepts NULL */
+
+/*
+ * Opens an event on every CPU, for each thread of the process and all that they start from now on,
+ * or for QP_EVERY_THREAD. The lane's layout and the clock are added to `event`.
+ */
+bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event, pid_t pid,
+		  GError **error);
+void qp_rings_set_enabled(struct qp_rings *rings, bool enabled);
+
+/* Readable when a ring is a quarter full. No single record wakes us, or we would record that. */
+int qp_rings_fd(const struct qp_rings *rings);
+/* Hands over all that happened before the call. */
+void qp_rings_drain(struct qp_rings *rings, qp_perf_handler *handler, void *data);
+
+/* perf_event_open(2). */
+int qp_perf_open(struct perf_event_attr *event, pid_t tid, int cpu);
+/* Whether the event can be opened at all; if not, errno says why. */
+bool qp_perf_allows(struct perf_event_attr event, pid_t tid);
+bool qp_perf_is_privileged(void);
+bool qp_perf_allows_raw_tracepoints(void);
+/* Fails with the cause of a refusal and its remedy. `paranoid` is the level that would do. */
+bool qp_perf_fail(GError **error, int error_number, int paranoid);
+
+uint64_t qp_perf_now(void);
+
+#define QP_SOFTWARE_EVENT(name) .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_##name

@@ -1,0 +1,88 @@
+#include "runtime/recorder/perf/scheduler.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "runtime/recorder/perf/scheduler_source.h"
+
+static void handle(const struct qp_perf_record *record, void *data)
+{
+	struct qp_scheduler_source *source = data;
+	if (record->type != PERF_RECORD_LOST)
+		source->handle(record, source);
+	else if (record->lane == 0) /* another lane only adds detail */
+		QP_BATCH_ADD(&source->batch, record, QP_ENTRY_LOSS, NULL,
+			     record->until_ns - record->time_ns, record->lost);
+	qp_batch_emit_if_full(&source->batch);
+}
+
+static void drain(struct qp_source *base)
+{
+	struct qp_scheduler_source *source = (struct qp_scheduler_source *)base;
+	qp_rings_drain(source->rings, handle, source);
+	qp_batch_emit(&source->batch);
+}
+
+static int due_fd(struct qp_source *base)
+{
+	return qp_rings_fd(((struct qp_scheduler_source *)base)->rings);
+}
+
+static void destroy(struct qp_source *base)
+{
+	struct qp_scheduler_source *source = (struct qp_scheduler_source *)base;
+	qp_rings_destroy(source->rings);
+	if (source->deinit)
+		source->deinit(source);
+	qp_known_threads_deinit(&source->threads);
+	qp_batch_deinit(&source->batch);
+	g_free(source);
+}
+
+static const struct qp_source_ops ops = { .drain = drain, .destroy = destroy, .fd = due_fd };
+
+static void *visit_every_cpu(void *unused)
+{
+	long cpus = MIN(sysconf(_SC_NPROCESSORS_CONF), CPU_SETSIZE);
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		cpu_set_t set;
+		CPU_ZERO(&set);
+		CPU_SET(cpu, &set);
+		sched_setaffinity(0, sizeof(set), &set);
+	}
+	return unused;
+}
+
+/*
+ * A busy thread with a CPU to itself may never switch, and would stay `unknown`. One brief visit
+ * settles that. It has a thread of its own, since a real-time task may keep it waiting.
+ */
+static void reveal_running_threads(void)
+{
+	GThread *thread = g_thread_try_new("qprof-visit", visit_every_cpu, NULL, NULL);
+	if (thread)
+		g_thread_unref(thread);
+}
+
+bool qp_perf_scheduler_check(enum qp_perf_scheduler kind, GError **error)
+{
+	return kind == QP_PERF_TRACEPOINTS ? qp_tracepoint_source_check(error)
+					   : qp_switch_source_check(error);
+}
+
+struct qp_source *qp_perf_scheduler_create(enum qp_perf_scheduler kind,
+					   const struct qp_source_target *target, GError **error)
+{
+	struct qp_scheduler_source *source = NULL;
+	bool opened = kind == QP_PERF_TRACEPOINTS
+			      ? qp_tracepoint_source_open(&source, target, error)
+			      : qp_switch_source_open(&source, target, error);
+	if (!opened) {
+		destroy(&source->source);
+		return NULL;
+	}
+	if (target->system_wide || !target->before_exec)
+		reveal_running_threads();
+	source->source.ops = &ops;
+	return &source->source;
+}

@@ -1,0 +1,95 @@
+/* The source `perf-switch`: the records of context switches that perf gives a task's owner. */
+#include <errno.h>
+
+#include "runtime/recorder/perf/scheduler_source.h"
+
+static const struct perf_event_attr switch_event = {
+	QP_SOFTWARE_EVENT(DUMMY),
+	.exclude_kernel = true,
+	.context_switch = true,
+	.task = true,
+	.comm = true,
+	.comm_exec = true,
+};
+
+static void describe(struct qp_scheduler_source *source, const struct qp_perf_record *record)
+{
+	struct qp_known_thread *thread = qp_known_thread(&source->threads, record->tid);
+	thread->pid = record->pid;
+	qp_known_thread_describe(thread, &source->batch, record);
+}
+
+static void on_switch(struct qp_scheduler_source *source, const struct qp_perf_record *record)
+{
+	/* -1 is a thread that is past its exit. */
+	if (record->tid <= 0)
+		return;
+	describe(source, record);
+	bool is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+		QP_BATCH_ADD(&source->batch, record, QP_ENTRY_SWITCH_OUT, NULL, record->tid,
+			     is_preempted ? QP_ENTRY_RUNNABLE : QP_ENTRY_SLEEP);
+	else
+		QP_BATCH_ADD(&source->batch, record, QP_ENTRY_SWITCH_IN, NULL, record->tid);
+}
+
+static void on_fork(struct qp_scheduler_source *source, const struct qp_perf_record *record)
+{
+	const struct qp_perf_task *task = record->body;
+	if (task->tid <= 0)
+		return;
+	struct qp_known_thread *thread = qp_known_thread_fork(&source->threads, task);
+	QP_BATCH_ADD(&source->batch, record, QP_ENTRY_FORK, NULL, task->tid);
+	qp_known_thread_describe(thread, &source->batch, record);
+}
+
+/* A thread's own events end here, a little before its last switch. */
+static void on_thread_exit(struct qp_scheduler_source *source, const struct qp_perf_record *record)
+{
+	if (record->tid <= 0)
+		return;
+	describe(source, record);
+	QP_BATCH_ADD(&source->batch, record, QP_ENTRY_SWITCH_OUT, NULL, record->tid, QP_ENTRY_DEAD);
+	qp_known_thread_forget(&source->threads, record->tid);
+}
+
+static void on_rename(struct qp_scheduler_source *source, const struct qp_perf_record *record)
+{
+	const struct qp_perf_comm *comm = record->body;
+	struct qp_known_thread *thread = qp_known_thread(&source->threads, comm->tid);
+	qp_known_thread_rename(thread, comm->name);
+	qp_known_thread_describe(thread, &source->batch, record);
+	if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		QP_BATCH_ADD(&source->batch, record, QP_ENTRY_EXEC, NULL, comm->tid, comm->tid);
+}
+
+static void handle(const struct qp_perf_record *record, void *source)
+{
+	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+		on_switch(source, record);
+	else if (record->type == PERF_RECORD_FORK)
+		on_fork(source, record);
+	else if (record->type == PERF_RECORD_EXIT)
+		on_thread_exit(source, record);
+	else if (record->type == PERF_RECORD_COMM)
+		on_rename(source, record);
+}
+
+bool qp_switch_source_check(GError **error)
+{
+	return qp_perf_allows(switch_event, 0) || qp_perf_fail(error, errno, 2);
+}
+
+bool qp_switch_source_open(struct qp_scheduler_source **result,
+			   const struct qp_source_target *target, GError **error)
+{
+	static const struct qp_lane lane = { .bytes = 1 << 20 };
+	struct qp_scheduler_source *source = *result = g_new0(struct qp_scheduler_source, 1);
+	source->handle = handle;
+	qp_batch_init(&source->batch, QP_BATCH_SWITCHES, qp_proc_pid_ns(0));
+	qp_known_threads_init(&source->threads, true);
+	source->rings = qp_rings_create(&lane, 1, target->system_wide, error);
+	return source->rings &&
+	       qp_rings_add(source->rings, 0, switch_event,
+			    target->system_wide ? QP_EVERY_THREAD : target->pid, error);
+}

@@ -1,0 +1,120 @@
+#include "runtime/recorder/perf/tracepoint_source.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "runtime/recorder/perf/registers.h"
+#include "runtime/recorder/perf/release.h"
+
+#define ROOT_PID_NS UINT64_C(0xEFFFFFFC) /* the kernel's PROC_PID_INIT_INO */
+
+enum {
+	SCHEDULER_LANE,
+	SYSCALL_LANE,
+	LANES
+};
+
+static const struct qp_lane lanes[LANES] = {
+	{ .bytes = 4 << 20, .raw = true, .user_registers = UINT64_C(1) << QP_REGISTER_PC },
+	{ .bytes = 1 << 20, .raw = true, .user_registers = UINT64_C(1) << QP_REGISTER_PC },
+};
+
+static bool load(struct qp_tracepoint *tracepoints, int count, GError **error)
+{
+	int tracefs = qp_tracefs_open(error);
+	if (tracefs < 0)
+		return false;
+	bool loaded = true;
+	for (int i = 0; i < count && loaded; i++) {
+		bool is_needed = i < QP_IRQ_HANDLER_ENTRY;
+		loaded = qp_tracepoint_load(&tracepoints[i], tracefs, qp_kernel_events[i].name,
+					    qp_kernel_events[i].fields, is_needed ? error : NULL) ||
+			 !is_needed;
+	}
+	close(tracefs);
+	return loaded;
+}
+
+bool qp_tracepoint_source_check(GError **error)
+{
+	/* Not a tracepoint, which would be slow to close, but it needs nearly the same rights. */
+	if (!qp_perf_allows((struct perf_event_attr){ QP_SOFTWARE_EVENT(DUMMY) }, QP_EVERY_THREAD))
+		return qp_perf_fail(error, errno, -1);
+	struct qp_tracepoint first;
+	return qp_perf_allows_raw_tracepoints() ? load(&first, 1, error)
+						: qp_perf_fail(error, EACCES, -1);
+}
+
+static struct perf_event_attr tracepoint_event(const struct qp_tracepoint *tracepoint)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
+					 .config = tracepoint->id,
+					 .sample_period = 1 };
+}
+
+static int hand_over_closing(const struct qp_tracepoint *tracepoints)
+{
+	int idle[QP_KERNEL_EVENTS], count = 0;
+	for (int i = 0; i < QP_KERNEL_EVENTS; i++) {
+		struct perf_event_attr event = tracepoint_event(&tracepoints[i]);
+		event.disabled = true;
+		idle[count] = qp_perf_open(&event, QP_EVERY_THREAD, sched_getcpu());
+		count += idle[count] >= 0;
+	}
+	int lifeline = qp_release_events_later(idle, count);
+	while (count)
+		close(idle[--count]);
+	return lifeline;
+}
+
+static bool add_events(struct qp_tracepoint_source *source, const struct qp_source_target *target,
+		       GError **error)
+{
+	struct qp_rings *rings = source->common.rings;
+	/* Forks tell pids. In a namespace, the records of switches tell our ids for each thread. */
+	struct perf_event_attr tasks = { QP_SOFTWARE_EVENT(DUMMY),
+					 .task = source->common.threads.ids_are_ours,
+					 .context_switch = !source->common.threads.ids_are_ours };
+	if (!qp_rings_add(rings, SCHEDULER_LANE, tasks, QP_EVERY_THREAD, error))
+		return false;
+	for (int i = 0; i < QP_SYS_ENTER; i++)
+		if (source->tracepoints[i].id &&
+		    !qp_rings_add(rings, SCHEDULER_LANE, tracepoint_event(&source->tracepoints[i]),
+				  QP_EVERY_THREAD, error))
+			return false;
+	/* A detail that we can do without, as when a huge process needs too many descriptors. */
+	if (source->tracepoints[QP_SYS_ENTER].id)
+		qp_rings_add(rings, SYSCALL_LANE,
+			     tracepoint_event(&source->tracepoints[QP_SYS_ENTER]),
+			     target->system_wide ? QP_EVERY_THREAD : target->pid, NULL);
+	return true;
+}
+
+static void deinit(struct qp_scheduler_source *common)
+{
+	struct qp_tracepoint_source *source = (struct qp_tracepoint_source *)common;
+	if (source->lifeline >= 0)
+		close(source->lifeline);
+	g_free(source->cpus);
+}
+
+bool qp_tracepoint_source_open(struct qp_scheduler_source **result,
+			       const struct qp_source_target *target, GError **error)
+{
+	struct qp_tracepoint_source *source = g_new0(struct qp_tracepoint_source, 1);
+	*result = &source->common;
+	source->common.handle = qp_kernel_event_handle;
+	source->common.deinit = deinit;
+	source->cpus = g_new0(struct qp_cpu_state, sysconf(_SC_NPROCESSORS_CONF));
+	source->own_pid_ns = qp_proc_pid_ns(0);
+	source->lifeline = -1;
+	qp_batch_init(&source->common.batch, QP_BATCH_SCHEDULER, ROOT_PID_NS);
+	qp_known_threads_init(&source->common.threads,
+			      source->own_pid_ns == ROOT_PID_NS || !source->own_pid_ns);
+	if (!load(source->tracepoints, QP_KERNEL_EVENTS, error))
+		return false;
+	source->lifeline = hand_over_closing(source->tracepoints);
+	source->common.rings = qp_rings_create(lanes, LANES, true, error);
+	return source->common.rings && add_events(source, target, error);
+}
