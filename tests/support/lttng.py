@@ -1,6 +1,6 @@
 """An LTTng session daemon that belongs to the test."""
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,11 +24,14 @@ class SessionDaemon:
         return processes.run("lttng", "--no-sessiond", *arguments, **options)
 
     @contextmanager
-    def session(self, trace: Path, *events: str, contexts: tuple[str, ...] = ()) -> Iterator[Path]:
+    def session(
+        self, trace: Path, *events: str, contexts: Sequence[str] = (), channel: Sequence[str] = ()
+    ) -> Iterator[Path]:
         """A plain session of user-space events, started for the length of the block."""
         self.lttng("create", trace.name, f"--output={trace}")
         try:
-            self.lttng("enable-event", "--userspace", ",".join(events))
+            self.lttng("enable-channel", "--userspace", *channel, "channel0")
+            self.lttng("enable-event", "--userspace", "--channel=channel0", ",".join(events))
             if contexts:
                 self.lttng("add-context", "--userspace", *(f"--type={name}" for name in contexts))
             self.lttng("start")
