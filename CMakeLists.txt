@@ -11,15 +11,22 @@ option(QPROF_FUZZ "Build the fuzz targets instead, with clang and QPROF_SANITIZE
 
 include(cmake/settings.cmake)
 
+if(NOT QPROF_TARGET_ONLY AND NOT QPROF_HOOKS_ONLY)
+	set(QPROF_HAS_ANALYZER ON)
+endif()
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME target)
 if(NOT QPROF_HOOKS_ONLY)
 	add_subdirectory(common)
 	add_subdirectory(tracepoints)
 endif()
 add_subdirectory(runtime)
-if(NOT QPROF_TARGET_ONLY AND NOT QPROF_HOOKS_ONLY)
+if(QPROF_HAS_ANALYZER)
+	set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME analyzer)
 	add_subdirectory(analyzer)
 	add_subdirectory(plugins)
 endif()
+add_subdirectory(packaging)
 if(QPROF_TESTS OR QPROF_FUZZ)
 	add_subdirectory(tests)
 endif()

@@ -2,7 +2,7 @@
 
 # A test of code that is in none of these libraries names its own in unit/test_TOPIC.cmake or
 # fuzz/fuzz_TOPIC.cmake, where ${target} is the program.
-set(libraries qp_common qp_elf qp_packed qp_symbols qp_analyzer)
+set(libraries qp_common qp_elf qp_packed qp_perf_format qp_symbols qp_analyzer)
 
 function(qp_test_program source)
 	cmake_path(GET source STEM target)

@@ -1,0 +1,61 @@
+# What is installed beside the programs, and the Debian packages. There are two components:
+# "target" for what runs beside the profiled program, and "analyzer" for what reads traces.
+include(CMakePackageConfigHelpers)
+
+set(pkgconfig_dir ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(qprof.pc.in qprof.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/qprof.pc DESTINATION ${pkgconfig_dir} COMPONENT target)
+
+set(cmake_dir ${CMAKE_INSTALL_LIBDIR}/cmake/qprof)
+configure_package_config_file(qprof-config.cmake.in qprof-config.cmake
+	INSTALL_DESTINATION ${cmake_dir}
+	PATH_VARS CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR
+	NO_SET_AND_CHECK_MACRO)
+write_basic_package_version_file(qprof-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES
+	${CMAKE_CURRENT_BINARY_DIR}/qprof-config.cmake
+	${CMAKE_CURRENT_BINARY_DIR}/qprof-config-version.cmake
+	DESTINATION ${cmake_dir} COMPONENT target)
+
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/man/*.[1-8])
+foreach(page IN LISTS pages)
+	cmake_path(GET page FILENAME name)
+	string(REGEX MATCH ".$" section ${name})
+	if(name MATCHES "^qprof-(record|attach|ps|doctor)\\.1$|^(lib)?qprof.*\\.[2-8]$")
+		set(component target)
+	elseif(QPROF_HAS_ANALYZER)
+		set(component analyzer)
+	else()
+		continue()
+	endif()
+	install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section} COMPONENT ${component})
+endforeach()
+
+if(QPROF_HAS_ANALYZER)
+	install(FILES qprof.bash RENAME qprof COMPONENT analyzer
+		DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The qprof project" CACHE STRING "The Debian packages' maintainer")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+	OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+
+set(CPACK_DEBIAN_TARGET_PACKAGE_NAME qprof-target)
+set(CPACK_DEBIAN_TARGET_DESCRIPTION
+	"The library and the recorder: all that the profiled machine needs.")
+set(CPACK_DEBIAN_TARGET_PACKAGE_DEPENDS "lttng-tools (>= 2.13)")
+set(CPACK_DEBIAN_TARGET_PACKAGE_SUGGESTS lttng-modules-dkms)
+set(CPACK_DEBIAN_TARGET_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/triggers)
+
+set(CPACK_DEBIAN_ANALYZER_PACKAGE_NAME qprof)
+set(CPACK_DEBIAN_ANALYZER_DESCRIPTION
+	"The qprof command with its reports and viewer, and the babeltrace2 plugin.")
+set(CPACK_DEBIAN_ANALYZER_PACKAGE_DEPENDS "qprof-target (= ${PROJECT_VERSION}), babeltrace2")
+include(CPack)

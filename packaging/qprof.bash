@@ -1,0 +1,54 @@
+# Bash completion for qprof. Commands, options and their values come from qprof's own help.
+
+_qprof_offer() {
+	mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -W "$1" -- "$cur")
+}
+
+_qprof_commands() {
+	"$1" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z]*\)  .*/\1/p'
+}
+
+# Succeeds if the previous word is an option that takes a value.
+_qprof_value() {
+	local value
+	[[ $prev =~ ^-[a-z-]+$ ]] || return
+	value=$(sed -nE "s/^ +((-., )?$prev|$prev, --[a-z-]+)=([^ ]+).*/\3/p" <<<"$1")
+	case $value in
+	'') return 1 ;;
+	*'|'*) _qprof_offer "${value//|/ }" ;;
+	DIR) _filedir -d ;;
+	*FILE* | *LISTING*) _filedir ;;
+	esac
+}
+
+_qprof() {
+	# shellcheck disable=SC2034 # _init_completion sets them all
+	local cur prev words cword split help i
+	_init_completion -s || return
+	if ((cword == 1)); then
+		_qprof_offer "$(_qprof_commands "$1") --help --version"
+		return
+	fi
+	for ((i = 2; i < COMP_CWORD; i++)); do
+		if [[ ${COMP_WORDS[i]} == -- ]]; then
+			_command_offset $((i + 1))
+			return
+		fi
+	done
+
+	help=$("$1" "${words[1]}" --help 2>/dev/null)
+	if _qprof_value "$help"; then
+		return
+	elif [[ $cur == -* ]]; then
+		_qprof_offer "$(sed -nE 's/^ +(-., )?(--[a-z-]+).*/\2/p' <<<"$help")"
+	elif [[ ${words[1]} == @(attach|top) ]]; then
+		_qprof_offer "$("$1" ps 2>/dev/null | awk '$1 ~ /^[0-9]+$/ { print $1 }')"
+	elif [[ ${words[1]} == record ]]; then
+		compopt -o filenames 2>/dev/null
+		mapfile -t COMPREPLY < <(compgen -c -- "$cur")
+	else
+		_filedir
+	fi
+}
+
+complete -F _qprof qprof
