@@ -16,6 +16,7 @@ NOBODY = 65534
 
 def pytest_addoption(parser):
     parser.addoption("--fuzz-seconds", type=int, default=0, help="run each fuzz target so long")
+    parser.addoption("--thorough", action="store_true", help="ten times the random trials")
 
 
 def pytest_configure(config):
@@ -26,6 +27,12 @@ def pytest_configure(config):
     os.environ.update(G_SLICE="always-malloc", G_DEBUG="fatal-criticals")
     os.environ.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
     os.environ["PATH"] += ":/usr/sbin:/sbin"
+
+
+@pytest.fixture
+def trials(pytestconfig):
+    """How many seeded random trials a test makes."""
+    return 100 if pytestconfig.getoption("thorough") else 10
 
 
 @pytest.fixture

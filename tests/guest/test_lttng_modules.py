@@ -1,0 +1,106 @@
+"""The real kernel tracer: under `qprof record`, and in a session that qprof has no part in."""
+import re
+
+import pytest
+
+from support import build_program, parse_witness
+
+RECORD = """
+for name in states hop contend; do
+    qprof record -o $name -- ./scenarios $name >$name.witness
+    qprof record -o $name-per-event --per-event -- ./scenarios $name >$name-per-event.witness
+done
+ps -e -o stat=,comm= >processes
+"""
+PLAIN_SESSION = """
+lttng-sessiond --daemonize --pidfile="$PWD/daemon"
+trap 'pid=$(cat daemon); kill $pid; tail --pid=$pid -f /dev/null' EXIT
+lttng create plain --output="$PWD/trace"
+lttng enable-event -k 'sched_*'
+lttng enable-event -u 'qprof:*'
+lttng start
+for name in states hop; do QPROF_KERNEL_TRACE=1 ./linked $name >>witness; done
+lttng destroy
+"""
+
+
+def linked():
+    return build_program("scenarios.c", link=True, name="linked")
+
+
+recorded = pytest.mark.in_guest(RECORD, programs=["scenarios.c"])
+plain = pytest.mark.in_guest(PLAIN_SESSION, programs=[linked])
+both_encodings = pytest.mark.parametrize("suffix", ["", "-per-event"])
+
+
+def check_against_witness(report, witness, *names):
+    """The program's stopwatch encloses the call, and the emulator makes the hooks slow."""
+    for name in names:
+        total, told = report.function(name)["total"], witness[name]
+        slack = 0.1 * told["wall_ns"]
+        assert total["unknown_ns"] == 0
+        assert total["wall_ns"] == pytest.approx(told["wall_ns"], abs=slack)
+        assert total["running_ns"] == pytest.approx(told["running_ns"], abs=slack)
+
+
+def check_states(report, witness):
+    check_against_witness(report, witness, "compute", "doze")
+    nap = report.function("nap")
+    assert nap["calls"] == 20
+    assert nap["total"]["blocked_ns"] > 150e6 and nap["total"]["ready_ns"] > 0
+
+
+def check_hops(report):
+    assert report.function("hop_to")["migrations"] == 20
+    assert report.function("stay")["migrations"] == 0
+
+
+def read(qprof, guest, name):
+    report = qprof.report(guest.folder / name)
+    assert (report["scheduler"], report["lost_events"]) == ("lttng", 0)
+    return report, parse_witness(guest.read(f"{name}.witness"))
+
+
+@recorded
+@both_encodings
+def test_states(qprof, guest, suffix):
+    check_states(*read(qprof, guest, f"states{suffix}"))
+
+
+@recorded
+@both_encodings
+def test_hop(qprof, guest, suffix):
+    check_hops(read(qprof, guest, f"hop{suffix}")[0])
+
+
+@recorded
+@both_encodings
+def test_contend(qprof, guest, suffix):
+    report, witness = read(qprof, guest, f"contend{suffix}")
+    check_against_witness(report, witness, "left", "right")
+    for name in ("left", "right"):
+        assert report.function(name)["total"]["ready_ns"] > 100e6
+
+
+@recorded
+def test_no_daemon_is_left(guest):
+    assert not re.findall(r"^[^Z]\S* +(lttng-(?:sessiond|consumerd))", guest.read("processes"), re.M)
+
+
+@plain
+def test_plain_session_through_qprof(qprof, guest):
+    report = qprof.report(guest.folder / "trace")
+    assert report["scheduler"] == "lttng"
+    check_states(report, parse_witness(guest.read("witness")))
+    check_hops(report)
+
+
+@plain
+def test_plain_session_through_babeltrace(qprof, guest):
+    events = qprof.babeltrace(guest.folder / "trace", "-c", "filter.qprof.correlate").stdout
+    assert len(re.findall(r'qprof:call: .*"nap"', events)) == 20
+    assert len(re.findall(r"qprof:migration: .*hop_to", events)) == 20
+    assert "qprof:thread_state: " in events
+
+    table = qprof.babeltrace(guest.folder / "trace", "-c", "sink.qprof.report").stdout
+    assert {"compute", "doze", "nap", "hop_to", "stay"} <= set(table.split())
