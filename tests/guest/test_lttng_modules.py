@@ -84,7 +84,8 @@ def test_contend(qprof, guest, suffix):
 
 @recorded
 def test_no_daemon_is_left(guest):
-    assert not re.findall(r"^[^Z]\S* +(lttng-(?:sessiond|consumerd))", guest.read("processes"), re.M)
+    living = [line for line in guest.read("processes").splitlines() if not line.startswith("Z")]
+    assert not [line for line in living if re.search("lttng-(sessiond|consumerd)", line)]
 
 
 @plain
