@@ -23,6 +23,7 @@ struct qp_figures {
 	struct qp_durations durations; /* of complete calls; its count is `calls` */
 	struct qp_times total, self;
 	uint64_t incomplete, migrations, samples;
+	uint64_t callees; /* calls that it made itself */
 };
 
 struct qp_function {
@@ -54,6 +55,10 @@ struct qp_function *qp_functions_code(struct qp_functions *functions, struct qp_
 				      uint64_t offset, uint64_t address);
 struct qp_function *qp_functions_label(struct qp_functions *functions, const char *name);
 
+/* Moves a function that was known by its address alone into its module. */
+void qp_functions_place(struct qp_functions *functions, struct qp_function *function,
+			struct qp_module *module, uint64_t offset);
+
 /* Of struct qp_function, by index. */
 const GPtrArray *qp_functions_all(const struct qp_functions *functions);
 
@@ -65,3 +70,9 @@ const char *qp_module_recorded_name(const struct qp_module *module, uint64_t off
 
 void qp_figures_merge(struct qp_figures *into, const struct qp_figures *from);
 void qp_figures_clear(struct qp_figures *figures);
+
+static inline bool qp_figures_are_empty(const struct qp_figures *figures)
+{
+	return !figures->durations.count && !figures->incomplete && !figures->samples &&
+	       !qp_times_wall(&figures->total);
+}

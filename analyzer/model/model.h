@@ -77,3 +77,13 @@ struct qp_facts *qp_model_facts(struct qp_model *model);
 struct qp_functions *qp_model_functions(struct qp_model *model);
 /* Of struct qp_thread, by index: ended and unselected ones too, but no idle task. */
 const GPtrArray *qp_model_threads(const struct qp_model *model);
+
+/*
+ * For a reader that looks before the end: what the selected threads have in the calls and the
+ * state that they are still in. Add it to the figures, which hold only what has ended.
+ */
+struct qp_call;
+struct qp_thread;
+void qp_model_visit_open_calls(struct qp_model *model,
+			       void (*visit)(void *data, const struct qp_call *call), void *data);
+struct qp_times qp_model_thread_times(const struct qp_model *model, const struct qp_thread *thread);

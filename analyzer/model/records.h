@@ -49,6 +49,7 @@ enum qp_record_kind {
 	QP_RECORD_EXEC,            /* old_tid */
 	QP_RECORD_EXIT,            /* the thread is gone after its last switch */
 	QP_RECORD_DESCRIBE,        /* only the thread's pid and name */
+	QP_RECORD_NAME, /* a name that the program chose: the kernel's does not replace it */
 	QP_RECORD_ALIAS,           /* alias: the thread's ids in another namespace */
 	QP_RECORD_STATE,           /* state, as seen from outside; heeded while it is unknown */
 	QP_RECORD_INTERRUPT_ENTER, /* interrupt; no thread */

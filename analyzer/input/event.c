@@ -1,0 +1,150 @@
+#include "analyzer/input/event.h"
+
+#include <string.h>
+
+QP_DECLARE_REGISTRY(qp_dialects);
+
+unsigned qp_dialect_count(void)
+{
+	return (unsigned)(__stop_qp_dialects - __start_qp_dialects);
+}
+
+const struct qp_dialect *qp_dialect_at(unsigned index)
+{
+	return __start_qp_dialects[index];
+}
+
+const struct qp_handler *qp_handler_of(const bt_event_class *event_class, unsigned *dialect)
+{
+	const char *name = bt_event_class_get_name(event_class);
+	for (unsigned index = 0; name && index < qp_dialect_count(); index++) {
+		const struct qp_handler *handler = qp_dialect_at(index)->handlers;
+		while (handler->event && !g_pattern_match_simple(handler->event, name))
+			handler++;
+		if (!handler->event)
+			continue;
+		if (dialect)
+			*dialect = index;
+		return handler;
+	}
+	return NULL;
+}
+
+static struct qp_field_place find_field(const bt_event_class *event_class, const char *name)
+{
+	const bt_field_class *scopes[] = {
+		[QP_IN_PAYLOAD] = bt_event_class_borrow_payload_field_class_const(event_class),
+		[QP_IN_SPECIFIC_CONTEXT] =
+			bt_event_class_borrow_specific_context_field_class_const(event_class),
+		[QP_IN_COMMON_CONTEXT] = bt_stream_class_borrow_event_common_context_field_class_const(
+			bt_event_class_borrow_stream_class_const(event_class)),
+	};
+	for (unsigned scope = QP_IN_PAYLOAD; scope < G_N_ELEMENTS(scopes); scope++) {
+		uint64_t count =
+			scopes[scope] ? bt_field_class_structure_get_member_count(scopes[scope]) : 0;
+		for (uint64_t index = 0; index < count; index++) {
+			const bt_field_class_structure_member *member =
+				bt_field_class_structure_borrow_member_by_index_const(scopes[scope],
+										      index);
+			if (strcmp(bt_field_class_structure_member_get_name(member), name) != 0)
+				continue;
+			const bt_field_class *class =
+				bt_field_class_structure_member_borrow_field_class_const(member);
+			return (struct qp_field_place){ scope, bt_field_class_get_type(class), index };
+		}
+	}
+	return (struct qp_field_place){ .scope = QP_NOWHERE };
+}
+
+struct qp_event_layout *qp_event_layout_create(const bt_event_class *event_class)
+{
+	struct qp_event_layout *layout = g_new0(struct qp_event_layout, 1);
+	bt_event_class_get_ref(event_class);
+	layout->event_class = event_class;
+	layout->name = g_intern_string(bt_event_class_get_name(event_class));
+	layout->handler = qp_handler_of(event_class, &layout->dialect);
+	for (int i = 0; layout->handler && i < QP_MAX_FIELDS; i++)
+		if (layout->handler->fields[i])
+			layout->fields[i] = find_field(event_class, layout->handler->fields[i]);
+	return layout;
+}
+
+void qp_event_layout_destroy(struct qp_event_layout *layout)
+{
+	bt_event_class_put_ref(layout->event_class);
+	g_free(layout);
+}
+
+/* NULL unless the field is there and of that type. */
+static const bt_field *borrow(const struct qp_event *event, int field, bt_field_class_type type)
+{
+	const struct qp_field_place *place = &event->layout->fields[field];
+	if (place->scope == QP_NOWHERE || !bt_field_class_type_is(place->type, type))
+		return NULL;
+	const bt_field *scope = NULL;
+	if (place->scope == QP_IN_PAYLOAD)
+		scope = bt_event_borrow_payload_field_const(event->raw);
+	else if (place->scope == QP_IN_COMMON_CONTEXT)
+		scope = bt_event_borrow_common_context_field_const(event->raw);
+	else
+		scope = bt_event_borrow_specific_context_field_const(event->raw);
+	return bt_field_structure_borrow_member_field_by_index_const(scope, place->index);
+}
+
+static int64_t integer_of(const bt_field *field, bt_field_class_type type)
+{
+	if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER))
+		return bt_field_integer_signed_get_value(field);
+	if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
+		return (int64_t)bt_field_integer_unsigned_get_value(field);
+	return 0;
+}
+
+bool qp_event_has(const struct qp_event *event, int field)
+{
+	return event->layout->fields[field].scope != QP_NOWHERE;
+}
+
+int64_t qp_event_integer(const struct qp_event *event, int field)
+{
+	const bt_field *value = borrow(event, field, BT_FIELD_CLASS_TYPE_INTEGER);
+	return value ? integer_of(value, event->layout->fields[field].type) : 0;
+}
+
+double qp_event_real(const struct qp_event *event, int field)
+{
+	const bt_field *value = borrow(event, field, BT_FIELD_CLASS_TYPE_DOUBLE_PRECISION_REAL);
+	return value ? bt_field_real_double_precision_get_value(value) : 0;
+}
+
+const char *qp_event_string(const struct qp_event *event, int field, size_t *length)
+{
+	const bt_field *value = borrow(event, field, BT_FIELD_CLASS_TYPE_STRING);
+	if (length)
+		*length = value ? bt_field_string_get_length(value) : 0;
+	return value ? bt_field_string_get_value(value) : NULL;
+}
+
+size_t qp_event_array_length(const struct qp_event *event, int field)
+{
+	const bt_field *array = borrow(event, field, BT_FIELD_CLASS_TYPE_ARRAY);
+	return array ? bt_field_array_get_length(array) : 0;
+}
+
+int64_t qp_event_array_integer(const struct qp_event *event, int field, size_t index)
+{
+	const bt_field *array = borrow(event, field, BT_FIELD_CLASS_TYPE_ARRAY);
+	if (!array || index >= bt_field_array_get_length(array))
+		return 0;
+	const bt_field *element = bt_field_array_borrow_element_field_by_index_const(array, index);
+	return integer_of(element, bt_field_get_class_type(element));
+}
+
+int32_t qp_packet_cpu(const bt_packet *packet)
+{
+	const bt_field *context = bt_packet_borrow_context_field_const(packet);
+	const bt_field *cpu =
+		context ? bt_field_structure_borrow_member_field_by_name_const(context, "cpu_id") :
+			  NULL;
+	return cpu ? (int32_t)integer_of(cpu, bt_field_get_class_type(cpu)) : QP_NO_CPU;
+}

@@ -1,0 +1,120 @@
+#include "analyzer/input/input.h"
+
+#include "analyzer/input/host.h"
+#include "analyzer/input/message.h"
+
+struct qp_input {
+	struct qp_selection selection;
+	qp_prepare_model *prepare;
+	void *data;
+	GPtrArray *hosts, *models;
+	GHashTable *by_key, *by_stream;
+};
+
+struct qp_input *qp_input_create(const struct qp_selection *selection, qp_prepare_model *prepare,
+				 void *data)
+{
+	struct qp_input *input = g_new(struct qp_input, 1);
+	*input = (struct qp_input){
+		.selection = selection ? *selection : (struct qp_selection){ 0 },
+		.prepare = prepare,
+		.data = data,
+		.hosts = g_ptr_array_new_with_free_func((GDestroyNotify)qp_host_destroy),
+		.models = g_ptr_array_new(),
+		.by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.by_stream = g_hash_table_new(NULL, NULL),
+	};
+	return input;
+}
+
+void qp_input_destroy(struct qp_input *input)
+{
+	if (!input)
+		return;
+	g_hash_table_destroy(input->by_stream);
+	g_hash_table_destroy(input->by_key);
+	g_ptr_array_unref(input->models);
+	g_ptr_array_unref(input->hosts);
+	g_free(input);
+}
+
+static struct qp_host *add_host(struct qp_input *input, const char *name)
+{
+	struct qp_model *model = qp_model_create(&input->selection);
+	struct qp_host *host = qp_host_create(model);
+	qp_model_facts(model)->host = g_strdup(name);
+	g_ptr_array_add(input->hosts, host);
+	g_ptr_array_add(input->models, model);
+	if (input->prepare)
+		input->prepare(input->data, model);
+	return host;
+}
+
+struct qp_model *qp_input_add_model(struct qp_input *input, const char *host_name)
+{
+	return qp_host_model(add_host(input, host_name));
+}
+
+static const char *environment_text(const bt_stream *stream, const char *name)
+{
+	const bt_value *value = bt_trace_borrow_environment_entry_value_by_name_const(
+		bt_stream_borrow_trace_const(stream), name);
+	return value && bt_value_is_string(value) ? bt_value_string_get(value) : "";
+}
+
+/*
+ * Streams belong together if they come from one boot of one host, whatever their session: users
+ * may trace the two domains apart. But each session that qprof made is whole in itself.
+ */
+static char *recording_key(const bt_stream *stream)
+{
+	const bt_clock_class *clock =
+		bt_stream_class_borrow_default_clock_class_const(bt_stream_borrow_class_const(stream));
+	bt_uuid uuid = clock ? bt_clock_class_get_uuid(clock) : NULL;
+	g_autofree char *boot = g_base64_encode(uuid, uuid ? 16 : 0);
+	const char *session = environment_text(stream, "trace_name");
+	return g_strjoin("\n", environment_text(stream, "hostname"), boot,
+			 g_str_has_prefix(session, "qprof-") ? session : "", NULL);
+}
+
+struct qp_host *qp_input_host_of(struct qp_input *input, const bt_stream *stream)
+{
+	g_autofree char *key = recording_key(stream);
+	struct qp_host *host = g_hash_table_lookup(input->by_key, key);
+	if (!host) {
+		host = add_host(input, environment_text(stream, "hostname"));
+		g_hash_table_insert(input->by_key, g_steal_pointer(&key), host);
+	}
+	return host;
+}
+
+void qp_input_consume(struct qp_input *input, const bt_message *message)
+{
+	const bt_stream *stream = qp_message_stream(message);
+	if (!stream) {
+		QP_FOR_EACH(struct qp_host, host, input->hosts)
+			qp_host_consume(host, message);
+		return;
+	}
+	struct qp_host *host = g_hash_table_lookup(input->by_stream, stream);
+	if (!host) {
+		host = qp_input_host_of(input, stream);
+		g_hash_table_insert(input->by_stream, (gpointer)stream, host);
+	}
+	if (bt_message_get_type(message) == BT_MESSAGE_TYPE_STREAM_END)
+		g_hash_table_remove(input->by_stream, stream);
+	qp_host_consume(host, message);
+}
+
+void qp_input_finish(struct qp_input *input)
+{
+	QP_FOR_EACH(struct qp_host, host, input->hosts) {
+		qp_host_finish(host);
+		qp_host_release_streams(host);
+	}
+}
+
+const GPtrArray *qp_input_models(const struct qp_input *input)
+{
+	return input->models;
+}

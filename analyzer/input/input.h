@@ -1,0 +1,28 @@
+/* Turns babeltrace2 messages into models: one for each recording of each host. */
+#pragma once
+#include <babeltrace2/babeltrace.h>
+
+#include "analyzer/model/model.h"
+
+struct qp_input;
+struct qp_host;
+
+/* Called for each new model before its first record: the time to add observers. */
+typedef void qp_prepare_model(void *data, struct qp_model *model);
+
+/* `selection` is copied. It and `prepare` may be NULL. */
+struct qp_input *qp_input_create(const struct qp_selection *selection, qp_prepare_model *prepare,
+				 void *data);
+void qp_input_destroy(struct qp_input *input); /* accepts NULL */
+
+/* Messages must come in order of time, as from a muxer. */
+void qp_input_consume(struct qp_input *input, const bt_message *message);
+void qp_input_finish(struct qp_input *input);
+
+/* Of struct qp_model. */
+const GPtrArray *qp_input_models(const struct qp_input *input);
+
+/* For a reader that feeds each host by itself. */
+struct qp_host *qp_input_host_of(struct qp_input *input, const bt_stream *stream);
+/* Adds a model that no stream feeds. */
+struct qp_model *qp_input_add_model(struct qp_input *input, const char *host_name);

@@ -1,0 +1,214 @@
+/* The events of lttng-modules, from version 2.5 on. */
+#include <string.h>
+
+#include "analyzer/input/dialect.h"
+
+struct kernel {
+	GHashTable *exiting; /* tids between sched_process_exit and their last switch */
+};
+
+/* Each event about a thread lists these two fields first. */
+enum { TID, COMM, FIRST_OWN_FIELD };
+
+static int32_t number(const struct qp_event *event, int field)
+{
+	return (int32_t)qp_event_integer(event, field);
+}
+
+static struct qp_record record_of(const struct qp_event *event, enum qp_record_kind kind)
+{
+	struct qp_record record = qp_event_record(event, kind);
+	record.thread.tid = number(event, TID);
+	record.name = qp_event_string(event, COMM, NULL);
+	return record;
+}
+
+/*
+ * No mask reads prev_state on every kernel. A preempted thread shows as 0, or as the one bit above
+ * that kernel's states; 64 and 128 mean "dead" on some kernels and a kind of sleep on the others.
+ */
+static enum qp_switch_reason reason_of(struct kernel *kernel, int32_t tid, int64_t state)
+{
+	enum { UNINTERRUPTIBLE = 2, EXIT_BITS = 16 | 32, MAYBE_DEAD_BITS = 64 | 128, NO_LOAD = 1024 };
+	if (state == 0 || state == 256 || state == 1024 || state == 2048 || state == 4096)
+		return QP_SWITCH_RUNNABLE;
+	bool last = (state & (EXIT_BITS | MAYBE_DEAD_BITS)) && !(state & UNINTERRUPTIBLE) &&
+		    g_hash_table_remove(kernel->exiting, GINT_TO_POINTER(tid));
+	if (last || (state & EXIT_BITS))
+		return QP_SWITCH_DEAD;
+	return (state & UNINTERRUPTIBLE) && !(state & NO_LOAD) ? QP_SWITCH_UNINTERRUPTIBLE :
+								 QP_SWITCH_SLEEP;
+}
+
+enum { PREV_PRIO = FIRST_OWN_FIELD, PREV_STATE, NEXT_TID, NEXT_COMM, NEXT_PRIO };
+
+static void handle_switch(const struct qp_event *event)
+{
+	qp_model_use_scheduler(event->model, QP_SCHEDULER_LTTNG);
+	struct qp_record record = record_of(event, QP_RECORD_SWITCH_OUT);
+	record.switched.priority = number(event, PREV_PRIO);
+	record.switched.reason =
+		reason_of(event->state, record.thread.tid, qp_event_integer(event, PREV_STATE));
+	qp_model_add(event->model, &record);
+
+	record.kind = QP_RECORD_SWITCH_IN;
+	record.thread.tid = number(event, NEXT_TID);
+	record.name = qp_event_string(event, NEXT_COMM, NULL);
+	record.switched.priority = number(event, NEXT_PRIO);
+	qp_model_add(event->model, &record);
+}
+
+static void handle_wake(const struct qp_event *event)
+{
+	struct qp_record record = record_of(event, QP_RECORD_WAKE);
+	record.wake.stage = event->tag;
+	qp_model_add(event->model, &record);
+}
+
+enum { ORIG_CPU = FIRST_OWN_FIELD, DEST_CPU };
+
+static void handle_migrate(const struct qp_event *event)
+{
+	struct qp_record record = record_of(event, QP_RECORD_MIGRATE);
+	record.migrate.from_cpu = number(event, ORIG_CPU);
+	record.migrate.to_cpu = number(event, DEST_CPU);
+	qp_model_add(event->model, &record);
+}
+
+enum { PID = FIRST_OWN_FIELD, NS_INUM, VTID };
+
+static void add_alias(const struct qp_event *event, int32_t vtid)
+{
+	struct qp_record record = record_of(event, QP_RECORD_ALIAS);
+	record.alias.tid = vtid;
+	record.alias.pid_ns = (uint64_t)qp_event_integer(event, NS_INUM);
+	if (record.thread.tid && vtid && record.alias.pid_ns)
+		qp_model_add(event->model, &record);
+}
+
+static void handle_fork(const struct qp_event *event)
+{
+	struct qp_record record = record_of(event, QP_RECORD_FORK);
+	record.thread.pid = number(event, PID);
+	qp_model_add(event->model, &record);
+	size_t levels = qp_event_array_length(event, VTID);
+	if (levels > 1)
+		add_alias(event, (int32_t)qp_event_array_integer(event, VTID, levels - 1));
+}
+
+static void handle_dump(const struct qp_event *event)
+{
+	struct qp_record record = record_of(event, QP_RECORD_DESCRIBE);
+	record.thread.pid = number(event, PID);
+	qp_model_use_scheduler(event->model, QP_SCHEDULER_LTTNG);
+	if (record.thread.tid)
+		qp_model_add(event->model, &record);
+	add_alias(event, number(event, VTID));
+}
+
+enum { OLD_TID = FIRST_OWN_FIELD };
+
+static void handle_exec(const struct qp_event *event)
+{
+	struct qp_record record = record_of(event, QP_RECORD_EXEC);
+	record.thread.pid = record.thread.tid;
+	record.old_tid = number(event, OLD_TID);
+	qp_model_add(event->model, &record);
+}
+
+static void handle_exit(const struct qp_event *event)
+{
+	struct kernel *kernel = event->state;
+	struct qp_record record = record_of(event, QP_RECORD_EXIT);
+	g_hash_table_add(kernel->exiting, GINT_TO_POINTER(record.thread.tid));
+	qp_model_add(event->model, &record);
+}
+
+enum { LINE, DEVICE };
+
+static void add_interrupt(const struct qp_event *event, enum qp_record_kind kind)
+{
+	struct qp_record record = qp_event_record(event, kind);
+	record.interrupt.context = event->tag;
+	record.interrupt.number = qp_event_has(event, LINE) ? number(event, LINE) : -1;
+	record.interrupt.name = g_intern_string(qp_event_string(event, DEVICE, NULL));
+	qp_model_add(event->model, &record);
+}
+
+static void handle_irq_entry(const struct qp_event *event)
+{
+	add_interrupt(event, QP_RECORD_INTERRUPT_ENTER);
+}
+
+static void handle_irq_exit(const struct qp_event *event)
+{
+	add_interrupt(event, QP_RECORD_INTERRUPT_EXIT);
+}
+
+/* The tag is the length of what stands before the call's name. The thread is the CPU's. */
+static void handle_syscall_entry(const struct qp_event *event)
+{
+	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_ENTER);
+	record.syscall = g_intern_static_string(event->name + event->tag);
+	qp_model_add(event->model, &record);
+}
+
+static void handle_syscall_exit(const struct qp_event *event)
+{
+	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_EXIT);
+	qp_model_add(event->model, &record);
+}
+
+static void *create(struct qp_model *model G_GNUC_UNUSED)
+{
+	struct kernel *kernel = g_new(struct kernel, 1);
+	kernel->exiting = g_hash_table_new(NULL, NULL);
+	return kernel;
+}
+
+static void destroy(void *state)
+{
+	struct kernel *kernel = state;
+	g_hash_table_destroy(kernel->exiting);
+	g_free(kernel);
+}
+
+// clang-format off
+#define INTERRUPT(name, context, ...) \
+	{ name "_entry", handle_irq_entry, { __VA_ARGS__ }, .tag = (context) }, \
+	{ name "_exit", handle_irq_exit, .tag = (context) }
+#define SYSCALL_ENTRY(prefix) { prefix "*", handle_syscall_entry, .tag = sizeof(prefix) - 1 }
+
+static const struct qp_handler handlers[] = {
+	{ "sched_switch", handle_switch,
+	  { "prev_tid", "prev_comm", "prev_prio", "prev_state", "next_tid", "next_comm", "next_prio" },
+	  .role = QP_ROLE_SCHEDULER },
+	{ "sched_waking", handle_wake, { "tid", "comm" }, .tag = QP_WAKE_WAKING },
+	{ "sched_wakeup", handle_wake, { "tid", "comm" }, .tag = QP_WAKE_WAKEUP },
+	{ "sched_wakeup_new", handle_wake, { "tid", "comm" }, .tag = QP_WAKE_NEW },
+	{ "sched_migrate_task", handle_migrate, .fields = { "tid", "comm", "orig_cpu", "dest_cpu" } },
+	{ "sched_process_fork", handle_fork,
+	  .fields = { "child_tid", "child_comm", "child_pid", "child_ns_inum", "vtids" } },
+	{ "sched_process_exec", handle_exec, .fields = { "tid", NULL, "old_tid" } },
+	{ "sched_process_exit", handle_exit, .fields = { "tid", "comm" } },
+	{ "lttng_statedump_process_state", handle_dump,
+	  .fields = { "tid", "name", "pid", "ns_inum", "vtid" } },
+	{ "lttng_statedump_process_pid_ns", handle_dump,
+	  .fields = { "tid", NULL, NULL, "ns_inum", "vtid" } },
+	INTERRUPT("irq_handler", QP_CONTEXT_IRQ, "irq", "name"),
+	INTERRUPT("*softirq", QP_CONTEXT_SOFTIRQ, "vec"),
+	INTERRUPT("x86_irq_vectors_local_timer", QP_CONTEXT_TIMER, NULL),
+	INTERRUPT("*timer_expire", QP_CONTEXT_TIMER, NULL),
+	INTERRUPT("x86_irq_vectors_*", QP_CONTEXT_IPI, "vector"),
+	INTERRUPT("ipi", QP_CONTEXT_IPI, NULL),
+	SYSCALL_ENTRY("syscall_entry_"),
+	SYSCALL_ENTRY("compat_syscall_entry_"),
+	SYSCALL_ENTRY("sys_"),
+	{ "*syscall_exit_*", .handle = handle_syscall_exit },
+	{ "exit_syscall", .handle = handle_syscall_exit },
+	{ 0 },
+};
+// clang-format on
+
+static const struct qp_dialect kernel_dialect = { handlers, create, NULL, destroy };
+QP_DIALECT(kernel_dialect);

@@ -1,0 +1,21 @@
+/* The observers of a model. */
+#pragma once
+#include "analyzer/model/observer.h"
+
+#define QP_MAX_OBSERVERS 8
+
+struct qp_audience {
+	struct {
+		const struct qp_observer *observer;
+		void *data;
+	} members[QP_MAX_OBSERVERS];
+	unsigned count;
+	bool listening; /* the selected range has begun */
+	bool wants_enters, wants_calls, wants_stacks, wants_spans, wants_migrations;
+};
+
+#define QP_TELL(audience, callback, ...)                                                           \
+	for (unsigned member = 0; (audience)->listening && member < (audience)->count; member++)   \
+		if ((audience)->members[member].observer->callback)                                \
+	(audience)->members[member].observer->callback((audience)->members[member].data,           \
+						       __VA_ARGS__)

@@ -1,0 +1,383 @@
+#include "analyzer/model/callstack.h"
+
+#include "analyzer/model/frames.h"
+
+#define FIRST_CAPACITY 8
+
+struct qp_callstack *qp_callstack_create(struct qp_callstack_context *context,
+					 struct qp_thread *thread, uint64_t fiber)
+{
+	struct qp_callstack *callstack = g_new(struct qp_callstack, 1);
+	*callstack = (struct qp_callstack){
+		.frames = g_new0(struct qp_frame, FIRST_CAPACITY),
+		.capacity = FIRST_CAPACITY,
+		.state = thread->state,
+		.activities = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.thread = thread,
+		.fiber = fiber,
+		.context = context,
+	};
+	callstack->frames[0].function = &context->below;
+	return callstack;
+}
+
+void qp_callstack_destroy(struct qp_callstack *callstack)
+{
+	g_hash_table_destroy(callstack->activities);
+	g_free(callstack->frames);
+	g_free(callstack);
+}
+
+static void abandon_above(struct qp_callstack *callstack, uint32_t depth)
+{
+	if (depth < callstack->depth)
+		callstack->too_deep = 0;
+	while (callstack->depth > depth)
+		qp_frames_pop(callstack, false);
+}
+
+/* The clocks stand still during a gap, so that calls can still be ended at its start. */
+static void bridge_gap(struct qp_callstack *callstack, uint64_t time_ns)
+{
+	struct qp_loss loss = { callstack->thread, QP_NO_CPU, callstack->now_ns,
+				MAX(time_ns, callstack->now_ns) };
+	enum qp_state state = callstack->state;
+	qp_frames_settle(callstack);
+	callstack->state = QP_UNKNOWN;
+	qp_frames_pass_time(callstack, time_ns);
+	qp_frames_settle(callstack);
+	callstack->state = state;
+	callstack->settled_at.migrations += callstack->gap_migrations;
+	callstack->gap_migrations = 0;
+	callstack->phase = QP_CALLSTACK_LIVE;
+	QP_TELL(callstack->context->audience, on_loss, &loss);
+}
+
+/* With nothing to tell what is still open after a gap, every call ends where the gap began. */
+static void cut_at_gap(struct qp_callstack *callstack)
+{
+	qp_frames_settle(callstack);
+	for (uint32_t depth = 1; depth <= callstack->depth; depth++) {
+		callstack->frames[depth].activity->was_cut = qp_frames_are_counted(callstack);
+		callstack->frames[depth].activity->cut = callstack->settled_at;
+	}
+	abandon_above(callstack, 0);
+	callstack->unseen = 0;
+	qp_frames_begin_epoch(callstack);
+}
+
+static void go_live(struct qp_callstack *callstack, uint64_t time_ns)
+{
+	if (callstack->phase == QP_CALLSTACK_IN_GAP) {
+		cut_at_gap(callstack);
+		bridge_gap(callstack, time_ns);
+	} else if (callstack->phase == QP_CALLSTACK_STOPPED) {
+		callstack->now_ns = callstack->settled_at.time_ns = MAX(time_ns, callstack->now_ns);
+		callstack->phase = QP_CALLSTACK_LIVE;
+		qp_frames_begin_epoch(callstack);
+	}
+	qp_frames_pass_time(callstack, time_ns);
+}
+
+static void leave(struct qp_callstack *callstack, struct qp_function *function)
+{
+	if (callstack->too_deep) {
+		callstack->too_deep--;
+		return;
+	}
+	uint32_t depth = callstack->depth;
+	while (function && depth && callstack->frames[depth].function != function)
+		depth--;
+	abandon_above(callstack, depth);
+	if (depth) {
+		qp_frames_pop(callstack, true);
+		return;
+	}
+	if (function)
+		qp_frames_pop_unseen(callstack, function);
+	callstack->unseen -= callstack->unseen > 0;
+}
+
+/*
+ * The usual case, which nearly all steps take: nobody observes single calls, and the call began
+ * in the present state. It must count exactly as qp_frames_push() and qp_frames_pop() do.
+ */
+static size_t run_unobserved(struct qp_callstack *callstack, const struct qp_step *steps,
+			     size_t count, uint64_t until_ns)
+{
+	struct qp_frame *top = &callstack->frames[callstack->depth];
+	const struct qp_frame *const settled = &callstack->frames[callstack->settled];
+	const struct qp_frame *const last = &callstack->frames[callstack->capacity - 1];
+	const enum qp_state state = callstack->state;
+	const uint64_t epoch = callstack->epoch;
+	uint64_t now_ns = callstack->now_ns;
+	const struct qp_step *step = steps;
+
+	for (; step < steps + count && step->time_ns <= until_ns; step++) {
+		struct qp_function *function = step->function;
+		uint64_t time_ns = MAX(step->time_ns, now_ns);
+		if (step->kind == QP_STEP_ENTER) {
+			if (G_UNLIKELY(function->cached_epoch != epoch || top == last))
+				break;
+			top->unsettled_self_ns += time_ns - now_ns;
+			top++;
+			top->function = function;
+			top->activity = function->cached_activity;
+			top->begin_ns = time_ns;
+			top->unsettled_self_ns = 0;
+			top->stack = NULL;
+			top->activity->open++;
+		} else {
+			if (G_UNLIKELY(step->kind != QP_STEP_EXIT || top == settled ||
+				       (function && function != top->function)))
+				break;
+			struct qp_figures *figures = &top->function->figures;
+			uint64_t wall_ns = time_ns - top->begin_ns;
+			figures->self.ns[state] += top->unsettled_self_ns + time_ns - now_ns;
+			qp_durations_add(&figures->durations, wall_ns);
+			if (--top->activity->open == 0) {
+				figures->total.ns[state] += wall_ns;
+				top->activity->counted.ns[state] += wall_ns;
+			}
+			top--;
+			top->function->figures.callees++;
+		}
+		now_ns = time_ns;
+	}
+	callstack->depth = (uint32_t)(top - callstack->frames);
+	callstack->now_ns = now_ns;
+	return (size_t)(step - steps);
+}
+
+size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *steps, size_t count,
+			uint64_t until_ns)
+{
+	const struct qp_audience *audience = callstack->context->audience;
+	bool unobserved = qp_frames_are_counted(callstack) && !audience->wants_calls &&
+			  !audience->wants_enters;
+	size_t done = 0;
+	for (; done < count; done++) {
+		if (unobserved && callstack->phase == QP_CALLSTACK_LIVE && !callstack->too_deep)
+			done += run_unobserved(callstack, steps + done, count - done, until_ns);
+		const struct qp_step *step = &steps[done];
+		if (done == count || step->time_ns > until_ns ||
+		    (step->kind != QP_STEP_ENTER && step->kind != QP_STEP_EXIT))
+			break;
+		go_live(callstack, step->time_ns);
+		if (step->kind == QP_STEP_ENTER)
+			qp_frames_push(callstack, step->function);
+		else
+			leave(callstack, step->function);
+	}
+	return done;
+}
+
+static void settle_at(struct qp_callstack *callstack, uint64_t time_ns)
+{
+	if (callstack->phase == QP_CALLSTACK_LIVE)
+		qp_frames_pass_time(callstack, time_ns);
+	qp_frames_settle(callstack);
+}
+
+void qp_callstack_set_state(struct qp_callstack *callstack, enum qp_state state, uint64_t time_ns)
+{
+	settle_at(callstack, time_ns);
+	callstack->state = state;
+}
+
+void qp_callstack_count_migration(struct qp_callstack *callstack, uint64_t time_ns)
+{
+	settle_at(callstack, time_ns);
+	if (callstack->phase == QP_CALLSTACK_IN_GAP)
+		callstack->gap_migrations++;
+	else
+		callstack->settled_at.migrations++;
+}
+
+void qp_callstack_unwind(struct qp_callstack *callstack, uint32_t count, uint64_t time_ns)
+{
+	go_live(callstack, time_ns);
+	uint32_t uncounted = MIN(count, callstack->too_deep);
+	callstack->too_deep -= uncounted;
+	count -= uncounted;
+	uint32_t frames = MIN(count, callstack->depth);
+	abandon_above(callstack, callstack->depth - frames);
+	callstack->unseen -= MIN(callstack->unseen, count - frames);
+}
+
+/* Calls this short were nearly always running, so that state gives its time first. */
+static struct qp_times take_time(struct qp_times *from, uint64_t ns)
+{
+	static const enum qp_state order[] = { QP_RUNNING, QP_UNKNOWN, QP_READY, QP_BLOCKED };
+	struct qp_times taken = { 0 };
+	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+		taken.ns[order[i]] = MIN(ns, from->ns[order[i]]);
+		from->ns[order[i]] -= taken.ns[order[i]];
+		ns -= taken.ns[order[i]];
+	}
+	return taken;
+}
+
+/* The extremes and the sum stay exact; the calls between them stand at their mean. */
+static void add_folded_durations(struct qp_durations *durations, const struct qp_step_folded *folded)
+{
+	uint64_t sum_ns = durations->sum_ns + folded->sum_ns;
+	qp_durations_add_many(durations, folded->max_ns, 1);
+	qp_durations_add_many(durations, folded->min_ns, folded->calls > 1);
+	if (folded->calls > 2) {
+		uint64_t mean_ns =
+			(folded->sum_ns - folded->min_ns - folded->max_ns) / (folded->calls - 2);
+		qp_durations_add_many(durations, CLAMP(mean_ns, folded->min_ns, folded->max_ns),
+				      folded->calls - 2);
+	}
+	durations->sum_ns = sum_ns;
+}
+
+void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_folded *folded,
+		       uint64_t time_ns)
+{
+	go_live(callstack, time_ns);
+	if (!qp_frames_are_counted(callstack) || !folded->calls)
+		return;
+	qp_frames_settle(callstack);
+	struct qp_frame *caller = &callstack->frames[callstack->depth];
+	struct qp_activity *activity = qp_frames_activity(callstack, folded->function);
+	struct qp_times caller_total = qp_times_since(
+		&callstack->settled_at.times,
+		callstack->depth ? &caller->entry.times : &callstack->epoch_start.times);
+	struct qp_call call = {
+		.thread = callstack->thread,
+		.function = folded->function,
+		.caller = callstack->depth ? caller->function : NULL,
+		.begin_ns = callstack->now_ns,
+		.end_ns = callstack->now_ns,
+		.total = take_time(&caller_total, folded->total_ns),
+		.self = take_time(&caller->self, folded->self_ns),
+		.fiber = callstack->fiber,
+		.depth = callstack->depth,
+		.complete = true,
+		.outermost = !activity->open,
+	};
+	if (call.outermost)
+		call.counted = call.total;
+	if (callstack->context->audience->wants_stacks)
+		call.stack = qp_stacks_extend(callstack->context->stacks,
+					      qp_callstack_stack(callstack), folded->function);
+
+	struct qp_figures *figures = &folded->function->figures;
+	add_folded_durations(&figures->durations, folded);
+	qp_times_add(&figures->self, &call.self);
+	qp_times_add(&figures->total, &call.counted);
+	qp_times_add(&activity->counted, &call.counted);
+	caller->function->figures.callees += folded->calls;
+	QP_TELL(callstack->context->audience, on_folded, &call, folded->calls);
+}
+
+void qp_callstack_begin_gap(struct qp_callstack *callstack, uint64_t time_ns)
+{
+	if (callstack->phase == QP_CALLSTACK_IN_GAP)
+		return;
+	go_live(callstack, time_ns);
+	qp_frames_settle(callstack);
+	callstack->phase = QP_CALLSTACK_IN_GAP;
+}
+
+/* How many frames the actual stack still has. */
+static uint32_t count_survivors(const struct qp_callstack *callstack,
+				const struct qp_step_stack *actual)
+{
+	uint32_t first_listed = actual->depth - actual->listed;
+	uint32_t level = MAX(callstack->unseen, first_listed);
+	uint32_t known = MIN(callstack->unseen + callstack->depth, actual->depth);
+	if (known < level)
+		return 0;
+	while (level < known && callstack->frames[level - callstack->unseen + 1].function ==
+					actual->functions[level - first_listed])
+		level++;
+	return level - callstack->unseen;
+}
+
+static void mark_incomplete_above(struct qp_callstack *callstack, uint32_t depth)
+{
+	qp_frames_settle(callstack);
+	for (; depth < callstack->depth; depth++)
+		callstack->frames[depth + 1].incomplete = true;
+}
+
+void qp_callstack_match(struct qp_callstack *callstack, const struct qp_step_stack *actual,
+			uint64_t time_ns)
+{
+	if (actual->listed > actual->depth || callstack->too_deep)
+		return;
+	bool after_gap = callstack->phase == QP_CALLSTACK_IN_GAP;
+	if (!after_gap)
+		go_live(callstack, time_ns);
+	abandon_above(callstack, count_survivors(callstack, actual));
+	if (after_gap) {
+		mark_incomplete_above(callstack,
+				      actual->intact - MIN(actual->intact, callstack->unseen));
+		bridge_gap(callstack, time_ns);
+	}
+
+	uint32_t first_listed = actual->depth - actual->listed;
+	uint32_t survivors = callstack->depth;
+	if (!survivors)
+		callstack->unseen = first_listed;
+	for (uint32_t level = callstack->unseen + survivors; level < actual->depth; level++)
+		qp_frames_push(callstack, actual->functions[level - first_listed]);
+	mark_incomplete_above(callstack, survivors);
+}
+
+void qp_callstack_stop(struct qp_callstack *callstack, uint64_t time_ns)
+{
+	if (callstack->phase == QP_CALLSTACK_STOPPED)
+		return;
+	go_live(callstack, time_ns);
+	abandon_above(callstack, 0);
+	qp_frames_settle(callstack);
+	g_hash_table_remove_all(callstack->activities);
+	callstack->unseen = 0;
+	callstack->phase = QP_CALLSTACK_STOPPED;
+}
+
+void qp_callstack_restart(struct qp_callstack *callstack, uint64_t time_ns)
+{
+	if (callstack->phase == QP_CALLSTACK_STOPPED)
+		return;
+	qp_frames_pass_time(callstack, time_ns);
+	qp_frames_begin_epoch(callstack);
+	callstack->gap_migrations = 0;
+	for (uint32_t depth = 1; depth <= callstack->depth; depth++) {
+		struct qp_frame *frame = &callstack->frames[depth];
+		frame->begin_ns = callstack->now_ns;
+		frame->entry = callstack->settled_at;
+		frame->self = (struct qp_times){ 0 };
+		frame->incomplete = true;
+		qp_frames_announce(callstack, depth);
+	}
+}
+
+const struct qp_stack *qp_callstack_stack(struct qp_callstack *callstack)
+{
+	return qp_frames_stack(callstack, callstack->depth);
+}
+
+void qp_callstack_visit_open(struct qp_callstack *callstack, uint64_t time_ns,
+			     void (*visit)(void *data, const struct qp_call *call), void *data)
+{
+	qp_frames_settle(callstack);
+	enum qp_state state = callstack->phase == QP_CALLSTACK_LIVE ? callstack->state : QP_UNKNOWN;
+	uint64_t since_ns = time_ns - MIN(time_ns, callstack->now_ns);
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	for (uint32_t depth = 1; depth <= callstack->depth; depth++) {
+		struct qp_call call = qp_frames_describe(callstack, depth);
+		call.end_ns += since_ns;
+		call.total.ns[state] += since_ns;
+		if (depth == callstack->depth)
+			call.self.ns[state] += since_ns;
+		call.outermost = g_hash_table_add(seen, call.function);
+		if (call.outermost)
+			call.counted = call.total;
+		visit(data, &call);
+	}
+}

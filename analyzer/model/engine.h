@@ -1,0 +1,123 @@
+/* The inside of the model, shared by its files. */
+#pragma once
+#include "analyzer/model/callstack.h"
+#include "analyzer/model/model.h"
+#include "analyzer/model/queue.h"
+#include "common/loops.h"
+
+#define QP_MAX_NESTED_INTERRUPTS 8
+
+struct qp_task {
+	struct qp_thread thread; /* first, so that one pointer serves as the other */
+	uint64_t since_ns;	 /* the start of its present state */
+	uint64_t last_step_ns;
+	enum { QP_NAMED_BY_HOOKS, QP_NAMED_BY_SCHEDULER, QP_NAMED_BY_PROGRAM } named_by;
+	bool has_alias, said_end;
+
+	bool on_cpu, uninterruptible;
+	const char *syscall;
+	/* From a sched_waking to the switch-in that it leads to. */
+	bool has_wake, being_woken;
+	struct qp_wake wake;
+	enum qp_migration_cause migration_cause;
+
+	struct qp_callstack *own_stack, *callstack; /* NULL before its first step */
+	int32_t last_step_cpu;
+	struct qp_backlog *backlog; /* steps that are still to be applied, or NULL */
+};
+
+struct qp_cpu {
+	bool occupant_known;
+	struct qp_task *occupant; /* NULL: idle */
+	int32_t priority;
+	uint64_t since_ns;
+	uint64_t scheduler_gap_until_ns, function_gap_until_ns;
+	struct qp_interrupt interrupts[QP_MAX_NESTED_INTERRUPTS];
+	unsigned interrupt_depth;
+};
+
+struct qp_model {
+	struct qp_facts facts;
+	struct qp_selection selection;
+	GPtrArray *notes;
+	struct qp_audience audience;
+
+	struct qp_queue queue;
+	uint64_t now_ns;    /* accounted up to here */
+	uint64_t latest_ns; /* of any record or step */
+	bool started, finished;
+
+	struct qp_functions *functions;
+	struct qp_callstack_context calls;
+
+	GPtrArray *tasks;	/* owns them */
+	GHashTable *by_tid;	/* the scheduler's tid to its latest task */
+	GHashTable *namespaces; /* a namespace's inode to such a table */
+	GHashTable *processes;	/* pid to an array of tasks */
+	GPtrArray *backlogged;	/* tasks with a backlog */
+	GHashTable *fibers;
+
+	GArray *cpus;
+	uint64_t scheduler_gap_until_ns; /* on any CPU */
+	bool has_wakings;
+	unsigned setting_affinity; /* tasks inside sched_setaffinity */
+};
+
+/* tasks.c: who is who */
+void qp_tasks_init(struct qp_model *model);
+void qp_tasks_deinit(struct qp_model *model);
+/* The record's thread, made if need be, with its steps applied up to the record. NULL: idle. */
+struct qp_task *qp_tasks_resolve(struct qp_model *model, const struct qp_record *record);
+void qp_tasks_fork(struct qp_model *model, const struct qp_record *record);
+void qp_tasks_exec(struct qp_model *model, const struct qp_record *record);
+void qp_tasks_alias(struct qp_model *model, const struct qp_record *record);
+void qp_tasks_end_process(struct qp_model *model, const struct qp_record *record);
+void qp_task_end(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
+
+/* states.c: running, ready or blocked */
+/* Ends the present span; `next_cpu` is that of the switch-in that ends it, if one does. */
+void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_state state,
+		       uint64_t time_ns, int32_t next_cpu);
+void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, uint64_t time_ns,
+		     uint64_t ready_ns);
+void qp_task_set_syscall(struct qp_model *model, struct qp_task *task, const char *syscall);
+void qp_states_switch_out(struct qp_model *model, const struct qp_record *record);
+void qp_states_switch_in(struct qp_model *model, const struct qp_record *record);
+void qp_states_wake(struct qp_model *model, const struct qp_record *record);
+void qp_states_migrate(struct qp_model *model, const struct qp_record *record);
+void qp_states_observe(struct qp_model *model, const struct qp_record *record);
+void qp_states_gap(struct qp_model *model, const struct qp_record *record);
+
+/* cpus.c: who has each CPU */
+/* NULL for a number out of range. Valid until the next call for a higher one. */
+struct qp_cpu *qp_cpus_get(struct qp_model *model, int32_t number);
+struct qp_task *qp_cpus_occupant(struct qp_model *model, int32_t number);
+void qp_cpus_vacate(struct qp_model *model, int32_t number, uint64_t time_ns);
+void qp_cpus_enter_interrupt(struct qp_model *model, const struct qp_record *record);
+void qp_cpus_exit_interrupt(struct qp_model *model, const struct qp_record *record);
+struct qp_wake qp_cpus_find_waker(struct qp_model *model, const struct qp_record *record);
+
+/* backlog.c: steps wait for the scheduler's records of their time */
+void qp_backlog_add(struct qp_model *model, struct qp_task *task, struct qp_step_reader *reader);
+void qp_backlog_apply(struct qp_model *model, struct qp_task *task, uint64_t until_ns);
+/* Of every task, or with a `pid` of that process's. */
+void qp_backlog_apply_all(struct qp_model *model, int32_t pid, uint64_t until_ns);
+bool qp_backlog_is_empty(const struct qp_task *task);
+void qp_backlog_discard(struct qp_task *task);
+
+/* steps.c: what each step does */
+/* Applies steps up to `until_ns`, and returns how many. */
+size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct qp_step *steps,
+		      size_t count, uint64_t until_ns);
+void qp_steps_apply_single(struct qp_model *model, const struct qp_record *record);
+void qp_steps_gap(struct qp_model *model, const struct qp_record *record);
+void qp_steps_gap_in(struct qp_task *task, uint64_t time_ns);
+void qp_steps_stop(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
+
+/* fibers.c */
+GHashTable *qp_fibers_create(void);
+void qp_fibers_switch(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns);
+void qp_fibers_end(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns);
+/* Those that this task ran last; with no task, all. */
+void qp_fibers_stop(struct qp_model *model, const struct qp_task *task, uint64_t time_ns);
+void qp_fibers_restart(struct qp_model *model, uint64_t time_ns);

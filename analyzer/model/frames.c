@@ -1,0 +1,187 @@
+#include "analyzer/model/frames.h"
+
+static struct qp_reading reading_at(const struct qp_callstack *callstack, uint64_t time_ns)
+{
+	struct qp_reading reading = callstack->settled_at;
+	reading.times.ns[callstack->state] += time_ns - reading.time_ns;
+	reading.time_ns = time_ns;
+	return reading;
+}
+
+void qp_frames_settle(struct qp_callstack *callstack)
+{
+	for (uint32_t depth = callstack->settled; depth <= callstack->depth; depth++) {
+		struct qp_frame *frame = &callstack->frames[depth];
+		if (depth > callstack->settled) {
+			frame->incomplete = false;
+			frame->entry = reading_at(callstack, frame->begin_ns);
+			frame->self = (struct qp_times){ 0 };
+		}
+		frame->self.ns[callstack->state] += frame->unsettled_self_ns;
+		frame->unsettled_self_ns = 0;
+	}
+	callstack->settled = callstack->depth;
+	callstack->settled_at = reading_at(callstack, callstack->now_ns);
+}
+
+void qp_frames_begin_epoch(struct qp_callstack *callstack)
+{
+	qp_frames_settle(callstack);
+	callstack->epoch = ++callstack->context->epochs;
+	callstack->epoch_start = callstack->settled_at;
+	callstack->frames[0].self = (struct qp_times){ 0 };
+}
+
+struct qp_activity *qp_frames_activity(struct qp_callstack *callstack, struct qp_function *function)
+{
+	if (function->cached_epoch == callstack->epoch)
+		return function->cached_activity;
+	struct qp_activity *activity = g_hash_table_lookup(callstack->activities, function);
+	if (!activity) {
+		activity = g_new0(struct qp_activity, 1);
+		g_hash_table_insert(callstack->activities, function, activity);
+	}
+	if (activity->epoch != callstack->epoch)
+		*activity = (struct qp_activity){ .open = activity->open, .epoch = callstack->epoch };
+	function->cached_epoch = callstack->epoch;
+	function->cached_activity = activity;
+	return activity;
+}
+
+const struct qp_stack *qp_frames_stack(struct qp_callstack *callstack, uint32_t depth)
+{
+	struct qp_frame *frames = callstack->frames;
+	uint32_t known = depth;
+	while (known && !frames[known].stack)
+		known--;
+	for (; known < depth; known++)
+		frames[known + 1].stack = qp_stacks_extend(
+			callstack->context->stacks, frames[known].stack, frames[known + 1].function);
+	return frames[depth].stack;
+}
+
+static struct qp_call call_at(struct qp_callstack *callstack, uint32_t depth)
+{
+	bool wants_stack = callstack->context->audience->wants_stacks;
+	return (struct qp_call){
+		.thread = callstack->thread,
+		.function = callstack->frames[depth].function,
+		.caller = depth > 1 ? callstack->frames[depth - 1].function : NULL,
+		.begin_ns = callstack->frames[depth].begin_ns,
+		.fiber = callstack->fiber,
+		.depth = depth - 1,
+		.stack = wants_stack ? qp_frames_stack(callstack, depth) : NULL,
+	};
+}
+
+void qp_frames_announce(struct qp_callstack *callstack, uint32_t depth)
+{
+	if (!callstack->context->audience->wants_enters || !qp_frames_are_counted(callstack))
+		return;
+	struct qp_call call = call_at(callstack, depth);
+	QP_TELL(callstack->context->audience, on_enter, &call);
+}
+
+static void open_frame(struct qp_callstack *callstack, struct qp_function *function,
+		       struct qp_activity *activity)
+{
+	if (callstack->depth + 1 == callstack->capacity) {
+		callstack->capacity = MIN(2 * callstack->capacity, QP_MAX_DEPTH + 1);
+		callstack->frames = g_renew(struct qp_frame, callstack->frames, callstack->capacity);
+	}
+	struct qp_frame *frame = &callstack->frames[++callstack->depth];
+	frame->function = function;
+	frame->activity = activity;
+	frame->begin_ns = callstack->now_ns;
+	frame->unsettled_self_ns = 0;
+	frame->stack = NULL;
+	activity->open++;
+}
+
+void qp_frames_push(struct qp_callstack *callstack, struct qp_function *function)
+{
+	if (callstack->depth == QP_MAX_DEPTH) {
+		callstack->too_deep++;
+		callstack->context->met_depth_limit = true;
+		return;
+	}
+	open_frame(callstack, function, qp_frames_activity(callstack, function));
+	qp_frames_announce(callstack, callstack->depth);
+}
+
+struct qp_call qp_frames_describe(struct qp_callstack *callstack, uint32_t depth)
+{
+	const struct qp_frame *frame = &callstack->frames[depth];
+	struct qp_call call = call_at(callstack, depth);
+	call.end_ns = callstack->now_ns;
+	call.total = qp_times_since(&callstack->settled_at.times, &frame->entry.times);
+	call.self = frame->self;
+	call.migrations = callstack->settled_at.migrations - frame->entry.migrations;
+	return call;
+}
+
+static void count_call(struct qp_callstack *callstack, const struct qp_call *call,
+		       uint64_t migrations)
+{
+	struct qp_activity *activity = callstack->frames[callstack->depth].activity;
+	struct qp_figures *figures = &call->function->figures;
+	if (call->complete)
+		qp_durations_add(&figures->durations, call->end_ns - call->begin_ns);
+	else
+		figures->incomplete++;
+	qp_times_add(&figures->self, &call->self);
+	qp_times_add(&figures->total, &call->counted);
+	figures->migrations += migrations;
+	qp_times_add(&activity->counted, &call->counted);
+	activity->counted_migrations += migrations;
+	callstack->frames[callstack->depth - 1].function->figures.callees++;
+	QP_TELL(callstack->context->audience, on_call, call);
+}
+
+static void close_frame(struct qp_callstack *callstack)
+{
+	callstack->frames[callstack->depth].activity->open--;
+	callstack->settled = --callstack->depth;
+}
+
+void qp_frames_pop(struct qp_callstack *callstack, bool exited)
+{
+	qp_frames_settle(callstack);
+	const struct qp_frame *frame = &callstack->frames[callstack->depth];
+	if (qp_frames_are_counted(callstack)) {
+		struct qp_call call = qp_frames_describe(callstack, callstack->depth);
+		call.complete = exited && !frame->incomplete;
+		call.outermost = frame->activity->open == 1;
+		if (call.outermost)
+			call.counted = call.total;
+		count_call(callstack, &call, call.outermost ? call.migrations : 0);
+	}
+	close_frame(callstack);
+}
+
+void qp_frames_pop_unseen(struct qp_callstack *callstack, struct qp_function *function)
+{
+	const struct qp_activity *earlier = g_hash_table_lookup(callstack->activities, function);
+	bool resumed = earlier && earlier->was_cut;
+	struct qp_reading entry = resumed ? earlier->cut : callstack->epoch_start;
+	struct qp_activity *activity = qp_frames_activity(callstack, function);
+
+	open_frame(callstack, function, activity);
+	qp_frames_settle(callstack);
+	struct qp_frame *frame = &callstack->frames[1];
+	frame->begin_ns = entry.time_ns;
+	frame->entry = entry;
+	frame->self = callstack->frames[0].self;
+	callstack->frames[0].self = (struct qp_times){ 0 };
+	if (qp_frames_are_counted(callstack)) {
+		struct qp_call call = qp_frames_describe(callstack, 1);
+		call.outermost = call.unannounced = true;
+		call.counted = qp_times_since(&call.total, &activity->counted);
+		count_call(callstack, &call,
+			   call.migrations - MIN(call.migrations, activity->counted_migrations));
+		/* Its first part was counted when the gap cut it. */
+		if (resumed)
+			function->figures.incomplete--;
+	}
+	close_frame(callstack);
+}

@@ -1,0 +1,32 @@
+/* Pushing, settling and popping frames: the parts that a call stack's operations are made of. */
+#pragma once
+#include "analyzer/model/callstack.h"
+
+static inline bool qp_frames_are_counted(const struct qp_callstack *callstack)
+{
+	return callstack->context->audience->listening && callstack->thread->selected;
+}
+
+/* Gives the time since the last step to the innermost call. Time never runs backwards. */
+static inline void qp_frames_pass_time(struct qp_callstack *callstack, uint64_t time_ns)
+{
+	if (time_ns > callstack->now_ns) {
+		callstack->frames[callstack->depth].unsettled_self_ns += time_ns - callstack->now_ns;
+		callstack->now_ns = time_ns;
+	}
+}
+
+void qp_frames_settle(struct qp_callstack *callstack);
+void qp_frames_begin_epoch(struct qp_callstack *callstack);
+struct qp_activity *qp_frames_activity(struct qp_callstack *callstack,
+				       struct qp_function *function);
+
+void qp_frames_push(struct qp_callstack *callstack, struct qp_function *function);
+void qp_frames_announce(struct qp_callstack *callstack, uint32_t depth);
+/* The settled frame at this depth as a call that ends now. */
+struct qp_call qp_frames_describe(struct qp_callstack *callstack, uint32_t depth);
+void qp_frames_pop(struct qp_callstack *callstack, bool exited);
+/* Accounts the exit of a call that began before the epoch. The stack must be empty. */
+void qp_frames_pop_unseen(struct qp_callstack *callstack, struct qp_function *function);
+
+const struct qp_stack *qp_frames_stack(struct qp_callstack *callstack, uint32_t depth);

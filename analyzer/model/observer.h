@@ -1,0 +1,131 @@
+/*
+ * What the model tells as it accounts, inside the selected time range. Each thing is told when it
+ * ends. One thread's come in order; different threads' are in order only across on_progress.
+ * The structs are valid during the callback, and what they point to as long as the model.
+ */
+#pragma once
+#include "analyzer/model/thread.h"
+
+struct qp_call {
+	const struct qp_thread *thread;
+	struct qp_function *function;
+	struct qp_function *caller; /* NULL if none was recorded */
+	uint64_t begin_ns, end_ns;
+	struct qp_times total, self;
+	uint64_t migrations;
+	uint64_t fiber; /* 0: the thread's own stack. Calls nest within one fiber. */
+	uint32_t depth; /* open calls below it */
+	bool complete;
+	bool outermost; /* no other call of the function is open below it */
+	/* Only its exit was seen, so there was no on_enter, and it covers calls told before. */
+	bool unannounced;
+	/* What it adds to the function's total: nothing for a recursive call. */
+	struct qp_times counted;
+	const struct qp_stack *stack; /* itself included; NULL unless an observer wants_stacks */
+};
+
+/* Who ended a wait. */
+struct qp_wake {
+	uint64_t time_ns;
+	int32_t cpu;
+	/* QP_CONTEXT_UNTOLD: the trace has no interrupts, so `waker` may be a bystander. */
+	enum qp_context context;
+	const struct qp_thread *waker; /* NULL in an interrupt, and if not known */
+	const struct qp_stack *waker_stack;
+	int32_t interrupt_number;
+	const char *interrupt_name; /* or NULL */
+};
+
+/* A stretch of one thread in one state. */
+struct qp_span {
+	const struct qp_thread *thread;
+	enum qp_state state;
+	uint64_t begin_ns, end_ns;
+	int32_t cpu;	  /* where it ran, or last ran */
+	int32_t next_cpu; /* where it runs next, if a switch-in ends the span; else QP_NO_CPU */
+	int32_t priority;
+	const struct qp_stack *stack; /* where it waited; NULL while running */
+	const char *syscall;	      /* the one it is in, or NULL */
+	bool uninterruptible;
+	/* Blocked: what ended it. Ready: what began it, and NULL after a preemption. */
+	const struct qp_wake *wake;
+};
+
+enum qp_migration_cause {
+	QP_MIGRATION_UNKNOWN,
+	QP_MIGRATION_WAKEUP,
+	QP_MIGRATION_BALANCE,
+	QP_MIGRATION_AFFINITY,
+};
+#define QP_MIGRATION_CAUSE_COUNT 4
+
+static inline const char *qp_migration_cause_name(enum qp_migration_cause cause)
+{
+	static const char *const names[] = { "unknown", "wakeup", "load_balance", "affinity" };
+	return names[cause];
+}
+
+struct qp_migration {
+	const struct qp_thread *thread;
+	uint64_t time_ns;
+	int32_t from_cpu, to_cpu;
+	uint64_t ready_ns; /* the wait that the switch-in ended */
+	enum qp_migration_cause cause;
+	const struct qp_stack *stack;
+};
+
+/* Who had a CPU, from a switch-in on. Time that no span covers is unknown. */
+struct qp_cpu_span {
+	int32_t cpu;
+	const struct qp_thread *thread; /* NULL: idle */
+	int32_t priority;
+	uint64_t begin_ns, end_ns;
+};
+
+struct qp_interrupt {
+	int32_t cpu;
+	const struct qp_thread *interrupted; /* NULL: idle or not known */
+	enum qp_context context;
+	int32_t number;
+	const char *name; /* or NULL */
+	bool nested;	  /* inside another, which covers its time too */
+	uint64_t begin_ns, end_ns;
+};
+
+struct qp_mark {
+	const struct qp_thread *thread;
+	struct qp_function *label;
+	uint64_t time_ns;
+	bool is_counter;
+	double value;
+};
+
+/* Events are missing: a thread's functions, or, with no thread, the scheduler's on a CPU. */
+struct qp_loss {
+	const struct qp_thread *thread;
+	int32_t cpu; /* QP_NO_CPU: all */
+	uint64_t begin_ns, end_ns; /* the end may lie past the end of the trace */
+};
+
+/* Every member is optional. */
+struct qp_observer {
+	bool wants_stacks; /* qp_call.stack, which costs a look-up for each call */
+
+	/* Of selected threads only. In on_enter, the call has no end and no times yet. */
+	void (*on_enter)(void *data, const struct qp_call *call);
+	void (*on_call)(void *data, const struct qp_call *call);
+	/* `calls` short calls in one, which has their summed times and no place in time. */
+	void (*on_folded)(void *data, const struct qp_call *call, uint64_t calls);
+	void (*on_migration)(void *data, const struct qp_migration *migration);
+	void (*on_mark)(void *data, const struct qp_mark *mark);
+
+	/* Of all threads, since any of them can make a selected one wait. */
+	void (*on_span)(void *data, const struct qp_span *span);
+	void (*on_cpu_span)(void *data, const struct qp_cpu_span *span);
+	void (*on_interrupt)(void *data, const struct qp_interrupt *interrupt);
+	void (*on_loss)(void *data, const struct qp_loss *loss);
+	void (*on_thread_end)(void *data, const struct qp_thread *thread);
+
+	/* All that ends before this time has been told, but for records that came too late. */
+	void (*on_progress)(void *data, uint64_t time_ns);
+};

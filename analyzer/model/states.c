@@ -1,0 +1,238 @@
+#include <string.h>
+
+#include "analyzer/model/engine.h"
+
+static void tell_span(struct qp_model *model, const struct qp_task *task, uint64_t end_ns,
+		      int32_t next_cpu)
+{
+	const struct qp_thread *thread = &task->thread;
+	bool waits = thread->state == QP_READY || thread->state == QP_BLOCKED;
+	struct qp_span span = {
+		.thread = thread,
+		.state = thread->state,
+		.begin_ns = task->since_ns,
+		.end_ns = end_ns,
+		.cpu = thread->cpu,
+		.next_cpu = next_cpu,
+		.priority = thread->priority,
+		.stack = thread->state == QP_RUNNING ? NULL : qp_thread_stack(thread),
+		.syscall = task->syscall,
+		.uninterruptible = thread->state == QP_BLOCKED && task->uninterruptible,
+		.wake = waits && task->has_wake ? &task->wake : NULL,
+	};
+	QP_TELL(&model->audience, on_span, &span);
+}
+
+void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_state state,
+		       uint64_t time_ns, int32_t next_cpu)
+{
+	if (time_ns > task->since_ns) {
+		if (model->audience.listening) {
+			task->thread.times.ns[task->thread.state] += time_ns - task->since_ns;
+			if (model->audience.wants_spans)
+				tell_span(model, task, time_ns, next_cpu);
+		}
+		task->since_ns = time_ns;
+	}
+	task->thread.state = state;
+	if (task->callstack)
+		qp_callstack_set_state(task->callstack, state, task->since_ns);
+}
+
+/* A switch that contradicts the state shows that one is missing, and not when. */
+static void disbelieve_state(struct qp_model *model, struct qp_task *task)
+{
+	qp_task_set_state(model, task, QP_UNKNOWN, task->since_ns, QP_NO_CPU);
+	task->on_cpu = false;
+}
+
+/* While any CPU lacks events, a thread that is off the others could be running there. */
+static enum qp_state off_cpu_state(const struct qp_model *model, enum qp_state state,
+				   uint64_t time_ns)
+{
+	return time_ns < model->scheduler_gap_until_ns ? QP_UNKNOWN : state;
+}
+
+void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, uint64_t time_ns,
+		     uint64_t ready_ns)
+{
+	struct qp_migration migration = { &task->thread, time_ns,  task->thread.cpu,
+					  cpu,		 ready_ns, task->migration_cause, NULL };
+	task->thread.cpu = cpu;
+	task->migration_cause = QP_MIGRATION_UNKNOWN;
+	if (migration.from_cpu == QP_NO_CPU || migration.from_cpu == cpu ||
+	    !model->audience.listening)
+		return;
+	task->thread.migrations++;
+	if (task->callstack)
+		qp_callstack_count_migration(task->callstack, time_ns);
+	if (task->thread.selected && model->audience.wants_migrations) {
+		migration.stack = qp_thread_stack(&task->thread);
+		QP_TELL(&model->audience, on_migration, &migration);
+	}
+}
+
+static void evict_stranger(struct qp_model *model, int32_t number, const struct qp_task *expected)
+{
+	struct qp_cpu *cpu = qp_cpus_get(model, number);
+	if (!cpu->occupant_known || cpu->occupant == expected)
+		return;
+	if (cpu->occupant && cpu->occupant->on_cpu && cpu->occupant->thread.cpu == number)
+		disbelieve_state(model, cpu->occupant);
+	cpu->occupant_known = false;
+}
+
+void qp_states_switch_out(struct qp_model *model, const struct qp_record *record)
+{
+	if (!qp_cpus_get(model, record->cpu))
+		return;
+	struct qp_task *task = qp_tasks_resolve(model, record);
+	evict_stranger(model, record->cpu, task);
+	qp_cpus_vacate(model, record->cpu, record->time_ns);
+	if (!task)
+		return;
+	if (!task->on_cpu || task->thread.cpu != record->cpu)
+		disbelieve_state(model, task);
+	task->on_cpu = false;
+	task->thread.cpu = record->cpu;
+	task->thread.switches += model->audience.listening;
+	if (record->switched.reason == QP_SWITCH_DEAD) {
+		qp_task_end(model, task, record->time_ns);
+		return;
+	}
+	enum qp_state state = record->switched.reason == QP_SWITCH_RUNNABLE ? QP_READY : QP_BLOCKED;
+	qp_task_set_state(model, task, off_cpu_state(model, state, record->time_ns),
+			  record->time_ns, QP_NO_CPU);
+	task->thread.priority = record->switched.priority;
+	task->uninterruptible = record->switched.reason == QP_SWITCH_UNINTERRUPTIBLE;
+}
+
+void qp_states_switch_in(struct qp_model *model, const struct qp_record *record)
+{
+	if (!qp_cpus_get(model, record->cpu))
+		return;
+	struct qp_task *task = qp_tasks_resolve(model, record);
+	evict_stranger(model, record->cpu, task);
+	qp_cpus_vacate(model, record->cpu, record->time_ns);
+	struct qp_cpu *cpu = qp_cpus_get(model, record->cpu);
+	bool trusted = record->time_ns >= cpu->scheduler_gap_until_ns;
+	cpu->occupant_known = trusted;
+	cpu->occupant = trusted ? task : NULL;
+	cpu->priority = record->switched.priority;
+	cpu->since_ns = record->time_ns;
+	if (!task)
+		return;
+	if (task->on_cpu)
+		disbelieve_state(model, task);
+	uint64_t waited_ns = record->time_ns - MIN(record->time_ns, task->since_ns);
+	uint64_t ready_ns = task->thread.state == QP_READY ? waited_ns : 0;
+	task->thread.priority = record->switched.priority;
+	qp_task_set_state(model, task, trusted ? QP_RUNNING : QP_UNKNOWN, record->time_ns,
+			  record->cpu);
+	qp_task_move_to(model, task, record->cpu, record->time_ns, ready_ns);
+	task->on_cpu = trusted;
+	task->has_wake = task->being_woken = false;
+	if (record->time_ns < cpu->function_gap_until_ns)
+		qp_steps_gap_in(task, record->time_ns);
+}
+
+void qp_states_wake(struct qp_model *model, const struct qp_record *record)
+{
+	struct qp_task *task = qp_tasks_resolve(model, record);
+	enum qp_wake_stage stage = record->wake.stage;
+	model->facts.has_wakeups = true;
+	model->has_wakings |= stage == QP_WAKE_WAKING;
+	if (!task)
+		return;
+	bool is_new = stage == QP_WAKE_NEW && task->thread.cpu == QP_NO_CPU;
+	bool ends_wait = task->thread.state == QP_BLOCKED || is_new;
+
+	/* A sched_waking can precede the switch-out; its sched_wakeup then ends the wait. */
+	if (stage == QP_WAKE_WAKING ? !task->has_wake : ends_wait && !task->being_woken) {
+		bool on_wakers_cpu = stage != QP_WAKE_WAKEUP || !model->has_wakings;
+		task->wake = on_wakers_cpu ? qp_cpus_find_waker(model, record) :
+					     (struct qp_wake){ record->time_ns, record->cpu,
+							       .interrupt_number = -1 };
+	}
+	task->being_woken = stage == QP_WAKE_WAKING;
+	if (ends_wait) {
+		task->has_wake = true;
+		qp_task_set_state(model, task, off_cpu_state(model, QP_READY, record->time_ns),
+				  record->time_ns, QP_NO_CPU);
+	}
+}
+
+static bool is_setting_affinity(const struct qp_task *task)
+{
+	return task && task->syscall && strcmp(task->syscall, "sched_setaffinity") == 0;
+}
+
+void qp_task_set_syscall(struct qp_model *model, struct qp_task *task, const char *syscall)
+{
+	model->setting_affinity -= is_setting_affinity(task);
+	task->syscall = syscall;
+	model->setting_affinity += is_setting_affinity(task);
+}
+
+static enum qp_migration_cause find_cause(const struct qp_model *model, const struct qp_task *task,
+					  const struct qp_task *mover)
+{
+	if (is_setting_affinity(task) || is_setting_affinity(mover))
+		return QP_MIGRATION_AFFINITY;
+	if (task->being_woken || task->thread.state == QP_BLOCKED)
+		return QP_MIGRATION_WAKEUP;
+	/* The stopper thread moves running threads, for the balancer and for affinity alike. */
+	if (mover && g_str_has_prefix(mover->thread.name, "migration/")) {
+		if (!model->facts.has_syscalls)
+			return QP_MIGRATION_UNKNOWN;
+		return model->setting_affinity ? QP_MIGRATION_AFFINITY : QP_MIGRATION_BALANCE;
+	}
+	return task->thread.state == QP_READY ? QP_MIGRATION_BALANCE : QP_MIGRATION_UNKNOWN;
+}
+
+void qp_states_migrate(struct qp_model *model, const struct qp_record *record)
+{
+	struct qp_task *task = qp_tasks_resolve(model, record);
+	if (task && record->migrate.from_cpu != record->migrate.to_cpu)
+		task->migration_cause = find_cause(model, task, qp_cpus_occupant(model, record->cpu));
+}
+
+void qp_states_observe(struct qp_model *model, const struct qp_record *record)
+{
+	struct qp_task *task = qp_tasks_resolve(model, record);
+	if (!task || task->thread.state != QP_UNKNOWN || record->state >= QP_UNKNOWN ||
+	    model->facts.scheduler == QP_SCHEDULER_NONE)
+		return;
+	qp_task_set_state(model, task, off_cpu_state(model, record->state, record->time_ns),
+			  record->time_ns, QP_NO_CPU);
+	if (task->thread.state == QP_RUNNING && qp_cpus_get(model, record->cpu)) {
+		task->on_cpu = true;
+		task->thread.cpu = record->cpu;
+	}
+}
+
+void qp_states_gap(struct qp_model *model, const struct qp_record *record)
+{
+	bool everywhere = !qp_cpus_get(model, record->cpu);
+	for (int32_t number = 0; number < (int32_t)model->cpus->len; number++) {
+		if (!everywhere && number != record->cpu)
+			continue;
+		struct qp_cpu *cpu = qp_cpus_get(model, number);
+		qp_cpus_vacate(model, number, record->time_ns);
+		cpu->scheduler_gap_until_ns = MAX(cpu->scheduler_gap_until_ns, record->until_ns);
+	}
+	model->scheduler_gap_until_ns = MAX(model->scheduler_gap_until_ns, record->until_ns);
+
+	QP_FOR_EACH(struct qp_task, task, model->tasks) {
+		bool safe = task->on_cpu && !everywhere && task->thread.cpu != record->cpu;
+		if (safe || task->thread.ended || !task->thread.scheduled)
+			continue;
+		qp_backlog_apply(model, task, record->time_ns);
+		if (task->thread.state != QP_UNKNOWN)
+			qp_task_set_state(model, task, QP_UNKNOWN, record->time_ns, QP_NO_CPU);
+		task->on_cpu = task->has_wake = task->being_woken = false;
+		qp_task_set_syscall(model, task, NULL);
+	}
+	struct qp_loss loss = { NULL, record->cpu, record->time_ns, record->until_ns };
+	QP_TELL(&model->audience, on_loss, &loss);
+}

@@ -1,0 +1,41 @@
+/* One life of one thread, as reports and observers see it. It lasts as long as the model. */
+#pragma once
+#include "analyzer/model/records.h"
+#include "analyzer/model/stacks.h"
+
+struct qp_thread {
+	uint32_t index;	  /* dense, from 0 */
+	int32_t pid, tid; /* the scheduler's ids if it was joined to them; pid is 0 if not known */
+	uint64_t pid_ns;  /* 0, or the namespace of a thread that could not be joined */
+	char name[QP_NAME_SIZE]; /* any bytes */
+	bool selected;
+	bool has_calls;
+	bool scheduled; /* the scheduler's records name it */
+
+	uint64_t begin_ns, end_ns; /* end_ns is set once it has ended */
+	bool ended;
+	struct qp_times times; /* up to its last change of state */
+	uint64_t switches;     /* times that it left a CPU */
+	uint64_t migrations;
+
+	enum qp_state state;
+	int32_t cpu;	  /* where it last ran, or QP_NO_CPU */
+	int32_t priority; /* see qp_record, or QP_NO_PRIORITY */
+
+	/* The calls that were open when its recording stopped, if any. */
+	const struct qp_stack *last_stack;
+	struct {
+		bool told;     /* its process ended while this thread was alive */
+		bool at_fault; /* it is known to have caused the signal */
+		int32_t signal, status;
+	} ending;
+};
+
+/* Whether reports list it. */
+static inline bool qp_thread_is_listed(const struct qp_thread *thread)
+{
+	return thread->selected && (thread->scheduled || thread->has_calls);
+}
+
+/* Its open calls. In an observer, right only for the threads that the callback names. */
+const struct qp_stack *qp_thread_stack(const struct qp_thread *thread);

@@ -1,0 +1,22 @@
+/* Small things that every user of libbabeltrace2 needs. */
+#pragma once
+#include <babeltrace2/babeltrace.h>
+
+#include "common/error.h"
+
+/* The installed ctf plugin's `fs` or `lttng-live`, or one of our own plugin's sources. */
+const bt_component_class_source *qp_bt_find_source(const char *plugin, const char *name,
+						   GError **error);
+
+/* The root cause of this thread's babeltrace2 error, which is cleared. The caller frees it. */
+char *qp_bt_take_error(void);
+
+/* The parameters {"inputs": [paths...]}. The caller puts them. */
+bt_value *qp_bt_inputs(const GPtrArray *paths);
+
+/* NULL if the query fails. Takes the parameters. */
+const bt_value *qp_bt_query(const bt_component_class_source *source, const char *object,
+			    bt_value *parameters);
+
+/* In the newest message protocol that both we and the library know: CTF 2 needs version 1. */
+bt_graph *qp_bt_create_graph(void);

@@ -1,0 +1,191 @@
+#include "analyzer/traces/source.h"
+
+#include <string.h>
+
+#include "analyzer/traces/babeltrace.h"
+#include "analyzer/traces/salvage.h"
+#include "common/loops.h"
+
+struct sink_setup {
+	struct qp_source *source;
+	uint64_t port_count;
+};
+
+static bt_component_class_initialize_method_status
+add_ports(bt_self_component_sink *sink, bt_self_component_sink_configuration *unused G_GNUC_UNUSED,
+	  const bt_value *parameters G_GNUC_UNUSED, void *data)
+{
+	const struct sink_setup *setup = data;
+	bt_self_component_set_data(bt_self_component_sink_as_self_component(sink), setup->source);
+	for (uint64_t i = 0; i < setup->port_count; i++) {
+		g_autofree char *name = g_strdup_printf("in%" G_GUINT64_FORMAT, i);
+		bt_self_component_sink_add_input_port(sink, name, NULL, NULL);
+	}
+	return BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_OK;
+}
+
+static bt_component_class_sink_graph_is_configured_method_status
+create_iterators(bt_self_component_sink *sink)
+{
+	struct qp_source *source =
+		bt_self_component_get_data(bt_self_component_sink_as_self_component(sink));
+	uint64_t count =
+		bt_component_sink_get_input_port_count(bt_self_component_sink_as_component_sink(sink));
+	for (uint64_t i = 0; i < count; i++) {
+		bt_message_iterator *iterator = NULL;
+		if (bt_message_iterator_create_from_sink_component(
+			    sink, bt_self_component_sink_borrow_input_port_by_index(sink, i), &iterator) !=
+		    BT_MESSAGE_ITERATOR_CREATE_FROM_SINK_COMPONENT_STATUS_OK)
+			return BT_COMPONENT_CLASS_SINK_GRAPH_IS_CONFIGURED_METHOD_STATUS_ERROR;
+		g_ptr_array_add(source->iterators, iterator);
+	}
+	return BT_COMPONENT_CLASS_SINK_GRAPH_IS_CONFIGURED_METHOD_STATUS_OK;
+}
+
+static bt_component_class_sink_consume_method_status
+consume_nothing(bt_self_component_sink *sink G_GNUC_UNUSED)
+{
+	return BT_COMPONENT_CLASS_SINK_CONSUME_METHOD_STATUS_OK;
+}
+
+static bool connect_sink(struct qp_source *source, const bt_component_source *component)
+{
+	struct sink_setup setup = { source, bt_component_source_get_output_port_count(component) };
+	bt_component_class_sink *class = bt_component_class_sink_create("pull", consume_nothing);
+	bt_component_class_sink_set_initialize_method(class, add_ports);
+	bt_component_class_sink_set_graph_is_configured_method(class, create_iterators);
+	const bt_component_sink *sink = NULL;
+	bool connected = !bt_graph_add_sink_component_with_initialize_method_data(
+		source->graph, class, "sink", NULL, &setup, BT_LOGGING_LEVEL_NONE, &sink);
+	bt_component_class_sink_put_ref(class);
+	for (uint64_t i = 0; connected && i < setup.port_count; i++)
+		connected = !bt_graph_connect_ports(
+			source->graph, bt_component_source_borrow_output_port_by_index_const(component, i),
+			bt_component_sink_borrow_input_port_by_index_const(sink, i), NULL);
+	return connected && bt_graph_run_once(source->graph) == BT_GRAPH_RUN_ONCE_STATUS_OK;
+}
+
+/* Returns NULL, or why it failed. */
+static char *build_graph(struct qp_source *source, const GPtrArray *paths)
+{
+	g_ptr_array_set_size(source->iterators, 0);
+	bt_graph_put_ref(source->graph);
+	source->graph = qp_bt_create_graph();
+	bt_value *parameters = qp_bt_inputs(paths);
+	const bt_component_source *component = NULL;
+	bool built = !bt_graph_add_source_component(source->graph, source->class, "source", parameters,
+						    BT_LOGGING_LEVEL_NONE, &component) &&
+		     connect_sink(source, component);
+	char *reason = built ? NULL : qp_bt_take_error();
+	bt_value_put_ref(parameters);
+	return reason;
+}
+
+static struct qp_source *create(const bt_component_class_source *class, GPtrArray *paths)
+{
+	struct qp_source *source = g_new(struct qp_source, 1);
+	*source = (struct qp_source){
+		.iterators = g_ptr_array_new_with_free_func((GDestroyNotify)bt_message_iterator_put_ref),
+		.class = class,
+		.paths = g_ptr_array_ref(paths),
+		.copies = g_ptr_array_new_with_free_func(qp_salvage_remove),
+		.findings = g_ptr_array_new_with_free_func(g_free),
+	};
+	return source;
+}
+
+void qp_source_close(struct qp_source *source)
+{
+	g_ptr_array_unref(source->iterators);
+	bt_graph_put_ref(source->graph);
+	g_ptr_array_unref(source->paths);
+	g_ptr_array_unref(source->copies);
+	g_ptr_array_unref(source->findings);
+	g_free(source);
+}
+
+struct qp_source *qp_source_open_file(const char *path, GError **error)
+{
+	const bt_component_class_source *class = qp_bt_find_source("qprof", "ptrace", error);
+	if (!class)
+		return NULL;
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(paths, g_strdup(path));
+	struct qp_source *source = create(class, paths);
+	g_autofree char *reason = build_graph(source, paths);
+	if (reason) {
+		qp_fail(error, "%s", reason);
+		g_clear_pointer(&source, qp_source_close);
+	}
+	return source;
+}
+
+/* CTF 2's metadata is a sequence of JSON texts, the first of which is its preamble. */
+static bool is_ctf2(const char *folder)
+{
+	g_autofree char *path = g_build_filename(folder, "metadata", NULL);
+	g_autoptr(GMappedFile) metadata = g_mapped_file_new(path, FALSE, NULL);
+	size_t size = metadata ? MIN(g_mapped_file_get_length(metadata), 512) : 0;
+	static const char preamble[] = "\"preamble\"";
+	return size && memmem(g_mapped_file_get_contents(metadata), size, preamble, strlen(preamble));
+}
+
+static void explain(const char *folder, const char *reason, GError **error)
+{
+	if (is_ctf2(folder) && bt_get_maximal_mip_version() == 0)
+		qp_fail(error,
+			"%s is a CTF 2 trace, which babeltrace2 %u.%u cannot read: build qprof against "
+			"babeltrace2 2.1 or later, or record with 'lttng create --trace-format=ctf-1.8'",
+			folder, bt_version_get_major(), bt_version_get_minor());
+	else
+		qp_fail(error, "the trace in %s is too damaged to read (%s): copy or record it again",
+			folder, reason);
+}
+
+static bool salvage(struct qp_source *source)
+{
+	QP_FOR_EACH(const char, folder, source->paths) {
+		char *copy = qp_salvage_trace(folder, source->findings, NULL);
+		if (!copy)
+			return false;
+		g_ptr_array_add(source->copies, copy);
+	}
+	g_autofree char *reason = build_graph(source, source->copies);
+	return !reason;
+}
+
+struct qp_source *qp_source_open_ctf(const bt_component_class_source *ctf, GPtrArray *folders,
+				     GError **error)
+{
+	struct qp_source *source = create(ctf, folders);
+	g_autofree char *reason = build_graph(source, folders);
+	if (reason && !salvage(source)) {
+		explain(folders->pdata[0], reason, error);
+		g_clear_pointer(&source, qp_source_close);
+	}
+	return source;
+}
+
+static const bt_value *entry(const bt_value *map, const char *key)
+{
+	return map && bt_value_is_map(map) ? bt_value_map_borrow_entry_value_const(map, key) : NULL;
+}
+
+void qp_source_widen_range(const struct qp_source *source, int64_t *begin_ns, int64_t *end_ns)
+{
+	const bt_value *traces =
+		qp_bt_query(source->class, "babeltrace.trace-infos",
+			    qp_bt_inputs(source->copies->len ? source->copies : source->paths));
+	const bt_value *streams = NULL;
+	if (traces && bt_value_array_get_length(traces))
+		streams = entry(bt_value_array_borrow_element_by_index_const(traces, 0), "stream-infos");
+	for (uint64_t i = 0; streams && i < bt_value_array_get_length(streams); i++) {
+		const bt_value *range =
+			entry(bt_value_array_borrow_element_by_index_const(streams, i), "range-ns");
+		if (!entry(range, "begin") || !entry(range, "end"))
+			continue;
+		*begin_ns = MIN(*begin_ns, bt_value_integer_signed_get(entry(range, "begin")));
+		*end_ns = MAX(*end_ns, bt_value_integer_signed_get(entry(range, "end")));
+	}
+	bt_value_put_ref(traces);
+}

@@ -1,0 +1,25 @@
+/*
+ * One source component in a graph of its own, whose streams the caller pulls. So a stream that
+ * fails stops no other, and hosts share nothing and can be read on different threads.
+ */
+#pragma once
+#include <babeltrace2/babeltrace.h>
+
+#include "common/error.h"
+
+struct qp_source {
+	bt_graph *graph;
+	GPtrArray *iterators; /* one for each port */
+	const bt_component_class_source *class;
+	GPtrArray *paths;    /* as the user knows them */
+	GPtrArray *copies;   /* what is read instead, if they were damaged */
+	GPtrArray *findings; /* sentences about the damage */
+};
+
+struct qp_source *qp_source_open_file(const char *path, GError **error);
+struct qp_source *qp_source_open_ctf(const bt_component_class_source *ctf, GPtrArray *folders,
+				     GError **error);
+void qp_source_close(struct qp_source *source);
+
+/* Widens the range to hold the source's, in nanoseconds from its clock's origin. */
+void qp_source_widen_range(const struct qp_source *source, int64_t *begin_ns, int64_t *end_ns);
