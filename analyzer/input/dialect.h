@@ -21,7 +21,7 @@ struct qp_event {
 	const struct qp_event_layout *layout;
 };
 
-#define QP_MAX_FIELDS 12
+#define QP_MAX_FIELDS 16
 
 /* What a gap in a stream that can hold the event means. */
 enum qp_event_role {

@@ -1,0 +1,59 @@
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "analyzer/cli/command.h"
+
+#define LAST_ORDER 99
+
+QP_DECLARE_REGISTRY(qp_commands);
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: qprof COMMAND [OPTION...]\n\n"
+	      "Says for every call how long it ran, was ready or was blocked, and who made it wait.\n\n",
+	      out);
+	for (int order = 0; order <= LAST_ORDER; order++)
+		QP_FOR_EACH_REGISTERED(struct qp_command, command, qp_commands)
+			if (command->order == order)
+				fprintf(out, "  %-11s %s\n", command->name, command->summary);
+	fputs("\nTo begin: cc -finstrument-functions app.c && qprof record ./a.out && qprof report\n"
+	      "'qprof COMMAND --help' and 'man qprof-COMMAND' say more.\n",
+	      out);
+}
+
+static bool run_command(int argc, char **argv, GError **error)
+{
+	QP_FOR_EACH_REGISTERED(struct qp_command, command, qp_commands) {
+		if (strcmp(command->name, argv[0]) != 0)
+			continue;
+		g_autofree char *name = g_strconcat("qprof ", command->name, NULL);
+		g_set_prgname(name);
+		return command->run(argc, argv, error);
+	}
+	return qp_fail_usage(error, "there is no command '%s': 'qprof --help' lists them", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+	/* For GLib's messages only: figures are written the same way everywhere. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	if (argc < 2) {
+		print_help(stderr);
+		return QP_ERROR_USAGE;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("qprof " QPROF_VERSION);
+		return 0;
+	}
+	if (g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, argv[1])) {
+		if (argc == 2) {
+			print_help(stdout);
+			return 0;
+		}
+		argv[1] = argv[2];
+		argv[2] = (char *)"--help";
+	}
+	g_autoptr(GError) error = NULL;
+	return run_command(argc - 1, argv + 1, &error) ? 0 : qp_error_report(error);
+}

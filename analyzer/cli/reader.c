@@ -1,0 +1,117 @@
+#include "analyzer/cli/reader.h"
+
+#include "analyzer/reports/selection.h"
+#include "analyzer/reports/view.h"
+#include "analyzer/traces/traces.h"
+#include "common/paths.h"
+
+struct words {
+	char *format, *begin, *end, *sysroot, *symbols;
+	char **pids, **tids;
+	int limit;
+};
+
+static void clear_words(struct words *words)
+{
+	g_free(words->format);
+	g_free(words->begin);
+	g_free(words->end);
+	g_free(words->sysroot);
+	g_free(words->symbols);
+	g_strfreev(words->pids);
+	g_strfreev(words->tids);
+}
+
+static bool parse_words(struct words *words, char ***paths, const struct qp_reader_usage *usage,
+			int argc, char **argv, GError **error)
+{
+	const GOptionEntry table_options[] = {
+		{ "format", 0, 0, G_OPTION_ARG_STRING, &words->format, "text (the default), json or csv", "FORMAT" },
+		{ "limit", 'n', 0, G_OPTION_ARG_INT, &words->limit, "Rows of a text table (default " G_STRINGIFY(QP_DEFAULT_LIMIT) "; 0: all)", "N" },
+		{ 0 },
+	};
+	const GOptionEntry shared_options[] = {
+		{ "pid", 0, 0, G_OPTION_ARG_STRING_ARRAY, &words->pids, "Only these processes", "PID,..." },
+		{ "tid", 0, 0, G_OPTION_ARG_STRING_ARRAY, &words->tids, "Only these threads", "TID,..." },
+		{ "begin", 0, 0, G_OPTION_ARG_STRING, &words->begin, "From this time: 1.5s into the trace, or a time_ns", "TIME" },
+		{ "end", 0, 0, G_OPTION_ARG_STRING, &words->end, "Up to this time", "TIME" },
+		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &words->sysroot, "Look for the target's binaries below DIR", "DIR" },
+		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME, &words->symbols, "Take the program's names from an nm listing", "NM_LISTING" },
+		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, paths, NULL, usage->arguments ? usage->arguments : "[TRACE...]" },
+		{ 0 },
+	};
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+	g_option_context_set_summary(context, usage->summary);
+	if (usage->options)
+		g_option_context_add_main_entries(context, usage->options, NULL);
+	if (!usage->prints_no_table)
+		g_option_context_add_main_entries(context, table_options, NULL);
+	g_option_context_add_main_entries(context, shared_options, NULL);
+
+	g_autoptr(GError) wrong = NULL;
+	return g_option_context_parse(context, &argc, &argv, &wrong) ||
+	       qp_fail_usage(error, "%s; '%s --help' lists the options", wrong->message,
+			     g_get_prgname());
+}
+
+static bool add_ids(const GArray **ids, const char *option, char **lists, GError **error)
+{
+	for (; lists && *lists; lists++)
+		if (!qp_selection_add_ids(ids, option, *lists, error))
+			return false;
+	return true;
+}
+
+static bool interpret(struct qp_reader *reader, const struct words *words, GError **error)
+{
+	if (words->limit < 0)
+		return qp_fail_usage(error, "--limit takes a number of rows, or 0 for all");
+	reader->limit = (size_t)words->limit;
+	if (!reader->paths)
+		reader->paths = g_strdupv((char *[]){ (char *)QP_DEFAULT_TRACE, NULL });
+	if (!qp_format_parse(words->format, &reader->format, error) ||
+	    !add_ids(&reader->selection.pids, "--pid", words->pids, error) ||
+	    !add_ids(&reader->selection.tids, "--tid", words->tids, error) ||
+	    !qp_selection_set_range(&reader->selection, words->begin, words->end, error))
+		return false;
+	reader->symbolizer = qp_symbolizer_create(words->sysroot, words->symbols, error);
+	return reader->symbolizer;
+}
+
+bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usage, int argc,
+		     char **argv, GError **error)
+{
+	struct words words = { .limit = QP_DEFAULT_LIMIT };
+	bool parsed = parse_words(&words, &reader->paths, usage, argc, argv, error) &&
+		      interpret(reader, &words, error);
+	clear_words(&words);
+	return parsed;
+}
+
+void qp_reader_clear(struct qp_reader *reader)
+{
+	g_clear_pointer(&reader->paths, g_strfreev);
+	qp_selection_clear(&reader->selection);
+	g_clear_pointer(&reader->symbolizer, qp_symbolizer_destroy);
+}
+
+bool qp_reader_read(const struct qp_reader *reader, struct qp_pass *pass, GError **error)
+{
+	struct qp_traces_request request = {
+		.paths = pass->paths ? pass->paths : (const char *const *)reader->paths,
+		.parallel = pass->parallel,
+		.show_progress = true,
+	};
+	pass->input = qp_input_create(pass->selection ? pass->selection : &reader->selection,
+				      pass->prepare, pass->data);
+	if (!qp_traces_read(&request, pass->input, error))
+		return false;
+	pass->profile = qp_profile_create(qp_input_models(pass->input), reader->symbolizer);
+	return true;
+}
+
+void qp_pass_clear(struct qp_pass *pass)
+{
+	g_clear_pointer(&pass->profile, qp_profile_destroy);
+	g_clear_pointer(&pass->input, qp_input_destroy);
+}

@@ -1,0 +1,47 @@
+/* What the reading commands share: their options, and the way from paths to a profile. */
+#pragma once
+#include "analyzer/input/input.h"
+#include "analyzer/reports/profile.h"
+#include "analyzer/reports/table.h"
+
+/* Start it as all zeroes: g_auto(qp_reader) reader = { 0 }; */
+struct qp_reader {
+	char **paths; /* the TRACE arguments, or the default */
+	struct qp_selection selection;
+	struct qp_symbolizer *symbolizer;
+	enum qp_format format;
+	size_t limit; /* of rows in a text table; 0: all */
+};
+
+void qp_reader_clear(struct qp_reader *reader);
+typedef struct qp_reader qp_reader;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_reader, qp_reader_clear)
+
+struct qp_reader_usage {
+	const char *arguments; /* for the help; NULL: "[TRACE...]" */
+	const char *summary;
+	const GOptionEntry *options; /* the command's own; may be NULL */
+	bool prints_no_table;	     /* so it has neither the shared --format nor --limit */
+};
+
+bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usage, int argc,
+		     char **argv, GError **error);
+
+/* One pass over traces. Start it with what is wanted, and the rest zero. */
+struct qp_pass {
+	qp_prepare_model *prepare;
+	void *data;
+	bool parallel; /* the observers of different models share nothing */
+	const char *const *paths;	      /* NULL: the reader's */
+	const struct qp_selection *selection; /* NULL: the reader's */
+
+	struct qp_input *input;
+	struct qp_profile *profile;
+};
+
+void qp_pass_clear(struct qp_pass *pass);
+typedef struct qp_pass qp_pass;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_pass, qp_pass_clear)
+
+/* Prints no warnings: see qp_profile_warn(). */
+bool qp_reader_read(const struct qp_reader *reader, struct qp_pass *pass, GError **error);

@@ -1,0 +1,26 @@
+/* The figures of a group of calls, such as those with one stack or one caller. */
+#pragma once
+#include "analyzer/model/observer.h"
+#include "analyzer/reports/json.h"
+#include "analyzer/reports/table.h"
+
+struct qp_call_sums {
+	uint64_t calls, incomplete, migrations;
+	struct qp_times total, self;
+};
+
+/* `total` is the call's own total, or what it counts towards its function's. */
+void qp_call_sums_add(struct qp_call_sums *sums, const struct qp_call *call, uint64_t calls,
+		      const struct qp_times *total);
+void qp_call_sums_merge(struct qp_call_sums *into, const struct qp_call_sums *from);
+
+#define QP_CALL_SUMS_COLUMNS                                                                       \
+	{ "calls", "Calls", QP_COLUMN_COUNT, false },                                              \
+		{ "incomplete", "Incompl", QP_COLUMN_COUNT, true },                                \
+		{ "total_ns", "Total", QP_COLUMN_DURATION, false },                                \
+		{ "self_ns", "Self", QP_COLUMN_DURATION, false }, QP_STATE_COLUMNS,                \
+		{ "migrations", "Migr", QP_COLUMN_COUNT, false }
+
+void qp_table_add_call_sums(struct qp_table *table, const struct qp_call_sums *sums);
+/* An object with "name" and the figures. */
+json_t *qp_json_call_sums(const char *name, const struct qp_call_sums *sums);

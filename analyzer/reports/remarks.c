@@ -1,0 +1,215 @@
+#include "analyzer/reports/remarks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/duration.h"
+#include "common/loops.h"
+
+#define MAX_ENDINGS 8
+#define MAX_TINY_FUNCTIONS 5
+#define TINY_LEAST_CALLS 10000
+/* A function is tiny if the hooks take more than this part of its mean call. */
+#define TINY_HOOK_SHARE 0.1
+
+static void add_once(GPtrArray *sentences, char *sentence)
+{
+	if (g_ptr_array_find_with_equal_func(sentences, sentence, g_str_equal, NULL))
+		g_free(sentence);
+	else
+		g_ptr_array_add(sentences, sentence);
+}
+
+static void add_missing_names(const struct qp_profile *profile, GPtrArray *warnings)
+{
+	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) reasons = g_ptr_array_new();
+	QP_FOR_EACH(const struct qp_row, row, profile->rows) {
+		gpointer reason = (gpointer)row->function->unnamed_reason;
+		guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, reason));
+		if (reason && g_hash_table_insert(counts, reason, GUINT_TO_POINTER(count + 1)))
+			g_ptr_array_add(reasons, reason);
+	}
+	QP_FOR_EACH(const char, reason, reasons) {
+		guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, reason));
+		g_ptr_array_add(warnings, g_strdup_printf("%u %s no name: %s", count,
+							  count == 1 ? "function has" : "functions have",
+							  reason));
+	}
+}
+
+GPtrArray *qp_profile_warnings(const struct qp_profile *profile)
+{
+	GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+	QP_FOR_EACH(struct qp_model, model, profile->models) {
+		const char *host = qp_model_facts(model)->host;
+		bool names_host = profile->models->len > 1 && host && *host;
+		QP_FOR_EACH(const char, note, qp_model_notes(model))
+			add_once(warnings, names_host ? g_strdup_printf("%s: %s", host, note) :
+							g_strdup(note));
+	}
+	if (profile->lost_events)
+		g_ptr_array_add(warnings,
+				g_strdup_printf("%" PRIu64 " events were lost. Their time is unknown "
+						"and their calls are missing; record fewer functions, "
+						"or with larger buffers.",
+						profile->lost_events));
+	add_missing_names(profile, warnings);
+	return warnings;
+}
+
+void qp_profile_warn(const struct qp_profile *profile)
+{
+	g_autoptr(GPtrArray) warnings = qp_profile_warnings(profile);
+	QP_FOR_EACH(const char, warning, warnings)
+		qp_warn("%s", warning);
+}
+
+static const char *source_limit(const struct qp_facts *facts)
+{
+	if (facts->scheduler == QP_SCHEDULER_NONE)
+		return "The trace has no scheduler events, so the state of all time is unknown. "
+		       "'qprof doctor' lists the sources that work here.";
+	if (facts->scheduler == QP_SCHEDULER_SELF)
+		return "The 'self' source has no wake-ups: it measures the amount of each state "
+		       "between two hooks, and time taken by a hypervisor shows as blocked.";
+	if (!facts->has_wakeups)
+		return "The scheduler source has no wake-ups, so the wait for a CPU after a sleep "
+		       "counts as blocked, not as ready.";
+	return NULL;
+}
+
+static char *describe_ending(const struct qp_thread *thread)
+{
+	int signal = thread->ending.signal;
+	if (signal == QP_SIGNAL_UNTOLD)
+		return g_strdup("ended abruptly");
+	if (!signal)
+		return g_strdup_printf("exited with status %d", thread->ending.status);
+	const char *name = sigabbrev_np(signal);
+	return name ? g_strdup_printf("died of SIG%s", name) :
+		      g_strdup_printf("died of signal %d", signal);
+}
+
+static void add_endings(const struct qp_profile *profile, const struct qp_model *model,
+			GPtrArray *footnotes)
+{
+	unsigned count = 0;
+	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(model)) {
+		if (!thread->selected || !thread->ending.told || !thread->last_stack ||
+		    ++count > MAX_ENDINGS)
+			continue;
+		g_autofree char *ending = describe_ending(thread);
+		g_autofree char *who = qp_thread_text(thread);
+		g_autofree char *stack = qp_stack_text(profile->symbolizer, thread->last_stack);
+		g_ptr_array_add(footnotes, g_strdup_printf("Process %d %s, with %s in: %s", thread->pid,
+							   ending, who, stack));
+	}
+	if (count > MAX_ENDINGS)
+		g_ptr_array_add(footnotes,
+				g_strdup_printf("%u more threads ended inside calls; --format json "
+						"has each one's last_stack.",
+						count - MAX_ENDINGS));
+}
+
+static int compare_calls(gconstpointer left, gconstpointer right)
+{
+	uint64_t a = (*(const struct qp_row *const *)left)->figures->durations.count;
+	uint64_t b = (*(const struct qp_row *const *)right)->figures->durations.count;
+	return (a < b) - (a > b);
+}
+
+static void add_hook_cost(const struct qp_profile *profile, double cost_ns, GPtrArray *footnotes)
+{
+	g_autoptr(GPtrArray) tiny = g_ptr_array_new();
+	QP_FOR_EACH(struct qp_row, row, profile->rows)
+		if (row->figures->durations.count >= TINY_LEAST_CALLS &&
+		    cost_ns > TINY_HOOK_SHARE *
+				      (double)qp_durations_percentile(&row->figures->durations, 50))
+			g_ptr_array_add(tiny, row);
+	if (!tiny->len)
+		return;
+	g_ptr_array_sort(tiny, compare_calls);
+	GString *text = g_string_new(NULL);
+	g_string_printf(text,
+			"Hooks is the part of Self that recording took, at an estimated %.0f ns a "
+			"call. Tiny hot functions, worth leaving out with 'qprof record --exclude':",
+			cost_ns);
+	for (guint i = 0; i < MIN(tiny->len, MAX_TINY_FUNCTIONS); i++)
+		g_string_append_printf(text, "%s %s", i ? "," : "",
+				       ((const struct qp_row *)tiny->pdata[i])->function->name);
+	g_ptr_array_add(footnotes, g_string_free(text, FALSE));
+}
+
+GPtrArray *qp_profile_footnotes(const struct qp_profile *profile)
+{
+	GPtrArray *footnotes = g_ptr_array_new_with_free_func(g_free);
+	double hook_cost_ns = 0;
+	QP_FOR_EACH(struct qp_model, model, profile->models) {
+		const struct qp_facts *facts = qp_model_facts(model);
+		if (source_limit(facts))
+			add_once(footnotes, g_strdup(source_limit(facts)));
+		add_endings(profile, model, footnotes);
+		hook_cost_ns = MAX(hook_cost_ns, facts->hook_cost_ns);
+	}
+	add_hook_cost(profile, hook_cost_ns, footnotes);
+	return footnotes;
+}
+
+char *qp_profile_heading(const struct qp_profile *profile)
+{
+	GString *text = g_string_new(NULL);
+	const struct qp_facts *facts = qp_model_facts(profile->models->pdata[0]);
+	if (profile->models->len > 1) {
+		g_string_printf(text, "%u recordings, merged", profile->models->len);
+	} else {
+		if (facts->command && *facts->command)
+			g_string_printf(text, "%s: ", facts->command);
+		g_string_append(text, qp_duration_format(facts->end_ns - facts->begin_ns).text);
+		if (facts->host && *facts->host)
+			g_string_append_printf(text, " on %s", facts->host);
+	}
+	g_string_append_printf(text, "; scheduler: %s", qp_scheduler_name(profile->scheduler));
+	if (facts->clock)
+		g_string_append_printf(text, "; clock: %s", facts->clock);
+	return g_string_free(text, FALSE);
+}
+
+static bool any_model_has_steps(const struct qp_profile *profile)
+{
+	QP_FOR_EACH(struct qp_model, model, profile->models)
+		if (qp_model_facts(model)->has_steps)
+			return true;
+	return false;
+}
+
+const char *qp_profile_why_no_functions(const struct qp_profile *profile)
+{
+	if (any_model_has_steps(profile))
+		return "no call lies within --pid, --tid, --begin and --end; widen them";
+	return "the trace has no function calls: build the program with -finstrument-functions, or "
+	       "record it with --sample";
+}
+
+bool qp_profile_check_not_empty(const struct qp_profile *profile, GError **error)
+{
+	bool has_threads = false;
+	bool damaged = false;
+	QP_FOR_EACH(struct qp_model, model, profile->models) {
+		damaged |= qp_model_facts(model)->damaged;
+		QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(model)) {
+			if (qp_thread_is_listed(thread))
+				return true;
+			has_threads |= thread->scheduled || thread->has_calls;
+		}
+	}
+	if (profile->rows->len)
+		return true;
+	if (has_threads)
+		return qp_fail(error, "no thread lies within --pid, --tid, --begin and --end: "
+				      "'qprof report --threads' shows what the trace has");
+	if (damaged)
+		return qp_fail(error, "nothing can be read from this trace: copy or record it again");
+	return qp_fail(error, "the trace has neither function calls nor scheduler events: build the "
+			      "program with -finstrument-functions, or record it with --sample");
+}

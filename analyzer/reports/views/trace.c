@@ -1,0 +1,135 @@
+/* Every call, in the order of their entries. */
+#include "analyzer/model/observer.h"
+#include "analyzer/reports/view.h"
+
+#define MAX_CALLS 500000
+
+struct listed_call {
+	const struct qp_thread *thread;
+	struct qp_function *function;
+	uint64_t begin_ns;
+	struct qp_times total;
+	uint32_t depth;
+	bool complete;
+};
+
+struct listing {
+	struct qp_model *model;
+	GArray *calls;
+	uint64_t full_at_ns; /* calls that begin later are left out; 0 while there is room */
+};
+
+static const struct qp_column columns[] = {
+	{ "begin_ns", NULL, QP_COLUMN_ID, false },
+	{ NULL, "At (ms)", QP_COLUMN_ID, false },
+	{ "pid", NULL, QP_COLUMN_ID, false },
+	{ "tid", "TID", QP_COLUMN_ID, false },
+	{ "depth", NULL, QP_COLUMN_ID, false },
+	{ "name", NULL, QP_COLUMN_TEXT, false },
+	{ "complete", NULL, QP_COLUMN_COUNT, false },
+	{ "wall_ns", "Wall", QP_COLUMN_DURATION, false },
+	QP_STATE_COLUMNS,
+	{ NULL, "Function", QP_COLUMN_TEXT, false },
+	{ 0 },
+};
+
+static void on_call(void *data, const struct qp_call *call)
+{
+	struct listing *listing = data;
+	if (listing->calls->len == MAX_CALLS && !listing->full_at_ns) {
+		listing->full_at_ns = call->end_ns;
+		qp_model_note(listing->model,
+			      "The list ends after about %d calls; see the rest with --begin.",
+			      MAX_CALLS);
+	}
+	if (listing->full_at_ns && call->begin_ns > listing->full_at_ns)
+		return;
+	struct listed_call listed = { call->thread, call->function, call->begin_ns,
+				      call->total,  call->depth,    call->complete };
+	g_array_append_val(listing->calls, listed);
+}
+
+static void *observe(struct qp_model *model)
+{
+	static const struct qp_observer observer = { .on_call = on_call };
+	struct listing *listing = g_new(struct listing, 1);
+	*listing = (struct listing){ model, g_array_new(FALSE, FALSE, sizeof(struct listed_call)), 0 };
+	qp_model_observe(model, &observer, listing);
+	return listing;
+}
+
+static void destroy(void *state)
+{
+	struct listing *listing = state;
+	g_array_unref(listing->calls);
+	g_free(listing);
+}
+
+static int compare_calls(gconstpointer left, gconstpointer right)
+{
+	const struct listed_call *a = *(const struct listed_call *const *)left;
+	const struct listed_call *b = *(const struct listed_call *const *)right;
+	if (a->begin_ns != b->begin_ns)
+		return a->begin_ns < b->begin_ns ? -1 : 1;
+	return (a->depth > b->depth) - (a->depth < b->depth);
+}
+
+static json_t *call_to_json(const struct listed_call *call, const char *name)
+{
+	json_t *object = json_pack("{so si si so so sb}", "name", qp_json_text(name), "pid",
+				   call->thread->pid, "tid", call->thread->tid, "begin_ns",
+				   qp_json_count(call->begin_ns), "depth", qp_json_count(call->depth),
+				   "complete", call->complete);
+	qp_json_add_times(object, &call->total);
+	return object;
+}
+
+static void add_row(struct qp_table *table, const struct listed_call *call, const char *name,
+		    uint64_t first_ns)
+{
+	g_autofree char *at = g_strdup_printf("%.3f", (double)(call->begin_ns - first_ns) / 1e6);
+	g_autofree char *marked = g_strconcat(name, call->complete ? "" : " (incomplete)", NULL);
+	g_autofree char *indented = qp_indent(marked, call->depth);
+	qp_table_add_row(table, call);
+	qp_table_add_number(table, (int64_t)call->begin_ns);
+	qp_table_add_text(table, at);
+	qp_table_add_number(table, call->thread->pid);
+	qp_table_add_number(table, call->thread->tid);
+	qp_table_add_number(table, call->depth);
+	qp_table_add_text(table, name);
+	qp_table_add_number(table, call->complete);
+	qp_table_add_number(table, (int64_t)qp_times_wall(&call->total));
+	qp_table_add_states(table, &call->total);
+	qp_table_add_text(table, indented);
+}
+
+static void print(const struct qp_output *output, const GPtrArray *states)
+{
+	g_autoptr(GPtrArray) calls = g_ptr_array_new();
+	QP_FOR_EACH(const struct listing, listing, states)
+		for (guint i = 0; i < listing->calls->len; i++)
+			g_ptr_array_add(calls, &g_array_index(listing->calls, struct listed_call, i));
+	g_ptr_array_sort(calls, compare_calls);
+
+	g_autoptr(qp_table) table = qp_table_create(columns);
+	if (output->json)
+		qp_json_begin_list(output->json, "trace");
+	QP_FOR_EACH(const struct listed_call, call, calls) {
+		const char *name = qp_symbolizer_name(output->profile->symbolizer, call->function);
+		if (output->json)
+			qp_json_write_element(output->json, call_to_json(call, name));
+		else
+			add_row(table, call, name, output->profile->first_ns);
+	}
+	qp_table_print(table, output->format, output->limit, output->file);
+}
+
+static const struct qp_view trace_view = {
+	.name = "trace",
+	.help = "Each call, in order and indented, with its times",
+	.observe = observe,
+	.destroy = destroy,
+	.check = qp_view_needs_functions,
+	.print = print,
+};
+QP_VIEW(trace_view);

@@ -1,0 +1,107 @@
+#include "analyzer/reports/call_tree.h"
+#include "analyzer/reports/view.h"
+
+static const struct qp_column columns[] = {
+	{ "depth", NULL, QP_COLUMN_ID, false },
+	{ "name", NULL, QP_COLUMN_TEXT, false },
+	QP_CALL_SUMS_COLUMNS,
+	{ NULL, "Function", QP_COLUMN_TEXT, false },
+	{ 0 },
+};
+
+static const struct qp_column sortable[] = { QP_CALL_SUMS_COLUMNS, { 0 } };
+
+static uint64_t figure_of(const struct qp_call_sums *sums, const char *key)
+{
+	for (int state = 0; state < QP_STATE_COUNT; state++)
+		if (g_str_has_prefix(key, qp_state_name(state)))
+			return sums->total.ns[state];
+	if (g_str_equal(key, "calls"))
+		return sums->calls;
+	if (g_str_equal(key, "incomplete"))
+		return sums->incomplete;
+	if (g_str_equal(key, "migrations"))
+		return sums->migrations;
+	return qp_times_wall(g_str_has_prefix(key, "self") ? &sums->self : &sums->total);
+}
+
+static int by_key(gconstpointer left, gconstpointer right, gpointer key)
+{
+	uint64_t a = figure_of(&(*(const struct qp_tree_node *const *)left)->sums, key);
+	uint64_t b = figure_of(&(*(const struct qp_tree_node *const *)right)->sums, key);
+	return (a < b) - (a > b);
+}
+
+static int compare_downwards(gconstpointer left, gconstpointer right)
+{
+	uint64_t a = *(const uint64_t *)left;
+	uint64_t b = *(const uint64_t *)right;
+	return (a < b) - (a > b);
+}
+
+/* A limit keeps the longest branches, not the first lines. */
+static uint64_t least_total_shown(const GPtrArray *nodes, size_t limit)
+{
+	if (!limit || nodes->len <= limit)
+		return 0;
+	g_autoptr(GArray) totals = g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), nodes->len);
+	QP_FOR_EACH(const struct qp_tree_node, node, nodes) {
+		uint64_t total_ns = qp_times_wall(&node->sums.total);
+		g_array_append_val(totals, total_ns);
+	}
+	g_array_sort(totals, compare_downwards);
+	return g_array_index(totals, uint64_t, limit - 1);
+}
+
+static void print_table(const struct qp_output *output, const GPtrArray *nodes)
+{
+	bool is_text = output->format == QP_FORMAT_TEXT;
+	uint64_t least_ns = is_text ? least_total_shown(nodes, output->limit) : 0;
+	g_autoptr(qp_table) table = qp_table_create(columns);
+	QP_FOR_EACH(const struct qp_tree_node, node, nodes) {
+		if (qp_times_wall(&node->sums.total) < least_ns)
+			continue;
+		g_autofree char *indented = is_text ? qp_indent(node->row->label, node->depth) : NULL;
+		qp_table_add_row(table, node);
+		qp_table_add_number(table, node->depth);
+		qp_table_add_text(table, node->row->function->name);
+		qp_table_add_call_sums(table, &node->sums);
+		qp_table_add_text(table, indented);
+	}
+	qp_table_print(table, output->format, 0, output->file);
+	if (qp_table_length(table) < nodes->len)
+		fprintf(output->file, "and %zu shorter branches; --limit 0 shows all\n",
+			nodes->len - qp_table_length(table));
+}
+
+static void print(const struct qp_output *output, const GPtrArray *states)
+{
+	g_autoptr(GPtrArray) nodes = qp_call_tree_build(
+		output->profile, states, output->sort ? by_key : NULL, (void *)output->sort);
+	if (output->format != QP_FORMAT_JSON) {
+		print_table(output, nodes);
+		return;
+	}
+	qp_json_begin_list(output->json, "tree");
+	QP_FOR_EACH(const struct qp_tree_node, node, nodes) {
+		json_t *object = qp_json_call_sums(node->row->function->name, &node->sums);
+		json_object_set_new(object, "depth", qp_json_count(node->depth));
+		qp_json_write_element(output->json, object);
+	}
+}
+
+static void *observe(struct qp_model *model)
+{
+	return qp_stack_sums_observe(model);
+}
+
+static const struct qp_view tree_view = {
+	.name = "tree",
+	.help = "The call tree",
+	.columns = sortable,
+	.observe = observe,
+	.destroy = (GDestroyNotify)qp_stack_sums_destroy,
+	.check = qp_view_needs_functions,
+	.print = print,
+};
+QP_VIEW(tree_view);
