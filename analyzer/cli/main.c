@@ -11,13 +11,15 @@ QP_DECLARE_REGISTRY(qp_commands);
 static void print_help(FILE *out)
 {
 	fputs("Usage: qprof COMMAND [OPTION...]\n\n"
-	      "Says for every call how long it ran, was ready or was blocked, and who made it wait.\n\n",
+	      "Says for every call how long it ran, was ready or was blocked, and who made it "
+	      "wait.\n\n",
 	      out);
 	for (int order = 0; order <= LAST_ORDER; order++)
 		QP_FOR_EACH_REGISTERED(struct qp_command, command, qp_commands)
 			if (command->order == order)
 				fprintf(out, "  %-11s %s\n", command->name, command->summary);
-	fputs("\nTo begin: cc -finstrument-functions app.c && qprof record ./a.out && qprof report\n"
+	fputs("\nTo begin: cc -finstrument-functions app.c && qprof record ./a.out && qprof "
+	      "report\n"
 	      "'qprof COMMAND --help' and 'man qprof-COMMAND' say more.\n",
 	      out);
 }

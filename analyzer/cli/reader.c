@@ -26,18 +26,26 @@ static bool parse_words(struct words *words, char ***paths, const struct qp_read
 			int argc, char **argv, GError **error)
 {
 	const GOptionEntry table_options[] = {
-		{ "format", 0, 0, G_OPTION_ARG_STRING, &words->format, "text (the default), json or csv", "FORMAT" },
-		{ "limit", 'n', 0, G_OPTION_ARG_INT, &words->limit, "Rows of a text table (default " G_STRINGIFY(QP_DEFAULT_LIMIT) "; 0: all)", "N" },
+		{ "format", 0, 0, G_OPTION_ARG_STRING, &words->format,
+		  "text (the default), json or csv", "FORMAT" },
+		{ "limit", 'n', 0, G_OPTION_ARG_INT, &words->limit,
+		  "Rows of a text table (default " G_STRINGIFY(QP_DEFAULT_LIMIT) "; 0: all)", "N" },
 		{ 0 },
 	};
 	const GOptionEntry shared_options[] = {
-		{ "pid", 0, 0, G_OPTION_ARG_STRING_ARRAY, &words->pids, "Only these processes", "PID,..." },
-		{ "tid", 0, 0, G_OPTION_ARG_STRING_ARRAY, &words->tids, "Only these threads", "TID,..." },
-		{ "begin", 0, 0, G_OPTION_ARG_STRING, &words->begin, "From this time: 1.5s into the trace, or a time_ns", "TIME" },
+		{ "pid", 0, 0, G_OPTION_ARG_STRING_ARRAY, &words->pids, "Only these processes",
+		  "PID,..." },
+		{ "tid", 0, 0, G_OPTION_ARG_STRING_ARRAY, &words->tids, "Only these threads",
+		  "TID,..." },
+		{ "begin", 0, 0, G_OPTION_ARG_STRING, &words->begin,
+		  "From this time: 1.5s into the trace, or a time_ns", "TIME" },
 		{ "end", 0, 0, G_OPTION_ARG_STRING, &words->end, "Up to this time", "TIME" },
-		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &words->sysroot, "Look for the target's binaries below DIR", "DIR" },
-		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME, &words->symbols, "Take the program's names from an nm listing", "NM_LISTING" },
-		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, paths, NULL, usage->arguments ? usage->arguments : "[TRACE...]" },
+		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &words->sysroot,
+		  "Look for the target's binaries below DIR", "DIR" },
+		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME, &words->symbols,
+		  "Take the program's names from an nm listing", "NM_LISTING" },
+		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, paths, NULL,
+		  usage->arguments ? usage->arguments : "[TRACE...]" },
 		{ 0 },
 	};
 	g_autoptr(GOptionContext) context = g_option_context_new(NULL);

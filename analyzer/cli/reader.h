@@ -21,7 +21,7 @@ struct qp_reader_usage {
 	const char *arguments; /* for the help; NULL: "[TRACE...]" */
 	const char *summary;
 	const GOptionEntry *options; /* the command's own; may be NULL */
-	bool prints_no_table;	     /* so it has neither the shared --format nor --limit */
+	bool prints_no_table;        /* so it has neither the shared --format nor --limit */
 };
 
 bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usage, int argc,
@@ -31,8 +31,8 @@ bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usa
 struct qp_pass {
 	qp_prepare_model *prepare;
 	void *data;
-	bool parallel; /* the observers of different models share nothing */
-	const char *const *paths;	      /* NULL: the reader's */
+	bool parallel;                        /* the observers of different models share nothing */
+	const char *const *paths;             /* NULL: the reader's */
 	const struct qp_selection *selection; /* NULL: the reader's */
 
 	struct qp_input *input;

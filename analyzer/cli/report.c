@@ -23,7 +23,8 @@ static void add_view_options(GArray *choices, GArray *entries)
 	for (guint i = 0; i < views->len; i++) {
 		struct choice *choice = &g_array_index(choices, struct choice, i);
 		const struct qp_view *view = choice->view = views->pdata[i];
-		GOptionEntry entry = { view->name, 0, 0, G_OPTION_ARG_NONE, &choice->chosen, view->help, NULL };
+		GOptionEntry entry = { view->name,      0,          0,   G_OPTION_ARG_NONE,
+				       &choice->chosen, view->help, NULL };
 		if (view->takes_function) {
 			entry.arg = G_OPTION_ARG_FILENAME;
 			entry.arg_data = &choice->function;
@@ -56,7 +57,12 @@ static bool run(int argc, char **argv, GError **error)
 	g_autoptr(GArray) choices = g_array_new(FALSE, TRUE, sizeof(struct choice));
 	g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
 	add_view_options(choices, entries);
-	GOptionEntry sort_entry = { "sort", 's', 0, G_OPTION_ARG_STRING, &sort, "By total, self, calls, running, ready, blocked, p99, max, ...", "COLUMN" };
+	GOptionEntry sort_entry = {
+		"sort",  's',
+		0,       G_OPTION_ARG_STRING,
+		&sort,   "By total, self, calls, running, ready, blocked, p99, max, ...",
+		"COLUMN"
+	};
 	g_array_append_val(entries, sort_entry);
 	struct qp_reader_usage usage = {
 		.summary = "Shows how long each function ran, was ready and was blocked.",
@@ -66,7 +72,9 @@ static bool run(int argc, char **argv, GError **error)
 	if (!qp_reader_parse(&reader, &usage, argc, argv, error))
 		return false;
 
-	struct qp_report_options options = { .format = reader.format, .sort = sort, .limit = reader.limit };
+	struct qp_report_options options = { .format = reader.format,
+					     .sort = sort,
+					     .limit = reader.limit };
 	if (!choose_view(choices, &options, error))
 		return false;
 	g_autoptr(qp_report) report = qp_report_create(&options, error);

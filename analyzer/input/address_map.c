@@ -49,7 +49,8 @@ struct qp_address_map *qp_address_map_create(struct qp_functions *functions)
 {
 	struct qp_address_map *map = g_new(struct qp_address_map, 1);
 	map->functions = functions;
-	map->processes = g_hash_table_new_full(hash_process, is_same_process, destroy_process, NULL);
+	map->processes =
+		g_hash_table_new_full(hash_process, is_same_process, destroy_process, NULL);
 	map->unplaced = g_hash_table_new(NULL, NULL);
 	return map;
 }
@@ -80,7 +81,8 @@ static guint first_ending_after(const GArray *mappings, uint64_t address)
 	guint low = 0;
 	for (guint high = mappings->len; low < high;) {
 		guint middle = low + (high - low) / 2;
-		const struct qp_mapping *mapping = &g_array_index(mappings, struct qp_mapping, middle);
+		const struct qp_mapping *mapping =
+			&g_array_index(mappings, struct qp_mapping, middle);
 		if (mapping->begin + mapping->size > address)
 			high = middle;
 		else

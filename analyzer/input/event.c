@@ -36,12 +36,14 @@ static struct qp_field_place find_field(const bt_event_class *event_class, const
 		[QP_IN_PAYLOAD] = bt_event_class_borrow_payload_field_class_const(event_class),
 		[QP_IN_SPECIFIC_CONTEXT] =
 			bt_event_class_borrow_specific_context_field_class_const(event_class),
-		[QP_IN_COMMON_CONTEXT] = bt_stream_class_borrow_event_common_context_field_class_const(
-			bt_event_class_borrow_stream_class_const(event_class)),
+		[QP_IN_COMMON_CONTEXT] =
+			bt_stream_class_borrow_event_common_context_field_class_const(
+				bt_event_class_borrow_stream_class_const(event_class)),
 	};
 	for (unsigned scope = QP_IN_PAYLOAD; scope < G_N_ELEMENTS(scopes); scope++) {
-		uint64_t count =
-			scopes[scope] ? bt_field_class_structure_get_member_count(scopes[scope]) : 0;
+		uint64_t count = scopes[scope]
+					 ? bt_field_class_structure_get_member_count(scopes[scope])
+					 : 0;
 		for (uint64_t index = 0; index < count; index++) {
 			const bt_field_class_structure_member *member =
 				bt_field_class_structure_borrow_member_by_index_const(scopes[scope],
@@ -50,7 +52,8 @@ static struct qp_field_place find_field(const bt_event_class *event_class, const
 				continue;
 			const bt_field_class *class =
 				bt_field_class_structure_member_borrow_field_class_const(member);
-			return (struct qp_field_place){ scope, bt_field_class_get_type(class), index };
+			return (struct qp_field_place){ scope, bt_field_class_get_type(class),
+							index };
 		}
 	}
 	return (struct qp_field_place){ .scope = QP_NOWHERE };
@@ -144,7 +147,7 @@ int32_t qp_packet_cpu(const bt_packet *packet)
 {
 	const bt_field *context = bt_packet_borrow_context_field_const(packet);
 	const bt_field *cpu =
-		context ? bt_field_structure_borrow_member_field_by_name_const(context, "cpu_id") :
-			  NULL;
+		context ? bt_field_structure_borrow_member_field_by_name_const(context, "cpu_id")
+			: NULL;
 	return cpu ? (int32_t)integer_of(cpu, bt_field_get_class_type(cpu)) : QP_NO_CPU;
 }

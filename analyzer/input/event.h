@@ -8,7 +8,12 @@ struct qp_event_layout {
 	unsigned dialect;
 	const char *name;
 	struct qp_field_place {
-		enum { QP_NOWHERE, QP_IN_PAYLOAD, QP_IN_SPECIFIC_CONTEXT, QP_IN_COMMON_CONTEXT } scope;
+		enum {
+			QP_NOWHERE,
+			QP_IN_PAYLOAD,
+			QP_IN_SPECIFIC_CONTEXT,
+			QP_IN_COMMON_CONTEXT
+		} scope;
 		bt_field_class_type type;
 		uint64_t index;
 	} fields[QP_MAX_FIELDS];

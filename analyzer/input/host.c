@@ -93,7 +93,8 @@ static void consume_event(struct qp_host *host, const bt_message *message, int64
 {
 	const bt_event *raw = bt_message_event_borrow_event_const(message);
 	const struct qp_event_layout *layout = layout_of(host, raw);
-	struct qp_stream *stream = qp_streams_get(&host->streams, bt_event_borrow_stream_const(raw));
+	struct qp_stream *stream =
+		qp_streams_get(&host->streams, bt_event_borrow_stream_const(raw));
 	uint64_t time_ns = qp_stream_time(stream, from_origin_ns);
 	qp_streams_see_event(&host->streams, stream, time_ns);
 	if (!layout->handler)

@@ -68,12 +68,11 @@ static const char *environment_text(const bt_stream *stream, const char *name)
  */
 static char *recording_key(const bt_stream *stream)
 {
-	const bt_clock_class *clock =
-		bt_stream_class_borrow_default_clock_class_const(bt_stream_borrow_class_const(stream));
-	bt_uuid uuid = clock ? bt_clock_class_get_uuid(clock) : NULL;
-	g_autofree char *boot = g_base64_encode(uuid, uuid ? 16 : 0);
+	const bt_clock_class *clock = bt_stream_class_borrow_default_clock_class_const(
+		bt_stream_borrow_class_const(stream));
+	g_autofree char *boot = clock ? qp_clock_identity(clock) : NULL;
 	const char *session = environment_text(stream, "trace_name");
-	return g_strjoin("\n", environment_text(stream, "hostname"), boot,
+	return g_strjoin("\n", environment_text(stream, "hostname"), boot ? boot : "",
 			 g_str_has_prefix(session, "qprof-") ? session : "", NULL);
 }
 

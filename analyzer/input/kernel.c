@@ -8,7 +8,11 @@ struct kernel {
 };
 
 /* Each event about a thread lists these two fields first. */
-enum { TID, COMM, FIRST_OWN_FIELD };
+enum {
+	TID,
+	COMM,
+	FIRST_OWN_FIELD
+};
 
 static int32_t number(const struct qp_event *event, int field)
 {
@@ -29,18 +33,29 @@ static struct qp_record record_of(const struct qp_event *event, enum qp_record_k
  */
 static enum qp_switch_reason reason_of(struct kernel *kernel, int32_t tid, int64_t state)
 {
-	enum { UNINTERRUPTIBLE = 2, EXIT_BITS = 16 | 32, MAYBE_DEAD_BITS = 64 | 128, NO_LOAD = 1024 };
+	enum {
+		UNINTERRUPTIBLE = 2,
+		EXIT_BITS = 16 | 32,
+		MAYBE_DEAD_BITS = 64 | 128,
+		NO_LOAD = 1024
+	};
 	if (state == 0 || state == 256 || state == 1024 || state == 2048 || state == 4096)
 		return QP_SWITCH_RUNNABLE;
 	bool last = (state & (EXIT_BITS | MAYBE_DEAD_BITS)) && !(state & UNINTERRUPTIBLE) &&
 		    g_hash_table_remove(kernel->exiting, GINT_TO_POINTER(tid));
 	if (last || (state & EXIT_BITS))
 		return QP_SWITCH_DEAD;
-	return (state & UNINTERRUPTIBLE) && !(state & NO_LOAD) ? QP_SWITCH_UNINTERRUPTIBLE :
-								 QP_SWITCH_SLEEP;
+	return (state & UNINTERRUPTIBLE) && !(state & NO_LOAD) ? QP_SWITCH_UNINTERRUPTIBLE
+							       : QP_SWITCH_SLEEP;
 }
 
-enum { PREV_PRIO = FIRST_OWN_FIELD, PREV_STATE, NEXT_TID, NEXT_COMM, NEXT_PRIO };
+enum {
+	PREV_PRIO = FIRST_OWN_FIELD,
+	PREV_STATE,
+	NEXT_TID,
+	NEXT_COMM,
+	NEXT_PRIO
+};
 
 static void handle_switch(const struct qp_event *event)
 {
@@ -65,7 +80,10 @@ static void handle_wake(const struct qp_event *event)
 	qp_model_add(event->model, &record);
 }
 
-enum { ORIG_CPU = FIRST_OWN_FIELD, DEST_CPU };
+enum {
+	ORIG_CPU = FIRST_OWN_FIELD,
+	DEST_CPU
+};
 
 static void handle_migrate(const struct qp_event *event)
 {
@@ -75,7 +93,11 @@ static void handle_migrate(const struct qp_event *event)
 	qp_model_add(event->model, &record);
 }
 
-enum { PID = FIRST_OWN_FIELD, NS_INUM, VTID };
+enum {
+	PID = FIRST_OWN_FIELD,
+	NS_INUM,
+	VTID
+};
 
 static void add_alias(const struct qp_event *event, int32_t vtid)
 {
@@ -106,7 +128,9 @@ static void handle_dump(const struct qp_event *event)
 	add_alias(event, number(event, VTID));
 }
 
-enum { OLD_TID = FIRST_OWN_FIELD };
+enum {
+	OLD_TID = FIRST_OWN_FIELD
+};
 
 static void handle_exec(const struct qp_event *event)
 {
@@ -124,7 +148,10 @@ static void handle_exit(const struct qp_event *event)
 	qp_model_add(event->model, &record);
 }
 
-enum { LINE, DEVICE };
+enum {
+	LINE,
+	DEVICE
+};
 
 static void add_interrupt(const struct qp_event *event, enum qp_record_kind kind)
 {

@@ -1,5 +1,17 @@
 #include "analyzer/input/message.h"
 
+#include <glib.h>
+
+char *qp_clock_identity(const bt_clock_class *clock)
+{
+#if QP_BT_NEWEST_MIP > 0
+	if (bt_clock_class_get_graph_mip_version(clock) > 0)
+		return g_strdup(bt_clock_class_get_uid(clock));
+#endif
+	bt_uuid uuid = bt_clock_class_get_uuid(clock);
+	return uuid ? g_base64_encode(uuid, 16) : NULL;
+}
+
 const bt_stream *qp_message_stream(const bt_message *message)
 {
 	switch (bt_message_get_type(message)) {
@@ -13,7 +25,8 @@ const bt_stream *qp_message_stream(const bt_message *message)
 		return bt_packet_borrow_stream_const(
 			bt_message_packet_beginning_borrow_packet_const(message));
 	case BT_MESSAGE_TYPE_PACKET_END:
-		return bt_packet_borrow_stream_const(bt_message_packet_end_borrow_packet_const(message));
+		return bt_packet_borrow_stream_const(
+			bt_message_packet_end_borrow_packet_const(message));
 	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
 		return bt_message_discarded_events_borrow_stream_const(message);
 	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
@@ -55,9 +68,11 @@ static const bt_clock_snapshot *borrow_beginning(const bt_message *message)
 	case BT_MESSAGE_TYPE_PACKET_END:
 		return bt_message_packet_end_borrow_default_clock_snapshot_const(message);
 	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
-		return bt_message_discarded_events_borrow_beginning_default_clock_snapshot_const(message);
+		return bt_message_discarded_events_borrow_beginning_default_clock_snapshot_const(
+			message);
 	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
-		return bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(message);
+		return bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(
+			message);
 	default:
 		return bt_message_message_iterator_inactivity_borrow_clock_snapshot_const(message);
 	}
@@ -83,7 +98,9 @@ bool qp_message_end_time(const bt_message *message, int64_t *ns)
 		return false;
 	if (bt_message_get_type(message) == BT_MESSAGE_TYPE_DISCARDED_EVENTS)
 		return read_snapshot(
-			bt_message_discarded_events_borrow_end_default_clock_snapshot_const(message), ns);
+			bt_message_discarded_events_borrow_end_default_clock_snapshot_const(
+				message),
+			ns);
 	return read_snapshot(
 		bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(message), ns);
 }

@@ -5,6 +5,10 @@
 
 /* NULL for a message of inactivity. */
 const bt_stream *qp_message_stream(const bt_message *message);
+/* The same for clocks that share their raw values, and NULL if none is told. The caller frees it.
+ */
+char *qp_clock_identity(const bt_clock_class *clock);
+
 /* When it begins, from its clock's origin. False if it has no time. */
 bool qp_message_time(const bt_message *message, int64_t *ns);
 /* When a range of discarded events or packets ends. */

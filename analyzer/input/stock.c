@@ -3,7 +3,14 @@
 #include "analyzer/input/dialect.h"
 
 #define CONTEXTS "vpid", "vtid", "pid_ns", "procname"
-enum { VPID, VTID, PID_NS, PROCNAME, ADDRESS, FIRST_OWN_FIELD };
+enum {
+	VPID,
+	VTID,
+	PID_NS,
+	PROCNAME,
+	ADDRESS,
+	FIRST_OWN_FIELD
+};
 
 struct stock {
 	bool lacks_threads;
@@ -30,7 +37,12 @@ static void handle_call(const struct qp_event *event)
 	qp_model_add(event->model, &record);
 }
 
-enum { MEMSZ = FIRST_OWN_FIELD, PATH, SOPATH, IS_PIC };
+enum {
+	MEMSZ = FIRST_OWN_FIELD,
+	PATH,
+	SOPATH,
+	IS_PIC
+};
 
 static void handle_load(const struct qp_event *event)
 {
@@ -60,7 +72,9 @@ static struct qp_mapping *mapping_of(const struct qp_event *event)
 				   (uint64_t)qp_event_integer(event, ADDRESS));
 }
 
-enum { BUILD_ID = FIRST_OWN_FIELD };
+enum {
+	BUILD_ID = FIRST_OWN_FIELD
+};
 
 static void handle_build_id(const struct qp_event *event)
 {
@@ -69,12 +83,16 @@ static void handle_build_id(const struct qp_event *event)
 		return;
 	GString *hex = g_string_new(NULL);
 	for (size_t i = 0; i < qp_event_array_length(event, BUILD_ID); i++)
-		g_string_append_printf(hex, "%02x", (uint8_t)qp_event_array_integer(event, BUILD_ID, i));
+		g_string_append_printf(hex, "%02x",
+				       (uint8_t)qp_event_array_integer(event, BUILD_ID, i));
 	g_free(mapping->build_id);
 	mapping->build_id = g_string_free(hex, FALSE);
 }
 
-enum { CRC = FIRST_OWN_FIELD, FILENAME };
+enum {
+	CRC = FIRST_OWN_FIELD,
+	FILENAME
+};
 
 static void handle_debug_link(const struct qp_event *event)
 {
@@ -95,22 +113,32 @@ static void finish(void *state, struct qp_model *model)
 {
 	if (((struct stock *)state)->lacks_threads &&
 	    qp_model_facts(model)->scheduler < QP_SCHEDULER_PERF_SWITCH)
-		qp_model_note(model, "The events do not say which thread they are from, so all are "
-				     "read as one. Record with 'lttng add-context -u -t vpid -t vtid'.");
+		qp_model_note(model,
+			      "The events do not say which thread they are from, so all are "
+			      "read as one. Record with 'lttng add-context -u -t vpid -t vtid'.");
 }
 
 #define LOAD_FIELDS CONTEXTS, "baddr", "memsz", "path", "sopath", "is_pic"
 
 static const struct qp_handler handlers[] = {
-	{ "lttng_ust_cyg_profile*:func_entry", handle_call, { CONTEXTS, "addr" }, QP_STEP_ENTER, QP_ROLE_FUNCTION },
-	{ "lttng_ust_cyg_profile*:func_exit", handle_call, { CONTEXTS, "addr" }, QP_STEP_EXIT, QP_ROLE_FUNCTION },
+	{ "lttng_ust_cyg_profile*:func_entry",
+	  handle_call,
+	  { CONTEXTS, "addr" },
+	  QP_STEP_ENTER,
+	  QP_ROLE_FUNCTION },
+	{ "lttng_ust_cyg_profile*:func_exit",
+	  handle_call,
+	  { CONTEXTS, "addr" },
+	  QP_STEP_EXIT,
+	  QP_ROLE_FUNCTION },
 	{ "lttng_ust_statedump:bin_info", handle_load, .fields = { LOAD_FIELDS } },
 	{ "lttng_ust_statedump:soinfo", handle_load, .fields = { LOAD_FIELDS } },
 	{ "lttng_ust_dl:dl*open", handle_load, .fields = { LOAD_FIELDS } },
 	{ "lttng_ust_lib:load", handle_load, .fields = { LOAD_FIELDS } },
 	{ "lttng_ust_lib:unload", handle_unload, .fields = { CONTEXTS, "baddr" } },
 	{ "lttng_ust_*:build_id", handle_build_id, .fields = { CONTEXTS, "baddr", "build_id" } },
-	{ "lttng_ust_*:debug_link", handle_debug_link, .fields = { CONTEXTS, "baddr", "crc", "filename" } },
+	{ "lttng_ust_*:debug_link", handle_debug_link,
+	  .fields = { CONTEXTS, "baddr", "crc", "filename" } },
 	{ 0 },
 };
 

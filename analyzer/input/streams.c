@@ -56,8 +56,10 @@ static void align_clock(struct qp_streams *streams, struct qp_stream *stream,
 	if (!streams->has_clock)
 		streams->clock_offset_ns = offset_ns;
 	streams->has_clock = true;
-	if (bt_clock_class_get_uuid(clock))
-		stream->skew_ns = (int64_t)((uint64_t)streams->clock_offset_ns - (uint64_t)offset_ns);
+	g_autofree char *identity = qp_clock_identity(clock);
+	if (identity)
+		stream->skew_ns =
+			(int64_t)((uint64_t)streams->clock_offset_ns - (uint64_t)offset_ns);
 	streams->least_skew_ns = MIN(streams->least_skew_ns, stream->skew_ns);
 }
 
@@ -76,8 +78,8 @@ struct qp_stream *qp_streams_get(struct qp_streams *streams, const bt_stream *ra
 	if (clock)
 		align_clock(streams, stream, clock);
 	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(class); i++) {
-		const struct qp_handler *handler =
-			qp_handler_of(bt_stream_class_borrow_event_class_by_index_const(class, i), NULL);
+		const struct qp_handler *handler = qp_handler_of(
+			bt_stream_class_borrow_event_class_by_index_const(class, i), NULL);
 		if (handler)
 			qp_streams_add_role(streams, stream, handler->role);
 	}
@@ -93,7 +95,8 @@ static void add_gap(struct qp_streams *streams, const struct qp_stream *stream, 
 {
 	if (!begin_ns || end_ns <= begin_ns)
 		return;
-	struct qp_record gap = { begin_ns, QP_RECORD_FUNCTION_GAP, stream->cpu, .until_ns = end_ns };
+	struct qp_record gap = { begin_ns, QP_RECORD_FUNCTION_GAP, stream->cpu,
+				 .until_ns = end_ns };
 	if (has_role(stream, QP_ROLE_FUNCTION))
 		qp_model_add(streams->model, &gap);
 	if (!has_role(stream, QP_ROLE_SCHEDULER))

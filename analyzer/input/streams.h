@@ -4,7 +4,7 @@
 
 struct qp_stream {
 	const bt_stream *raw; /* a reference */
-	unsigned roles;	      /* a bit for each qp_event_role that its events can have */
+	unsigned roles;       /* a bit for each qp_event_role that its events can have */
 	int32_t cpu;
 	int64_t skew_ns;  /* from its clock's origin to the model's time */
 	uint64_t last_ns; /* of its last event, or the edge of a packet */
@@ -18,10 +18,10 @@ struct qp_streams {
 	int64_t clock_offset_ns; /* the first stream's, which all take */
 	int64_t least_skew_ns;
 	uint64_t first_event_ns; /* 0 before it */
-	uint64_t watermark_ns;	 /* up to which late producers have delivered */
-	unsigned late_count;	 /* open streams whose records come late */
-	GPtrArray *undecided;	 /* streams that may yet turn out to have a gap since last_ns */
-	GArray *end_gaps;	 /* of records, which matter only if another event follows */
+	uint64_t watermark_ns;   /* up to which late producers have delivered */
+	unsigned late_count;     /* open streams whose records come late */
+	GPtrArray *undecided;    /* streams that may yet turn out to have a gap since last_ns */
+	GArray *end_gaps;        /* of records, which matter only if another event follows */
 };
 
 void qp_streams_init(struct qp_streams *streams, struct qp_model *model);

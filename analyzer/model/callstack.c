@@ -219,7 +219,8 @@ static struct qp_times take_time(struct qp_times *from, uint64_t ns)
 }
 
 /* The extremes and the sum stay exact; the calls between them stand at their mean. */
-static void add_folded_durations(struct qp_durations *durations, const struct qp_step_folded *folded)
+static void add_folded_durations(struct qp_durations *durations,
+				 const struct qp_step_folded *folded)
 {
 	uint64_t sum_ns = durations->sum_ns + folded->sum_ns;
 	qp_durations_add_many(durations, folded->max_ns, 1);

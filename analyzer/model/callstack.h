@@ -52,7 +52,11 @@ struct qp_callstack {
 	enum qp_state state;
 	struct qp_reading settled_at;
 
-	enum { QP_CALLSTACK_STOPPED, QP_CALLSTACK_LIVE, QP_CALLSTACK_IN_GAP } phase;
+	enum {
+		QP_CALLSTACK_STOPPED,
+		QP_CALLSTACK_LIVE,
+		QP_CALLSTACK_IN_GAP
+	} phase;
 	uint64_t gap_migrations;
 	/* An epoch is a stretch with no missing event. */
 	uint64_t epoch;

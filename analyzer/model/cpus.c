@@ -1,7 +1,10 @@
 #include "analyzer/model/engine.h"
 
 /* The kernel's softirq vectors that run timers. */
-enum { TIMER_SOFTIRQ = 1, HRTIMER_SOFTIRQ = 8 };
+enum {
+	TIMER_SOFTIRQ = 1,
+	HRTIMER_SOFTIRQ = 8
+};
 
 struct qp_cpu *qp_cpus_get(struct qp_model *model, int32_t number)
 {
@@ -73,8 +76,9 @@ void qp_cpus_exit_interrupt(struct qp_model *model, const struct qp_record *reco
 
 static void blame_interrupt(struct qp_wake *wake, const struct qp_interrupt *interrupt)
 {
-	bool runs_timers = interrupt->context == QP_CONTEXT_SOFTIRQ &&
-			   (interrupt->number == TIMER_SOFTIRQ || interrupt->number == HRTIMER_SOFTIRQ);
+	bool runs_timers =
+		interrupt->context == QP_CONTEXT_SOFTIRQ &&
+		(interrupt->number == TIMER_SOFTIRQ || interrupt->number == HRTIMER_SOFTIRQ);
 	wake->context = runs_timers ? QP_CONTEXT_TIMER : interrupt->context;
 	wake->interrupt_number = interrupt->number;
 	wake->interrupt_name = interrupt->name;

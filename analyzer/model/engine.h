@@ -9,9 +9,13 @@
 
 struct qp_task {
 	struct qp_thread thread; /* first, so that one pointer serves as the other */
-	uint64_t since_ns;	 /* the start of its present state */
+	uint64_t since_ns;       /* the start of its present state */
 	uint64_t last_step_ns;
-	enum { QP_NAMED_BY_HOOKS, QP_NAMED_BY_SCHEDULER, QP_NAMED_BY_PROGRAM } named_by;
+	enum {
+		QP_NAMED_BY_HOOKS,
+		QP_NAMED_BY_SCHEDULER,
+		QP_NAMED_BY_PROGRAM
+	} named_by;
 	bool has_alias, said_end;
 
 	bool on_cpu, uninterruptible;
@@ -50,11 +54,11 @@ struct qp_model {
 	struct qp_functions *functions;
 	struct qp_callstack_context calls;
 
-	GPtrArray *tasks;	/* owns them */
-	GHashTable *by_tid;	/* the scheduler's tid to its latest task */
+	GPtrArray *tasks;       /* owns them */
+	GHashTable *by_tid;     /* the scheduler's tid to its latest task */
 	GHashTable *namespaces; /* a namespace's inode to such a table */
-	GHashTable *processes;	/* pid to an array of tasks */
-	GPtrArray *backlogged;	/* tasks with a backlog */
+	GHashTable *processes;  /* pid to an array of tasks */
+	GPtrArray *backlogged;  /* tasks with a backlog */
 	GHashTable *fibers;
 
 	GArray *cpus;

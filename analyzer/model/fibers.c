@@ -79,7 +79,8 @@ void qp_fibers_stop(struct qp_model *model, const struct qp_task *task, uint64_t
 		struct qp_callstack *fiber = value;
 		const struct qp_thread *last = fiber->thread;
 		if (!task || last == &task->thread)
-			qp_callstack_stop(fiber, last->ended ? MIN(time_ns, last->end_ns) : time_ns);
+			qp_callstack_stop(fiber,
+					  last->ended ? MIN(time_ns, last->end_ns) : time_ns);
 	}
 }
 

@@ -42,7 +42,8 @@ struct qp_activity *qp_frames_activity(struct qp_callstack *callstack, struct qp
 		g_hash_table_insert(callstack->activities, function, activity);
 	}
 	if (activity->epoch != callstack->epoch)
-		*activity = (struct qp_activity){ .open = activity->open, .epoch = callstack->epoch };
+		*activity =
+			(struct qp_activity){ .open = activity->open, .epoch = callstack->epoch };
 	function->cached_epoch = callstack->epoch;
 	function->cached_activity = activity;
 	return activity;
@@ -55,8 +56,9 @@ const struct qp_stack *qp_frames_stack(struct qp_callstack *callstack, uint32_t 
 	while (known && !frames[known].stack)
 		known--;
 	for (; known < depth; known++)
-		frames[known + 1].stack = qp_stacks_extend(
-			callstack->context->stacks, frames[known].stack, frames[known + 1].function);
+		frames[known + 1].stack =
+			qp_stacks_extend(callstack->context->stacks, frames[known].stack,
+					 frames[known + 1].function);
 	return frames[depth].stack;
 }
 
@@ -87,7 +89,8 @@ static void open_frame(struct qp_callstack *callstack, struct qp_function *funct
 {
 	if (callstack->depth + 1 == callstack->capacity) {
 		callstack->capacity = MIN(2 * callstack->capacity, QP_MAX_DEPTH + 1);
-		callstack->frames = g_renew(struct qp_frame, callstack->frames, callstack->capacity);
+		callstack->frames =
+			g_renew(struct qp_frame, callstack->frames, callstack->capacity);
 	}
 	struct qp_frame *frame = &callstack->frames[++callstack->depth];
 	frame->function = function;

@@ -11,7 +11,8 @@ static inline bool qp_frames_are_counted(const struct qp_callstack *callstack)
 static inline void qp_frames_pass_time(struct qp_callstack *callstack, uint64_t time_ns)
 {
 	if (time_ns > callstack->now_ns) {
-		callstack->frames[callstack->depth].unsettled_self_ns += time_ns - callstack->now_ns;
+		callstack->frames[callstack->depth].unsettled_self_ns +=
+			time_ns - callstack->now_ns;
 		callstack->now_ns = time_ns;
 	}
 }

@@ -1,7 +1,7 @@
 #include "analyzer/model/functions.h"
 
 struct qp_functions {
-	GPtrArray *all;	     /* owns the functions */
+	GPtrArray *all;      /* owns the functions */
 	GHashTable *code;    /* a set of functions */
 	GHashTable *labels;  /* name to function */
 	GHashTable *modules; /* key to module, which it owns */

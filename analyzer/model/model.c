@@ -57,12 +57,13 @@ static void apply_to_task(struct qp_model *model, const struct qp_record *record
 	struct qp_task *task = qp_tasks_resolve(model, record);
 	if (record->kind == QP_RECORD_STEPS) {
 		qp_backlog_add(model, task, record->reader);
-	} else if (record->kind == QP_RECORD_SYSCALL_ENTER || record->kind == QP_RECORD_SYSCALL_EXIT) {
+	} else if (record->kind == QP_RECORD_SYSCALL_ENTER ||
+		   record->kind == QP_RECORD_SYSCALL_EXIT) {
 		model->facts.has_syscalls = true;
 		if (task)
-			qp_task_set_syscall(model, task,
-					    record->kind == QP_RECORD_SYSCALL_ENTER ? record->syscall :
-										      NULL);
+			qp_task_set_syscall(
+				model, task,
+				record->kind == QP_RECORD_SYSCALL_ENTER ? record->syscall : NULL);
 	}
 }
 
@@ -140,10 +141,11 @@ static void end_range(struct qp_model *model, uint64_t end_ns, bool at_trace_end
 		qp_model_note(model, "Calls deeper than %d are counted as their caller's own time.",
 			      QP_MAX_DEPTH);
 	if (qp_stacks_overflowed(model->calls.stacks))
-		qp_model_note(model,
-			      "There are over %u different stacks; the later ones lack their callers. "
-			      "Narrow the range with --begin and --end.",
-			      QP_MAX_STACKS);
+		qp_model_note(
+			model,
+			"There are over %u different stacks; the later ones lack their callers. "
+			"Narrow the range with --begin and --end.",
+			QP_MAX_STACKS);
 	QP_TELL(&model->audience, on_progress, model->facts.end_ns);
 }
 

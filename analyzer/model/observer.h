@@ -41,11 +41,11 @@ struct qp_span {
 	const struct qp_thread *thread;
 	enum qp_state state;
 	uint64_t begin_ns, end_ns;
-	int32_t cpu;	  /* where it ran, or last ran */
+	int32_t cpu;      /* where it ran, or last ran */
 	int32_t next_cpu; /* where it runs next, if a switch-in ends the span; else QP_NO_CPU */
 	int32_t priority;
 	const struct qp_stack *stack; /* where it waited; NULL while running */
-	const char *syscall;	      /* the one it is in, or NULL */
+	const char *syscall;          /* the one it is in, or NULL */
 	bool uninterruptible;
 	/* Blocked: what ended it. Ready: what began it, and NULL after a preemption. */
 	const struct qp_wake *wake;
@@ -88,7 +88,7 @@ struct qp_interrupt {
 	enum qp_context context;
 	int32_t number;
 	const char *name; /* or NULL */
-	bool nested;	  /* inside another, which covers its time too */
+	bool nested;      /* inside another, which covers its time too */
 	uint64_t begin_ns, end_ns;
 };
 
@@ -103,7 +103,7 @@ struct qp_mark {
 /* Events are missing: a thread's functions, or, with no thread, the scheduler's on a CPU. */
 struct qp_loss {
 	const struct qp_thread *thread;
-	int32_t cpu; /* QP_NO_CPU: all */
+	int32_t cpu;               /* QP_NO_CPU: all */
 	uint64_t begin_ns, end_ns; /* the end may lie past the end of the trace */
 };
 

@@ -41,17 +41,17 @@ enum qp_wake_stage {
 
 enum qp_record_kind {
 	/* A sched_switch is a SWITCH_OUT and then a SWITCH_IN, with one time. */
-	QP_RECORD_SWITCH_OUT,      /* switched */
-	QP_RECORD_SWITCH_IN,       /* switched.priority */
-	QP_RECORD_WAKE,            /* wake; `thread` is the one woken */
-	QP_RECORD_MIGRATE,         /* migrate; `cpu` is where it was decided */
-	QP_RECORD_FORK,            /* `thread` is the new one */
-	QP_RECORD_EXEC,            /* old_tid */
-	QP_RECORD_EXIT,            /* the thread is gone after its last switch */
-	QP_RECORD_DESCRIBE,        /* only the thread's pid and name */
-	QP_RECORD_NAME, /* a name that the program chose: the kernel's does not replace it */
-	QP_RECORD_ALIAS,           /* alias: the thread's ids in another namespace */
-	QP_RECORD_STATE,           /* state, as seen from outside; heeded while it is unknown */
+	QP_RECORD_SWITCH_OUT, /* switched */
+	QP_RECORD_SWITCH_IN,  /* switched.priority */
+	QP_RECORD_WAKE,       /* wake; `thread` is the one woken */
+	QP_RECORD_MIGRATE,    /* migrate; `cpu` is where it was decided */
+	QP_RECORD_FORK,       /* `thread` is the new one */
+	QP_RECORD_EXEC,       /* old_tid */
+	QP_RECORD_EXIT,       /* the thread is gone after its last switch */
+	QP_RECORD_DESCRIBE,   /* only the thread's pid and name */
+	QP_RECORD_NAME,       /* a name that the program chose: the kernel's does not replace it */
+	QP_RECORD_ALIAS,      /* alias: the thread's ids in another namespace */
+	QP_RECORD_STATE,      /* state, as seen from outside; heeded while it is unknown */
 	QP_RECORD_INTERRUPT_ENTER, /* interrupt; no thread */
 	QP_RECORD_INTERRUPT_EXIT,  /* interrupt; no thread */
 	QP_RECORD_SYSCALL_ENTER,   /* syscall */

@@ -8,8 +8,8 @@
 struct qp_stack {
 	const struct qp_stack *caller;
 	struct qp_function *function; /* the innermost */
-	uint32_t depth;		      /* from 1 */
-	uint32_t index;		      /* dense, from 0; a caller's is lower */
+	uint32_t depth;               /* from 1 */
+	uint32_t index;               /* dense, from 0; a caller's is lower */
 };
 
 struct qp_stacks;

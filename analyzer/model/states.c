@@ -57,7 +57,8 @@ void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, 
 		     uint64_t ready_ns)
 {
 	struct qp_migration migration = { &task->thread, time_ns,  task->thread.cpu,
-					  cpu,		 ready_ns, task->migration_cause, NULL };
+					  cpu,           ready_ns, task->migration_cause,
+					  NULL };
 	task->thread.cpu = cpu;
 	task->migration_cause = QP_MIGRATION_UNKNOWN;
 	if (migration.from_cpu == QP_NO_CPU || migration.from_cpu == cpu ||
@@ -150,8 +151,8 @@ void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 	/* A sched_waking can precede the switch-out; its sched_wakeup then ends the wait. */
 	if (stage == QP_WAKE_WAKING ? !task->has_wake : ends_wait && !task->being_woken) {
 		bool on_wakers_cpu = stage != QP_WAKE_WAKEUP || !model->has_wakings;
-		task->wake = on_wakers_cpu ? qp_cpus_find_waker(model, record) :
-					     (struct qp_wake){ record->time_ns, record->cpu,
+		task->wake = on_wakers_cpu ? qp_cpus_find_waker(model, record)
+					   : (struct qp_wake){ record->time_ns, record->cpu,
 							       .interrupt_number = -1 };
 	}
 	task->being_woken = stage == QP_WAKE_WAKING;
@@ -194,7 +195,8 @@ void qp_states_migrate(struct qp_model *model, const struct qp_record *record)
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);
 	if (task && record->migrate.from_cpu != record->migrate.to_cpu)
-		task->migration_cause = find_cause(model, task, qp_cpus_occupant(model, record->cpu));
+		task->migration_cause =
+			find_cause(model, task, qp_cpus_occupant(model, record->cpu));
 }
 
 void qp_states_observe(struct qp_model *model, const struct qp_record *record)

@@ -12,7 +12,8 @@ void qp_steps_stop(struct qp_model *model, struct qp_task *task, uint64_t time_n
 		qp_task_set_state(model, task, QP_UNKNOWN, time_ns, QP_NO_CPU);
 }
 
-static void tell_mark(struct qp_model *model, const struct qp_task *task, const struct qp_step *step)
+static void tell_mark(struct qp_model *model, const struct qp_task *task,
+		      const struct qp_step *step)
 {
 	struct qp_mark mark = { .thread = &task->thread, .time_ns = task->last_step_ns };
 	mark.is_counter = step->kind == QP_STEP_COUNTER;
@@ -97,7 +98,8 @@ size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct
 		task->callstack = task->own_stack;
 	size_t done = 0;
 	while (done < count && steps[done].time_ns <= until_ns) {
-		size_t calls = qp_callstack_run(task->callstack, steps + done, count - done, until_ns);
+		size_t calls =
+			qp_callstack_run(task->callstack, steps + done, count - done, until_ns);
 		if (calls) {
 			task->last_step_ns = MAX(task->last_step_ns, task->callstack->now_ns);
 			task->thread.has_calls = true;

@@ -21,7 +21,8 @@ void qp_tasks_init(struct qp_model *model)
 	model->by_tid = g_hash_table_new(NULL, NULL);
 	model->namespaces = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
 						  (GDestroyNotify)g_hash_table_destroy);
-	model->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	model->processes =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 }
 
 void qp_tasks_deinit(struct qp_model *model)
@@ -266,7 +267,8 @@ void qp_tasks_end_process(struct qp_model *model, const struct qp_record *record
 {
 	GHashTable *table = table_of(model, record->thread.pid_ns);
 	const struct qp_task *leader = look_up(table, record->thread.pid);
-	const struct qp_task *culprit = record->thread.tid ? look_up(table, record->thread.tid) : NULL;
+	const struct qp_task *culprit =
+		record->thread.tid ? look_up(table, record->thread.tid) : NULL;
 	int32_t pid = leader && leader->thread.pid ? leader->thread.pid : record->thread.pid;
 	uint64_t pid_ns = leader ? leader->thread.pid_ns : 0;
 	const GPtrArray *tasks = g_hash_table_lookup(model->processes, GINT_TO_POINTER(pid));
@@ -274,12 +276,15 @@ void qp_tasks_end_process(struct qp_model *model, const struct qp_record *record
 		return;
 	QP_FOR_EACH(struct qp_task, task, tasks) {
 		struct qp_thread *thread = &task->thread;
-		bool is_namesake = leader && (thread->pid_ns != pid_ns || (thread->ended && thread->end_ns < leader->thread.begin_ns));
+		bool is_namesake =
+			leader && (thread->pid_ns != pid_ns ||
+				   (thread->ended && thread->end_ns < leader->thread.begin_ns));
 		if (is_namesake)
 			continue;
 		qp_backlog_apply(model, task, record->time_ns);
 		if (!thread->scheduled)
-			qp_task_end(model, task, task->said_end ? task->last_step_ns : record->time_ns);
+			qp_task_end(model, task,
+				    task->said_end ? task->last_step_ns : record->time_ns);
 		if (task->said_end || !model->audience.listening)
 			continue;
 		thread->ending.at_fault |= task == culprit;

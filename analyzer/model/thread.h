@@ -4,7 +4,7 @@
 #include "analyzer/model/stacks.h"
 
 struct qp_thread {
-	uint32_t index;	  /* dense, from 0 */
+	uint32_t index;   /* dense, from 0 */
 	int32_t pid, tid; /* the scheduler's ids if it was joined to them; pid is 0 if not known */
 	uint64_t pid_ns;  /* 0, or the namespace of a thread that could not be joined */
 	char name[QP_NAME_SIZE]; /* any bytes */
@@ -19,7 +19,7 @@ struct qp_thread {
 	uint64_t migrations;
 
 	enum qp_state state;
-	int32_t cpu;	  /* where it last ran, or QP_NO_CPU */
+	int32_t cpu;      /* where it last ran, or QP_NO_CPU */
 	int32_t priority; /* see qp_record, or QP_NO_PRIORITY */
 
 	/* The calls that were open when its recording stopped, if any. */

@@ -72,7 +72,8 @@ GPtrArray *qp_arcs_merge(const struct qp_profile *profile, const GPtrArray *sets
 			struct qp_function *callee = in_profile(profile, arc->callee);
 			if (callee)
 				qp_call_sums_merge(
-					&arc_of(merged, in_profile(profile, arc->caller), callee)->sums,
+					&arc_of(merged, in_profile(profile, arc->caller), callee)
+						 ->sums,
 					&arc->sums);
 		}
 	}

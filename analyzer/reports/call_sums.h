@@ -19,7 +19,9 @@ void qp_call_sums_merge(struct qp_call_sums *into, const struct qp_call_sums *fr
 		{ "incomplete", "Incompl", QP_COLUMN_COUNT, true },                                \
 		{ "total_ns", "Total", QP_COLUMN_DURATION, false },                                \
 		{ "self_ns", "Self", QP_COLUMN_DURATION, false }, QP_STATE_COLUMNS,                \
-		{ "migrations", "Migr", QP_COLUMN_COUNT, false }
+	{                                                                                          \
+		"migrations", "Migr", QP_COLUMN_COUNT, false                                       \
+	}
 
 void qp_table_add_call_sums(struct qp_table *table, const struct qp_call_sums *sums);
 /* An object with "name" and the figures. */

@@ -89,7 +89,8 @@ static void merge(const struct qp_profile *profile, const GArray *entries, GHash
 		if (!entry->stack)
 			continue;
 		const struct qp_stack *caller = entry->stack->caller;
-		struct qp_tree_node wanted = { .row = qp_profile_row_of(profile, entry->stack->function),
+		struct qp_tree_node wanted = { .row = qp_profile_row_of(profile,
+									entry->stack->function),
 					       .parent = caller ? by_index[caller->index] : NULL };
 		by_index[i] = wanted.row ? find_or_add(nodes, tops, wanted) : wanted.parent;
 		if (wanted.row)

@@ -10,7 +10,7 @@ void qp_stack_sums_destroy(struct qp_stack_sums *sums);
 struct qp_tree_node {
 	const struct qp_row *row;
 	struct qp_tree_node *parent; /* NULL at the top */
-	uint32_t depth;		     /* from 0 */
+	uint32_t depth;              /* from 0 */
 	struct qp_call_sums sums;
 	GPtrArray *children; /* or NULL */
 };

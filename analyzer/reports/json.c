@@ -43,7 +43,8 @@ json_t *qp_json_stack(struct qp_symbolizer *symbolizer, const struct qp_stack *s
 	json_t *names = json_array();
 	g_autoptr(GPtrArray) functions = qp_stack_functions(stack);
 	QP_FOR_EACH(struct qp_function, function, functions)
-		json_array_append_new(names, qp_json_text(qp_symbolizer_name(symbolizer, function)));
+		json_array_append_new(names,
+				      qp_json_text(qp_symbolizer_name(symbolizer, function)));
 	return names;
 }
 
@@ -57,13 +58,13 @@ json_t *qp_json_function(const struct qp_row *row)
 	const struct qp_function *function = row->function;
 	const struct qp_figures *figures = row->figures;
 	const struct qp_durations *durations = &figures->durations;
-	json_t *object = json_pack(
-		"{so ss so so so so}", "name", qp_json_text(function->name), "kind",
-		function->kind == QP_FUNCTION_LABEL ? "block" : "function", "module",
-		qp_json_text(function->module ? function->module->path : NULL), "file",
-		qp_json_text(function->file), "line",
-		function->line ? json_integer(function->line) : json_null(), "address",
-		json_sprintf("0x%" PRIx64, function->address));
+	json_t *object =
+		json_pack("{so ss so so so so}", "name", qp_json_text(function->name), "kind",
+			  function->kind == QP_FUNCTION_LABEL ? "block" : "function", "module",
+			  qp_json_text(function->module ? function->module->path : NULL), "file",
+			  qp_json_text(function->file), "line",
+			  function->line ? json_integer(function->line) : json_null(), "address",
+			  json_sprintf("0x%" PRIx64, function->address));
 	add_count(object, "calls", durations->count);
 	add_count(object, "incomplete", figures->incomplete);
 	json_object_set_new(object, "total", qp_json_times(&figures->total));
@@ -77,7 +78,8 @@ json_t *qp_json_function(const struct qp_row *row)
 	add_count(object, "samples", figures->samples);
 	add_count(object, "hooks_ns", (uint64_t)row->hooks_ns);
 	if (function->unnamed_reason)
-		json_object_set_new(object, "unnamed_reason", qp_json_text(function->unnamed_reason));
+		json_object_set_new(object, "unnamed_reason",
+				    qp_json_text(function->unnamed_reason));
 	return object;
 }
 
@@ -91,7 +93,8 @@ json_t *qp_json_thread(struct qp_symbolizer *symbolizer, const struct qp_thread 
 	if (thread->pid_ns)
 		add_count(object, "pid_ns", thread->pid_ns);
 	if (thread->last_stack)
-		json_object_set_new(object, "last_stack", qp_json_stack(symbolizer, thread->last_stack));
+		json_object_set_new(object, "last_stack",
+				    qp_json_stack(symbolizer, thread->last_stack));
 	if (thread->ending.told && thread->ending.signal > 0)
 		add_count(object, "signal", (uint64_t)thread->ending.signal);
 	return object;

@@ -41,7 +41,8 @@ static bool matches_address(const struct qp_row *row, const char *wanted)
 static bool matches_short_name(const struct qp_row *row, const char *wanted)
 {
 	g_autofree char *bare = without_parameters(row->function->name);
-	return ends_with_part(bare, wanted, ": ") || ends_with_part(row->function->name, wanted, ": ");
+	return ends_with_part(bare, wanted, ": ") ||
+	       ends_with_part(row->function->name, wanted, ": ");
 }
 
 static bool matches_with_file(const struct qp_row *row, const char *wanted)
@@ -67,8 +68,8 @@ static unsigned edits_to_fit(const char *wanted, const char *name)
 	for (; *name; name++) {
 		unsigned diagonal = 0;
 		for (size_t i = 1; i <= length; i++) {
-			unsigned replaced =
-				diagonal + (g_ascii_tolower(wanted[i - 1]) != g_ascii_tolower(*name));
+			unsigned replaced = diagonal + (g_ascii_tolower(wanted[i - 1]) !=
+							g_ascii_tolower(*name));
 			diagonal = costs[i];
 			costs[i] = MIN(replaced, MIN(costs[i], costs[i - 1]) + 1);
 		}
@@ -124,9 +125,9 @@ static void fail_unknown(const struct qp_profile *profile, const char *name, GEr
 const struct qp_row *qp_profile_find(const struct qp_profile *profile, const char *name,
 				     GError **error)
 {
-	static bool (*const rules[])(const struct qp_row *, const char *) = {
-		matches_exactly, matches_address, matches_short_name, matches_with_file
-	};
+	static bool (*const rules[])(const struct qp_row *,
+				     const char *) = { matches_exactly, matches_address,
+						       matches_short_name, matches_with_file };
 	g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(struct candidate));
 	for (size_t rule = 0; *name && !matches->len && rule < G_N_ELEMENTS(rules); rule++) {
 		QP_FOR_EACH(const struct qp_row, row, profile->rows) {
@@ -139,8 +140,8 @@ const struct qp_row *qp_profile_find(const struct qp_profile *profile, const cha
 		return g_array_index(matches, struct candidate, 0).row;
 	if (matches->len) {
 		g_autofree char *list = list_candidates(matches, true);
-		qp_fail(error, "'%s' names %u functions; give one's full name or its address:%s", name,
-			matches->len, list);
+		qp_fail(error, "'%s' names %u functions; give one's full name or its address:%s",
+			name, matches->len, list);
 	} else {
 		fail_unknown(profile, name, error);
 	}

@@ -8,20 +8,20 @@
 struct qp_row {
 	struct qp_function *function; /* the first host's, with its name */
 	const struct qp_figures *figures;
-	char *label;	   /* the name, and where it is from if another row has the same */
-	double hooks_ns;   /* the estimated part of its self time that the hooks took */
-	guint index;	   /* in the profile's rows */
+	char *label;              /* the name, and where it is from if another row has the same */
+	double hooks_ns;          /* the estimated part of its self time that the hooks took */
+	guint index;              /* in the profile's rows */
 	struct qp_figures merged; /* private */
 };
 
 struct qp_profile {
 	const GPtrArray *models;
 	struct qp_symbolizer *symbolizer;
-	GPtrArray *rows;	     /* every function that ran, in order of appearance */
+	GPtrArray *rows;             /* every function that ran, in order of appearance */
 	enum qp_scheduler scheduler; /* the weakest host's */
 	uint64_t lost_events;
 	uint64_t first_ns, begin_ns, end_ns; /* as in qp_facts, over all hosts */
-	GHashTable *by_identity;	     /* private */
+	GHashTable *by_identity;             /* private */
 };
 
 /* Borrows both. */

@@ -32,9 +32,10 @@ static void add_missing_names(const struct qp_profile *profile, GPtrArray *warni
 	}
 	QP_FOR_EACH(const char, reason, reasons) {
 		guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, reason));
-		g_ptr_array_add(warnings, g_strdup_printf("%u %s no name: %s", count,
-							  count == 1 ? "function has" : "functions have",
-							  reason));
+		g_ptr_array_add(warnings,
+				g_strdup_printf("%u %s no name: %s", count,
+						count == 1 ? "function has" : "functions have",
+						reason));
 	}
 }
 
@@ -45,15 +46,16 @@ GPtrArray *qp_profile_warnings(const struct qp_profile *profile)
 		const char *host = qp_model_facts(model)->host;
 		bool names_host = profile->models->len > 1 && host && *host;
 		QP_FOR_EACH(const char, note, qp_model_notes(model))
-			add_once(warnings, names_host ? g_strdup_printf("%s: %s", host, note) :
-							g_strdup(note));
+			add_once(warnings, names_host ? g_strdup_printf("%s: %s", host, note)
+						      : g_strdup(note));
 	}
 	if (profile->lost_events)
-		g_ptr_array_add(warnings,
-				g_strdup_printf("%" PRIu64 " events were lost. Their time is unknown "
-						"and their calls are missing; record fewer functions, "
-						"or with larger buffers.",
-						profile->lost_events));
+		g_ptr_array_add(
+			warnings,
+			g_strdup_printf("%" PRIu64 " events were lost. Their time is unknown "
+					"and their calls are missing; record fewer functions, "
+					"or with larger buffers.",
+					profile->lost_events));
 	add_missing_names(profile, warnings);
 	return warnings;
 }
@@ -87,8 +89,8 @@ static char *describe_ending(const struct qp_thread *thread)
 	if (!signal)
 		return g_strdup_printf("exited with status %d", thread->ending.status);
 	const char *name = sigabbrev_np(signal);
-	return name ? g_strdup_printf("died of SIG%s", name) :
-		      g_strdup_printf("died of signal %d", signal);
+	return name ? g_strdup_printf("died of SIG%s", name)
+		    : g_strdup_printf("died of signal %d", signal);
 }
 
 static void add_endings(const struct qp_profile *profile, const struct qp_model *model,
@@ -102,8 +104,8 @@ static void add_endings(const struct qp_profile *profile, const struct qp_model 
 		g_autofree char *ending = describe_ending(thread);
 		g_autofree char *who = qp_thread_text(thread);
 		g_autofree char *stack = qp_stack_text(profile->symbolizer, thread->last_stack);
-		g_ptr_array_add(footnotes, g_strdup_printf("Process %d %s, with %s in: %s", thread->pid,
-							   ending, who, stack));
+		g_ptr_array_add(footnotes, g_strdup_printf("Process %d %s, with %s in: %s",
+							   thread->pid, ending, who, stack));
 	}
 	if (count > MAX_ENDINGS)
 		g_ptr_array_add(footnotes,
@@ -131,10 +133,11 @@ static void add_hook_cost(const struct qp_profile *profile, double cost_ns, GPtr
 		return;
 	g_ptr_array_sort(tiny, compare_calls);
 	GString *text = g_string_new(NULL);
-	g_string_printf(text,
-			"Hooks is the part of Self that recording took, at an estimated %.0f ns a "
-			"call. Tiny hot functions, worth leaving out with 'qprof record --exclude':",
-			cost_ns);
+	g_string_printf(
+		text,
+		"Hooks is the part of Self that recording took, at an estimated %.0f ns a "
+		"call. Tiny hot functions, worth leaving out with 'qprof record --exclude':",
+		cost_ns);
 	for (guint i = 0; i < MIN(tiny->len, MAX_TINY_FUNCTIONS); i++)
 		g_string_append_printf(text, "%s %s", i ? "," : "",
 				       ((const struct qp_row *)tiny->pdata[i])->function->name);
@@ -209,7 +212,9 @@ bool qp_profile_check_not_empty(const struct qp_profile *profile, GError **error
 		return qp_fail(error, "no thread lies within --pid, --tid, --begin and --end: "
 				      "'qprof report --threads' shows what the trace has");
 	if (damaged)
-		return qp_fail(error, "nothing can be read from this trace: copy or record it again");
-	return qp_fail(error, "the trace has neither function calls nor scheduler events: build the "
-			      "program with -finstrument-functions, or record it with --sample");
+		return qp_fail(error,
+			       "nothing can be read from this trace: copy or record it again");
+	return qp_fail(error,
+		       "the trace has neither function calls nor scheduler events: build the "
+		       "program with -finstrument-functions, or record it with --sample");
 }

@@ -31,7 +31,8 @@ struct qp_report *qp_report_create(const struct qp_report_options *options, GErr
 {
 	const struct qp_view *view = options->view;
 	if (options->sort && !view->columns) {
-		qp_fail_usage(error, "the %s view has an order of its own: leave out --sort", view->name);
+		qp_fail_usage(error, "the %s view has an order of its own: leave out --sort",
+			      view->name);
 		return NULL;
 	}
 	if (options->sort && !qp_columns_check_key(view->columns, options->sort, error))
@@ -74,7 +75,8 @@ static void write_threads(struct qp_json_writer *json, const struct qp_profile *
 	for (size_t i = 0; i < qp_table_length(table); i++) {
 		const struct qp_thread *thread = qp_table_subject(table, i);
 		json_t *object = qp_json_thread(profile->symbolizer, thread);
-		json_object_set_new(object, "host", qp_json_text(g_hash_table_lookup(hosts, thread)));
+		json_object_set_new(object, "host",
+				    qp_json_text(g_hash_table_lookup(hosts, thread)));
 		qp_json_write_element(json, object);
 	}
 }

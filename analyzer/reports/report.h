@@ -7,7 +7,7 @@ struct qp_report_options {
 	const char *function; /* for a view that takes one */
 	enum qp_format format;
 	const char *sort; /* or NULL */
-	size_t limit;	  /* 0: all rows */
+	size_t limit;     /* 0: all rows */
 };
 
 /* Of struct qp_view, by name. The caller unrefs it. */

@@ -15,7 +15,8 @@ bool qp_selection_add_ids(const GArray **ids, const char *option, const char *li
 	for (char **word = words; *word; word++) {
 		gint64 number = 0;
 		if (!g_ascii_string_to_signed(g_strstrip(*word), 10, 1, INT32_MAX, &number, NULL))
-			return qp_fail_usage(error, "%s takes ids such as 1234 or 1234,1240, not '%s'",
+			return qp_fail_usage(error,
+					     "%s takes ids such as 1234 or 1234,1240, not '%s'",
 					     option, list);
 		int32_t id = (int32_t)number;
 		g_array_append_val((GArray *)*ids, id);
@@ -39,12 +40,13 @@ static bool parse_bound(const char *text, struct qp_bound *bound, GError **error
 bool qp_selection_set_range(struct qp_selection *selection, const char *begin, const char *end,
 			    GError **error)
 {
-	if (!parse_bound(begin, &selection->begin, error) || !parse_bound(end, &selection->end, error))
+	if (!parse_bound(begin, &selection->begin, error) ||
+	    !parse_bound(end, &selection->end, error))
 		return false;
 	if (begin && selection->begin.kind == selection->end.kind &&
 	    selection->begin.ns >= selection->end.ns)
-		return qp_fail_usage(error, "the range is empty: its end, %s, must lie after %s", end,
-				     begin);
+		return qp_fail_usage(error, "the range is empty: its end, %s, must lie after %s",
+				     end, begin);
 	return true;
 }
 

@@ -49,7 +49,8 @@ void qp_table_add_row(struct qp_table *table, const void *subject)
 
 void qp_table_add_text(struct qp_table *table, const char *text)
 {
-	struct qp_cell cell = { .text = g_string_chunk_insert_const(table->texts, text ? text : "") };
+	struct qp_cell cell = { .text = g_string_chunk_insert_const(table->texts,
+								    text ? text : "") };
 	g_array_append_val(table->cells, cell);
 }
 

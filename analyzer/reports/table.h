@@ -6,13 +6,17 @@
 #include "analyzer/model/times.h"
 #include "common/error.h"
 
-enum qp_format { QP_FORMAT_TEXT, QP_FORMAT_JSON, QP_FORMAT_CSV };
+enum qp_format {
+	QP_FORMAT_TEXT,
+	QP_FORMAT_JSON,
+	QP_FORMAT_CSV
+};
 bool qp_format_parse(const char *name, enum qp_format *format, GError **error);
 
 enum qp_column_kind {
 	QP_COLUMN_TEXT,
 	QP_COLUMN_COUNT,
-	QP_COLUMN_ID,	    /* sorts upwards, like text; the other numbers sort downwards */
+	QP_COLUMN_ID,       /* sorts upwards, like text; the other numbers sort downwards */
 	QP_COLUMN_DURATION, /* nanoseconds, which may be negative */
 	QP_COLUMN_PERMILLE, /* shown as a percentage */
 };
@@ -44,7 +48,9 @@ void qp_table_add_states(struct qp_table *table, const struct qp_times *times); 
 	{ "running_ns", "Running", QP_COLUMN_DURATION, false },                                    \
 		{ "ready_ns", "Ready", QP_COLUMN_DURATION, false },                                \
 		{ "blocked_ns", "Blocked", QP_COLUMN_DURATION, false },                            \
-		{ "unknown_ns", "Unknown", QP_COLUMN_DURATION, true }
+	{                                                                                          \
+		"unknown_ns", "Unknown", QP_COLUMN_DURATION, true                                  \
+	}
 
 /* A key may be named without its "_ns". The error lists the keys. */
 bool qp_columns_check_key(const struct qp_column *columns, const char *key, GError **error);

@@ -66,7 +66,8 @@ static char *format_cell(const struct qp_column *column, const struct qp_cell *c
 		return g_strdup("-");
 	uint64_t size = cell->number < 0 ? -(uint64_t)cell->number : (uint64_t)cell->number;
 	if (column->kind == QP_COLUMN_DURATION)
-		return g_strconcat(cell->number < 0 ? "-" : "", qp_duration_format(size).text, NULL);
+		return g_strconcat(cell->number < 0 ? "-" : "", qp_duration_format(size).text,
+				   NULL);
 	if (column->kind == QP_COLUMN_PERMILLE)
 		return g_strdup_printf("%.1f%%", (double)cell->number / 10);
 	return g_strdup_printf("%" PRId64, cell->number);
@@ -88,8 +89,8 @@ static struct shown show_column(const struct qp_table *table, unsigned index, si
 	struct shown shown = { g_ptr_array_new_with_free_func(g_free), 0,
 			       column->kind == QP_COLUMN_TEXT };
 	for (size_t line = 0; line <= rows; line++) {
-		char *text = line ? format_cell(column, qp_table_cell(table, line - 1, index)) :
-				    g_strdup(column->title);
+		char *text = line ? format_cell(column, qp_table_cell(table, line - 1, index))
+				  : g_strdup(column->title);
 		shown.width = MAX(shown.width, width_of(text));
 		g_ptr_array_add(shown.texts, text);
 	}
@@ -106,7 +107,8 @@ static void print_shortened(const char *text, unsigned room, FILE *out)
 	const char *head_end = text;
 	const char *tail = text + strlen(text);
 	unsigned used = 1;
-	for (; used + character_width(head_end) <= room / 2 + 1; head_end = g_utf8_next_char(head_end))
+	for (; used + character_width(head_end) <= room / 2 + 1;
+	     head_end = g_utf8_next_char(head_end))
 		used += character_width(head_end);
 	while (used + character_width(g_utf8_prev_char(tail)) <= room) {
 		tail = g_utf8_prev_char(tail);
@@ -119,7 +121,8 @@ static void print_padded(const struct shown *column, size_t line, FILE *out)
 {
 	const char *text = column->texts->pdata[line];
 	int padding = (int)(column->width - width_of(text));
-	fprintf(out, "%*s%s%*s", column->left ? 0 : padding, "", text, column->left ? padding : 0, "");
+	fprintf(out, "%*s%s%*s", column->left ? 0 : padding, "", text, column->left ? padding : 0,
+		"");
 }
 
 static void print_block(const struct shown *columns, unsigned count, const struct shown *name,

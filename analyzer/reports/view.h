@@ -11,7 +11,7 @@ struct qp_output {
 	enum qp_format format;
 	FILE *file;
 	struct qp_json_writer *json; /* open, if the format is JSON: a view adds its own members */
-	const char *sort;	     /* a checked key, or NULL */
+	const char *sort;            /* a checked key, or NULL */
 	size_t limit;
 	const struct qp_row *subject; /* the function that the view's argument names */
 };

@@ -9,7 +9,8 @@ static const bt_plugin *load_own_plugin(void)
 {
 	g_autofree char *path = qp_path_in_lib("babeltrace2/plugins/babeltrace-plugin-qprof.so");
 	const bt_plugin_set *set = NULL;
-	if (bt_plugin_find_all_from_file(path, BT_TRUE, &set) != BT_PLUGIN_FIND_ALL_FROM_FILE_STATUS_OK)
+	if (bt_plugin_find_all_from_file(path, BT_TRUE, &set) !=
+	    BT_PLUGIN_FIND_ALL_FROM_FILE_STATUS_OK)
 		return NULL;
 	const bt_plugin *plugin = bt_plugin_set_borrow_plugin_by_index_const(set, 0);
 	bt_plugin_get_ref(plugin);
@@ -36,10 +37,11 @@ const bt_component_class_source *qp_bt_find_source(const char *plugin, const cha
 		*loaded = is_own ? load_own_plugin() : load_installed_plugin(plugin);
 	bt_current_thread_clear_error();
 	const bt_component_class_source *source =
-		*loaded ? bt_plugin_borrow_source_component_class_by_name_const(*loaded, name) : NULL;
+		*loaded ? bt_plugin_borrow_source_component_class_by_name_const(*loaded, name)
+			: NULL;
 	if (!source)
-		qp_fail(error, "cannot load babeltrace2's source.%s.%s: install %s again", plugin, name,
-			is_own ? "qprof" : "babeltrace2");
+		qp_fail(error, "cannot load babeltrace2's source.%s.%s: install %s again", plugin,
+			name, is_own ? "qprof" : "babeltrace2");
 	return source;
 }
 
@@ -81,9 +83,4 @@ const bt_value *qp_bt_query(const bt_component_class_source *source, const char 
 	bt_query_executor_put_ref(executor);
 	bt_value_put_ref(parameters);
 	return result;
-}
-
-bt_graph *qp_bt_create_graph(void)
-{
-	return bt_graph_create(MIN(bt_get_maximal_mip_version(), 1));
 }

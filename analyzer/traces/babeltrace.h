@@ -17,6 +17,3 @@ bt_value *qp_bt_inputs(const GPtrArray *paths);
 /* NULL if the query fails. Takes the parameters. */
 const bt_value *qp_bt_query(const bt_component_class_source *source, const char *object,
 			    bt_value *parameters);
-
-/* In the newest message protocol that both we and the library know: CTF 2 needs version 1. */
-bt_graph *qp_bt_create_graph(void);

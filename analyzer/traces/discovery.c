@@ -50,7 +50,8 @@ bool qp_discover_traces(const char *folder, GPtrArray *found, GError **error)
 				g_ptr_array_add(found, g_strdup(real));
 			continue;
 		}
-		g_autoptr(GPtrArray) entries = qp_list_folder(next, unreadable ? NULL : &unreadable);
+		g_autoptr(GPtrArray) entries =
+			qp_list_folder(next, unreadable ? NULL : &unreadable);
 		QP_FOR_EACH(const char, entry, entries)
 			if (g_file_test(entry, G_FILE_TEST_IS_DIR))
 				g_ptr_array_add(folders, g_strdup(entry));
@@ -61,7 +62,8 @@ bool qp_discover_traces(const char *folder, GPtrArray *found, GError **error)
 	if (unreadable)
 		qp_warn("%s; it is left out", unreadable->message);
 	return has_trace ||
-	       qp_fail(error, "there is no trace in %s: make one with 'qprof record -- PROGRAM'", folder);
+	       qp_fail(error, "there is no trace in %s: make one with 'qprof record -- PROGRAM'",
+		       folder);
 }
 
 static char *group_of(const bt_component_class_source *ctf, const char *folder)
@@ -70,10 +72,11 @@ static char *group_of(const bt_component_class_source *ctf, const char *folder)
 	bt_value_map_insert_string_entry(parameters, "input", folder);
 	bt_value_map_insert_string_entry(parameters, "type", "directory");
 	const bt_value *info = qp_bt_query(ctf, "babeltrace.support-info", parameters);
-	const bt_value *group = info && bt_value_is_map(info) ?
-					bt_value_map_borrow_entry_value_const(info, "group") :
-					NULL;
-	char *name = g_strdup(group && bt_value_is_string(group) ? bt_value_string_get(group) : folder);
+	const bt_value *group = info && bt_value_is_map(info)
+					? bt_value_map_borrow_entry_value_const(info, "group")
+					: NULL;
+	char *name =
+		g_strdup(group && bt_value_is_string(group) ? bt_value_string_get(group) : folder);
 	bt_value_put_ref(info);
 	return name;
 }
@@ -81,7 +84,8 @@ static char *group_of(const bt_component_class_source *ctf, const char *folder)
 GPtrArray *qp_group_traces(const bt_component_class_source *ctf, const GPtrArray *folders)
 {
 	GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-	g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_name =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	QP_FOR_EACH(const char, folder, folders) {
 		char *name = folders->len > 1 ? group_of(ctf, folder) : g_strdup(folder);
 		GPtrArray *group = g_hash_table_lookup(by_name, name);

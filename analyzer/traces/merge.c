@@ -21,8 +21,8 @@ static const bt_message *fetch(struct qp_cursor *cursor)
 {
 	while (cursor->batch_next == cursor->batch_count && !cursor->exhausted) {
 		cursor->batch_next = 0;
-		bt_message_iterator_next_status status =
-			bt_message_iterator_next(cursor->iterator, &cursor->batch, &cursor->batch_count);
+		bt_message_iterator_next_status status = bt_message_iterator_next(
+			cursor->iterator, &cursor->batch, &cursor->batch_count);
 		if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
 			break;
 		cursor->batch_count = 0;
@@ -30,7 +30,8 @@ static const bt_message *fetch(struct qp_cursor *cursor)
 		if (status < 0)
 			cursor->failure = qp_bt_take_error();
 	}
-	return cursor->batch_next < cursor->batch_count ? cursor->batch[cursor->batch_next++] : NULL;
+	return cursor->batch_next < cursor->batch_count ? cursor->batch[cursor->batch_next++]
+							: NULL;
 }
 
 static void step(struct qp_cursor *cursor)
@@ -55,7 +56,8 @@ static void step(struct qp_cursor *cursor)
 struct qp_cursor *qp_cursor_open(bt_message_iterator *iterator, const char *origin, char **reason)
 {
 	struct qp_cursor *cursor = g_new(struct qp_cursor, 1);
-	*cursor = (struct qp_cursor){ .iterator = iterator, .origin = origin, .time_ns = INT64_MIN };
+	*cursor =
+		(struct qp_cursor){ .iterator = iterator, .origin = origin, .time_ns = INT64_MIN };
 	cursor->current = fetch(cursor);
 	cursor->following = fetch(cursor);
 	cursor->stream = cursor->current ? qp_message_stream(cursor->current) : NULL;
@@ -89,8 +91,8 @@ static void report_failure(const struct qp_cursor *cursor, struct qp_host *host)
 	const char *name = bt_stream_get_name(cursor->stream);
 	g_autofree char *file = g_path_get_basename(name ? name : "a stream");
 	qp_model_facts(model)->damaged = true;
-	qp_model_note(model, "%s: %s is damaged (%s); the figures lack the rest of it.", cursor->origin,
-		      file, cursor->failure);
+	qp_model_note(model, "%s: %s is damaged (%s); the figures lack the rest of it.",
+		      cursor->origin, file, cursor->failure);
 	qp_host_lose_stream(host, cursor->stream);
 }
 

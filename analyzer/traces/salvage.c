@@ -31,10 +31,10 @@ static size_t packet_size_at(const char *bytes, size_t left, uint64_t *earliest_
 	if (left < sizeof(start))
 		return 0;
 	memcpy(&start, bytes, sizeof(start));
-	if (start.magic != MAGIC || start.packet_bits % 8 || start.content_bits > start.packet_bits ||
-	    start.content_bits < 8 * sizeof(start) || start.packet_bits / 8 > MAX_PACKET_SIZE ||
-	    start.begin_time < *earliest_time || start.begin_time > INT64_MAX / 4 ||
-	    start.end_time > INT64_MAX / 4)
+	if (start.magic != MAGIC || start.packet_bits % 8 ||
+	    start.content_bits > start.packet_bits || start.content_bits < 8 * sizeof(start) ||
+	    start.packet_bits / 8 > MAX_PACKET_SIZE || start.begin_time < *earliest_time ||
+	    start.begin_time > INT64_MAX / 4 || start.end_time > INT64_MAX / 4)
 		return 0;
 	*earliest_time = start.begin_time;
 	return start.packet_bits / 8;
@@ -47,8 +47,8 @@ static GArray *find_packets(const char *bytes, size_t size, bool *sound)
 	size_t offset = 0;
 	*sound = true;
 	while (offset < size) {
-		struct packet packet = { offset,
-					 packet_size_at(bytes + offset, size - offset, &earliest_time) };
+		struct packet packet = { offset, packet_size_at(bytes + offset, size - offset,
+								&earliest_time) };
 		if (packet.size)
 			g_array_append_val(packets, packet);
 		else
@@ -93,7 +93,8 @@ static void salvage_file(const char *path, const char *copy, GPtrArray *findings
 	if (!saved)
 		g_unlink(target);
 	g_ptr_array_add(findings,
-			g_strdup_printf("%s is %s; %s", path, mapped ? "truncated or corrupt" : "unreadable",
+			g_strdup_printf("%s is %s; %s", path,
+					mapped ? "truncated or corrupt" : "unreadable",
 					saved ? "its sound part was read" : "it is left out"));
 }
 

@@ -29,13 +29,13 @@ create_iterators(bt_self_component_sink *sink)
 {
 	struct qp_source *source =
 		bt_self_component_get_data(bt_self_component_sink_as_self_component(sink));
-	uint64_t count =
-		bt_component_sink_get_input_port_count(bt_self_component_sink_as_component_sink(sink));
+	uint64_t count = bt_component_sink_get_input_port_count(
+		bt_self_component_sink_as_component_sink(sink));
 	for (uint64_t i = 0; i < count; i++) {
 		bt_message_iterator *iterator = NULL;
 		if (bt_message_iterator_create_from_sink_component(
-			    sink, bt_self_component_sink_borrow_input_port_by_index(sink, i), &iterator) !=
-		    BT_MESSAGE_ITERATOR_CREATE_FROM_SINK_COMPONENT_STATUS_OK)
+			    sink, bt_self_component_sink_borrow_input_port_by_index(sink, i),
+			    &iterator) != BT_MESSAGE_ITERATOR_CREATE_FROM_SINK_COMPONENT_STATUS_OK)
 			return BT_COMPONENT_CLASS_SINK_GRAPH_IS_CONFIGURED_METHOD_STATUS_ERROR;
 		g_ptr_array_add(source->iterators, iterator);
 	}
@@ -60,7 +60,8 @@ static bool connect_sink(struct qp_source *source, const bt_component_source *co
 	bt_component_class_sink_put_ref(class);
 	for (uint64_t i = 0; connected && i < setup.port_count; i++)
 		connected = !bt_graph_connect_ports(
-			source->graph, bt_component_source_borrow_output_port_by_index_const(component, i),
+			source->graph,
+			bt_component_source_borrow_output_port_by_index_const(component, i),
 			bt_component_sink_borrow_input_port_by_index_const(sink, i), NULL);
 	return connected && bt_graph_run_once(source->graph) == BT_GRAPH_RUN_ONCE_STATUS_OK;
 }
@@ -70,12 +71,13 @@ static char *build_graph(struct qp_source *source, const GPtrArray *paths)
 {
 	g_ptr_array_set_size(source->iterators, 0);
 	bt_graph_put_ref(source->graph);
-	source->graph = qp_bt_create_graph();
+	source->graph = bt_graph_create(QP_BT_NEWEST_MIP);
 	bt_value *parameters = qp_bt_inputs(paths);
 	const bt_component_source *component = NULL;
-	bool built = !bt_graph_add_source_component(source->graph, source->class, "source", parameters,
-						    BT_LOGGING_LEVEL_NONE, &component) &&
-		     connect_sink(source, component);
+	bool built =
+		!bt_graph_add_source_component(source->graph, source->class, "source", parameters,
+					       BT_LOGGING_LEVEL_NONE, &component) &&
+		connect_sink(source, component);
 	char *reason = built ? NULL : qp_bt_take_error();
 	bt_value_put_ref(parameters);
 	return reason;
@@ -85,7 +87,8 @@ static struct qp_source *create(const bt_component_class_source *class, GPtrArra
 {
 	struct qp_source *source = g_new(struct qp_source, 1);
 	*source = (struct qp_source){
-		.iterators = g_ptr_array_new_with_free_func((GDestroyNotify)bt_message_iterator_put_ref),
+		.iterators =
+			g_ptr_array_new_with_free_func((GDestroyNotify)bt_message_iterator_put_ref),
 		.class = class,
 		.paths = g_ptr_array_ref(paths),
 		.copies = g_ptr_array_new_with_free_func(qp_salvage_remove),
@@ -127,18 +130,22 @@ static bool is_ctf2(const char *folder)
 	g_autoptr(GMappedFile) metadata = g_mapped_file_new(path, FALSE, NULL);
 	size_t size = metadata ? MIN(g_mapped_file_get_length(metadata), 512) : 0;
 	static const char preamble[] = "\"preamble\"";
-	return size && memmem(g_mapped_file_get_contents(metadata), size, preamble, strlen(preamble));
+	return size &&
+	       memmem(g_mapped_file_get_contents(metadata), size, preamble, strlen(preamble));
 }
 
 static void explain(const char *folder, const char *reason, GError **error)
 {
-	if (is_ctf2(folder) && bt_get_maximal_mip_version() == 0)
+	if (is_ctf2(folder) && QP_BT_NEWEST_MIP == 0)
 		qp_fail(error,
-			"%s is a CTF 2 trace, which babeltrace2 %u.%u cannot read: build qprof against "
-			"babeltrace2 2.1 or later, or record with 'lttng create --trace-format=ctf-1.8'",
+			"%s is a CTF 2 trace, which babeltrace2 %u.%u cannot read: build qprof "
+			"against "
+			"babeltrace2 2.1 or later, or record with 'lttng create "
+			"--trace-format=ctf-1.8'",
 			folder, bt_version_get_major(), bt_version_get_minor());
 	else
-		qp_fail(error, "the trace in %s is too damaged to read (%s): copy or record it again",
+		qp_fail(error,
+			"the trace in %s is too damaged to read (%s): copy or record it again",
 			folder, reason);
 }
 
@@ -178,7 +185,8 @@ void qp_source_widen_range(const struct qp_source *source, int64_t *begin_ns, in
 			    qp_bt_inputs(source->copies->len ? source->copies : source->paths));
 	const bt_value *streams = NULL;
 	if (traces && bt_value_array_get_length(traces))
-		streams = entry(bt_value_array_borrow_element_by_index_const(traces, 0), "stream-infos");
+		streams = entry(bt_value_array_borrow_element_by_index_const(traces, 0),
+				"stream-infos");
 	for (uint64_t i = 0; streams && i < bt_value_array_get_length(streams); i++) {
 		const bt_value *range =
 			entry(bt_value_array_borrow_element_by_index_const(streams, i), "range-ns");

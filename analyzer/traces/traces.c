@@ -45,8 +45,12 @@ static struct job *job_of(struct reading *reading, struct qp_host *host)
 		if (job->host == host)
 			return job;
 	struct job *job = g_new(struct job, 1);
-	*job = (struct job){ host, g_ptr_array_new_with_free_func((GDestroyNotify)qp_cursor_close),
-			     g_ptr_array_new(), INT64_MIN, INT64_MAX, INT64_MIN };
+	*job = (struct job){ host,
+			     g_ptr_array_new_with_free_func((GDestroyNotify)qp_cursor_close),
+			     g_ptr_array_new(),
+			     INT64_MIN,
+			     INT64_MAX,
+			     INT64_MIN };
 	g_ptr_array_add(reading->jobs, job);
 	return job;
 }
@@ -61,8 +65,9 @@ static void add_source(struct reading *reading, struct qp_source *source)
 		const char *origin = source->paths->pdata[0];
 		struct qp_cursor *cursor = qp_cursor_open(iterator, origin, &reason);
 		if (reason)
-			g_ptr_array_add(reading->failures,
-					g_strdup_printf("a stream of %s is damaged (%s)", origin, reason));
+			g_ptr_array_add(
+				reading->failures,
+				g_strdup_printf("a stream of %s is damaged (%s)", origin, reason));
 		if (!cursor)
 			continue;
 		struct job *job =
@@ -107,15 +112,17 @@ static bool open_paths(struct reading *reading, const char *const *paths, GError
 	for (; *paths; paths++) {
 		struct stat status;
 		if (stat(*paths, &status) != 0)
-			return qp_fail(error,
-				       "cannot read the trace %s: %s. Name a trace, or make one with "
-				       "'qprof record -- PROGRAM'",
-				       *paths, g_strerror(errno));
+			return qp_fail(
+				error,
+				"cannot read the trace %s: %s. Name a trace, or make one with "
+				"'qprof record -- PROGRAM'",
+				*paths, g_strerror(errno));
 		if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
-			return qp_fail(error, "%s is not a trace: name a folder or a QPROF_FILE file",
+			return qp_fail(error,
+				       "%s is not a trace: name a folder or a QPROF_FILE file",
 				       *paths);
-		if (S_ISDIR(status.st_mode) ? !qp_discover_traces(*paths, folders, error) :
-					      !open_file(reading, *paths, error))
+		if (S_ISDIR(status.st_mode) ? !qp_discover_traces(*paths, folders, error)
+					    : !open_file(reading, *paths, error))
 			return false;
 	}
 	return !folders->len || open_folders(reading, folders, error);
@@ -188,10 +195,10 @@ static void allow_many_files(void)
 	}
 }
 
-bool qp_traces_read(const struct qp_traces_request *request, struct qp_input *input,
-		    GError **error)
+bool qp_traces_read(const struct qp_traces_request *request, struct qp_input *input, GError **error)
 {
-	g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)qp_source_close);
+	g_autoptr(GPtrArray) sources =
+		g_ptr_array_new_with_free_func((GDestroyNotify)qp_source_close);
 	g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(destroy_job);
 	g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func(g_free);
 	struct reading reading = { input, sources, jobs, failures };

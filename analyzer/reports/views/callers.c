@@ -22,8 +22,8 @@ static void add_arcs(struct qp_table *table, const struct qp_output *output, con
 		qp_table_add_text(table, callers ? "caller" : "callee");
 		qp_table_add_text(table, other ? other->name : NULL);
 		qp_table_add_call_sums(table, &arc->sums);
-		qp_table_add_text(table, other ? qp_profile_row_of(output->profile, other)->label :
-						 NO_CALLER);
+		qp_table_add_text(table, other ? qp_profile_row_of(output->profile, other)->label
+					       : NO_CALLER);
 	}
 	qp_table_sort(table, "total");
 	qp_table_sort(table, output->sort);
@@ -38,12 +38,14 @@ static void print_side(const struct qp_output *output, const GPtrArray *arcs, bo
 		for (size_t i = 0; i < qp_table_length(table); i++) {
 			const struct qp_arc *arc = qp_table_subject(table, i);
 			const struct qp_function *other = callers ? arc->caller : arc->callee;
-			qp_json_write_element(output->json,
-					      qp_json_call_sums(other ? other->name : NULL, &arc->sums));
+			qp_json_write_element(
+				output->json,
+				qp_json_call_sums(other ? other->name : NULL, &arc->sums));
 		}
 	} else if (qp_table_length(table)) {
-		g_autofree char *title = g_strdup_printf(callers ? "Time in %s, by caller:" : "Called by %s:",
-							 output->subject->label);
+		g_autofree char *title =
+			g_strdup_printf(callers ? "Time in %s, by caller:" : "Called by %s:",
+					output->subject->label);
 		fputs(callers ? "" : "\n", output->file);
 		qp_print_paragraph(output->file, title);
 		qp_table_print(table, output->format, output->limit, output->file);

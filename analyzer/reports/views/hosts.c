@@ -41,8 +41,9 @@ static void print(const struct qp_output *output, const GPtrArray *states G_GNUC
 static bool check(const struct qp_output *output, GError **error)
 {
 	if (output->format == QP_FORMAT_CSV)
-		return qp_fail_usage(error, "--hosts has a table for each host: use --format json, or "
-					    "name one host's folder");
+		return qp_fail_usage(error,
+				     "--hosts has a table for each host: use --format json, or "
+				     "name one host's folder");
 	return qp_view_needs_functions(output, error);
 }
 

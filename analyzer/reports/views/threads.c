@@ -37,7 +37,8 @@ struct qp_table *qp_thread_table(const struct qp_profile *profile, const char *s
 	QP_FOR_EACH(struct qp_model, model, profile->models) {
 		g_autoptr(GPtrArray) threads = qp_model_listed_threads(model);
 		QP_FOR_EACH(const struct qp_thread, thread, threads)
-			add_row(table, thread, qp_model_facts(model)->host, profile->models->len > 1);
+			add_row(table, thread, qp_model_facts(model)->host,
+				profile->models->len > 1);
 	}
 	qp_table_sort(table, "running");
 	qp_table_sort(table, sort);

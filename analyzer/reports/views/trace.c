@@ -53,7 +53,8 @@ static void *observe(struct qp_model *model)
 {
 	static const struct qp_observer observer = { .on_call = on_call };
 	struct listing *listing = g_new(struct listing, 1);
-	*listing = (struct listing){ model, g_array_new(FALSE, FALSE, sizeof(struct listed_call)), 0 };
+	*listing =
+		(struct listing){ model, g_array_new(FALSE, FALSE, sizeof(struct listed_call)), 0 };
 	qp_model_observe(model, &observer, listing);
 	return listing;
 }
@@ -78,8 +79,8 @@ static json_t *call_to_json(const struct listed_call *call, const char *name)
 {
 	json_t *object = json_pack("{so si si so so sb}", "name", qp_json_text(name), "pid",
 				   call->thread->pid, "tid", call->thread->tid, "begin_ns",
-				   qp_json_count(call->begin_ns), "depth", qp_json_count(call->depth),
-				   "complete", call->complete);
+				   qp_json_count(call->begin_ns), "depth",
+				   qp_json_count(call->depth), "complete", call->complete);
 	qp_json_add_times(object, &call->total);
 	return object;
 }
@@ -108,7 +109,8 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 	g_autoptr(GPtrArray) calls = g_ptr_array_new();
 	QP_FOR_EACH(const struct listing, listing, states)
 		for (guint i = 0; i < listing->calls->len; i++)
-			g_ptr_array_add(calls, &g_array_index(listing->calls, struct listed_call, i));
+			g_ptr_array_add(calls,
+					&g_array_index(listing->calls, struct listed_call, i));
 	g_ptr_array_sort(calls, compare_calls);
 
 	g_autoptr(qp_table) table = qp_table_create(columns);

@@ -61,7 +61,8 @@ static void print_table(const struct qp_output *output, const GPtrArray *nodes)
 	QP_FOR_EACH(const struct qp_tree_node, node, nodes) {
 		if (qp_times_wall(&node->sums.total) < least_ns)
 			continue;
-		g_autofree char *indented = is_text ? qp_indent(node->row->label, node->depth) : NULL;
+		g_autofree char *indented =
+			is_text ? qp_indent(node->row->label, node->depth) : NULL;
 		qp_table_add_row(table, node);
 		qp_table_add_number(table, node->depth);
 		qp_table_add_text(table, node->row->function->name);

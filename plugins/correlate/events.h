@@ -1,0 +1,37 @@
+/* The events that filter.qprof.correlate emits. */
+#pragma once
+#include <babeltrace2/babeltrace.h>
+
+#include "analyzer/model/observer.h"
+#include "analyzer/symbols/symbolizer.h"
+
+enum qp_result_kind {
+	QP_RESULT_CALL,
+	QP_RESULT_STATE,
+	QP_RESULT_MIGRATION,
+	QP_RESULT_KINDS
+};
+
+/* What the model told, kept until its turn in time. */
+struct qp_result {
+	uint64_t time_ns;
+	enum qp_result_kind kind;
+	const char *host;
+	union {
+		struct {
+			struct qp_call figures;
+			uint64_t count;
+		} call;
+		struct {
+			struct qp_span span; /* without its wake */
+			int32_t waker_tid;
+		} state;
+		struct qp_migration migration;
+	};
+};
+
+/* One stream, with a clock of nanoseconds since the epoch. The caller puts it. */
+bt_stream *qp_results_create_stream(bt_self_component *component);
+
+bt_message *qp_result_to_message(const struct qp_result *result, bt_self_message_iterator *iterator,
+				 const bt_stream *stream, struct qp_symbolizer *symbolizer);
