@@ -1,7 +1,7 @@
 #include "plugins/plugin.h"
 
 BT_PLUGIN_MODULE();
-BT_PLUGIN(qprof);
+BT_PLUGIN_WITH_ID(auto, "qprof");
 BT_PLUGIN_DESCRIPTION("Join function calls with the scheduler's events");
 BT_PLUGIN_AUTHOR("The qprof project");
 BT_PLUGIN_VERSION(QPROF_VERSION_MAJOR, QPROF_VERSION_MINOR, QPROF_VERSION_PATCH, NULL);

@@ -15,12 +15,12 @@ void qp_call_sums_add(struct qp_call_sums *sums, const struct qp_call *call, uin
 void qp_call_sums_merge(struct qp_call_sums *into, const struct qp_call_sums *from);
 
 #define QP_CALL_SUMS_COLUMNS                                                                       \
-	{ "calls", "Calls", QP_COLUMN_COUNT, false },                                              \
-		{ "incomplete", "Incompl", QP_COLUMN_COUNT, true },                                \
-		{ "total_ns", "Total", QP_COLUMN_DURATION, false },                                \
-		{ "self_ns", "Self", QP_COLUMN_DURATION, false }, QP_STATE_COLUMNS,                \
+	{ "calls", "Calls", QP_COLUMN_COUNT, QP_ALWAYS },                                          \
+		{ "incomplete", "Incompl", QP_COLUMN_COUNT, QP_IF_ANY },                           \
+		{ "total_ns", "Total", QP_COLUMN_DURATION, QP_ALWAYS },                            \
+		{ "self_ns", "Self", QP_COLUMN_DURATION, QP_ALWAYS }, QP_STATE_COLUMNS,            \
 	{                                                                                          \
-		"migrations", "Migr", QP_COLUMN_COUNT, false                                       \
+		"migrations", "Migr", QP_COLUMN_COUNT, QP_ALWAYS                                   \
 	}
 
 void qp_table_add_call_sums(struct qp_table *table, const struct qp_call_sums *sums);

@@ -21,12 +21,18 @@ enum qp_column_kind {
 	QP_COLUMN_PERMILLE, /* shown as a percentage */
 };
 
+enum qp_column_layout {
+	QP_ALWAYS,
+	QP_IF_ANY,       /* text leaves it out if it is zero or empty throughout */
+	QP_BEGINS_BLOCK, /* where a table that is too wide had best be split */
+};
+
 /* Put the widest text last: in a narrow terminal that column is shortened, and repeated. */
 struct qp_column {
 	const char *key;   /* for CSV and --sort; NULL: in text only */
 	const char *title; /* for text; NULL: in CSV only */
 	enum qp_column_kind kind;
-	bool optional; /* text leaves it out if it is zero or empty throughout */
+	enum qp_column_layout layout;
 };
 
 struct qp_table;
@@ -45,11 +51,11 @@ void qp_table_add_blank(struct qp_table *table);
 void qp_table_add_states(struct qp_table *table, const struct qp_times *times); /* four cells */
 
 #define QP_STATE_COLUMNS                                                                           \
-	{ "running_ns", "Running", QP_COLUMN_DURATION, false },                                    \
-		{ "ready_ns", "Ready", QP_COLUMN_DURATION, false },                                \
-		{ "blocked_ns", "Blocked", QP_COLUMN_DURATION, false },                            \
+	{ "running_ns", "Running", QP_COLUMN_DURATION, QP_ALWAYS },                                \
+		{ "ready_ns", "Ready", QP_COLUMN_DURATION, QP_ALWAYS },                            \
+		{ "blocked_ns", "Blocked", QP_COLUMN_DURATION, QP_ALWAYS },                        \
 	{                                                                                          \
-		"unknown_ns", "Unknown", QP_COLUMN_DURATION, true                                  \
+		"unknown_ns", "Unknown", QP_COLUMN_DURATION, QP_IF_ANY                             \
 	}
 
 /* A key may be named without its "_ns". The error lists the keys. */

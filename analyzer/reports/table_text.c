@@ -16,7 +16,7 @@
 struct shown {
 	GPtrArray *texts;
 	unsigned width;
-	bool left;
+	bool left, begins_block;
 };
 
 unsigned qp_output_width(FILE *out)
@@ -75,7 +75,7 @@ static char *format_cell(const struct qp_column *column, const struct qp_cell *c
 
 static bool is_shown(const struct qp_table *table, unsigned column, size_t rows)
 {
-	bool shown = !table->columns[column].optional;
+	bool shown = table->columns[column].layout != QP_IF_ANY;
 	for (size_t row = 0; row < rows && !shown; row++) {
 		const struct qp_cell *cell = qp_table_cell(table, row, column);
 		shown = cell->number || (cell->text && *cell->text);
@@ -87,7 +87,7 @@ static struct shown show_column(const struct qp_table *table, unsigned index, si
 {
 	const struct qp_column *column = &table->columns[index];
 	struct shown shown = { g_ptr_array_new_with_free_func(g_free), 0,
-			       column->kind == QP_COLUMN_TEXT };
+			       column->kind == QP_COLUMN_TEXT, column->layout == QP_BEGINS_BLOCK };
 	for (size_t line = 0; line <= rows; line++) {
 		char *text = line ? format_cell(column, qp_table_cell(table, line - 1, index))
 				  : g_strdup(column->title);
@@ -153,6 +153,9 @@ static void print_blocks(const struct shown *columns, unsigned count, FILE *out)
 		while (end < count && (end == first || !limit ||
 				       used + columns[end].width + GAP + name_width <= limit))
 			used += columns[end++].width + GAP;
+		for (unsigned split = first + 1; end < count && split < end; split++)
+			while (columns[split].begins_block && end > split)
+				used -= columns[--end].width + GAP;
 		unsigned room = limit ? MAX(limit, used + name_width) - used : G_MAXUINT;
 		if (first)
 			fputc('\n', out);

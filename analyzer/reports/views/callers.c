@@ -4,10 +4,10 @@
 #define NO_CALLER "(not recorded)"
 
 static const struct qp_column columns[] = {
-	{ "relation", NULL, QP_COLUMN_TEXT, false },
-	{ "name", NULL, QP_COLUMN_TEXT, false },
+	{ "relation", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "name", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	QP_CALL_SUMS_COLUMNS,
-	{ NULL, "Function", QP_COLUMN_TEXT, false },
+	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
 };
 

@@ -1,15 +1,15 @@
 #include "analyzer/reports/view.h"
 
 static const struct qp_column columns[] = {
-	{ "host", NULL, QP_COLUMN_TEXT, false },
-	{ NULL, "Host", QP_COLUMN_TEXT, true },
-	{ "pid", "PID", QP_COLUMN_ID, false },
-	{ "tid", "TID", QP_COLUMN_ID, false },
-	{ "wall_ns", "Wall", QP_COLUMN_DURATION, false },
+	{ "host", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ NULL, "Host", QP_COLUMN_TEXT, QP_IF_ANY },
+	{ "pid", "PID", QP_COLUMN_ID, QP_ALWAYS },
+	{ "tid", "TID", QP_COLUMN_ID, QP_ALWAYS },
+	{ "wall_ns", "Wall", QP_COLUMN_DURATION, QP_ALWAYS },
 	QP_STATE_COLUMNS,
-	{ "switches", "Switches", QP_COLUMN_COUNT, false },
-	{ "migrations", "Migr", QP_COLUMN_COUNT, false },
-	{ "name", "Thread", QP_COLUMN_TEXT, false },
+	{ "switches", "Switches", QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "migrations", "Migr", QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "name", "Thread", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
 };
 

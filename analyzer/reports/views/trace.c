@@ -20,16 +20,16 @@ struct listing {
 };
 
 static const struct qp_column columns[] = {
-	{ "begin_ns", NULL, QP_COLUMN_ID, false },
-	{ NULL, "At (ms)", QP_COLUMN_ID, false },
-	{ "pid", NULL, QP_COLUMN_ID, false },
-	{ "tid", "TID", QP_COLUMN_ID, false },
-	{ "depth", NULL, QP_COLUMN_ID, false },
-	{ "name", NULL, QP_COLUMN_TEXT, false },
-	{ "complete", NULL, QP_COLUMN_COUNT, false },
-	{ "wall_ns", "Wall", QP_COLUMN_DURATION, false },
+	{ "begin_ns", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ NULL, "At (ms)", QP_COLUMN_ID, QP_ALWAYS },
+	{ "pid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "tid", "TID", QP_COLUMN_ID, QP_ALWAYS },
+	{ "depth", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "name", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "complete", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "wall_ns", "Wall", QP_COLUMN_DURATION, QP_ALWAYS },
 	QP_STATE_COLUMNS,
-	{ NULL, "Function", QP_COLUMN_TEXT, false },
+	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
 };
 

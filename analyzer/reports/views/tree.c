@@ -2,10 +2,10 @@
 #include "analyzer/reports/view.h"
 
 static const struct qp_column columns[] = {
-	{ "depth", NULL, QP_COLUMN_ID, false },
-	{ "name", NULL, QP_COLUMN_TEXT, false },
+	{ "depth", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "name", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	QP_CALL_SUMS_COLUMNS,
-	{ NULL, "Function", QP_COLUMN_TEXT, false },
+	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
 };
 
