@@ -1,6 +1,9 @@
 #include "plugins/plugin.h"
 
+#pragma GCC visibility push(default)
 BT_PLUGIN_MODULE();
+#pragma GCC visibility pop
+
 BT_PLUGIN_WITH_ID(auto, "qprof");
 BT_PLUGIN_DESCRIPTION("Join function calls with the scheduler's events");
 BT_PLUGIN_AUTHOR("The qprof project");
