@@ -51,6 +51,10 @@ static int compare_candidates(const void *left, const void *right)
 		return a->symbol.offset < b->symbol.offset ? -1 : 1;
 	if (a->obscurity != b->obscurity)
 		return a->obscurity < b->obscurity ? -1 : 1;
+	/* "free", not "cfree"; "open", not "open64". */
+	size_t a_length = strlen(a->symbol.name), b_length = strlen(b->symbol.name);
+	if (a_length != b_length)
+		return a_length < b_length ? -1 : 1;
 	return strcmp(a->symbol.name, b->symbol.name);
 }
 
