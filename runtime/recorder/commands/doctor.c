@@ -1,0 +1,97 @@
+/* qprof doctor */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/paths.h"
+#include "runtime/recorder/commands/commands.h"
+#include "runtime/recorder/lttng/keeper.h"
+#include "runtime/recorder/options.h"
+#include "runtime/recorder/remote/remote.h"
+
+static void print_row(const char *name, const char *detail, const char *problem)
+{
+	printf("  %-12s %-12s %s\n", name, problem ? "unavailable" : "works", detail);
+	g_auto(GStrv) lines = g_strsplit(problem ? problem : "", "\n", -1);
+	for (char **line = lines; *line; line++)
+		printf("      %s\n", *line);
+}
+
+/* Only a real session shows whether the daemon and its kernel modules work. It writes nothing. */
+static struct qp_news try_session(bool kernel)
+{
+	g_autofree char *name = g_strdup_printf("qprof-%d-doctor", getpid());
+	const struct qp_lttng_plan plan = {
+		.session = name,
+		.folder = g_get_tmp_dir(),
+		.recorder = getpid(),
+		.buffer_size = 1,
+		.kernel = kernel,
+		.flight_recorder = true,
+	};
+	g_autoptr(GError) error = NULL;
+	struct qp_keeper keeper;
+	struct qp_news news = { .kind = QP_NEWS_FAILED };
+	if (qp_keeper_start(&keeper, &plan, &error))
+		news = qp_keeper_read(&keeper);
+	else
+		g_strlcpy(news.text, error->message, sizeof(news.text));
+	qp_keeper_join(&keeper);
+	return news;
+}
+
+static bool print_library(void)
+{
+	g_autofree char *path = qp_path_in_lib("libqprof.so");
+	g_autofree char *versioned = qp_path_in_lib("libqprof.so.0");
+	bool present = access(path, R_OK) == 0 || access(versioned, R_OK) == 0;
+	print_row("libqprof.so", path, present ? NULL : "It is missing. Install qprof again.");
+	return present;
+}
+
+static enum qp_scheduler_source print_sources(const struct qp_news *session)
+{
+	enum qp_scheduler_source best = QP_SOURCE_NONE;
+	for (enum qp_scheduler_source source = QP_SOURCE_LTTNG; source < QP_SOURCE_NONE; source++) {
+		g_autoptr(GError) error = NULL;
+		if (qp_scheduler_check(source, &error) && source == QP_SOURCE_LTTNG &&
+		    !session->has_kernel)
+			qp_fail(&error, "%s", session->text);
+		print_row(qp_scheduler_source_name(source), qp_scheduler_gives(source),
+			  error ? error->message : NULL);
+		if (!error)
+			best = MIN(best, source);
+	}
+	return best;
+}
+
+static int examine(void)
+{
+	struct qp_news session = try_session(qp_scheduler_check(QP_SOURCE_LTTNG, NULL));
+	bool has_session = session.kind == QP_NEWS_READY;
+	puts("Recording");
+	bool has_library = print_library();
+	print_row("LTTng", "a session daemon, joined or started",
+		  has_session ? NULL : session.text);
+	puts("\nScheduler sources, best first");
+	enum qp_scheduler_source best = print_sources(&session);
+	if (!has_library || !has_session)
+		return QP_ERROR_FAILED;
+	printf("\nqprof record will use: %s\n", qp_scheduler_source_name(best));
+	return 0;
+}
+
+int qp_command_doctor(char **argv)
+{
+	g_autofree char *target = NULL;
+	const GOptionEntry entries[] = {
+		{ "target", 0, 0, G_OPTION_ARG_FILENAME, &target, "On another machine, by ssh",
+		  "USER@HOST" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_autoptr(GError) error = NULL;
+	if (!qp_options_parse_only(
+		    argv, "Show which scheduler sources work here, and how to enable the others.",
+		    entries, &error))
+		return qp_error_report(error);
+	return target ? qp_remote_query(target, (const char *[]){ "doctor", NULL }) : examine();
+}

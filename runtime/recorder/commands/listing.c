@@ -1,0 +1,88 @@
+#include "runtime/recorder/commands/listing.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include "common/loops.h"
+#include "common/text.h"
+#include "runtime/recorder/processes.h"
+
+#define MAX_SHOWN_COMMAND 200
+
+static void free_process(void *data)
+{
+	struct qp_listed_process *process = data;
+	g_free(process->user);
+	g_free(process->name);
+	g_free(process->command);
+	g_free(process->program);
+	g_free(process);
+}
+
+bool qp_listing_may_profile(pid_t pid)
+{
+	return geteuid() == 0 || qp_process_status(pid, "Uid") == geteuid();
+}
+
+static char *user_of(pid_t pid)
+{
+	long uid = qp_process_status(pid, "Uid");
+	const struct passwd *user = getpwuid((uid_t)uid);
+	return user ? g_strdup(user->pw_name) : g_strdup_printf("%ld", uid);
+}
+
+static struct qp_listed_process *describe(pid_t pid, const struct qp_task *task,
+					  enum qp_hooks_state hooks)
+{
+	g_auto(GStrv) arguments = qp_process_arguments(pid);
+	struct qp_listed_process process = {
+		.pid = pid,
+		.user = user_of(pid),
+		.name = g_strdup(task->name),
+		.command = arguments ? g_strjoinv(" ", arguments) : g_strdup(task->name),
+		.program = g_path_get_basename(arguments ? arguments[0] : task->name),
+		.hooks = hooks,
+		.debugged = qp_process_status(pid, "TracerPid") > 0,
+	};
+	return g_memdup2(&process, sizeof(process));
+}
+
+GPtrArray *qp_listing_create(bool only_with_hooks)
+{
+	GPtrArray *processes = g_ptr_array_new_with_free_func(free_process);
+	g_autoptr(GArray) pids = qp_list_processes();
+	for (unsigned i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		struct qp_task task;
+		if (pid == getpid() || !qp_task_read(pid, pid, &task) || task.is_kernel_thread ||
+		    !qp_listing_may_profile(pid) || !qp_process_is_alive(pid))
+			continue;
+		enum qp_hooks_state hooks = qp_hooks_state_of(pid);
+		if (hooks != QP_HOOKS_ABSENT || !only_with_hooks)
+			g_ptr_array_add(processes, describe(pid, &task, hooks));
+	}
+	return processes;
+}
+
+const char *qp_listing_state_name(enum qp_hooks_state state)
+{
+	static const char *const names[] = {
+		[QP_HOOKS_ABSENT] = "no-hooks",    [QP_HOOKS_IDLE] = "idle",
+		[QP_HOOKS_TO_FILE] = "to-file",    [QP_HOOKS_PER_EVENT] = "per-event",
+		[QP_HOOKS_RECORDED] = "recording",
+	};
+	return names[state];
+}
+
+void qp_listing_print(const GPtrArray *processes, FILE *stream)
+{
+	fprintf(stream, "%7s  %-12s %-18s %s\n", "PID", "USER", "STATE", "COMMAND");
+	QP_FOR_EACH(struct qp_listed_process, process, processes) {
+		g_autofree char *state = g_strconcat(qp_listing_state_name(process->hooks),
+						     process->debugged ? ",debugged" : "", NULL);
+		g_autofree char *start = g_strndup(process->command, MAX_SHOWN_COMMAND);
+		g_autofree char *command = qp_text_printable(start);
+		fprintf(stream, "%7d  %-12s %-18s %s%s\n", process->pid, process->user, state,
+			command, strlen(process->command) > MAX_SHOWN_COMMAND ? "..." : "");
+	}
+}

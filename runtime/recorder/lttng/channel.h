@@ -1,0 +1,35 @@
+/* One LTTng channel and the event rules that we gave it. */
+#pragma once
+#include <lttng/lttng.h>
+
+#include "common/error.h"
+#include "runtime/recorder/lttng/plan.h"
+
+struct qp_channel;
+
+struct qp_channel_shape {
+	enum lttng_domain_type domain;
+	const char *name;
+	const char *typical_event; /* a borrowed channel that takes it already is used */
+	uint64_t sub_buffer_size;  /* a power of two, like the count */
+	uint64_t sub_buffer_count;
+	uint64_t flush_period_ns; /* 0: only when a sub-buffer is full */
+	uint64_t blocking_ns;     /* how long a writer waits for room */
+	bool overwrite;
+};
+
+/* In a borrowed session it may be one of the user's, of another shape. */
+struct qp_channel *qp_channel_open(const struct qp_lttng_plan *plan,
+				   const struct qp_channel_shape *shape, GError **error);
+void qp_channel_close(struct qp_channel *channel); /* accepts NULL */
+
+/* The filter may be NULL. */
+bool qp_channel_enable(struct qp_channel *channel, enum lttng_event_type type, const char *pattern,
+		       const char *filter, GError **error);
+/* Disables the rules that were not there before we enabled them. Accepts NULL. */
+void qp_channel_withdraw(struct qp_channel *channel);
+/* Events that found no room. Accepts NULL. */
+uint64_t qp_channel_discarded(const struct qp_channel *channel);
+
+/* For a liblttng-ctl result: false, with "cannot ACTION: REASON", if it is negative. */
+bool qp_lttng_check(int result, const char *action, GError **error);

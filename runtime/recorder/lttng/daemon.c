@@ -1,0 +1,200 @@
+#include "runtime/recorder/lttng/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <lttng/lttng.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "runtime/recorder/clock.h"
+#include "runtime/recorder/files.h"
+#include "runtime/recorder/lttng/kernel.h"
+#include "runtime/recorder/lttng/shared_daemon.h"
+
+#define ROOT_RUN_FOLDER "/var/run/lttng"
+/* A socket's path has 108 bytes, and the daemon's own part of it takes up to 45. */
+#define MAX_SCRATCH_PARENT 48
+#define START_LIMIT_NS (120 * QP_SECOND)
+
+char *qp_daemon_find_program(GError **error)
+{
+	char *path = g_find_program_in_path("lttng-sessiond");
+	if (!path)
+		path = g_find_program_in_path("/usr/bin/lttng-sessiond");
+	if (!path)
+		qp_fail(error, "lttng-sessiond was not found. Install it: "
+			       "sudo apt-get install lttng-tools");
+	return path;
+}
+
+static bool make_scratch(struct qp_daemon *daemon, GError **error)
+{
+	const char *parents[] = { g_get_tmp_dir(), "/tmp", "/var/tmp", "/dev/shm" };
+	for (size_t i = 0; i < G_N_ELEMENTS(parents); i++) {
+		if (strlen(parents[i]) > MAX_SCRATCH_PARENT || !g_path_is_absolute(parents[i]))
+			continue;
+		g_autofree char *path = g_build_filename(parents[i], "qprof-XXXXXX", NULL);
+		/* Passable, for a program that drops its privileges and then forks. */
+		if (g_mkdtemp_full(path, 0711)) {
+			daemon->scratch = g_steal_pointer(&path);
+			return true;
+		}
+	}
+	return qp_fail(error, "cannot make a temporary folder: %s. Set TMPDIR to a writable one.",
+		       g_strerror(errno));
+}
+
+static bool make_root_run_folder(void)
+{
+	if (mkdir(ROOT_RUN_FOLDER, 0755) == 0 || errno == EEXIST)
+		return true;
+	return mount("tmpfs", "/var/run", "tmpfs", 0, NULL) == 0 &&
+	       mkdir(ROOT_RUN_FOLDER, 0755) == 0;
+}
+
+/* Root's daemon ignores LTTNG_HOME, so the folder that it insists on is made to lead there. */
+static bool isolate_root(const struct qp_daemon *daemon, const struct qp_lttng_plan *plan)
+{
+	g_autofree char *sockets = g_build_filename(daemon->scratch, ".lttng", NULL);
+	if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0 ||
+	    mkdir(sockets, 0755) != 0 || !make_root_run_folder() ||
+	    mount(sockets, ROOT_RUN_FOLDER, NULL, MS_BIND, NULL) != 0)
+		return false;
+	/* Else the daemon would wake every traced program on the machine, to no purpose. */
+	if (!g_str_has_prefix(plan->folder ? plan->folder : "", "/dev/shm") &&
+	    !g_str_has_prefix(daemon->scratch, "/dev/shm"))
+		mount("tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, NULL);
+	return true;
+}
+
+static bool isolate(const struct qp_daemon *daemon, const struct qp_lttng_plan *plan)
+{
+	/* Programs that already run look for a daemon in the usual place only. */
+	if (plan->system_wide && qp_shared_daemon_is_possible())
+		return false;
+	if (getuid() == 0)
+		return isolate_root(daemon, plan);
+	return g_setenv("LTTNG_HOME", daemon->scratch, true);
+}
+
+static void prepare_child(void *data)
+{
+	const struct qp_daemon *daemon = data;
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	setpgid(0, 0);
+	if (daemon->is_private)
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+static GStrv command_line(const struct qp_daemon *daemon, const struct qp_lttng_plan *plan,
+			  const char *program)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	/* The folder holds no session file: the user's saved sessions are not ours to start. */
+	g_strv_builder_add_many(words, program, "--sig-parent", "--load", daemon->scratch, NULL);
+	if (daemon->is_private) {
+		g_autofree char *probes = plan->kernel ? qp_kernel_probes_option() : NULL;
+		if (probes || !plan->kernel)
+			g_strv_builder_add(words, probes ? probes : "--no-kernel");
+	}
+	return g_strv_builder_end(words);
+}
+
+/* The keeper has every signal blocked. */
+static bool wait_until_ready(pid_t child)
+{
+	sigset_t awaited;
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGUSR1);
+	sigaddset(&awaited, SIGCHLD);
+	struct timespec limit = qp_timespec(START_LIMIT_NS);
+	for (int number; (number = sigtimedwait(&awaited, NULL, &limit)) > 0 || errno == EINTR;) {
+		if (number == SIGUSR1)
+			return true;
+		if (waitpid(child, NULL, WNOHANG) == child)
+			break;
+	}
+	return false;
+}
+
+static bool start(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GError **error)
+{
+	g_autofree char *program = qp_daemon_find_program(error);
+	if (!program)
+		return false;
+	g_auto(GStrv) words = command_line(daemon, plan, program);
+	g_autofree char *log_path = g_build_filename(daemon->scratch, "log", NULL);
+	int log = open(log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	bool spawned =
+		g_spawn_async_with_fds("/", words, NULL, G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
+				       daemon, &daemon->child, -1, log, log, error);
+	qp_close(&log);
+	if (!spawned || wait_until_ready(daemon->child))
+		return spawned;
+
+	g_autofree char *said = NULL;
+	g_file_get_contents(log_path, &said, NULL, NULL);
+	return qp_fail(error, "lttng-sessiond did not start. Run it by hand to see why.\n%s",
+		       said ? g_strstrip(said) : "");
+}
+
+bool qp_daemon_open(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GError **error)
+{
+	*daemon = (struct qp_daemon){ .lock = qp_shared_daemon_lock() };
+	if (!make_scratch(daemon, error))
+		return false;
+	if (lttng_session_daemon_alive() == 1)
+		return true;
+	if (plan->borrowed)
+		return qp_fail(error,
+			       "there is no LTTng session '%s': no session daemon is running. "
+			       "Create it first: lttng create %s",
+			       plan->session, plan->session);
+
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	daemon->is_private = isolate(daemon, plan);
+	if (daemon->is_private)
+		qp_close(&daemon->lock);
+	if (!start(daemon, plan, error))
+		return false;
+	if (!daemon->is_private)
+		qp_shared_daemon_mark(daemon->child);
+	return true;
+}
+
+void qp_daemon_settle(struct qp_daemon *daemon)
+{
+	qp_close(&daemon->lock);
+}
+
+const char *qp_daemon_home(const struct qp_daemon *daemon)
+{
+	return daemon->is_private ? daemon->scratch : qp_shared_daemon_home();
+}
+
+/* The trace is complete by now, and an orderly exit would add half a second. */
+static void kill_with_helpers(pid_t group)
+{
+	kill(-group, SIGKILL);
+	while (waitpid(-group, NULL, 0) > 0 || errno == EINTR)
+		;
+}
+
+void qp_daemon_close(struct qp_daemon *daemon)
+{
+	qp_close(&daemon->lock);
+	if (!daemon->is_private)
+		qp_shared_daemon_leave();
+	else if (daemon->child)
+		kill_with_helpers(daemon->child);
+	if (daemon->scratch)
+		qp_remove_tree(daemon->scratch);
+	g_free(daemon->scratch);
+}

@@ -1,0 +1,160 @@
+#include "runtime/recorder/lttng/keeper.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runtime/recorder/files.h"
+#include "runtime/recorder/lttng/session.h"
+#include "runtime/recorder/lttng/wait_pages.h"
+
+#define CHECK_PERIOD_MS 500
+#define LOCAL_LIMIT_S 60
+#define RELAY_LIMIT_S 10
+
+static struct qp_daemon daemon_in_use;
+
+/* liblttng-ctl has no timeouts, but a call returns once the daemon that it waits for is dead. */
+static void give_up(int number)
+{
+	(void)number;
+	if (daemon_in_use.is_private && daemon_in_use.child)
+		kill(-daemon_in_use.child, SIGKILL);
+	else
+		_exit(QP_ERROR_FAILED);
+}
+
+static void detach_from_recorder(void)
+{
+	sigset_t blocked;
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGALRM);
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = give_up }, NULL);
+	/* Out of reach of the terminal, and of a kill of the recorder's process group. */
+	setsid();
+	prctl(PR_SET_NAME, "qprof-keeper");
+	qp_silence(STDIN_FILENO);
+	qp_silence(STDOUT_FILENO);
+}
+
+static void tell(int socket, struct qp_news news, const GError *error)
+{
+	g_strlcpy(news.text, error ? error->message : "", sizeof(news.text));
+	send(socket, &news, sizeof(news), MSG_NOSIGNAL);
+}
+
+static void save_snapshot(int socket, const struct qp_session *session)
+{
+	g_autoptr(GError) error = NULL;
+	bool saved = qp_session_save_snapshot(session, &error);
+	tell(socket,
+	     (struct qp_news){ .kind = saved ? QP_NEWS_SNAPSHOT_SAVED : QP_NEWS_SNAPSHOT_FAILED },
+	     error);
+}
+
+/* Until the recorder finishes or dies. */
+static bool serve(int socket, const struct qp_session *session, GError **error)
+{
+	struct qp_news ready = { .kind = QP_NEWS_READY, .has_kernel = session->kernel != NULL };
+	g_strlcpy(ready.lttng_home, qp_daemon_home(session->daemon), sizeof(ready.lttng_home));
+	tell(socket, ready, session->kernel_error);
+	for (;;) {
+		char request;
+		alarm(LOCAL_LIMIT_S);
+		if (poll(&(struct pollfd){ socket, POLLIN, 0 }, 1, CHECK_PERIOD_MS) <= 0) {
+			if (!qp_session_is_alive(session))
+				return qp_fail(error, "the LTTng daemon died, or its session was "
+						      "destroyed.");
+		} else if (recv(socket, &request, 1, 0) == 1) {
+			save_snapshot(socket, session);
+		} else {
+			return true;
+		}
+	}
+}
+
+static void keep(int socket, const struct qp_lttng_plan *plan)
+{
+	g_autoptr(GError) error = NULL;
+	struct qp_news last = { .kind = QP_NEWS_FAILED };
+	struct qp_session session = { 0 };
+	struct qp_wait_pages pages;
+	qp_wait_pages_note(&pages);
+
+	alarm(3 * LOCAL_LIMIT_S);
+	bool open = qp_daemon_open(&daemon_in_use, plan, &error) &&
+		    qp_session_open(&session, plan, &daemon_in_use, &error);
+	qp_daemon_settle(&daemon_in_use);
+	if (open && serve(socket, &session, &error)) {
+		alarm(plan->url ? RELAY_LIMIT_S : LOCAL_LIMIT_S);
+		last.kind = QP_NEWS_FINISHED;
+		qp_session_flush(&session, &last.discarded_events, &error);
+	}
+	qp_session_close(&session);
+	alarm(LOCAL_LIMIT_S);
+	qp_daemon_close(&daemon_in_use);
+	tell(socket, last, error);
+	qp_wait_pages_sweep(&pages);
+}
+
+bool qp_keeper_start(struct qp_keeper *keeper, const struct qp_lttng_plan *plan, GError **error)
+{
+	int ends[2] = { -1, -1 };
+	bool paired = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
+	pid_t pid = paired ? fork() : -1;
+	if (pid == 0) {
+		close(ends[0]);
+		detach_from_recorder();
+		keep(ends[1], plan);
+		_exit(0);
+	}
+	if (pid < 0) {
+		qp_fail(error, "cannot start a process: %s", g_strerror(errno));
+		qp_close(&ends[0]);
+	}
+	qp_close(&ends[1]);
+	*keeper = (struct qp_keeper){ .pid = MAX(pid, 0), .socket = ends[0] };
+	return pid > 0;
+}
+
+void qp_keeper_join(struct qp_keeper *keeper)
+{
+	if (!keeper->pid)
+		return;
+	qp_keeper_ask_to_finish(keeper);
+	/* Its end of the socket closes as it exits, whoever reaps it. */
+	struct qp_news unread;
+	while (recv(keeper->socket, &unread, sizeof(unread), 0) > 0)
+		;
+	waitpid(keeper->pid, NULL, 0);
+	qp_close(&keeper->socket);
+	keeper->pid = 0;
+}
+
+struct qp_news qp_keeper_read(const struct qp_keeper *keeper)
+{
+	struct qp_news news;
+	if (TEMP_FAILURE_RETRY(recv(keeper->socket, &news, sizeof(news), 0)) == sizeof(news))
+		return news;
+	return (struct qp_news){
+		.kind = QP_NEWS_FAILED,
+		.text = "the LTTng daemon does not answer, or qprof-keeper was killed. `lttng "
+			"list` "
+			"shows whether a session is left.",
+	};
+}
+
+void qp_keeper_ask_for_snapshot(const struct qp_keeper *keeper)
+{
+	send(keeper->socket, "s", 1, MSG_NOSIGNAL);
+}
+
+void qp_keeper_ask_to_finish(const struct qp_keeper *keeper)
+{
+	shutdown(keeper->socket, SHUT_WR);
+}

@@ -1,0 +1,98 @@
+#include "runtime/recorder/lttng/kernel.h"
+
+#include <grp.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static const char *const probes[] = { "sched", "statedump", "irq", "timer", "x86-irq-vectors" };
+
+/* Not sched_*: the sched_stat_* events would double the trace and add nothing. */
+static const char *const tracepoints[] = {
+	"sched_switch",
+	"sched_wak*",
+	"sched_migrate_task",
+	"sched_pi_setprio",
+	"sched_process_fork",
+	"sched_process_exec",
+	"sched_process_exit",
+	"lttng_statedump_process_state",
+	"lttng_statedump_process_pid_ns",
+	"irq_handler_*",
+	"irq_softirq_entry",
+	"irq_softirq_exit",
+	"x86_irq_vectors_*",
+	"timer_hrtimer_expire_*",
+};
+
+/* Only calls that wait: each one recorded costs every process on the machine two events. */
+static const char *const system_calls[] = {
+	"futex",        "nanosleep",     "clock_nanosleep", "pause",      "poll",
+	"ppoll",        "select",        "pselect6",        "epoll_wait", "epoll_pwait",
+	"read",         "readv",         "pread64",         "write",      "writev",
+	"pwrite64",     "fsync",         "fdatasync",       "flock",      "accept",
+	"accept4",      "connect",       "recvfrom",        "recvmsg",    "sendto",
+	"sendmsg",      "wait4",         "waitid",          "semtimedop", "msgrcv",
+	"io_getevents", "rt_sigsuspend", "rt_sigtimedwait",
+};
+
+/* What modprobe knows of this kernel's modules; empty if there are none. */
+static char *installed_modules(void)
+{
+	struct utsname system;
+	uname(&system);
+	g_autofree char *path = g_strdup_printf("/lib/modules/%s/modules.dep", system.release);
+	char *modules = NULL;
+	return g_file_get_contents(path, &modules, NULL, NULL) ? modules : g_strdup("");
+}
+
+static bool has_modules(void)
+{
+	if (access("/proc/lttng", F_OK) == 0 || access("/dev/lttng", F_OK) == 0)
+		return true;
+	g_autofree char *modules = installed_modules();
+	return strstr(modules, "/lttng-tracer.ko") != NULL;
+}
+
+bool qp_kernel_check(GError **error)
+{
+	if (!has_modules())
+		return qp_fail(error,
+			       "lttng-modules is not installed for this kernel. Install it: sudo "
+			       "apt-get install lttng-modules-dkms linux-headers-$(uname -r)");
+	if (getuid() == 0)
+		return true;
+	const struct group *tracing = getgrnam("tracing");
+	if (!tracing || !(group_member(tracing->gr_gid) || getegid() == tracing->gr_gid))
+		return qp_fail(error,
+			       "it needs root or the tracing group. Join the group and log in "
+			       "again: sudo usermod -aG tracing $USER");
+	if (access("/var/run/lttng/client-lttng-sessiond", W_OK) != 0)
+		return qp_fail(error, "the tracing group needs root's session daemon. Start it: "
+				      "sudo lttng-sessiond --daemonize");
+	return true;
+}
+
+char *qp_kernel_probes_option(void)
+{
+	g_autofree char *modules = installed_modules();
+	g_autoptr(GString) list = g_string_new(NULL);
+	/* The daemon gives up on the kernel if a probe that it is told to load is missing. */
+	for (size_t i = 0; i < G_N_ELEMENTS(probes); i++) {
+		g_autofree char *file = g_strdup_printf("/lttng-probe-%s.ko", probes[i]);
+		if (strstr(modules, file))
+			g_string_append_printf(list, "%s%s", list->len ? "," : "", probes[i]);
+	}
+	return list->len ? g_strconcat("--kmod-probes=", list->str, NULL) : NULL;
+}
+
+bool qp_kernel_enable_events(struct qp_channel *channel, GError **error)
+{
+	/* Only the first is essential: the others depend on the kernel and its architecture. */
+	if (!qp_channel_enable(channel, LTTNG_EVENT_TRACEPOINT, tracepoints[0], NULL, error))
+		return false;
+	for (size_t i = 1; i < G_N_ELEMENTS(tracepoints); i++)
+		qp_channel_enable(channel, LTTNG_EVENT_TRACEPOINT, tracepoints[i], NULL, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(system_calls); i++)
+		qp_channel_enable(channel, LTTNG_EVENT_SYSCALL, system_calls[i], NULL, NULL);
+	return true;
+}

@@ -1,0 +1,18 @@
+/* What a recording wants of LTTng. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct qp_lttng_plan {
+	const char *session;
+	bool borrowed;        /* the session is the user's, and outlives us */
+	const char *folder;   /* absolute; NULL with a URL or a borrowed session */
+	const char *url;      /* of a relay daemon, or NULL */
+	pid_t recorder;       /* whose tracepoints the session takes */
+	uint64_t buffer_size; /* for function records; 0: the default */
+	bool kernel;          /* try lttng-modules */
+	bool per_event;
+	bool system_wide;
+	bool flight_recorder;
+};

@@ -1,0 +1,280 @@
+#include "runtime/recorder/lttng/session.h"
+
+#include <stdlib.h>
+#include <sys/sysinfo.h>
+
+#include "runtime/recorder/clock.h"
+#include "runtime/recorder/files.h"
+#include "runtime/recorder/lttng/kernel.h"
+#include "runtime/recorder/lttng/writer.h"
+
+#define LIVE_PERIOD_NS (100 * QP_MS)
+/* What is not on disk dies with the daemon. */
+#define FLUSH_PERIOD_NS (500 * QP_MS)
+#define MIN_SUB_BUFFER (512 * QP_KIB)
+#define RELAY_CLOSE_LIMIT_MS 3000
+
+/* LTTng gives every possible CPU a buffer, so a large machine gets smaller ones. */
+static uint64_t share_of(uint64_t whole_machine, uint64_t at_most)
+{
+	return MIN(at_most, whole_machine / (uint64_t)get_nprocs_conf());
+}
+
+static struct qp_channel_shape shape_of(const struct qp_session *session, uint64_t size)
+{
+	struct qp_channel_shape shape = {
+		.domain = LTTNG_DOMAIN_UST,
+		.sub_buffer_size = MIN_SUB_BUFFER,
+		.sub_buffer_count = 4,
+		.overwrite = session->overwrites,
+		.flush_period_ns = session->overwrites || session->plan->url ? 0 : FLUSH_PERIOD_NS,
+	};
+	while (2 * shape.sub_buffer_size * shape.sub_buffer_count <= size)
+		if (shape.sub_buffer_count < 32)
+			shape.sub_buffer_count *= 2;
+		else
+			shape.sub_buffer_size *= 2;
+	return shape;
+}
+
+static uint64_t function_buffer_size(const struct qp_lttng_plan *plan)
+{
+	return plan->buffer_size ? plan->buffer_size : share_of(256 * QP_MIB, 32 * QP_MIB);
+}
+
+static struct qp_channel_shape batches_shape(const struct qp_session *session)
+{
+	/* The recorder waits for room, so unless the buffer is the history a small one does. */
+	bool large = session->overwrites || session->plan->buffer_size;
+	struct qp_channel_shape shape =
+		shape_of(session, large ? function_buffer_size(session->plan)
+					: share_of(32 * QP_MIB, 4 * QP_MIB));
+	shape.name = "qprof";
+	shape.typical_event = "qprof_recorder:watermark";
+	shape.blocking_ns = session->overwrites ? 0 : QP_WRITER_BLOCKING_NS;
+	return shape;
+}
+
+/* It never blocks: the wait would show as blocked time of the user's function. */
+static struct qp_channel_shape events_shape(const struct qp_session *session)
+{
+	struct qp_channel_shape shape = shape_of(session, function_buffer_size(session->plan));
+	shape.name = "qprof-events";
+	shape.typical_event = "qprof:func_entry";
+	return shape;
+}
+
+static bool wants_events(const struct qp_lttng_plan *plan)
+{
+	return plan->per_event || plan->system_wide;
+}
+
+static uint64_t memory_of(struct qp_channel_shape shape)
+{
+	return shape.sub_buffer_size * (shape.sub_buffer_count + 1) * (uint64_t)get_nprocs_conf();
+}
+
+static void avoid_small_shm(const struct qp_session *session)
+{
+	uint64_t needed = memory_of(batches_shape(session)) +
+			  (wants_events(session->plan) ? memory_of(events_shape(session)) : 0);
+	if (qp_free_bytes("/dev/shm") / 2 < needed &&
+	    qp_free_bytes(session->daemon->scratch) > qp_free_bytes("/dev/shm"))
+		lttng_set_session_shm_path(session->plan->session, session->daemon->scratch);
+}
+
+static struct lttng_session_descriptor *describe(const struct qp_lttng_plan *plan)
+{
+	const char *name = plan->session;
+	if (plan->flight_recorder && plan->url)
+		return lttng_session_descriptor_snapshot_network_create(name, plan->url, NULL);
+	if (plan->flight_recorder)
+		return lttng_session_descriptor_snapshot_local_create(name, plan->folder);
+	if (plan->url)
+		return lttng_session_descriptor_live_network_create(name, plan->url, NULL,
+								    LIVE_PERIOD_NS / QP_US);
+	return lttng_session_descriptor_local_create(name, plan->folder);
+}
+
+static bool create(struct qp_session *session, GError **error)
+{
+	struct lttng_session_descriptor *descriptor = describe(session->plan);
+	int code = descriptor ? (int)lttng_create_session_ext(descriptor) : LTTNG_ERR_INVALID;
+	lttng_session_descriptor_destroy(descriptor);
+	session->exists = code == LTTNG_OK;
+	if (!session->exists)
+		return qp_lttng_check(-code, "create a session", error);
+	session->overwrites = session->plan->flight_recorder;
+	avoid_small_shm(session);
+	return true;
+}
+
+static bool look_up(const char *name, struct lttng_session *found)
+{
+	struct lttng_session *sessions = NULL;
+	int count = lttng_list_sessions(&sessions);
+	int i = 0;
+	while (i < count && !g_str_equal(sessions[i].name, name))
+		i++;
+	if (i < count)
+		*found = sessions[i];
+	free(sessions);
+	return i < count;
+}
+
+static bool borrow(struct qp_session *session, GError **error)
+{
+	const char *name = session->plan->session;
+	struct lttng_session found;
+	session->exists = look_up(name, &found);
+	if (!session->exists)
+		return qp_fail(error,
+			       "there is no LTTng session '%s'. Create it first: lttng create %s",
+			       name, name);
+	session->overwrites = found.snapshot_mode;
+	return true;
+}
+
+/* Keeps the daemon from even setting up buffers in other people's programs. */
+static void track_only_recorder(const struct qp_lttng_plan *plan)
+{
+	struct lttng_process_attr_tracker_handle *tracker = NULL;
+	if (lttng_session_get_tracker_handle(plan->session, LTTNG_DOMAIN_UST,
+					     LTTNG_PROCESS_ATTR_VIRTUAL_PROCESS_ID,
+					     &tracker) != LTTNG_OK)
+		return;
+	lttng_process_attr_tracker_handle_set_tracking_policy(tracker,
+							      LTTNG_TRACKING_POLICY_INCLUDE_SET);
+	lttng_process_attr_virtual_process_id_tracker_handle_add_pid(tracker, plan->recorder);
+	lttng_process_attr_tracker_handle_destroy(tracker);
+}
+
+/* Unless it has a timer, LTTng writes the metadata last, and a trace without it is unreadable. */
+static void write_metadata_early(const struct qp_lttng_plan *plan)
+{
+	const struct qp_channel_shape shape = {
+		.domain = LTTNG_DOMAIN_UST,
+		.name = "metadata",
+		.sub_buffer_size = 4 * QP_KIB,
+		.sub_buffer_count = 2,
+		.flush_period_ns = QP_METADATA_PERIOD_NS,
+	};
+	qp_channel_close(qp_channel_open(plan, &shape, NULL));
+}
+
+static bool add_batches(struct qp_session *session, GError **error)
+{
+	const struct qp_lttng_plan *plan = session->plan;
+	struct qp_channel_shape shape = batches_shape(session);
+	session->batches = qp_channel_open(plan, &shape, error);
+	if (!session->batches)
+		return false;
+	if (plan->folder && !plan->flight_recorder)
+		write_metadata_early(plan);
+	bool shared = !session->daemon->is_private;
+	if (shared && !plan->borrowed && !wants_events(plan))
+		track_only_recorder(plan);
+	g_autofree char *filter = g_strdup_printf("$ctx.vpid == %d", plan->recorder);
+	return qp_channel_enable(session->batches, LTTNG_EVENT_TRACEPOINT, "qprof_*",
+				 shared ? filter : NULL, error);
+}
+
+static bool add_events(struct qp_session *session, GError **error)
+{
+	const struct qp_lttng_plan *plan = session->plan;
+	struct qp_channel_shape shape = events_shape(session);
+	session->events = qp_channel_open(plan, &shape, error);
+	g_autofree char *filter = g_strdup_printf("recorder == %d", plan->recorder);
+	bool takes_all = session->daemon->is_private || plan->system_wide;
+	return session->events && qp_channel_enable(session->events, LTTNG_EVENT_TRACEPOINT,
+						    "qprof:*", takes_all ? NULL : filter, error);
+}
+
+static void add_kernel(struct qp_session *session)
+{
+	struct qp_channel_shape shape = shape_of(session, share_of(128 * QP_MIB, 8 * QP_MIB));
+	shape.domain = LTTNG_DOMAIN_KERNEL;
+	shape.name = "qprof-kernel";
+	shape.typical_event = "sched_switch";
+	session->kernel = qp_channel_open(session->plan, &shape, &session->kernel_error);
+	if (session->kernel && !qp_kernel_enable_events(session->kernel, &session->kernel_error))
+		g_clear_pointer(&session->kernel, qp_channel_close);
+}
+
+static bool start(struct qp_session *session, GError **error)
+{
+	int result = lttng_start_tracing(session->plan->session);
+	/* The threads that exist were listed at the user's start, before our rules were there. */
+	if (result == -LTTNG_ERR_TRACE_ALREADY_STARTED && session->kernel)
+		lttng_regenerate_statedump(session->plan->session);
+	session->started = result == -LTTNG_ERR_TRACE_ALREADY_STARTED ||
+			   qp_lttng_check(result, "start the session", error);
+	return session->started;
+}
+
+bool qp_session_open(struct qp_session *session, const struct qp_lttng_plan *plan,
+		     const struct qp_daemon *daemon, GError **error)
+{
+	*session = (struct qp_session){ .plan = plan, .daemon = daemon };
+	if (!(plan->borrowed ? borrow(session, error) : create(session, error)) ||
+	    !add_batches(session, error) || (wants_events(plan) && !add_events(session, error)))
+		return false;
+	if (plan->kernel)
+		add_kernel(session);
+	return start(session, error);
+}
+
+bool qp_session_is_alive(const struct qp_session *session)
+{
+	struct lttng_session found;
+	return look_up(session->plan->session, &found);
+}
+
+bool qp_session_save_snapshot(const struct qp_session *session, GError **error)
+{
+	if (session->kernel)
+		lttng_regenerate_statedump(session->plan->session);
+	return qp_lttng_check(lttng_snapshot_record(session->plan->session, NULL, 0),
+			      "save a snapshot", error);
+}
+
+bool qp_session_flush(struct qp_session *session, uint64_t *discarded, GError **error)
+{
+	const char *name = session->plan->session;
+	if (!session->started || session->plan->borrowed || session->overwrites)
+		return true;
+	int result = lttng_stop_tracing_no_wait(name);
+	/* lttng_stop_tracing() asks the same, but only five times a second. */
+	if (result >= 0 || result == -LTTNG_ERR_TRACE_ALREADY_STOPPED)
+		for (uint64_t pause = 200 * QP_US; (result = lttng_data_pending(name)) > 0;
+		     pause = MIN(2 * pause, 10 * QP_MS))
+			qp_sleep_ns(pause);
+	*discarded = qp_channel_discarded(session->batches) +
+		     qp_channel_discarded(session->events) + qp_channel_discarded(session->kernel);
+	return qp_lttng_check(result, "finish the trace", error);
+}
+
+static void destroy(const struct qp_session *session)
+{
+	const struct qp_lttng_plan *plan = session->plan;
+	/* A private daemon is about to be killed, and only a relay must hear of the end first. */
+	if (session->daemon->is_private && !plan->url)
+		return;
+	struct lttng_destruction_handle *handle = NULL;
+	if (lttng_destroy_session_ext(plan->session, &handle) == LTTNG_OK && plan->url)
+		lttng_destruction_handle_wait_for_completion(handle, RELAY_CLOSE_LIMIT_MS);
+	lttng_destruction_handle_destroy(handle);
+}
+
+void qp_session_close(struct qp_session *session)
+{
+	struct qp_channel *channels[] = { session->batches, session->events, session->kernel };
+	for (size_t i = 0; i < G_N_ELEMENTS(channels); i++) {
+		if (channels[i] && session->plan->borrowed)
+			qp_channel_withdraw(channels[i]);
+		qp_channel_close(channels[i]);
+	}
+	if (session->exists && !session->plan->borrowed)
+		destroy(session);
+	g_clear_error(&session->kernel_error);
+}

@@ -1,0 +1,16 @@
+/* A daemon that qprof started in the usual place: recordings share it, and the last stops it. */
+#pragma once
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* The user's LTTNG_HOME, told or implied. */
+const char *qp_shared_daemon_home(void);
+bool qp_shared_daemon_is_possible(void);
+
+/* Keeps other recordings from starting or stopping it until the descriptor, if not -1, is closed.
+ */
+int qp_shared_daemon_lock(void);
+/* Records that this daemon is qprof's to stop. */
+void qp_shared_daemon_mark(pid_t daemon);
+/* Stops the daemon if it is qprof's and has no session. */
+void qp_shared_daemon_leave(void);

@@ -1,0 +1,83 @@
+#include "runtime/recorder/lttng/writer.h"
+
+#include <dlfcn.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/paths.h"
+#include "runtime/recorder/clock.h"
+#include "runtime/recorder/files.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+#define TRACER_RETRY_MS 100
+/* Waits of a millisecond that one drain may spend, at first and once the consumer has stalled. */
+#define PATIENCE 3000
+#define SHORT_PATIENCE 200
+
+static unsigned patience = PATIENCE, waits;
+
+/*
+ * A tracepoint that finds the buffer full sleeps in poll(NULL, 0, 100), and nothing wakes it
+ * early. The program's rings would overflow meanwhile, so this poll() takes libc's place.
+ */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
+{
+	if (count == 0 && timeout_ms == TRACER_RETRY_MS) {
+		if (waits < patience) {
+			waits++;
+			qp_sleep_ns(QP_MS);
+		}
+		return 0;
+	}
+	struct timespec timeout = qp_timespec((uint64_t)timeout_ms * QP_MS);
+	return ppoll(fds, count, timeout_ms < 0 ? NULL : &timeout, NULL);
+}
+
+bool qp_writer_was_stalled(void)
+{
+	bool stalled = waits >= patience;
+	patience = stalled ? SHORT_PATIENCE : PATIENCE;
+	waits = 0;
+	return stalled;
+}
+
+/*
+ * The tracer leaves pages in /dev/shm, on which it waits for daemons yet to come. Ours is there
+ * already and we want no other, so it gets pages that nobody else can see.
+ */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+EXPORTED int shm_open(const char *name, int flags, mode_t mode)
+{
+	if (!strstr(name, "lttng-ust-wait-")) {
+		int (*next)(const char *, int, mode_t) = dlsym(RTLD_NEXT, "shm_open");
+		return next(name, flags, mode);
+	}
+	int fd = memfd_create("lttng-ust-wait", MFD_CLOEXEC);
+	if (fd >= 0 && ftruncate(fd, sysconf(_SC_PAGESIZE)) != 0)
+		qp_close(&fd);
+	return fd;
+}
+
+/* One stream, wherever the recorder runs: a snapshot of several would have holes in time. */
+static int first_cpu(void)
+{
+	return 0;
+}
+
+bool qp_writer_load(const char *lttng_home, GError **error)
+{
+	g_setenv("LTTNG_HOME", lttng_home, true);
+	g_setenv("LTTNG_UST_ALLOW_BLOCKING", "1", true);
+	g_setenv("LTTNG_UST_REGISTER_TIMEOUT", "60000", true);
+	g_setenv("LTTNG_UST_WITHOUT_BADDR_STATEDUMP", "1", true);
+	g_autofree char *path = qp_path_in_lib("qprof/qprof-recorder-tracepoints.so");
+	void *module = dlopen(path, RTLD_NOW);
+	if (!module)
+		return qp_fail(error, "%s. Install qprof and liblttng-ust again.", dlerror());
+	int (*override)(int (*)(void)) = dlsym(module, "lttng_ust_getcpu_override");
+	if (override)
+		override(first_cpu);
+	return true;
+}

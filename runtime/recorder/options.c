@@ -1,0 +1,285 @@
+#include "runtime/recorder/options.h"
+
+#include "common/duration.h"
+#include "common/paths.h"
+#include "runtime/recorder/files.h"
+#include "runtime/recorder/lttng/relay.h"
+#include "runtime/recorder/methods.h"
+
+#define DEFAULT_MAX_SNAPSHOTS 10
+#define MIN_BUFFER_SIZE (2 * QP_MIB)
+#define MAX_BUFFER_SIZE (4096 * QP_MIB)
+
+/* What needs converting after GOption has read it. */
+struct raw {
+	char *scheduler, *duration, *min_duration, *max_depth, *max_snapshots, *buffer_size;
+	char *tunnel;
+	gboolean per_event, system_wide, flight_recorder, suspended;
+};
+
+static void clear_raw(struct raw *raw)
+{
+	char *texts[] = { raw->scheduler,     raw->duration,    raw->min_duration, raw->max_depth,
+			  raw->max_snapshots, raw->buffer_size, raw->tunnel };
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		g_free(texts[i]);
+}
+
+/* As file names, values stay the bytes that they are in any locale. */
+#define TEXT G_OPTION_ARG_FILENAME
+#define LIST G_OPTION_ARG_FILENAME_ARRAY
+#define FLAG G_OPTION_ARG_NONE
+
+static void add_destination_entries(GOptionContext *context, struct qp_options *o, struct raw *raw)
+{
+	const GOptionEntry entries[] = {
+		{ "output", 'o', 0, TEXT, &o->output, "Write the trace here (" QP_DEFAULT_TRACE ")",
+		  "DIR" },
+		{ "url", 0, 0, TEXT, &o->url, "Stream it to an lttng-relayd", "net://HOST" },
+		{ "session", 0, 0, TEXT, &o->session, "Write it into your LTTng session", "NAME" },
+		{ "target", 0, 0, TEXT, &o->target, "Record on another machine, by ssh",
+		  "USER@HOST" },
+		{ "control", 0, 0, TEXT, &o->control,
+		  "Take commands from a FIFO; - is standard input", "FIFO" },
+		{ "control-fd", 0, 0, G_OPTION_ARG_INT, &o->control_fd,
+		  "Take commands from a socket, and answer in JSON", "N" },
+		{ "on-target", 0, G_OPTION_FLAG_HIDDEN, TEXT, &o->on_target, NULL, NULL },
+		{ "on-target-url", 0, G_OPTION_FLAG_HIDDEN, TEXT, &raw->tunnel, NULL, NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static void add_content_entries(GOptionContext *context, struct qp_options *o, struct raw *raw)
+{
+	const GOptionEntry entries[] = {
+		{ "scheduler", 0, 0, TEXT, &raw->scheduler,
+		  "auto, lttng, perf, perf-switch, self or none", "SOURCE" },
+		{ "duration", 0, 0, TEXT, &raw->duration, "End the recording after this time",
+		  "DURATION" },
+		{ "system-wide", 0, 0, FLAG, &raw->system_wide,
+		  "Every thread and every instrumented process", NULL },
+		{ "include", 0, 0, LIST, &o->collector.include,
+		  "Only NAME, block:NAME or module:NAME", "PATTERN" },
+		{ "exclude", 0, 0, LIST, &o->collector.exclude, "Leave these out", "PATTERN" },
+		{ "max-depth", 0, 0, TEXT, &raw->max_depth, "Leave out calls nested deeper", "N" },
+		{ "min-duration", 0, 0, TEXT, &raw->min_duration,
+		  "Only count and sum shorter calls", "DURATION" },
+		{ "suspended", 0, 0, FLAG, &raw->suspended, "Record no function until `resume`",
+		  NULL },
+		{ "flight-recorder", 0, 0, FLAG, &raw->flight_recorder,
+		  "Keep the last seconds in memory; save on a trigger", NULL },
+		{ "slower-than", 0, 0, LIST, &o->collector.slower_than,
+		  "Save when a call takes longer", "FUNCTION=DURATION" },
+		{ "max-snapshots", 0, 0, TEXT, &raw->max_snapshots,
+		  "End after saving this many (" G_STRINGIFY(DEFAULT_MAX_SNAPSHOTS) ")", "N" },
+		{ "buffer-size", 0, 0, TEXT, &raw->buffer_size,
+		  "Of LTTng's buffer for function records", "SIZE" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static void add_launch_entries(GOptionContext *context, struct qp_options *o, struct raw *raw)
+{
+	const GOptionEntry entries[] = {
+		{ "per-event", 0, 0, FLAG, &raw->per_event,
+		  "One tracepoint for each entry and exit", NULL },
+		{ "env", 0, 0, LIST, &o->environment, "Set a variable for the program",
+		  "NAME=VALUE" },
+		{ "cwd", 0, 0, TEXT, &o->cwd, "Start the program in this folder", "DIR" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static GOptionContext *create_context(struct qp_options *options, struct raw *raw)
+{
+	bool launches = options->verb == QP_VERB_RECORD;
+	GOptionContext *context =
+		g_option_context_new(launches ? "-- PROGRAM [ARG...]" : "PID|NAME");
+	g_option_context_set_summary(
+		context,
+		launches ? "Run a program, and record its calls with the scheduler's events."
+			 : "Record a running process until Ctrl-C, --duration or its exit.");
+	g_option_context_set_strict_posix(context, launches);
+	add_destination_entries(context, options, raw);
+	add_content_entries(context, options, raw);
+	if (launches)
+		add_launch_entries(context, options, raw);
+	qp_methods_add_options(context);
+	return context;
+}
+
+static bool parse_context(GOptionContext *context, char ***argv, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	return g_option_context_parse_strv(context, argv, &cause) ||
+	       qp_fail_usage(error, "%s. `%s --help` lists the options.", cause->message,
+			     g_get_prgname());
+}
+
+static bool parse_count(const char *name, const char *text, uint32_t *count, GError **error)
+{
+	guint64 number = *count;
+	if (text && !g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL))
+		return qp_fail_usage(error, "%s takes a whole number from 1, not '%s'.", name,
+				     text);
+	*count = (uint32_t)number;
+	return true;
+}
+
+static bool parse_size(const char *text, uint64_t *size, GError **error)
+{
+	static const char units[] = "KMG";
+	char *end = NULL;
+	double bytes = g_ascii_strtod(text, &end);
+	const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
+	if (unit)
+		bytes *= (double)(QP_KIB << (10 * (unit - units)));
+	const char *rest = end + (unit != NULL);
+	bool well_formed = !*rest || g_str_equal(rest, "B") || g_str_equal(rest, "iB");
+	if (!well_formed || !(bytes >= MIN_BUFFER_SIZE && bytes <= MAX_BUFFER_SIZE))
+		return qp_fail_usage(error, "--buffer-size takes a size from 2M to 4G, not '%s'.",
+				     text);
+	*size = (uint64_t)bytes;
+	return true;
+}
+
+static bool convert(struct qp_options *o, const struct raw *raw, GError **error)
+{
+	o->system_wide = raw->system_wide;
+	o->flight_recorder = raw->flight_recorder;
+	o->collector.per_event = raw->per_event;
+	o->collector.start_paused = raw->suspended;
+	if (!o->flight_recorder && (raw->max_snapshots || o->collector.slower_than))
+		return qp_fail_usage(error,
+				     "--slower-than and --max-snapshots need --flight-recorder.");
+	if (raw->duration && !qp_duration_parse(raw->duration, &o->duration_ns, error))
+		return false;
+	if (raw->duration && o->duration_ns == 0)
+		return qp_fail_usage(error,
+				     "--duration must be more than 0. Leave it out for no limit.");
+	return (!raw->scheduler || qp_scheduler_parse(raw->scheduler, &o->scheduler, error)) &&
+	       (!raw->min_duration ||
+		qp_duration_parse(raw->min_duration, &o->collector.min_duration_ns, error)) &&
+	       (!raw->buffer_size || parse_size(raw->buffer_size, &o->buffer_size, error)) &&
+	       parse_count("--max-depth", raw->max_depth, &o->collector.max_depth, error) &&
+	       parse_count("--max-snapshots", raw->max_snapshots, &o->max_snapshots, error);
+}
+
+static bool check_lists(const struct qp_options *options, GError **error)
+{
+	for (char **pair = options->environment; pair && *pair; pair++)
+		if (!strchr(*pair, '=') || **pair == '=')
+			return qp_fail_usage(error, "--env takes NAME=VALUE, not '%s'.", *pair);
+	for (char **pair = options->collector.slower_than; pair && *pair; pair++) {
+		const char *sign = strrchr(*pair, '=');
+		uint64_t limit_ns;
+		if (!sign || sign == *pair)
+			return qp_fail_usage(error,
+					     "--slower-than takes FUNCTION=DURATION, such as "
+					     "frame=30ms, not '%s'.",
+					     *pair);
+		if (!qp_duration_parse(sign + 1, &limit_ns, error))
+			return false;
+	}
+	return true;
+}
+
+static bool check_destination(const struct qp_options *o, GError **error)
+{
+	struct qp_relay_address relay;
+	if (!!o->output + !!o->url + !!o->session > 1)
+		return qp_fail_usage(error,
+				     "-o, --url and --session each say where the trace goes. "
+				     "Give only one.");
+	if ((o->output && !*o->output) || (o->session && !*o->session))
+		return qp_fail_usage(error, "-o and --session need a name that is not empty.");
+	if (o->session && o->flight_recorder)
+		return qp_fail_usage(error,
+				     "--flight-recorder makes its own LTTng session. Leave out "
+				     "--session, or take your session's snapshots with `lttng`.");
+	if (o->control && o->control_fd != -1)
+		return qp_fail_usage(error, "give only one of --control and --control-fd.");
+	return !o->url || qp_relay_parse(o->url, &relay, error);
+}
+
+/* `left` is what GOption did not take, of which `record` leaves the end untouched. */
+static bool take_operands(struct qp_options *options, char **left, GError **error)
+{
+	left += *left && g_str_equal(*left, "--");
+	unsigned count = g_strv_length(left);
+	if (options->verb == QP_VERB_ATTACH) {
+		options->process = g_strdup(*left);
+		return (count == 1 && **left) ||
+		       qp_fail_usage(
+			       error,
+			       "name one process: qprof attach PID|NAME. `qprof ps` lists them.");
+	}
+	if (count > 0)
+		options->program = options->arguments + g_strv_length(options->arguments) - count;
+	return count > 0 || options->system_wide ||
+	       qp_fail_usage(error, "name a program to record: qprof record -- PROGRAM [ARG...]");
+}
+
+/* The host passes its whole command line on, and has dealt with these itself. */
+static void forget_host_options(struct qp_options *options, struct raw *raw)
+{
+	g_clear_pointer(&options->target, g_free);
+	g_clear_pointer(&options->output, g_free);
+	g_clear_pointer(&options->control, g_free);
+	options->control_fd = -1;
+	if (raw->tunnel) {
+		g_free(options->url);
+		options->url = g_steal_pointer(&raw->tunnel);
+	}
+}
+
+bool qp_options_parse(struct qp_options *options, enum qp_verb verb, char **argv, GError **error)
+{
+	*options = (struct qp_options){ .verb = verb,
+					.arguments = argv + 1,
+					.control_fd = -1,
+					.max_snapshots = DEFAULT_MAX_SNAPSHOTS };
+	struct raw raw = { 0 };
+	g_autoptr(GOptionContext) context = create_context(options, &raw);
+	g_auto(GStrv) left = qp_methods_close_optional_values(argv);
+	bool parsed = parse_context(context, &left, error) && convert(options, &raw, error);
+	if (options->on_target)
+		forget_host_options(options, &raw);
+	clear_raw(&raw);
+	return parsed && take_operands(options, left + 1, error) && check_lists(options, error) &&
+	       check_destination(options, error);
+}
+
+void qp_options_clear(struct qp_options *o)
+{
+	char *texts[] = { o->process, o->output,  o->url,       o->session,
+			  o->target,  o->control, o->on_target, o->cwd };
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		g_free(texts[i]);
+	g_strfreev(o->environment);
+	g_strfreev(o->collector.include);
+	g_strfreev(o->collector.exclude);
+	g_strfreev(o->collector.slower_than);
+}
+
+const char *qp_options_folder(const struct qp_options *options)
+{
+	if (options->url || options->session)
+		return NULL;
+	return options->output ? options->output : QP_DEFAULT_TRACE;
+}
+
+bool qp_options_parse_only(char **argv, const char *summary, const GOptionEntry *entries,
+			   GError **error)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+	g_option_context_set_summary(context, summary);
+	g_option_context_add_main_entries(context, entries, NULL);
+	g_auto(GStrv) left = g_strdupv(argv);
+	return parse_context(context, &left, error) &&
+	       (!left[1] || qp_fail_usage(error, "`%s` takes only options, not '%s'.",
+					  g_get_prgname(), left[1]));
+}

@@ -1,0 +1,117 @@
+#include "runtime/recorder/processes.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The fields of /proc/PID/stat, counted from the one after the name. */
+enum {
+	STAT_STATE = 0,
+	STAT_PARENT = 1,
+	STAT_FLAGS = 6,
+	STAT_START_TIME = 19,
+	STAT_FIELDS
+};
+#define PF_KTHREAD 0x00200000
+
+static char *read_file_of(pid_t pid, const char *name, size_t *size)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+	char *text = NULL;
+	g_file_get_contents(path, &text, size, NULL);
+	return g_steal_pointer(&text);
+}
+
+bool qp_task_read(pid_t pid, pid_t tid, struct qp_task *task)
+{
+	g_autofree char *file = g_strdup_printf("task/%d/stat", tid);
+	g_autofree char *text = read_file_of(pid, file, NULL);
+	/* The name may hold anything, brackets and spaces too. */
+	char *name = text ? strchr(text, '(') : NULL;
+	char *end = name ? strrchr(name, ')') : NULL;
+	if (!end || !end[1])
+		return false;
+	*end = '\0';
+	g_auto(GStrv) fields = g_strsplit(end + 2, " ", STAT_FIELDS + 1);
+	if (g_strv_length(fields) < STAT_FIELDS)
+		return false;
+	g_strlcpy(task->name, name + 1, sizeof(task->name));
+	task->state = fields[STAT_STATE][0];
+	task->parent = (pid_t)strtol(fields[STAT_PARENT], NULL, 10);
+	task->is_kernel_thread = strtoul(fields[STAT_FLAGS], NULL, 10) & PF_KTHREAD;
+	task->start_time = g_ascii_strtoull(fields[STAT_START_TIME], NULL, 10);
+	return true;
+}
+
+static void add_if_id(GArray *ids, const char *text)
+{
+	pid_t id = (pid_t)strtol(text, NULL, 10);
+	if (id > 0)
+		g_array_append_val(ids, id);
+}
+
+static GArray *list_ids(const char *path)
+{
+	GArray *ids = g_array_new(false, false, sizeof(pid_t));
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	for (const char *name; folder && (name = g_dir_read_name(folder));)
+		add_if_id(ids, name);
+	return ids;
+}
+
+GArray *qp_list_processes(void)
+{
+	return list_ids("/proc");
+}
+
+GArray *qp_list_threads(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	return list_ids(path);
+}
+
+GArray *qp_list_own_children(void)
+{
+	GArray *ids = g_array_new(false, false, sizeof(pid_t));
+	g_autofree char *text = NULL;
+	g_file_get_contents("/proc/thread-self/children", &text, NULL, NULL);
+	g_auto(GStrv) words = g_strsplit(text ? text : "", " ", -1);
+	for (char **word = words; *word; word++)
+		add_if_id(ids, *word);
+	return ids;
+}
+
+bool qp_process_is_alive(pid_t pid)
+{
+	struct qp_task leader;
+	if (!qp_task_read(pid, pid, &leader))
+		return false;
+	return (leader.state != 'Z' && leader.state != 'X') ||
+	       qp_process_status(pid, "Threads") > 1;
+}
+
+GStrv qp_process_arguments(pid_t pid)
+{
+	size_t size = 0;
+	g_autofree char *text = read_file_of(pid, "cmdline", &size);
+	if (!text || size == 0)
+		return NULL;
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+		g_strv_builder_add(words, text + at);
+	return g_strv_builder_end(words);
+}
+
+long qp_process_status(pid_t pid, const char *key)
+{
+	g_autofree char *text = read_file_of(pid, "status", NULL);
+	g_autofree char *label = g_strdup_printf("\n%s:", key);
+	const char *line = text ? strstr(text, label) : NULL;
+	return line ? strtol(line + strlen(label), NULL, 10) : -1;
+}
+
+uint64_t qp_own_pid_namespace(void)
+{
+	struct stat status;
+	return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}

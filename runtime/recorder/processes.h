@@ -1,0 +1,30 @@
+/* What /proc says of processes and their threads. */
+#pragma once
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "common/error.h"
+
+struct qp_task {
+	char name[64];
+	char state; /* R, S, D, Z and so on */
+	pid_t parent;
+	bool is_kernel_thread;
+	uint64_t start_time;
+};
+
+/* False if it is gone. */
+bool qp_task_read(pid_t pid, pid_t tid, struct qp_task *task);
+
+/* Of pid_t, in order. The caller frees them. */
+GArray *qp_list_processes(void);
+GArray *qp_list_threads(pid_t pid);
+GArray *qp_list_own_children(void);
+
+/* False once all of its threads have ended. */
+bool qp_process_is_alive(pid_t pid);
+/* NULL if it is gone or has none. The caller frees it. */
+GStrv qp_process_arguments(pid_t pid);
+/* The first number on that line of its status file, such as "Uid" or "TracerPid"; else -1. */
+long qp_process_status(pid_t pid, const char *key);
+uint64_t qp_own_pid_namespace(void);

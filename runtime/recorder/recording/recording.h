@@ -1,0 +1,81 @@
+/* The state of a recording, shared by the files of this folder. */
+#pragma once
+#include "runtime/recorder/control.h"
+#include "runtime/recorder/lttng/keeper.h"
+#include "runtime/recorder/output.h"
+#include "runtime/recorder/program.h"
+#include "tracepoints/recorder/recorder_format.h"
+
+enum qp_stage {
+	QP_STAGE_RECORDING,
+	QP_STAGE_STOPPED,  /* or about to be; a program of ours is still waited for */
+	QP_STAGE_DETACHED, /* and it is not */
+};
+
+struct qp_snapshots {
+	unsigned saved;
+	GQueue reasons;     /* static texts, of those not yet answered */
+	const char *wanted; /* the reason for the next one, or NULL */
+	uint64_t slow_calls, abrupt_ends;
+};
+
+struct qp_recording {
+	const struct qp_options *options;
+	struct qp_control *control;
+	pid_t attached;
+	struct qp_program program;
+
+	struct qp_output *output;
+	struct qp_keeper keeper;
+	struct qp_collector *collector;
+	GPtrArray *sources;
+	GHashTable *adopted; /* system-wide: how often each pid was looked at */
+	GArray *helpers;     /* our children that are not the program's */
+	int signals, relay;
+
+	char *session, *command;
+	struct qp_recording_description description;
+	char **include, **exclude;
+	uint64_t disk_reserve;
+
+	enum qp_stage stage;
+	bool suspended, failed, told_of_stall, told_of_children;
+	uint64_t ends_ns, next_definitions_ns, next_adoption_ns, next_check_ns;
+	uint64_t last_alive_ns; /* when the program, or an instrumented child, was last seen */
+	struct qp_collector_totals final_totals; /* once the collector is gone */
+	struct qp_snapshots snapshots;
+};
+
+/* start.c */
+bool qp_recording_start(struct qp_recording *recording, GError **error);
+void qp_recording_clear(struct qp_recording *recording);
+
+/* drain.c: returns how many nanoseconds may pass before the next drain. */
+uint64_t qp_recording_drain(struct qp_recording *recording);
+void qp_recording_repeat_definitions(struct qp_recording *recording);
+void qp_recording_set_suspended(struct qp_recording *recording, bool suspended);
+
+/* watch.c: looks for a reason to stop. */
+void qp_recording_watch(struct qp_recording *recording);
+void qp_recording_stop(struct qp_recording *recording);
+/* To the user, to a parent and into the trace. */
+void qp_recording_warn(struct qp_recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Stops with a warning, because the trace can take no more. */
+void qp_recording_abandon(struct qp_recording *recording, const char *cause);
+
+/* orders.c */
+void qp_recording_take_commands(struct qp_recording *recording);
+void qp_recording_take_signals(struct qp_recording *recording);
+
+/* snapshots.c */
+void qp_snapshots_want(struct qp_recording *recording, const char *reason);
+/* Asks the keeper for one that is wanted; unless `at_once`, only after the last was saved. */
+void qp_snapshots_tend(struct qp_recording *recording, bool at_once);
+void qp_snapshots_take_news(struct qp_recording *recording, const struct qp_news *news);
+
+/* adoption.c: attaches to the instrumented processes of the whole machine. */
+void qp_recording_adopt_processes(struct qp_recording *recording);
+
+/* summary.c */
+void qp_recording_greet(struct qp_recording *recording);
+void qp_recording_sum_up(struct qp_recording *recording);

@@ -1,0 +1,144 @@
+/* The recorder's loop. */
+#include "runtime/recorder/recording/run.h"
+
+#include <poll.h>
+
+#include "runtime/recorder/clock.h"
+#include "runtime/recorder/files.h"
+#include "runtime/recorder/recording/journal.h"
+#include "runtime/recorder/recording/recording.h"
+
+enum {
+	SIGNALS,
+	COMMANDS,
+	KEEPER,
+	RELAY,
+	COLLECTOR,
+	FIRST_SOURCE
+};
+#define MAX_SOURCES 8
+
+/* False once the keeper has said its last. */
+static bool take_news(struct qp_recording *recording)
+{
+	struct qp_news news = qp_keeper_read(&recording->keeper);
+	if (news.kind == QP_NEWS_SNAPSHOT_SAVED || news.kind == QP_NEWS_SNAPSHOT_FAILED) {
+		qp_snapshots_take_news(recording, &news);
+		return true;
+	}
+	if (news.text[0])
+		qp_recording_abandon(recording, news.text);
+	recording->final_totals.lost_events += news.discarded_events;
+	qp_keeper_join(&recording->keeper);
+	return false;
+}
+
+static nfds_t list_descriptors(const struct qp_recording *recording, struct pollfd *fds)
+{
+	fds[SIGNALS].fd = recording->signals;
+	fds[COMMANDS].fd = recording->control->commands.fd;
+	fds[KEEPER].fd = recording->keeper.socket;
+	fds[RELAY].fd = recording->relay;
+	fds[COLLECTOR].fd = recording->collector ? qp_collector_fd(recording->collector) : -1;
+	nfds_t count = FIRST_SOURCE;
+	QP_FOR_EACH(struct qp_source, source, recording->sources)
+		if (source->ops->fd && count < FIRST_SOURCE + MAX_SOURCES)
+			fds[count++].fd = source->ops->fd(source);
+	for (nfds_t i = 0; i < count; i++)
+		fds[i].events = POLLIN;
+	return count;
+}
+
+static void wait_and_react(struct qp_recording *recording, uint64_t limit_ns)
+{
+	struct pollfd fds[FIRST_SOURCE + MAX_SOURCES] = { 0 };
+	struct timespec limit = qp_timespec(limit_ns);
+	if (ppoll(fds, list_descriptors(recording, fds), &limit, NULL) <= 0)
+		return;
+	if (fds[SIGNALS].revents)
+		qp_recording_take_signals(recording);
+	if (fds[COMMANDS].revents)
+		qp_recording_take_commands(recording);
+	if (fds[KEEPER].revents)
+		take_news(recording);
+	if (fds[RELAY].revents) {
+		qp_close(&recording->relay);
+		qp_recording_abandon(recording, "the link to the relay daemon dropped.");
+	}
+}
+
+static void record(struct qp_recording *recording)
+{
+	while (recording->stage == QP_STAGE_RECORDING) {
+		uint64_t pause_ns = qp_recording_drain(recording);
+		qp_snapshots_tend(recording, false);
+		if (recording->options->system_wide)
+			qp_recording_adopt_processes(recording);
+		uint64_t now_ns = qp_now_ns();
+		wait_and_react(recording, MIN(pause_ns, MAX(recording->ends_ns, now_ns) - now_ns));
+		qp_recording_watch(recording);
+	}
+}
+
+static void finish(struct qp_recording *recording)
+{
+	qp_collector_finish(recording->collector);
+	qp_recording_drain(recording);
+	qp_snapshots_tend(recording, true);
+	qp_journal_end(recording->description.recorder);
+	uint64_t discarded = recording->final_totals.lost_events;
+	recording->final_totals = qp_collector_totals(recording->collector);
+	recording->final_totals.lost_events += discarded;
+
+	/* The keeper flushes the trace while the sources close. */
+	qp_keeper_ask_to_finish(&recording->keeper);
+	g_clear_pointer(&recording->collector, qp_collector_destroy);
+	g_ptr_array_set_size(recording->sources, 0);
+	while (recording->keeper.pid && take_news(recording))
+		;
+	qp_close(&recording->relay);
+	g_clear_pointer(&recording->output, qp_output_destroy);
+	qp_recording_sum_up(recording);
+}
+
+static int await_program(struct qp_recording *recording)
+{
+	struct qp_program *program = &recording->program;
+	if (program->pid && !program->ended && recording->stage != QP_STAGE_DETACHED)
+		qp_inform("the program runs on unrecorded; waiting for it to end");
+	while (program->pid && !program->ended && recording->stage != QP_STAGE_DETACHED)
+		wait_and_react(recording, 3600 * QP_SECOND);
+	if (!program->ended)
+		return recording->failed ? QP_ERROR_FAILED : 0;
+	qp_control_announce(recording->control, "exited",
+			    json_pack("{s:i}", "status", program->status));
+	return program->status;
+}
+
+static void announce_start(const struct qp_recording *recording)
+{
+	g_autofree char *session = g_utf8_make_valid(recording->session, -1);
+	g_autofree char *host = g_utf8_make_valid(g_get_host_name(), -1);
+	pid_t pid = recording->attached ? recording->attached : recording->program.pid;
+	qp_control_announce(recording->control, "started",
+			    json_pack("{s:i, s:s, s:s, s:s}", "pid", pid, "scheduler",
+				      recording->description.scheduler, "host", host, "session",
+				      session));
+}
+
+int qp_recording_run(const struct qp_options *options, struct qp_control *control, pid_t attached)
+{
+	g_autoptr(GError) error = NULL;
+	struct qp_recording recording = { .options = options,
+					  .control = control,
+					  .attached = attached };
+	int status = 0;
+	if (qp_recording_start(&recording, &error)) {
+		announce_start(&recording);
+		record(&recording);
+		finish(&recording);
+		status = await_program(&recording);
+	}
+	qp_recording_clear(&recording);
+	return error ? qp_control_report(control, error) : status;
+}

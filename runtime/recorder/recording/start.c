@@ -1,0 +1,295 @@
+/* Sets a recording up, cheapest checks first, and takes it down. */
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "runtime/recorder/clock.h"
+#include "runtime/recorder/files.h"
+#include "runtime/recorder/lttng/relay.h"
+#include "runtime/recorder/lttng/writer.h"
+#include "runtime/recorder/methods.h"
+#include "runtime/recorder/processes.h"
+#include "runtime/recorder/recording/journal.h"
+#include "runtime/recorder/recording/recording.h"
+#include "runtime/recorder/signals.h"
+
+#define MAX_COMMAND_LENGTH 1000
+/* Room for what the rings and LTTng's buffers still hold when a recording is stopped. */
+#define DISK_RESERVE (64 * QP_MIB)
+
+/* What the steps of a start hand to each other. */
+struct start {
+	char **environment;
+	char *attached_file;
+	struct qp_source_target target;
+	enum qp_scheduler_source scheduler;
+	GString *passed_over; /* why `auto` took no better source */
+	struct qp_news ready;
+};
+
+static char **program_environment(const struct qp_options *options)
+{
+	char **environment = g_get_environ();
+	for (char **pair = options->environment; pair && *pair; pair++) {
+		g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
+		environment = g_environ_setenv(environment, parts[0], parts[1], true);
+	}
+	return environment;
+}
+
+static bool find_target(struct qp_recording *recording, struct start *start, GError **error)
+{
+	const struct qp_options *options = recording->options;
+	start->target.system_wide = options->system_wide;
+	if (recording->attached) {
+		start->attached_file = g_strdup_printf("/proc/%d/exe", recording->attached);
+		start->target.pid = recording->attached;
+		start->target.program = start->attached_file;
+	} else if (options->program) {
+		recording->program = (struct qp_program){
+			.path = qp_program_find(options->program[0], start->environment,
+						options->cwd, error),
+			.arguments = options->program,
+			.cwd = options->cwd,
+			.without_input = recording->control->commands.fd == STDIN_FILENO,
+			.output_to_errors = recording->control->answers == STDOUT_FILENO,
+		};
+		start->target.program = recording->program.path;
+		start->target.before_exec = true;
+		return recording->program.path != NULL;
+	}
+	return true;
+}
+
+static bool refuse_source(enum qp_scheduler_source source, const char *reason, GError **error)
+{
+	return qp_fail(error,
+		       "the scheduler source '%s' does not work here: %s\nOr use --scheduler auto.",
+		       qp_scheduler_source_name(source), reason);
+}
+
+/* For `auto` the answer is `lttng`, which only the daemon can confirm, or still `auto`. */
+static bool check_scheduler(enum qp_scheduler_source asked, struct start *start, GError **error)
+{
+	g_autoptr(GError) reason = NULL;
+	start->scheduler = asked == QP_SOURCE_AUTO ? QP_SOURCE_LTTNG : asked;
+	if (qp_scheduler_check(start->scheduler, &reason))
+		return true;
+	if (asked != QP_SOURCE_AUTO)
+		return refuse_source(asked, reason->message, error);
+	g_string_append_printf(start->passed_over, "\nnot lttng: %s", reason->message);
+	start->scheduler = QP_SOURCE_AUTO;
+	return true;
+}
+
+static bool open_destination(struct qp_recording *recording, GError **error)
+{
+	const struct qp_options *options = recording->options;
+	if (options->url)
+		return (recording->relay = qp_relay_watch(options->url, error)) >= 0;
+	if (options->session)
+		return true;
+	recording->output = qp_output_create(qp_options_folder(options), error);
+	if (!recording->output)
+		return false;
+	uint64_t room = qp_free_bytes(qp_output_path(recording->output));
+	recording->disk_reserve = MIN(DISK_RESERVE, room / 2);
+	return room >= 128 * QP_KIB || qp_fail(error,
+					       "the disk that holds '%s' is full. Make room, or "
+					       "choose another folder with -o.",
+					       qp_options_folder(options));
+}
+
+static bool start_keeper(struct qp_recording *recording, const struct start *start, GError **error)
+{
+	const struct qp_options *options = recording->options;
+	recording->session = options->session
+				     ? g_strdup(options->session)
+				     : g_strdup_printf("qprof-%d-%08x", getpid(), g_random_int());
+	const struct qp_lttng_plan plan = {
+		.session = recording->session,
+		.borrowed = options->session != NULL,
+		.folder = recording->output ? qp_output_path(recording->output) : NULL,
+		.url = options->url,
+		.recorder = getpid(),
+		.buffer_size = options->buffer_size,
+		.kernel = start->scheduler == QP_SOURCE_LTTNG,
+		.per_event = options->collector.per_event,
+		.system_wide = options->system_wide,
+		.flight_recorder = options->flight_recorder,
+	};
+	return qp_keeper_start(&recording->keeper, &plan, error);
+}
+
+static bool await_session(struct qp_recording *recording, struct start *start, GError **error)
+{
+	const struct qp_options *options = recording->options;
+	/* While the daemon starts. */
+	if (start->scheduler == QP_SOURCE_AUTO)
+		start->scheduler =
+			qp_scheduler_best_without_modules(options->system_wide, start->passed_over);
+
+	start->ready = qp_keeper_read(&recording->keeper);
+	if (start->ready.kind != QP_NEWS_READY)
+		return qp_fail(error, "%s", start->ready.text);
+	if (start->scheduler != QP_SOURCE_LTTNG || start->ready.has_kernel)
+		return true;
+	if (options->scheduler != QP_SOURCE_AUTO)
+		return refuse_source(QP_SOURCE_LTTNG, start->ready.text, error);
+	g_string_append_printf(start->passed_over, "\nnot lttng: %s", start->ready.text);
+	start->scheduler =
+		qp_scheduler_best_without_modules(options->system_wide, start->passed_over);
+	return true;
+}
+
+static bool create_collector(struct qp_recording *recording, const struct start *start,
+			     GError **error)
+{
+	struct qp_collector_options options = recording->options->collector;
+	options.self_source = start->scheduler == QP_SOURCE_SELF;
+	recording->include = g_strdupv(options.include);
+	recording->exclude = g_strdupv(options.exclude);
+	recording->collector = qp_collector_create(&options, error);
+	return recording->collector != NULL;
+}
+
+static bool fork_program(struct qp_recording *recording, struct start *start, GError **error)
+{
+	if (!recording->program.path)
+		return true;
+	char **environment =
+		qp_collector_prepare_environment(recording->collector, start->environment);
+	if (recording->options->collector.per_event) {
+		environment =
+			g_environ_setenv(environment, "LTTNG_HOME", start->ready.lttng_home, true);
+		environment =
+			g_environ_setenv(environment, "LTTNG_UST_REGISTER_TIMEOUT", "60000", false);
+	}
+	start->environment = qp_methods_prepare_environment(environment);
+	/* So that the children of a program that has exited are still seen, as after daemon(). */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	bool forked = qp_program_fork(&recording->program, start->environment, error);
+	start->target.pid = recording->program.pid;
+	return forked;
+}
+
+static char *describe_command(const struct qp_recording *recording)
+{
+	g_auto(GStrv) running =
+		recording->attached ? qp_process_arguments(recording->attached) : NULL;
+	char **words = running ? running : recording->options->program;
+	g_autofree char *whole = words ? g_strjoinv(" ", words) : NULL;
+	return g_strndup(whole ? whole : "", MAX_COMMAND_LENGTH);
+}
+
+static bool open_trace(struct qp_recording *recording, const struct start *start, GError **error)
+{
+	if (!qp_writer_load(start->ready.lttng_home, error))
+		return false;
+	if (!qp_journal_is_enabled())
+		return qp_fail(error,
+			       "the LTTng session does not take qprof's events. See whether it "
+			       "tracks only certain processes, and whether lttng-tools and "
+			       "liblttng-ust are of one version.");
+	recording->command = describe_command(recording);
+	recording->description = (struct qp_recording_description){
+		.recorder = (uint64_t)g_random_int() << 32 | (uint32_t)getpid(),
+		.scheduler = qp_scheduler_source_name(start->scheduler),
+		.command = recording->command,
+		.flight_recorder = recording->options->flight_recorder,
+	};
+	qp_journal_describe(&recording->description);
+	qp_journal_watermark(recording->description.recorder, qp_now_ns());
+	/* On a small disk the metadata must be written before the events fill it. */
+	if (recording->output && recording->disk_reserve < DISK_RESERVE)
+		qp_sleep_ns(3 * QP_METADATA_PERIOD_NS);
+	return true;
+}
+
+static bool open_sources(struct qp_recording *recording, const struct start *start, GError **error)
+{
+	if (!qp_scheduler_create(start->scheduler, &start->target, recording->sources, error) ||
+	    !qp_methods_create(&start->target, recording->sources, error))
+		return false;
+	if (recording->options->collector.start_paused)
+		qp_recording_set_suspended(recording, true);
+	recording->helpers = qp_list_own_children();
+	return true;
+}
+
+static bool attach(struct qp_recording *recording, GError **error)
+{
+	pid_t pid = recording->attached;
+	if (!pid)
+		return true;
+	bool hooks_are_optional =
+		qp_methods_are_wanted() && qp_hooks_state_of(pid) != QP_HOOKS_IDLE;
+	if (!hooks_are_optional && !qp_collector_attach(recording->collector, pid, error))
+		return false;
+	qp_journal_threads(pid);
+	return true;
+}
+
+static bool begin(struct qp_recording *recording, const struct start *start, GError **error)
+{
+	const struct qp_options *options = recording->options;
+	if (options->scheduler == QP_SOURCE_AUTO)
+		qp_inform("scheduler source: %s%s", recording->description.scheduler,
+			  start->passed_over->str);
+	if (options->system_wide)
+		qp_recording_adopt_processes(recording);
+	qp_recording_greet(recording);
+	if (recording->program.pid && !qp_program_release(&recording->program, error))
+		return false;
+	if (options->duration_ns)
+		recording->ends_ns = qp_now_ns() + MIN(options->duration_ns, QP_NEVER / 2);
+	if (recording->output)
+		qp_output_commit(recording->output);
+	return true;
+}
+
+static void destroy_source(void *data)
+{
+	struct qp_source *source = data;
+	source->ops->destroy(source);
+}
+
+bool qp_recording_start(struct qp_recording *recording, GError **error)
+{
+	recording->relay = -1;
+	recording->ends_ns = QP_NEVER;
+	recording->sources = g_ptr_array_new_with_free_func(destroy_source);
+	recording->signals = qp_signals_open();
+	struct start start = { .environment = program_environment(recording->options),
+			       .passed_over = g_string_new(NULL) };
+	bool started =
+		find_target(recording, &start, error) &&
+		check_scheduler(recording->options->scheduler, &start, error) &&
+		qp_methods_check(&start.target, error) && open_destination(recording, error) &&
+		start_keeper(recording, &start, error) && await_session(recording, &start, error) &&
+		create_collector(recording, &start, error) &&
+		fork_program(recording, &start, error) && open_trace(recording, &start, error) &&
+		open_sources(recording, &start, error) && attach(recording, error) &&
+		begin(recording, &start, error);
+	g_strfreev(start.environment);
+	g_free(start.attached_file);
+	g_string_free(start.passed_over, true);
+	return started;
+}
+
+void qp_recording_clear(struct qp_recording *recording)
+{
+	qp_program_clear(&recording->program);
+	g_clear_pointer(&recording->sources, g_ptr_array_unref);
+	qp_collector_destroy(recording->collector);
+	qp_keeper_join(&recording->keeper);
+	qp_output_destroy(recording->output);
+	g_clear_pointer(&recording->adopted, g_hash_table_unref);
+	g_clear_pointer(&recording->helpers, g_array_unref);
+	g_queue_clear(&recording->snapshots.reasons);
+	qp_close(&recording->signals);
+	qp_close(&recording->relay);
+	g_free(recording->session);
+	g_free(recording->command);
+	g_strfreev(recording->include);
+	g_strfreev(recording->exclude);
+}

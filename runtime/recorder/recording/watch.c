@@ -1,0 +1,92 @@
+/* Decides when a recording is over. */
+#include "runtime/recorder/clock.h"
+#include "runtime/recorder/files.h"
+#include "runtime/recorder/methods.h"
+#include "runtime/recorder/processes.h"
+#include "runtime/recorder/recording/journal.h"
+#include "runtime/recorder/recording/recording.h"
+
+#define CHECK_PERIOD_NS (50 * QP_MS)
+/* How long a child of a program that has exited may take to show that it is instrumented. */
+#define GRACE_NS QP_SECOND
+
+void qp_recording_stop(struct qp_recording *recording)
+{
+	recording->stage = MAX(recording->stage, QP_STAGE_STOPPED);
+}
+
+void qp_recording_warn(struct qp_recording *recording, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	qp_warn("%s", message);
+	qp_control_announce_message(recording->control, "warning", message);
+	qp_journal_note(message);
+}
+
+void qp_recording_abandon(struct qp_recording *recording, const char *cause)
+{
+	if (!recording->failed)
+		qp_recording_warn(recording,
+				  "the recording ended early, and all that came later is lost: %s",
+				  cause);
+	recording->failed = true;
+	qp_recording_stop(recording);
+}
+
+static bool holds(const GArray *pids, pid_t pid)
+{
+	for (unsigned i = 0; i < pids->len; i++)
+		if (g_array_index(pids, pid_t, i) == pid)
+			return true;
+	return false;
+}
+
+static bool has_orphans(const struct qp_recording *recording)
+{
+	g_autoptr(GArray) children = qp_list_own_children();
+	for (unsigned i = 0; i < children->len; i++)
+		if (!holds(recording->helpers, g_array_index(children, pid_t, i)))
+			return true;
+	return false;
+}
+
+static bool children_go_on(struct qp_recording *recording, uint64_t now_ns)
+{
+	if (!has_orphans(recording))
+		return false;
+	bool recorded = qp_methods_are_wanted() ||
+			qp_collector_totals(recording->collector).live_processes > 0;
+	if (!recorded)
+		return now_ns < recording->last_alive_ns + GRACE_NS;
+	recording->last_alive_ns = now_ns;
+	if (!recording->told_of_children)
+		qp_inform(
+			"the program has exited; recording its children until they do, or Ctrl-C");
+	recording->told_of_children = true;
+	return true;
+}
+
+static bool subject_goes_on(struct qp_recording *recording, uint64_t now_ns)
+{
+	if (recording->program.ended)
+		return children_go_on(recording, now_ns);
+	if (!recording->attached || now_ns < recording->next_check_ns)
+		return true;
+	recording->next_check_ns = now_ns + CHECK_PERIOD_NS;
+	return qp_process_is_alive(recording->attached);
+}
+
+void qp_recording_watch(struct qp_recording *recording)
+{
+	uint64_t now_ns = qp_now_ns();
+	if (now_ns >= recording->ends_ns || !subject_goes_on(recording, now_ns))
+		qp_recording_stop(recording);
+	else if (recording->output && !recording->options->flight_recorder &&
+		 qp_free_bytes(qp_output_path(recording->output)) < recording->disk_reserve)
+		qp_recording_abandon(recording,
+				     "the disk is nearly full. Make room, or record less "
+				     "(--exclude, --min-duration).");
+}
