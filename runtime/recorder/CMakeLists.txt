@@ -9,5 +9,5 @@ qp_sources(sources .)
 add_executable(qprof-record ${sources})
 target_link_libraries(qprof-record PRIVATE
 	qp_common qp_elf qp_perf_format $<TARGET_NAME_IF_EXISTS:qp_packed> PkgConfig::RECORDER ${CMAKE_DL_LIBS})
-add_dependencies(qprof-record qprof-recorder-tracepoints)
+add_dependencies(qprof-record qprof-recorder-tracepoints quick-daemon)
 install(TARGETS qprof-record COMPONENT target)

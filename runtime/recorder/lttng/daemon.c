@@ -8,9 +8,12 @@
 #include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 
+#include "common/paths.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/files.h"
 #include "runtime/recorder/lttng/kernel.h"
@@ -93,6 +96,23 @@ static void prepare_child(void *data)
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
+static GStrv daemon_environment(void)
+{
+	g_autofree char *preload = qp_path_in_lib("qprof/quick-daemon.so");
+	/* LD_PRELOAD cannot spell every path. The daemon is then only slower. */
+	return g_environ_setenv(g_get_environ(), "LD_PRELOAD", strpbrk(preload, " :") ? "" : preload, true);
+}
+
+/* The daemon's helpers close every possible descriptor, one by one, as they start. */
+static void limit_descriptors(void)
+{
+	struct rlimit limit;
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_max = MIN(limit.rlim_max, 512 + 32 * (rlim_t)get_nprocs_conf());
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 static GStrv command_line(const struct qp_daemon *daemon, const struct qp_lttng_plan *plan,
 			  const char *program)
 {
@@ -130,10 +150,13 @@ static bool start(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GE
 	if (!program)
 		return false;
 	g_auto(GStrv) words = command_line(daemon, plan, program);
+	g_auto(GStrv) environment = daemon_environment();
+	if (daemon->is_private && !plan->per_event)
+		limit_descriptors();
 	g_autofree char *log_path = g_build_filename(daemon->scratch, "log", NULL);
 	int log = open(log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	bool spawned =
-		g_spawn_async_with_fds("/", words, NULL, G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
+		g_spawn_async_with_fds("/", words, environment, G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
 				       daemon, &daemon->child, -1, log, log, error);
 	qp_close(&log);
 	if (!spawned || wait_until_ready(daemon->child))

@@ -1,7 +1,9 @@
 #include "runtime/recorder/lttng/session.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/files.h"
@@ -238,11 +240,28 @@ bool qp_session_save_snapshot(const struct qp_session *session, GError **error)
 			      "save a snapshot", error);
 }
 
+static bool has_metadata(const char *folder)
+{
+	g_autofree char *path = g_strdup_printf("%s/ust/uid/%u/%zu-bit/metadata", folder, getuid(), 8 * sizeof(long));
+	struct stat status;
+	return stat(path, &status) != 0 || status.st_size > 0;
+}
+
+/* If a stop has metadata left to write, a stock daemon sleeps for 200 ms. Its timer is quicker. */
+static void await_metadata(const char *folder)
+{
+	uint64_t limit = qp_now_ns() + 2 * QP_METADATA_PERIOD_NS;
+	while (!has_metadata(folder) && qp_now_ns() < limit)
+		qp_sleep_ns(QP_MS);
+}
+
 bool qp_session_flush(struct qp_session *session, uint64_t *discarded, GError **error)
 {
 	const char *name = session->plan->session;
 	if (!session->started || session->plan->borrowed || session->overwrites)
 		return true;
+	if (session->plan->folder && !session->daemon->child)
+		await_metadata(session->plan->folder);
 	int result = lttng_stop_tracing_no_wait(name);
 	/* lttng_stop_tracing() asks the same, but only five times a second. */
 	if (result >= 0 || result == -LTTNG_ERR_TRACE_ALREADY_STOPPED)

@@ -6,7 +6,7 @@
 /* The channel's blocking timeout. The tracer counts each retry as 100 ms; ours take 1 ms. */
 #define QP_WRITER_BLOCKING_NS (300 * QP_SECOND)
 /* How often the daemon writes out the trace's metadata. */
-#define QP_METADATA_PERIOD_NS (100 * QP_MS)
+#define QP_METADATA_PERIOD_NS (25 * QP_MS)
 
 /* Registers with the daemon under that LTTNG_HOME. It starts threads: fork before it. */
 bool qp_writer_load(const char *lttng_home, GError **error);

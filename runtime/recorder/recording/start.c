@@ -201,7 +201,7 @@ static bool open_trace(struct qp_recording *recording, const struct start *start
 	qp_journal_watermark(recording->description.recorder, qp_now_ns());
 	/* On a small disk the metadata must be written before the events fill it. */
 	if (recording->output && recording->disk_reserve < DISK_RESERVE)
-		qp_sleep_ns(3 * QP_METADATA_PERIOD_NS);
+		qp_sleep_ns(8 * QP_METADATA_PERIOD_NS);
 	return true;
 }
 
