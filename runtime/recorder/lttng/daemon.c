@@ -100,7 +100,8 @@ static GStrv daemon_environment(void)
 {
 	g_autofree char *preload = qp_path_in_lib("qprof/quick-daemon.so");
 	/* LD_PRELOAD cannot spell every path. The daemon is then only slower. */
-	return g_environ_setenv(g_get_environ(), "LD_PRELOAD", strpbrk(preload, " :") ? "" : preload, true);
+	return g_environ_setenv(g_get_environ(), "LD_PRELOAD",
+				strpbrk(preload, " :") ? "" : preload, true);
 }
 
 /* The daemon's helpers close every possible descriptor, one by one, as they start. */
@@ -156,8 +157,8 @@ static bool start(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GE
 	g_autofree char *log_path = g_build_filename(daemon->scratch, "log", NULL);
 	int log = open(log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	bool spawned =
-		g_spawn_async_with_fds("/", words, environment, G_SPAWN_DO_NOT_REAP_CHILD, prepare_child,
-				       daemon, &daemon->child, -1, log, log, error);
+		g_spawn_async_with_fds("/", words, environment, G_SPAWN_DO_NOT_REAP_CHILD,
+				       prepare_child, daemon, &daemon->child, -1, log, log, error);
 	qp_close(&log);
 	if (!spawned || wait_until_ready(daemon->child))
 		return spawned;

@@ -242,7 +242,8 @@ bool qp_session_save_snapshot(const struct qp_session *session, GError **error)
 
 static bool has_metadata(const char *folder)
 {
-	g_autofree char *path = g_strdup_printf("%s/ust/uid/%u/%zu-bit/metadata", folder, getuid(), 8 * sizeof(long));
+	g_autofree char *path = g_strdup_printf("%s/ust/uid/%u/%zu-bit/metadata", folder, getuid(),
+						8 * sizeof(long));
 	struct stat status;
 	return stat(path, &status) != 0 || status.st_size > 0;
 }

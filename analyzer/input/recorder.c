@@ -1,0 +1,174 @@
+/* The dialect of qprof_recorder:*, in which the recorder speaks of the recording itself. */
+#include "analyzer/input/dialect.h"
+#include "tracepoints/recorder/recorder_format.h"
+
+struct recordings {
+	GHashTable *open; /* the ids of the recorders that have begun and not ended */
+	bool is_flight;   /* a snapshot has no end */
+};
+
+static void *create(struct qp_model *model)
+{
+	(void)model;
+	struct recordings *recordings = g_new0(struct recordings, 1);
+	recordings->open = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	return recordings;
+}
+
+static void finish(void *state, struct qp_model *model)
+{
+	const struct recordings *recordings = state;
+	if (g_hash_table_size(recordings->open) > 0 && !recordings->is_flight &&
+	    !qp_model_is_past_end(model))
+		qp_model_note(model,
+			      "The recording was cut short, or is still being written: what came "
+			      "later is lost, and the calls that were open are incomplete.");
+}
+
+static void destroy(void *state)
+{
+	struct recordings *recordings = state;
+	g_hash_table_unref(recordings->open);
+	g_free(recordings);
+}
+
+static const char *text_of(const struct qp_event *event, int field)
+{
+	const char *text = qp_event_string(event, field, NULL);
+	return text ? text : "";
+}
+
+static bool accepts_format(const struct qp_event *event, int64_t format)
+{
+	if (format > QP_RECORDING_FORMAT) {
+		qp_model_facts(event->model)->damaged = true;
+		qp_model_note(event->model,
+			      "The recording is in format %" G_GINT64_FORMAT
+			      ", newer than this qprof "
+			      "reads (%d). Upgrade qprof.",
+			      format, QP_RECORDING_FORMAT);
+	}
+	return format <= QP_RECORDING_FORMAT;
+}
+
+static void handle_recording(const struct qp_event *event)
+{
+	enum {
+		FORMAT,
+		RECORDER,
+		SCHEDULER,
+		COMMAND,
+		FLIGHT_RECORDER
+	};
+	struct recordings *recordings = event->state;
+	int64_t recorder = qp_event_integer(event, RECORDER);
+	g_hash_table_add(recordings->open, g_memdup2(&recorder, sizeof(recorder)));
+	recordings->is_flight |= qp_event_integer(event, FLIGHT_RECORDER) != 0;
+	if (!accepts_format(event, qp_event_integer(event, FORMAT)))
+		return;
+
+	for (enum qp_scheduler source = QP_SCHEDULER_NONE; source <= QP_SCHEDULER_LTTNG; source++)
+		if (g_str_equal(text_of(event, SCHEDULER), qp_scheduler_name(source)))
+			qp_model_use_scheduler(event->model, source);
+	if (*text_of(event, COMMAND))
+		qp_model_facts(event->model)->command = g_intern_string(text_of(event, COMMAND));
+}
+
+static void handle_watermark(const struct qp_event *event)
+{
+	enum {
+		RECORDER,
+		TIME
+	};
+	const struct recordings *recordings = event->state;
+	int64_t recorder = qp_event_integer(event, RECORDER);
+	/* Where the start is missing, the model waits until it has been told the scheduler source.
+	 */
+	if (g_hash_table_contains(recordings->open, &recorder))
+		qp_host_set_watermark(event->host, (uint64_t)recorder,
+				      (uint64_t)qp_event_integer(event, TIME) +
+					      event->clock_offset_ns);
+}
+
+static void handle_end(const struct qp_event *event)
+{
+	struct recordings *recordings = event->state;
+	int64_t recorder = qp_event_integer(event, 0);
+	g_hash_table_remove(recordings->open, &recorder);
+	qp_host_set_watermark(event->host, (uint64_t)recorder, QP_WATERMARK_DONE);
+}
+
+static void handle_thread(const struct qp_event *event)
+{
+	enum {
+		PID,
+		TID,
+		PID_NS,
+		NAME,
+		STATE
+	};
+	struct qp_record record = {
+		.time_ns = event->time_ns,
+		.kind = QP_RECORD_DESCRIBE,
+		.cpu = QP_NO_CPU,
+		.thread = { (int32_t)qp_event_integer(event, PID),
+			    (int32_t)qp_event_integer(event, TID),
+			    (uint64_t)qp_event_integer(event, PID_NS) },
+		.name = text_of(event, NAME),
+	};
+	if (record.thread.tid <= 0)
+		return;
+	qp_model_add(event->model, &record);
+
+	/* R is running or ready. And only a source that sees switches would tell of a sleep's end.
+	 */
+	char state = *text_of(event, STATE);
+	if (!state || !strchr("SDTtIP", state) ||
+	    qp_model_facts(event->model)->scheduler < QP_SCHEDULER_PERF_SWITCH)
+		return;
+	record.kind = QP_RECORD_STATE;
+	record.state = QP_BLOCKED;
+	qp_model_add(event->model, &record);
+}
+
+static void handle_program_end(const struct qp_event *event)
+{
+	enum {
+		PID,
+		PID_NS,
+		SIGNAL,
+		STATUS
+	};
+	struct qp_record record = {
+		.time_ns = event->time_ns,
+		.kind = QP_RECORD_PROCESS_END,
+		.cpu = QP_NO_CPU,
+		.thread = { .pid = (int32_t)qp_event_integer(event, PID),
+			    .pid_ns = (uint64_t)qp_event_integer(event, PID_NS) },
+		.ending = { (int32_t)qp_event_integer(event, SIGNAL),
+			    (int32_t)qp_event_integer(event, STATUS) },
+	};
+	qp_model_add(event->model, &record);
+}
+
+static void handle_note(const struct qp_event *event)
+{
+	qp_model_note(event->model, "While recording, %s", text_of(event, 0));
+}
+
+static const struct qp_handler handlers[] = {
+	{ "qprof_recorder:recording", handle_recording,
+	  .fields = { "format", "recorder", "scheduler", "command", "flight_recorder" } },
+	{ "qprof_recorder:watermark", handle_watermark, .fields = { "recorder", "time" },
+	  .role = QP_ROLE_WATERMARK },
+	{ "qprof_recorder:end", handle_end, .fields = { "recorder" } },
+	{ "qprof_recorder:thread", handle_thread,
+	  .fields = { "pid", "tid", "pid_ns", "name", "state" } },
+	{ "qprof_recorder:program_end", handle_program_end,
+	  .fields = { "pid", "pid_ns", "signal", "status" } },
+	{ "qprof_recorder:note", handle_note, .fields = { "text" } },
+	{ 0 },
+};
+
+static const struct qp_dialect recorder_dialect = { handlers, create, finish, destroy };
+QP_DIALECT(recorder_dialect);

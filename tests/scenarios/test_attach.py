@@ -1,0 +1,182 @@
+"""`qprof ps` and `qprof attach`."""
+import csv
+import io
+import os
+import pty
+import signal
+from pathlib import Path
+
+import pytest
+
+from support import build_program, isolation, need_root, need_tool, wait_until
+from support.control import Controlled, order, service_pid
+from support.processes import finish
+
+
+@pytest.fixture(scope="module")
+def linked():
+    return build_program("service.c", link=True)
+
+
+@pytest.fixture
+def name():
+    """Longer than the kernel keeps, and no other test run's."""
+    return f"a-long-service-name-{os.getpid()}"
+
+
+def listed(qprof, pid, *options):
+    rows = qprof.json("ps", *options)["processes"]
+    return next((row for row in rows if row["pid"] == pid), None)
+
+
+def footprint(pid):
+    process = Path(f"/proc/{pid}")
+    maps = (process / "maps").read_text().splitlines()
+    return len(os.listdir(process / "task")), len(os.listdir(process / "fd")), len(maps)
+
+
+def test_ps(qprof, linked):
+    odd = '=1,"\x1b[2J\n'
+    idle = service_pid(qprof.spawn(linked, 100000, odd))
+    to_file = service_pid(qprof.spawn(linked, env={"QPROF_FILE": "x.ptrace"}))
+    assert listed(qprof, idle)["command"] == f"{linked} 100000 {odd}"
+    assert [listed(qprof, pid)["state"] for pid in (idle, to_file)] == ["idle", "to-file"]
+    assert listed(qprof, os.getpid()) is None
+    assert listed(qprof, os.getpid(), "--all")["state"] == "no-hooks"
+
+    text = qprof.run("ps").stdout
+    assert str(idle) in text and "\x1b" not in text
+    rows = csv.DictReader(io.StringIO(qprof.run("ps", "--format", "csv").stdout))
+    assert next(row for row in rows if row["pid"] == str(idle))["command"].endswith(odd)
+    assert "text, json or csv" in qprof.run("ps", "--format", "xml", status=2).stderr
+
+
+@pytest.mark.parametrize("variables", [{}, {"QPROF_FILE": "service.ptrace"}], ids=["idle", "file"])
+def test_attach_and_detach(qprof, linked, variables):
+    service = qprof.spawn(linked, env=variables)
+    pid = service_pid(service)
+    recording = Controlled(qprof, "attach", pid)
+    recording.wait_for_calls()
+    assert listed(qprof, pid)["state"] == "recording"
+    assert "already" in qprof.run("attach", pid, "-o", "second", status=1).stderr
+    order(service, "slow")
+    recording.process.send_signal(signal.SIGINT)
+    recording.finish()
+    assert finish(service).stdout == "finished\n"
+
+    report = qprof.report("--pid", pid)
+    assert report.function("reload")["calls"] == 1
+    assert report.function("reload")["total"]["blocked_ns"] > 550e6
+    if report["scheduler"] != "self":
+        sleeper = report.thread("sleeper")
+        assert sleeper["blocked_ns"] > 600e6 and sleeper["running_ns"] < 10e6
+
+
+def test_a_call_that_is_open_at_the_attach_is_incomplete(qprof, linked):
+    service = qprof.spawn(linked)
+    recording = Controlled(qprof, "attach", service_pid(service))
+    recording.wait_for_calls()
+    finish(service)
+    recording.finish()
+    main = qprof.report().function("main")
+    assert (main["calls"], main["incomplete"]) == (0, 1)
+
+
+def test_suspend_resume_and_choose(qprof, linked):
+    service = qprof.spawn(linked)
+    recording = Controlled(qprof, "attach", "--suspended", service_pid(service))
+    order(service, "slow")
+    assert recording.ask("exclude tick 'no such*'")["state"] == "suspended"
+    assert recording.ask("resume")["state"] == "recording"
+    recording.wait_for_calls()
+    assert recording.ask("snapshot")["event"] == "refused"
+    assert recording.ask("suspend")["state"] == "suspended"
+    order(service, "slow")
+    recording.finish("detach")
+    names = set(qprof.report().names)
+    assert "tock" in names and not names & {"tick", "reload"}
+
+
+def test_attaching_again_and_again_leaks_nothing(qprof, linked, trials):
+    service = qprof.spawn(linked)
+    pid = service_pid(service)
+    footprints = []
+    for _ in range(trials):
+        recording = Controlled(qprof, "attach", "--scheduler", "self", pid)
+        recording.wait_for_calls()
+        recording.finish("detach")
+        order(service, "go on")
+        footprints.append(footprint(pid))
+    assert footprints[-1] <= max(footprints[:3]) and footprints[-1][0] == 2
+    assert qprof.report().function("tick")["calls"] > 0
+
+
+def test_killing_qprof_does_no_harm(qprof, linked):
+    service = qprof.spawn(linked)
+    pid = service_pid(service)
+    recording = Controlled(qprof, "attach", pid)
+    recording.wait_for_calls()
+    recording.process.kill()
+    recording.finish(status=-signal.SIGKILL)
+    order(service, "busy")
+    qprof.run("attach", pid, "--duration", "300ms")
+    assert qprof.report().function("tick")["calls"] > 0
+    assert finish(service).stdout == "finished\n"
+
+
+def test_by_name(qprof, linked, name):
+    program = qprof.copy(linked).rename(qprof.folder / name)
+    first = service_pid(qprof.spawn(program))
+    qprof.run("attach", name, "--duration", "300ms")
+    assert qprof.report("--pid", first).function("tick")["calls"] > 0
+
+    second = service_pid(qprof.spawn(program))
+    said = qprof.run("attach", name, status=1).stderr
+    assert str(first) in said and str(second) in said and "PID" in said
+
+
+def test_a_terminal_is_asked_which_and_takes_commands(qprof, linked, name):
+    isolation.need_own_daemon()
+    program = qprof.copy(linked).rename(qprof.folder / name)
+    pids = [service_pid(qprof.spawn(program)) for _ in range(2)]
+    keyboard, terminal = pty.openpty()
+    command = ["setsid", "--ctty", qprof.path, "attach", name]
+    process = qprof.spawn(*command, stdin=terminal, start_new_session=False)
+    os.write(keyboard, f"1\n{pids[1]}\nsuspend\nstop\n".encode())
+    said = finish(process).stderr
+    assert said.count("Which PID?") == 2
+    assert f"recording process {pids[1]}" in said and "suspended" in said
+    os.close(keyboard)
+    os.close(terminal)
+
+
+def test_a_plain_user_attaches_only_to_their_own(qprof, plain_user, linked):
+    need_root()
+    roots = service_pid(qprof.spawn(linked))
+    assert "another user" in plain_user.run("attach", roots, status=1).stderr
+    assert listed(plain_user, roots, "--all") is None
+
+    own = service_pid(plain_user.spawn(plain_user.copy(linked)))
+    for runner in (plain_user, qprof):
+        runner.run("attach", own, "--duration", "300ms")
+        assert runner.report("--pid", own).function("tick")["calls"] > 0
+
+
+def test_a_debugger_is_warned_of(qprof, linked):
+    need_tool("strace")
+    pid = service_pid(qprof.spawn("strace", "-o", "/dev/null", linked))
+    wait_until(lambda: listed(qprof, pid)["debugged"])
+    assert "debugger" in qprof.run("attach", pid, "--duration", "50ms").stderr
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    ([], 2, "qprof ps"),
+    ([2**22 + 1], 1, "no process"),
+    (["no-such-name"], 1, "qprof ps"),
+    ([os.getpid()], 1, "-lqprof"),
+    ([1, "--per-event"], 2, "--help"),
+])
+def test_bad_input(qprof, arguments, status, message):
+    said = qprof.run("attach", *arguments, status=status).stderr
+    assert message in said and len(said.splitlines()) == 1
+    assert not os.listdir(qprof.folder)

@@ -1,0 +1,226 @@
+"""`qprof record` as a command: the program's streams, signals and status, and bad input."""
+import os
+import pty
+import signal
+
+import pytest
+
+from support import build_program, isolation, wait_until
+from support.control import Controlled, order, service_pid
+from support.processes import finish
+
+QUICK = ["--scheduler", "none"]
+
+
+@pytest.fixture(scope="module")
+def service():
+    return build_program("service.c")
+
+
+def test_streams_and_arguments_are_the_programs(qprof):
+    script = 'cat; printf "[%s]" "$@"; echo oops >&2; exit 7'
+    words = ["--", "-o", "a b", "", "--sample", "é\udcff"]
+    done = qprof.record("sh", "-c", script, "sh", *words, input="in\n", status=7)
+    assert done.stdout == "in\n" + "".join(f"[{word}]" for word in words)
+    assert "oops\n" in done.stderr and "scheduler source" in done.stderr
+
+
+def test_the_program_inherits_signals_and_limits_unchanged(qprof):
+    def prepare():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+
+    look = ["grep", "-hE", "^Sig(Blk|Ign)|^Umask|^Max", "/proc/self/status", "/proc/self/limits"]
+    alone = qprof.execute(*look, preexec_fn=prepare).stdout
+    assert qprof.record(*look, options=QUICK, preexec_fn=prepare).stdout == alone
+
+
+def test_env_and_cwd(qprof):
+    folder = qprof.folder / "élan vital"
+    folder.mkdir()
+    script = folder / "tell"
+    script.write_text('#!/bin/sh\necho "$A|$B|$(pwd)|${LTTNG_UST_ALLOW_BLOCKING-unset}"\n')
+    script.chmod(0o755)
+    options = [*QUICK, "--env", "A=x=y", "--env", "B=", "--cwd", folder]
+    assert qprof.record("./tell", options=options).stdout == f"x=y||{folder}|unset\n"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_reaches_the_program_and_nothing_is_left(qprof, service, number):
+    before = isolation.leftovers()
+    recording = Controlled(qprof, "record", "--", service, env={"TMPDIR": qprof.folder})
+    recording.wait_for_calls()
+    recording.process.send_signal(number)
+    assert recording.expect("exited")["status"] == 128 + number
+    recording.finish(status=128 + number)
+    assert isolation.leftovers() == before
+    assert os.listdir(qprof.folder) == ["qprof.data"]
+    assert qprof.report().function("tick")["calls"] > 0
+
+
+def test_ctrl_c_reaches_the_program_once(qprof):
+    script = "trap 'echo caught; left=3' INT; echo ready 1; left=-1\n"
+    script += "while [ $left != 0 ]; do sleep 0.05; left=$((left - 1)); done; exit 5"
+    keyboard, terminal = pty.openpty()
+    isolation.need_own_daemon()
+    command = ["setsid", "--ctty", qprof.path, "record", *QUICK, "--", "sh", "-c", script]
+    process = qprof.spawn(*command, stdin=terminal, start_new_session=False)
+    service_pid(process)
+    os.write(keyboard, b"\x03")
+    assert finish(process, status=5).stdout == "caught\n"
+    os.close(keyboard)
+    os.close(terminal)
+
+
+def test_children_that_outlive_the_program_are_recorded(qprof, service):
+    done = qprof.record("sh", "-c", f"(sleep 0.2; exec {service} 100) & exit 3", status=3)
+    assert qprof.report(done).function("request")["calls"] == 100
+
+
+def test_a_stray_child_does_not_hold_the_recording(qprof):
+    done = qprof.record("sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!", options=QUICK)
+    os.kill(int(done.stdout), signal.SIGKILL)
+
+
+def test_duration_ends_the_recording_and_not_the_program(qprof, service):
+    recording = Controlled(qprof, "record", "--duration", "300ms", "--", service)
+    recording.expect("finished")
+    assert qprof.report().function("main")["incomplete"] == 1
+    assert recording.finish().stdout.endswith("finished\n")
+
+
+def test_filters_reach_the_hooks(qprof, service):
+    def names(*options):
+        return set(qprof.report(qprof.record(service, 5, options=[*QUICK, *options])).names)
+
+    assert names("--include", "t?ck", "--exclude", "tock") == {"tick"}
+    assert names("--max-depth", "2") - {"sleeper"} == {"main", "request"}
+    folded = qprof.record(service, 50, options=[*QUICK, "--min-duration", "500us"])
+    assert qprof.report(folded).function("tick")["calls"] == 50
+
+
+def test_control_through_a_fifo(qprof, service):
+    process = qprof.start("record", "--control", "orders", "--", service)
+    service_pid(process)
+    (qprof.folder / "orders").write_text("dance\n")
+    (qprof.folder / "orders").write_text("kill\n")
+    assert "no command 'dance'" in finish(process, status=128 + signal.SIGKILL).stderr
+    assert not (qprof.folder / "orders").exists()
+
+
+def test_control_through_the_standard_streams(qprof, service):
+    process = qprof.start("record", "--control", "-", "--", service, 100000)
+    assert '"event":"started"' in process.stdout.readline()
+    print("x" * 70000, "include 'open", "signal 15\r", sep="\n", file=process.stdin, flush=True)
+    events = [line.split('"')[5] for line in process.stdout]
+    assert events == ["refused", "refused", "status", "finished", "exited"]
+    finish(process, status=128 + signal.SIGTERM)
+
+
+def test_detach_leaves_the_program_running(qprof, service):
+    recording = Controlled(qprof, "record", "--", service)
+    assert service_pid(recording.process) == recording.started["pid"]
+    recording.ask("detach")
+    assert recording.process.wait(60) == 0
+    order(recording.process, "busy")
+    assert recording.finish().stdout == "finished\n"
+
+
+def test_an_earlier_recording_is_kept_as_old(qprof, service):
+    for count in (1, 2, 3):
+        qprof.run("record", *QUICK, "--", service, count)
+    assert qprof.report().function("request")["calls"] == 3
+    assert qprof.report("qprof.data.old").function("request")["calls"] == 2
+    assert sorted(os.listdir(qprof.folder)) == ["qprof.data", "qprof.data.old"]
+
+    broken = qprof.folder / "broken"
+    broken.write_text("#!/no/such/shell\n")
+    broken.chmod(0o755)
+    assert "interpreter" in qprof.run("record", "--", broken, status=1).stderr
+    assert qprof.report().function("request")["calls"] == 3
+    assert qprof.report("qprof.data.old").function("request")["calls"] == 2
+
+
+@pytest.mark.parametrize("path", ["out", "out/mine", "out.old", "out.old/mine"])
+def test_nothing_else_is_overwritten(qprof, path):
+    for _ in range(path.count(".old") + path.count(".old/")):
+        qprof.run("record", "-o", "out", *QUICK, "--", "true")
+    mine = qprof.folder / path
+    mine.parent.mkdir(exist_ok=True)
+    mine.write_text("precious")
+    done = qprof.run("record", "-o", "out", "--", "echo", "ran", status=1)
+    assert (done.stdout, mine.read_text()) == ("", "precious")
+    assert "-o" in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_a_recording_in_progress_is_not_moved(qprof, service):
+    first = Controlled(qprof, "record", *QUICK, "--", service)
+    assert "another recording" in qprof.run("record", "--", "true", status=1).stderr
+    first.wait_for_calls()
+    first.finish()
+    assert qprof.report().function("main")["calls"] == 1
+
+
+def test_an_empty_folder_and_an_odd_path(qprof, service):
+    (qprof.folder / "empty").mkdir()
+    for path in ("empty/", "new/prises de vue/é 'x'"):
+        qprof.run("record", "-o", path, *QUICK, "--", service, 4)
+        assert qprof.report(path).function("request")["calls"] == 4
+
+
+def test_an_unwritable_folder(plain_user):
+    said = plain_user.run("record", "-o", "/usr/trace", "--", "true", status=1).stderr
+    assert "Permission denied" in said and "-o" in said
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    ([], 2, "name a program"),
+    (["--frobnicate", "true"], 2, "--help"),
+    (["--scheduler", "fast", "true"], 2, "perf-switch"),
+    (["--duration", "soon", "true"], 2, "soon"),
+    (["--max-depth", "-1", "true"], 2, "--max-depth"),
+    (["--buffer-size", "lots", "true"], 2, "--buffer-size"),
+    (["--env", "X", "true"], 2, "NAME=VALUE"),
+    (["--slower-than", "f=1ms", "true"], 2, "--flight-recorder"),
+    (["--flight-recorder", "--slower-than", "f", "true"], 2, "FUNCTION=DURATION"),
+    (["--url", "http://x", "true"], 2, "net://HOST"),
+    (["--url", "net://localhost", "-o", "x", "true"], 2, "only one"),
+    (["--control-fd", "99", "true"], 2, "socket"),
+    (["no-such-program"], 1, "not found"),
+    (["./no-such-program"], 1, "No such file"),
+    (["/etc/passwd"], 1, "not executable"),
+    (["/etc"], 1, "folder"),
+    (["--cwd", "nowhere", "true"], 1, "--cwd"),
+    (["--session", "absent", "true"], 1, "lttng create absent"),
+])
+def test_bad_input(qprof, arguments, status, message):
+    done = qprof.run("record", *arguments, status=status)
+    assert message in done.stderr and len(done.stderr.splitlines()) == 1
+    assert (done.stdout, os.listdir(qprof.folder)) == ("", [])
+
+
+@pytest.mark.parametrize("options", [[], ["--per-event"]])
+def test_a_program_without_instrumentation_is_told_so(qprof, service, options):
+    plain = build_program("service.c", instrument=False)
+    assert "-finstrument-functions" in qprof.record(plain, 1, options=options).stderr
+    static = build_program("service.c", "-static")
+    assert "statically" in qprof.record(static, 1, options=options).stderr
+    assert "warning" not in qprof.record(service, 1, options=options).stderr
+
+
+def test_a_full_disk_ends_the_recording_and_not_the_program(qprof, service):
+    isolation.need_namespaces()
+    disk = qprof.folder / "disk"
+    disk.mkdir()
+    qprof.execute("mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk)
+    try:
+        recording = Controlled(qprof, "record", "-o", disk / "trace", "--", service)
+        service_pid(recording.process)
+        order(recording.process, "busy")
+        recording.expect("finished")
+        done = recording.finish()
+        assert done.stdout == "finished\n" and "disk" in done.stderr
+        assert qprof.report(disk / "trace").function("tick")["calls"] > 1000
+    finally:
+        wait_until(lambda: qprof.execute("umount", disk, status=None).returncode == 0)
