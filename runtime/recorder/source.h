@@ -11,6 +11,8 @@ struct qp_source_target {
 	const char *program; /* the file that it runs, or will; NULL with no program */
 	bool before_exec;    /* forked and asleep until the sources are open; else attached to */
 	bool system_wide;
+	char **environment; /* that a program is started with, before the methods change it */
+	const char *folder; /* that it is started in; NULL: ours */
 };
 
 struct qp_source {

@@ -18,7 +18,7 @@
 
 /* What the steps of a start hand to each other. */
 struct start {
-	char **environment;
+	char **as_given, **environment; /* of the program, without and with what we add */
 	char *attached_file;
 	struct qp_source_target target;
 	enum qp_scheduler_source scheduler;
@@ -46,8 +46,8 @@ static bool find_target(struct qp_recording *recording, struct start *start, GEr
 		start->target.program = start->attached_file;
 	} else if (options->program) {
 		recording->program = (struct qp_program){
-			.path = qp_program_find(options->program[0], start->environment,
-						options->cwd, error),
+			.path = qp_program_find(options->program[0], start->as_given, options->cwd,
+						error),
 			.arguments = options->program,
 			.cwd = options->cwd,
 			.without_input = recording->control->commands.fd == STDIN_FILENO,
@@ -55,6 +55,8 @@ static bool find_target(struct qp_recording *recording, struct start *start, GEr
 		};
 		start->target.program = recording->program.path;
 		start->target.before_exec = true;
+		start->target.environment = start->as_given;
+		start->target.folder = options->cwd;
 		return recording->program.path != NULL;
 	}
 	return true;
@@ -157,7 +159,7 @@ static bool fork_program(struct qp_recording *recording, struct start *start, GE
 	if (!recording->program.path)
 		return true;
 	char **environment =
-		qp_collector_prepare_environment(recording->collector, start->environment);
+		qp_collector_prepare_environment(recording->collector, g_strdupv(start->as_given));
 	if (recording->options->collector.per_event) {
 		environment =
 			g_environ_setenv(environment, "LTTNG_HOME", start->ready.lttng_home, true);
@@ -259,7 +261,7 @@ bool qp_recording_start(struct qp_recording *recording, GError **error)
 	recording->ends_ns = QP_NEVER;
 	recording->sources = g_ptr_array_new_with_free_func(destroy_source);
 	recording->signals = qp_signals_open();
-	struct start start = { .environment = program_environment(recording->options),
+	struct start start = { .as_given = program_environment(recording->options),
 			       .passed_over = g_string_new(NULL) };
 	bool started =
 		find_target(recording, &start, error) &&
@@ -270,6 +272,7 @@ bool qp_recording_start(struct qp_recording *recording, GError **error)
 		fork_program(recording, &start, error) && open_trace(recording, &start, error) &&
 		open_sources(recording, &start, error) && attach(recording, error) &&
 		begin(recording, &start, error);
+	g_strfreev(start.as_given);
 	g_strfreev(start.environment);
 	g_free(start.attached_file);
 	g_string_free(start.passed_over, true);
