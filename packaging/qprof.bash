@@ -8,16 +8,22 @@ _qprof_commands() {
 	"$1" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z]*\)  .*/\1/p'
 }
 
+# The words of a description that is a list, such as "text (the default), json or csv".
+_qprof_choices() {
+	sed -nE 's/ \([^)]*\)|, \.\.\.$|^By |.*: //g; s/ or /, /; /^[a-z0-9-]+(, [a-z0-9-]+)+$/s/,//gp'
+}
+
 # Succeeds if the previous word is an option that takes a value.
 _qprof_value() {
-	local value
+	local value description
 	[[ $prev =~ ^-[a-z-]+$ ]] || return
-	value=$(sed -nE "s/^ +((-., )?$prev|$prev, --[a-z-]+)=([^ ]+).*/\3/p" <<<"$1")
+	read -r value description < <(sed -nE "s/^ +((-., )?$prev|$prev, --[a-z-]+)=//p" <<<"$1")
 	case $value in
 	'') return 1 ;;
 	*'|'*) _qprof_offer "${value//|/ }" ;;
 	DIR) _filedir -d ;;
 	*FILE* | *LISTING*) _filedir ;;
+	*) _qprof_offer "$(_qprof_choices <<<"$description")" ;;
 	esac
 }
 

@@ -30,8 +30,8 @@ def read_capped(qprof, trace):
     """ASan reserves terabytes of addresses, so it has to apply the cap itself."""
     limits = f"hard_rss_limit_mb={MEMORY_CAP_MIB}:max_allocation_size_mb={MEMORY_CAP_MIB}"
     cap = [] if SANITIZED else ["prlimit", f"--data={MEMORY_CAP_MIB << 20}"]
-    return qprof.execute(*cap, qprof.path, "report", "--format", "json", trace,
-                         env={"ASAN_OPTIONS": limits}, status=None, timeout=60)
+    return qprof.execute("timeout", "-k1", 30, *cap, qprof.path, "report", "--format=json", trace,
+                         env={"ASAN_OPTIONS": limits}, status=None)
 
 
 def figures(done):
@@ -84,7 +84,8 @@ def faults(qprof, intact, damage, trials, must_notice):
 
 @pytest.mark.parametrize("intact", [*OUR_KINDS, "stock"], indirect=True)
 def test_cut(qprof, intact, trials):
-    assert not "\n".join(faults(qprof, intact, cut, trials, must_notice=True))
+    found = list(faults(qprof, intact, cut, trials, must_notice=True))
+    assert not found, "\n".join(found)
 
 
 @pytest.mark.parametrize("damage", [flip_a_bit, overwrite])
@@ -92,4 +93,5 @@ def test_cut(qprof, intact, trials):
 def test_corrupted(qprof, intact, damage, trials, request):
     """Plain CTF events have no checksum: a changed time in one can look like any other."""
     must_notice = request.node.callspec.params["intact"] in ("packed", "file")
-    assert not "\n".join(faults(qprof, intact, damage, trials, must_notice))
+    found = list(faults(qprof, intact, damage, trials, must_notice))
+    assert not found, "\n".join(found)
