@@ -1,0 +1,127 @@
+"""The recorder where lttng-modules is real, and where perf is forbidden to plain users."""
+import pytest
+
+from support import build_program, parse_witness
+
+KERNEL = """
+qprof doctor >doctor
+qprof record -o waits -- ./service 100
+
+mkfifo orders
+./linked <orders >answers & exec 3>orders
+until grep -q ready answers; do sleep 0.1; done
+qprof attach linked -o attached --duration 1s
+qprof record -o whole --system-wide --duration 1s
+exec 3>&-
+wait
+
+echo slow | qprof record -o flight --flight-recorder --slower-than reload=500ms -- ./service
+unshare --pid --fork --mount-proc qprof record -o contained -- ./scenarios hop
+"""
+JOINED = """
+groupadd -f tracing
+lttng-sessiond --daemonize --pidfile="$PWD/daemon"
+trap 'pid=$(cat daemon); kill $pid; tail --pid=$pid -f /dev/null' EXIT
+lttng create mine --output="$PWD/mine"
+lttng enable-event -k sched_switch
+lttng enable-channel -u --subbuf-size=1M functions
+lttng start
+qprof record --session mine -- ./scenarios hop
+setpriv --reuid=nobody --regid=nogroup --groups=tracing qprof record -o member -- ./scenarios hop
+lttng list >sessions
+lttng list mine >rules
+lttng destroy mine
+"""
+NO_PRIVILEGES = """
+as_nobody() { HOME=/nonexistent setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"; }
+as_nobody qprof doctor >doctor
+for name in states hop contend; do
+    as_nobody qprof record -o $name -- ./scenarios $name >$name.witness
+done
+"""
+
+
+def linked():
+    return build_program("service.c", link=True, name="linked")
+
+
+kernel = pytest.mark.in_guest(KERNEL, programs=["service.c", "scenarios.c", linked])
+joined = pytest.mark.in_guest(JOINED, programs=["scenarios.c"])
+no_privileges = pytest.mark.in_guest(NO_PRIVILEGES, programs=["scenarios.c"])
+
+
+def read(qprof, guest, name, scheduler="lttng"):
+    report = qprof.report(guest.folder / name)
+    assert (report["scheduler"], report["lost_events"]) == (scheduler, 0)
+    return report
+
+
+@kernel
+def test_doctor_finds_the_modules(guest):
+    assert guest.read("doctor").endswith("will use: lttng\n")
+
+
+@kernel
+def test_the_causes_of_waits_are_recorded(qprof, guest):
+    events = qprof.babeltrace(guest.folder / "waits").stdout
+    for name in ("sched_waking", "x86_irq_vectors_local_timer_entry", "irq_softirq_entry",
+                 "syscall_entry_clock_nanosleep", "lttng_statedump_process_pid_ns"):
+        assert f" {name}: " in events
+    assert "sched_stat_" not in events and "syscall_entry_mmap" not in events
+
+
+@kernel
+@pytest.mark.parametrize("name", ["attached", "whole"])
+def test_a_running_process(qprof, guest, name):
+    report = read(qprof, guest, name)
+    tock = report.function("tock")
+    assert tock["total"]["blocked_ns"] > 0.9e6 * tock["calls"] > 0
+    assert report.thread("sleeper")["blocked_ns"] > 0.9e9
+
+
+@kernel
+def test_a_snapshot_has_the_kernels_events(qprof, guest):
+    reload = read(qprof, guest, "flight").function("reload")
+    assert reload["calls"] == 1 and reload["total"]["blocked_ns"] > 550e6
+
+
+@kernel
+def test_a_recorder_in_a_pid_namespace(qprof, guest):
+    assert read(qprof, guest, "contained").function("hop_to")["migrations"] == 20
+
+
+@joined
+@pytest.mark.parametrize("name", ["mine", "member"])
+def test_the_users_session_and_the_tracing_group(qprof, guest, name):
+    assert read(qprof, guest, name).function("hop_to")["migrations"] == 20
+
+
+@joined
+def test_the_users_session_is_left_as_it_was(guest):
+    assert "mine [active]" in guest.read("sessions") and "qprof-" not in guest.read("sessions")
+    rules = [line.split()[0] for line in guest.read("rules").splitlines()
+             if "(type:" in line and "[enabled]" in line]
+    assert rules == ["sched_switch"]
+
+
+@no_privileges
+def test_doctor_says_how_to_enable_each_source(guest):
+    said = guest.read("doctor")
+    assert said.count("unavailable") == 3 and said.endswith("will use: self\n")
+    assert "usermod -aG tracing" in said and "perf_event_paranoid" in said
+
+
+@no_privileges
+@pytest.mark.parametrize("name, functions", [("states", "compute doze"), ("contend", "left right")])
+def test_self_source(qprof, guest, name, functions):
+    report = read(qprof, guest, name, "self")
+    witness = parse_witness(guest.read(f"{name}.witness"))
+    for function in functions.split():
+        total, told = report.function(function)["total"], witness[function]
+        for key in ("wall_ns", "running_ns"):
+            assert total[key] == pytest.approx(told[key], abs=0.03 * told["wall_ns"])
+
+
+@no_privileges
+def test_self_source_finds_migrations(qprof, guest):
+    assert read(qprof, guest, "hop", "self").function("hop_to")["migrations"] == 20
