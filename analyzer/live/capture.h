@@ -1,0 +1,81 @@
+/*
+ * A recording that is watched as it is made: qprof-record streams to a private lttng-relayd, which
+ * is followed. However this process ends, both end and the unsaved trace is deleted; the profiled
+ * program runs on. Any thread may call these, until qp_capture_destroy().
+ */
+#pragma once
+#include "analyzer/live/snapshot.h"
+#include "common/error.h"
+
+/* Every member is optional, but for one of `process`, `program` and `system_wide`. */
+struct qp_capture_request {
+	const char *target;  /* USER@HOST */
+	const char *process; /* a PID or a name to attach to */
+	char **program;      /* or the words of a program to launch */
+	char **environment;  /* its NAME=VALUE pairs */
+	const char *cwd;
+	bool system_wide;
+
+	const char *scheduler; /* as --scheduler */
+	char **include, **exclude;
+	bool sample;
+	char **probes;
+	bool suspended;
+	char **options; /* any other words for qprof-record */
+
+	const char *sysroot, *symbols;
+};
+
+enum qp_capture_state {
+	QP_CAPTURE_STARTING,
+	QP_CAPTURE_RECORDING,
+	QP_CAPTURE_SUSPENDED,
+	QP_CAPTURE_STOPPING,
+	QP_CAPTURE_FINISHED, /* the trace is whole; a launched program may still run */
+	QP_CAPTURE_FAILED,
+};
+
+/* "starting", "recording", "suspended", "stopping", "finished" or "failed". */
+const char *qp_capture_state_name(enum qp_capture_state state);
+
+/* Start it as all zeroes: g_auto(qp_capture_status) status = { 0 }; */
+struct qp_capture_status {
+	enum qp_capture_state state;
+	int pid;         /* 0 while starting */
+	bool exited;     /* a launched program has */
+	int exit_status; /* as a shell gives it */
+	char *problem;   /* why it failed, or else the last warning; or NULL */
+	char *output;    /* the last lines that the recorder and a launched program wrote */
+};
+
+void qp_capture_status_clear(struct qp_capture_status *status);
+typedef struct qp_capture_status qp_capture_status;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_capture_status, qp_capture_status_clear)
+
+struct qp_capture;
+
+/* Returns at once. Most failures, such as a wrong PID, show later as QP_CAPTURE_FAILED. */
+struct qp_capture *qp_capture_start(const struct qp_capture_request *request, GError **error);
+/* Detaches, and deletes the trace. Accepts NULL. */
+void qp_capture_destroy(struct qp_capture *capture);
+typedef struct qp_capture qp_capture;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_capture, qp_capture_destroy)
+
+void qp_capture_get_status(struct qp_capture *capture, struct qp_capture_status *status);
+/* The caller unrefs it. */
+struct qp_snapshot *qp_capture_snapshot(struct qp_capture *capture);
+
+/*
+ * Gives the recorder a command and waits for its answer: suspend, resume, stop, detach, kill,
+ * or include, exclude or signal with their `words`, which may be NULL.
+ */
+bool qp_capture_command(struct qp_capture *capture, const char *command, char **words,
+			GError **error);
+
+/*
+ * Saves the trace so far, or all of it once finished, as `qprof record -o` would: an earlier
+ * recording is kept as .old, and anything else in the way is an error.
+ */
+bool qp_capture_save(struct qp_capture *capture, const char *path, GError **error);
+/* Where the trace is until the capture is destroyed. Read it only once it has finished. */
+const char *qp_capture_folder(const struct qp_capture *capture);
