@@ -65,6 +65,8 @@ struct qp_callstack {
 
 	struct qp_thread *thread; /* that runs it, or last did */
 	uint64_t fiber;
+	bool estimated; /* its calls come from samples */
+	bool silent;    /* observers are told of the thread's recorded calls instead */
 	struct qp_callstack_context *context;
 };
 
@@ -72,7 +74,8 @@ struct qp_callstack {
 struct qp_callstack_context {
 	struct qp_audience *audience;
 	struct qp_stacks *stacks;
-	struct qp_function below; /* the function of every frames[0] */
+	struct qp_function below;         /* the function of every frames[0] */
+	const struct qp_stack *backtrace; /* of the call that is being entered, or NULL */
 	uint64_t epochs;
 	bool met_depth_limit;
 };

@@ -26,6 +26,7 @@ struct qp_task {
 	enum qp_migration_cause migration_cause;
 
 	struct qp_callstack *own_stack, *callstack; /* NULL before its first step */
+	struct qp_estimates *estimates;             /* NULL unless it is being sampled */
 	int32_t last_step_cpu;
 	struct qp_backlog *backlog; /* steps that are still to be applied, or NULL */
 };
@@ -60,6 +61,7 @@ struct qp_model {
 	GHashTable *processes;  /* pid to an array of tasks */
 	GPtrArray *backlogged;  /* tasks with a backlog */
 	GHashTable *fibers;
+	GHashTable *self_parts;
 
 	GArray *cpus;
 	uint64_t scheduler_gap_until_ns; /* on any CPU */
@@ -117,6 +119,21 @@ void qp_steps_apply_single(struct qp_model *model, const struct qp_record *recor
 void qp_steps_gap(struct qp_model *model, const struct qp_record *record);
 void qp_steps_gap_in(struct qp_task *task, uint64_t time_ns);
 void qp_steps_stop(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
+
+/* estimates.c: what samples say */
+GHashTable *qp_self_parts_create(void);
+void qp_estimates_apply(struct qp_model *model, const struct qp_record *record);
+/* These two go with the same for the recorded calls. They accept a task with no samples. */
+void qp_estimates_set_state(struct qp_model *model, struct qp_task *task, enum qp_state state,
+			    uint64_t time_ns);
+void qp_estimates_count_migration(struct qp_task *task, uint64_t time_ns);
+/* The thread's first recorded call comes: observers must not be told of both kinds. */
+void qp_estimates_give_way(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
+void qp_estimates_stop(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
+void qp_estimates_discard(struct qp_task *task);
+struct qp_callstack *qp_estimates_callstack(const struct qp_task *task); /* or NULL */
+/* The one whose calls observers are told of, or NULL. */
+struct qp_callstack *qp_task_shown_callstack(const struct qp_task *task);
 
 /* fibers.c */
 GHashTable *qp_fibers_create(void);

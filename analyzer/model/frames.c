@@ -32,12 +32,22 @@ void qp_frames_begin_epoch(struct qp_callstack *callstack)
 	callstack->frames[0].self = (struct qp_times){ 0 };
 }
 
+/* Samples may have found it before its first recorded call. */
+static void forget_estimates(struct qp_function *function)
+{
+	function->is_recorded = true;
+	function->figures.total = function->figures.self = (struct qp_times){ 0 };
+	function->figures.migrations = 0;
+}
+
 struct qp_activity *qp_frames_activity(struct qp_callstack *callstack, struct qp_function *function)
 {
 	if (function->cached_epoch == callstack->epoch)
 		return function->cached_activity;
 	struct qp_activity *activity = g_hash_table_lookup(callstack->activities, function);
 	if (!activity) {
+		if (!callstack->estimated && !function->is_recorded)
+			forget_estimates(function);
 		activity = g_new0(struct qp_activity, 1);
 		g_hash_table_insert(callstack->activities, function, activity);
 	}
@@ -62,13 +72,22 @@ const struct qp_stack *qp_frames_stack(struct qp_callstack *callstack, uint32_t 
 	return frames[depth].stack;
 }
 
+static struct qp_function *caller_at(const struct qp_callstack *callstack, uint32_t depth)
+{
+	const struct qp_stack *stack = callstack->frames[depth].stack; /* perhaps a backtrace */
+	if (stack && stack->caller)
+		return stack->caller->function;
+	return depth > 1 ? callstack->frames[depth - 1].function : NULL;
+}
+
 static struct qp_call call_at(struct qp_callstack *callstack, uint32_t depth)
 {
 	bool wants_stack = callstack->context->audience->wants_stacks;
 	return (struct qp_call){
 		.thread = callstack->thread,
 		.function = callstack->frames[depth].function,
-		.caller = depth > 1 ? callstack->frames[depth - 1].function : NULL,
+		.caller = caller_at(callstack, depth),
+		.estimated = callstack->estimated,
 		.begin_ns = callstack->frames[depth].begin_ns,
 		.fiber = callstack->fiber,
 		.depth = depth - 1,
@@ -78,7 +97,8 @@ static struct qp_call call_at(struct qp_callstack *callstack, uint32_t depth)
 
 void qp_frames_announce(struct qp_callstack *callstack, uint32_t depth)
 {
-	if (!callstack->context->audience->wants_enters || !qp_frames_are_counted(callstack))
+	if (!callstack->context->audience->wants_enters || callstack->silent ||
+	    !qp_frames_are_counted(callstack))
 		return;
 	struct qp_call call = call_at(callstack, depth);
 	QP_TELL(callstack->context->audience, on_enter, &call);
@@ -97,7 +117,7 @@ static void open_frame(struct qp_callstack *callstack, struct qp_function *funct
 	frame->activity = activity;
 	frame->begin_ns = callstack->now_ns;
 	frame->unsettled_self_ns = 0;
-	frame->stack = NULL;
+	frame->stack = callstack->estimated ? NULL : callstack->context->backtrace;
 	activity->open++;
 }
 
@@ -141,6 +161,19 @@ static void count_call(struct qp_callstack *callstack, const struct qp_call *cal
 	QP_TELL(callstack->context->audience, on_call, call);
 }
 
+static void count_estimate(struct qp_callstack *callstack, const struct qp_call *call)
+{
+	struct qp_figures *figures = &call->function->figures;
+	if (!call->function->is_recorded) {
+		qp_times_add(&figures->self, &call->self);
+		qp_times_add(&figures->total, &call->counted);
+		figures->migrations += call->outermost ? call->migrations : 0;
+	}
+	if (!callstack->silent) {
+		QP_TELL(callstack->context->audience, on_call, call);
+	}
+}
+
 static void close_frame(struct qp_callstack *callstack)
 {
 	callstack->frames[callstack->depth].activity->open--;
@@ -157,7 +190,10 @@ void qp_frames_pop(struct qp_callstack *callstack, bool exited)
 		call.outermost = frame->activity->open == 1;
 		if (call.outermost)
 			call.counted = call.total;
-		count_call(callstack, &call, call.outermost ? call.migrations : 0);
+		if (callstack->estimated)
+			count_estimate(callstack, &call);
+		else
+			count_call(callstack, &call, call.outermost ? call.migrations : 0);
 	}
 	close_frame(callstack);
 }

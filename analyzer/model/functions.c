@@ -148,6 +148,7 @@ void qp_figures_merge(struct qp_figures *into, const struct qp_figures *from)
 	into->incomplete += from->incomplete;
 	into->migrations += from->migrations;
 	into->samples += from->samples;
+	into->self_samples += from->self_samples;
 	into->callees += from->callees;
 }
 

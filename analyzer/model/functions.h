@@ -22,8 +22,9 @@ enum qp_function_kind {
 struct qp_figures {
 	struct qp_durations durations; /* of complete calls; its count is `calls` */
 	struct qp_times total, self;
-	uint64_t incomplete, migrations, samples;
-	uint64_t callees; /* calls that it made itself */
+	uint64_t incomplete, migrations;
+	uint64_t samples, self_samples; /* with it anywhere on the stack, and innermost */
+	uint64_t callees;               /* calls that it made itself */
 };
 
 struct qp_function {
@@ -31,6 +32,9 @@ struct qp_function {
 	/* Private to the call stack: spares it a look-up while one thread keeps calling. */
 	uint64_t cached_epoch;
 	struct qp_activity *cached_activity;
+	uint64_t last_sample; /* private: the number of the last one that counted it */
+	bool is_recorded;     /* a call of it was seen, so samples add nothing to its times */
+	bool in_backtrace;    /* of a selected call */
 
 	uint32_t index; /* dense, from 0, in order of appearance */
 	enum qp_function_kind kind;
@@ -70,6 +74,12 @@ const char *qp_module_recorded_name(const struct qp_module *module, uint64_t off
 
 void qp_figures_merge(struct qp_figures *into, const struct qp_figures *from);
 void qp_figures_clear(struct qp_figures *figures);
+
+/* Whether the times come from samples. */
+static inline bool qp_figures_are_estimated(const struct qp_figures *figures)
+{
+	return !figures->durations.count && !figures->incomplete;
+}
 
 static inline bool qp_figures_are_empty(const struct qp_figures *figures)
 {

@@ -18,6 +18,7 @@ struct qp_model *qp_model_create(const struct qp_selection *selection)
 	model->calls.stacks = qp_stacks_create();
 	model->backlogged = g_ptr_array_new();
 	model->fibers = qp_fibers_create();
+	model->self_parts = qp_self_parts_create();
 	model->cpus = g_array_new(FALSE, TRUE, sizeof(struct qp_cpu));
 	qp_tasks_init(model);
 	return model;
@@ -31,6 +32,7 @@ void qp_model_destroy(struct qp_model *model)
 	qp_tasks_deinit(model);
 	g_array_unref(model->cpus);
 	g_hash_table_destroy(model->fibers);
+	g_hash_table_destroy(model->self_parts);
 	g_ptr_array_unref(model->backlogged);
 	qp_stacks_destroy(model->calls.stacks);
 	qp_functions_destroy(model->functions);
@@ -89,6 +91,7 @@ static void apply(struct qp_model *model, const struct qp_record *record)
 		[QP_RECORD_FUNCTION_GAP] = qp_steps_gap,
 		[QP_RECORD_STEP] = qp_steps_apply_single,
 		[QP_RECORD_STEPS] = apply_to_task,
+		[QP_RECORD_SAMPLE] = qp_estimates_apply,
 		[QP_RECORD_PROCESS_END] = qp_tasks_end_process,
 	};
 	model->latest_ns = MAX(model->latest_ns, record->time_ns);
@@ -116,6 +119,8 @@ static void begin_range(struct qp_model *model)
 		task->since_ns = task->last_step_ns = task->thread.begin_ns = begin_ns;
 		if (task->own_stack)
 			qp_callstack_restart(task->own_stack, begin_ns);
+		if (task->estimates)
+			qp_callstack_restart(qp_estimates_callstack(task), begin_ns);
 	}
 	qp_fibers_restart(model, begin_ns);
 }
@@ -172,8 +177,8 @@ static bool apply_next(struct qp_model *model, uint64_t until_ns)
 		return false;
 	if (reach(model, next.record.time_ns))
 		apply(model, &next.record);
-	else if (next.record.kind == QP_RECORD_STEPS)
-		next.record.reader->destroy(next.record.reader);
+	else
+		qp_record_discard(&next.record);
 	return true;
 }
 
@@ -276,10 +281,11 @@ static uint64_t known_until(const struct qp_model *model, const struct qp_task *
 void qp_model_visit_open_calls(struct qp_model *model,
 			       void (*visit)(void *data, const struct qp_call *call), void *data)
 {
-	QP_FOR_EACH(struct qp_task, task, model->tasks)
-		if (task->callstack && task->thread.selected && model->audience.listening)
-			qp_callstack_visit_open(task->callstack, known_until(model, task), visit,
-						data);
+	QP_FOR_EACH(struct qp_task, task, model->tasks) {
+		struct qp_callstack *callstack = qp_task_shown_callstack(task);
+		if (callstack && task->thread.selected && model->audience.listening)
+			qp_callstack_visit_open(callstack, known_until(model, task), visit, data);
+	}
 }
 
 struct qp_times qp_model_thread_times(const struct qp_model *model, const struct qp_thread *thread)

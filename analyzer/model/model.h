@@ -27,12 +27,16 @@ struct qp_facts {
 	const char *clock;   /* interned: what the hooks read, for people; NULL if not told */
 	double hook_cost_ns; /* of one call's entry and exit; 0 if not measured */
 	const char *command; /* interned: what was recorded; NULL if not told */
-	bool damaged;        /* a part could not be read; a note says which */
+	struct qp_sample_facts {
+		uint64_t taken, truncated, polled;
+	} sampling;
+	bool damaged; /* a part could not be read; a note says which */
 
 	uint64_t first_ns;         /* of the whole recording: where relative times count from */
 	uint64_t begin_ns, end_ns; /* of what was accounted */
 	bool has_wakeups, has_interrupts, has_syscalls, has_steps;
 	uint32_t cpu_count;
+	uint64_t samples; /* of selected threads */
 };
 
 struct qp_bound {
@@ -72,6 +76,9 @@ const char *qp_scheduler_name(enum qp_scheduler scheduler);
 /* Something the user must know to trust the figures. Repeats are dropped. */
 void qp_model_note(struct qp_model *model, const char *format, ...) G_GNUC_PRINTF(2, 3);
 const GPtrArray *qp_model_notes(const struct qp_model *model); /* of char */
+
+/* Of struct qp_self_part, which stay the model's. The caller frees the list. */
+GList *qp_model_self_parts(const struct qp_model *model);
 
 struct qp_facts *qp_model_facts(struct qp_model *model);
 struct qp_functions *qp_model_functions(struct qp_model *model);

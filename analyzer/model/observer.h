@@ -16,12 +16,18 @@ struct qp_call {
 	uint64_t fiber; /* 0: the thread's own stack. Calls nest within one fiber. */
 	uint32_t depth; /* open calls below it */
 	bool complete;
+	/*
+	 * No call was seen: samples had the function on the stack for this long. Its times count,
+	 * but it is neither a call nor an incomplete one. Only for a thread with no recorded calls.
+	 */
+	bool estimated;
 	bool outermost; /* no other call of the function is open below it */
 	/* Only its exit was seen, so there was no on_enter, and it covers calls told before. */
 	bool unannounced;
 	/* What it adds to the function's total: nothing for a recursive call. */
 	struct qp_times counted;
-	const struct qp_stack *stack; /* itself included; NULL unless an observer wants_stacks */
+	/* Itself included; NULL unless an observer wants_stacks. A backtrace makes it deeper. */
+	const struct qp_stack *stack;
 };
 
 /* Who ended a wait. */
@@ -118,6 +124,9 @@ struct qp_observer {
 	void (*on_folded)(void *data, const struct qp_call *call, uint64_t calls);
 	void (*on_migration)(void *data, const struct qp_migration *migration);
 	void (*on_mark)(void *data, const struct qp_mark *mark);
+	/* Once the next one has taken its place, so that its times are known. */
+	void (*on_sample)(void *data, const struct qp_thread *thread,
+			  const struct qp_sample *sample);
 
 	/* Of all threads, since any of them can make a selected one wait. */
 	void (*on_span)(void *data, const struct qp_span *span);

@@ -4,12 +4,19 @@
 
 #define FIRST_CAPACITY 64
 
+void qp_record_discard(const struct qp_record *record)
+{
+	if (record->kind == QP_RECORD_STEPS)
+		record->reader->destroy(record->reader);
+	else if (record->kind == QP_RECORD_SAMPLE)
+		g_free(record->sample);
+}
+
 void qp_queue_clear(struct qp_queue *queue)
 {
 	struct qp_queued left;
 	while (qp_queue_pop(queue, UINT64_MAX, &left))
-		if (left.record.kind == QP_RECORD_STEPS)
-			left.record.reader->destroy(left.record.reader);
+		qp_record_discard(&left.record);
 	g_free(queue->ring);
 	g_free(queue->heap);
 	*queue = (struct qp_queue){ 0 };

@@ -25,3 +25,6 @@ static inline size_t qp_queue_length(const struct qp_queue *queue)
 {
 	return queue->ring_count + queue->heap_count;
 }
+
+/* Frees what a record owns, if it will not be applied. */
+void qp_record_discard(const struct qp_record *record);

@@ -1,5 +1,6 @@
 /* The model's input: plain records, the same from every trace dialect. */
 #pragma once
+#include "analyzer/model/samples.h"
 #include "analyzer/model/steps.h"
 
 #define QP_NAME_SIZE 64
@@ -60,7 +61,9 @@ enum qp_record_kind {
 	QP_RECORD_FUNCTION_GAP,  /* until_ns: any thread may lack QP_RECORD_STEP records */
 	QP_RECORD_STEP,          /* single */
 	QP_RECORD_STEPS,         /* reader, which the model then owns; the time of its first step */
-	QP_RECORD_PROCESS_END,   /* ending; thread.tid, if not 0, is the thread at fault */
+	/* sample, which the model then owns. NULL ends the thread's, or with no tid everyone's. */
+	QP_RECORD_SAMPLE,
+	QP_RECORD_PROCESS_END, /* ending; thread.tid, if not 0, is the thread at fault */
 };
 
 #define QP_SIGNAL_UNTOLD (-1)
@@ -106,6 +109,7 @@ struct qp_record {
 		} ending;
 		struct qp_thread_id alias;
 		struct qp_step_reader *reader;
+		struct qp_sample *sample;
 		const char *syscall; /* its name, interned */
 		enum qp_state state;
 		int32_t old_tid;

@@ -98,6 +98,8 @@ size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct
 		task->callstack = task->own_stack;
 	size_t done = 0;
 	while (done < count && steps[done].time_ns <= until_ns) {
+		if (task->estimates && steps[done].kind <= QP_STEP_STACK)
+			qp_estimates_give_way(model, task, steps[done].time_ns);
 		size_t calls =
 			qp_callstack_run(task->callstack, steps + done, count - done, until_ns);
 		if (calls) {

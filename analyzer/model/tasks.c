@@ -11,6 +11,7 @@ static void drop_callstacks(struct qp_task *task)
 static void destroy_task(gpointer data)
 {
 	qp_backlog_discard(data);
+	qp_estimates_discard(data);
 	drop_callstacks(data);
 	g_free(data);
 }
@@ -35,7 +36,10 @@ void qp_tasks_deinit(struct qp_model *model)
 
 const struct qp_stack *qp_thread_stack(const struct qp_thread *thread)
 {
-	struct qp_callstack *callstack = ((const struct qp_task *)thread)->callstack;
+	const struct qp_task *task = (const struct qp_task *)thread;
+	struct qp_callstack *callstack = task->callstack;
+	if (!callstack || !callstack->depth)
+		callstack = qp_estimates_callstack(task);
 	return callstack ? qp_callstack_stack(callstack) : NULL;
 }
 
@@ -111,6 +115,7 @@ void qp_task_end(struct qp_model *model, struct qp_task *task, uint64_t time_ns)
 		qp_task_set_state(model, task, QP_UNKNOWN, task->last_step_ns, QP_NO_CPU);
 	qp_task_set_state(model, task, QP_UNKNOWN, time_ns, QP_NO_CPU);
 	qp_steps_stop(model, task, time_ns);
+	qp_estimates_stop(model, task, time_ns);
 	drop_callstacks(task);
 	qp_task_set_syscall(model, task, NULL);
 	task->on_cpu = false;
@@ -125,6 +130,7 @@ static bool is_from_scheduler(const struct qp_model *model, const struct qp_reco
 	case QP_RECORD_STEP:
 	case QP_RECORD_STEPS:
 	case QP_RECORD_NAME:
+	case QP_RECORD_SAMPLE:
 		return false;
 	case QP_RECORD_DESCRIBE:
 	case QP_RECORD_STATE:

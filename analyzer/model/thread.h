@@ -10,6 +10,7 @@ struct qp_thread {
 	char name[QP_NAME_SIZE]; /* any bytes */
 	bool selected;
 	bool has_calls;
+	bool sampled;
 	bool scheduled; /* the scheduler's records name it */
 
 	uint64_t begin_ns, end_ns; /* end_ns is set once it has ended */
@@ -34,8 +35,9 @@ struct qp_thread {
 /* Whether reports list it. */
 static inline bool qp_thread_is_listed(const struct qp_thread *thread)
 {
-	return thread->selected && (thread->scheduled || thread->has_calls);
+	return thread->selected && (thread->scheduled || thread->has_calls || thread->sampled);
 }
 
-/* Its open calls. In an observer, right only for the threads that the callback names. */
+/* Its open calls or, with none, its latest sample. In an observer, right only for the threads that
+ * the callback names. */
 const struct qp_stack *qp_thread_stack(const struct qp_thread *thread);

@@ -5,7 +5,7 @@ void qp_call_sums_add(struct qp_call_sums *sums, const struct qp_call *call, uin
 {
 	if (call->complete)
 		sums->calls += calls;
-	else
+	else if (!call->estimated)
 		sums->incomplete += calls;
 	if (total == &call->total || call->outermost)
 		sums->migrations += call->migrations;

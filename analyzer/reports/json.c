@@ -76,6 +76,8 @@ json_t *qp_json_function(const struct qp_row *row)
 	add_count(object, "max_ns", durations->max_ns);
 	add_count(object, "migrations", figures->migrations);
 	add_count(object, "samples", figures->samples);
+	add_count(object, "self_samples", figures->self_samples);
+	json_object_set_new(object, "estimated", json_boolean(qp_figures_are_estimated(figures)));
 	add_count(object, "hooks_ns", (uint64_t)row->hooks_ns);
 	if (function->unnamed_reason)
 		json_object_set_new(object, "unnamed_reason",

@@ -93,7 +93,7 @@ static void add_model(struct qp_profile *profile, struct qp_model *model)
 	}
 	profile->end_ns = MAX(profile->end_ns, facts->end_ns);
 	QP_FOR_EACH(struct qp_function, function, qp_functions_all(qp_model_functions(model)))
-		if (!qp_figures_are_empty(&function->figures))
+		if (!qp_figures_are_empty(&function->figures) || function->in_backtrace)
 			add_function(profile, function, facts->hook_cost_ns);
 }
 

@@ -17,7 +17,7 @@ struct qp_row {
 struct qp_profile {
 	const GPtrArray *models;
 	struct qp_symbolizer *symbolizer;
-	GPtrArray *rows;             /* every function that ran, in order of appearance */
+	GPtrArray *rows; /* every function that ran or is in a backtrace, in order of appearance */
 	enum qp_scheduler scheduler; /* the weakest host's */
 	uint64_t lost_events;
 	uint64_t first_ns, begin_ns, end_ns; /* as in qp_facts, over all hosts */

@@ -144,6 +144,26 @@ static void add_hook_cost(const struct qp_profile *profile, double cost_ns, GPtr
 	g_ptr_array_add(footnotes, g_string_free(text, FALSE));
 }
 
+static void add_sampling(const struct qp_facts *facts, GPtrArray *footnotes)
+{
+	const struct qp_sample_facts *sampling = &facts->sampling;
+	if (!sampling->taken)
+		return;
+	add_once(footnotes,
+		 g_strdup("Functions with no calls, marked ~, have estimates from samples: the "
+			  "fewer samples, the less exact."));
+	if (sampling->polled > sampling->taken / 10)
+		add_once(footnotes, g_strdup("The stacks of waits were polled, so short waits may "
+					     "be misplaced."));
+	if (sampling->truncated > sampling->taken / 100)
+		add_once(
+			footnotes,
+			g_strdup_printf(
+				"%.0f%% of the samples lack their outer callers; if the stacks are "
+				"deep, record with a larger --sample-stack.",
+				100.0 * (double)sampling->truncated / (double)sampling->taken));
+}
+
 GPtrArray *qp_profile_footnotes(const struct qp_profile *profile)
 {
 	GPtrArray *footnotes = g_ptr_array_new_with_free_func(g_free);
@@ -152,6 +172,7 @@ GPtrArray *qp_profile_footnotes(const struct qp_profile *profile)
 		const struct qp_facts *facts = qp_model_facts(model);
 		if (source_limit(facts))
 			add_once(footnotes, g_strdup(source_limit(facts)));
+		add_sampling(facts, footnotes);
 		add_endings(profile, model, footnotes);
 		hook_cost_ns = MAX(hook_cost_ns, facts->hook_cost_ns);
 	}
@@ -181,7 +202,7 @@ char *qp_profile_heading(const struct qp_profile *profile)
 static bool any_model_has_steps(const struct qp_profile *profile)
 {
 	QP_FOR_EACH(struct qp_model, model, profile->models)
-		if (qp_model_facts(model)->has_steps)
+		if (qp_model_facts(model)->has_steps || qp_model_facts(model)->sampling.taken)
 			return true;
 	return false;
 }

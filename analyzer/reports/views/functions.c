@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analyzer/reports/remarks.h"
-#include "analyzer/reports/view.h"
+#include "analyzer/reports/self_split.h"
 
 /* A smaller share of the hooks is not worth a column. */
 #define LEAST_HOOK_PERMILLE 10
@@ -30,6 +30,8 @@ const struct qp_column qp_function_columns[] = {
 	{ "self_blocked_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
 	{ "self_unknown_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
 	{ "hooks_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "self_samples", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "estimated", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
 	{ NULL, "Hooks", QP_COLUMN_PERMILLE, QP_IF_ANY },
 	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
@@ -78,18 +80,23 @@ static void add_row(struct qp_table *table, const struct qp_row *row)
 	add_durations(table, &figures->durations);
 	qp_table_add_states(table, &figures->self);
 	qp_table_add_number(table, (int64_t)row->hooks_ns);
+	qp_table_add_number(table, (int64_t)figures->self_samples);
+	qp_table_add_number(table, qp_figures_are_estimated(figures));
 	if (hook_share >= LEAST_HOOK_PERMILLE)
 		qp_table_add_number(table, hook_share);
 	else
 		qp_table_add_blank(table);
-	qp_table_add_text(table, row->label);
+	g_autofree char *label =
+		g_strconcat(qp_figures_are_estimated(figures) ? "~ " : "", row->label, NULL);
+	qp_table_add_text(table, label);
 }
 
 struct qp_table *qp_function_table(const struct qp_profile *profile, const char *sort)
 {
 	struct qp_table *table = qp_table_create(qp_function_columns);
 	QP_FOR_EACH(const struct qp_row, row, profile->rows)
-		add_row(table, row);
+		if (!qp_figures_are_empty(row->figures))
+			add_row(table, row);
 	qp_table_sort(table, "total");
 	qp_table_sort(table, sort);
 	return table;
@@ -99,14 +106,18 @@ static void print(const struct qp_output *output, const GPtrArray *states G_GNUC
 {
 	if (!output->profile->rows->len)
 		qp_warn("%s", qp_profile_why_no_functions(output->profile));
-	if (output->format == QP_FORMAT_JSON)
+	if (output->format == QP_FORMAT_JSON) {
+		qp_self_split_print(output);
 		return;
+	}
 	if (!output->profile->rows->len && output->format == QP_FORMAT_TEXT) {
 		qp_threads_view.print(output, NULL);
 		return;
 	}
 	g_autoptr(qp_table) table = qp_function_table(output->profile, output->sort);
 	qp_table_print(table, output->format, output->limit, output->file);
+	if (output->format == QP_FORMAT_TEXT)
+		qp_self_split_print(output);
 }
 
 const struct qp_view qp_functions_view = {

@@ -7,6 +7,7 @@
 struct listed_call {
 	const struct qp_thread *thread;
 	struct qp_function *function;
+	const struct qp_stack *backtrace; /* its callers, if it has more than the open calls */
 	uint64_t begin_ns;
 	struct qp_times total;
 	uint32_t depth;
@@ -29,6 +30,7 @@ static const struct qp_column columns[] = {
 	{ "complete", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
 	{ "wall_ns", "Wall", QP_COLUMN_DURATION, QP_ALWAYS },
 	QP_STATE_COLUMNS,
+	{ "backtrace", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
 };
@@ -36,6 +38,8 @@ static const struct qp_column columns[] = {
 static void on_call(void *data, const struct qp_call *call)
 {
 	struct listing *listing = data;
+	if (call->estimated)
+		return;
 	if (listing->calls->len == MAX_CALLS && !listing->full_at_ns) {
 		listing->full_at_ns = call->end_ns;
 		qp_model_note(listing->model,
@@ -44,14 +48,21 @@ static void on_call(void *data, const struct qp_call *call)
 	}
 	if (listing->full_at_ns && call->begin_ns > listing->full_at_ns)
 		return;
-	struct listed_call listed = { call->thread, call->function, call->begin_ns,
-				      call->total,  call->depth,    call->complete };
+	struct listed_call listed = {
+		call->thread,
+		call->function,
+		call->stack->depth > call->depth + 1 ? call->stack->caller : NULL,
+		call->begin_ns,
+		call->total,
+		call->depth,
+		call->complete
+	};
 	g_array_append_val(listing->calls, listed);
 }
 
 static void *observe(struct qp_model *model)
 {
-	static const struct qp_observer observer = { .on_call = on_call };
+	static const struct qp_observer observer = { .wants_stacks = true, .on_call = on_call };
 	struct listing *listing = g_new(struct listing, 1);
 	*listing =
 		(struct listing){ model, g_array_new(FALSE, FALSE, sizeof(struct listed_call)), 0 };
@@ -75,21 +86,39 @@ static int compare_calls(gconstpointer left, gconstpointer right)
 	return (a->depth > b->depth) - (a->depth < b->depth);
 }
 
-static json_t *call_to_json(const struct listed_call *call, const char *name)
+static json_t *call_to_json(struct qp_symbolizer *symbolizer, const struct listed_call *call)
 {
+	const char *name = qp_symbolizer_name(symbolizer, call->function);
 	json_t *object = json_pack("{so si si so so sb}", "name", qp_json_text(name), "pid",
 				   call->thread->pid, "tid", call->thread->tid, "begin_ns",
 				   qp_json_count(call->begin_ns), "depth",
 				   qp_json_count(call->depth), "complete", call->complete);
 	qp_json_add_times(object, &call->total);
+	if (call->backtrace)
+		json_object_set_new(object, "backtrace",
+				    qp_json_stack(symbolizer, call->backtrace));
 	return object;
 }
 
-static void add_row(struct qp_table *table, const struct listed_call *call, const char *name,
-		    uint64_t first_ns)
+static char *describe(struct qp_symbolizer *symbolizer, const struct listed_call *call)
 {
-	g_autofree char *at = g_strdup_printf("%.3f", (double)(call->begin_ns - first_ns) / 1e6);
-	g_autofree char *marked = g_strconcat(name, call->complete ? "" : " (incomplete)", NULL);
+	GString *text = g_string_new(qp_symbolizer_name(symbolizer, call->function));
+	if (!call->complete)
+		g_string_append(text, " (incomplete)");
+	for (const struct qp_stack *caller = call->backtrace; caller; caller = caller->caller)
+		g_string_append_printf(text, " < %s",
+				       qp_symbolizer_name(symbolizer, caller->function));
+	return g_string_free(text, FALSE);
+}
+
+static void add_row(struct qp_table *table, const struct qp_profile *profile,
+		    const struct listed_call *call)
+{
+	const char *name = qp_symbolizer_name(profile->symbolizer, call->function);
+	g_autofree char *backtrace = qp_stack_text(profile->symbolizer, call->backtrace);
+	g_autofree char *at =
+		g_strdup_printf("%.3f", (double)(call->begin_ns - profile->first_ns) / 1e6);
+	g_autofree char *marked = describe(profile->symbolizer, call);
 	g_autofree char *indented = qp_indent(marked, call->depth);
 	qp_table_add_row(table, call);
 	qp_table_add_number(table, (int64_t)call->begin_ns);
@@ -101,6 +130,7 @@ static void add_row(struct qp_table *table, const struct listed_call *call, cons
 	qp_table_add_number(table, call->complete);
 	qp_table_add_number(table, (int64_t)qp_times_wall(&call->total));
 	qp_table_add_states(table, &call->total);
+	qp_table_add_text(table, backtrace);
 	qp_table_add_text(table, indented);
 }
 
@@ -117,13 +147,22 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 	if (output->json)
 		qp_json_begin_list(output->json, "trace");
 	QP_FOR_EACH(const struct listed_call, call, calls) {
-		const char *name = qp_symbolizer_name(output->profile->symbolizer, call->function);
 		if (output->json)
-			qp_json_write_element(output->json, call_to_json(call, name));
+			qp_json_write_element(output->json,
+					      call_to_json(output->profile->symbolizer, call));
 		else
-			add_row(table, call, name, output->profile->first_ns);
+			add_row(table, output->profile, call);
 	}
 	qp_table_print(table, output->format, output->limit, output->file);
+}
+
+static bool check(const struct qp_output *output, GError **error)
+{
+	QP_FOR_EACH(const struct qp_row, row, output->profile->rows)
+		if (!qp_figures_are_estimated(row->figures))
+			return true;
+	return qp_view_needs_functions(output, error) &&
+	       qp_fail(error, "samples show no single calls: use --tree, or record with --probe");
 }
 
 static const struct qp_view trace_view = {
@@ -131,7 +170,7 @@ static const struct qp_view trace_view = {
 	.help = "Each call, in order and indented, with its times",
 	.observe = observe,
 	.destroy = destroy,
-	.check = qp_view_needs_functions,
+	.check = check,
 	.print = print,
 };
 QP_VIEW(trace_view);
