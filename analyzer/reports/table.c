@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analyzer/reports/cells.h"
-#include "common/text.h"
+#include "common/csv.h"
 
 bool qp_format_parse(const char *name, enum qp_format *format, GError **error)
 {
@@ -132,14 +132,8 @@ const void *qp_table_subject(const struct qp_table *table, size_t row)
 
 static void print_csv_text(const char *text, FILE *out)
 {
-	g_autofree char *printable = qp_text_printable(text);
-	g_autoptr(GString) field = g_string_new(printable);
-	/* A spreadsheet would run these as formulas. */
-	if (*printable && strchr("=+-@", *printable))
-		g_string_prepend_c(field, '\'');
-	const char *quote = strpbrk(printable, ",;\"") ? "\"" : "";
-	g_string_replace(field, "\"", "\"\"", 0);
-	fprintf(out, "%s%s%s", quote, field->str, quote);
+	g_autofree char *field = qp_csv_field(text);
+	fputs(field, out);
 }
 
 static void print_csv_cell(const struct qp_column *column, const struct qp_cell *cell, FILE *out)
