@@ -60,7 +60,7 @@ def test_a_signal_reaches_the_program_and_nothing_is_left(qprof, service, number
 
 
 def test_ctrl_c_reaches_the_program_once(qprof):
-    script = "trap 'echo caught; left=3' INT; echo ready 1; left=-1\n"
+    script = "trap 'echo caught; left=3' INT; left=-1; echo ready 1\n"
     script += "while [ $left != 0 ]; do sleep 0.05; left=$((left - 1)); done; exit 5"
     keyboard, terminal = pty.openpty()
     isolation.need_own_daemon()
