@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/recorder/files.h"
+#include "common/files.h"
 
 static bool open_fifo(struct qp_control *control, const char *path, GError **error)
 {

@@ -2,7 +2,7 @@
 #pragma once
 #include <jansson.h>
 
-#include "runtime/recorder/lines.h"
+#include "common/lines.h"
 #include "runtime/recorder/options.h"
 
 struct qp_control {

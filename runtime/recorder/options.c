@@ -1,26 +1,26 @@
 #include "runtime/recorder/options.h"
 
 #include "common/duration.h"
+#include "common/files.h"
 #include "common/paths.h"
-#include "runtime/recorder/files.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/methods.h"
 
 #define DEFAULT_MAX_SNAPSHOTS 10
-#define MIN_BUFFER_SIZE (2 * QP_MIB)
-#define MAX_BUFFER_SIZE (4096 * QP_MIB)
+#define MIN_SIZE (2 * QP_MIB)
+#define MAX_SIZE (4096 * QP_MIB)
 
 /* What needs converting after GOption has read it. */
 struct raw {
 	char *scheduler, *duration, *min_duration, *max_depth, *max_snapshots, *buffer_size;
-	char *tunnel;
+	char *keep_last, *tunnel;
 	gboolean per_event, system_wide, flight_recorder, suspended;
 };
 
 static void clear_raw(struct raw *raw)
 {
 	char *texts[] = { raw->scheduler,     raw->duration,    raw->min_duration, raw->max_depth,
-			  raw->max_snapshots, raw->buffer_size, raw->tunnel };
+			  raw->max_snapshots, raw->buffer_size, raw->keep_last,    raw->tunnel };
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
 }
@@ -36,6 +36,8 @@ static void add_destination_entries(GOptionContext *context, struct qp_options *
 		{ "output", 'o', 0, TEXT, &o->output, "Write the trace here (" QP_DEFAULT_TRACE ")",
 		  "DIR" },
 		{ "url", 0, 0, TEXT, &o->url, "Stream it to an lttng-relayd", "net://HOST" },
+		{ "keep-last", 0, 0, TEXT, &raw->keep_last,
+		  "Let the relay keep only this much of each stream", "SIZE" },
 		{ "session", 0, 0, TEXT, &o->session, "Write it into your LTTng session", "NAME" },
 		{ "target", 0, 0, TEXT, &o->target, "Record on another machine, by ssh",
 		  "USER@HOST" },
@@ -129,9 +131,11 @@ static bool parse_count(const char *name, const char *text, uint32_t *count, GEr
 	return true;
 }
 
-static bool parse_size(const char *text, uint64_t *size, GError **error)
+static bool parse_size(const char *name, const char *text, uint64_t *size, GError **error)
 {
 	static const char units[] = "KMG";
+	if (!text)
+		return true;
 	char *end = NULL;
 	double bytes = g_ascii_strtod(text, &end);
 	const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
@@ -139,9 +143,8 @@ static bool parse_size(const char *text, uint64_t *size, GError **error)
 		bytes *= (double)(QP_KIB << (10 * (unit - units)));
 	const char *rest = end + (unit != NULL);
 	bool well_formed = !*rest || g_str_equal(rest, "B") || g_str_equal(rest, "iB");
-	if (!well_formed || !(bytes >= MIN_BUFFER_SIZE && bytes <= MAX_BUFFER_SIZE))
-		return qp_fail_usage(error, "--buffer-size takes a size from 2M to 4G, not '%s'.",
-				     text);
+	if (!well_formed || !(bytes >= MIN_SIZE && bytes <= MAX_SIZE))
+		return qp_fail_usage(error, "%s takes a size from 2M to 4G, not '%s'.", name, text);
 	*size = (uint64_t)bytes;
 	return true;
 }
@@ -163,7 +166,8 @@ static bool convert(struct qp_options *o, const struct raw *raw, GError **error)
 	return (!raw->scheduler || qp_scheduler_parse(raw->scheduler, &o->scheduler, error)) &&
 	       (!raw->min_duration ||
 		qp_duration_parse(raw->min_duration, &o->collector.min_duration_ns, error)) &&
-	       (!raw->buffer_size || parse_size(raw->buffer_size, &o->buffer_size, error)) &&
+	       parse_size("--buffer-size", raw->buffer_size, &o->buffer_size, error) &&
+	       parse_size("--keep-last", raw->keep_last, &o->keep_last, error) &&
 	       parse_count("--max-depth", raw->max_depth, &o->collector.max_depth, error) &&
 	       parse_count("--max-snapshots", raw->max_snapshots, &o->max_snapshots, error);
 }
@@ -200,6 +204,10 @@ static bool check_destination(const struct qp_options *o, GError **error)
 		return qp_fail_usage(error,
 				     "--flight-recorder makes its own LTTng session. Leave out "
 				     "--session, or take your session's snapshots with `lttng`.");
+	if (o->keep_last && (!o->url || o->flight_recorder))
+		return qp_fail_usage(
+			error,
+			"--keep-last is for streaming: it needs --url, and no --flight-recorder.");
 	if (o->control && o->control_fd != -1)
 		return qp_fail_usage(error, "give only one of --control and --control-fd.");
 	return !o->url || qp_relay_parse(o->url, &relay, error);

@@ -29,8 +29,8 @@ struct qp_options {
 	struct qp_collector_options collector;
 	bool system_wide, flight_recorder;
 	unsigned max_snapshots;
-	uint64_t duration_ns; /* 0: no limit */
-	uint64_t buffer_size;
+	uint64_t duration_ns;            /* 0: no limit */
+	uint64_t buffer_size, keep_last; /* 0: not given */
 
 	char **environment; /* NAME=VALUE */
 	char *cwd;

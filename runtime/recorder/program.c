@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/recorder/files.h"
+#include "common/files.h"
 #include "runtime/recorder/signals.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"

@@ -18,7 +18,8 @@ SELF = ["--scheduler", "self"]
 
 def free_ports(count):
     with ExitStack() as stack:
-        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        any_port = ("127.0.0.1", 0)
+        servers = [stack.enter_context(socket.create_server(any_port)) for _ in range(count)]
         return [server.getsockname()[1] for server in servers]
 
 
@@ -34,7 +35,7 @@ class Relay:
         control, data, self.live = ports = free_ports(3)
         self.folder = qprof.folder / "relayed"
         self.url = f"net://127.0.0.1:{control}:{data}"
-        options = [f"-{flag}tcp://127.0.0.1:{port}" for flag, port in zip("CDL", ports, strict=True)]
+        options = [f"-{flag}tcp://127.0.0.1:{ports[at]}" for at, flag in enumerate("CDL")]
         self.process = qprof.spawn("lttng-relayd", *options, "-o", self.folder)
         wait_until(lambda: all(map(listens, ports)), "the relay")
 
@@ -110,6 +111,13 @@ def test_a_late_live_reader_gets_the_definitions(qprof, relay, service):
     assert any("qprof_recorder:recording" in line for line in reader.stdout)
     recording.finish()
     finish(reader)
+
+
+def test_the_relay_keeps_only_the_last_part(qprof, relay, service):
+    options = ["--url", relay.url, "--keep-last", "4M"]
+    qprof.run("record", *options, "--", service, input="busy\nbusy\nslow\n")
+    assert 0 < sum(path.stat().st_size for path in relay.folder.glob("**/qprof_0_?")) <= 4 << 20
+    assert qprof.report(relay.folder).function("reload")["calls"] == 1
 
 
 def test_a_snapshot_goes_to_the_relay(qprof, relay, service):

@@ -37,11 +37,14 @@ class Controlled:
         print(command, file=self.channel, flush=True)
         return self.expect("status", "refused")
 
+    def recorded_bytes(self) -> int:
+        return int(self.ask("status")["bytes"])
+
     def wait_for_calls(self) -> None:
         """Until calls made from now on have been recorded."""
         for _ in range(2):
-            before = self.ask("status")["bytes"]
-            processes.wait_until(lambda: self.ask("status")["bytes"] > before, "more calls")
+            before = self.recorded_bytes()
+            processes.wait_until(lambda: self.recorded_bytes() > before, "more calls")
 
     def finish(self, command: str = "", status: int = 0) -> processes.Result:
         if command:

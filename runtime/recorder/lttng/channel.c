@@ -5,6 +5,8 @@
 #include "common/duration.h"
 #include "common/loops.h"
 
+#define KEPT_FILES 8
+
 struct rule {
 	struct lttng_event event;
 	char *filter;
@@ -55,6 +57,11 @@ static int create(struct qp_channel *channel, const struct qp_channel_shape *sha
 	wanted->attr.subbuf_size = shape->sub_buffer_size;
 	wanted->attr.num_subbuf = shape->sub_buffer_count;
 	wanted->attr.switch_timer_interval = (unsigned)(shape->flush_period_ns / QP_US);
+	if (shape->keep_last) {
+		wanted->attr.tracefile_size =
+			MAX(shape->keep_last / KEPT_FILES, shape->sub_buffer_size);
+		wanted->attr.tracefile_count = KEPT_FILES;
+	}
 	if (shape->overwrite)
 		wanted->attr.output = LTTNG_EVENT_MMAP;
 	lttng_channel_set_blocking_timeout(wanted, (int64_t)(shape->blocking_ns / QP_US));

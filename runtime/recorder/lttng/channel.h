@@ -13,6 +13,7 @@ struct qp_channel_shape {
 	const char *typical_event; /* a borrowed channel that takes it already is used */
 	uint64_t sub_buffer_size;  /* a power of two, like the count */
 	uint64_t sub_buffer_count;
+	uint64_t keep_last;       /* of each stream, on disk; 0: all */
 	uint64_t flush_period_ns; /* 0: only when a sub-buffer is full */
 	uint64_t blocking_ns;     /* how long a writer waits for room */
 	bool overwrite;

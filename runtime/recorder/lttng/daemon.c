@@ -13,9 +13,9 @@
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
 
+#include "common/files.h"
 #include "common/paths.h"
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/files.h"
 #include "runtime/recorder/lttng/kernel.h"
 #include "runtime/recorder/lttng/shared_daemon.h"
 

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/recorder/files.h"
+#include "common/files.h"
 #include "runtime/recorder/lttng/session.h"
 #include "runtime/recorder/lttng/wait_pages.h"
 

@@ -11,6 +11,7 @@ struct qp_lttng_plan {
 	const char *url;      /* of a relay daemon, or NULL */
 	pid_t recorder;       /* whose tracepoints the session takes */
 	uint64_t buffer_size; /* for function records; 0: the default */
+	uint64_t keep_last;   /* of each stream, on disk; 0: all */
 	bool kernel;          /* try lttng-modules */
 	bool per_event;
 	bool system_wide;

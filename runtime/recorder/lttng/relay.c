@@ -5,7 +5,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "runtime/recorder/files.h"
+#include "common/files.h"
 
 #define DEFAULT_CONTROL_PORT 5342
 #define DEFAULT_DATA_PORT 5343

@@ -5,8 +5,8 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/files.h"
 #include "runtime/recorder/lttng/kernel.h"
 #include "runtime/recorder/lttng/writer.h"
 
@@ -28,6 +28,7 @@ static struct qp_channel_shape shape_of(const struct qp_session *session, uint64
 		.domain = LTTNG_DOMAIN_UST,
 		.sub_buffer_size = MIN_SUB_BUFFER,
 		.sub_buffer_count = 4,
+		.keep_last = session->plan->keep_last,
 		.overwrite = session->overwrites,
 		.flush_period_ns = session->overwrites || session->plan->url ? 0 : FLUSH_PERIOD_NS,
 	};

@@ -10,8 +10,8 @@
 #include <sys/file.h>
 #include <sys/wait.h>
 
+#include "common/files.h"
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/files.h"
 #include "runtime/recorder/processes.h"
 
 #define MARK "qprof.pid"

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "common/loops.h"
-#include "runtime/recorder/files.h"
 
 /* The kernel grants a write lease only on a file that nobody else has open or mapped. */
 static bool is_unused(int folder, const char *name)

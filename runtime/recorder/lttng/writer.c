@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "common/paths.h"
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/files.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define TRACER_RETRY_MS 100

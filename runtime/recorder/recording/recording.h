@@ -1,8 +1,8 @@
 /* The state of a recording, shared by the files of this folder. */
 #pragma once
+#include "common/trace_folder.h"
 #include "runtime/recorder/control.h"
 #include "runtime/recorder/lttng/keeper.h"
-#include "runtime/recorder/output.h"
 #include "runtime/recorder/program.h"
 #include "tracepoints/recorder/recorder_format.h"
 
@@ -25,7 +25,7 @@ struct qp_recording {
 	pid_t attached;
 	struct qp_program program;
 
-	struct qp_output *output;
+	struct qp_trace_folder *output;
 	struct qp_keeper keeper;
 	struct qp_collector *collector;
 	GPtrArray *sources;

@@ -3,8 +3,8 @@
 
 #include <poll.h>
 
+#include "common/files.h"
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/files.h"
 #include "runtime/recorder/recording/journal.h"
 #include "runtime/recorder/recording/recording.h"
 
@@ -97,7 +97,7 @@ static void finish(struct qp_recording *recording)
 	while (recording->keeper.pid && take_news(recording))
 		;
 	qp_close(&recording->relay);
-	g_clear_pointer(&recording->output, qp_output_destroy);
+	g_clear_pointer(&recording->output, qp_trace_folder_destroy);
 	qp_recording_sum_up(recording);
 }
 

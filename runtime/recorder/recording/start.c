@@ -2,8 +2,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/files.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/lttng/writer.h"
 #include "runtime/recorder/methods.h"
@@ -90,10 +90,10 @@ static bool open_destination(struct qp_recording *recording, GError **error)
 		return (recording->relay = qp_relay_watch(options->url, error)) >= 0;
 	if (options->session)
 		return true;
-	recording->output = qp_output_create(qp_options_folder(options), error);
+	recording->output = qp_trace_folder_create(qp_options_folder(options), error);
 	if (!recording->output)
 		return false;
-	uint64_t room = qp_free_bytes(qp_output_path(recording->output));
+	uint64_t room = qp_free_bytes(qp_trace_folder_path(recording->output));
 	recording->disk_reserve = MIN(DISK_RESERVE, room / 2);
 	return room >= 128 * QP_KIB || qp_fail(error,
 					       "the disk that holds '%s' is full. Make room, or "
@@ -110,10 +110,11 @@ static bool start_keeper(struct qp_recording *recording, const struct start *sta
 	const struct qp_lttng_plan plan = {
 		.session = recording->session,
 		.borrowed = options->session != NULL,
-		.folder = recording->output ? qp_output_path(recording->output) : NULL,
+		.folder = recording->output ? qp_trace_folder_path(recording->output) : NULL,
 		.url = options->url,
 		.recorder = getpid(),
 		.buffer_size = options->buffer_size,
+		.keep_last = options->keep_last,
 		.kernel = start->scheduler == QP_SOURCE_LTTNG,
 		.per_event = options->collector.per_event,
 		.system_wide = options->system_wide,
@@ -245,7 +246,7 @@ static bool begin(struct qp_recording *recording, const struct start *start, GEr
 	if (options->duration_ns)
 		recording->ends_ns = qp_now_ns() + MIN(options->duration_ns, QP_NEVER / 2);
 	if (recording->output)
-		qp_output_commit(recording->output);
+		qp_trace_folder_commit(recording->output);
 	return true;
 }
 
@@ -285,7 +286,7 @@ void qp_recording_clear(struct qp_recording *recording)
 	g_clear_pointer(&recording->sources, g_ptr_array_unref);
 	qp_collector_destroy(recording->collector);
 	qp_keeper_join(&recording->keeper);
-	qp_output_destroy(recording->output);
+	qp_trace_folder_destroy(recording->output);
 	g_clear_pointer(&recording->adopted, g_hash_table_unref);
 	g_clear_pointer(&recording->helpers, g_array_unref);
 	g_queue_clear(&recording->snapshots.reasons);

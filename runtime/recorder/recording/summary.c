@@ -67,7 +67,7 @@ static void tell_where(const struct qp_recording *recording)
 		qp_inform("the trace is with the relay daemon, in %s/%s-*", g_get_host_name(),
 			  recording->session);
 	} else if (folder) {
-		qp_output_tell_next_step(folder);
+		qp_trace_folder_tell_next_step(folder);
 	}
 }
 

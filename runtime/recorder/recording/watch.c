@@ -1,6 +1,6 @@
 /* Decides when a recording is over. */
+#include "common/files.h"
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/files.h"
 #include "runtime/recorder/methods.h"
 #include "runtime/recorder/processes.h"
 #include "runtime/recorder/recording/journal.h"
@@ -85,7 +85,7 @@ void qp_recording_watch(struct qp_recording *recording)
 	if (now_ns >= recording->ends_ns || !subject_goes_on(recording, now_ns))
 		qp_recording_stop(recording);
 	else if (recording->output && !recording->options->flight_recorder &&
-		 qp_free_bytes(qp_output_path(recording->output)) < recording->disk_reserve)
+		 qp_free_bytes(qp_trace_folder_path(recording->output)) < recording->disk_reserve)
 		qp_recording_abandon(recording,
 				     "the disk is nearly full. Make room, or record less "
 				     "(--exclude, --min-duration).");

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/files.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/signals.h"
 

@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/recorder/files.h"
+#include "common/files.h"
+#include "common/trace_folder.h"
 #include "runtime/recorder/lttng/relay.h"
-#include "runtime/recorder/output.h"
 #include "runtime/recorder/program.h"
 #include "runtime/recorder/remote/receiver.h"
 #include "runtime/recorder/remote/ssh.h"
@@ -172,17 +172,18 @@ static bool has_entries(const char *path)
 
 static bool record_to_folder(struct link *link, const char *path, GError **error)
 {
-	g_autoptr(qp_output) output = qp_output_create(path, error);
+	g_autoptr(qp_trace_folder) output = qp_trace_folder_create(path, error);
 	if (!output)
 		return false;
-	g_autofree char *folder = g_build_filename(qp_output_path(output), QP_OUTPUT_RELAYED, NULL);
+	g_autofree char *folder =
+		g_build_filename(qp_trace_folder_path(output), QP_TRACE_FOLDER_RELAYED, NULL);
 	struct qp_receiver receiver;
 	bool ran =
 		qp_receiver_start(&receiver, folder, error) && run_ssh(link, receiver.url, error);
 	qp_receiver_stop(&receiver);
 	if (has_entries(folder)) {
-		qp_output_commit(output);
-		qp_output_tell_next_step(path);
+		qp_trace_folder_commit(output);
+		qp_trace_folder_tell_next_step(path);
 	}
 	return ran;
 }

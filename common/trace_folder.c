@@ -1,4 +1,4 @@
-#include "runtime/recorder/output.h"
+#include "common/trace_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,13 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/recorder/files.h"
+#include "common/files.h"
 
 /* An empty file that tells our folders from all others, locked while they are written. */
 #define MARKER ".qprof-recording"
 #define ELSEWHERE "or choose another folder with -o"
 
-struct qp_output {
+struct qp_trace_folder {
 	char *path, *old, *oldest;
 	int marker;
 	bool made_folder, moved_path, moved_old, committed;
@@ -30,7 +30,8 @@ enum content {
 
 static bool is_our_entry(const char *name)
 {
-	static const char *const names[] = { MARKER, "ust", "kernel", QP_OUTPUT_RELAYED, NULL };
+	static const char *const names[] = { MARKER, "ust", "kernel", QP_TRACE_FOLDER_RELAYED,
+					     NULL };
 	return g_strv_contains(names, name) || g_pattern_match_simple("snapshot-*-*-*", name);
 }
 
@@ -60,7 +61,7 @@ static bool fail_to_write(const char *path, GError **error)
 		       g_strerror(errno));
 }
 
-static bool lock_marker(struct qp_output *output, int flags, GError **error)
+static bool lock_marker(struct qp_trace_folder *output, int flags, GError **error)
 {
 	g_autofree char *marker = g_build_filename(output->path, MARKER, NULL);
 	int fd = open(marker, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags, 0666);
@@ -88,7 +89,7 @@ static bool check_disposable(const char *path, GError **error)
 		       path);
 }
 
-static bool set_aside(struct qp_output *output, GError **error)
+static bool set_aside(struct qp_trace_folder *output, GError **error)
 {
 	if (!lock_marker(output, 0, error) || !check_disposable(output->old, error) ||
 	    !check_disposable(output->oldest, error))
@@ -102,7 +103,7 @@ static bool set_aside(struct qp_output *output, GError **error)
 		       output->old, g_strerror(errno));
 }
 
-static bool claim(struct qp_output *output, GError **error)
+static bool claim(struct qp_trace_folder *output, GError **error)
 {
 	enum content content = content_of(output->path);
 	if (content == CONTENT_FOREIGN)
@@ -120,7 +121,7 @@ static bool claim(struct qp_output *output, GError **error)
 	return true;
 }
 
-static void restore_earlier(const struct qp_output *output)
+static void restore_earlier(const struct qp_trace_folder *output)
 {
 	if (output->moved_path)
 		(void)rename(output->old, output->path);
@@ -128,7 +129,7 @@ static void restore_earlier(const struct qp_output *output)
 		(void)rename(output->oldest, output->old);
 }
 
-static void release(struct qp_output *output)
+static void release(struct qp_trace_folder *output)
 {
 	qp_close(&output->marker);
 	g_free(output->path);
@@ -137,10 +138,10 @@ static void release(struct qp_output *output)
 	g_free(output);
 }
 
-struct qp_output *qp_output_create(const char *path, GError **error)
+struct qp_trace_folder *qp_trace_folder_create(const char *path, GError **error)
 {
 	g_autofree char *real = realpath(path, NULL);
-	struct qp_output *output = g_new0(struct qp_output, 1);
+	struct qp_trace_folder *output = g_new0(struct qp_trace_folder, 1);
 	output->marker = -1;
 	output->path = g_canonicalize_filename(real ? real : path, NULL);
 	output->old = g_strconcat(output->path, ".old", NULL);
@@ -162,7 +163,7 @@ static void remove_our_entries(const char *path)
 	}
 }
 
-void qp_output_destroy(struct qp_output *output)
+void qp_trace_folder_destroy(struct qp_trace_folder *output)
 {
 	if (!output)
 		return;
@@ -175,19 +176,19 @@ void qp_output_destroy(struct qp_output *output)
 	release(output);
 }
 
-void qp_output_commit(struct qp_output *output)
+void qp_trace_folder_commit(struct qp_trace_folder *output)
 {
 	output->committed = true;
 	if (output->moved_old && !qp_remove_tree(output->oldest))
 		qp_warn("cannot remove '%s': %s", output->oldest, g_strerror(errno));
 }
 
-const char *qp_output_path(const struct qp_output *output)
+const char *qp_trace_folder_path(const struct qp_trace_folder *output)
 {
 	return output->path;
 }
 
-void qp_output_tell_next_step(const char *folder)
+void qp_trace_folder_tell_next_step(const char *folder)
 {
 	bool plain = g_regex_match_simple("^[\\w./][\\w./-]*$", folder, G_REGEX_RAW, 0);
 	g_autofree char *quoted = plain ? g_strdup(folder) : g_shell_quote(folder);

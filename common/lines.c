@@ -1,4 +1,4 @@
-#include "runtime/recorder/lines.h"
+#include "common/lines.h"
 
 #include <errno.h>
 #include <unistd.h>
