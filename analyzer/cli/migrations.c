@@ -1,0 +1,33 @@
+#include "analyzer/reports/migrations/migrations.h"
+
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/reader.h"
+#include "analyzer/reports/remarks.h"
+#include "analyzer/reports/report.h"
+
+static bool run(int argc, char **argv, GError **error)
+{
+	struct qp_reader_usage usage = {
+		.summary = "Shows where threads changed their CPU, why, and what it cost.",
+	};
+	g_auto(qp_reader) reader = { 0 };
+	if (!qp_reader_parse(&reader, &usage, argc, argv, error))
+		return false;
+	g_autoptr(GPtrArray) logs = qp_migration_logs_create();
+	g_auto(qp_pass) pass = { .prepare = qp_migration_logs_prepare,
+				 .data = logs,
+				 .parallel = true };
+	if (!qp_reader_read(&reader, &pass, error))
+		return false;
+	qp_profile_warn(pass.profile);
+	if (!qp_profile_check_not_empty(pass.profile, error))
+		return false;
+	struct qp_output output = { pass.profile, reader.format, stdout, .limit = reader.limit };
+	qp_migrations_print(&output, logs);
+	return qp_output_finish(stdout, error);
+}
+
+static const struct qp_command migrations_command = {
+	"migrations", "Show where threads changed their CPU, and why", 21, run
+};
+QP_COMMAND(migrations_command);

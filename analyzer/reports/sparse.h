@@ -1,0 +1,25 @@
+/* Arrays by the index of a thread, function or CPU, in which what was never touched is zero. */
+#pragma once
+#include <glib.h>
+
+static inline GArray *qp_sparse_create(guint element_size, GDestroyNotify clear)
+{
+	GArray *array = g_array_new(FALSE, TRUE, element_size);
+	g_array_set_clear_func(array, clear);
+	return array;
+}
+
+/* Valid until the next call with a higher index. */
+static inline void *qp_sparse_at(GArray *array, guint index)
+{
+	if (index >= array->len)
+		g_array_set_size(array, index + 1);
+	return array->data + (gsize)index * g_array_get_element_size(array);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarations
+/* `item` points at each element of a GArray, which may be NULL and must not grow meanwhile. */
+#define QP_FOR_EACH_VALUE(type, item, array)                                                       \
+	for (type *item = (array) && (array)->len ? (type *)(void *)(array)->data : NULL;          \
+	     item && item < (type *)(void *)(array)->data + (array)->len; item++)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,50 @@
+#include "analyzer/reports/table_json.h"
+
+#include "analyzer/reports/cells.h"
+
+static json_t *cell_json(const struct qp_column *column, const struct qp_cell *cell)
+{
+	if (cell->text)
+		return qp_json_text(cell->text);
+	if (cell->blank)
+		return json_null();
+	return column->kind == QP_COLUMN_PERMILLE ? json_real((double)cell->number / 10)
+						  : json_integer(cell->number);
+}
+
+static json_t *row_json(const struct qp_table *table, size_t row)
+{
+	json_t *object = json_object();
+	for (unsigned i = 0; i < table->column_count; i++) {
+		const struct qp_column *column = &table->columns[i];
+		if (column->key)
+			json_object_set_new(object, column->key,
+					    cell_json(column, qp_table_cell(table, row, i)));
+	}
+	return object;
+}
+
+json_t *qp_table_json(const struct qp_table *table)
+{
+	json_t *rows = json_array();
+	for (size_t row = 0; row < qp_table_length(table); row++)
+		json_array_append_new(rows, row_json(table, row));
+	return rows;
+}
+
+void qp_json_write_members(struct qp_json_writer *writer, json_t *object)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach(object, key, value)
+	{
+		if (!json_is_array(value)) {
+			qp_json_write(writer, key, json_incref(value));
+			continue;
+		}
+		qp_json_begin_list(writer, key);
+		for (size_t i = 0; i < json_array_size(value); i++)
+			qp_json_write_element(writer, json_incref(json_array_get(value, i)));
+	}
+	json_decref(object);
+}
