@@ -51,8 +51,9 @@ char *qp_bt_take_error(void)
 	if (!error)
 		return g_strdup("babeltrace2 gives no reason");
 	const char *cause = bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0));
-	/* The rest is a list of internal addresses. */
-	char *reason = g_strndup(cause, strcspn(cause, ":\n"));
+	/* Its messages end with a list of internals: "Cannot read: addr=0x55d0, ...". */
+	g_auto(GStrv) parts = g_regex_split_simple(": [a-z-]+=|\n", cause, 0, 0);
+	char *reason = g_strdup(parts[0] ? parts[0] : "");
 	bt_error_release(error);
 	if (g_str_has_suffix(reason, "."))
 		reason[strlen(reason) - 1] = '\0';

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/traces/babeltrace.h"
+#include "analyzer/traces/packets.h"
 #include "common/loops.h"
 
 /* Enough for years of rotated chunks, and quickly past for a wrong folder such as /. */
@@ -68,6 +69,16 @@ bool qp_discover_traces(const char *folder, GPtrArray *found, GError **error)
 
 static char *group_of(const bt_component_class_source *ctf, const char *folder)
 {
+	struct qp_metadata metadata = qp_metadata_read(folder);
+	g_autoptr(GString) text = metadata.text;
+	/* Asking babeltrace2 costs a parse of all the metadata, and hangs if that is cut. */
+	const char *trace = strstr(text->str, "\ntrace {");
+	const char *uuid = trace ? strstr(trace, "uuid = ") : NULL;
+	if (uuid)
+		return g_strndup(uuid, strcspn(uuid, ";"));
+	if (!metadata.sound)
+		return g_strdup(folder);
+
 	bt_value *parameters = bt_value_map_create();
 	bt_value_map_insert_string_entry(parameters, "input", folder);
 	bt_value_map_insert_string_entry(parameters, "type", "directory");

@@ -4,71 +4,68 @@
 #include <string.h>
 
 #include "analyzer/traces/discovery.h"
+#include "analyzer/traces/packets.h"
 #include "common/loops.h"
 
-#define MAGIC 0xc1fc1fc1
-#define PACKET_ALIGNMENT 4096
-#define MAX_PACKET_SIZE (UINT64_C(1) << 30)
-
-/* How every packet of LTTng 2.8 and later begins. */
-struct packet_start {
-	uint32_t magic;
-	uint8_t uuid[16];
-	uint32_t stream_class;
-	uint64_t stream;
-	uint64_t begin_time, end_time;
-	uint64_t content_bits, packet_bits;
+struct stream_file {
+	GMappedFile *mapped; /* NULL: unreadable */
+	GArray *packets;
+	bool sound;
 };
 
-struct packet {
-	size_t offset, size;
-};
-
-/* 0 if no sound packet begins here. */
-static size_t packet_size_at(const char *bytes, size_t left, uint64_t *earliest_time)
+static void close_stream_file(struct stream_file *file)
 {
-	struct packet_start start;
-	if (left < sizeof(start))
-		return 0;
-	memcpy(&start, bytes, sizeof(start));
-	if (start.magic != MAGIC || start.packet_bits % 8 ||
-	    start.content_bits > start.packet_bits || start.content_bits < 8 * sizeof(start) ||
-	    start.packet_bits / 8 > MAX_PACKET_SIZE || start.begin_time < *earliest_time ||
-	    start.begin_time > INT64_MAX / 4 || start.end_time > INT64_MAX / 4)
-		return 0;
-	*earliest_time = start.begin_time;
-	return start.packet_bits / 8;
+	g_clear_pointer(&file->mapped, g_mapped_file_unref);
+	g_clear_pointer(&file->packets, g_array_unref);
 }
 
-static GArray *find_packets(const char *bytes, size_t size, bool *sound)
+typedef struct stream_file stream_file;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(stream_file, close_stream_file)
+
+static bool is_stream(const char *path)
 {
-	GArray *packets = g_array_new(FALSE, FALSE, sizeof(struct packet));
-	uint64_t earliest_time = 0;
-	size_t offset = 0;
-	*sound = true;
-	while (offset < size) {
-		struct packet packet = { offset, packet_size_at(bytes + offset, size - offset,
-								&earliest_time) };
-		if (packet.size)
-			g_array_append_val(packets, packet);
-		else
-			*sound = false;
-		offset += packet.size ? packet.size : PACKET_ALIGNMENT;
+	g_autofree char *name = g_path_get_basename(path);
+	return name[0] != '.' && strcmp(name, "metadata") != 0 &&
+	       g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+static struct stream_file open_stream_file(const char *path, bool layout_known)
+{
+	struct stream_file file = { .mapped = g_mapped_file_new(path, FALSE, NULL) };
+	file.sound = file.mapped;
+	if (file.mapped && layout_known)
+		file.packets = qp_find_packets(g_mapped_file_get_contents(file.mapped),
+					       g_mapped_file_get_length(file.mapped), &file.sound);
+	return file;
+}
+
+bool qp_trace_looks_sound(const char *folder)
+{
+	struct qp_metadata metadata = qp_metadata_read(folder);
+	bool layout_known = qp_metadata_has_known_packets(&metadata);
+	g_string_free(metadata.text, TRUE);
+	g_autoptr(GPtrArray) paths = qp_list_folder(folder, NULL);
+	QP_FOR_EACH(const char, path, paths) {
+		if (!is_stream(path))
+			continue;
+		g_auto(stream_file) file = open_stream_file(path, layout_known);
+		if (!file.sound)
+			return false;
 	}
-	*sound &= offset == size;
-	return packets;
+	return metadata.sound;
 }
 
 /* A packet that was cut is filled up with bytes that name no event, so reading ends there. */
-static bool write_packets(const char *path, const char *bytes, size_t size, const GArray *packets)
+static bool write_packets(const char *path, const struct stream_file *from)
 {
 	FILE *file = fopen(path, "we");
 	if (!file)
 		return false;
-	for (guint i = 0; i < packets->len; i++) {
-		struct packet packet = g_array_index(packets, struct packet, i);
-		size_t present = MIN(packet.size, size - packet.offset);
-		fwrite(bytes + packet.offset, 1, present, file);
+	for (guint i = 0; i < from->packets->len; i++) {
+		struct qp_packet packet = g_array_index(from->packets, struct qp_packet, i);
+		size_t present =
+			MIN(packet.size, g_mapped_file_get_length(from->mapped) - packet.offset);
+		fwrite(g_mapped_file_get_contents(from->mapped) + packet.offset, 1, present, file);
 		for (; present < packet.size; present++)
 			putc_unlocked(0xff, file);
 	}
@@ -76,26 +73,42 @@ static bool write_packets(const char *path, const char *bytes, size_t size, cons
 	return fclose(file) == 0 && !failed;
 }
 
-static void salvage_file(const char *path, const char *copy, GPtrArray *findings)
+static void salvage_stream(const char *path, bool layout_known, const char *copy,
+			   GPtrArray *findings)
 {
 	g_autofree char *name = g_path_get_basename(path);
 	g_autofree char *target = g_build_filename(copy, name, NULL);
-	if (name[0] == '.' || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+	g_auto(stream_file) file = open_stream_file(path, layout_known);
+	if (file.sound && symlink(path, target) == 0)
 		return;
-	g_autoptr(GMappedFile) mapped = g_mapped_file_new(path, FALSE, NULL);
-	const char *bytes = mapped ? g_mapped_file_get_contents(mapped) : NULL;
-	size_t size = bytes ? g_mapped_file_get_length(mapped) : 0;
-	bool sound = true;
-	g_autoptr(GArray) packets = find_packets(bytes, size, &sound);
-	if (mapped && (sound || strcmp(name, "metadata") == 0) && symlink(path, target) == 0)
-		return;
-	bool saved = packets->len && write_packets(target, bytes, size, packets);
+	bool saved = file.packets && file.packets->len && write_packets(target, &file);
 	if (!saved)
 		g_unlink(target);
 	g_ptr_array_add(findings,
 			g_strdup_printf("%s is %s; %s", path,
-					mapped ? "truncated or corrupt" : "unreadable",
+					file.mapped ? "truncated or corrupt" : "unreadable",
 					saved ? "its sound part was read" : "it is left out"));
+}
+
+/* Plain text, up to the last whole declaration. */
+static bool salvage_metadata(const char *folder, struct qp_metadata *metadata, const char *copy,
+			     GPtrArray *findings, GError **error)
+{
+	static const char declaration_end[] = "\n};\n";
+	g_autofree char *target = g_build_filename(copy, "metadata", NULL);
+	if (!metadata->sound) {
+		const char *last = g_strrstr(metadata->text->str, declaration_end);
+		g_string_truncate(metadata->text, last ? (gsize)(last - metadata->text->str) +
+								  strlen(declaration_end)
+						       : 0);
+		g_ptr_array_add(findings,
+				g_strdup_printf("%s/metadata is truncated or corrupt; its sound "
+						"part was read",
+						folder));
+	}
+	if (g_ascii_isalpha(metadata->text->str[0]))
+		g_string_prepend(metadata->text, "/* CTF 1.8 */\n");
+	return g_file_set_contents(target, metadata->text->str, (gssize)metadata->text->len, error);
 }
 
 char *qp_salvage_trace(const char *folder, GPtrArray *findings, GError **error)
@@ -103,9 +116,15 @@ char *qp_salvage_trace(const char *folder, GPtrArray *findings, GError **error)
 	char *copy = g_dir_make_tmp("qprof-salvage-XXXXXX", error);
 	if (!copy)
 		return NULL;
+	struct qp_metadata metadata = qp_metadata_read(folder);
+	bool layout_known = qp_metadata_has_known_packets(&metadata);
 	g_autoptr(GPtrArray) paths = qp_list_folder(folder, NULL);
 	QP_FOR_EACH(const char, path, paths)
-		salvage_file(path, copy, findings);
+		if (is_stream(path))
+			salvage_stream(path, layout_known, copy, findings);
+	if (!salvage_metadata(folder, &metadata, copy, findings, error))
+		g_clear_pointer(&copy, qp_salvage_remove);
+	g_string_free(metadata.text, TRUE);
 	return copy;
 }
 

@@ -1,8 +1,7 @@
 #include "analyzer/traces/source.h"
 
-#include <string.h>
-
 #include "analyzer/traces/babeltrace.h"
+#include "analyzer/traces/packets.h"
 #include "analyzer/traces/salvage.h"
 #include "common/loops.h"
 
@@ -123,20 +122,17 @@ struct qp_source *qp_source_open_file(const char *path, GError **error)
 	return source;
 }
 
-/* CTF 2's metadata is a sequence of JSON texts, the first of which is its preamble. */
-static bool is_ctf2(const char *folder)
-{
-	g_autofree char *path = g_build_filename(folder, "metadata", NULL);
-	g_autoptr(GMappedFile) metadata = g_mapped_file_new(path, FALSE, NULL);
-	size_t size = metadata ? MIN(g_mapped_file_get_length(metadata), 512) : 0;
-	static const char preamble[] = "\"preamble\"";
-	return size &&
-	       memmem(g_mapped_file_get_contents(metadata), size, preamble, strlen(preamble));
-}
-
 static void explain(const char *folder, const char *reason, GError **error)
 {
-	if (is_ctf2(folder) && QP_BT_NEWEST_MIP == 0)
+	struct qp_metadata metadata = qp_metadata_read(folder);
+	/* CTF 2's metadata is a sequence of JSON texts, each after a record separator. */
+	bool is_ctf2 = metadata.text->str[0] == '\x1e';
+	g_string_free(metadata.text, TRUE);
+	if (!metadata.readable)
+		qp_fail(error,
+			"cannot read the trace in %s: read it as its owner, or make it readable",
+			folder);
+	else if (is_ctf2 && QP_BT_NEWEST_MIP == 0)
 		qp_fail(error,
 			"%s is a CTF 2 trace, which babeltrace2 %u.%u cannot read: build qprof "
 			"against "
@@ -149,24 +145,29 @@ static void explain(const char *folder, const char *reason, GError **error)
 			folder, reason);
 }
 
-static bool salvage(struct qp_source *source)
+/* Returns NULL, or why it failed. */
+static char *build_graph_of_copies(struct qp_source *source)
 {
 	QP_FOR_EACH(const char, folder, source->paths) {
-		char *copy = qp_salvage_trace(folder, source->findings, NULL);
+		g_autoptr(GError) error = NULL;
+		char *copy = qp_salvage_trace(folder, source->findings, &error);
 		if (!copy)
-			return false;
+			return g_strdup(error->message);
 		g_ptr_array_add(source->copies, copy);
 	}
-	g_autofree char *reason = build_graph(source, source->copies);
-	return !reason;
+	return build_graph(source, source->copies);
 }
 
 struct qp_source *qp_source_open_ctf(const bt_component_class_source *ctf, GPtrArray *folders,
 				     GError **error)
 {
 	struct qp_source *source = create(ctf, folders);
-	g_autofree char *reason = build_graph(source, folders);
-	if (reason && !salvage(source)) {
+	bool sound = true;
+	QP_FOR_EACH(const char, folder, folders)
+		sound = sound && qp_trace_looks_sound(folder);
+	g_autofree char *refusal = sound ? build_graph(source, folders) : NULL;
+	g_autofree char *reason = refusal || !sound ? build_graph_of_copies(source) : NULL;
+	if (reason) {
 		explain(folders->pdata[0], reason, error);
 		g_clear_pointer(&source, qp_source_close);
 	}

@@ -1,6 +1,7 @@
 #include "analyzer/traces/traces.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -195,6 +196,16 @@ static void allow_many_files(void)
 	}
 }
 
+/* babeltrace2 asserts on some damage that no check of the packets can see. */
+static void explain_abort(int signal G_GNUC_UNUSED)
+{
+	static const char message[] =
+		"qprof: reading failed, most likely on damage inside the trace: "
+		"copy or record it again, or name only its sound folders\n";
+	G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(QP_ERROR_FAILED);
+}
+
 bool qp_traces_read(const struct qp_traces_request *request, struct qp_input *input, GError **error)
 {
 	g_autoptr(GPtrArray) sources =
@@ -203,10 +214,12 @@ bool qp_traces_read(const struct qp_traces_request *request, struct qp_input *in
 	g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func(g_free);
 	struct reading reading = { input, sources, jobs, failures };
 	allow_many_files();
+	sighandler_t usual_abort = signal(SIGABRT, explain_abort);
 	bool opened = open_paths(&reading, request->paths, error) &&
 		      note_failures(&reading, request->paths[0], error);
 	if (opened)
 		run_jobs(jobs, request);
+	signal(SIGABRT, usual_abort);
 	qp_input_finish(input);
 	return opened;
 }

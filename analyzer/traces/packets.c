@@ -1,0 +1,114 @@
+#include "analyzer/traces/packets.h"
+
+#include <stdint.h>
+#include <string.h>
+
+#define STREAM_MAGIC 0xc1fc1fc1
+#define METADATA_MAGIC 0x75d11d57
+#define METADATA_HEADER_SIZE 37
+#define PACKET_ALIGNMENT 4096
+#define MAX_PACKET_SIZE (UINT64_C(1) << 30)
+#define MAX_TIME (INT64_MAX / 4)
+
+struct metadata_start {
+	uint32_t magic;
+	uint8_t uuid[16];
+	uint32_t checksum, content_bits, packet_bits;
+};
+
+/* How every packet of LTTng 2.8 and later begins. */
+struct packet_start {
+	uint32_t magic;
+	uint8_t uuid[16];
+	uint32_t stream_class;
+	uint64_t stream;
+	uint64_t begin_time, end_time;
+	uint64_t content_bits, packet_bits;
+};
+
+/* Returns the packet's size, or 0 if it is not whole. */
+static size_t unpack_metadata(const char *bytes, size_t left, GString *text)
+{
+	struct metadata_start start;
+	if (left < METADATA_HEADER_SIZE)
+		return 0;
+	memcpy(&start, bytes, sizeof(start));
+	bool swapped = start.magic == GUINT32_SWAP_LE_BE(METADATA_MAGIC);
+	size_t content =
+		(swapped ? GUINT32_SWAP_LE_BE(start.content_bits) : start.content_bits) / 8;
+	size_t size = (swapped ? GUINT32_SWAP_LE_BE(start.packet_bits) : start.packet_bits) / 8;
+	if ((start.magic != METADATA_MAGIC && !swapped) || content < METADATA_HEADER_SIZE ||
+	    content > size)
+		return 0;
+	g_string_append_len(text, bytes + METADATA_HEADER_SIZE,
+			    (gssize)(MIN(content, left) - METADATA_HEADER_SIZE));
+	return content <= left ? size : 0;
+}
+
+struct qp_metadata qp_metadata_read(const char *folder)
+{
+	g_autofree char *path = g_build_filename(folder, "metadata", NULL);
+	g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+	const char *bytes = file ? g_mapped_file_get_contents(file) : NULL;
+	size_t size = bytes ? g_mapped_file_get_length(file) : 0;
+	struct qp_metadata metadata = { file != NULL, true, g_string_new(NULL) };
+	uint32_t magic = 0;
+	if (size >= sizeof(magic))
+		memcpy(&magic, bytes, sizeof(magic));
+	if (magic != METADATA_MAGIC && magic != GUINT32_SWAP_LE_BE(METADATA_MAGIC)) {
+		g_string_append_len(metadata.text, bytes, (gssize)size);
+		return metadata;
+	}
+	for (size_t offset = 0; metadata.sound && offset < size;) {
+		size_t packet_size = unpack_metadata(bytes + offset, size - offset, metadata.text);
+		metadata.sound = packet_size > 0;
+		offset += packet_size;
+	}
+	return metadata;
+}
+
+bool qp_metadata_has_known_packets(const struct qp_metadata *metadata)
+{
+	const char *text = metadata->text->str;
+	const char *own_order =
+		G_BYTE_ORDER == G_LITTLE_ENDIAN ? "byte_order = le" : "byte_order = be";
+	return strstr(text, own_order) && strstr(text, "uint64_t stream_instance_id;") &&
+	       strstr(text, "uint64_t packet_size;");
+}
+
+static bool is_sound(const struct packet_start *start, const struct packet_start *previous)
+{
+	size_t identity_size = offsetof(struct packet_start, begin_time);
+	if (previous->magic && (memcmp(start, previous, identity_size) != 0 ||
+				start->begin_time < previous->begin_time))
+		return false;
+	return start->magic == STREAM_MAGIC && start->packet_bits % 8 == 0 &&
+	       start->content_bits >= 8 * sizeof(*start) &&
+	       start->content_bits <= start->packet_bits &&
+	       start->packet_bits / 8 <= MAX_PACKET_SIZE && start->begin_time <= MAX_TIME &&
+	       start->end_time <= MAX_TIME;
+}
+
+GArray *qp_find_packets(const char *bytes, size_t size, bool *sound)
+{
+	GArray *packets = g_array_new(FALSE, FALSE, sizeof(struct qp_packet));
+	struct packet_start previous = { 0 };
+	size_t offset = 0;
+	*sound = true;
+	while (offset < size) {
+		struct packet_start start = { 0 };
+		if (size - offset >= sizeof(start))
+			memcpy(&start, bytes + offset, sizeof(start));
+		struct qp_packet packet = { offset, PACKET_ALIGNMENT };
+		if (is_sound(&start, &previous)) {
+			packet.size = start.packet_bits / 8;
+			g_array_append_val(packets, packet);
+			previous = start;
+		} else {
+			*sound = false;
+		}
+		offset += packet.size;
+	}
+	*sound &= offset == size;
+	return packets;
+}

@@ -1,0 +1,21 @@
+/* Just enough of LTTng's packet framing to tell where a file is damaged. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+
+struct qp_packet {
+	size_t offset, size; /* the last may reach past the end of the file */
+};
+
+struct qp_metadata {
+	bool readable, sound;
+	GString *text; /* of its sound packets */
+};
+
+/* The caller frees the text. */
+struct qp_metadata qp_metadata_read(const char *folder);
+/* Whether qp_find_packets() knows the layout of the trace's streams. */
+bool qp_metadata_has_known_packets(const struct qp_metadata *metadata);
+
+/* Of struct qp_packet. `sound` tells whether they are the whole file. */
+GArray *qp_find_packets(const char *bytes, size_t size, bool *sound);
