@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyzer/input/dialect.h"
+#include "common/futex.h"
 
 struct kernel {
 	GHashTable *exiting; /* tids between sched_process_exit and their last switch */
@@ -180,6 +181,20 @@ static void handle_syscall_entry(const struct qp_event *event)
 	qp_model_add(event->model, &record);
 }
 
+enum {
+	FUTEX_OPERATION,
+	FUTEX_VALUE
+};
+
+static void handle_futex_entry(const struct qp_event *event)
+{
+	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_ENTER);
+	bool locks = qp_futex_waits_for_lock((uint64_t)qp_event_integer(event, FUTEX_OPERATION),
+					     (uint64_t)qp_event_integer(event, FUTEX_VALUE));
+	record.syscall = g_intern_static_string(locks ? QP_SYSCALL_FUTEX_LOCK : "futex");
+	qp_model_add(event->model, &record);
+}
+
 static void handle_syscall_exit(const struct qp_event *event)
 {
 	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_EXIT);
@@ -228,6 +243,7 @@ static const struct qp_handler handlers[] = {
 	INTERRUPT("*timer_expire", QP_CONTEXT_TIMER, NULL),
 	INTERRUPT("x86_irq_vectors_*", QP_CONTEXT_IPI, "vector"),
 	INTERRUPT("ipi", QP_CONTEXT_IPI, NULL),
+	{ "*syscall_entry_futex", handle_futex_entry, .fields = { "op", "val" } },
 	SYSCALL_ENTRY("syscall_entry_"),
 	SYSCALL_ENTRY("compat_syscall_entry_"),
 	SYSCALL_ENTRY("sys_"),
