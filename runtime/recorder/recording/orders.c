@@ -57,9 +57,11 @@ static bool has_own_program(const struct qp_recording *recording)
 
 static void take_signal(struct qp_recording *recording, struct qp_signal received)
 {
+	/* A Ctrl-C during the start may have come before there was a program to get it. */
+	bool has_had_it = received.from_terminal && recording->program.gate < 0;
 	if (qp_signal_asks_for_snapshot(received.number) && recording->options->flight_recorder)
 		qp_snapshots_want(recording, "on request");
-	else if (has_own_program(recording) && !received.from_terminal)
+	else if (has_own_program(recording) && !has_had_it)
 		kill(recording->program.pid, received.number);
 	else if (!has_own_program(recording) && !qp_signal_asks_for_snapshot(received.number))
 		qp_recording_stop(recording);

@@ -241,6 +241,7 @@ static bool begin(struct qp_recording *recording, const struct start *start, GEr
 	if (options->system_wide)
 		qp_recording_adopt_processes(recording);
 	qp_recording_greet(recording);
+	qp_recording_take_signals(recording);
 	if (recording->program.pid && !qp_program_release(&recording->program, error))
 		return false;
 	if (options->duration_ns)
