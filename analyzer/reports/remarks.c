@@ -199,18 +199,14 @@ char *qp_profile_heading(const struct qp_profile *profile)
 	return g_string_free(text, FALSE);
 }
 
-static bool any_model_has_steps(const struct qp_profile *profile)
-{
-	QP_FOR_EACH(struct qp_model, model, profile->models)
-		if (qp_model_facts(model)->has_steps || qp_model_facts(model)->sampling.taken)
-			return true;
-	return false;
-}
-
 const char *qp_profile_why_no_functions(const struct qp_profile *profile)
 {
-	if (any_model_has_steps(profile))
-		return "no call lies within --pid, --tid, --begin and --end; widen them";
+	QP_FOR_EACH(struct qp_model, model, profile->models) {
+		if (qp_model_facts(model)->has_steps)
+			return "no call lies within --pid, --tid, --begin and --end; widen them";
+		if (qp_model_facts(model)->damaged)
+			return "the part of the trace that can be read has no function calls";
+	}
 	return "the trace has no function calls: build the program with -finstrument-functions, or "
 	       "record it with --sample";
 }

@@ -138,7 +138,7 @@ static bool note_failures(const struct reading *reading, const char *first_path,
 		return qp_fail(error, "the trace in %s is empty: record it again", first_path);
 	QP_FOR_EACH(const char, failure, reading->failures) {
 		qp_model_facts(models->pdata[0])->damaged = true;
-		qp_model_note(models->pdata[0], "The trace is damaged: %s.", failure);
+		qp_model_note(models->pdata[0], "%s", failure);
 	}
 	return true;
 }
