@@ -10,7 +10,8 @@ struct qp_audience {
 		void *data;
 	} members[QP_MAX_OBSERVERS];
 	unsigned count;
-	bool listening; /* the selected range has begun */
+	uint64_t min_call_ns; /* shorter calls need not be told */
+	bool listening;       /* the selected range has begun */
 	bool wants_enters, wants_calls, wants_stacks, wants_spans, wants_migrations;
 };
 

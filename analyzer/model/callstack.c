@@ -110,6 +110,8 @@ static size_t run_unobserved(struct qp_callstack *callstack, const struct qp_ste
 	const struct qp_frame *const last = &callstack->frames[callstack->capacity - 1];
 	const enum qp_state state = callstack->state;
 	const uint64_t epoch = callstack->epoch;
+	const struct qp_audience *audience = callstack->context->audience;
+	const uint64_t told_ns = audience->wants_calls ? audience->min_call_ns : UINT64_MAX;
 	uint64_t now_ns = callstack->now_ns;
 	const struct qp_step *step = steps;
 
@@ -129,7 +131,8 @@ static size_t run_unobserved(struct qp_callstack *callstack, const struct qp_ste
 			top->activity->open++;
 		} else {
 			if (G_UNLIKELY(step->kind != QP_STEP_EXIT || top == settled ||
-				       (function && function != top->function)))
+				       (function && function != top->function) ||
+				       time_ns - top->begin_ns >= told_ns))
 				break;
 			struct qp_figures *figures = &top->function->figures;
 			uint64_t wall_ns = time_ns - top->begin_ns;
@@ -153,8 +156,8 @@ size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *st
 			uint64_t until_ns)
 {
 	const struct qp_audience *audience = callstack->context->audience;
-	bool unobserved = qp_frames_are_counted(callstack) && !audience->wants_calls &&
-			  !audience->wants_enters;
+	bool unobserved = qp_frames_are_counted(callstack) && !audience->wants_enters &&
+			  (!audience->wants_calls || audience->min_call_ns);
 	size_t done = 0;
 	for (; done < count; done++) {
 		if (unobserved && callstack->phase == QP_CALLSTACK_LIVE && !callstack->too_deep)

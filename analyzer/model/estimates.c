@@ -213,6 +213,7 @@ static void take(struct qp_model *model, struct qp_task *task, struct qp_sample 
 	retire(model, task, old);
 
 	sample->part = find_self_part(model, task->callstack, sample);
+	sample->time_ns = time_ns;
 	task->thread.sampled = true;
 	if (model->audience.listening && task->thread.selected)
 		count(model, sample);

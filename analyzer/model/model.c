@@ -54,6 +54,11 @@ void qp_model_observe(struct qp_model *model, const struct qp_observer *observer
 	audience->wants_migrations |= observer->on_migration != NULL;
 }
 
+void qp_model_skip_calls_under(struct qp_model *model, uint64_t duration_ns)
+{
+	model->audience.min_call_ns = duration_ns;
+}
+
 static void apply_to_task(struct qp_model *model, const struct qp_record *record)
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);

@@ -60,6 +60,9 @@ void qp_model_destroy(struct qp_model *model); /* accepts NULL */
 /* Before the first record. The observer must outlive the model. */
 void qp_model_observe(struct qp_model *model, const struct qp_observer *observer, void *data);
 
+/* A hint, for speed: on_call may skip calls shorter than this. It may change at any time. */
+void qp_model_skip_calls_under(struct qp_model *model, uint64_t duration_ns);
+
 /* Queues a copy. Records with one time keep their order. */
 void qp_model_add(struct qp_model *model, const struct qp_record *record);
 /* Accounts up to this time: the caller knows that nothing earlier is still to come. */

@@ -16,6 +16,7 @@ struct qp_sample_frame {
 struct qp_sample {
 	enum qp_sample_kind kind;
 	/* The model's. */
+	uint64_t time_ns;
 	bool counted;          /* it was taken inside the selection */
 	struct qp_times times; /* the time that it stands for */
 	struct qp_self_part *part;
