@@ -1,0 +1,21 @@
+# libqprof.so lives in other people's programs: it needs only libc and is never sanitized.
+qp_sources(sources . ${PROJECT_SOURCE_DIR}/tracepoints/packed)
+add_library(qprof-hooks SHARED ${sources})
+set_target_properties(qprof-hooks PROPERTIES
+	OUTPUT_NAME qprof
+	EXPORT_NAME qprof
+	VERSION ${PROJECT_VERSION}
+	SOVERSION 0
+	LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/qprof.map)
+target_include_directories(qprof-hooks INTERFACE
+	$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+	$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# Fortified headers rename longjmp(), which this library defines.
+target_compile_options(qprof-hooks PRIVATE -O2 -U_FORTIFY_SOURCE -fno-plt)
+target_link_options(qprof-hooks PRIVATE
+	LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map
+	LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs LINKER:--as-needed)
+target_link_libraries(qprof-hooks PRIVATE ${CMAKE_DL_LIBS} pthread)
+
+install(TARGETS qprof-hooks EXPORT qprof LIBRARY COMPONENT target)
+install(FILES qprof.h TYPE INCLUDE COMPONENT target)

@@ -1,0 +1,127 @@
+/*
+ * The memory that a process shares with a recorder: a sealed memfd, with this control block and
+ * then the chunks. It has no name in any file system, so nothing is ever left behind. Neither
+ * side trusts what it reads here with its own memory safety.
+ */
+#pragma once
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "tracepoints/packed/blocks.h"
+
+#define QP_ARENA_NAME "qprof"
+#define QP_ARENA_MAGIC 0xe1f071f1U
+#define QP_ARENA_VERSION 1
+#define QP_ARENA_CHUNK_SIZE ((size_t)64 * 1024)
+#define QP_ARENA_CONTROL_SIZE ((size_t)64 * 1024)
+#define QP_ARENA_MAX_CHUNKS 32768
+#define QP_PATTERNS_SIZE 8192
+
+/* "SOCKET:TOKEN:DESCRIPTOR:PID:FLAGS", all in hexadecimal: a struct qp_invitation. */
+#define QP_RECORDER_VARIABLE "QPROF_RECORDER"
+/* "PATTERN=NANOSECONDS,..." */
+#define QP_SLOWER_THAN_VARIABLE "QPROF_RECORDER_SLOWER_THAN"
+
+/* Each side locks a byte of the memfd. The kernel lets go when that side dies or calls exec. */
+enum qp_arena_lock {
+	QP_LOCK_PROCESS,
+	QP_LOCK_RECORDER,
+};
+
+enum qp_route {
+	QP_ROUTE_NONE,
+	QP_ROUTE_FILE,
+	QP_ROUTE_EVENTS,
+	QP_ROUTE_ARENA,
+};
+
+enum qp_chunk_state {
+	QP_CHUNK_FREE,
+	QP_CHUNK_TAKEN,
+	QP_CHUNK_OPEN, /* its header is written */
+	QP_CHUNK_CLOSED,
+};
+
+enum qp_recording_flag {
+	QP_RECORDING_SELF_SOURCE = 1,
+	QP_RECORDING_PER_EVENT = 2,
+};
+
+/* How a new process finds the recorder: it sends the token and its memfd to the socket. */
+struct qp_invitation {
+	uint64_t socket, token;
+	int32_t descriptor; /* inherited and connected, for other network namespaces; or 0 */
+	int32_t recorder;
+};
+
+struct qp_settings {
+	uint32_t flags;
+	uint32_t max_depth;
+	uint64_t min_duration_ns;
+	/* Separated by commas. The last byte of each is never written. */
+	char include[QP_PATTERNS_SIZE], exclude[QP_PATTERNS_SIZE], slower_than[QP_PATTERNS_SIZE];
+};
+
+struct qp_control {
+	uint32_t magic, version;
+	/* 0 while idle. Any change makes each thread look at the rest again. */
+	uint32_t gate;
+	uint32_t gate_count;
+	uint32_t own_route; /* where events go while there is no recorder */
+	uint32_t session;   /* 0: no recorder */
+	uint32_t session_count;
+	uint32_t recorder_has_lock;
+	uint32_t paused, pause_count;
+	uint64_t paused_ns;
+	struct qp_invitation invitation;
+
+	_Alignas(128) struct qp_process_block process;
+	uint64_t heartbeat_ns; /* the recorder's */
+	uint64_t sequence;     /* of the next chunk */
+	uint64_t slow_calls;
+	uint32_t has_calls;
+	uint32_t chunk_count; /* that were ever taken */
+
+	struct qp_settings settings;
+	uint8_t chunk_states[QP_ARENA_MAX_CHUNKS];
+};
+
+_Static_assert(sizeof(struct qp_control) <= QP_ARENA_CONTROL_SIZE, "the control block must fit");
+
+static inline void qp_control_announce(struct qp_control *control)
+{
+	QP_STORE(control->gate, QP_ADD(control->gate_count, 2) | 1);
+}
+
+static inline void qp_control_set_paused(struct qp_control *control, bool paused, uint64_t now_ns)
+{
+	if (paused && !QP_LOAD(control->paused)) {
+		QP_STORE(control->paused_ns, now_ns);
+		QP_ADD(control->pause_count, 1);
+	}
+	QP_STORE(control->paused, paused);
+	qp_control_announce(control);
+}
+
+static inline bool qp_arena_lock(int fd, enum qp_arena_lock which)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = which, .l_len = 1 };
+	return fcntl(fd, F_OFD_SETLK, &lock) == 0;
+}
+
+static inline bool qp_arena_is_locked(int fd, enum qp_arena_lock which)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = which, .l_len = 1 };
+	return fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
+/* An abstract address, which leaves no file. Returns its length. */
+static inline socklen_t qp_invitation_address(uint64_t socket, struct sockaddr_un *address)
+{
+	*address = (struct sockaddr_un){ AF_UNIX, "\0qprof-" };
+	char *at = address->sun_path + sizeof("qprof-");
+	for (int shift = 60; shift >= 0; shift -= 4)
+		*at++ = "0123456789abcdef"[socket >> shift & 15];
+	return (socklen_t)(at - (char *)address);
+}

@@ -1,0 +1,71 @@
+/* All that differs between CPUs. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#if defined(__x86_64__)
+
+#include <cpuid.h>
+
+#define QP_MAX_PAGE_SIZE 4096
+#define QP_COUNTER_CLOCKSOURCE "tsc "
+#define QP_JMP_BUF_SP 6
+#define QP_JMP_BUF_ROTATION 17
+#define QP_READ_SP "mov %%rsp, %0"
+
+/* Four cycles make a tick of a nanosecond or two, so that most intervals fit in six bits. */
+static inline uint64_t qp_cpu_counter(void)
+{
+	return __builtin_ia32_rdtsc() >> 2;
+}
+
+static inline void qp_cpu_finish_earlier_work(void)
+{
+	__builtin_ia32_lfence();
+}
+
+static inline bool qp_cpu_counter_is_steady(void)
+{
+	unsigned eax, ebx, ecx, edx;
+	return __get_cpuid(0x80000007, &eax, &ebx, &ecx, &edx) && edx & 1U << 8;
+}
+
+static inline uintptr_t qp_cpu_context_sp(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_RSP];
+}
+
+#elif defined(__aarch64__)
+
+#define QP_MAX_PAGE_SIZE 65536
+#define QP_JMP_BUF_SP 13
+#define QP_JMP_BUF_ROTATION 0
+#define QP_READ_SP "mov %0, sp"
+
+static inline uint64_t qp_cpu_counter(void)
+{
+	uint64_t ticks;
+	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+	return ticks;
+}
+
+static inline void qp_cpu_finish_earlier_work(void)
+{
+	__asm__ volatile("isb" ::: "memory");
+}
+
+/* The architecture demands one counter for all CPUs, at a fixed rate. */
+static inline bool qp_cpu_counter_is_steady(void)
+{
+	return true;
+}
+
+static inline uintptr_t qp_cpu_context_sp(const ucontext_t *context)
+{
+	return context->uc_mcontext.sp;
+}
+
+#else
+#error "libqprof.so is written for x86-64 and aarch64"
+#endif

@@ -1,0 +1,85 @@
+#include "runtime/hooks/events.h"
+
+#include "runtime/hooks/chunks.h"
+#include "runtime/hooks/modules.h"
+#include "runtime/hooks/slots.h"
+#include "runtime/hooks/stream.h"
+
+/* A session that starts beside another cannot be noticed, so names are told again this often. */
+#define ERA_SHIFT 28 /* of nanoseconds: about a quarter of a second */
+#define ERA_MARK 0x40000000U
+#define TIMED_EVENTS 16
+
+static uint32_t session_starts;
+
+/* Never that of a file or, short of a billion attaches, of a recorder. */
+static uint32_t present_era(void)
+{
+	uint32_t count = (uint32_t)(qp_time_ns(CLOCK_MONOTONIC_COARSE) >> ERA_SHIFT);
+	return ERA_MARK | (count + QP_LOAD(session_starts)) % ERA_MARK;
+}
+
+void qp_events_describe_thread(struct qp_thread *thread)
+{
+	char name[QP_THREAD_NAME_SIZE] = "";
+	qp_chunks_read_name(name);
+	thread->provider->thread(&thread->origin, name, qp_chunks_flags(thread));
+}
+
+void qp_events_begin_era(struct qp_thread *thread)
+{
+	thread->era = present_era();
+	thread->timed_events = 0;
+	qp_slots_forget(thread);
+	qp_events_describe_thread(thread);
+}
+
+void qp_events_poll(struct qp_thread *thread)
+{
+	if (QP_UNLIKELY(thread->provider->is_enabled() != thread->has_listener)) {
+		QP_ADD(session_starts, !thread->has_listener);
+		thread->gate = 0;
+	} else if (QP_UNLIKELY(thread->is_recording && thread->era != present_era())) {
+		qp_events_begin_era(thread);
+		qp_stream_restate(thread);
+	}
+}
+
+static void emit_function(struct qp_thread *thread, uintptr_t function, bool is_exit, uint32_t depth)
+{
+	const struct qp_module *module = qp_modules_find(function);
+	struct qp_call_event call = { function, .depth = depth };
+	if (module && function - module->bias <= UINT32_MAX) {
+		call.module = module->key;
+		call.offset = (uint32_t)(function - module->bias);
+	}
+	(is_exit ? thread->provider->func_exit : thread->provider->func_entry)(&thread->origin, &call);
+}
+
+/* What an event costs depends on the sessions, so real ones are timed. */
+static void emit_and_time(struct qp_thread *thread, uintptr_t function, bool is_exit, uint32_t depth)
+{
+	uint64_t begin_ns = qp_time_ns(CLOCK_MONOTONIC);
+	emit_function(thread, function, is_exit, depth);
+	uint64_t ns = qp_time_ns(CLOCK_MONOTONIC) - begin_ns;
+	thread->event_cost_ns = thread->timed_events ? QP_MIN(thread->event_cost_ns, ns) : ns;
+	if (++thread->timed_events == TIMED_EVENTS)
+		qp_stream_record(thread, QP_PACKED_CLOCK,
+				 QP_NUMBERS(QP_CLOCK_LTTNG, 2000 * thread->event_cost_ns));
+}
+
+void qp_events_emit_call(struct qp_thread *thread, uintptr_t function, bool is_exit, uint32_t depth)
+{
+	if (thread->watches_cpu) {
+		qp_stream_read_clock(thread);
+		qp_stream_commit(thread);
+	}
+	const char *label = qp_labels_text(function);
+	if (label)
+		(is_exit ? thread->provider->block_end :
+			   thread->provider->block_begin)(&thread->origin, label, depth);
+	else if (thread->timed_events < TIMED_EVENTS)
+		emit_and_time(thread, function, is_exit, depth);
+	else
+		emit_function(thread, function, is_exit, depth);
+}

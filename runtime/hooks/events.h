@@ -1,0 +1,11 @@
+/* The per-event route: each entry and exit is an LTTng-UST tracepoint. */
+#pragma once
+#include "runtime/hooks/thread.h"
+
+/* Before each event: notices a session that started or stopped, and repeats what it may lack. */
+void qp_events_poll(struct qp_thread *thread);
+void qp_events_begin_era(struct qp_thread *thread);
+void qp_events_describe_thread(struct qp_thread *thread);
+
+/* `depth` counts the calls that are open before the event. */
+void qp_events_emit_call(struct qp_thread *thread, uintptr_t function, bool is_exit, uint32_t depth);

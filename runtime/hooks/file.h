@@ -1,0 +1,15 @@
+/* QPROF_FILE: chunks that are mapped parts of a file, so that they outlive any crash. */
+#pragma once
+#include "tracepoints/packed/blocks.h"
+
+/* Starts the file afresh, or joins the processes that write it. Says why if it cannot. */
+bool qp_file_open(const char *path);
+void qp_file_forget_parent(void);
+
+/* NULL until the process has taken a chunk. */
+struct qp_process_block *qp_file_process(void);
+
+/* At least `size` bytes, header included. NULL if the file cannot grow. */
+struct qp_chunk *qp_file_take_chunk(size_t size);
+/* Makes the checksum cover what is in the chunk now. */
+void qp_file_seal_chunk(struct qp_chunk *chunk);

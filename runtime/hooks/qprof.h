@@ -1,0 +1,71 @@
+/*
+ * Named blocks, marks and counters for qprof. See qprof.h(3). Link with -lqprof, or define
+ * QPROF_DISABLE to compile it all away.
+ */
+#ifndef QPROF_H
+#define QPROF_H
+
+#ifdef QPROF_DISABLE
+
+/* The arguments are not evaluated, but count as used. */
+#define qprof_block_begin(name) ((void)sizeof(!(name)))
+#define qprof_block_end() ((void)0)
+#define qprof_mark(name) ((void)sizeof(!(name)))
+#define qprof_counter(name, value) ((void)sizeof(!(name)), (void)sizeof(value))
+#define qprof_thread_name(name) ((void)sizeof(!(name)))
+#define qprof_start() ((void)0)
+#define qprof_stop() ((void)0)
+#define QPROF_BLOCK(name) ((void)sizeof(!(name)))
+#define QPROF_FUNCTION() ((void)0)
+
+#else
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Names are copied. All of these may be called from any thread and from signal handlers. */
+
+/* A block is accounted like a call. It must end before the function that began it returns. */
+void qprof_block_begin(const char *name);
+void qprof_block_end(void);
+
+/* A moment, and a value at a moment. */
+void qprof_mark(const char *name);
+void qprof_counter(const char *name, double value);
+
+/* Names the calling thread in the recording; the kernel's name for it stays. */
+void qprof_thread_name(const char *name);
+
+/* Resume and pause the recording of the whole process. */
+void qprof_start(void);
+void qprof_stop(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+__attribute__((always_inline, no_instrument_function, unused)) static __inline__ void
+qprof_scope_end_(const char *scope)
+{
+	(void)scope;
+	qprof_block_end();
+}
+
+#define QPROF_PASTE_(left, right) left##right
+#define QPROF_SCOPE_(number) QPROF_PASTE_(qprof_scope_, number)
+
+/* A block from here to the end of the enclosing scope. */
+#define QPROF_BLOCK(name)                                                                          \
+	__attribute__((cleanup(qprof_scope_end_), unused)) const char QPROF_SCOPE_(__COUNTER__) =  \
+		(qprof_block_begin(name), '\0')
+
+/* The same, named after the enclosing function. */
+#ifdef __cplusplus
+#define QPROF_FUNCTION() QPROF_BLOCK(__PRETTY_FUNCTION__)
+#else
+#define QPROF_FUNCTION() QPROF_BLOCK(__func__)
+#endif
+
+#endif
+#endif

@@ -1,0 +1,16 @@
+/* The process's end of the arena. */
+#pragma once
+#include "runtime/hooks/arena.h"
+
+/* Never NULL: if no memory can be shared, the block is private and nobody can attach. */
+struct qp_control *qp_shared_create(void);
+/* Returns the parent's memfd, or -1. While that is open, the recorder waits for the child. */
+int qp_shared_forget_parent(void);
+/* Hands the arena to a recorder, without waiting for an answer. */
+bool qp_shared_join(const struct qp_invitation *invitation);
+
+/* NULL if the recorder is far behind or gone. */
+struct qp_chunk *qp_shared_take_chunk(uint32_t *index);
+/* Sleeps a moment, unless the recorder shows no sign of life. */
+bool qp_shared_await_recorder(void);
+void qp_shared_set_chunk_state(uint32_t index, enum qp_chunk_state state);

@@ -1,0 +1,71 @@
+/*
+ * System calls, made directly: libc's wrappers can be cancellation points, and the program may
+ * have replaced them with instrumented ones.
+ */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <time.h>
+
+#define QP_EXPORT __attribute__((visibility("default")))
+#define QP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define QP_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define QP_MAX(a, b) ((a) > (b) ? (a) : (b))
+/* The caller's stack pointer at the call. */
+#define QP_CALLER_SP() ((uintptr_t)__builtin_dwarf_cfa())
+
+#define QP_US UINT64_C(1000)
+#define QP_MS (1000 * QP_US)
+#define QP_SECOND (1000 * QP_MS)
+
+/* These return NULL on failure. Memory starts out zeroed. */
+void *qp_allocate(size_t size);
+void *qp_map(int fd, uint64_t offset, size_t size, int protection, int flags);
+void *qp_remap(void *memory, size_t size, size_t new_size);
+void qp_unmap(const void *memory, size_t size);
+/* Allocates `*shared` unless another thread has, and returns it. */
+void *qp_allocate_once(void **shared, size_t size);
+
+int qp_open(const char *path, int flags);
+void qp_close(int fd);
+/* Reads the start of a file as a string. */
+bool qp_read_text(const char *path, char *text, size_t size);
+/* The path of an open file. */
+bool qp_path_of(int fd, char *path, size_t size);
+/* The size past which a file would get the program killed. */
+uint64_t qp_file_size_limit(void);
+
+/* A descriptor that the program may close, and whose number it may then use again. */
+struct qp_descriptor {
+	int fd;
+	dev_t device;
+	ino_t inode;
+};
+
+/* Takes the descriptor, and moves it clear of the numbers that the program will get. */
+struct qp_descriptor qp_descriptor_keep(int fd);
+bool qp_descriptor_is_intact(const struct qp_descriptor *descriptor);
+
+uint64_t qp_signals_block(void);
+void qp_signals_restore(uint64_t mask);
+
+struct qp_range {
+	uintptr_t begin, end;
+};
+
+static inline bool qp_range_has(struct qp_range range, uintptr_t address)
+{
+	return address >= range.begin && address < range.end;
+}
+
+/* Empty if the thread has none. */
+struct qp_range qp_signal_stack(void);
+
+uint64_t qp_time_ns(clockid_t clock);
+void qp_sleep(uint64_t ns);
+
+/* One line on standard error, of the given strings. */
+#define QP_SAY(...) qp_say((const char *const[]){ __VA_ARGS__, NULL })
+void qp_say(const char *const *parts);

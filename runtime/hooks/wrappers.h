@@ -1,0 +1,23 @@
+/* The functions of libc that this library stands in for, to learn of what no hook sees. */
+#pragma once
+
+enum qp_wrapped {
+	QP_WRAPPED_LONGJMP,
+	QP_WRAPPED_BARE_LONGJMP,
+	QP_WRAPPED_SIGLONGJMP,
+	QP_WRAPPED_LONGJMP_CHK,
+	QP_WRAPPED_SETCONTEXT,
+	QP_WRAPPED_SWAPCONTEXT,
+	QP_WRAPPED_DLCLOSE,
+	QP_WRAPPED_EXECVE,
+	QP_WRAPPED_EXECVPE,
+	QP_WRAPPED_FEXECVE,
+	QP_WRAPPED_COUNT,
+};
+
+/* Looks them all up now, since that cannot be done in a signal handler. */
+void qp_wrappers_init(void);
+void *qp_wrapped(enum qp_wrapped which);
+
+/* The real function, with the type of `function`. */
+#define QP_REAL(function, which) ((__typeof__(&(function)))qp_wrapped(which))

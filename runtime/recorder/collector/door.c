@@ -1,0 +1,94 @@
+#include "runtime/recorder/collector/door.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "runtime/recorder/collector/arenas.h"
+
+/* Anyone can write to the socket, and must not keep the recorder from draining. */
+#define MAX_STRANGERS 1000
+
+bool qp_door_init(struct qp_door *door, GError **error)
+{
+	uint64_t random[2];
+	*door = (struct qp_door){ .fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) };
+	if (door->fd >= 0 && getrandom(random, sizeof(random), 0) == sizeof(random)) {
+		struct sockaddr_un address;
+		door->invitation = (struct qp_invitation){ random[0] | 1, random[1], 0, getpid() };
+		socklen_t length = qp_invitation_address(door->invitation.socket, &address);
+		if (bind(door->fd, &address, length) == 0)
+			return true;
+	}
+	return qp_fail(error, "cannot open a Unix socket for the program to reach qprof: %s",
+		       g_strerror(errno));
+}
+
+void qp_door_deinit(struct qp_door *door)
+{
+	if (door->fd >= 0)
+		close(door->fd);
+	if (door->invitation.descriptor)
+		close(door->invitation.descriptor);
+}
+
+/* High up, so that the program gets the same numbers as it would without qprof. */
+static int open_inheritable(uint64_t name)
+{
+	struct sockaddr_un address;
+	struct rlimit limit;
+	socklen_t length = qp_invitation_address(name, &address);
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), inherited = -1;
+	if (fd < 0)
+		return 0;
+	if (connect(fd, &address, length) == 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		inherited = fcntl(fd, F_DUPFD, (int)MIN(limit.rlim_cur, 1024) * 15 / 16);
+	close(fd);
+	return MAX(inherited, 0);
+}
+
+char *qp_door_invite(struct qp_door *door, uint32_t flags)
+{
+	struct qp_invitation *invitation = &door->invitation;
+	if (!invitation->descriptor)
+		invitation->descriptor = open_inheritable(invitation->socket);
+	return g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%x:%x:%x", invitation->socket,
+			       invitation->token, invitation->descriptor, invitation->recorder, flags);
+}
+
+/* Returns false once nothing waits. */
+static bool receive(const struct qp_door *door, int *arena)
+{
+	uint64_t token = 0;
+	union {
+		struct cmsghdr header;
+		char room[CMSG_LEN(sizeof(int))];
+	} rights = { 0 };
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ &token, sizeof(token) },
+		.msg_iovlen = 1,
+		.msg_control = &rights,
+		.msg_controllen = sizeof(rights.room),
+	};
+	if (recvmsg(door->fd, &message, MSG_CMSG_CLOEXEC) < 0)
+		return false;
+	if (rights.header.cmsg_type != SCM_RIGHTS || rights.header.cmsg_len != sizeof(rights.room))
+		return true;
+	int received;
+	memcpy(&received, CMSG_DATA(&rights.header), sizeof(received));
+	if (token == door->invitation.token)
+		*arena = qp_arenas_reopen(received);
+	close(received);
+	return true;
+}
+
+int qp_door_accept(struct qp_door *door)
+{
+	int arena = -1;
+	for (int i = 0; i < MAX_STRANGERS && arena < 0 && receive(door, &arena); i++)
+		continue;
+	return arena;
+}

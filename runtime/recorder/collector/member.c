@@ -1,0 +1,281 @@
+#include "runtime/recorder/collector/member.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CHUNK_ROOM (QP_ARENA_CHUNK_SIZE - sizeof(struct qp_chunk))
+#define MAPPING_STEP 64
+
+struct progress {
+	uint32_t sent;
+	uint64_t rate;
+};
+
+struct qp_member {
+	int fd;
+	struct qp_control *control; /* and the chunks after it */
+	uint32_t capacity, mapped;  /* in chunks */
+	GArray *progress;           /* for each mapped chunk */
+	uint32_t session;
+	bool has_calls, is_over, was_paused;
+	uint32_t pause_count;
+	uint64_t drained_ns, lost_events, slow_calls;
+};
+
+struct ready_chunk {
+	uint64_t sequence;
+	uint32_t index;
+};
+
+static uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+static size_t size_with(uint32_t chunks)
+{
+	return QP_ARENA_CONTROL_SIZE + chunks * QP_ARENA_CHUNK_SIZE;
+}
+
+static bool take_over(int fd, struct qp_control *control, GError **error)
+{
+	if (control == MAP_FAILED)
+		return qp_fail(error, "its shared memory cannot be mapped: %s", g_strerror(errno));
+	if (QP_LOAD(control->magic) != QP_ARENA_MAGIC)
+		return qp_fail(error, "its shared memory is not set up, or is damaged; try again");
+	if (control->version != QP_ARENA_VERSION)
+		return qp_fail(error, "its libqprof.so is of another release; use that release's qprof");
+	if (!qp_arena_lock(fd, QP_LOCK_RECORDER))
+		return qp_fail(error, "it is already being recorded by another qprof; stop that one first");
+	QP_STORE(control->recorder_has_lock, true);
+	return true;
+}
+
+struct qp_member *qp_member_create(int fd, GError **error)
+{
+	struct qp_control *control =
+		mmap(NULL, QP_ARENA_CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (!take_over(fd, control, error)) {
+		if (control != MAP_FAILED)
+			munmap(control, QP_ARENA_CONTROL_SIZE);
+		close(fd);
+		return NULL;
+	}
+	/* A child of the recorder must not keep the lock alive. */
+	madvise(control, QP_ARENA_CONTROL_SIZE, MADV_DONTFORK);
+	size_t chunks = (lseek(fd, 0, SEEK_END) - QP_ARENA_CONTROL_SIZE) / QP_ARENA_CHUNK_SIZE;
+	struct qp_member *member = g_new(struct qp_member, 1);
+	*member = (struct qp_member){
+		.fd = fd,
+		.control = control,
+		.capacity = MIN(chunks, QP_ARENA_MAX_CHUNKS),
+		.progress = g_array_new(FALSE, TRUE, sizeof(struct progress)),
+		.session = QP_LOAD(control->session),
+	};
+	return member;
+}
+
+void qp_member_destroy(struct qp_member *member)
+{
+	fallocate(member->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, QP_ARENA_CONTROL_SIZE,
+		  (off_t)(member->capacity * QP_ARENA_CHUNK_SIZE));
+	munmap(member->control, size_with(member->mapped));
+	close(member->fd);
+	g_array_unref(member->progress);
+	g_free(member);
+}
+
+struct qp_control *qp_member_control(struct qp_member *member)
+{
+	return member->control;
+}
+
+void qp_member_begin_session(struct qp_member *member, bool paused)
+{
+	struct qp_control *control = member->control;
+	member->was_paused = QP_LOAD(control->paused);
+	member->lost_events = QP_LOAD(control->process.lost_events);
+	member->slow_calls = QP_LOAD(control->slow_calls);
+	member->pause_count = QP_LOAD(control->pause_count);
+	member->session = QP_ADD(control->session_count, 1);
+	QP_STORE(control->has_calls, false);
+	QP_STORE(control->heartbeat_ns, monotonic_ns());
+	QP_STORE(control->session, member->session);
+	qp_control_set_paused(control, paused, monotonic_ns());
+}
+
+void qp_member_end_session(struct qp_member *member)
+{
+	member->is_over = true;
+	QP_STORE(member->control->session, 0);
+	qp_control_set_paused(member->control, member->was_paused, monotonic_ns());
+}
+
+static struct qp_chunk *chunk_at(const struct qp_member *member, uint32_t index)
+{
+	return (void *)((char *)member->control + size_with(index));
+}
+
+/* Returns how many chunks can be looked at. */
+static uint32_t map_chunks(struct qp_member *member)
+{
+	uint32_t count = QP_LOAD(member->control->chunk_count);
+	count = MIN(count, member->capacity);
+	if (count <= member->mapped)
+		return count;
+	uint32_t wanted = MIN(count + MAPPING_STEP, member->capacity);
+	void *moved = mremap(member->control, size_with(member->mapped), size_with(wanted),
+			     MREMAP_MAYMOVE);
+	if (moved == MAP_FAILED)
+		return member->mapped;
+	member->control = moved;
+	member->mapped = wanted;
+	g_array_set_size(member->progress, wanted);
+	return count;
+}
+
+static int compare_sequences(const void *left, const void *right)
+{
+	const struct ready_chunk *a = left, *b = right;
+	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+/* Chunks that are taken during the search are left out, or one could come before its forerunner. */
+static GArray *find_ready_chunks(struct qp_member *member)
+{
+	GArray *chunks = g_array_new(FALSE, FALSE, sizeof(struct ready_chunk));
+	uint64_t next_sequence = QP_LOAD(member->control->sequence);
+	uint32_t count = map_chunks(member);
+	for (uint32_t index = 0; index < count; index++) {
+		uint8_t state = QP_LOAD(member->control->chunk_states[index]);
+		if (state != QP_CHUNK_OPEN && state != QP_CHUNK_CLOSED)
+			continue;
+		struct ready_chunk ready = { QP_LOAD(chunk_at(member, index)->sequence), index };
+		if (ready.sequence < next_sequence)
+			g_array_append_val(chunks, ready);
+	}
+	g_array_sort(chunks, compare_sequences);
+	return chunks;
+}
+
+static struct qp_batch_header copy_header(const struct qp_chunk *chunk)
+{
+	struct qp_batch_header header = chunk->header;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST); /* or the compiler might read the original again */
+	header.name[sizeof(header.name) - 1] = '\0';
+	return header;
+}
+
+static size_t send_new_bytes(struct qp_member *member, struct qp_output *output, uint32_t index,
+			     bool is_closed)
+{
+	const struct qp_chunk *chunk = chunk_at(member, index);
+	struct progress *progress = &g_array_index(member->progress, struct progress, index);
+	uint32_t used = QP_LOAD(chunk->used), sent = progress->sent;
+	struct qp_batch_header header = copy_header(chunk);
+	if (!is_closed)
+		header.flags &= ~QP_BATCH_LAST;
+	if (chunk->session != member->session || used > CHUNK_ROOM || used < sent ||
+	    (used == sent && !(header.flags & QP_BATCH_LAST)))
+		return 0;
+	header.position += sent;
+	if (sent) {
+		header.time_ns = MAX(header.time_ns, member->drained_ns);
+		header.cpu = -1;
+	} else {
+		header.flags |= QP_BATCH_BEGINS_CHUNK;
+	}
+	qp_output_batch(output, &header, chunk->bytes + sent, used - sent,
+			QP_LOAD(member->control->settings.min_duration_ns), &progress->rate);
+	progress->sent = used;
+	return used - sent;
+}
+
+static uint64_t drain_chunks(struct qp_member *member, struct qp_output *output)
+{
+	g_autoptr(GArray) chunks = find_ready_chunks(member);
+	uint64_t bytes = 0;
+	for (guint i = 0; i < chunks->len; i++) {
+		uint32_t index = g_array_index(chunks, struct ready_chunk, i).index;
+		bool is_closed = QP_LOAD(member->control->chunk_states[index]) == QP_CHUNK_CLOSED;
+		bytes += send_new_bytes(member, output, index, is_closed);
+		if (!is_closed)
+			continue;
+		g_array_index(member->progress, struct progress, index) = (struct progress){ 0 };
+		QP_STORE(member->control->chunk_states[index], QP_CHUNK_FREE);
+		QP_STORE(member->control->heartbeat_ns, monotonic_ns());
+	}
+	return bytes;
+}
+
+static uint64_t growth(uint64_t *seen, uint64_t now)
+{
+	uint64_t more = now - MIN(now, *seen);
+	*seen = now;
+	return more;
+}
+
+/* Threads that sleep cannot say that the recording paused or ended, so the recorder does. */
+static void settle_state(struct qp_member *member, struct qp_process_block *process, bool is_alive,
+			 uint64_t now_ns)
+{
+	const struct qp_control *control = member->control;
+	uint32_t pause_count = QP_LOAD(control->pause_count);
+	if (!is_alive && process->state != QP_PROCESS_RUNNING)
+		return;
+	process->time_ns = now_ns;
+	process->state = is_alive ? QP_PROCESS_RUNNING : QP_PROCESS_DIED;
+	if (is_alive && member->is_over) {
+		process->state = QP_PROCESS_STOPPED;
+	} else if (is_alive && pause_count != member->pause_count && QP_LOAD(control->paused)) {
+		process->state = QP_PROCESS_STOPPED;
+		process->time_ns = QP_LOAD(control->paused_ns);
+	}
+	member->pause_count = pause_count;
+}
+
+bool qp_member_drain(struct qp_member *member, struct qp_output *output,
+		     struct qp_collector_totals *totals)
+{
+	uint64_t now_ns = monotonic_ns();
+	bool is_alive = qp_arena_is_locked(member->fd, QP_LOCK_PROCESS);
+	QP_STORE(member->control->heartbeat_ns, now_ns);
+	/* A slow call is counted after its exit is written, so this drain has all that it counts. */
+	totals->slow_calls += growth(&member->slow_calls, QP_LOAD(member->control->slow_calls));
+	totals->bytes += drain_chunks(member, output);
+	member->drained_ns = now_ns;
+	if (!member->has_calls && QP_LOAD(member->control->has_calls)) {
+		member->has_calls = true;
+		totals->bytes++;
+	}
+
+	struct qp_process_block process = member->control->process;
+	process.lost_events = growth(&member->lost_events, process.lost_events);
+	settle_state(member, &process, is_alive, now_ns);
+	if (member->has_calls && (process.state != QP_PROCESS_RUNNING || process.lost_events))
+		qp_output_process(&process);
+	totals->lost_events += process.lost_events;
+	totals->live_processes += is_alive && member->has_calls;
+	totals->abrupt_ends += member->has_calls && process.state == QP_PROCESS_DIED;
+	return is_alive;
+}
+
+void qp_member_repeat(struct qp_member *member, struct qp_output *output)
+{
+	for (uint32_t index = 0; index < member->mapped; index++) {
+		uint32_t sent = g_array_index(member->progress, struct progress, index).sent;
+		if (!sent)
+			continue;
+		uint64_t rate = 0;
+		struct qp_batch_header header = copy_header(chunk_at(member, index));
+		header.flags = (header.flags & ~QP_BATCH_LAST) | QP_BATCH_BEGINS_CHUNK | QP_BATCH_REPEATED;
+		header.time_ns = member->drained_ns;
+		header.cpu = -1;
+		qp_output_batch(output, &header, chunk_at(member, index)->bytes, sent,
+				QP_LOAD(member->control->settings.min_duration_ns), &rate);
+	}
+}

@@ -1,0 +1,5 @@
+/* Keeps LTTng-UST from changing how the program forks and ends. */
+#pragma once
+
+/* Ends the process once only LTTng-UST's threads are left, as it would have ended without them. */
+void qp_lifetime_outlive_main(void);

@@ -1,0 +1,39 @@
+/* How libqprof.so calls the provider `qprof`, which it opens only when that is asked for. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#define QP_PROVIDER_FILE "qprof/qprof-function-tracepoints.so"
+#define QP_PROVIDER_SYMBOL "qprof_provider_1"
+
+/* Every event says whose it is, so that a session needs no contexts. */
+struct qp_origin {
+	int32_t pid, tid;
+	uint32_t pid_ns;
+	int32_t recorder; /* the pid of the qprof-record that started the program, or 0 */
+};
+
+struct qp_call_event {
+	uint64_t address;
+	uint64_t module; /* qp_module_key(), or 0 */
+	uint32_t offset;
+	uint32_t depth; /* calls open before the event */
+};
+
+struct qp_provider {
+	bool (*is_enabled)(void);
+	void (*func_entry)(const struct qp_origin *origin, const struct qp_call_event *call);
+	void (*func_exit)(const struct qp_origin *origin, const struct qp_call_event *call);
+	void (*block_begin)(const struct qp_origin *origin, const char *name, uint32_t depth);
+	void (*block_end)(const struct qp_origin *origin, const char *name, uint32_t depth);
+	void (*mark)(const struct qp_origin *origin, const char *name);
+	void (*counter)(const struct qp_origin *origin, const char *name, double value);
+	void (*thread)(const struct qp_origin *origin, const char *name, uint32_t flags);
+	void (*module)(const struct qp_origin *origin, uint64_t key, const char *build_id,
+		       const char *path);
+	void (*symbol)(const struct qp_origin *origin, uint64_t key, uint64_t offset,
+		       const char *name);
+	void (*records)(const struct qp_origin *origin, uint32_t flags, const char *packed);
+	/* The main thread is ending and the process goes on. */
+	void (*outlive_main)(void);
+};

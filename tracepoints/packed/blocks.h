@@ -1,0 +1,83 @@
+/* What the hooks write in shared memory and in a QPROF_FILE. Little-endian, as the CPUs are. */
+#pragma once
+#include "tracepoints/packed/parse.h"
+
+/* For the fields that one process writes while another reads. */
+#define QP_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define QP_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+#define QP_ADD(field, value) __atomic_add_fetch(&(field), value, __ATOMIC_SEQ_CST)
+#define QP_SWAP_IF(field, expected, value) __sync_bool_compare_and_swap(&(field), expected, value)
+
+/* Blocks begin at multiples of this, with a magic number that packed bytes cannot hold. */
+#define QP_BLOCK_ALIGNMENT 4096
+#define QP_CHUNK_MAGIC 0xe3f071f1U
+#define QP_PROCESS_MAGIC 0xf0f071f1U
+#define QP_FILE_MAGIC "\x89qprof\r\n"
+#define QP_MAX_CHUNK_SIZE (256 * 1024)
+#define QP_THREAD_NAME_SIZE 64
+
+enum qp_batch_flag {
+	QP_BATCH_BEGINS_CHUNK = 1, /* it can be decoded without those before it */
+	QP_BATCH_SELF_SOURCE = 2,  /* the thread measures its own states */
+	QP_BATCH_OWN_NAME = 4,     /* the name was given through qprof.h */
+	QP_BATCH_LAST = 8,         /* the thread ended */
+	QP_BATCH_REPEATED = 16,    /* sent before; it only tells late readers what is open */
+};
+
+/* Whose bytes a batch holds. A stream is one thread's bytes in one recording. */
+struct qp_batch_header {
+	uint64_t stream;
+	uint64_t position; /* in the stream */
+	uint64_t time_ns;  /* no event in the batch is earlier */
+	uint64_t pid_ns;
+	int32_t pid, tid;
+	int32_t cpu; /* the thread's at `time_ns`, or -1 */
+	uint32_t flags;
+	char name[QP_THREAD_NAME_SIZE];
+};
+
+/* A run of one thread's bytes that begins with all that is needed to decode it. */
+struct qp_chunk {
+	uint32_t magic;
+	uint32_t size; /* with this header */
+	uint32_t used; /* of `bytes` */
+	uint32_t session;
+	uint64_t sequence; /* among the chunks of the process */
+	uint32_t checked;  /* in a file: how many of the bytes the checksum covers */
+	uint32_t checksum;
+	struct qp_batch_header header;
+	uint8_t bytes[];
+};
+
+/* Of the bytes, and of the parts of the header that never change. */
+static inline uint32_t qp_batch_checksum(const struct qp_batch_header *header, const void *bytes,
+					 size_t size)
+{
+	uint64_t seed = qp_packed_checksum(header, offsetof(struct qp_batch_header, flags), 0);
+	return qp_packed_checksum(bytes, size, seed);
+}
+
+enum qp_process_state {
+	QP_PROCESS_RUNNING,
+	QP_PROCESS_EXITED,
+	QP_PROCESS_STOPPED, /* it runs on unrecorded: paused, detached from, or after an exec */
+	QP_PROCESS_DIED,    /* it ended with no word: a signal, or _exit() */
+};
+
+struct qp_process_block {
+	uint32_t magic, size;
+	int32_t pid;
+	uint32_t state;
+	uint64_t pid_ns;
+	uint64_t time_ns; /* when it came into that state */
+	uint64_t lost_events;
+};
+
+struct qp_file_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t size;     /* of this block */
+	uint64_t end;      /* where the next block goes */
+	uint64_t epoch_ns; /* CLOCK_REALTIME less CLOCK_MONOTONIC */
+	char host[72];
+};
