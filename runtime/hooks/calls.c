@@ -149,7 +149,8 @@ static void leave_top(struct qp_thread *thread)
 		pop(thread);
 	} else if (thread->provider) {
 		pop(thread);
-		qp_events_emit_call(thread, frame.function, true, qp_stack_depth(&thread->stack) + 1);
+		qp_events_emit_call(thread, frame.function, true,
+				    qp_stack_depth(&thread->stack) + 1);
 	} else {
 		qp_stream_prepare(thread, QP_PACKED_RECORD_ROOM);
 		pop(thread);

@@ -39,7 +39,8 @@ void qp_chunks_update_name(struct qp_thread *thread)
 
 void qp_chunks_update_copy(struct qp_thread *thread)
 {
-	size_t used = (size_t)(thread->cursor - thread->base), done = QP_MIN(thread->copy->used, used);
+	size_t used = (size_t)(thread->cursor - thread->base),
+	       done = QP_MIN(thread->copy->used, used);
 	memcpy(thread->copy->bytes + done, thread->base + done, used - done);
 	QP_STORE(thread->copy->used, used);
 }
@@ -52,8 +53,8 @@ static void fold(struct qp_thread *thread)
 	struct qp_fold *fold = qp_allocate(sizeof(*fold));
 	uint8_t *start = thread->base + thread->folded;
 	size_t size = fold ? qp_fold(fold, start, (size_t)(thread->cursor - start),
-				     thread->settings->min_duration_ns, &thread->fold_rate) :
-			     0;
+				     thread->settings->min_duration_ns, &thread->fold_rate)
+			   : 0;
 	if (size) {
 		QP_STORE(*thread->used, thread->folded);
 		thread->cursor = mempcpy(start, fold->output, size);
@@ -99,11 +100,11 @@ static struct qp_chunk *take(struct qp_thread *thread, size_t room, uint32_t *in
 {
 	if (thread->route == QP_ROUTE_ARENA)
 		return qp_shared_take_chunk(index);
-	size_t least = sizeof(struct qp_chunk) + qp_slots_stack_room(thread) + room +
-		       2 * QP_STREAM_SLACK;
-	size_t usual = thread->settings->min_duration_ns && thread->position ?
-			       QP_MAX_CHUNK_SIZE :
-			       QP_MIN(thread->position, QP_MAX_CHUNK_SIZE);
+	size_t least =
+		sizeof(struct qp_chunk) + qp_slots_stack_room(thread) + room + 2 * QP_STREAM_SLACK;
+	size_t usual = thread->settings->min_duration_ns && thread->position
+			       ? QP_MAX_CHUNK_SIZE
+			       : QP_MIN(thread->position, QP_MAX_CHUNK_SIZE);
 	return qp_file_take_chunk(QP_MAX(least, usual));
 }
 
@@ -144,7 +145,8 @@ static void begin(struct qp_thread *thread, struct qp_chunk *chunk, uint32_t ind
 
 	qp_slots_forget(thread);
 	qp_stream_write_context(thread);
-	qp_stream_write(thread, QP_PACKED_CLOCK, QP_NUMBERS(thread->clock->kind, qp_cost_ps()), NULL);
+	qp_stream_write(thread, QP_PACKED_CLOCK, QP_NUMBERS(thread->clock->kind, qp_cost_ps()),
+			NULL);
 	qp_stream_commit(thread);
 	if (thread->route == QP_ROUTE_ARENA)
 		qp_shared_set_chunk_state(index, QP_CHUNK_OPEN);

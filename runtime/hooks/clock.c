@@ -57,7 +57,8 @@ struct qp_clock qp_clock_choose(enum qp_clock_method method)
 	struct qp_clock clock = { QP_CLOCK_MONOTONIC, .rough_rate = ONE_NS_A_TICK };
 	if (method == QP_METHOD_PROCESS_CPU) {
 		clock.kind = QP_CLOCK_PROCESS_CPU;
-		clock.origin = (struct qp_instant){ qp_clock_read(&clock), qp_time_ns(CLOCK_MONOTONIC) };
+		clock.origin =
+			(struct qp_instant){ qp_clock_read(&clock), qp_time_ns(CLOCK_MONOTONIC) };
 		return clock;
 	}
 	bool is_safe = method != QP_METHOD_ELAPSED && counter_is_safe();

@@ -40,8 +40,8 @@ static inline uint64_t qp_clock_read(const struct qp_clock *clock)
 {
 	if (clock->kind == QP_CLOCK_COUNTER)
 		return qp_cpu_counter();
-	return qp_time_ns(clock->kind == QP_CLOCK_PROCESS_CPU ? CLOCK_PROCESS_CPUTIME_ID :
-								CLOCK_MONOTONIC);
+	return qp_time_ns(clock->kind == QP_CLOCK_PROCESS_CPU ? CLOCK_PROCESS_CPUTIME_ID
+							      : CLOCK_MONOTONIC);
 }
 
 /* Roughly. */

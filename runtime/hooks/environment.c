@@ -12,7 +12,8 @@ static const char help[] =
 	"  QPROF_KERNEL_TRACE=1        emit qprof:* events into LTTng sessions instead\n"
 	"  QPROF_START=0|1             whether recording starts with the program (1)\n"
 	"  QPROF_METHOD=0|1|2|3        0: the cycle counter where it is safe, else the clock (0)\n"
-	"                              1: the cycle counter   2: elapsed time   3: process CPU time\n"
+	"                              1: the cycle counter   2: elapsed time   3: process CPU "
+	"time\n"
 	"  QPROF_SIG_STOP_PROFILING=N  signal N pauses the recording\n"
 	"  QPROF_SIG_CONT_PROFILING=N  signal N resumes it\n"
 	"  QPROF_INCLUDE=PATTERN,...   record only these: NAME, block:NAME or module:NAME\n"
@@ -57,7 +58,8 @@ static int read_signal(const char *name)
 {
 	const char *expected = "the number of a signal that can be caught, such as 10 or 12";
 	int number = (int)read_number(name, SIGRTMAX, 0, expected);
-	bool is_fault = number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE;
+	bool is_fault =
+		number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE;
 	bool is_libcs = number > SIGSYS && number < SIGRTMIN;
 	if (number != SIGKILL && number != SIGSTOP && !is_fault && !is_libcs)
 		return number;
@@ -108,7 +110,8 @@ static void read_invitation(struct qp_environment *environment)
 static void settle_conflicts(struct qp_environment *environment)
 {
 	if (environment->file && environment->kernel_trace) {
-		QP_SAY("error: QPROF_FILE and QPROF_KERNEL_TRACE=1 exclude each other, so the program "
+		QP_SAY("error: QPROF_FILE and QPROF_KERNEL_TRACE=1 exclude each other, so the "
+		       "program "
 		       "runs unprofiled; unset one of them");
 		environment->file = NULL;
 		environment->kernel_trace = false;

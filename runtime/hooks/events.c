@@ -45,7 +45,8 @@ void qp_events_poll(struct qp_thread *thread)
 	}
 }
 
-static void emit_function(struct qp_thread *thread, uintptr_t function, bool is_exit, uint32_t depth)
+static void emit_function(struct qp_thread *thread, uintptr_t function, bool is_exit,
+			  uint32_t depth)
 {
 	const struct qp_module *module = qp_modules_find(function);
 	struct qp_call_event call = { function, .depth = depth };
@@ -53,11 +54,13 @@ static void emit_function(struct qp_thread *thread, uintptr_t function, bool is_
 		call.module = module->key;
 		call.offset = (uint32_t)(function - module->bias);
 	}
-	(is_exit ? thread->provider->func_exit : thread->provider->func_entry)(&thread->origin, &call);
+	(is_exit ? thread->provider->func_exit : thread->provider->func_entry)(&thread->origin,
+									       &call);
 }
 
 /* What an event costs depends on the sessions, so real ones are timed. */
-static void emit_and_time(struct qp_thread *thread, uintptr_t function, bool is_exit, uint32_t depth)
+static void emit_and_time(struct qp_thread *thread, uintptr_t function, bool is_exit,
+			  uint32_t depth)
 {
 	uint64_t begin_ns = qp_time_ns(CLOCK_MONOTONIC);
 	emit_function(thread, function, is_exit, depth);
@@ -76,8 +79,8 @@ void qp_events_emit_call(struct qp_thread *thread, uintptr_t function, bool is_e
 	}
 	const char *label = qp_labels_text(function);
 	if (label)
-		(is_exit ? thread->provider->block_end :
-			   thread->provider->block_begin)(&thread->origin, label, depth);
+		(is_exit ? thread->provider->block_end
+			 : thread->provider->block_begin)(&thread->origin, label, depth);
 	else if (thread->timed_events < TIMED_EVENTS)
 		emit_and_time(thread, function, is_exit, depth);
 	else

@@ -8,4 +8,5 @@ void qp_events_begin_era(struct qp_thread *thread);
 void qp_events_describe_thread(struct qp_thread *thread);
 
 /* `depth` counts the calls that are open before the event. */
-void qp_events_emit_call(struct qp_thread *thread, uintptr_t function, bool is_exit, uint32_t depth);
+void qp_events_emit_call(struct qp_thread *thread, uintptr_t function, bool is_exit,
+			 uint32_t depth);

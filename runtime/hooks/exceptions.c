@@ -93,7 +93,8 @@ static void land(uintptr_t sp)
 	struct qp_thread *thread = qp_thread_lock_if_known(sp);
 	if (!thread)
 		return;
-	for (struct qp_frame *frame = unwind_inlined(thread, sp, may_clean_up); frame->sp == sp; frame--)
+	for (struct qp_frame *frame = unwind_inlined(thread, sp, may_clean_up); frame->sp == sp;
+	     frame--)
 		frame->flags |= QP_FRAME_THROWN_FROM;
 	qp_thread_unlock(thread);
 }

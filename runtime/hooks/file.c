@@ -39,7 +39,8 @@ static bool reserve(int fd, uint64_t offset, size_t size)
 	if (errno != EOPNOTSUPP)
 		return false;
 	for (size_t done = 0; done < size; done += sizeof(zeroes))
-		if (syscall(SYS_pwrite64, fd, zeroes, sizeof(zeroes), offset + done) != sizeof(zeroes))
+		if (syscall(SYS_pwrite64, fd, zeroes, sizeof(zeroes), offset + done) !=
+		    sizeof(zeroes))
 			return false;
 	return true;
 }
@@ -95,7 +96,8 @@ bool qp_file_open(const char *path)
 	int fd = qp_open(path, O_RDWR | O_CREAT);
 	const char *obstacle = begin_or_join(fd, is_begun);
 	if (obstacle) {
-		QP_SAY("cannot record to ", path, ": ", obstacle, "; set QPROF_FILE to another path");
+		QP_SAY("cannot record to ", path, ": ", obstacle,
+		       "; set QPROF_FILE to another path");
 		qp_close(fd);
 		return false;
 	}
@@ -144,9 +146,9 @@ static void *take_block(size_t size)
 		block = map_new_block(descriptor.fd, size);
 	if (!block && QP_SWAP_IF(has_complained, false, true))
 		QP_SAY("cannot add to ", file.path, ", so events are being lost: ",
-		       errno == ENOSPC || errno == EDQUOT || errno == EFBIG ?
-			       "there is no room" :
-			       "the program can no longer open or map it");
+		       errno == ENOSPC || errno == EDQUOT || errno == EFBIG
+			       ? "there is no room"
+			       : "the program can no longer open or map it");
 	if (was_closed)
 		qp_close(descriptor.fd);
 	return block;

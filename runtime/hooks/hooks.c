@@ -5,7 +5,8 @@
 
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-__attribute__((noinline)) static void act(enum qp_action_kind kind, uintptr_t function, uintptr_t sp)
+__attribute__((noinline)) static void act(enum qp_action_kind kind, uintptr_t function,
+					  uintptr_t sp)
 {
 	qp_thread_act(&(struct qp_action){ kind, function, .sp = sp });
 }
@@ -104,8 +105,8 @@ __attribute__((always_inline)) static inline void hook(enum qp_action_kind kind,
 			return;
 		struct qp_thread *thread = qp_self;
 		if (begin(thread, gate, sp)) {
-			bool is_done = kind == QP_ACTION_ENTER ? enter_quickly(thread, function, sp) :
-								 exit_quickly(thread, function);
+			bool is_done = kind == QP_ACTION_ENTER ? enter_quickly(thread, function, sp)
+							       : exit_quickly(thread, function);
 			end(thread);
 			if (!QP_UNLIKELY(!is_done)) {
 				if (QP_UNLIKELY(thread->waiting_count))
@@ -118,19 +119,20 @@ __attribute__((always_inline)) static inline void hook(enum qp_action_kind kind,
 }
 
 QP_EXPORT __attribute__((aligned(64))) void __cyg_profile_func_enter(void *function,
-									   void *call_site)
+								     void *call_site)
 {
 	(void)call_site;
 	hook(QP_ACTION_ENTER, (uintptr_t)function, QP_CALLER_SP());
 }
 
-QP_EXPORT __attribute__((aligned(64))) void __cyg_profile_func_exit(void *function,
-									  void *call_site)
+QP_EXPORT __attribute__((aligned(64))) void __cyg_profile_func_exit(void *function, void *call_site)
 {
 	(void)call_site;
 	hook(QP_ACTION_EXIT, (uintptr_t)function, QP_CALLER_SP());
 }
 
 /* The program may have hooks of its own, so the exported names would not do. */
-void qp_hook_enter(void *function, void *call_site) __attribute__((alias("__cyg_profile_func_enter")));
-void qp_hook_exit(void *function, void *call_site) __attribute__((alias("__cyg_profile_func_exit")));
+void qp_hook_enter(void *function, void *call_site)
+	__attribute__((alias("__cyg_profile_func_enter")));
+void qp_hook_exit(void *function, void *call_site)
+	__attribute__((alias("__cyg_profile_func_exit")));

@@ -133,8 +133,9 @@ struct parked {
 static bool park(struct parked *parked, const ucontext_t *next, uintptr_t sp)
 {
 	/* A thread that has made no call yet may be about to run fibers that do. */
-	struct qp_thread *thread = QP_LOAD(qp_process.control->has_calls) ? qp_thread_lock(sp) :
-									    qp_thread_lock_if_known(sp);
+	struct qp_thread *thread = QP_LOAD(qp_process.control->has_calls)
+					   ? qp_thread_lock(sp)
+					   : qp_thread_lock_if_known(sp);
 	if (!thread)
 		return false;
 	*parked = (struct parked){ thread->stack, thread->idle_count };

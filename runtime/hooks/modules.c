@@ -26,7 +26,8 @@ static int check_binary(struct dl_phdr_info *binary, size_t size, void *data)
 		if (segment->p_type != PT_LOAD)
 			continue;
 		range.begin = QP_MIN(range.begin, binary->dlpi_addr + segment->p_vaddr);
-		range.end = QP_MAX(range.end, binary->dlpi_addr + segment->p_vaddr + segment->p_memsz);
+		range.end =
+			QP_MAX(range.end, binary->dlpi_addr + segment->p_vaddr + segment->p_memsz);
 	}
 	search->range = range;
 	search->found = *binary;
@@ -82,7 +83,8 @@ static void describe(struct qp_module *module, struct qp_build_id id, int fd, co
 	if (remark && !remark[strlen(" (deleted)")])
 		*remark = '\0';
 	module->path = path;
-	module->key = id.size ? qp_module_key(id.bytes, id.size) : qp_module_key(path, strlen(path));
+	module->key =
+		id.size ? qp_module_key(id.bytes, id.size) : qp_module_key(path, strlen(path));
 }
 
 /* A library that is opened over and over must not cost memory each time. */
@@ -134,7 +136,8 @@ struct qp_module *qp_modules_find(uintptr_t address)
 	/* A handler that jumped out of here would leave the loader's lock held. */
 	uint64_t mask = qp_signals_block();
 	struct search search = { .address = address };
-	struct qp_module *module = dl_iterate_phdr(check_binary, &search) ? add_module(&search) : NULL;
+	struct qp_module *module =
+		dl_iterate_phdr(check_binary, &search) ? add_module(&search) : NULL;
 	qp_signals_restore(mask);
 	return module;
 }

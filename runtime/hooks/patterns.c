@@ -23,7 +23,8 @@ static bool matches(struct pattern pattern, const char *text)
 		if (pattern.at < pattern.end && *pattern.at == '*') {
 			after_star = ++pattern.at;
 			retry = text;
-		} else if (pattern.at < pattern.end && (*pattern.at == '?' || *pattern.at == *text)) {
+		} else if (pattern.at < pattern.end &&
+			   (*pattern.at == '?' || *pattern.at == *text)) {
 			pattern.at++;
 			text++;
 		} else if (after_star) {

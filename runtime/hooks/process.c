@@ -42,7 +42,8 @@ static void load_provider(void)
 	void *library = dlopen(provider_path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 	provider = library ? dlsym(library, QP_PROVIDER_SYMBOL) : NULL;
 	if (!provider)
-		QP_SAY("cannot emit LTTng events, so the program runs unprofiled; install LTTng-UST "
+		QP_SAY("cannot emit LTTng events, so the program runs unprofiled; install "
+		       "LTTng-UST "
 		       "and all of qprof's lib folder: ",
 		       dlerror());
 }
@@ -127,7 +128,8 @@ static void copy_settings(struct qp_settings *to, const struct qp_settings *from
 	/* Only the pages that hold text are touched. */
 	memcpy(to->include, from->include, strnlen(from->include, QP_PATTERNS_SIZE - 1));
 	memcpy(to->exclude, from->exclude, strnlen(from->exclude, QP_PATTERNS_SIZE - 1));
-	memcpy(to->slower_than, from->slower_than, strnlen(from->slower_than, QP_PATTERNS_SIZE - 1));
+	memcpy(to->slower_than, from->slower_than,
+	       strnlen(from->slower_than, QP_PATTERNS_SIZE - 1));
 }
 
 /* What a new process takes over, from the environment or from the process that forked it. */
@@ -202,7 +204,8 @@ static void begin_first_life(void)
 	struct qp_environment *environment = &qp_process.environment;
 	qp_environment_read(environment);
 	qp_threads_init();
-	qp_process.forks_forget = madvise(&qp_gate_page, sizeof(qp_gate_page), MADV_WIPEONFORK) == 0;
+	qp_process.forks_forget =
+		madvise(&qp_gate_page, sizeof(qp_gate_page), MADV_WIPEONFORK) == 0;
 	pthread_atfork(before_fork, NULL, after_fork_in_child);
 	handle_signal(environment->stop_signal);
 	handle_signal(environment->continue_signal);

@@ -28,12 +28,12 @@ static void stop_at_pause(struct qp_thread *thread, uint64_t paused_ns)
 	thread->now = QP_MAX(thread->last, thread->anchor_ticks);
 	uint64_t last_ns = qp_stream_now_ns(thread);
 	if (paused_ns > last_ns && thread->clock->kind != QP_CLOCK_PROCESS_CPU) {
-		qp_stream_write(thread, QP_PACKED_ANCHOR, QP_NUMBERS(paused_ns, thread->anchor.rate),
-				NULL);
+		qp_stream_write(thread, QP_PACKED_ANCHOR,
+				QP_NUMBERS(paused_ns, thread->anchor.rate), NULL);
 		thread->last = thread->now;
 		if (thread->is_self_source)
-			qp_self_source_write(thread,
-					     &(struct qp_wait){ .unknown_ns = paused_ns - last_ns });
+			qp_self_source_write(
+				thread, &(struct qp_wait){ .unknown_ns = paused_ns - last_ns });
 	}
 }
 
@@ -64,7 +64,8 @@ static void begin_stream(struct qp_thread *thread)
 	thread->provider = thread->route == QP_ROUTE_EVENTS ? qp_process_provider() : NULL;
 	thread->clock = qp_process_clock();
 	thread->is_self_source = thread->settings->flags & QP_RECORDING_SELF_SOURCE;
-	thread->watches_cpu = thread->is_self_source || (thread->clock->is_unsafe && !thread->provider);
+	thread->watches_cpu =
+		thread->is_self_source || (thread->clock->is_unsafe && !thread->provider);
 	uint64_t glance = qp_clock_ticks_in(thread->clock, QP_SELF_GLANCE_NS);
 	thread->quick_ticks =
 		thread->watches_cpu ? QP_MIN(QP_MAX(glance, 1), QP_PACKED_LONG) : QP_PACKED_LONG;
@@ -118,7 +119,8 @@ void qp_recording_reconsider(struct qp_thread *thread)
 	bool is_rerouted = route != thread->route || session != thread->session;
 	bool was_paused = pause_count != thread->pause_count;
 	thread->has_listener = route != QP_ROUTE_EVENTS || qp_process_provider()->is_enabled();
-	bool should_record = route != QP_ROUTE_NONE && !QP_LOAD(control->paused) && thread->has_listener;
+	bool should_record =
+		route != QP_ROUTE_NONE && !QP_LOAD(control->paused) && thread->has_listener;
 
 	if (thread->is_recording && (!should_record || is_rerouted || was_paused))
 		stop(thread, was_paused);

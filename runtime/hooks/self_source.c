@@ -31,7 +31,8 @@ static int64_t off_cpu_ns(const struct qp_reading *from, const struct qp_reading
 	return (int64_t)((to->wall_ns - from->wall_ns) - (to->cpu_ns - from->cpu_ns));
 }
 
-/* Reading the CPU clock is itself a chance for the scheduler to switch, so it may take two tries. */
+/* Reading the CPU clock is itself a chance for the scheduler to switch, so it may take two tries.
+ */
 static struct qp_reading take_reading(const struct qp_reading *since)
 {
 	struct qp_reading now;
@@ -98,6 +99,6 @@ bool qp_self_source_observe(struct qp_thread *thread, struct qp_wait *wait)
 void qp_self_source_write(struct qp_thread *thread, const struct qp_wait *wait)
 {
 	qp_stream_write_now(thread, QP_PACKED_WAITED,
-			    QP_NUMBERS((uint32_t)thread->cpu, wait->unknown_ns, wait->blocked_ns,
-				       wait->ready_ns));
+			    QP_NUMBERS((uint32_t)(thread->cpu + 1), wait->unknown_ns,
+				       wait->blocked_ns, wait->ready_ns));
 }

@@ -76,8 +76,8 @@ bool qp_shared_join(const struct qp_invitation *invitation)
 	struct sockaddr_un address, peer;
 	socklen_t length = qp_invitation_address(invitation->socket, &address);
 	socklen_t peer_length = sizeof(peer);
-	if (getpeername(invitation->descriptor, &peer, &peer_length) == 0 && peer_length == length &&
-	    memcmp(&peer, &address, length) == 0)
+	if (getpeername(invitation->descriptor, &peer, &peer_length) == 0 &&
+	    peer_length == length && memcmp(&peer, &address, length) == 0)
 		return send_arena(invitation->descriptor, invitation->token);
 
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -93,8 +93,8 @@ static char *map_segment(uint32_t index)
 	if (qp_descriptor_is_intact(&arena.memfd))
 		return qp_map(arena.memfd.fd, QP_ARENA_CONTROL_SIZE + index * SEGMENT_SIZE,
 			      SEGMENT_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED);
-	char *previous_end = index ? arena.segments[index - 1] + SEGMENT_SIZE :
-				     (char *)arena.control + QP_ARENA_CONTROL_SIZE;
+	char *previous_end = index ? arena.segments[index - 1] + SEGMENT_SIZE
+				   : (char *)arena.control + QP_ARENA_CONTROL_SIZE;
 	char *both = qp_remap(previous_end - QP_MAX_PAGE_SIZE, 0, QP_MAX_PAGE_SIZE + SEGMENT_SIZE);
 	qp_unmap(both, QP_MAX_PAGE_SIZE);
 	return both ? both + QP_MAX_PAGE_SIZE : NULL;

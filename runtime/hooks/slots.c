@@ -100,7 +100,8 @@ void qp_slots_tell_name(struct qp_thread *thread, uintptr_t function)
 		return;
 	}
 	if (tells_module) {
-		thread->provider->module(&thread->origin, module->key, module->build_id, module->path);
+		thread->provider->module(&thread->origin, module->key, module->build_id,
+					 module->path);
 		QP_STORE(module->told_era, thread->era);
 	}
 	if (tells_symbol) {
@@ -140,8 +141,9 @@ void qp_slots_list_stack(struct qp_thread *thread)
 		if (!(frame->flags & QP_FRAME_HIDDEN))
 			qp_stream_write(thread, QP_PACKED_FRAME,
 					QP_NUMBERS(qp_slots_of(thread, frame->function)), NULL);
-	qp_stream_write_now(thread, QP_PACKED_STACK,
-			    QP_NUMBERS(qp_stack_depth(stack), thread->is_in_gap ? thread->intact : 0));
+	qp_stream_write_now(
+		thread, QP_PACKED_STACK,
+		QP_NUMBERS(qp_stack_depth(stack), thread->is_in_gap ? thread->intact : 0));
 }
 
 void qp_slots_tell_stack(struct qp_thread *thread)

@@ -28,9 +28,9 @@ bool qp_stack_reserve(struct qp_stack *stack)
 	uint32_t capacity = QP_MAX(2 * stack->capacity, FIRST_CAPACITY);
 	uint64_t mask = qp_signals_block();
 	struct qp_frame *frames =
-		stack->frames == no_frames ?
-			qp_allocate(capacity * size) :
-			qp_remap(stack->frames, stack->capacity * size, capacity * size);
+		stack->frames == no_frames
+			? qp_allocate(capacity * size)
+			: qp_remap(stack->frames, stack->capacity * size, capacity * size);
 	if (frames) {
 		frames[0] = no_frames[0];
 		stack->frames = frames;

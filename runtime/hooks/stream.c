@@ -16,11 +16,12 @@ void qp_stream_write(struct qp_thread *thread, enum qp_packed_kind kind, const u
 	thread->cursor = qp_packed_put_record(thread->cursor, kind, numbers, count, text);
 }
 
-void qp_stream_write_now(struct qp_thread *thread, enum qp_packed_kind kind, const uint64_t *numbers,
-			 size_t count)
+void qp_stream_write_now(struct qp_thread *thread, enum qp_packed_kind kind,
+			 const uint64_t *numbers, size_t count)
 {
 	if (thread->now != thread->last && thread->chunk)
-		qp_stream_write(thread, QP_PACKED_SKIP, QP_NUMBERS(thread->now - thread->last), NULL);
+		qp_stream_write(thread, QP_PACKED_SKIP, QP_NUMBERS(thread->now - thread->last),
+				NULL);
 	thread->last = thread->now;
 	qp_stream_write(thread, kind, numbers, count, NULL);
 }
@@ -94,7 +95,8 @@ void qp_stream_read_clock(struct qp_thread *thread)
 	bool needs_anchors = thread->route != QP_ROUTE_EVENTS;
 	if (!needs_anchors && !thread->watches_cpu)
 		return;
-	uint64_t now = thread->replayed_ticks ? thread->replayed_ticks : qp_clock_read(thread->clock);
+	uint64_t now =
+		thread->replayed_ticks ? thread->replayed_ticks : qp_clock_read(thread->clock);
 	/* Only a counter that differs between CPUs goes far back. */
 	if (now < thread->last && !thread->replayed_ticks)
 		thread->deadline = 0;
@@ -177,7 +179,8 @@ void qp_stream_recover(struct qp_thread *thread)
 	if (!thread->is_recording)
 		return;
 	if (thread->chunk)
-		thread->cursor = thread->base + QP_MIN(*thread->used, thread->cursor - thread->base);
+		thread->cursor =
+			thread->base + QP_MIN(*thread->used, thread->cursor - thread->base);
 	else
 		qp_stream_use_scratch(thread);
 	/* The interrupted event has a time, and the handler's events come after it. */

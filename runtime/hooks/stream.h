@@ -17,8 +17,8 @@ void qp_stream_commit(struct qp_thread *thread);
 /* A record whose time does not matter, and one at the time that was last read. */
 void qp_stream_write(struct qp_thread *thread, enum qp_packed_kind kind, const uint64_t *numbers,
 		     size_t count, const char *text);
-void qp_stream_write_now(struct qp_thread *thread, enum qp_packed_kind kind, const uint64_t *numbers,
-			 size_t count);
+void qp_stream_write_now(struct qp_thread *thread, enum qp_packed_kind kind,
+			 const uint64_t *numbers, size_t count);
 void qp_stream_write_enter(struct qp_thread *thread, uint32_t slot);
 void qp_stream_write_exit(struct qp_thread *thread);
 /* All three steps. */

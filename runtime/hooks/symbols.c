@@ -85,7 +85,8 @@ static struct qp_symbols *index_image(struct image image)
 		part_of(image, header->e_shoff, header->e_shnum * sizeof(*sections));
 	const Elf64_Shdr *best = NULL;
 	for (size_t i = 0; sections && i < header->e_shnum; i++)
-		if (sections[i].sh_type == SHT_SYMTAB || (sections[i].sh_type == SHT_DYNSYM && !best))
+		if (sections[i].sh_type == SHT_SYMTAB ||
+		    (sections[i].sh_type == SHT_DYNSYM && !best))
 			best = &sections[i];
 	if (!best || best->sh_link >= header->e_shnum)
 		return NULL;
@@ -97,7 +98,8 @@ struct qp_symbols *qp_symbols_load(int fd, const struct dl_phdr_info *loaded, st
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) != 0)
 		return NULL;
-	struct image image = { qp_map(fd, 0, status.st_size, PROT_READ, MAP_PRIVATE), status.st_size };
+	struct image image = { qp_map(fd, 0, status.st_size, PROT_READ, MAP_PRIVATE),
+			       status.st_size };
 	struct qp_symbols *symbols =
 		image.bytes && is_loaded_binary(image, loaded, id) ? index_image(image) : NULL;
 	if (!symbols)

@@ -22,6 +22,7 @@ struct qp_symbol {
 };
 
 /* NULL if the file has no symbols, or is not the one that was loaded. */
-struct qp_symbols *qp_symbols_load(int fd, const struct dl_phdr_info *loaded, struct qp_build_id id);
+struct qp_symbols *qp_symbols_load(int fd, const struct dl_phdr_info *loaded,
+				   struct qp_build_id id);
 /* The function that starts at the offset. `symbols` may be NULL. */
 struct qp_symbol qp_symbols_find(struct qp_symbols *symbols, uint64_t offset);

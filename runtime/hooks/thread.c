@@ -91,8 +91,8 @@ void qp_thread_forget_parent(void)
 		return;
 	/* A signal handler forked, and the hook that it interrupted will go on writing. */
 	if (thread->busy && thread->chunk)
-		(void)mmap(thread->chunk, thread->chunk_size,
-			   PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+		(void)mmap(thread->chunk, thread->chunk_size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 	thread->chunk = thread->copy = NULL;
 	thread->is_recording = false;
 	thread->route = QP_ROUTE_NONE;
@@ -173,9 +173,9 @@ struct qp_thread *qp_thread_lock_if_known(uintptr_t sp)
 static void allow_quick_path(struct qp_thread *thread)
 {
 	const struct qp_stack *stack = &thread->stack;
-	bool is_plain = thread->is_recording && thread->chunk && !thread->copy && !stack->overflow &&
-			thread->clock->kind == QP_CLOCK_COUNTER && stack->id == thread->told_fiber &&
-			!has_ended;
+	bool is_plain = thread->is_recording && thread->chunk && !thread->copy &&
+			!stack->overflow && thread->clock->kind == QP_CLOCK_COUNTER &&
+			stack->id == thread->told_fiber && !has_ended;
 	thread->quick_gate = is_plain ? thread->gate : 0;
 	if (!is_plain)
 		return;

@@ -43,9 +43,10 @@ struct qp_reading {
 
 struct qp_thread {
 	/* All that the usual call needs. */
-	uint32_t quick_gate; /* the gate, while that call may take the quick path */
+	uint32_t quick_gate;  /* the gate, while that call may take the quick path */
 	uint32_t quick_ticks; /* and the longest time since the last event */
-	/* The stack pointer of the hook at work. A signal handler's events wait for it to finish. */
+	/* The stack pointer of the hook at work. A signal handler's events wait for it to finish.
+	 */
 	uintptr_t busy;
 	uint32_t waiting_count;
 	uint8_t *cursor, *limit, *base;

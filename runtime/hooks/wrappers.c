@@ -17,7 +17,8 @@ void *qp_wrapped(enum qp_wrapped which)
 	static void *functions[QP_WRAPPED_COUNT];
 	if (!QP_LOAD(functions[which]))
 		QP_STORE(functions[which], dlsym(RTLD_NEXT, names[which]));
-	/* libc was loaded first, so only a library that puts its own dependencies first gets here. */
+	/* libc was loaded first, so only a library that puts its own dependencies first gets here.
+	 */
 	if (!QP_LOAD(functions[which]))
 		QP_STORE(functions[which], dlsym(RTLD_DEFAULT, names[which]));
 	return QP_LOAD(functions[which]);
@@ -45,7 +46,7 @@ static void before_exec(void)
 {
 	if (getpid() == qp_process.origin.pid)
 		qp_thread_flush();
-	qp_process_set_state(QP_PROCESS_STOPPED);
+	qp_process_set_state(QP_PROCESS_REPLACED);
 }
 
 static int after_failed_exec(int result)
@@ -63,7 +64,8 @@ static int exec_path(const char *path, char *const *arguments, char *const *envi
 static int exec_search(const char *file, char *const *arguments, char *const *environment)
 {
 	before_exec();
-	return after_failed_exec(QP_REAL(execvpe, QP_WRAPPED_EXECVPE)(file, arguments, environment));
+	return after_failed_exec(
+		QP_REAL(execvpe, QP_WRAPPED_EXECVPE)(file, arguments, environment));
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved

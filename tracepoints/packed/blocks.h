@@ -60,8 +60,9 @@ static inline uint32_t qp_batch_checksum(const struct qp_batch_header *header, c
 enum qp_process_state {
 	QP_PROCESS_RUNNING,
 	QP_PROCESS_EXITED,
-	QP_PROCESS_STOPPED, /* it runs on unrecorded: paused, detached from, or after an exec */
-	QP_PROCESS_DIED,    /* it ended with no word: a signal, or _exit() */
+	QP_PROCESS_STOPPED,  /* it runs on unrecorded: paused, or detached from */
+	QP_PROCESS_REPLACED, /* by an exec */
+	QP_PROCESS_DIED,     /* it ended with no word: a signal, or _exit() */
 };
 
 struct qp_process_block {

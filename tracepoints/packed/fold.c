@@ -95,10 +95,11 @@ static void catch_up(struct pass *pass)
 		uint32_t slot = pass->fold->tallied[i];
 		struct qp_fold_tally *it = &pass->fold->tallies[slot];
 		if (pass->out < pass->out_limit)
-			pass->out = qp_packed_put_record(pass->out, QP_PACKED_FOLDED,
-							 QP_NUMBERS(slot, it->calls, it->sum, it->least,
-								    it->most, it->total, it->self),
-							 NULL);
+			pass->out =
+				qp_packed_put_record(pass->out, QP_PACKED_FOLDED,
+						     QP_NUMBERS(slot, it->calls, it->sum, it->least,
+								it->most, it->total, it->self),
+						     NULL);
 		*it = (struct qp_fold_tally){ 0 };
 	}
 	pass->tallied = 0;

@@ -59,7 +59,8 @@ enum qp_packed_kind {
 	QP_PACKED_THREAD_END = 16,
 	QP_PACKED_FIBER = 17,     /* id; 0 is the thread's own stack */
 	QP_PACKED_FIBER_END = 18, /* id */
-	/* CPU, then the nanoseconds just spent unaccounted for, blocked and ready, in this order */
+	/* CPU plus one, then the nanoseconds just spent: unknown, blocked and ready, in this order
+	 */
 	QP_PACKED_WAITED = 19,
 	QP_PACKED_FOLDED = 20,  /* slot, calls, then ticks: sum, least, most, total, self */
 	QP_PACKED_MARK = 21,    /* slot */

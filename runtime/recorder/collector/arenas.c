@@ -66,9 +66,11 @@ static bool find_mapping(pid_t pid, struct mapping *found, GError **error)
 	size_t size = 0;
 	FILE *maps = fopen(path, "re");
 	if (!maps && (errno == EACCES || errno == EPERM))
-		return qp_fail(error, "process %d is not yours; run qprof as its owner or as root", pid);
+		return qp_fail(error, "process %d is not yours; run qprof as its owner or as root",
+			       pid);
 	if (!maps)
-		return qp_fail(error, "there is no process %d; `qprof ps` lists those there are", pid);
+		return qp_fail(error, "there is no process %d; `qprof ps` lists those there are",
+			       pid);
 	while (!found->inode && getline(&line, &size, maps) > 0) {
 		found->has_library |= strstr(line, "/libqprof.so") != NULL;
 		if (!g_str_has_suffix(line, " " LINK_TEXT "\n"))
@@ -81,10 +83,11 @@ static bool find_mapping(pid_t pid, struct mapping *found, GError **error)
 	}
 	fclose(maps);
 	if (!found->inode && found->has_library)
-		return qp_fail(error,
-			       "process %d shares no memory for qprof: it is setuid, or may not call "
-			       "memfd_create; start it with QPROF_FILE set instead",
-			       pid);
+		return qp_fail(
+			error,
+			"process %d shares no memory for qprof: it is setuid, or may not call "
+			"memfd_create; start it with QPROF_FILE set instead",
+			pid);
 	return found->inode ||
 	       qp_fail(error,
 		       "process %d does not have libqprof.so loaded; link it with -lqprof, or use "
@@ -115,7 +118,8 @@ int qp_arenas_open_of(pid_t pid, GError **error)
 		fd = open_among_descriptors(pid, mapping.inode);
 	if (fd < 0)
 		qp_fail(error,
-			"process %d has closed the descriptor of its shared memory, which only root "
+			"process %d has closed the descriptor of its shared memory, which only "
+			"root "
 			"can reach without it; run qprof as root",
 			pid);
 	return fd;
@@ -131,7 +135,8 @@ enum qp_hooks_state qp_hooks_state_of(pid_t pid)
 		return QP_HOOKS_IDLE;
 	uint32_t route = QP_ROUTE_NONE;
 	bool is_recorded = qp_arena_is_locked(fd, QP_LOCK_RECORDER);
-	bool was_read = pread(fd, &route, sizeof(route), offsetof(struct qp_control, own_route)) > 0;
+	bool was_read =
+		pread(fd, &route, sizeof(route), offsetof(struct qp_control, own_route)) > 0;
 	close(fd);
 	if (is_recorded)
 		return QP_HOOKS_RECORDED;

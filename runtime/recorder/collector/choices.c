@@ -51,9 +51,10 @@ static bool set_slower_than(struct qp_settings *settings, char **rules, GError *
 		const char *equals = strrchr(*rules, '=');
 		uint64_t ns;
 		if (!equals || equals == *rules)
-			return qp_fail_usage(
-				error, "--slower-than takes FUNCTION=DURATION, such as frame=30ms, not '%s'",
-				*rules);
+			return qp_fail_usage(error,
+					     "--slower-than takes FUNCTION=DURATION, such as "
+					     "frame=30ms, not '%s'",
+					     *rules);
 		if (!qp_duration_parse(equals + 1, &ns, error))
 			return false;
 		append_pattern(list, *rules, (size_t)(equals - *rules));
@@ -67,7 +68,8 @@ bool qp_choices_from_options(const struct qp_collector_options *options,
 			     struct qp_settings *settings, GError **error)
 {
 	if (options->per_event && options->min_duration_ns)
-		return qp_fail_usage(error, "--min-duration needs packed records; leave out --per-event");
+		return qp_fail_usage(error,
+				     "--min-duration needs packed records; leave out --per-event");
 	settings->flags = (options->per_event ? QP_RECORDING_PER_EVENT : 0) |
 			  (options->self_source ? QP_RECORDING_SELF_SOURCE : 0);
 	settings->max_depth = options->max_depth;
@@ -95,7 +97,8 @@ static char **preload_hooks(char **environment)
 	if (!strchr(library, ' '))
 		return prepend(environment, "LD_PRELOAD", library);
 	g_autofree char *folder = g_path_get_dirname(library);
-	return prepend(prepend(environment, "LD_LIBRARY_PATH", folder), "LD_PRELOAD", "libqprof.so.0");
+	return prepend(prepend(environment, "LD_LIBRARY_PATH", folder), "LD_PRELOAD",
+		       "libqprof.so.0");
 }
 
 char **qp_choices_export(const struct qp_settings *settings, bool paused, char **environment)

@@ -18,11 +18,12 @@
 
 struct qp_collector {
 	struct qp_door door;
-	struct qp_output *output;
+	struct qp_emitter *emitter;
 	GPtrArray *members;
 	struct qp_collector_totals totals;
 	bool paused, is_finished;
-	/* Changed since the program's environment was made, so a process that joins must be told. */
+	/* Changed since the program's environment was made, so a process that joins must be told.
+	 */
 	bool pause_changed, filter_changed;
 	struct qp_settings settings;
 };
@@ -30,7 +31,7 @@ struct qp_collector {
 struct qp_collector *qp_collector_create(const struct qp_collector_options *options, GError **error)
 {
 	struct qp_collector *collector = g_new0(struct qp_collector, 1);
-	collector->output = qp_output_create();
+	collector->emitter = qp_emitter_create();
 	collector->members = g_ptr_array_new_with_free_func((GDestroyNotify)qp_member_destroy);
 	collector->paused = options->start_paused;
 	if (qp_door_init(&collector->door, error) &&
@@ -56,7 +57,7 @@ void qp_collector_destroy(struct qp_collector *collector)
 	end_sessions(collector);
 	qp_door_deinit(&collector->door);
 	g_ptr_array_unref(collector->members);
-	qp_output_destroy(collector->output);
+	qp_emitter_destroy(collector->emitter);
 	g_free(collector);
 }
 
@@ -168,11 +169,13 @@ uint64_t qp_collector_drain(struct qp_collector *collector)
 	     i < collector->members->len || (admitted++ < MANY_MEMBERS && admit_next(collector));) {
 		if (i == collector->members->len)
 			continue;
-		if (qp_member_drain(collector->members->pdata[i], collector->output, totals))
+		if (qp_member_drain(collector->members->pdata[i], collector->emitter, totals))
 			i++;
 		else
 			g_ptr_array_remove_index(collector->members, i);
 	}
+	if (totals->bytes != bytes_before)
+		qp_emitter_repeat_modules(collector->emitter);
 	return totals->bytes - bytes_before >= BUSY_BYTES ? BUSY_INTERVAL_NS : QUIET_INTERVAL_NS;
 }
 
@@ -186,15 +189,15 @@ void qp_collector_finish(struct qp_collector *collector)
 	end_sessions(collector);
 	qp_collector_drain(collector);
 	/* The batch that held a name may have been lost. */
-	qp_output_repeat_definitions(collector->output);
+	qp_emitter_repeat_definitions(collector->emitter);
 	g_ptr_array_set_size(collector->members, 0);
 }
 
 void qp_collector_repeat_definitions(struct qp_collector *collector)
 {
-	qp_output_repeat_definitions(collector->output);
+	qp_emitter_repeat_definitions(collector->emitter);
 	QP_FOR_EACH(struct qp_member, member, collector->members)
-		qp_member_repeat(member, collector->output);
+		qp_member_repeat(member, collector->emitter);
 }
 
 struct qp_collector_totals qp_collector_totals(const struct qp_collector *collector)

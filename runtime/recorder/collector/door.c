@@ -15,7 +15,8 @@
 bool qp_door_init(struct qp_door *door, GError **error)
 {
 	uint64_t random[2];
-	*door = (struct qp_door){ .fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) };
+	*door = (struct qp_door){ .fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
+					       0) };
 	if (door->fd >= 0 && getrandom(random, sizeof(random), 0) == sizeof(random)) {
 		struct sockaddr_un address;
 		door->invitation = (struct qp_invitation){ random[0] | 1, random[1], 0, getpid() };
@@ -56,7 +57,8 @@ char *qp_door_invite(struct qp_door *door, uint32_t flags)
 	if (!invitation->descriptor)
 		invitation->descriptor = open_inheritable(invitation->socket);
 	return g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%x:%x:%x", invitation->socket,
-			       invitation->token, invitation->descriptor, invitation->recorder, flags);
+			       invitation->token, invitation->descriptor, invitation->recorder,
+			       flags);
 }
 
 /* Returns false once nothing waits. */

@@ -48,9 +48,12 @@ static bool take_over(int fd, struct qp_control *control, GError **error)
 	if (QP_LOAD(control->magic) != QP_ARENA_MAGIC)
 		return qp_fail(error, "its shared memory is not set up, or is damaged; try again");
 	if (control->version != QP_ARENA_VERSION)
-		return qp_fail(error, "its libqprof.so is of another release; use that release's qprof");
+		return qp_fail(error,
+			       "its libqprof.so is of another release; use that release's qprof");
 	if (!qp_arena_lock(fd, QP_LOCK_RECORDER))
-		return qp_fail(error, "it is already being recorded by another qprof; stop that one first");
+		return qp_fail(
+			error,
+			"it is already being recorded by another qprof; stop that one first");
 	QP_STORE(control->recorder_has_lock, true);
 	return true;
 }
@@ -170,7 +173,7 @@ static struct qp_batch_header copy_header(const struct qp_chunk *chunk)
 	return header;
 }
 
-static size_t send_new_bytes(struct qp_member *member, struct qp_output *output, uint32_t index,
+static size_t send_new_bytes(struct qp_member *member, struct qp_emitter *emitter, uint32_t index,
 			     bool is_closed)
 {
 	const struct qp_chunk *chunk = chunk_at(member, index);
@@ -189,20 +192,20 @@ static size_t send_new_bytes(struct qp_member *member, struct qp_output *output,
 	} else {
 		header.flags |= QP_BATCH_BEGINS_CHUNK;
 	}
-	qp_output_batch(output, &header, chunk->bytes + sent, used - sent,
-			QP_LOAD(member->control->settings.min_duration_ns), &progress->rate);
+	qp_emitter_batch(emitter, &header, chunk->bytes + sent, used - sent,
+			 QP_LOAD(member->control->settings.min_duration_ns), &progress->rate);
 	progress->sent = used;
 	return used - sent;
 }
 
-static uint64_t drain_chunks(struct qp_member *member, struct qp_output *output)
+static uint64_t drain_chunks(struct qp_member *member, struct qp_emitter *emitter)
 {
 	g_autoptr(GArray) chunks = find_ready_chunks(member);
 	uint64_t bytes = 0;
 	for (guint i = 0; i < chunks->len; i++) {
 		uint32_t index = g_array_index(chunks, struct ready_chunk, i).index;
 		bool is_closed = QP_LOAD(member->control->chunk_states[index]) == QP_CHUNK_CLOSED;
-		bytes += send_new_bytes(member, output, index, is_closed);
+		bytes += send_new_bytes(member, emitter, index, is_closed);
 		if (!is_closed)
 			continue;
 		g_array_index(member->progress, struct progress, index) = (struct progress){ 0 };
@@ -238,15 +241,16 @@ static void settle_state(struct qp_member *member, struct qp_process_block *proc
 	member->pause_count = pause_count;
 }
 
-bool qp_member_drain(struct qp_member *member, struct qp_output *output,
+bool qp_member_drain(struct qp_member *member, struct qp_emitter *emitter,
 		     struct qp_collector_totals *totals)
 {
 	uint64_t now_ns = monotonic_ns();
 	bool is_alive = qp_arena_is_locked(member->fd, QP_LOCK_PROCESS);
 	QP_STORE(member->control->heartbeat_ns, now_ns);
-	/* A slow call is counted after its exit is written, so this drain has all that it counts. */
+	/* A slow call is counted after its exit is written, so this drain has all that it counts.
+	 */
 	totals->slow_calls += growth(&member->slow_calls, QP_LOAD(member->control->slow_calls));
-	totals->bytes += drain_chunks(member, output);
+	totals->bytes += drain_chunks(member, emitter);
 	member->drained_ns = now_ns;
 	if (!member->has_calls && QP_LOAD(member->control->has_calls)) {
 		member->has_calls = true;
@@ -257,14 +261,14 @@ bool qp_member_drain(struct qp_member *member, struct qp_output *output,
 	process.lost_events = growth(&member->lost_events, process.lost_events);
 	settle_state(member, &process, is_alive, now_ns);
 	if (member->has_calls && (process.state != QP_PROCESS_RUNNING || process.lost_events))
-		qp_output_process(&process);
+		qp_emitter_process(&process);
 	totals->lost_events += process.lost_events;
 	totals->live_processes += is_alive && member->has_calls;
 	totals->abrupt_ends += member->has_calls && process.state == QP_PROCESS_DIED;
 	return is_alive;
 }
 
-void qp_member_repeat(struct qp_member *member, struct qp_output *output)
+void qp_member_repeat(struct qp_member *member, struct qp_emitter *emitter)
 {
 	for (uint32_t index = 0; index < member->mapped; index++) {
 		uint32_t sent = g_array_index(member->progress, struct progress, index).sent;
@@ -272,10 +276,11 @@ void qp_member_repeat(struct qp_member *member, struct qp_output *output)
 			continue;
 		uint64_t rate = 0;
 		struct qp_batch_header header = copy_header(chunk_at(member, index));
-		header.flags = (header.flags & ~QP_BATCH_LAST) | QP_BATCH_BEGINS_CHUNK | QP_BATCH_REPEATED;
+		header.flags =
+			(header.flags & ~QP_BATCH_LAST) | QP_BATCH_BEGINS_CHUNK | QP_BATCH_REPEATED;
 		header.time_ns = member->drained_ns;
 		header.cpu = -1;
-		qp_output_batch(output, &header, chunk_at(member, index)->bytes, sent,
-				QP_LOAD(member->control->settings.min_duration_ns), &rate);
+		qp_emitter_batch(emitter, &header, chunk_at(member, index)->bytes, sent,
+				 QP_LOAD(member->control->settings.min_duration_ns), &rate);
 	}
 }

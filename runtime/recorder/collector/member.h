@@ -5,7 +5,7 @@
 #pragma once
 #include "runtime/hooks/arena.h"
 #include "runtime/recorder/collector/collector.h"
-#include "runtime/recorder/collector/output.h"
+#include "runtime/recorder/collector/emitter.h"
 
 struct qp_member;
 
@@ -21,7 +21,7 @@ void qp_member_begin_session(struct qp_member *member, bool paused);
 void qp_member_end_session(struct qp_member *member);
 
 /* Adds to the totals. Returns false once the process has ended or called exec. */
-bool qp_member_drain(struct qp_member *member, struct qp_output *output,
+bool qp_member_drain(struct qp_member *member, struct qp_emitter *emitter,
 		     struct qp_collector_totals *totals);
 /* Sends each thread's present chunk again. */
-void qp_member_repeat(struct qp_member *member, struct qp_output *output);
+void qp_member_repeat(struct qp_member *member, struct qp_emitter *emitter);

@@ -1,0 +1,103 @@
+#include "analyzer/input/packed_facts.h"
+
+#include <string.h>
+
+#include "tracepoints/packed/blocks.h"
+
+static void learn_definition(struct qp_model *model, const struct qp_packed_record *record)
+{
+	char text[QP_PACKED_MAX_TEXT];
+	qp_packed_parse_text(record, text);
+	if (!record->numbers[0] || !*text)
+		return;
+	struct qp_module *module =
+		qp_functions_module(qp_model_functions(model), record->numbers[0]);
+	char *space = strchr(text, ' ');
+	if (record->kind == QP_PACKED_SYMBOL) {
+		qp_module_record_name(module, record->numbers[1], text);
+	} else if (space) {
+		*space = '\0';
+		qp_module_describe(module, space + 1, *text ? text : NULL);
+	}
+}
+
+static void learn_clock(struct qp_model *model, uint64_t clock, uint64_t cost_ps)
+{
+	static const char *const names[] = {
+		[QP_CLOCK_COUNTER] = "cycle counter",
+		[QP_CLOCK_MONOTONIC] = "real-time clock (elapsed time)",
+		[QP_CLOCK_PROCESS_CPU] = "process CPU-time clock",
+		[QP_CLOCK_LTTNG] = "LTTng's clock",
+	};
+	struct qp_facts *facts = qp_model_facts(model);
+	if (clock < G_N_ELEMENTS(names))
+		facts->clock = g_intern_static_string(names[clock]);
+	/* A measurement can only be disturbed upwards. */
+	double cost_ns = (double)cost_ps / 1000;
+	if (cost_ps && (facts->hook_cost_ns == 0 || cost_ns < facts->hook_cost_ns))
+		facts->hook_cost_ns = cost_ns;
+	if (clock == QP_CLOCK_PROCESS_CPU)
+		qp_model_note(model, "With QPROF_METHOD=3 every time is the CPU time of the whole "
+				     "process, which cannot be split into states.");
+}
+
+static void learn_note(struct qp_model *model, uint64_t note)
+{
+	static const char *const notes[] = {
+		[QP_NOTE_UNSAFE_COUNTER] =
+			"A thread changed CPU, and the cycle counter is not known to agree between "
+			"CPUs, so times may be wrong. Record again without QPROF_METHOD=1.",
+		[QP_NOTE_TOO_DEEP] = "A stack grew too deep to follow; the calls beyond were not "
+				     "recorded, and count as their caller's own time.",
+		[QP_NOTE_FILTERED] = "Only chosen functions were recorded; the time of the others "
+				     "counts as their callers' own.",
+	};
+	if (note < G_N_ELEMENTS(notes))
+		qp_model_note(model, "%s", notes[note]);
+}
+
+void qp_packed_learn(struct qp_model *model, const struct qp_packed_record *record)
+{
+	if (record->kind == QP_PACKED_MODULE || record->kind == QP_PACKED_SYMBOL)
+		learn_definition(model, record);
+	else if (record->kind == QP_PACKED_CLOCK)
+		learn_clock(model, record->numbers[0], record->numbers[1]);
+	else if (record->kind == QP_PACKED_NOTE)
+		learn_note(model, record->numbers[0]);
+}
+
+void qp_packed_read_definitions(struct qp_model *model, const char *bytes, size_t size)
+{
+	const uint8_t *at = (const uint8_t *)bytes, *end = at + size;
+	struct qp_packed_record record;
+	while ((at = memchr(at, QP_PACKED_DEFINITION, (size_t)(end - at))) &&
+	       (at = qp_packed_parse_record(at, end, &record)))
+		qp_packed_learn(model, &record);
+}
+
+bool qp_packed_accepts_version(struct qp_model *model, int64_t version)
+{
+	if (version <= QP_PACKED_VERSION)
+		return true;
+	qp_model_facts(model)->damaged = true;
+	qp_model_note(model,
+		      "Function records are in format %" G_GINT64_FORMAT
+		      ", newer than this qprof reads (%d). Upgrade qprof.",
+		      version, QP_PACKED_VERSION);
+	return false;
+}
+
+void qp_packed_note_damage(struct qp_model *model)
+{
+	qp_model_facts(model)->damaged = true;
+	qp_model_note(model, "Some function records are damaged and were left out; their time is "
+			     "unknown, and their calls are not counted.");
+}
+
+void qp_packed_describe(struct qp_model *model, struct qp_record thread, uint32_t flags)
+{
+	if (flags & QP_BATCH_SELF_SOURCE)
+		qp_model_use_scheduler(model, QP_SCHEDULER_SELF);
+	thread.kind = flags & QP_BATCH_OWN_NAME ? QP_RECORD_NAME : QP_RECORD_DESCRIBE;
+	qp_model_add(model, &thread);
+}

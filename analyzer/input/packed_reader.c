@@ -1,0 +1,323 @@
+#include "analyzer/input/packed_reader.h"
+
+#include <string.h>
+
+#include "analyzer/input/packed_facts.h"
+#include "tracepoints/packed/blocks.h"
+
+/* Zeroes after the bytes, so that the loop over calls needs no test for their end. */
+#define PADDING 4
+#define MOST_STEPS_A_RECORD 5
+
+struct qp_packed_decoder {
+	struct qp_model *model;
+	uint64_t clock_offset_ns;
+	uint64_t anchor_ns, rate, ticks;
+	struct qp_module *module;
+	uint64_t bias;
+	GPtrArray *slots, *listed; /* of struct qp_function */
+	bool is_lost;              /* after damage, until a chunk begins */
+	bool has_stack;            /* of before a gap, which calls can have lasted through */
+};
+
+struct reader {
+	struct qp_step_reader base;
+	struct qp_packed_decoder *decoder;
+	uint32_t flags;
+	const uint8_t *at, *end;
+	union {
+		struct qp_step_stack stack;
+		struct qp_step_folded folded;
+		struct qp_step_counter counter;
+	};
+	bool has_payload; /* in the steps so far: no other may follow in this read */
+	uint8_t bytes[];
+};
+
+struct qp_packed_decoder *qp_packed_decoder_create(struct qp_model *model, uint64_t clock_offset_ns,
+						   uint64_t time_ns)
+{
+	struct qp_packed_decoder *decoder = g_rc_box_new(struct qp_packed_decoder);
+	*decoder = (struct qp_packed_decoder){ model, clock_offset_ns, time_ns,
+					       .slots = g_ptr_array_new(),
+					       .listed = g_ptr_array_new() };
+	return decoder;
+}
+
+static void clear_decoder(gpointer data)
+{
+	struct qp_packed_decoder *decoder = data;
+	g_ptr_array_unref(decoder->slots);
+	g_ptr_array_unref(decoder->listed);
+}
+
+void qp_packed_decoder_release(struct qp_packed_decoder *decoder)
+{
+	if (decoder)
+		g_rc_box_release_full(decoder, clear_decoder);
+}
+
+/* Nearly all the time of a report is spent here. Stops at anything but a call. */
+static struct qp_step *read_calls(struct reader *reader, struct qp_step *step,
+				  const struct qp_step *limit)
+{
+	struct qp_packed_decoder *decoder = reader->decoder;
+	struct qp_function *const *slots = (struct qp_function *const *)decoder->slots->pdata;
+	const uint32_t slot_count = decoder->slots->len;
+	const uint64_t anchor_ns = decoder->anchor_ns, rate = decoder->rate;
+	uint64_t ticks = decoder->ticks;
+	const uint8_t *at = reader->at;
+	while (step < limit) {
+		if (*at >= QP_PACKED_DIGIT) {
+			ticks += *at++ & 63;
+			step->kind = QP_STEP_EXIT;
+			step->function = NULL;
+		} else if (*at >= QP_PACKED_ENTER) {
+			uint32_t slot = qp_packed_parse_slot(at);
+			if (G_UNLIKELY(slot >= slot_count))
+				break;
+			ticks += at[2] & 63;
+			at += 3;
+			step->kind = QP_STEP_ENTER;
+			step->function = slots[slot];
+		} else if (*at >= QP_PACKED_ADVANCE) {
+			ticks += qp_packed_parse_advance(at);
+			at += 2;
+			continue;
+		} else {
+			break;
+		}
+		step->number = 0;
+		step++->time_ns = anchor_ns + qp_packed_ticks_to_ns(ticks, rate);
+	}
+	decoder->ticks = ticks;
+	reader->at = at;
+	return step;
+}
+
+static uint64_t now_ns(const struct qp_packed_decoder *decoder)
+{
+	return decoder->anchor_ns + qp_packed_ticks_to_ns(decoder->ticks, decoder->rate);
+}
+
+static struct qp_function *function_in(const struct qp_packed_decoder *decoder, uint64_t slot)
+{
+	return slot < decoder->slots->len ? decoder->slots->pdata[slot] : NULL;
+}
+
+static bool add_slot(struct qp_packed_decoder *decoder, const struct qp_packed_record *record)
+{
+	struct qp_functions *functions = qp_model_functions(decoder->model);
+	uint64_t offset = record->numbers[0];
+	char name[QP_PACKED_MAX_TEXT];
+	if (decoder->slots->len == QP_PACKED_SLOTS)
+		return false;
+	qp_packed_parse_text(record, name);
+	g_ptr_array_add(decoder->slots,
+			record->kind == QP_PACKED_LABEL
+				? qp_functions_label(functions, name)
+				: qp_functions_code(functions, decoder->module, offset,
+						    offset + decoder->bias));
+	return true;
+}
+
+/* The records that make no step. Returns false for damage. */
+static bool absorb(struct qp_packed_decoder *decoder, const struct qp_packed_record *record)
+{
+	const uint64_t *numbers = record->numbers;
+	switch (record->kind) {
+	case QP_PACKED_FORGET:
+		g_ptr_array_set_size(decoder->slots, 0);
+		decoder->module = NULL;
+		decoder->bias = 0;
+		return true;
+	case QP_PACKED_IN_MODULE:
+		decoder->module = numbers[0]
+					  ? qp_functions_module(qp_model_functions(decoder->model),
+								numbers[0])
+					  : NULL;
+		decoder->bias = numbers[1];
+		return true;
+	case QP_PACKED_FUNCTION:
+	case QP_PACKED_LABEL:
+		return add_slot(decoder, record);
+	case QP_PACKED_ANCHOR:
+		decoder->anchor_ns = numbers[0] + decoder->clock_offset_ns;
+		decoder->rate = numbers[1];
+		decoder->ticks = 0;
+		return numbers[0] <= INT64_MAX / 2;
+	case QP_PACKED_SKIP:
+		decoder->ticks += numbers[0];
+		return numbers[0] <= UINT32_MAX;
+	case QP_PACKED_FRAME:
+		g_ptr_array_add(decoder->listed, function_in(decoder, numbers[0]));
+		return function_in(decoder, numbers[0]) &&
+		       decoder->listed->len <= QP_PACKED_MAX_LISTED;
+	default:
+		qp_packed_learn(decoder->model, record);
+		return true;
+	}
+}
+
+static struct qp_step *add_state(const struct reader *reader, struct qp_step *step,
+				 enum qp_state state, uint64_t time_ns)
+{
+	if (reader->flags & QP_BATCH_SELF_SOURCE)
+		*step++ = (struct qp_step){ time_ns, QP_STEP_STATE, .number = state };
+	return step;
+}
+
+/* The amounts are measured; only their order within the interval is a convention. */
+static struct qp_step *add_waits(const struct reader *reader, struct qp_step *step,
+				 const uint64_t *numbers)
+{
+	static const enum qp_state states[] = { QP_UNKNOWN, QP_BLOCKED, QP_READY };
+	const uint64_t end_ns = now_ns(reader->decoder), *amounts = numbers + 1;
+	uint64_t left_ns = amounts[0] + amounts[1] + amounts[2];
+	for (size_t i = 0; i < G_N_ELEMENTS(states); left_ns -= amounts[i++])
+		if (amounts[i])
+			step = add_state(reader, step, states[i], end_ns - MIN(left_ns, end_ns));
+	if (numbers[0] && numbers[0] <= QP_MAX_CPUS)
+		*step++ = (struct qp_step){ end_ns, QP_STEP_CPU, .number = numbers[0] - 1 };
+	return add_state(reader, step, QP_RUNNING, end_ns);
+}
+
+static struct qp_step *add_stack(struct reader *reader, struct qp_step *step,
+				 const uint64_t *numbers)
+{
+	struct qp_packed_decoder *decoder = reader->decoder;
+	if (numbers[0] < decoder->listed->len || numbers[0] > INT32_MAX)
+		return NULL;
+	reader->stack = (struct qp_step_stack){
+		.depth = numbers[0],
+		.intact = decoder->has_stack ? MIN(numbers[1], numbers[0]) : 0,
+		.listed = decoder->listed->len,
+		.functions = (struct qp_function *const *)decoder->listed->pdata,
+	};
+	/* This keeps the array's contents. */
+	decoder->listed->len = 0;
+	decoder->has_stack = reader->has_payload = true;
+	*step++ = (struct qp_step){ now_ns(decoder), QP_STEP_STACK, .stack = &reader->stack };
+	return add_state(reader, step, QP_RUNNING, now_ns(decoder));
+}
+
+static struct qp_step *add_with_function(struct reader *reader, struct qp_step *step,
+					 const struct qp_packed_record *record)
+{
+	const uint64_t *numbers = record->numbers, rate = reader->decoder->rate;
+	struct qp_function *function = function_in(reader->decoder, numbers[0]);
+	*step = (struct qp_step){ now_ns(reader->decoder), .function = function };
+	if (record->kind == QP_PACKED_FOLDED) {
+		uint64_t ns[5];
+		for (size_t i = 0; i < G_N_ELEMENTS(ns); i++)
+			ns[i] = qp_packed_ticks_to_ns(numbers[2 + i], rate);
+		reader->folded = (struct qp_step_folded){ function, numbers[1], ns[0], ns[1],
+							  ns[2],    ns[3],      ns[4] };
+		step->kind = QP_STEP_FOLDED;
+		step->folded = &reader->folded;
+		reader->has_payload = true;
+	} else if (record->kind == QP_PACKED_COUNTER) {
+		reader->counter.label = function;
+		memcpy(&reader->counter.value, &numbers[1], sizeof(reader->counter.value));
+		step->kind = QP_STEP_COUNTER;
+		step->counter = &reader->counter;
+		reader->has_payload = true;
+	} else {
+		step->kind = record->kind == QP_PACKED_MARK ? QP_STEP_MARK : QP_STEP_EXIT;
+	}
+	return function ? step + 1 : NULL;
+}
+
+static struct qp_step *add_plain(const struct reader *reader, struct qp_step *step,
+				 enum qp_step_kind kind, uint64_t number)
+{
+	*step = (struct qp_step){ now_ns(reader->decoder), kind, MIN(number, UINT32_MAX),
+				  .value = number };
+	return step + 1;
+}
+
+/* Returns the end of the steps, or NULL for damage. */
+static struct qp_step *read_record(struct reader *reader, struct qp_step *step)
+{
+	struct qp_packed_record record;
+	reader->at = qp_packed_parse_record(reader->at, reader->end, &record);
+	if (!reader->at)
+		return NULL;
+	switch (record.kind) {
+	case QP_PACKED_STACK:
+		return add_stack(reader, step, record.numbers);
+	case QP_PACKED_WAITED:
+		return add_waits(reader, step, record.numbers);
+	case QP_PACKED_EXIT_UNSEEN:
+	case QP_PACKED_FOLDED:
+	case QP_PACKED_MARK:
+	case QP_PACKED_COUNTER:
+		return add_with_function(reader, step, &record);
+	case QP_PACKED_GAP:
+		step = add_state(reader, step, QP_UNKNOWN, now_ns(reader->decoder));
+		return add_plain(reader, step, QP_STEP_GAP, 0);
+	case QP_PACKED_UNWIND:
+		return add_plain(reader, step, QP_STEP_UNWIND, record.numbers[0]);
+	case QP_PACKED_STOP:
+		return add_plain(reader, step, QP_STEP_STOP, 0);
+	case QP_PACKED_THREAD_END:
+		return add_plain(reader, step, QP_STEP_END, 0);
+	case QP_PACKED_FIBER:
+		return add_plain(reader, step, QP_STEP_FIBER, record.numbers[0]);
+	case QP_PACKED_FIBER_END:
+		return add_plain(reader, step, QP_STEP_FIBER_END, record.numbers[0]);
+	default:
+		return absorb(reader->decoder, &record) ? step : NULL;
+	}
+}
+
+static struct qp_step *give_up(struct reader *reader, struct qp_step *step)
+{
+	qp_packed_note_damage(reader->decoder->model);
+	reader->decoder->is_lost = true;
+	reader->decoder->has_stack = false;
+	reader->at = reader->end;
+	step = add_state(reader, step, QP_UNKNOWN, 0);
+	*step = (struct qp_step){ .kind = QP_STEP_GAP };
+	return step + 1;
+}
+
+static size_t read_steps(struct qp_step_reader *base, struct qp_step *steps, size_t capacity)
+{
+	struct reader *reader = (struct reader *)base;
+	struct qp_step *step = steps, *limit = steps + capacity - MOST_STEPS_A_RECORD;
+	if (reader->at == reader->bytes && reader->flags & QP_BATCH_BEGINS_CHUNK) {
+		reader->decoder->is_lost = false;
+		g_ptr_array_set_size(reader->decoder->slots, 0);
+		g_ptr_array_set_size(reader->decoder->listed, 0);
+	}
+	reader->has_payload = false;
+	while (!reader->decoder->is_lost && !reader->has_payload) {
+		step = read_calls(reader, step, limit);
+		if (step >= limit || reader->at == reader->end)
+			break;
+		struct qp_step *next = read_record(reader, step);
+		step = next ? next : give_up(reader, step);
+	}
+	return (size_t)(step - steps);
+}
+
+static void destroy_reader(struct qp_step_reader *base)
+{
+	struct reader *reader = (struct reader *)base;
+	qp_packed_decoder_release(reader->decoder);
+	g_free(reader);
+}
+
+struct qp_step_reader *qp_packed_reader_create(struct qp_packed_decoder *decoder, const char *bytes,
+					       size_t size, uint32_t flags)
+{
+	struct reader *reader = g_malloc(sizeof(*reader) + size + PADDING);
+	*reader = (struct reader){ { read_steps, destroy_reader },
+				   g_rc_box_acquire(decoder),
+				   flags,
+				   reader->bytes,
+				   .end = reader->bytes + size };
+	memset(mempcpy(reader->bytes, bytes, size), 0, PADDING);
+	return &reader->base;
+}

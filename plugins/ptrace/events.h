@@ -1,0 +1,11 @@
+/* The trace of a QPROF_FILE: one stream, with the events that the recorder would have made. */
+#pragma once
+#include <babeltrace2/babeltrace.h>
+
+#include "analyzer/input/ptrace_file.h"
+
+/* Returns a new reference. */
+bt_stream *qp_ptrace_create_stream(bt_self_component *component, const char *path,
+				   const struct qp_file_header *header);
+bt_message *qp_ptrace_create_message(bt_self_message_iterator *iterator, const bt_stream *stream,
+				     const struct qp_ptrace_item *item);

@@ -1,0 +1,19 @@
+/* Turns what was drained into qprof_packed:* tracepoints. */
+#pragma once
+#include <glib.h>
+
+#include "tracepoints/packed/blocks.h"
+
+struct qp_emitter;
+
+struct qp_emitter *qp_emitter_create(void);
+void qp_emitter_destroy(struct qp_emitter *emitter);
+
+/* `bytes` may change at any moment. `rate` is the caller's to keep for the chunk. */
+void qp_emitter_batch(struct qp_emitter *emitter, const struct qp_batch_header *header,
+		      const uint8_t *bytes, size_t size, uint64_t min_duration_ns, uint64_t *rate);
+void qp_emitter_process(const struct qp_process_block *process);
+/* Only the first binaries: little enough to send often, and enough to name a trimmed trace. */
+void qp_emitter_repeat_modules(struct qp_emitter *emitter);
+/* All the definitions that have passed through, once each. */
+void qp_emitter_repeat_definitions(struct qp_emitter *emitter);
