@@ -7,7 +7,7 @@
 /* The fields of /proc/PID/stat, counted from the one after the name. */
 enum {
 	STAT_STATE = 0,
-	STAT_PARENT = 1,
+	STAT_GROUP = 2,
 	STAT_FLAGS = 6,
 	STAT_START_TIME = 19,
 	STAT_FIELDS
@@ -37,7 +37,7 @@ bool qp_task_read(pid_t pid, pid_t tid, struct qp_task *task)
 		return false;
 	g_strlcpy(task->name, name + 1, sizeof(task->name));
 	task->state = fields[STAT_STATE][0];
-	task->parent = (pid_t)strtol(fields[STAT_PARENT], NULL, 10);
+	task->group = (pid_t)strtol(fields[STAT_GROUP], NULL, 10);
 	task->is_kernel_thread = strtoul(fields[STAT_FLAGS], NULL, 10) & PF_KTHREAD;
 	task->start_time = g_ascii_strtoull(fields[STAT_START_TIME], NULL, 10);
 	return true;
@@ -88,6 +88,19 @@ bool qp_process_is_alive(pid_t pid)
 		return false;
 	return (leader.state != 'Z' && leader.state != 'X') ||
 	       qp_process_status(pid, "Threads") > 1;
+}
+
+bool qp_process_group_is_alive(pid_t group)
+{
+	g_autoptr(GArray) pids = qp_list_processes();
+	for (unsigned i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		struct qp_task task;
+		if (qp_task_read(pid, pid, &task) && task.group == group &&
+		    qp_process_is_alive(pid))
+			return true;
+	}
+	return false;
 }
 
 GStrv qp_process_arguments(pid_t pid)

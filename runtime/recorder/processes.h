@@ -8,7 +8,7 @@
 struct qp_task {
 	char name[64];
 	char state; /* R, S, D, Z and so on */
-	pid_t parent;
+	pid_t group;
 	bool is_kernel_thread;
 	uint64_t start_time;
 };
@@ -23,6 +23,7 @@ GArray *qp_list_own_children(void);
 
 /* False once all of its threads have ended. */
 bool qp_process_is_alive(pid_t pid);
+bool qp_process_group_is_alive(pid_t group);
 /* NULL if it is gone or has none. The caller frees it. */
 GStrv qp_process_arguments(pid_t pid);
 /* The first number on that line of its status file, such as "Uid" or "TracerPid"; else -1. */

@@ -85,6 +85,10 @@ static void stop(pid_t daemon, const char *identity)
 	kill(-daemon, SIGKILL);
 	while (waitpid(-daemon, NULL, 0) > 0)
 		;
+	/* If another recording started it, they are not our children. */
+	limit = qp_now_ns() + STOP_LIMIT_NS;
+	while (kill(-daemon, 0) == 0 && qp_process_group_is_alive(daemon) && qp_now_ns() < limit)
+		qp_sleep_ns(2 * QP_MS);
 }
 
 static void leave_locked(const char *mark)

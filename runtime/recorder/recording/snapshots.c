@@ -13,7 +13,11 @@ static void look_for_triggers(struct qp_recording *recording)
 	struct qp_collector_totals totals = qp_collector_totals(recording->collector);
 	if (totals.slow_calls != snapshots->slow_calls)
 		qp_snapshots_want(recording, "a call was slow");
+	/* Of a program that we started, the exit status tells better. */
+	if (totals.abrupt_ends != snapshots->abrupt_ends && !recording->program.pid)
+		qp_snapshots_want(recording, "the program crashed");
 	snapshots->slow_calls = totals.slow_calls;
+	snapshots->abrupt_ends = totals.abrupt_ends;
 }
 
 void qp_snapshots_tend(struct qp_recording *recording, bool at_once)
