@@ -141,13 +141,16 @@ def test_a_pipe_in_place_of_the_binary_does_not_block(qprof, guest_traces):
 def test_listing_names_the_program_and_not_its_library(qprof, nm_options, newline):
     library = qprof.copy(build_program("names_library.c", shared=True))
     program = qprof.copy(build_names())
+    # The listing gets a symbol at each offset of the library too; as an alias, it would lose.
     in_library = run("nm", "--defined-only", library).stdout
-    listing = run("nm", *nm_options, program).stdout + re.sub(r"\w+\n", "wrong\n", in_library)
-    (qprof.folder / "listing").write_text(listing.replace("wrong", "___wrong"), newline=newline)
+    listing = run("nm", *nm_options, program).stdout + re.sub(r"\w+\n", "___wrong\n", in_library)
+    (qprof.folder / "listing").write_text(listing, newline=newline)
     run("strip", program, library)
     recording = qprof.record(program, env={"LD_LIBRARY_PATH": qprof.folder})
     names = qprof.report(recording, "--symbols", "listing").names
-    assert {name for name in names if not name.startswith("0x")} == DEFINITIONS.keys() - {"hidden"}
+    # nm -C prints a template's return type.
+    named = {name.removeprefix("int ") for name in names if not name.startswith("0x")}
+    assert named == DEFINITIONS.keys() - {"hidden"}
 
 
 @pytest.mark.parametrize("option, value, message", [
