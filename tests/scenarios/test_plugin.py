@@ -43,13 +43,13 @@ def test_the_filter_agrees_with_the_report(qprof, guest_traces, sysroot):
 
 def test_the_trimmer_may_come_before(qprof, guest_traces, sysroot):
     trace = guest_traces / "spike"
-    listed = qprof.report(trace, "--sysroot", guest_traces / "sysroot", "--trace")["trace"]
-    frames = [call for call in listed if call["name"] == "frame"]
-    address = qprof.report(trace, "--sysroot", guest_traces / "sysroot").function("frame")["address"]
-    begin, end = (call["begin_ns"] + call["wall_ns"] // 2 for call in (frames[9], frames[20]))
-    text = qprof.babeltrace(
-        trace, "--timerange", f"{begin // 10**9}.{begin % 10**9:09},{end // 10**9}.{end % 10**9:09}",
-        "-c", "filter.qprof.correlate", "-p", sysroot).stdout
+    report = qprof.report(trace, "--sysroot", guest_traces / "sysroot", "--trace")
+    frames = [call for call in report["trace"] if call["name"] == "frame"]
+    address = report.function("frame")["address"]
+    middles = [call["begin_ns"] + call["wall_ns"] // 2 for call in (frames[9], frames[20])]
+    seconds = ",".join(f"{ns // 10**9}.{ns % 10**9:09}" for ns in middles)
+    text = qprof.babeltrace(trace, "--timerange", seconds,
+                            "-c", "filter.qprof.correlate", "-p", sysroot).stdout
     # The trimmer has taken the state dump away, and with it the names.
     assert [call["complete"] for call in calls_of(text, address)] == [0] + [1] * 10 + [0]
 
