@@ -116,18 +116,20 @@ static void handle_thread(const struct qp_event *event)
 			    (uint64_t)qp_event_integer(event, PID_NS) },
 		.name = text_of(event, NAME),
 	};
+	const struct qp_facts *facts = qp_model_facts(event->model);
 	if (record.thread.tid <= 0)
 		return;
+	if (record.thread.pid_ns == facts->scheduler_pid_ns)
+		record.thread.pid_ns = 0;
 	qp_model_add(event->model, &record);
 
 	/* R is running or ready. And only a source that sees switches would tell of a sleep's end.
 	 */
 	char state = *text_of(event, STATE);
-	if (!state || !strchr("SDTtIP", state) ||
-	    qp_model_facts(event->model)->scheduler < QP_SCHEDULER_PERF_SWITCH)
-		return;
+	bool sleeps =
+		state && strchr("SDTtIP", state) && facts->scheduler >= QP_SCHEDULER_PERF_SWITCH;
 	record.kind = QP_RECORD_STATE;
-	record.state = QP_BLOCKED;
+	record.state = sleeps ? QP_BLOCKED : QP_UNKNOWN;
 	qp_model_add(event->model, &record);
 }
 
