@@ -1,5 +1,6 @@
 #include "analyzer/input/event.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 QP_DECLARE_REGISTRY(qp_dialects);
@@ -14,12 +15,20 @@ const struct qp_dialect *qp_dialect_at(unsigned index)
 	return __start_qp_dialects[index];
 }
 
+/* A kernel trace has a thousand event classes, and most differ in the first letter. */
+static bool matches(const char *pattern, const char *name)
+{
+	if (*pattern != '*' && *pattern != *name)
+		return false;
+	return fnmatch(pattern, name, 0) == 0;
+}
+
 const struct qp_handler *qp_handler_of(const bt_event_class *event_class, unsigned *dialect)
 {
 	const char *name = bt_event_class_get_name(event_class);
 	for (unsigned index = 0; name && index < qp_dialect_count(); index++) {
 		const struct qp_handler *handler = qp_dialect_at(index)->handlers;
-		while (handler->event && !g_pattern_match_simple(handler->event, name))
+		while (handler->event && !matches(handler->event, name))
 			handler++;
 		if (!handler->event)
 			continue;

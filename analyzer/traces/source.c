@@ -72,6 +72,8 @@ static char *build_graph(struct qp_source *source, const GPtrArray *paths)
 	bt_graph_put_ref(source->graph);
 	source->graph = bt_graph_create(QP_BT_NEWEST_MIP);
 	bt_value *parameters = qp_bt_inputs(paths);
+	if (source->is_live)
+		bt_value_map_insert_string_entry(parameters, "session-not-found-action", "end");
 	const bt_component_source *component = NULL;
 	bool built =
 		!bt_graph_add_source_component(source->graph, source->class, "source", parameters,
@@ -106,20 +108,31 @@ void qp_source_close(struct qp_source *source)
 	g_free(source);
 }
 
-struct qp_source *qp_source_open_file(const char *path, GError **error)
+static struct qp_source *open_one(const bt_component_class_source *class, const char *path,
+				  bool is_live, GError **error)
 {
-	const bt_component_class_source *class = qp_bt_find_source("qprof", "ptrace", error);
-	if (!class)
-		return NULL;
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(paths, g_strdup(path));
 	struct qp_source *source = create(class, paths);
+	source->is_live = is_live;
 	g_autofree char *reason = build_graph(source, paths);
 	if (reason) {
 		qp_fail(error, "%s", reason);
 		g_clear_pointer(&source, qp_source_close);
 	}
 	return source;
+}
+
+struct qp_source *qp_source_open_file(const char *path, GError **error)
+{
+	const bt_component_class_source *class = qp_bt_find_source("qprof", "ptrace", error);
+	return class ? open_one(class, path, false, error) : NULL;
+}
+
+struct qp_source *qp_source_open_live(const bt_component_class_source *live, const char *url,
+				      GError **error)
+{
+	return open_one(live, url, true, error);
 }
 
 static void explain(const char *folder, const char *reason, GError **error)

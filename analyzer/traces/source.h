@@ -14,11 +14,15 @@ struct qp_source {
 	GPtrArray *paths;    /* as the user knows them */
 	GPtrArray *copies;   /* what is read instead, if they were damaged */
 	GPtrArray *findings; /* sentences about the damage */
+	bool is_live;
 };
 
 struct qp_source *qp_source_open_file(const char *path, GError **error);
 struct qp_source *qp_source_open_ctf(const bt_component_class_source *ctf, GPtrArray *folders,
 				     GError **error);
+/* One session of a relay. Its one iterator ends when the session does. */
+struct qp_source *qp_source_open_live(const bt_component_class_source *live, const char *url,
+				      GError **error);
 void qp_source_close(struct qp_source *source);
 
 /* Widens the range to hold the source's, in nanoseconds from its clock's origin. */
