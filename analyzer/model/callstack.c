@@ -102,9 +102,11 @@ static void leave(struct qp_callstack *callstack, struct qp_function *function)
  * The usual case, which nearly all steps take: nobody observes single calls, and the call began
  * in the present state. It must count exactly as qp_frames_push() and qp_frames_pop() do.
  */
-static size_t run_unobserved(struct qp_callstack *callstack, const struct qp_step *steps,
-			     size_t count, uint64_t until_ns)
+G_ALWAYS_INLINE static inline size_t run_unobserved(struct qp_callstack *callstack,
+						    const struct qp_step *steps, size_t count,
+						    uint64_t until_ns, struct qp_plain_calls *log)
 {
+	size_t logged = 0;
 	struct qp_frame *top = &callstack->frames[callstack->depth];
 	const struct qp_frame *const settled = &callstack->frames[callstack->settled];
 	const struct qp_frame *const last = &callstack->frames[callstack->capacity - 1];
@@ -142,6 +144,10 @@ static size_t run_unobserved(struct qp_callstack *callstack, const struct qp_ste
 				figures->total.ns[state] += wall_ns;
 				top->activity->counted.ns[state] += wall_ns;
 			}
+			if (log)
+				log->calls[logged++] =
+					(struct qp_plain_call){ top->function, top->begin_ns,
+								time_ns };
 			top--;
 			top->function->figures.callees++;
 		}
@@ -149,7 +155,26 @@ static size_t run_unobserved(struct qp_callstack *callstack, const struct qp_ste
 	}
 	callstack->depth = (uint32_t)(top - callstack->frames);
 	callstack->now_ns = now_ns;
+	if (log)
+		log->count = logged;
 	return (size_t)(step - steps);
+}
+
+static size_t run_and_tell(struct qp_callstack *callstack, const struct qp_step *steps,
+			   size_t count, uint64_t until_ns)
+{
+	struct qp_plain_calls log;
+	log.thread = callstack->thread;
+	log.fiber = callstack->fiber;
+	log.state = callstack->state;
+	size_t done = 0;
+	for (size_t ran = G_N_ELEMENTS(log.calls); ran == G_N_ELEMENTS(log.calls); done += ran) {
+		ran = run_unobserved(callstack, steps + done, MIN(ran, count - done), until_ns,
+				     &log);
+		if (log.count)
+			QP_TELL(callstack->context->audience, on_plain_calls, &log);
+	}
+	return done;
 }
 
 size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *steps, size_t count,
@@ -161,7 +186,11 @@ size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *st
 	size_t done = 0;
 	for (; done < count; done++) {
 		if (unobserved && callstack->phase == QP_CALLSTACK_LIVE && !callstack->too_deep)
-			done += run_unobserved(callstack, steps + done, count - done, until_ns);
+			done += audience->wants_plain_calls
+					? run_and_tell(callstack, steps + done, count - done,
+						       until_ns)
+					: run_unobserved(callstack, steps + done, count - done,
+							 until_ns, NULL);
 		const struct qp_step *step = &steps[done];
 		if (done == count || step->time_ns > until_ns ||
 		    (step->kind != QP_STEP_ENTER && step->kind != QP_STEP_EXIT))

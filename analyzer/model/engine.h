@@ -11,6 +11,7 @@ struct qp_task {
 	struct qp_thread thread; /* first, so that one pointer serves as the other */
 	uint64_t since_ns;       /* the start of its present state */
 	uint64_t last_step_ns;
+	uint64_t next_glimpse_ns; /* a step after this time is told to on_glimpse */
 	enum {
 		QP_NAMED_BY_HOOKS,
 		QP_NAMED_BY_SCHEDULER,
@@ -65,7 +66,7 @@ struct qp_model {
 
 	GArray *cpus;
 	uint64_t scheduler_gap_until_ns; /* on any CPU */
-	bool has_wakings;
+	bool has_wakings, has_timer_interrupts, has_other_interrupts;
 	unsigned setting_affinity; /* tasks inside sched_setaffinity */
 };
 

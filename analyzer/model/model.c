@@ -48,7 +48,8 @@ void qp_model_observe(struct qp_model *model, const struct qp_observer *observer
 	audience->members[audience->count].observer = observer;
 	audience->members[audience->count++].data = data;
 	audience->wants_enters |= observer->on_enter != NULL;
-	audience->wants_calls |= observer->on_call != NULL;
+	audience->wants_calls |= observer->on_call && !observer->on_plain_calls;
+	audience->wants_plain_calls |= observer->on_plain_calls != NULL;
 	audience->wants_stacks |= observer->wants_stacks;
 	audience->wants_spans |= observer->on_span != NULL;
 	audience->wants_migrations |= observer->on_migration != NULL;

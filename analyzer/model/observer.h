@@ -30,6 +30,26 @@ struct qp_call {
 	const struct qp_stack *stack;
 };
 
+/* Complete calls that began and ended in one state, on one CPU: nearly all calls are such. */
+struct qp_plain_calls {
+	const struct qp_thread *thread;
+	uint64_t fiber;
+	enum qp_state state;
+	size_t count;
+	struct qp_plain_call {
+		struct qp_function *function;
+		uint64_t begin_ns, end_ns;
+	} calls[256];
+};
+
+/* The stack that a thread had just before `until_ns`. */
+struct qp_glimpse {
+	const struct qp_thread *thread;
+	const struct qp_stack *stack;
+	uint64_t fiber;
+	uint64_t until_ns;
+};
+
 /* Who ended a wait. */
 struct qp_wake {
 	uint64_t time_ns;
@@ -80,6 +100,14 @@ struct qp_migration {
 	const struct qp_stack *stack;
 };
 
+/* The scheduler put a thread that is not running into another CPU's queue. */
+struct qp_requeue {
+	const struct qp_thread *thread;
+	uint64_t time_ns;
+	int32_t from_cpu, to_cpu;
+	enum qp_migration_cause cause;
+};
+
 /* Who had a CPU, from a switch-in on. Time that no span covers is unknown. */
 struct qp_cpu_span {
 	int32_t cpu;
@@ -120,6 +148,8 @@ struct qp_observer {
 	/* Of selected threads only. In on_enter, the call has no end and no times yet. */
 	void (*on_enter)(void *data, const struct qp_call *call);
 	void (*on_call)(void *data, const struct qp_call *call);
+	/* With this beside on_call, each call is told to one of the two, and much faster. */
+	void (*on_plain_calls)(void *data, const struct qp_plain_calls *calls);
 	/* `calls` short calls in one, which has their summed times and no place in time. */
 	void (*on_folded)(void *data, const struct qp_call *call, uint64_t calls);
 	void (*on_migration)(void *data, const struct qp_migration *migration);
@@ -130,6 +160,9 @@ struct qp_observer {
 
 	/* Of all threads, since any of them can make a selected one wait. */
 	void (*on_span)(void *data, const struct qp_span *span);
+	/* Told as the stack is about to change. Returns up to when changes are of no interest. */
+	uint64_t (*on_glimpse)(void *data, const struct qp_glimpse *glimpse);
+	void (*on_requeue)(void *data, const struct qp_requeue *requeue);
 	void (*on_cpu_span)(void *data, const struct qp_cpu_span *span);
 	void (*on_interrupt)(void *data, const struct qp_interrupt *interrupt);
 	void (*on_loss)(void *data, const struct qp_loss *loss);

@@ -89,6 +89,24 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 	}
 }
 
+static void tell_glimpse(struct qp_model *model, struct qp_task *task, uint64_t until_ns)
+{
+	const struct qp_audience *audience = &model->audience;
+	uint64_t next_ns = audience->listening ? UINT64_MAX : model->facts.begin_ns;
+	for (unsigned i = 0; audience->listening && i < audience->count; i++) {
+		const struct qp_observer *observer = audience->members[i].observer;
+		if (!observer->on_glimpse)
+			continue;
+		struct qp_glimpse glimpse = { &task->thread, NULL, task->callstack->fiber,
+					      until_ns };
+		if (task->callstack->phase == QP_CALLSTACK_LIVE)
+			glimpse.stack = qp_callstack_stack(task->callstack);
+		uint64_t wanted_ns = observer->on_glimpse(audience->members[i].data, &glimpse);
+		next_ns = MIN(next_ns, wanted_ns);
+	}
+	task->next_glimpse_ns = MAX(next_ns, until_ns);
+}
+
 size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct qp_step *steps,
 		      size_t count, uint64_t until_ns)
 {
@@ -100,8 +118,10 @@ size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct
 	while (done < count && steps[done].time_ns <= until_ns) {
 		if (task->estimates && steps[done].kind <= QP_STEP_STACK)
 			qp_estimates_give_way(model, task, steps[done].time_ns);
-		size_t calls =
-			qp_callstack_run(task->callstack, steps + done, count - done, until_ns);
+		if (steps[done].time_ns > task->next_glimpse_ns)
+			tell_glimpse(model, task, steps[done].time_ns);
+		size_t calls = qp_callstack_run(task->callstack, steps + done, count - done,
+						MIN(until_ns, task->next_glimpse_ns));
 		if (calls) {
 			task->last_step_ns = MAX(task->last_step_ns, task->callstack->now_ns);
 			task->thread.has_calls = true;
