@@ -153,7 +153,9 @@ G_ALWAYS_INLINE static inline size_t run_unobserved(struct qp_callstack *callsta
 		}
 		now_ns = time_ns;
 	}
-	callstack->depth = (uint32_t)(top - callstack->frames);
+	uint32_t depth = (uint32_t)(top - callstack->frames);
+	callstack->thread->calls += ((uint64_t)(step - steps) + callstack->depth - depth) / 2;
+	callstack->depth = depth;
 	callstack->now_ns = now_ns;
 	if (log)
 		log->count = logged;
@@ -303,6 +305,7 @@ void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_fold
 	qp_times_add(&figures->total, &call.counted);
 	qp_times_add(&activity->counted, &call.counted);
 	caller->function->figures.callees += folded->calls;
+	callstack->thread->calls += folded->calls;
 	QP_TELL(callstack->context->audience, on_folded, &call, folded->calls);
 }
 

@@ -219,14 +219,27 @@ static void take(struct qp_model *model, struct qp_task *task, struct qp_sample 
 		count(model, sample);
 }
 
+/*
+ * How many of the backtrace's frames the open calls stand for. The innermost of those may be
+ * missing from it, after a tail call.
+ */
+static uint32_t count_open_frames(const struct qp_stack *open, const struct qp_sample *backtrace)
+{
+	for (int i = 0; open && i < RECORDED_CALLS_SEARCHED; open = open->caller, i++)
+		for (uint32_t depth = backtrace->depth - 1; depth > 0; depth--)
+			if (backtrace->frames[depth - 1].function == open->function)
+				return depth;
+	return 0;
+}
+
 static void enter_with_backtrace(struct qp_model *model, struct qp_task *task,
 				 const struct qp_sample *sample, uint64_t time_ns)
 {
-	const struct qp_stack *stack = NULL;
-	for (uint32_t i = 0; i < sample->depth; i++) {
+	bool is_live = task->callstack && task->callstack->phase == QP_CALLSTACK_LIVE;
+	const struct qp_stack *stack = is_live ? qp_callstack_stack(task->callstack) : NULL;
+	for (uint32_t i = count_open_frames(stack, sample); i < sample->depth; i++) {
 		stack = qp_stacks_extend(model->calls.stacks, stack, sample->frames[i].function);
-		sample->frames[i].function->in_backtrace |=
-			model->audience.listening && task->thread.selected;
+		sample->frames[i].function->in_backtrace |= task->thread.selected;
 	}
 	struct qp_step step = { time_ns, QP_STEP_ENTER,
 				.function = sample->frames[sample->depth - 1].function };

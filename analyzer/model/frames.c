@@ -157,6 +157,7 @@ static void count_call(struct qp_callstack *callstack, const struct qp_call *cal
 	figures->migrations += migrations;
 	qp_times_add(&activity->counted, &call->counted);
 	activity->counted_migrations += migrations;
+	callstack->thread->calls += call->complete;
 	callstack->frames[callstack->depth - 1].function->figures.callees++;
 	QP_TELL(callstack->context->audience, on_call, call);
 }

@@ -26,6 +26,7 @@ static void tell_span(struct qp_model *model, const struct qp_task *task, uint64
 void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_state state,
 		       uint64_t time_ns, int32_t next_cpu)
 {
+	qp_estimates_set_state(model, task, state, MAX(time_ns, task->since_ns));
 	if (time_ns > task->since_ns) {
 		if (model->audience.listening) {
 			task->thread.times.ns[task->thread.state] += time_ns - task->since_ns;
@@ -67,6 +68,7 @@ void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, 
 	task->thread.migrations++;
 	if (task->callstack)
 		qp_callstack_count_migration(task->callstack, time_ns);
+	qp_estimates_count_migration(task, time_ns);
 	if (task->thread.selected && model->audience.wants_migrations) {
 		migration.stack = qp_thread_stack(&task->thread);
 		QP_TELL(&model->audience, on_migration, &migration);

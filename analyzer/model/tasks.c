@@ -133,8 +133,11 @@ static bool is_from_scheduler(const struct qp_model *model, const struct qp_reco
 	case QP_RECORD_SAMPLE:
 		return false;
 	case QP_RECORD_DESCRIBE:
-	case QP_RECORD_STATE:
 		return !record->thread.pid_ns && model->facts.scheduler > QP_SCHEDULER_SELF;
+	case QP_RECORD_STATE:
+		return (!record->thread.pid_ns ||
+			record->thread.pid_ns == model->facts.scheduler_pid_ns) &&
+		       model->facts.scheduler > QP_SCHEDULER_SELF;
 	default:
 		return true;
 	}

@@ -18,6 +18,7 @@ struct qp_thread {
 	struct qp_times times; /* up to its last change of state */
 	uint64_t switches;     /* times that it left a CPU */
 	uint64_t migrations;
+	uint64_t calls; /* complete and folded ones */
 
 	enum qp_state state;
 	int32_t cpu;      /* where it last ran, or QP_NO_CPU */
