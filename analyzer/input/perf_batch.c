@@ -1,10 +1,12 @@
 #include "analyzer/input/perf_batch.h"
 
 #include "common/duration.h"
+#include "tracepoints/perf/event.h"
 
 enum {
 	FORMAT,
 	PID_NS,
+	CHECKSUM,
 	ENTRIES
 };
 
@@ -23,7 +25,7 @@ bool qp_perf_batch_open(struct qp_perf_batch *batch, const struct qp_event *even
 		return false;
 	}
 	size_t length = 0;
-	const char *entries = qp_event_string(event, ENTRIES, &length);
+	const uint8_t *entries = (const uint8_t *)qp_event_string(event, ENTRIES, &length);
 	if (!entries)
 		return false;
 	*batch = (struct qp_perf_batch){
@@ -33,6 +35,8 @@ bool qp_perf_batch_open(struct qp_perf_batch *batch, const struct qp_event *even
 		.emitted_ns = event->time_ns,
 		.reader = { .at = entries, .end = entries + length },
 	};
+	batch->reader.damaged = qp_packed_checksum(entries, length, batch->pid_ns) !=
+				qp_event_integer(event, CHECKSUM);
 	return true;
 }
 

@@ -5,7 +5,7 @@
 
 #define QP_PERF_BATCH_FIELDS                                                                       \
 	{                                                                                          \
-		"format", "pid_ns", "entries"                                                      \
+		"format", "pid_ns", "checksum", "entries"                                          \
 	}
 
 struct qp_perf_batch {
@@ -28,3 +28,9 @@ uint64_t qp_perf_batch_count_loss(struct qp_perf_batch *batch, const struct qp_e
 
 /* Adds the entries to the model. They are apart from their handlers for the fuzzer's sake. */
 void qp_perf_read_scheduler(struct qp_perf_batch *batch);
+void qp_perf_read_stacks(struct qp_perf_batch *batch, bool of_probes);
+
+static inline int32_t qp_perf_id(uint64_t value)
+{
+	return (int32_t)(value & INT32_MAX);
+}

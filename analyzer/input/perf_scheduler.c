@@ -2,6 +2,7 @@
 #include "analyzer/input/perf_batch.h"
 
 #define LTTNG_PRIORITY_OFFSET 100
+#define LONGEST_BATCH_NS 100000000 /* twice the recorder's longest pause between drains */
 
 #define LOOK_UP(table, index) ((table)[(index) < G_N_ELEMENTS(table) ? (index) : 0])
 
@@ -24,14 +25,9 @@ static const enum qp_context contexts[] = {
 	[QP_ENTRY_IN_IPI] = QP_CONTEXT_IPI,
 };
 
-static int32_t id_from(uint64_t value)
-{
-	return (int32_t)(value & INT32_MAX);
-}
-
 static int32_t priority_from(uint64_t value)
 {
-	return id_from(value) - QP_ENTRY_PRIORITY_BIAS - LTTNG_PRIORITY_OFFSET;
+	return qp_perf_id(value) - QP_ENTRY_PRIORITY_BIAS - LTTNG_PRIORITY_OFFSET;
 }
 
 static void fill_switch(struct qp_record *record, enum qp_record_kind kind, uint64_t reason,
@@ -49,7 +45,7 @@ static void fill_interrupt(struct qp_record *record, const struct qp_entry *entr
 	record->thread.tid = 0;
 	record->interrupt.context = LOOK_UP(contexts, entry->values[0]);
 	record->interrupt.number =
-		record->interrupt.context == QP_CONTEXT_TIMER ? -1 : id_from(entry->values[1]);
+		record->interrupt.context == QP_CONTEXT_TIMER ? -1 : qp_perf_id(entry->values[1]);
 	record->interrupt.name = g_intern_string(entry->text);
 }
 
@@ -60,12 +56,12 @@ static bool fill_description(struct qp_record *record, const struct qp_entry *en
 	record->cpu = QP_NO_CPU;
 	if (entry->kind == QP_ENTRY_THREAD) {
 		record->kind = QP_RECORD_DESCRIBE;
-		record->thread.pid = id_from(values[1]);
+		record->thread.pid = qp_perf_id(values[1]);
 		record->name = entry->text;
 	} else {
 		record->kind = QP_RECORD_ALIAS;
-		record->alias =
-			(struct qp_thread_id){ id_from(values[2]), id_from(values[3]), values[1] };
+		record->alias = (struct qp_thread_id){ qp_perf_id(values[2]), qp_perf_id(values[3]),
+						       values[1] };
 	}
 	return record->thread.tid != 0;
 }
@@ -74,7 +70,7 @@ static bool fill(struct qp_perf_batch *batch, struct qp_record *record,
 		 const struct qp_entry *entry)
 {
 	const uint64_t *values = entry->values;
-	record->thread.tid = id_from(values[0]);
+	record->thread.tid = qp_perf_id(values[0]);
 	switch (entry->kind) {
 	case QP_ENTRY_THREAD:
 	case QP_ENTRY_ALIAS:
@@ -82,7 +78,7 @@ static bool fill(struct qp_perf_batch *batch, struct qp_record *record,
 	case QP_ENTRY_SWITCH:
 		fill_switch(record, QP_RECORD_SWITCH_OUT, values[2], priority_from(values[1]));
 		qp_model_add(batch->model, record);
-		record->thread.tid = id_from(values[3]);
+		record->thread.tid = qp_perf_id(values[3]);
 		fill_switch(record, QP_RECORD_SWITCH_IN, 0, priority_from(values[4]));
 		return true;
 	case QP_ENTRY_SWITCH_OUT:
@@ -98,15 +94,15 @@ static bool fill(struct qp_perf_batch *batch, struct qp_record *record,
 		return true;
 	case QP_ENTRY_MIGRATE:
 		record->kind = QP_RECORD_MIGRATE;
-		record->migrate.from_cpu = id_from(values[1] % QP_MAX_CPUS);
-		record->migrate.to_cpu = id_from(values[2] % QP_MAX_CPUS);
+		record->migrate.from_cpu = qp_perf_id(values[1] % QP_MAX_CPUS);
+		record->migrate.to_cpu = qp_perf_id(values[2] % QP_MAX_CPUS);
 		return true;
 	case QP_ENTRY_FORK:
 		record->kind = QP_RECORD_FORK;
 		return true;
 	case QP_ENTRY_EXEC:
 		record->kind = QP_RECORD_EXEC;
-		record->old_tid = id_from(values[1]);
+		record->old_tid = qp_perf_id(values[1]);
 		return true;
 	case QP_ENTRY_INTERRUPT_ENTER:
 	case QP_ENTRY_INTERRUPT_EXIT:
@@ -133,7 +129,7 @@ void qp_perf_read_scheduler(struct qp_perf_batch *batch)
 {
 	struct qp_entry entry;
 	struct qp_record record;
-	uint64_t last_ns = batch->emitted_ns;
+	uint64_t last_ns = batch->emitted_ns - MIN(batch->emitted_ns, LONGEST_BATCH_NS);
 	while (qp_perf_batch_next(batch, &entry, &record)) {
 		last_ns = record.time_ns;
 		if (fill(batch, &record, &entry))
@@ -151,7 +147,7 @@ static void handle_batch(const struct qp_event *event)
 	if (!qp_perf_batch_open(&batch, event))
 		return;
 	qp_model_use_scheduler(event->model, event->tag);
-	if (batch.pid_ns)
+	if (batch.pid_ns && !batch.reader.damaged)
 		qp_model_facts(event->model)->scheduler_pid_ns = batch.pid_ns;
 	qp_perf_read_scheduler(&batch);
 }

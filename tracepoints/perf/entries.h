@@ -4,13 +4,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Raised when an older reader would misread a batch. The numbers below are part of the format. */
-#define QP_PERF_FORMAT 1
+#include "tracepoints/packed/parse.h"
 
 #define QP_ENTRY_VALUES 5
-#define QP_ENTRY_TEXT_SIZE 64
 
-/* The comments list each kind's values. */
+/* The numbers of these enums are part of the format. The comments list each kind's values. */
 enum qp_entry_kind {
 	QP_ENTRY_THREAD,          /* tid, pid; the text is its name */
 	QP_ENTRY_ALIAS,           /* tid, and its namespace, pid and tid in another one */
@@ -26,7 +24,16 @@ enum qp_entry_kind {
 	QP_ENTRY_SYSCALL_ENTER,   /* tid; the text is its name */
 	QP_ENTRY_SYSCALL_EXIT,    /* tid */
 	QP_ENTRY_LOSS,            /* duration, count */
-	QP_ENTRY_KINDS
+	/* Modules and frames are numbered from 1 in each batch, and 0 is none. */
+	QP_ENTRY_MODULE, /* key, load bias */
+	QP_ENTRY_FRAME,  /* the caller's frame, module, function's offset, bytes into it */
+	QP_ENTRY_SAMPLE, /* pid, tid, frame, qp_entry_flags */
+	QP_ENTRY_STOP,   /* pid, tid; in samples, 0 is every thread */
+	QP_ENTRY_ENTER,  /* pid, tid, frame; its callers are the backtrace */
+	QP_ENTRY_EXIT,   /* pid, tid, frame */
+	QP_ENTRY_UNWIND, /* pid, tid, calls that were left */
+	QP_ENTRY_GAP,    /* pid, tid */
+	QP_ENTRY_KINDS   /* stands for any later kind, which a reader skips */
 };
 
 enum qp_entry_reason {
@@ -50,6 +57,12 @@ enum qp_entry_context {
 	QP_ENTRY_IN_IPI,
 };
 
+enum qp_entry_flags {
+	QP_ENTRY_WAITING = 1,   /* where it left the CPU; else it is a tick of the CPU timer */
+	QP_ENTRY_POLLED = 2,    /* seen at some time during a wait */
+	QP_ENTRY_TRUNCATED = 4, /* the outer calls are missing */
+};
+
 /* Added to the kernel's priorities, which start at -1. */
 #define QP_ENTRY_PRIORITY_BIAS 1
 
@@ -66,10 +79,10 @@ void qp_entry_write(GString *batch, uint64_t *time_ns, const struct qp_entry *en
 
 /* Set the first two, and zero the rest. */
 struct qp_entry_reader {
-	const char *at, *end;
+	const uint8_t *at, *end;
 	uint64_t time_ns;
 	bool damaged;
-	char text[QP_ENTRY_TEXT_SIZE];
+	char text[QP_PACKED_MAX_TEXT];
 };
 
 /* False at the end, or at damage. The text is valid until the next call. */

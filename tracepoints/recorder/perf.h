@@ -9,32 +9,33 @@
 #define QP_PERF_TRACEPOINTS_H
 
 #include <lttng/tracepoint.h>
-#include <stdint.h>
+
+#include "tracepoints/perf/event.h"
 
 // clang-format off
-/* The entries' ids belong to the PID namespace `pid_ns`. */
 LTTNG_UST_TRACEPOINT_EVENT_CLASS(qprof_perf, batch,
-	LTTNG_UST_TP_ARGS(uint32_t, format, uint64_t, pid_ns, const char *, entries),
+	LTTNG_UST_TP_ARGS(const struct qp_perf_batch_event *, batch),
 	LTTNG_UST_TP_FIELDS(
-		lttng_ust_field_integer(uint32_t, format, format)
-		lttng_ust_field_integer(uint64_t, pid_ns, pid_ns)
-		lttng_ust_field_string(entries, entries)))
+		lttng_ust_field_integer(uint32_t, format, QP_PERF_FORMAT)
+		lttng_ust_field_integer(uint64_t, pid_ns, batch->pid_ns)
+		lttng_ust_field_integer_hex(uint32_t, checksum, batch->checksum)
+		lttng_ust_field_string(entries, batch->entries)))
 
 /* From the source `perf`. */
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(qprof_perf, batch, qprof_perf, scheduler,
-	LTTNG_UST_TP_ARGS(uint32_t, format, uint64_t, pid_ns, const char *, entries))
+	LTTNG_UST_TP_ARGS(const struct qp_perf_batch_event *, batch))
 
 /* From the source `perf-switch`. */
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(qprof_perf, batch, qprof_perf, switches,
-	LTTNG_UST_TP_ARGS(uint32_t, format, uint64_t, pid_ns, const char *, entries))
+	LTTNG_UST_TP_ARGS(const struct qp_perf_batch_event *, batch))
 
 /* From --sample. */
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(qprof_perf, batch, qprof_perf, samples,
-	LTTNG_UST_TP_ARGS(uint32_t, format, uint64_t, pid_ns, const char *, entries))
+	LTTNG_UST_TP_ARGS(const struct qp_perf_batch_event *, batch))
 
 /* From --probe. */
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(qprof_perf, batch, qprof_perf, probes,
-	LTTNG_UST_TP_ARGS(uint32_t, format, uint64_t, pid_ns, const char *, entries))
+	LTTNG_UST_TP_ARGS(const struct qp_perf_batch_event *, batch))
 // clang-format on
 
 #endif

@@ -2,10 +2,8 @@
 #include <errno.h>
 #include <sched.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "common/duration.h"
 #include "runtime/recorder/perf/rings.h"
 
 int qp_perf_open(struct perf_event_attr *event, pid_t tid, int cpu)
@@ -63,11 +61,4 @@ bool qp_perf_fail(GError **error, int error_number, int paranoid)
 		       "perf_event_open is forbidden here (%s); run as the process's owner or as "
 		       "root, and start a container with `--cap-add PERFMON --cap-add SYS_ADMIN`",
 		       g_strerror(error_number));
-}
-
-uint64_t qp_perf_now(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * QP_SECOND + (uint64_t)now.tv_nsec;
 }

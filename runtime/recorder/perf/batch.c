@@ -24,21 +24,25 @@ void qp_batch_add(struct qp_batch *batch, const struct qp_entry *entry)
 
 void qp_batch_emit(struct qp_batch *batch)
 {
-	const char *entries = batch->entries->str;
-	if (!*entries)
+	const GString *entries = batch->entries;
+	if (!entries->len)
 		return;
+	struct qp_perf_batch_event event = {
+		batch->pid_ns, qp_packed_checksum(entries->str, entries->len, batch->pid_ns),
+		entries->str
+	};
 	switch (batch->event) {
 	case QP_BATCH_SCHEDULER:
-		lttng_ust_tracepoint(qprof_perf, scheduler, QP_PERF_FORMAT, batch->pid_ns, entries);
+		lttng_ust_tracepoint(qprof_perf, scheduler, &event);
 		break;
 	case QP_BATCH_SWITCHES:
-		lttng_ust_tracepoint(qprof_perf, switches, QP_PERF_FORMAT, batch->pid_ns, entries);
+		lttng_ust_tracepoint(qprof_perf, switches, &event);
 		break;
 	case QP_BATCH_SAMPLES:
-		lttng_ust_tracepoint(qprof_perf, samples, QP_PERF_FORMAT, batch->pid_ns, entries);
+		lttng_ust_tracepoint(qprof_perf, samples, &event);
 		break;
 	case QP_BATCH_PROBES:
-		lttng_ust_tracepoint(qprof_perf, probes, QP_PERF_FORMAT, batch->pid_ns, entries);
+		lttng_ust_tracepoint(qprof_perf, probes, &event);
 		break;
 	}
 	g_string_truncate(batch->entries, 0);

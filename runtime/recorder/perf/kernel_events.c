@@ -23,6 +23,7 @@ enum {
 	OLD_TID = 1,
 	NUMBER = 0,
 	IRQ_NAME,
+	ARGUMENTS = 1,
 };
 
 const struct qp_kernel_event_spec qp_kernel_events[QP_KERNEL_EVENTS] = {
@@ -41,7 +42,7 @@ const struct qp_kernel_event_spec qp_kernel_events[QP_KERNEL_EVENTS] = {
 	[QP_SOFTIRQ_EXIT] = { "irq/softirq_exit", { "vec" } },
 	[QP_HRTIMER_EXPIRE_ENTRY] = { "timer/hrtimer_expire_entry", { NULL } },
 	[QP_HRTIMER_EXPIRE_EXIT] = { "timer/hrtimer_expire_exit", { NULL } },
-	[QP_SYS_ENTER] = { "raw_syscalls/sys_enter", { "id" } },
+	[QP_SYS_ENTER] = { "raw_syscalls/sys_enter", { "id", "args" } },
 };
 
 /* One firing of a tracepoint. */
@@ -113,14 +114,17 @@ static void add_waiting_syscall(const struct hit *hit, struct qp_known_thread *t
 	thread->waits_in_syscall =
 		address && thread->syscall_address && *address == thread->syscall_address;
 	if (thread->waits_in_syscall)
-		ADD(hit, QP_ENTRY_SYSCALL_ENTER, qp_syscall_name(thread->syscall), thread->tid);
+		ADD(hit, QP_ENTRY_SYSCALL_ENTER, thread->syscall, thread->tid);
 }
 
 static void on_syscall(const struct hit *hit)
 {
 	struct qp_known_thread *thread =
 		qp_known_thread(&hit->source->common.threads, hit->header.tid);
-	thread->syscall = field(hit, NUMBER);
+	uint64_t arguments[3];
+	memcpy(arguments, hit->record->raw + hit->tracepoint->fields[ARGUMENTS].offset,
+	       sizeof(arguments));
+	thread->syscall = qp_syscall_name(field(hit, NUMBER), arguments);
 	thread->syscall_address = hit->record->registers ? *hit->record->registers : 0;
 }
 

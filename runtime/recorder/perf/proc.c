@@ -1,7 +1,5 @@
 #include "runtime/recorder/perf/proc.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,33 +14,18 @@ static bool proc_is_ours(void)
 	return answer;
 }
 
-static GArray *append_numbered_entries(GArray *ids, const char *folder)
-{
-	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
-	for (const char *name; dir && (name = g_dir_read_name(dir));) {
-		pid_t id = (pid_t)g_ascii_strtoll(name, NULL, 10);
-		if (id > 0)
-			g_array_append_val(ids, id);
-	}
-	return ids;
-}
-
 GArray *qp_proc_threads(pid_t pid)
 {
-	GArray *tids = g_array_new(false, false, sizeof(pid_t));
-	if (!proc_is_ours())
-		return g_array_append_vals(tids, &pid, pid != 0);
-	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-	if (pid)
-		g_array_append_val(pids, pid);
-	else
-		append_numbered_entries(pids, "/proc");
-	for (guint i = 0; i < pids->len; i++) {
-		g_autofree char *folder =
-			g_strdup_printf("/proc/%d/task", g_array_index(pids, pid_t, i));
-		append_numbered_entries(tids, folder);
-	}
-	return tids;
+	if (proc_is_ours())
+		return qp_list_threads(pid);
+	return g_array_append_vals(g_array_new(false, false, sizeof(pid_t)), &pid, 1);
+}
+
+static uint64_t pid_ns_of(pid_t tid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", tid);
+	struct stat status;
+	return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
 static const char *value_of(const char *status, const char *key)
@@ -66,7 +49,6 @@ bool qp_proc_read_thread(pid_t tid, struct qp_proc_thread *thread)
 		return false;
 	*thread = (struct qp_proc_thread){
 		.pid = (pid_t)g_ascii_strtoll(value_of(status, "\nTgid:\t"), NULL, 10),
-		.state = *value_of(status, "\nState:\t"),
 		.inner_pid = innermost_id(value_of(status, "\nNStgid:\t")),
 		.inner_tid = innermost_id(value_of(status, "\nNSpid:\t")),
 	};
@@ -75,14 +57,6 @@ bool qp_proc_read_thread(pid_t tid, struct qp_proc_thread *thread)
 	g_autofree char *plain = g_strcompress(escaped);
 	g_strlcpy(thread->name, plain, sizeof(thread->name));
 	if (thread->inner_tid)
-		thread->inner_ns = qp_proc_pid_ns(tid);
+		thread->inner_ns = pid_ns_of(tid);
 	return true;
-}
-
-uint64_t qp_proc_pid_ns(pid_t tid)
-{
-	g_autofree char *path =
-		tid ? g_strdup_printf("/proc/%d/ns/pid", tid) : g_strdup("/proc/self/ns/pid");
-	struct stat status;
-	return stat(path, &status) == 0 ? status.st_ino : 0;
 }

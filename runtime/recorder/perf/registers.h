@@ -14,6 +14,10 @@
 		PERF_REG_X86_R9, PERF_REG_X86_R10, PERF_REG_X86_R11, PERF_REG_X86_R12,             \
 		PERF_REG_X86_R13, PERF_REG_X86_R14, PERF_REG_X86_R15, PERF_REG_X86_IP
 #define QP_DWARF_SP 7
+#define QP_DWARF_FP 6
+#define QP_RETURN_ADDRESS_ARGUMENT "$stack0" /* for a uprobe at a function's start */
+#define QP_RETURN_POPS 8                     /* bytes */
+#define QP_CODE_ADDRESS_MASK UINT64_MAX
 #elif defined(__aarch64__)
 #define QP_REGISTER_PC PERF_REG_ARM64_PC
 #define QP_REGISTER_SP PERF_REG_ARM64_SP
@@ -22,6 +26,10 @@
 	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24,  \
 		25, 26, 27, 28, 29, 30, 31
 #define QP_DWARF_SP 31
+#define QP_DWARF_FP 29
+#define QP_RETURN_ADDRESS_ARGUMENT "%x30"
+#define QP_RETURN_POPS 0
+#define QP_CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* the rest may be a signature */
 #else
 #error "qprof-record knows the registers of x86-64 and AArch64 only"
 #endif

@@ -1,5 +1,7 @@
 #include "runtime/recorder/perf/release.h"
 
+#include <errno.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/paths.h"
@@ -35,5 +37,12 @@ int qp_release_events_later(const int *events, int count)
 
 int qp_release_probes_later(int uprobe_events, char **commands, GError **error)
 {
-	return start("probes", commands, &uprobe_events, 1, error);
+	int fds[] = { uprobe_events, (int)syscall(SYS_pidfd_open, getpid(), 0) };
+	if (fds[1] < 0) {
+		qp_fail(error, "probes need pidfd_open, of Linux 5.3: %s", g_strerror(errno));
+		return -1;
+	}
+	int lifeline = start("probes", commands, fds, G_N_ELEMENTS(fds), error);
+	close(fds[1]);
+	return lifeline;
 }

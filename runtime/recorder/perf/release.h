@@ -9,5 +9,5 @@
  * one idle event of each tracepoint, and the recorder's own are never the last.
  */
 int qp_release_events_later(const int *events, int count);
-/* Writes `commands`, which remove probes, to tracefs's uprobe_events. */
+/* Writes `commands`, which remove probes, to tracefs's uprobe_events, unless it is sent a byte. */
 int qp_release_probes_later(int uprobe_events, char **commands, GError **error);

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/recorder/clock.h"
 #include "runtime/recorder/perf/proc.h"
 
 #define SMALLEST_RING ((size_t)64 << 10)
@@ -24,6 +25,10 @@ struct ring {
 	uint64_t known_until_ns; /* the time of the last record, or the end of the last loss */
 };
 
+struct event {
+	int fd, lane;
+};
+
 struct pending {
 	uint64_t time_ns;
 	uint64_t position;
@@ -32,7 +37,7 @@ struct pending {
 
 struct qp_rings {
 	struct qp_lane *lanes;
-	GArray *rings, *events, *pending; /* of struct ring, int and struct pending */
+	GArray *rings, *events, *pending; /* of struct ring, event and struct pending */
 	int epoll;
 	uint64_t unwrapped[LARGEST_RECORD / sizeof(uint64_t) + 1];
 };
@@ -67,7 +72,7 @@ static int map_ring(struct ring *ring, bool system_wide)
 		return ENOMEM;
 	}
 	ring->data = (unsigned char *)ring->page + getpagesize();
-	ring->known_until_ns = qp_perf_now();
+	ring->known_until_ns = qp_now_ns();
 	return 0;
 }
 
@@ -112,7 +117,7 @@ struct qp_rings *qp_rings_create(const struct qp_lane *lanes, int count, bool sy
 	struct qp_rings *rings = g_new0(struct qp_rings, 1);
 	rings->lanes = g_memdup2(lanes, count * sizeof(*lanes));
 	rings->rings = g_array_new(false, false, sizeof(struct ring));
-	rings->events = g_array_new(false, false, sizeof(int));
+	rings->events = g_array_new(false, false, sizeof(struct event));
 	rings->pending = g_array_new(false, false, sizeof(struct pending));
 	g_array_set_clear_func(rings->rings, unmap_ring);
 	raise_descriptor_limit();
@@ -137,8 +142,8 @@ void qp_rings_destroy(struct qp_rings *rings)
 {
 	if (!rings)
 		return;
-	for (guint i = 0; i < rings->events->len; i++)
-		close(g_array_index(rings->events, int, i));
+	for (guint i = rings->events->len; i--;)
+		close(g_array_index(rings->events, struct event, i).fd);
 	close(rings->epoll);
 	g_array_unref(rings->events);
 	g_array_unref(rings->rings);
@@ -157,7 +162,8 @@ static int add_thread(struct qp_rings *rings, int lane, struct perf_event_attr *
 		int fd = qp_perf_open(event, tid, ring->cpu);
 		if (fd < 0)
 			return errno == ESRCH ? 0 : errno;
-		g_array_append_val(rings->events, fd);
+		struct event opened = { fd, lane };
+		g_array_append_val(rings->events, opened);
 		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->owner) < 0)
 			return errno;
 	}
@@ -180,11 +186,14 @@ bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event
 	return !failure || qp_perf_fail(error, failure, event.exclude_kernel ? 2 : 1);
 }
 
-void qp_rings_set_enabled(struct qp_rings *rings, bool enabled)
+void qp_rings_set_enabled(struct qp_rings *rings, int lane, bool enabled)
 {
-	for (guint i = 0; i < rings->events->len; i++)
-		ioctl(g_array_index(rings->events, int, i),
-		      enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	for (guint i = 0; i < rings->events->len; i++) {
+		const struct event *event = &g_array_index(rings->events, struct event, i);
+		if (event->lane == lane)
+			ioctl(event->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
+	}
 }
 
 int qp_rings_fd(const struct qp_rings *rings)
@@ -288,7 +297,7 @@ static void release(struct qp_rings *rings, struct ring *ring, qp_perf_handler *
 				       .lane = ring->lane,
 				       .cpu = ring->cpu,
 				       .time_ns = ring->known_until_ns,
-				       .until_ns = qp_perf_now() };
+				       .until_ns = qp_now_ns() };
 	ring->known_until_ns = loss.until_ns;
 	handler(&loss, data);
 }
@@ -301,7 +310,7 @@ static int compare_times(const void *left, const void *right)
 
 void qp_rings_drain(struct qp_rings *rings, qp_perf_handler *handler, void *data)
 {
-	uint64_t now = qp_perf_now();
+	uint64_t now = qp_now_ns();
 	g_array_set_size(rings->pending, 0);
 	for (guint i = 0; i < rings->rings->len; i++)
 		collect(rings, &g_array_index(rings->rings, struct ring, i), now);

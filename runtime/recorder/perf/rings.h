@@ -49,7 +49,8 @@ typedef void qp_perf_handler(const struct qp_perf_record *record, void *data);
 
 struct qp_rings *qp_rings_create(const struct qp_lane *lanes, int count, bool system_wide,
 				 GError **error);
-void qp_rings_destroy(struct qp_rings *rings); /* accepts NULL */
+/* Closes the events, last first. Accepts NULL. */
+void qp_rings_destroy(struct qp_rings *rings);
 
 /*
  * Opens an event on every CPU, for each thread of the process and all that they start from now on,
@@ -57,7 +58,7 @@ void qp_rings_destroy(struct qp_rings *rings); /* accepts NULL */
  */
 bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event, pid_t pid,
 		  GError **error);
-void qp_rings_set_enabled(struct qp_rings *rings, bool enabled);
+void qp_rings_set_enabled(struct qp_rings *rings, int lane, bool enabled);
 
 /* Readable when a ring is a quarter full. No single record wakes us, or we would record that. */
 int qp_rings_fd(const struct qp_rings *rings);
@@ -72,7 +73,5 @@ bool qp_perf_is_privileged(void);
 bool qp_perf_allows_raw_tracepoints(void);
 /* Fails with the cause of a refusal and its remedy. `paranoid` is the level that would do. */
 bool qp_perf_fail(GError **error, int error_number, int paranoid);
-
-uint64_t qp_perf_now(void);
 
 #define QP_SOFTWARE_EVENT(name) .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_##name

@@ -86,7 +86,7 @@ bool qp_switch_source_open(struct qp_scheduler_source **result,
 	static const struct qp_lane lane = { .bytes = 1 << 20 };
 	struct qp_scheduler_source *source = *result = g_new0(struct qp_scheduler_source, 1);
 	source->handle = handle;
-	qp_batch_init(&source->batch, QP_BATCH_SWITCHES, qp_proc_pid_ns(0));
+	qp_batch_init(&source->batch, QP_BATCH_SWITCHES, qp_own_pid_namespace());
 	qp_known_threads_init(&source->threads, true);
 	source->rings = qp_rings_create(&lane, 1, target->system_wide, error);
 	return source->rings &&

@@ -3,6 +3,9 @@
 #include <glib.h>
 #include <sys/syscall.h>
 
+#include "common/futex.h"
+
+#define NUMBERED 1024
 #define NAME(call) [SYS_##call] = #call
 
 // clang-format off
@@ -28,11 +31,16 @@ static const char *const names[] = {
 };
 // clang-format on
 
-const char *qp_syscall_name(int64_t number)
+const char *qp_syscall_name(int64_t number, const uint64_t arguments[3])
 {
+	if (number == SYS_futex && qp_futex_waits_for_lock(arguments[1], arguments[2]))
+		return QP_SYSCALL_FUTEX_LOCK;
 	if (number >= 0 && number < (int64_t)G_N_ELEMENTS(names) && names[number])
 		return names[number];
-	char name[32];
-	g_snprintf(name, sizeof(name), "syscall_%d", (int)number);
-	return g_intern_string(name);
+	static char numbered[NUMBERED][sizeof("syscall_1000")];
+	if (number < 0 || number >= NUMBERED)
+		return "syscall";
+	if (!numbered[number][0])
+		g_snprintf(numbered[number], sizeof(numbered[0]), "syscall_%d", (int)number);
+	return numbered[number];
 }

@@ -12,7 +12,7 @@ struct qp_known_thread {
 	uint64_t described_in; /* a batch's number; set it to 0 after a change */
 
 	/* Its last system call, where it was made, and whether a wait in it was recorded. */
-	int64_t syscall;
+	const char *syscall;
 	uint64_t syscall_address;
 	bool waits_in_syscall;
 };

@@ -1,5 +1,6 @@
 /* The kernel's list of tracepoints and of their fields. */
 #pragma once
+#include <linux/perf_event.h>
 #include <stdint.h>
 
 #include "common/error.h"
@@ -20,6 +21,13 @@ struct qp_tracepoint {
 /* `name` is SYSTEM/EVENT. `fields` ends with NULL or at QP_TRACEPOINT_FIELDS. */
 bool qp_tracepoint_load(struct qp_tracepoint *tracepoint, int tracefs, const char *name,
 			const char *const *fields, GError **error);
+
+static inline struct perf_event_attr qp_tracepoint_event(const struct qp_tracepoint *tracepoint)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
+					 .config = tracepoint->id,
+					 .sample_period = 1 };
+}
 
 /* `field` indexes the list that was loaded, and `raw` is a sample's. */
 int64_t qp_tracepoint_integer(const struct qp_tracepoint *tracepoint, int field,

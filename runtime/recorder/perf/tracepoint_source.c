@@ -46,18 +46,11 @@ bool qp_tracepoint_source_check(GError **error)
 						: qp_perf_fail(error, EACCES, -1);
 }
 
-static struct perf_event_attr tracepoint_event(const struct qp_tracepoint *tracepoint)
-{
-	return (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
-					 .config = tracepoint->id,
-					 .sample_period = 1 };
-}
-
 static int hand_over_closing(const struct qp_tracepoint *tracepoints)
 {
 	int idle[QP_KERNEL_EVENTS], count = 0;
 	for (int i = 0; i < QP_KERNEL_EVENTS; i++) {
-		struct perf_event_attr event = tracepoint_event(&tracepoints[i]);
+		struct perf_event_attr event = qp_tracepoint_event(&tracepoints[i]);
 		event.disabled = true;
 		idle[count] = qp_perf_open(&event, QP_EVERY_THREAD, sched_getcpu());
 		count += idle[count] >= 0;
@@ -80,13 +73,14 @@ static bool add_events(struct qp_tracepoint_source *source, const struct qp_sour
 		return false;
 	for (int i = 0; i < QP_SYS_ENTER; i++)
 		if (source->tracepoints[i].id &&
-		    !qp_rings_add(rings, SCHEDULER_LANE, tracepoint_event(&source->tracepoints[i]),
-				  QP_EVERY_THREAD, error))
+		    !qp_rings_add(rings, SCHEDULER_LANE,
+				  qp_tracepoint_event(&source->tracepoints[i]), QP_EVERY_THREAD,
+				  error))
 			return false;
 	/* A detail that we can do without, as when a huge process needs too many descriptors. */
 	if (source->tracepoints[QP_SYS_ENTER].id)
 		qp_rings_add(rings, SYSCALL_LANE,
-			     tracepoint_event(&source->tracepoints[QP_SYS_ENTER]),
+			     qp_tracepoint_event(&source->tracepoints[QP_SYS_ENTER]),
 			     target->system_wide ? QP_EVERY_THREAD : target->pid, NULL);
 	return true;
 }
@@ -107,7 +101,7 @@ bool qp_tracepoint_source_open(struct qp_scheduler_source **result,
 	source->common.handle = qp_kernel_event_handle;
 	source->common.deinit = deinit;
 	source->cpus = g_new0(struct qp_cpu_state, sysconf(_SC_NPROCESSORS_CONF));
-	source->own_pid_ns = qp_proc_pid_ns(0);
+	source->own_pid_ns = qp_own_pid_namespace();
 	source->lifeline = -1;
 	qp_batch_init(&source->common.batch, QP_BATCH_SCHEDULER, ROOT_PID_NS);
 	qp_known_threads_init(&source->common.threads,

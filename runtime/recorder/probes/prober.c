@@ -1,0 +1,190 @@
+#include "runtime/recorder/probes/prober.h"
+
+#include "runtime/recorder/clock.h"
+#include "runtime/recorder/perf/registers.h"
+#include "runtime/recorder/probes/calls.h"
+#include "runtime/recorder/probes/uprobes.h"
+
+#define BACKTRACE_BYTES 16384
+
+/* Backtraces are large. In a lane of their own, losing some leaves the counts exact. */
+enum {
+	MAPPING_LANE,
+	HIT_LANE,
+	BACKTRACE_LANE,
+	LANES
+};
+
+static const struct qp_lane lanes[LANES] = {
+	[MAPPING_LANE] = { .bytes = 1 << 20 },
+	[HIT_LANE] = { .bytes = 16 << 20, .raw = true },
+	[BACKTRACE_LANE] = { 64 << 20, true, QP_UNWIND_REGISTERS, BACKTRACE_BYTES },
+};
+
+struct prober {
+	struct qp_source source;
+	bool backtrace, started, paused;
+	struct qp_address_spaces spaces;
+	GArray *probes;
+	struct qp_uprobes uprobes;
+	struct qp_rings *rings;
+	struct qp_probed_calls calls;
+	uint64_t lost_backtraces;
+};
+
+static void on_hit(struct prober *prober, const struct qp_perf_record *record)
+{
+	struct qp_tracepoint_header header;
+	memcpy(&header, record->raw, sizeof(header));
+	bool is_entry = header.id == prober->uprobes.entry.id;
+	const struct qp_tracepoint *tracepoint =
+		is_entry ? &prober->uprobes.entry : &prober->uprobes.exit;
+	struct qp_probe_hit hit = {
+		.record = record,
+		.probe = &g_array_index(
+			prober->probes, struct qp_probe,
+			qp_tracepoint_integer(tracepoint, QP_UPROBE_INDEX, record->raw)),
+		.address = qp_tracepoint_integer(tracepoint, QP_UPROBE_ADDRESS, record->raw),
+		.stack_pointer =
+			qp_tracepoint_integer(tracepoint, QP_UPROBE_STACK_POINTER, record->raw),
+	};
+	if (!is_entry) {
+		qp_probed_calls_exit(&prober->calls, &hit);
+	} else if (record->lane == BACKTRACE_LANE) {
+		qp_probed_calls_backtrace(&prober->calls, &hit);
+	} else {
+		hit.return_address =
+			qp_tracepoint_integer(tracepoint, QP_UPROBE_RETURN_ADDRESS, record->raw);
+		qp_probed_calls_enter(&prober->calls, &hit);
+	}
+}
+
+static void on_loss(struct prober *prober, const struct qp_perf_record *record)
+{
+	if (record->lane == BACKTRACE_LANE) {
+		prober->lost_backtraces += record->lost;
+	} else if (record->lane == MAPPING_LANE) {
+		qp_address_spaces_refresh(&prober->spaces);
+	} else {
+		QP_BATCH_ADD(&prober->calls.writer.batch, record, QP_ENTRY_LOSS, NULL,
+			     record->until_ns - record->time_ns, record->lost);
+		qp_probed_calls_interrupt(&prober->calls, QP_ENTRY_GAP, record->time_ns);
+	}
+}
+
+static void handle(const struct qp_perf_record *record, void *data)
+{
+	struct prober *prober = data;
+	if (record->type == PERF_RECORD_LOST)
+		on_loss(prober, record);
+	else if (record->type != PERF_RECORD_SAMPLE)
+		qp_address_spaces_update(&prober->spaces, record);
+	else if (!prober->paused)
+		on_hit(prober, record);
+	if (qp_perf_record_ends_code(record))
+		qp_probed_calls_end_thread(&prober->calls, record);
+	qp_batch_emit_if_full(&prober->calls.writer.batch);
+}
+
+static void drain(struct qp_source *source)
+{
+	struct prober *prober = (struct prober *)source;
+	qp_rings_drain(prober->rings, handle, prober);
+	qp_code_files_emit_names(prober->spaces.files, false);
+	qp_batch_emit(&prober->calls.writer.batch);
+}
+
+static void set_paused(struct qp_source *source, bool paused)
+{
+	struct prober *prober = (struct prober *)source;
+	if (paused) {
+		drain(source);
+		qp_probed_calls_interrupt(&prober->calls, QP_ENTRY_STOP, qp_now_ns());
+	}
+	qp_rings_set_enabled(prober->rings, BACKTRACE_LANE, !paused);
+	qp_rings_set_enabled(prober->rings, HIT_LANE, !paused);
+	/* What came while the events were half on is dropped. */
+	prober->paused = true;
+	drain(source);
+	prober->paused = paused;
+}
+
+static int due_fd(struct qp_source *source)
+{
+	return qp_rings_fd(((struct prober *)source)->rings);
+}
+
+static void repeat_definitions(struct qp_source *source)
+{
+	qp_code_files_emit_names(((struct prober *)source)->spaces.files, true);
+}
+
+static void destroy(struct qp_source *source)
+{
+	struct prober *prober = (struct prober *)source;
+	/*
+	 * The mapping event is closed last. That waits for any thread that is forking or exiting,
+	 * and so still has copies of the other events.
+	 */
+	qp_rings_destroy(prober->rings);
+	if (prober->started)
+		qp_uprobes_remove(&prober->uprobes);
+	if (prober->lost_backtraces)
+		qp_warn("%" G_GUINT64_FORMAT
+			" calls lack their backtraces, which came too fast; probe fewer functions",
+			prober->lost_backtraces);
+	qp_probed_calls_deinit(&prober->calls);
+	g_clear_pointer(&prober->probes, g_array_unref);
+	qp_address_spaces_deinit(&prober->spaces);
+	g_free(prober);
+}
+
+static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused, repeat_definitions };
+
+struct qp_source *qp_prober_create(const struct qp_probe_options *options,
+				   const struct qp_source_target *target, GError **error)
+{
+	struct prober *prober = g_new0(struct prober, 1);
+	prober->source.ops = &ops;
+	prober->backtrace = options->backtrace;
+	qp_address_spaces_init(&prober->spaces);
+	qp_probed_calls_init(&prober->calls, &prober->spaces);
+	prober->probes = qp_probes_select(options, &prober->spaces, target, error);
+	if (prober->probes)
+		return &prober->source;
+	destroy(&prober->source);
+	return NULL;
+}
+
+static bool add(struct prober *prober, int lane, const struct qp_tracepoint *tracepoint, pid_t pid,
+		GError **error)
+{
+	return qp_rings_add(prober->rings, lane, qp_tracepoint_event(tracepoint), pid, error);
+}
+
+bool qp_prober_start(struct qp_source *source, const struct qp_source_target *target,
+		     GError **error)
+{
+	struct prober *prober = (struct prober *)source;
+	const struct qp_uprobes *uprobes = &prober->uprobes;
+	prober->started = true;
+	if (!qp_uprobes_define(&prober->uprobes, prober->probes, error))
+		return false;
+	prober->rings =
+		qp_rings_create(lanes, prober->backtrace ? LANES : BACKTRACE_LANE, false, error);
+	/* Returns come first, so that no entry lacks one. Of two events, the later fires first. */
+	if (!prober->rings ||
+	    !qp_rings_add(prober->rings, MAPPING_LANE, QP_MAPPING_EVENT, target->pid, error) ||
+	    !add(prober, HIT_LANE, &uprobes->exit, target->pid, error) ||
+	    !add(prober, HIT_LANE, &uprobes->entry, target->pid, error) ||
+	    (prober->backtrace &&
+	     !add(prober, BACKTRACE_LANE, &uprobes->entry, target->pid, error)))
+		return false;
+	qp_address_spaces_add_target(&prober->spaces, target);
+	/* An attached process ran on while the probes went in, one by one. */
+	if (!target->before_exec)
+		set_paused(source, false);
+	qp_inform("probing %u function%s", prober->probes->len,
+		  prober->probes->len == 1 ? "" : "s");
+	return true;
+}

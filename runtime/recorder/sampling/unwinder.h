@@ -1,0 +1,44 @@
+/* From a thread's registers and a copy of the top of its stack to its calls. */
+#pragma once
+#include "runtime/recorder/sampling/address_spaces.h"
+
+#define QP_DWARF_REGISTER_COUNT 32
+#define QP_MAX_UNWOUND 512
+
+/*
+ * Whatever stops a thread can fill this in: perf, /proc, or a signal handler in the program. A new
+ * way to sample delivers it with a pid, a tid and a CLOCK_MONOTONIC time, and then does as
+ * add_sample() in sampler.c. Without perf's records, qp_address_spaces_refresh() finds new code.
+ */
+struct qp_thread_snapshot {
+	uint64_t pc;
+	uint64_t registers[QP_DWARF_REGISTER_COUNT]; /* by DWARF number */
+	uint32_t known;             /* a bit for each; the stack pointer's is needed */
+	const unsigned char *stack; /* from the stack pointer up */
+	size_t stack_size;
+
+	/* Optional. Gives the true return address of a frame, if a probe replaced it. */
+	uint64_t (*restore_return)(void *data, uint64_t callers_stack_pointer, uint64_t address);
+	void *data;
+};
+
+struct qp_unwound_frame {
+	struct qp_code_file *file; /* if NULL, the offsets are addresses */
+	uint64_t bias;
+	uint64_t function;
+	uint64_t offset; /* within the instruction that runs, or that made the call */
+};
+
+struct qp_unwound {
+	size_t depth;
+	bool truncated;                                 /* the outer calls are missing */
+	struct qp_unwound_frame frames[QP_MAX_UNWOUND]; /* innermost first */
+};
+
+/* For a sample with QP_UNWIND_REGISTERS. False if it has none. */
+bool qp_thread_snapshot_of(const struct qp_perf_record *sample,
+			   struct qp_thread_snapshot *snapshot);
+
+/* The depth is 0 if the thread was in no known code. Safe with any registers and bytes. */
+void qp_unwind(const struct qp_address_space *space, const struct qp_thread_snapshot *snapshot,
+	       struct qp_unwound *unwound);

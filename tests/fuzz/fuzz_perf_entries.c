@@ -1,0 +1,28 @@
+/* Any bytes as a qprof_perf batch, through the dialects and the model. */
+#include "analyzer/input/perf_batch.h"
+#include "analyzer/model/observer.h"
+
+static void on_call(G_GNUC_UNUSED void *data, const struct qp_call *call)
+{
+	g_assert(call->end_ns >= call->begin_ns);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	static const struct qp_observer observer = { .wants_stacks = true, .on_call = on_call };
+	struct qp_model *model = qp_model_create(NULL);
+	qp_model_observe(model, &observer, NULL);
+	qp_model_use_scheduler(model, QP_SCHEDULER_PERF);
+	/* The same bytes are each kind of batch, so that one thread can be in all of them. */
+	for (int kind = 0; kind < 3; kind++) {
+		struct qp_perf_batch batch = { model, .emitted_ns = UINT64_C(1) << 60,
+					       .reader = { bytes, bytes + size } };
+		if (kind == 0)
+			qp_perf_read_scheduler(&batch);
+		else
+			qp_perf_read_stacks(&batch, kind == 2);
+	}
+	qp_model_finish(model);
+	qp_model_destroy(model);
+	return 0;
+}

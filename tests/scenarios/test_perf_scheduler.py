@@ -1,0 +1,86 @@
+"""The scheduler sources `perf` and `perf-switch`."""
+import os
+import signal
+
+import pytest
+from support import build_program, need, need_cpus, need_tool, wait_until
+from support.perf import Attachment, need_tracepoints, paranoia, start_server, tell, unmodified
+from support.processes import finish
+
+SOURCES = pytest.mark.parametrize("source", ["perf", "perf-switch"])
+
+
+@SOURCES
+def test_running_time_is_the_programs_cpu_time(qprof, scenarios, source):
+    need_tracepoints()
+    recording = qprof.record(scenarios, "contend", options=["--scheduler", source])
+    report = qprof.report(recording)
+    assert (report["scheduler"], report["lost_events"]) == (source, 0)
+    for name in ("left", "right"):
+        total = report.function(name)["total"]
+        assert total["running_ns"] == pytest.approx(recording.witness[name]["running_ns"], 0.1)
+        assert total["unknown_ns"] == 0
+        assert total["ready_ns"] > total["running_ns"] / 2
+        assert report.thread(name)["pid"] == report.thread("scenarios")["tid"]
+
+
+def test_a_plain_user_gets_switches_and_is_told_what_perf_needs(plain_user, scenarios):
+    need(0 <= paranoia() <= 2, "perf_event_paranoid from 0 to 2")
+    need_cpus(2)
+    program = plain_user.copy(scenarios)
+    recording = plain_user.record(program, "hop", options=["--scheduler", "perf-switch"])
+    assert plain_user.report(recording).function("hop_to")["migrations"] == 20
+    refused = plain_user.record(program, "hop", options=["--scheduler", "perf"], status=1)
+    assert "perf_event_paranoid" in refused.stderr
+
+
+def test_a_recorder_in_a_pid_namespace_joins_its_threads(qprof, scenarios):
+    need_tracepoints()
+    need_tool("unshare")
+    qprof.execute("unshare", "--pid", "--fork", "--mount-proc", qprof.path, "record",
+                  "--scheduler", "perf", "--", scenarios, "contend")
+    report = qprof.report()
+    for name in ("left", "right"):
+        total = report.function(name)["total"]
+        assert total["unknown_ns"] == 0 and total["ready_ns"] > 0
+    assert report.thread("left")["pid"] == report.thread("right")["pid"] != 0
+
+
+@SOURCES
+def test_attaching_names_the_threads_that_were_there(qprof, source):
+    need_tracepoints()
+    server = start_server(qprof, build_program("unmodified.c", link=True))
+    attachment = Attachment(qprof, server.pid, "--scheduler", source)
+    tell(server, "light")
+    attachment.detach()
+    report = qprof.report(attachment.trace, "--pid", server.pid)
+    assert {thread["name"] for thread in report["threads"]} == {"unmodified", "stuck"}
+    assert report.function("light")["total"]["unknown_ns"] == 0
+
+
+@SOURCES
+def test_switches_that_overflow_the_buffers_are_counted_and_unknown(qprof, source):
+    need_tracepoints()
+    program = build_program("perf_ping_pong.c", instrument=False)
+    recorder = qprof.start("record", "--scheduler", source, "--", program)
+    pid = int(recorder.stdout.readline())
+    os.kill(recorder.pid, signal.SIGSTOP)
+    try:
+        assert tell(recorder, "go") == "done\n"
+    finally:
+        os.kill(recorder.pid, signal.SIGCONT)
+    # The kernel tells the count with its next record.
+    wait_until(lambda: "State:\tS" in open(f"/proc/{recorder.pid}/status").read())
+    assert tell(recorder, "go") == "done\n"
+    finish(recorder)
+    report = qprof.report("--pid", pid)
+    assert report["lost_events"] > 0
+    assert all(thread["unknown_ns"] > thread["wall_ns"] / 10 for thread in report["threads"])
+
+
+def test_draining_does_not_wake_itself(qprof):
+    need_tracepoints()
+    recording = qprof.record(unmodified(), "light", options=["--scheduler", "perf"])
+    threads = qprof.report(recording)["threads"]
+    parent = [thread for thread in threads if thread["name"] == "qprof-record"]
+    assert parent and min(t["switches"] / t["wall_ns"] * 1e9 for t in parent) < 2000
