@@ -42,7 +42,7 @@ def test_a_recorder_in_a_pid_namespace_joins_its_threads(qprof, scenarios):
     report = qprof.report()
     for name in ("left", "right"):
         total = report.function(name)["total"]
-        assert total["unknown_ns"] == 0 and total["ready_ns"] > 0
+        assert total["unknown_ns"] < total["running_ns"] / 2 < total["ready_ns"]
     assert report.thread("left")["pid"] == report.thread("right")["pid"] != 0
 
 

@@ -76,22 +76,22 @@ static struct qp_known_thread *mention(const struct hit *hit, struct qp_known_th
 	return thread;
 }
 
-/* The record's ids are those of the running thread, in our namespace. */
-static void learn_ids(struct qp_tracepoint_source *source, struct qp_known_thread *running,
-		      const struct qp_perf_record *record)
+/* `pid` and `tid` are in our namespace. */
+static void learn_ids(struct qp_tracepoint_source *source, struct qp_known_thread *thread,
+		      pid_t pid, pid_t tid)
 {
-	if (record->tid <= 0 || record->pid <= 0)
+	if (tid <= 0 || pid <= 0)
 		return;
 	if (source->common.threads.ids_are_ours) {
-		if (running->pid != record->pid)
-			running->described_in = 0;
-		running->pid = record->pid;
-	} else if (running->alias_tid != record->tid) {
-		running->pid = record->pid == record->tid ? running->tid : 0;
-		running->alias_ns = source->own_pid_ns;
-		running->alias_pid = record->pid;
-		running->alias_tid = record->tid;
-		running->described_in = 0;
+		if (thread->pid != pid)
+			thread->described_in = 0;
+		thread->pid = pid;
+	} else if (thread->alias_tid != tid) {
+		thread->pid = pid == tid ? thread->tid : 0;
+		thread->alias_ns = source->own_pid_ns;
+		thread->alias_pid = pid;
+		thread->alias_tid = tid;
+		thread->described_in = 0;
 	}
 }
 
@@ -128,11 +128,19 @@ static void on_syscall(const struct hit *hit)
 	thread->syscall_address = hit->record->registers ? *hit->record->registers : 0;
 }
 
+static void resume(const struct hit *hit, struct qp_known_thread *thread)
+{
+	if (thread->waits_in_syscall)
+		ADD(hit, QP_ENTRY_SYSCALL_EXIT, NULL, thread->tid);
+	thread->waits_in_syscall = false;
+	*hit->cpu = (struct qp_cpu_state){ .running = thread->tid };
+}
+
 static void on_switch(const struct hit *hit)
 {
 	struct qp_known_thread *prev = thread_in(hit, TID), *next = thread_in(hit, NEXT_TID);
 	enum qp_entry_reason reason = reason_of(field(hit, PREV_STATE));
-	learn_ids(hit->source, prev, hit->record);
+	learn_ids(hit->source, prev, hit->record->pid, hit->record->tid);
 	mention(hit, prev);
 	mention(hit, next);
 	if (reason == QP_ENTRY_SLEEP || reason == QP_ENTRY_UNINTERRUPTIBLE)
@@ -140,10 +148,7 @@ static void on_switch(const struct hit *hit)
 	ADD(hit, QP_ENTRY_SWITCH, NULL, prev->tid,
 	    field(hit, PREV_PRIORITY) + QP_ENTRY_PRIORITY_BIAS, reason, next->tid,
 	    field(hit, NEXT_PRIORITY) + QP_ENTRY_PRIORITY_BIAS);
-	if (next->waits_in_syscall)
-		ADD(hit, QP_ENTRY_SYSCALL_EXIT, NULL, next->tid);
-	next->waits_in_syscall = false;
-	*hit->cpu = (struct qp_cpu_state){ .running = next->tid };
+	resume(hit, next);
 	if (reason == QP_ENTRY_DEAD)
 		qp_known_thread_forget(&hit->source->common.threads, prev->tid);
 }
@@ -245,19 +250,40 @@ static void on_sample(struct qp_tracepoint_source *source, const struct qp_perf_
 	}
 }
 
+/* It follows the sched_switch, and has the next thread's ids in our namespace. */
+static void on_switch_out_record(struct qp_tracepoint_source *source,
+				 const struct qp_perf_record *record)
+{
+	const int32_t *next_ids = record->body;
+	struct qp_known_thread *next =
+		qp_known_thread(&source->common.threads, source->cpus[record->cpu].running);
+	learn_ids(source, next, next_ids[0], next_ids[1]);
+	qp_known_thread_describe(next, &source->common.batch, record);
+}
+
+/* Some kernels leave out a sched_switch now and then. The program's own record makes up for it. */
+static void on_switch_in_record(struct qp_tracepoint_source *source,
+				const struct qp_perf_record *record)
+{
+	struct hit hit = { source, record, .cpu = &source->cpus[record->cpu] };
+	if (record->tid <= 0 || record->tid == hit.cpu->running)
+		return;
+	struct qp_known_thread *thread =
+		mention(&hit, qp_known_thread(&source->common.threads, record->tid));
+	ADD(&hit, QP_ENTRY_SWITCH_IN, NULL, thread->tid);
+	resume(&hit, thread);
+}
+
 void qp_kernel_event_handle(const struct qp_perf_record *record, void *data)
 {
 	struct qp_tracepoint_source *source = data;
-	struct qp_known_threads *threads = &source->common.threads;
-	if (record->type == PERF_RECORD_SAMPLE) {
+	bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+	if (record->type == PERF_RECORD_SAMPLE)
 		on_sample(source, record);
-	} else if (record->type == PERF_RECORD_FORK) {
-		qp_known_thread_fork(threads, record->body);
-	} else if (record->type == PERF_RECORD_SWITCH_CPU_WIDE &&
-		   !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
-		struct qp_known_thread *running =
-			qp_known_thread(threads, source->cpus[record->cpu].running);
-		learn_ids(source, running, record);
-		qp_known_thread_describe(running, &source->common.batch, record);
-	}
+	else if (record->type == PERF_RECORD_FORK)
+		qp_known_thread_fork(&source->common.threads, record->body);
+	else if (record->type == PERF_RECORD_SWITCH_CPU_WIDE && is_out)
+		on_switch_out_record(source, record);
+	else if (record->type == PERF_RECORD_SWITCH && !is_out)
+		on_switch_in_record(source, record);
 }

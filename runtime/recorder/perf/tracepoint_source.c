@@ -11,7 +11,7 @@
 
 enum {
 	SCHEDULER_LANE,
-	SYSCALL_LANE,
+	PROGRAM_LANE,
 	LANES
 };
 
@@ -77,10 +77,11 @@ static bool add_events(struct qp_tracepoint_source *source, const struct qp_sour
 				  qp_tracepoint_event(&source->tracepoints[i]), QP_EVERY_THREAD,
 				  error))
 			return false;
-	/* A detail that we can do without, as when a huge process needs too many descriptors. */
+	/* Details that we can do without, as when a huge process needs too many descriptors. */
+	struct perf_event_attr details = qp_tracepoint_event(&source->tracepoints[QP_SYS_ENTER]);
+	details.context_switch = source->common.threads.ids_are_ours && !target->system_wide;
 	if (source->tracepoints[QP_SYS_ENTER].id)
-		qp_rings_add(rings, SYSCALL_LANE,
-			     qp_tracepoint_event(&source->tracepoints[QP_SYS_ENTER]),
+		qp_rings_add(rings, PROGRAM_LANE, details,
 			     target->system_wide ? QP_EVERY_THREAD : target->pid, NULL);
 	return true;
 }
