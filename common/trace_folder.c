@@ -12,6 +12,9 @@
 
 /* An empty file that tells our folders from all others, locked while they are written. */
 #define MARKER ".qprof-recording"
+#define RETRY_US 5000
+#define DYING_LIMIT_US (G_USEC_PER_SEC / 4)
+#define FINISHING_LIMIT_US (30 * G_USEC_PER_SEC)
 #define ELSEWHERE "or choose another folder with -o"
 
 struct qp_trace_folder {
@@ -61,13 +64,43 @@ static bool fail_to_write(const char *path, GError **error)
 		       g_strerror(errno));
 }
 
+static bool writer_is_alive(int marker)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+	return fcntl(marker, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+/*
+ * The writer's children inherit its flock(), and not its fcntl() lock. So if only the first is
+ * held, the writer was killed and they are finishing its trace, which is worth waiting for.
+ */
+static bool take_locks(int marker)
+{
+	int64_t began_us = g_get_monotonic_time();
+	while (flock(marker, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+		int64_t waited_us = g_get_monotonic_time() - began_us;
+		if (waited_us > (writer_is_alive(marker) ? DYING_LIMIT_US : FINISHING_LIMIT_US))
+			return false;
+		g_usleep(RETRY_US);
+	}
+	fcntl(marker, F_SETLK, &(struct flock){ .l_type = F_RDLCK });
+	return true;
+}
+
+/* Another recording that waited too may have moved the folder first. */
+static bool is_still_at(int fd, const char *path)
+{
+	struct stat held, there;
+	return fstat(fd, &held) == 0 && lstat(path, &there) == 0 && held.st_ino == there.st_ino;
+}
+
 static bool lock_marker(struct qp_trace_folder *output, int flags, GError **error)
 {
 	g_autofree char *marker = g_build_filename(output->path, MARKER, NULL);
 	int fd = open(marker, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags, 0666);
 	if (fd < 0 && errno != EEXIST)
 		return fail_to_write(output->path, error);
-	if (fd < 0 || (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)) {
+	if (fd < 0 || !take_locks(fd) || !is_still_at(fd, marker)) {
 		qp_close(&fd);
 		return qp_fail(error,
 			       "another recording is being written to '%s'. Wait for it, " ELSEWHERE

@@ -8,6 +8,9 @@ pkg_check_modules(RECORDER REQUIRED IMPORTED_TARGET
 qp_sources(sources .)
 add_executable(qprof-record ${sources})
 target_link_libraries(qprof-record PRIVATE
-	qp_common qp_elf qp_perf_format $<TARGET_NAME_IF_EXISTS:qp_packed> PkgConfig::RECORDER ${CMAKE_DL_LIBS})
+	qp_common qp_elf qp_perf_format qp_packed PkgConfig::RECORDER ${CMAKE_DL_LIBS})
+if(RECORDER_lttng-ctl_VERSION VERSION_GREATER_EQUAL 2.15)
+	target_compile_definitions(qprof-record PRIVATE QP_LTTNG_HAS_TRACE_FORMATS)
+endif()
 add_dependencies(qprof-record qprof-recorder-tracepoints quick-daemon)
 install(TARGETS qprof-record COMPONENT target)

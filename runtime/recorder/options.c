@@ -172,22 +172,11 @@ static bool convert(struct qp_options *o, const struct raw *raw, GError **error)
 	       parse_count("--max-snapshots", raw->max_snapshots, &o->max_snapshots, error);
 }
 
-static bool check_lists(const struct qp_options *options, GError **error)
+static bool check_environment(const struct qp_options *options, GError **error)
 {
 	for (char **pair = options->environment; pair && *pair; pair++)
 		if (!strchr(*pair, '=') || **pair == '=')
 			return qp_fail_usage(error, "--env takes NAME=VALUE, not '%s'.", *pair);
-	for (char **pair = options->collector.slower_than; pair && *pair; pair++) {
-		const char *sign = strrchr(*pair, '=');
-		uint64_t limit_ns;
-		if (!sign || sign == *pair)
-			return qp_fail_usage(error,
-					     "--slower-than takes FUNCTION=DURATION, such as "
-					     "frame=30ms, not '%s'.",
-					     *pair);
-		if (!qp_duration_parse(sign + 1, &limit_ns, error))
-			return false;
-	}
 	return true;
 }
 
@@ -257,8 +246,8 @@ bool qp_options_parse(struct qp_options *options, enum qp_verb verb, char **argv
 	if (options->on_target)
 		forget_host_options(options, &raw);
 	clear_raw(&raw);
-	return parsed && take_operands(options, left + 1, error) && check_lists(options, error) &&
-	       check_destination(options, error);
+	return parsed && take_operands(options, left + 1, error) &&
+	       check_environment(options, error) && check_destination(options, error);
 }
 
 void qp_options_clear(struct qp_options *o)

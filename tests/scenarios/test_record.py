@@ -25,6 +25,12 @@ def test_streams_and_arguments_are_the_programs(qprof):
     assert "oops\n" in done.stderr and "scheduler source" in done.stderr
 
 
+def test_a_stream_that_the_program_closes_is_closed(qprof):
+    process = qprof.start("record", *QUICK, "--", "sh", "-c", "exec >&-; read line")
+    assert process.stdout.read() == ""
+    finish(process, input="go\n")
+
+
 def test_the_program_inherits_signals_and_limits_unchanged(qprof):
     def prepare():
         signal.signal(signal.SIGHUP, signal.SIG_IGN)

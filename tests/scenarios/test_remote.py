@@ -153,6 +153,21 @@ def test_a_link_that_drops(qprof, relay, service):
     assert "cut short" in done.stdout + done.stderr
 
 
+def test_a_relay_that_stops_reading(qprof, relay, service):
+    recording = Controlled(qprof, "record", "--url", relay.url, "--", service)
+    service_pid(recording.process)
+    wait_until(relay.size, "the first packet")
+    relay.process.send_signal(signal.SIGSTOP)
+    order(recording.process, "busy")
+    order(recording.process, "busy")
+    assert "lost" in recording.expect("warning")["message"]
+    relay.process.send_signal(signal.SIGCONT)
+    order(recording.process, "slow")
+    assert recording.finish().stdout == "finished\n"
+    report = qprof.report(relay.folder)
+    assert report["lost_events"] > 0 and report.function("main")["total"]["unknown_ns"] > 0
+
+
 def test_record_on_a_target_brings_the_trace_here(qprof, target, service):
     words = ["$(touch x)", "a 'b\"", "", "; exit", "é\n*"]
     script = f'{service} 50 >/dev/null; printf "[%s]" "$@" "$V"; exit 9'

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 #include "common/duration.h"
+#include "common/files.h"
 #include "common/loops.h"
 
 #define KEPT_FILES 8
+#define LARGEST_BATCH (128 * QP_KIB)
 
 struct rule {
 	struct lttng_event event;
@@ -107,6 +109,10 @@ static int borrow(struct qp_channel *channel, const struct qp_channel_shape *sha
 	const struct lttng_channel *chosen = result < 0 ? largest : fitting;
 	if (chosen)
 		g_strlcpy(channel->name, chosen->name, sizeof(channel->name));
+	if (chosen && shape->blocking_ns && chosen->attr.subbuf_size < LARGEST_BATCH)
+		qp_warn("the channel '%s' has sub-buffers too small for qprof's largest events, "
+			"which will be lost. Create it with --subbuf-size=512K.",
+			chosen->name);
 	free(present);
 	return chosen ? 0 : result;
 }

@@ -16,12 +16,17 @@
 #define LOCAL_LIMIT_S 60
 #define RELAY_LIMIT_S 10
 
+/* liblttng-ctl's switch for printing its errors, which we report ourselves. */
+extern int lttng_opt_quiet;
+
 static struct qp_daemon daemon_in_use;
+static volatile sig_atomic_t gave_up;
 
 /* liblttng-ctl has no timeouts, but a call returns once the daemon that it waits for is dead. */
 static void give_up(int number)
 {
 	(void)number;
+	gave_up = true;
 	if (daemon_in_use.is_private && daemon_in_use.child)
 		kill(-daemon_in_use.child, SIGKILL);
 	else
@@ -40,6 +45,7 @@ static void detach_from_recorder(void)
 	prctl(PR_SET_NAME, "qprof-keeper");
 	qp_silence(STDIN_FILENO);
 	qp_silence(STDOUT_FILENO);
+	lttng_opt_quiet = 1;
 }
 
 static void tell(int socket, struct qp_news news, const GError *error)
@@ -94,6 +100,11 @@ static void keep(int socket, const struct qp_lttng_plan *plan)
 		alarm(plan->url ? RELAY_LIMIT_S : LOCAL_LIMIT_S);
 		last.kind = QP_NEWS_FINISHED;
 		qp_session_flush(&session, &last.discarded_events, &error);
+	}
+	if (gave_up) {
+		g_clear_error(&error);
+		qp_fail(&error, plan->url ? "the relay daemon does not answer."
+					  : "the LTTng daemon does not answer.");
 	}
 	qp_session_close(&session);
 	alarm(LOCAL_LIMIT_S);

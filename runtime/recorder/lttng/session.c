@@ -102,6 +102,10 @@ static struct lttng_session_descriptor *describe(const struct qp_lttng_plan *pla
 static bool create(struct qp_session *session, GError **error)
 {
 	struct lttng_session_descriptor *descriptor = describe(session->plan);
+#ifdef QP_LTTNG_HAS_TRACE_FORMATS
+	/* The default, CTF 2, would need babeltrace2 2.1 on whichever machine reads the trace. */
+	lttng_session_descriptor_set_trace_format(descriptor, LTTNG_TRACE_FORMAT_CTF_1_8);
+#endif
 	int code = descriptor ? (int)lttng_create_session_ext(descriptor) : LTTNG_ERR_INVALID;
 	lttng_session_descriptor_destroy(descriptor);
 	session->exists = code == LTTNG_OK;

@@ -104,6 +104,7 @@ static void finish(struct qp_recording *recording)
 static int await_program(struct qp_recording *recording)
 {
 	struct qp_program *program = &recording->program;
+	wait_and_react(recording, 0);
 	if (program->pid && !program->ended && recording->stage != QP_STAGE_DETACHED)
 		qp_inform("the program runs on unrecorded; waiting for it to end");
 	while (program->pid && !program->ended && recording->stage != QP_STAGE_DETACHED)

@@ -232,6 +232,15 @@ static bool attach(struct qp_recording *recording, GError **error)
 	return true;
 }
 
+/* They are the program's alone: when it closes one, the other end must notice. */
+static void let_go_of_streams(const struct qp_control *control)
+{
+	if (control->commands.fd != STDIN_FILENO)
+		qp_silence(STDIN_FILENO);
+	if (control->answers != STDOUT_FILENO)
+		qp_silence(STDOUT_FILENO);
+}
+
 static bool begin(struct qp_recording *recording, const struct start *start, GError **error)
 {
 	const struct qp_options *options = recording->options;
@@ -244,6 +253,7 @@ static bool begin(struct qp_recording *recording, const struct start *start, GEr
 	qp_recording_take_signals(recording);
 	if (recording->program.pid && !qp_program_release(&recording->program, error))
 		return false;
+	let_go_of_streams(recording->control);
 	if (options->duration_ns)
 		recording->ends_ns = qp_now_ns() + MIN(options->duration_ns, QP_NEVER / 2);
 	if (recording->output)
