@@ -12,14 +12,7 @@ static bool is_past_end(const struct qp_input *input)
 
 bt_message_iterator_next_status qp_feed(bt_message_iterator *upstream, struct qp_input *input)
 {
-	bt_message_array_const messages = NULL;
-	uint64_t count = 0;
-	bt_message_iterator_next_status status =
-		bt_message_iterator_next(upstream, &messages, &count);
-	for (uint64_t i = 0; status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK && i < count; i++) {
-		qp_input_consume(input, messages[i]);
-		bt_message_put_ref(messages[i]);
-	}
+	bt_message_iterator_next_status status = qp_input_pull(input, upstream);
 	if (status >= 0 && is_past_end(input))
 		status = BT_MESSAGE_ITERATOR_NEXT_STATUS_END;
 	if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END)

@@ -105,6 +105,19 @@ void qp_input_consume(struct qp_input *input, const bt_message *message)
 	qp_host_consume(host, message);
 }
 
+bt_message_iterator_next_status qp_input_pull(struct qp_input *input, bt_message_iterator *upstream)
+{
+	bt_message_array_const messages = NULL;
+	uint64_t count = 0;
+	bt_message_iterator_next_status status =
+		bt_message_iterator_next(upstream, &messages, &count);
+	for (uint64_t i = 0; status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK && i < count; i++) {
+		qp_input_consume(input, messages[i]);
+		bt_message_put_ref(messages[i]);
+	}
+	return status;
+}
+
 void qp_input_finish(struct qp_input *input)
 {
 	QP_FOR_EACH(struct qp_host, host, input->hosts) {

@@ -1,7 +1,7 @@
 /*
  * A recording that is watched as it is made: qprof-record streams to a private lttng-relayd, which
  * is followed. However this process ends, both end and the unsaved trace is deleted; the profiled
- * program runs on. Any thread may call these, until qp_capture_destroy().
+ * program runs on. Any thread may call these, until qp_capture_destroy(). One capture at a time.
  */
 #pragma once
 #include "analyzer/live/snapshot.h"
@@ -18,10 +18,12 @@ struct qp_capture_request {
 
 	const char *scheduler; /* as --scheduler */
 	char **include, **exclude;
+	const char *max_depth, *min_duration;
 	bool sample;
 	char **probes;
 	bool suspended;
-	char **options; /* any other words for qprof-record */
+	const char *keep_last; /* as --keep-last: the size past which the trace loses its start */
+	char **options;        /* any other words for qprof-record */
 
 	const char *sysroot, *symbols;
 };

@@ -1,4 +1,4 @@
-/* Follows the live sessions of an lttng-relayd, on threads of its own. Any thread may call it. */
+/* Follows the live sessions of an lttng-relayd, on a thread of its own. Any thread may call it. */
 #pragma once
 #include "analyzer/live/snapshot.h"
 #include "common/error.h"
@@ -17,5 +17,5 @@ void qp_follower_destroy(struct qp_follower *follower); /* accepts NULL */
 typedef struct qp_follower qp_follower;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_follower, qp_follower_destroy)
 
-/* The figures as they are now. The caller unrefs them. A few times a second is cheap. */
+/* The latest figures, which are renewed five times a second. The caller unrefs them. */
 struct qp_snapshot *qp_follower_snapshot(struct qp_follower *follower);

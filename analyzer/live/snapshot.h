@@ -7,6 +7,7 @@
 /* Times include the calls that are still open; `calls` counts those that have returned. */
 struct qp_live_figures {
 	uint64_t calls;
+	uint64_t calls_ns;           /* the sum of those calls' durations; not for a thread */
 	struct qp_times total, self; /* a thread has only `total` */
 	uint64_t switches, migrations;
 };
@@ -16,6 +17,7 @@ struct qp_live_function {
 	const char *name, *module; /* the module may be NULL */
 	uint64_t open;             /* calls that are open now */
 	uint64_t max_ns;
+	bool estimated;              /* its times come from samples */
 	struct qp_live_figures sum;  /* since the following began */
 	struct qp_live_figures rate; /* for each second, over about the last one */
 };
@@ -36,6 +38,7 @@ struct qp_live_session {
 	uint64_t lost_events;
 	uint64_t begin_ns, end_ns; /* of what was accounted, on its host's clock; 0 at first */
 	bool ended;
+	int64_t advanced_us; /* g_get_monotonic_time() when `end_ns` last grew */
 };
 
 /* Its texts are any bytes. */
@@ -53,6 +56,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_snapshot, qp_snapshot_unref)
 
 /* A copy that lasts as long as the snapshot, for whoever fills it. NULL stays NULL. */
 const char *qp_snapshot_keep(struct qp_snapshot *snapshot, const char *text);
+
+/* Whether there was a session, and all have ended. */
+bool qp_snapshot_is_final(const struct qp_snapshot *snapshot);
 
 /* As docs/top.md describes it. A new reference. */
 json_t *qp_snapshot_to_json(const struct qp_snapshot *snapshot);

@@ -1,0 +1,220 @@
+#include "analyzer/cli/command.h"
+#include "analyzer/cli/top/chooser.h"
+#include "analyzer/cli/top/displays.h"
+#include "analyzer/cli/top/terminal.h"
+#include "common/duration.h"
+
+#define SCREEN_INTERVAL "400ms"
+#define BATCH_INTERVAL "1s"
+#define LEAST_INTERVAL_NS (100 * QP_MS)
+#define DEFAULT_LIMIT 20
+#define DEFAULT_KEEP_LAST "256M"
+
+/* As file names, values stay the bytes that they are in any locale. */
+#define TEXT G_OPTION_ARG_FILENAME
+#define LIST G_OPTION_ARG_FILENAME_ARRAY
+#define FLAG G_OPTION_ARG_NONE
+
+struct words {
+	char *sort, *format, *interval, *duration, *sysroot, *symbols;
+	int limit;
+	gboolean batch, threads, sums, inclusive;
+
+	/* For a recording of our own. */
+	char *output, *keep_last, *target, *scheduler, *max_depth, *min_duration, *cwd;
+	char **include, **exclude, **probes, **environment;
+	gboolean sample, system_wide;
+
+	char **rest;    /* the command's name and its operands */
+	char **program; /* borrowed: what follows "--" */
+};
+
+static void clear_words(struct words *w)
+{
+	char *texts[] = { w->sort,      w->format,       w->interval,  w->duration, w->sysroot,
+			  w->symbols,   w->output,       w->keep_last, w->target,   w->scheduler,
+			  w->max_depth, w->min_duration, w->cwd };
+	char **lists[] = { w->include, w->exclude, w->probes, w->environment, w->rest };
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		g_free(texts[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+		g_strfreev(lists[i]);
+}
+
+static void add_display_options(GOptionContext *context, struct words *w)
+{
+	const GOptionEntry entries[] = {
+		{ "sort", 's', 0, TEXT, &w->sort, "By running, ready, blocked, calls, total, ...",
+		  "COLUMN" },
+		{ "threads", 0, 0, FLAG, &w->threads, "Show only the threads", NULL },
+		{ "all", 'a', 0, FLAG, &w->sums, "Show all since the start, not the last second",
+		  NULL },
+		{ "callees", 'i', 0, FLAG, &w->inclusive, "A function's states include its callees",
+		  NULL },
+		{ "interval", 'd', 0, TEXT, &w->interval, "Time between updates", "DURATION" },
+		{ "duration", 0, 0, TEXT, &w->duration, "Quit after this time", "DURATION" },
+		{ "batch", 'b', 0, FLAG, &w->batch, "Print one table after the other, as in a pipe",
+		  NULL },
+		{ "format", 0, 0, TEXT, &w->format, "text, or json: one line for each update",
+		  "FORMAT" },
+		{ "limit", 'n', 0, G_OPTION_ARG_INT, &w->limit,
+		  "Rows of a printed table (default " G_STRINGIFY(DEFAULT_LIMIT) "; 0: all)", "N" },
+		{ "sysroot", 0, 0, TEXT, &w->sysroot, "Look for the target's binaries below DIR",
+		  "DIR" },
+		{ "symbols", 0, 0, TEXT, &w->symbols, "Take the program's names from an nm listing",
+		  "NM_LISTING" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static void add_recording_options(GOptionContext *context, struct words *w)
+{
+	const GOptionEntry entries[] = {
+		{ "output", 'o', 0, TEXT, &w->output, "Save the trace here, at the end too",
+		  "DIR" },
+		{ "keep-last", 0, 0, TEXT, &w->keep_last,
+		  "Keep this much of the trace (" DEFAULT_KEEP_LAST "; with -o, all)", "SIZE" },
+		{ "target", 0, 0, TEXT, &w->target, "Record on another machine, by ssh",
+		  "USER@HOST" },
+		{ "scheduler", 0, 0, TEXT, &w->scheduler,
+		  "auto, lttng, perf, perf-switch, self or none", "SOURCE" },
+		{ "system-wide", 0, 0, FLAG, &w->system_wide,
+		  "Every thread and every instrumented process", NULL },
+		{ "sample", 0, 0, FLAG, &w->sample, "Sample stacks; needs no instrumentation",
+		  NULL },
+		{ "probe", 0, 0, LIST, &w->probes, "Trace these through kernel probes", "PATTERN" },
+		{ "include", 0, 0, LIST, &w->include, "Only NAME, block:NAME or module:NAME",
+		  "PATTERN" },
+		{ "exclude", 0, 0, LIST, &w->exclude, "Leave these out", "PATTERN" },
+		{ "max-depth", 0, 0, TEXT, &w->max_depth, "Leave out calls nested deeper", "N" },
+		{ "min-duration", 0, 0, TEXT, &w->min_duration, "Only count and sum shorter calls",
+		  "DURATION" },
+		{ "env", 0, 0, LIST, &w->environment, "Set a variable for PROGRAM", "NAME=VALUE" },
+		{ "cwd", 0, 0, TEXT, &w->cwd, "Start PROGRAM in this folder", "DIR" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static bool parse_words(struct words *words, char **argv, GError **error)
+{
+	g_autoptr(GStrvBuilder) own = g_strv_builder_new();
+	for (; *argv && !g_str_equal(*argv, "--"); argv++)
+		g_strv_builder_add(own, *argv);
+	words->rest = g_strv_builder_end(own);
+	words->program = *argv && argv[1] ? argv + 1 : NULL;
+
+	g_autoptr(GOptionContext) context =
+		g_option_context_new("[PID|NAME|URL | -- PROGRAM [ARG...]]");
+	g_option_context_set_summary(
+		context, "Shows calls and running, ready and blocked time as they happen.\n"
+			 "URL is net://RELAY[:LIVE_PORT][/host/HOST[/SESSION]].");
+	add_display_options(context, words);
+	add_recording_options(context, words);
+	g_autoptr(GError) wrong = NULL;
+	if (!g_option_context_parse_strv(context, &words->rest, &wrong))
+		return qp_fail_usage(error, "%s; 'qprof top --help' lists the options",
+				     wrong->message);
+	guint operands = g_strv_length(words->rest) - 1;
+	if (operands + !!words->program > 1 || (operands && words->system_wide))
+		return qp_fail_usage(error, "name one thing to watch: a PID, a name, a URL, "
+					    "--system-wide or -- PROGRAM");
+	return words->program || !(words->environment || words->cwd) ||
+	       qp_fail_usage(error, "--env and --cwd are for a program to start: -- PROGRAM");
+}
+
+static bool read_display(const struct words *words, bool on_screen, struct qp_top_display *display,
+			 GError **error)
+{
+	*display = (struct qp_top_display){
+		.view = { QP_TOP_RUNNING, words->sums, words->inclusive },
+		.only_threads = words->threads,
+		.json = g_strcmp0(words->format, "json") == 0,
+		.limit = (unsigned)words->limit,
+	};
+	if (words->format && !display->json && !g_str_equal(words->format, "text"))
+		return qp_fail_usage(error, "top has no format '%s': choose text or json",
+				     words->format);
+	if (words->limit < 0)
+		return qp_fail_usage(error, "--limit takes a number of rows, or 0 for all");
+	const char *usual = on_screen ? SCREEN_INTERVAL : BATCH_INTERVAL;
+	uint64_t interval_ns = 0;
+	if (!qp_duration_parse(words->interval ? words->interval : usual, &interval_ns, error))
+		return false;
+	if (interval_ns < LEAST_INTERVAL_NS)
+		return qp_fail_usage(error, "--interval must be 100ms or more");
+	display->interval_us = (int64_t)(interval_ns / QP_US);
+	return !words->sort || qp_top_parse_sort(words->sort, &display->view.sort, error);
+}
+
+static bool asks_to_record(const struct words *w)
+{
+	return w->output || w->keep_last || w->target || w->scheduler || w->max_depth ||
+	       w->min_duration || w->include || w->exclude || w->probes || w->sample;
+}
+
+static bool read_watch(const struct words *words, struct qp_watch *watch, GError **error)
+{
+	const char *operand = words->rest[1];
+	watch->url = operand && strstr(operand, "://") ? operand : NULL;
+	watch->output = words->output;
+	watch->request = (struct qp_capture_request){
+		.target = words->target,
+		.program = words->program,
+		.environment = words->environment,
+		.cwd = words->cwd,
+		.system_wide = words->system_wide,
+		.scheduler = words->scheduler,
+		.include = words->include,
+		.exclude = words->exclude,
+		.max_depth = words->max_depth,
+		.min_duration = words->min_duration,
+		.sample = words->sample,
+		.probes = words->probes,
+		.keep_last =
+			words->keep_last || words->output ? words->keep_last : DEFAULT_KEEP_LAST,
+		.sysroot = words->sysroot,
+		.symbols = words->symbols,
+	};
+	if (watch->url && asks_to_record(words))
+		return qp_fail_usage(error, "with a URL, others record and the relay keeps the "
+					    "trace: give the recording options to them");
+	if (words->duration && !qp_duration_parse(words->duration, &watch->duration_ns, error))
+		return false;
+	return !words->duration || watch->duration_ns ||
+	       qp_fail_usage(error, "--duration must be more than 0. Leave it out for no limit.");
+}
+
+static bool watch_it(const struct words *words, GError **error)
+{
+	bool on_screen = !words->batch && !words->format && qp_terminal_is_usable();
+	struct qp_top_display display;
+	g_autofree char *process = NULL;
+	g_auto(qp_watch) watch = { 0 };
+	if (!read_display(words, on_screen, &display, error) || !read_watch(words, &watch, error))
+		return false;
+	if (!watch.url && !words->program && !words->system_wide) {
+		if (!qp_choose_process(words->rest[1], &watch.request, on_screen, &process, error))
+			return false;
+		if (!process)
+			return true;
+		watch.request.process = process;
+	}
+	if (!qp_watch_start(&watch, error))
+		return false;
+	bool shown = on_screen ? qp_top_show_screen(&watch, &display, error)
+			       : qp_top_print_batch(&watch, &display, error);
+	return qp_watch_finish(&watch, shown ? error : NULL) && shown;
+}
+
+static bool run(int argc G_GNUC_UNUSED, char **argv, GError **error)
+{
+	struct words words = { .limit = DEFAULT_LIMIT };
+	bool succeeded = parse_words(&words, argv, error) && watch_it(&words, error);
+	clear_words(&words);
+	return succeeded;
+}
+
+static const struct qp_command top_command = { "top", "Watch a process or a relay live", 13, run };
+QP_COMMAND(top_command);

@@ -1,0 +1,94 @@
+#include "analyzer/live/session.h"
+
+#include "analyzer/traces/babeltrace.h"
+#include "common/loops.h"
+
+static void prepare(void *data, struct qp_model *model)
+{
+	struct qp_session *session = data;
+	g_ptr_array_add(session->tallies, qp_tally_create(model));
+}
+
+struct qp_session *qp_session_open(const bt_component_class_source *class, const char *relay,
+				   const char *host, const char *name)
+{
+	struct qp_session *session = g_new(struct qp_session, 1);
+	*session = (struct qp_session){
+		.host = g_strdup(host),
+		.name = g_strdup(name),
+		.input = qp_input_create(NULL, prepare, session),
+		.tallies = g_ptr_array_new_with_free_func((GDestroyNotify)qp_tally_destroy),
+		.advanced_us = g_get_monotonic_time(),
+	};
+	g_autofree char *url = g_strdup_printf("%s/host/%s/%s", relay, host, name);
+	g_autoptr(GError) error = NULL;
+	session->source = qp_source_open_live(class, url, &error);
+	if (error)
+		session->failure = g_strdup(error->message);
+	return session;
+}
+
+static void end(struct qp_session *session)
+{
+	qp_input_finish(session->input);
+	g_clear_pointer(&session->source, qp_source_close);
+}
+
+void qp_session_close(struct qp_session *session)
+{
+	if (session->source)
+		end(session);
+	qp_input_destroy(session->input);
+	g_ptr_array_unref(session->tallies);
+	g_free(session->failure);
+	g_free(session->name);
+	g_free(session->host);
+	g_free(session);
+}
+
+bool qp_session_read(struct qp_session *session, int64_t limit_us)
+{
+	for (int64_t until_us = g_get_monotonic_time() + limit_us; session->source;) {
+		bt_message_iterator_next_status status =
+			qp_input_pull(session->input, session->source->iterators->pdata[0]);
+		if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_AGAIN)
+			break;
+		if (status < 0)
+			session->failure = qp_bt_take_error();
+		if (status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
+			end(session);
+		else if (g_get_monotonic_time() > until_us)
+			return true;
+	}
+	return false;
+}
+
+void qp_session_add(struct qp_session *session, const struct qp_tally_target *target)
+{
+	struct qp_snapshot *snapshot = target->snapshot;
+	struct qp_live_session row = {
+		.host = qp_snapshot_keep(snapshot, session->host),
+		.name = qp_snapshot_keep(snapshot, session->name),
+		.ended = !session->source,
+	};
+	QP_FOR_EACH(struct qp_model, model, qp_input_models(session->input)) {
+		const struct qp_facts *facts = qp_model_facts(model);
+		row.command = row.command ? row.command : facts->command;
+		row.scheduler = MAX(row.scheduler, facts->scheduler);
+		row.lost_events += facts->lost_events;
+		row.begin_ns = row.begin_ns ? row.begin_ns : facts->begin_ns;
+		row.end_ns = MAX(row.end_ns, MAX(facts->end_ns, facts->begin_ns));
+	}
+	if (row.end_ns > session->end_ns)
+		session->advanced_us = g_get_monotonic_time();
+	session->end_ns = row.end_ns;
+	row.advanced_us = session->advanced_us;
+	g_array_append_val(snapshot->sessions, row);
+
+	QP_FOR_EACH(struct qp_tally, tally, session->tallies)
+		qp_tally_add(tally, target);
+	if (session->failure)
+		g_ptr_array_add(snapshot->warnings,
+				g_strdup_printf("The session %s of %s cannot be followed: %s.",
+						session->name, session->host, session->failure));
+}

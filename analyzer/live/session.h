@@ -1,0 +1,24 @@
+/* One live session of a relay, read through source.ctf.lttng-live in a graph of its own. */
+#pragma once
+#include "analyzer/input/input.h"
+#include "analyzer/live/tally.h"
+#include "analyzer/traces/source.h"
+
+struct qp_session {
+	char *host, *name;
+	struct qp_input *input;
+	struct qp_source *source; /* NULL once it has ended */
+	GPtrArray *tallies;       /* one for each of the input's models */
+	char *failure;            /* why it broke off, or NULL */
+	uint64_t end_ns;
+	int64_t advanced_us;
+};
+
+/* One that cannot be opened is born ended, with its failure. */
+struct qp_session *qp_session_open(const bt_component_class_source *class, const char *relay,
+				   const char *host, const char *name);
+void qp_session_close(struct qp_session *session);
+
+/* Reads what has arrived, for this long at most. Returns whether more is waiting. */
+bool qp_session_read(struct qp_session *session, int64_t limit_us);
+void qp_session_add(struct qp_session *session, const struct qp_tally_target *target);
