@@ -186,7 +186,8 @@ static void handle_process(const struct qp_event *event)
 		PROCESS_NS,
 		SINCE,
 		STATE,
-		LOST_EVENTS
+		LOST_EVENTS,
+		STATUS
 	};
 	enum qp_process_state state = qp_event_integer(event, STATE);
 	uint64_t time_ns = (uint64_t)qp_event_integer(event, SINCE) + event->clock_offset_ns;
@@ -196,7 +197,7 @@ static void handle_process(const struct qp_event *event)
 		.cpu = QP_NO_CPU,
 		.thread = { .pid = (int32_t)qp_event_integer(event, PROCESS_ID),
 			    .pid_ns = (uint64_t)qp_event_integer(event, PROCESS_NS) },
-		.ending.signal = state == QP_PROCESS_DIED ? QP_SIGNAL_UNTOLD : 0,
+		.ending = { state == QP_PROCESS_DIED ? QP_SIGNAL_UNTOLD : 0, (int32_t)qp_event_integer(event, STATUS) },
 	};
 	qp_model_facts(event->model)->lost_events += (uint64_t)qp_event_integer(event, LOST_EVENTS);
 	if (state == QP_PROCESS_RUNNING || state > QP_PROCESS_DIED)
@@ -220,7 +221,7 @@ static const struct qp_handler handlers[] = {
 	{ "qprof_packed:definitions", handle_definitions,
 	  .fields = { "version", "checksum", "data" } },
 	{ "qprof_packed:process", handle_process,
-	  .fields = { "pid", "pid_ns", "time", "state", "lost_events" } },
+	  .fields = { "pid", "pid_ns", "time", "state", "lost_events", "status" } },
 	{ "qprof_packed:damage", handle_damage, .fields = { "text" } },
 	{ 0 },
 };

@@ -99,5 +99,7 @@ void qp_packed_describe(struct qp_model *model, struct qp_record thread, uint32_
 	if (flags & QP_BATCH_SELF_SOURCE)
 		qp_model_use_scheduler(model, QP_SCHEDULER_SELF);
 	thread.kind = flags & QP_BATCH_OWN_NAME ? QP_RECORD_NAME : QP_RECORD_DESCRIBE;
+	if (thread.name && !*thread.name)
+		thread.name = NULL;
 	qp_model_add(model, &thread);
 }

@@ -22,6 +22,7 @@ _Alignas(QP_MAX_PAGE_SIZE) union qp_gate_page qp_gate_page;
 
 static enum qp_route own_route;
 static bool is_starting, has_started, libc_is_ready, paused_at_fork;
+static int exit_status;
 static char provider_path[PATH_MAX];
 static const struct qp_provider *provider;
 static struct qp_clock chosen_clock;
@@ -87,6 +88,7 @@ void qp_process_set_state(enum qp_process_state state)
 	struct qp_process_block *blocks[] = { &qp_process.control->process, qp_file_process() };
 	for (size_t i = 0; i < 2 && blocks[i]; i++) {
 		blocks[i]->time_ns = qp_time_ns(CLOCK_MONOTONIC);
+		blocks[i]->status = exit_status;
 		QP_STORE(blocks[i]->state, state);
 	}
 }
@@ -255,18 +257,27 @@ bool qp_process_start(void)
 	return true;
 }
 
+/* Recording goes on after this: destructors and other threads may still be running. */
+static void at_exit(int status, void *unused)
+{
+	(void)unused;
+	exit_status = status & 0xff;
+	qp_thread_flush();
+	qp_process_set_state(QP_PROCESS_EXITED);
+}
+
 __attribute__((constructor)) static void at_load(void)
 {
 	int saved_errno = errno;
 	libc_is_ready = true;
 	qp_wrappers_init();
 	qp_process_start();
+	on_exit(at_exit, NULL);
 	errno = saved_errno;
 }
 
-/* Recording goes on after this: other destructors and other threads may still be running. */
-__attribute__((destructor)) static void at_exit(void)
+/* The exit handler may come after LTTng-UST has shut down. */
+__attribute__((destructor)) static void at_unload(void)
 {
 	qp_thread_flush();
-	qp_process_set_state(QP_PROCESS_EXITED);
 }

@@ -72,6 +72,7 @@ struct qp_process_block {
 	uint64_t pid_ns;
 	uint64_t time_ns; /* when it came into that state */
 	uint64_t lost_events;
+	int32_t status; /* if it exited */
 };
 
 struct qp_file_header {

@@ -48,7 +48,8 @@ LTTNG_UST_TRACEPOINT_EVENT(qprof_packed, process,
 		lttng_ust_field_integer(uint64_t, pid_ns, process->pid_ns)
 		lttng_ust_field_integer(uint64_t, time, process->time_ns)
 		lttng_ust_field_integer(uint32_t, state, process->state)
-		lttng_ust_field_integer(uint64_t, lost_events, process->lost_events)))
+		lttng_ust_field_integer(uint64_t, lost_events, process->lost_events)
+		lttng_ust_field_integer(int32_t, status, process->status)))
 // clang-format on
 
 #endif

@@ -99,7 +99,7 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **err
 	}
 	control->settings = collector->settings;
 	control->invitation = collector->door.invitation;
-	qp_member_begin_session(member, collector->paused);
+	qp_member_begin_session(member, pid, collector->paused);
 	add_member(collector, member);
 	collector->totals.live_processes++;
 	return true;

@@ -22,6 +22,7 @@ struct qp_member {
 	bool has_calls, is_over, was_paused;
 	uint32_t pause_count;
 	uint64_t drained_ns, lost_events, slow_calls;
+	GArray *first_threads; /* of struct qp_batch_header, from an attach to the first drain */
 };
 
 struct ready_chunk {
@@ -77,6 +78,7 @@ struct qp_member *qp_member_create(int fd, GError **error)
 		.control = control,
 		.capacity = MIN(chunks, QP_ARENA_MAX_CHUNKS),
 		.progress = g_array_new(FALSE, TRUE, sizeof(struct progress)),
+		.first_threads = g_array_new(FALSE, FALSE, sizeof(struct qp_batch_header)),
 		.session = QP_LOAD(control->session),
 	};
 	return member;
@@ -89,6 +91,7 @@ void qp_member_destroy(struct qp_member *member)
 	munmap(member->control, size_with(member->mapped));
 	close(member->fd);
 	g_array_unref(member->progress);
+	g_array_unref(member->first_threads);
 	g_free(member);
 }
 
@@ -97,9 +100,46 @@ struct qp_control *qp_member_control(struct qp_member *member)
 	return member->control;
 }
 
-void qp_member_begin_session(struct qp_member *member, bool paused)
+/* The ids of /proc are of no use for a process in another PID namespace. */
+static void list_first_threads(struct qp_member *member, pid_t pid)
+{
+	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GDir) tasks = g_dir_open(folder, 0, NULL);
+	struct qp_batch_header header = {
+		.time_ns = monotonic_ns(),
+		.pid_ns = member->control->process.pid_ns,
+		.pid = pid,
+		.cpu = -1,
+		.flags = QP_BATCH_BEGINS_CHUNK | QP_BATCH_LAST,
+	};
+	for (const char *name;
+	     tasks && member->control->process.pid == pid && (name = g_dir_read_name(tasks));) {
+		header.tid = (int32_t)g_ascii_strtoll(name, NULL, 10);
+		header.stream = header.time_ns + (uint64_t)header.tid;
+		g_array_append_val(member->first_threads, header);
+	}
+}
+
+/* A call that was open at the attach counts from then, not from its thread's first event. */
+static void send_first_threads(struct qp_member *member, struct qp_emitter *emitter)
+{
+	for (guint i = 0; i < member->first_threads->len; i++) {
+		const struct qp_batch_header *header =
+			&g_array_index(member->first_threads, struct qp_batch_header, i);
+		uint8_t bytes[2 * QP_PACKED_RECORD_ROOM];
+		uint8_t *end = qp_packed_put_record(bytes, QP_PACKED_ANCHOR,
+						    QP_NUMBERS(header->time_ns), NULL);
+		end = qp_packed_put_record(end, QP_PACKED_STACK, NULL, 0, NULL);
+		qp_emitter_batch(emitter, header, bytes, (size_t)(end - bytes), 0, NULL);
+	}
+	g_array_set_size(member->first_threads, 0);
+}
+
+void qp_member_begin_session(struct qp_member *member, pid_t pid, bool paused)
 {
 	struct qp_control *control = member->control;
+	if (!paused)
+		list_first_threads(member, pid);
 	member->was_paused = QP_LOAD(control->paused);
 	member->lost_events = QP_LOAD(control->process.lost_events);
 	member->slow_calls = QP_LOAD(control->slow_calls);
@@ -250,6 +290,7 @@ bool qp_member_drain(struct qp_member *member, struct qp_emitter *emitter,
 	/* A slow call is counted after its exit is written, so this drain has all that it counts.
 	 */
 	totals->slow_calls += growth(&member->slow_calls, QP_LOAD(member->control->slow_calls));
+	send_first_threads(member, emitter);
 	totals->bytes += drain_chunks(member, emitter);
 	member->drained_ns = now_ns;
 	if (!member->has_calls && QP_LOAD(member->control->has_calls)) {

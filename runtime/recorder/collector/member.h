@@ -16,7 +16,7 @@ void qp_member_destroy(struct qp_member *member);
 
 struct qp_control *qp_member_control(struct qp_member *member);
 /* For a process that did not ask to be recorded. */
-void qp_member_begin_session(struct qp_member *member, bool paused);
+void qp_member_begin_session(struct qp_member *member, pid_t pid, bool paused);
 /* The hooks stop at their next event. A last drain gets all before that. */
 void qp_member_end_session(struct qp_member *member);
 

@@ -1,0 +1,234 @@
+/* Processes and threads that come and go, libraries that do, and abrupt ends. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "awkward.h"
+
+#define NOBODY 65534
+
+static TRACED void leaf(void)
+{
+	__asm__ volatile("");
+}
+
+static UNTRACED void leaves(long count)
+{
+	while (count--)
+		leaf();
+}
+
+static UNTRACED void await(pid_t child)
+{
+	int status;
+	insist(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+}
+
+#define ROLE(name)                                                                                 \
+	static TRACED void name(void)                                                              \
+	{                                                                                          \
+		leaves(100);                                                                       \
+		printf("{\"function\": \"%s\", \"pid\": %d}\n", __func__, getpid());               \
+		fflush(stdout);                                                                    \
+	}
+
+ROLE(in_parent)
+ROLE(in_fork)
+ROLE(in_raw_fork)
+ROLE(in_exec)
+ROLE(in_spawn)
+ROLE(in_daemon)
+
+static TRACED void family(void)
+{
+	leaf();
+	pid_t child = fork();
+	if (!child) {
+		in_fork();
+		insist(chdir("/") == 0 && execlp("/nonexistent", "-", NULL) == -1);
+		execl("/proc/self/exe", arguments[0], "in_exec", NULL);
+	}
+	await(child);
+	insist(!posix_spawn(&child, "/proc/self/exe", NULL, NULL,
+			    (char *[]){ arguments[0], "in_spawn", NULL }, environ));
+	await(child);
+	in_parent();
+	insist(daemon(1, 1) == 0);
+	usleep(100000);
+	in_daemon();
+}
+
+/* No handler of pthread_atfork() runs. */
+static TRACED void raw_fork(void)
+{
+	leaf();
+	pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+	if (!child) {
+		in_raw_fork();
+		exit(0);
+	}
+	in_parent();
+	await(child);
+}
+
+static TRACED void sandbox(void)
+{
+	for (int fd = 3; fd < 1024; fd++)
+		close(fd);
+	leaves(number_argument());
+	insist(geteuid() != 0 || setuid(NOBODY) == 0);
+	pid_t child = fork();
+	if (!child) {
+		in_fork();
+		exit(0);
+	}
+	await(child);
+}
+
+static TRACED void quit(void)
+{
+	pthread_exit(NULL);
+}
+
+static TRACED void *quitter(void *unused)
+{
+	quit();
+	return unused;
+}
+
+static TRACED void hang(pthread_barrier_t *started)
+{
+	pthread_barrier_wait(started);
+	pause();
+}
+
+static TRACED void *victim(void *started)
+{
+	hang(started);
+	return NULL;
+}
+
+static TRACED void in_destructor(void *unused)
+{
+	(void)unused;
+}
+
+static TRACED void *survivor(void *unused)
+{
+	pthread_key_t key;
+	pthread_key_create(&key, in_destructor);
+	pthread_setspecific(key, &key);
+	usleep(100000);
+	leaves(100);
+	return unused;
+}
+
+static TRACED void thread_ends(void)
+{
+	pthread_t thread;
+	pthread_barrier_t started;
+	pthread_barrier_init(&started, NULL, 2);
+	pthread_create(&thread, NULL, quitter, NULL);
+	pthread_join(thread, NULL);
+	pthread_create(&thread, NULL, victim, &started);
+	pthread_barrier_wait(&started);
+	pthread_cancel(thread);
+	pthread_join(thread, NULL);
+	pthread_create(&thread, NULL, survivor, NULL);
+	pthread_exit(NULL);
+}
+
+static TRACED void *brief(void *unused)
+{
+	leaves(3);
+	return unused;
+}
+
+static UNTRACED void run_brief_thread(void)
+{
+	pthread_t thread;
+	insist(!pthread_create(&thread, NULL, brief, NULL) && !pthread_join(thread, NULL));
+}
+
+static TRACED void many_threads(void)
+{
+	for (long i = number_argument(); i--;)
+		run_brief_thread();
+	struct rusage usage;
+	getrusage(RUSAGE_SELF, &usage);
+	printf("{\"function\": \"brief\", \"peak_kib\": %ld}\n", usage.ru_maxrss);
+}
+
+/* For a PID namespace of its own. */
+static TRACED void reused_ids(void)
+{
+	for (int i = 0; i < 5; i++) {
+		FILE *last_id = fopen("/proc/sys/kernel/ns_last_pid", "w");
+		insist(last_id && fputs("99", last_id) >= 0 && fclose(last_id) == 0);
+		run_brief_thread();
+		usleep(20000);
+	}
+}
+
+static TRACED void nap(void)
+{
+	usleep(300000);
+}
+
+static TRACED void spin(void)
+{
+	for (struct timespec used = { 0 }; used.tv_nsec < 200000000;)
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+}
+
+/* Each library is found through this program's run path. */
+static TRACED void plugins(void)
+{
+	for (char **name = arguments + 2; *name; name++) {
+		void *library = dlopen(*name, RTLD_NOW);
+		insist(library != NULL);
+		void (*entry)(void) = dlsym(library, "entry");
+		entry();
+		printf("%p\n", entry);
+		dlclose(library);
+	}
+}
+
+static TRACED void doom(void)
+{
+	if (strcmp(arguments[2], "segv") == 0)
+		*(volatile int *)8 = 0;
+	if (strcmp(arguments[2], "abort") == 0)
+		abort();
+	if (strcmp(arguments[2], "kill") == 0)
+		raise(SIGKILL);
+	_exit(7);
+}
+
+static TRACED void die(void)
+{
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+	leaves(5000);
+	doom();
+}
+
+/* Makes so many calls for each line that it reads. */
+static TRACED void bursts(void)
+{
+	puts("ready");
+	for (char line[32]; fflush(stdout) == 0 && fgets(line, sizeof(line), stdin);) {
+		leaves(strtol(line, NULL, 10));
+		puts("done");
+	}
+}
+
+RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(raw_fork),
+	     SCENARIO(sandbox), SCENARIO(thread_ends), SCENARIO(many_threads), SCENARIO(reused_ids),
+	     SCENARIO(nap), SCENARIO(spin), SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts))
