@@ -163,6 +163,13 @@ static void add_damage(struct qp_ptrace_file *file, const char *damage)
 	g_array_append_val(file->entries, entry);
 }
 
+static void add_loss(struct qp_ptrace_file *file)
+{
+	struct entry entry = { .process = g_new0(struct qp_process_block, 1) };
+	entry.process->lost_events = file->header.lost_events;
+	g_array_append_val(file->entries, entry);
+}
+
 static void index_blocks(struct qp_ptrace_file *file, uint64_t size)
 {
 	struct scan scan = { .processes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
@@ -177,6 +184,8 @@ static void index_blocks(struct qp_ptrace_file *file, uint64_t size)
 		add_damage(file, cut_short);
 	if (scan.is_spoiled)
 		add_damage(file, spoiled);
+	if (file->header.lost_events)
+		add_loss(file);
 	sort_entries(file->entries);
 }
 

@@ -37,7 +37,8 @@ static const struct {
 				  { "pid_ns", UNSIGNED },
 				  { "time", UNSIGNED },
 				  { "state", UNSIGNED },
-				  { "lost_events", UNSIGNED }, { "status", SIGNED } } },
+				  { "lost_events", UNSIGNED },
+				  { "status", SIGNED } } },
 	[QP_PTRACE_DAMAGE] = { "qprof_packed:damage", { { "text", TEXT } } },
 };
 
@@ -144,7 +145,8 @@ static void fill_process(bt_field *payload, const struct qp_ptrace_item *item)
 		{ .natural = process->pid_ns },
 		{ .natural = process->time_ns },
 		{ process->state },
-		{ .natural = process->lost_events }, { process->status },
+		{ .natural = process->lost_events },
+		{ process->status },
 	};
 	fill(payload, item->kind, values);
 }

@@ -119,6 +119,11 @@ struct qp_process_block *qp_file_process(void)
 	return QP_LOAD(file.process);
 }
 
+void qp_file_count_loss(uint64_t events)
+{
+	QP_ADD(file.header->lost_events, events);
+}
+
 static void *map_new_block(int fd, size_t size)
 {
 	uint64_t offset = QP_LOAD(file.header->end);

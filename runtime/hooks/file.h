@@ -8,6 +8,7 @@ void qp_file_forget_parent(void);
 
 /* NULL until the process has taken a chunk. */
 struct qp_process_block *qp_file_process(void);
+void qp_file_count_loss(uint64_t events);
 
 /* At least `size` bytes, header included. NULL if the file cannot grow. */
 struct qp_chunk *qp_file_take_chunk(size_t size);

@@ -95,8 +95,10 @@ void qp_process_set_state(enum qp_process_state state)
 
 void qp_process_count_loss(enum qp_route route, uint64_t events)
 {
-	struct qp_process_block *block = route == QP_ROUTE_FILE ? qp_file_process() : NULL;
-	QP_ADD((block ? block : &qp_process.control->process)->lost_events, events);
+	if (route == QP_ROUTE_FILE)
+		qp_file_count_loss(events);
+	else
+		QP_ADD(qp_process.control->process.lost_events, events);
 }
 
 void qp_process_keep_from_children(void *memory, size_t size)

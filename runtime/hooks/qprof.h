@@ -8,14 +8,14 @@
 #ifdef QPROF_DISABLE
 
 /* The arguments are not evaluated, but count as used. */
-#define qprof_block_begin(name) ((void)sizeof(!(name)))
+#define qprof_block_begin(name) ((void)sizeof(*(const char *)(name)))
 #define qprof_block_end() ((void)0)
-#define qprof_mark(name) ((void)sizeof(!(name)))
-#define qprof_counter(name, value) ((void)sizeof(!(name)), (void)sizeof(value))
-#define qprof_thread_name(name) ((void)sizeof(!(name)))
+#define qprof_mark(name) ((void)sizeof(*(const char *)(name)))
+#define qprof_counter(name, value) ((void)sizeof(*(const char *)(name)), (void)sizeof(value))
+#define qprof_thread_name(name) ((void)sizeof(*(const char *)(name)))
 #define qprof_start() ((void)0)
 #define qprof_stop() ((void)0)
-#define QPROF_BLOCK(name) ((void)sizeof(!(name)))
+#define QPROF_BLOCK(name) ((void)sizeof(*(const char *)(name)))
 #define QPROF_FUNCTION() ((void)0)
 
 #else

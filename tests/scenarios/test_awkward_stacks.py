@@ -37,7 +37,7 @@ def test_duktape_throwing(qprof, route):
     throws = 2000 if route == "packed" else 100
     script = f"var n = 0; for (var i = 0; i < {throws}; i++) try {{ throw i; }} catch (e) {{ n++; }} n"
     recording = record_through(qprof, route, build_duktape(counted=True), script)
-    assert recording.stdout.splitlines()[0] == str(throws)
+    assert recording.stdout.splitlines()[0] == f"result {throws}"
     report = qprof.report("--tree", recording)
     counted = sorted(parse_counts(recording.stdout).values())
     assert sorted(row["calls"] + row["incomplete"] for row in report["functions"]) == counted

@@ -82,4 +82,5 @@ struct qp_file_header {
 	uint64_t end;      /* where the next block goes */
 	uint64_t epoch_ns; /* CLOCK_REALTIME less CLOCK_MONOTONIC */
 	char host[72];
+	uint64_t lost_events; /* here, since a full disk has no room for any other block */
 };
