@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build_program, isolation, need_tool, run, wait_until
+from support import build_program, isolation, need, need_tool, run, wait_until
 from support.control import Controlled, order, service_pid
 from support.processes import finish
 
@@ -61,6 +61,12 @@ def test_two_recordings_as_root_without_mount_namespaces(qprof, service, encodin
     before = everything()
     record_two_at_once(qprof, service, encoding, NO_MOUNTS)
     assert everything() <= before
+
+
+def test_two_recordings_as_root_of_a_user_namespace(plain_user, service):
+    as_root = ["unshare", "--user", "--map-root-user"]
+    need(plain_user.execute(*as_root, "true", status=None).returncode == 0, "user namespaces")
+    record_two_at_once(plain_user, plain_user.copy(service), [], as_root)
 
 
 @encodings

@@ -121,6 +121,8 @@ static GStrv command_line(const struct qp_daemon *daemon, const struct qp_lttng_
 	/* The folder holds no session file: the user's saved sessions are not ours to start. */
 	g_strv_builder_add_many(words, program, "--sig-parent", "--load", daemon->scratch, NULL);
 	if (daemon->is_private) {
+		/* Not for the tracing group, which in a user namespace may have no id. */
+		g_strv_builder_add(words, "--group=root");
 		g_autofree char *probes = plan->kernel ? qp_kernel_probes_option() : NULL;
 		if (probes || !plan->kernel)
 			g_strv_builder_add(words, probes ? probes : "--no-kernel");

@@ -13,6 +13,8 @@
 #define LIVE_PERIOD_NS (100 * QP_MS)
 /* What is not on disk dies with the daemon. */
 #define FLUSH_PERIOD_NS (500 * QP_MS)
+/* A stock daemon's timer thread sleeps for 200 ms after it has written some metadata. */
+#define METADATA_LIMIT_NS (250 * QP_MS)
 #define MIN_SUB_BUFFER (512 * QP_KIB)
 #define RELAY_CLOSE_LIMIT_MS 3000
 
@@ -256,7 +258,7 @@ static bool has_metadata(const char *folder)
 /* If a stop has metadata left to write, a stock daemon sleeps for 200 ms. Its timer is quicker. */
 static void await_metadata(const char *folder)
 {
-	uint64_t limit = qp_now_ns() + 2 * QP_METADATA_PERIOD_NS;
+	uint64_t limit = qp_now_ns() + METADATA_LIMIT_NS;
 	while (!has_metadata(folder) && qp_now_ns() < limit)
 		qp_sleep_ns(QP_MS);
 }
