@@ -1,46 +1,16 @@
 """--url with a real lttng-relayd, and --target with a real sshd, both on the tests' loopback."""
-import getpass
 import os
-import shutil
 import signal
-import socket
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from support import build_program, isolation, need_tool, wait_until
+from support import build_program, isolation, wait_until
 from support.control import Controlled, order, service_pid
 from support.processes import finish
+from support.remote import Relay, free_ports, start_sshd
 
 SELF = ["--scheduler", "self"]
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        any_port = ("127.0.0.1", 0)
-        servers = [stack.enter_context(socket.create_server(any_port)) for _ in range(count)]
-        return [server.getsockname()[1] for server in servers]
-
-
-def listens(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
-
-
-class Relay:
-    def __init__(self, qprof):
-        need_tool("lttng-relayd")
-        isolation.need_own_daemon()
-        control, data, self.live = ports = free_ports(3)
-        self.folder = qprof.folder / "relayed"
-        self.url = f"net://127.0.0.1:{control}:{data}"
-        options = [f"-{flag}tcp://127.0.0.1:{ports[at]}" for at, flag in enumerate("CDL")]
-        self.process = qprof.spawn("lttng-relayd", *options, "-o", self.folder)
-        wait_until(lambda: all(map(listens, ports)), "the relay")
-
-    def size(self):
-        return sum(path.stat().st_size for path in self.folder.glob("**/qprof_0"))
 
 
 @pytest.fixture
@@ -48,33 +18,14 @@ def relay(qprof):
     return Relay(qprof)
 
 
+@pytest.fixture
+def target(qprof, tmp_path_factory):
+    return start_sshd(qprof, tmp_path_factory.mktemp("ssh"))
+
+
 @pytest.fixture(scope="module")
 def service():
     return build_program("service.c", link=True)
-
-
-@pytest.fixture
-def target(qprof, tmp_path_factory):
-    """USER@HOST, which the ssh of `qprof` can log in to."""
-    need_tool("sshd", "ssh", "ssh-keygen")
-    isolation.need_namespaces()
-    keys = tmp_path_factory.mktemp("ssh")
-    qprof.execute("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", keys / "key")
-    Path("/run/sshd").mkdir(exist_ok=True)
-    [port] = free_ports(1)
-    settings = {
-        "ListenAddress": f"127.0.0.1:{port}", "HostKey": keys / "key", "PidFile": "none",
-        "AuthorizedKeysFile": keys / "key.pub", "StrictModes": "no", "UsePAM": "no",
-        "PasswordAuthentication": "no", "LogLevel": "ERROR", "MaxStartups": 30,
-    }
-    options = [f"-o{name}={value}" for name, value in settings.items()]
-    qprof.spawn(shutil.which("sshd"), "-D", "-e", "-f", "/dev/null", *options)
-    wait_until(lambda: listens(port), "sshd")
-    (keys / "known").write_text(f"[127.0.0.1]:{port} {(keys / 'key.pub').read_text()}")
-    qprof.env["QPROF_SSH"] = (
-        f"ssh -F none -p {port} -i {keys}/key -oUserKnownHostsFile={keys}/known -oBatchMode=yes"
-    )
-    return f"{getpass.getuser()}@127.0.0.1"
 
 
 @pytest.mark.parametrize("encoding", [[], ["--per-event"]], ids=["packed", "per-event"])

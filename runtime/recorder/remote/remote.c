@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/relay_daemon.h"
 #include "common/trace_folder.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/program.h"
-#include "runtime/recorder/remote/receiver.h"
 #include "runtime/recorder/remote/ssh.h"
 #include "runtime/recorder/signals.h"
 
@@ -177,10 +177,10 @@ static bool record_to_folder(struct link *link, const char *path, GError **error
 		return false;
 	g_autofree char *folder =
 		g_build_filename(qp_trace_folder_path(output), QP_TRACE_FOLDER_RELAYED, NULL);
-	struct qp_receiver receiver;
-	bool ran =
-		qp_receiver_start(&receiver, folder, error) && run_ssh(link, receiver.url, error);
-	qp_receiver_stop(&receiver);
+	struct qp_relay_daemon receiver;
+	bool ran = qp_relay_daemon_start(&receiver, folder, error) &&
+		   run_ssh(link, receiver.url, error);
+	qp_relay_daemon_stop(&receiver);
 	if (has_entries(folder)) {
 		qp_trace_folder_commit(output);
 		qp_trace_folder_tell_next_step(path);
