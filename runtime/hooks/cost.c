@@ -1,6 +1,7 @@
 #include "runtime/hooks/cost.h"
 
 #include "runtime/hooks/hooks.h"
+#include "runtime/hooks/pool.h"
 #include "runtime/hooks/slots.h"
 
 #define ROUNDS 4
@@ -24,7 +25,6 @@ static void prepare_rehearsal(struct qp_thread *dummy, const struct qp_thread *t
 	dummy->used = &dummy->chunk->used;
 	dummy->base = dummy->cursor = dummy->chunk->bytes;
 	dummy->limit = dummy->scratch + QP_SCRATCH_SIZE;
-	qp_stack_init(&dummy->stack, QP_OWN_STACK);
 	struct qp_known *known = qp_slots_know(dummy, function);
 	known->is_told = true;
 	known->slot_plus_one = 1;
@@ -45,7 +45,7 @@ void qp_cost_measure(const struct qp_thread *thread)
 	static bool was_tried;
 	if (!QP_SWAP_IF(was_tried, false, true))
 		return;
-	struct qp_thread *dummy = qp_allocate(sizeof(*dummy)), *self = qp_self;
+	struct qp_thread *dummy = qp_pool_take(), *self = qp_self;
 	if (!dummy)
 		return;
 	prepare_rehearsal(dummy, thread, (uintptr_t)&cost_ps);
@@ -57,8 +57,7 @@ void qp_cost_measure(const struct qp_thread *thread)
 	}
 	qp_self = self;
 	QP_STORE(cost_ps, best_ns * 1000 / CALLS);
-	qp_stack_deinit(&dummy->stack);
-	qp_unmap(dummy, sizeof(*dummy));
+	qp_pool_give_back(dummy);
 }
 
 uint64_t qp_cost_ps(void)

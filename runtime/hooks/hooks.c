@@ -28,17 +28,25 @@ static inline void end(struct qp_thread *thread)
 	SIGNAL_FENCE();
 }
 
-/* Returns where to write an event that comes `*ticks` after the last, or NULL. */
-static inline uint8_t *stamp(struct qp_thread *thread, uint64_t *ticks)
+/*
+ * Sets `*at` to where an event goes that comes `*ticks` after the last. This branches on purpose:
+ * a store whose address waits for the counter holds up the program's own loads.
+ */
+static inline bool stamp(struct qp_thread *thread, uint8_t **at, uint64_t *ticks)
 {
+	*at = thread->cursor;
+	if (QP_UNLIKELY(*at >= thread->quick_limit))
+		return false;
 	uint64_t now = qp_cpu_counter();
-	uint8_t *at = thread->cursor;
 	*ticks = now - thread->last;
-	if (QP_UNLIKELY(*ticks >= thread->quick_ticks || now >= thread->deadline ||
-			at >= thread->limit))
-		return NULL;
+	if (QP_UNLIKELY(*ticks >= QP_PACKED_SHORT)) {
+		if (QP_UNLIKELY(*ticks >= thread->quick_ticks || now >= thread->deadline))
+			return false;
+		*at = qp_packed_put_advance(*at, *ticks);
+		*ticks %= QP_PACKED_SHORT;
+	}
 	thread->last = now;
-	return qp_packed_put_advance(at, *ticks);
+	return true;
 }
 
 static inline void commit(struct qp_thread *thread, uint8_t *at)
@@ -61,8 +69,8 @@ static inline bool enter_quickly(struct qp_thread *thread, uintptr_t function, u
 		thread->stack.hidden++;
 	} else {
 		uint64_t ticks;
-		uint8_t *at = stamp(thread, &ticks);
-		if (QP_UNLIKELY(!at))
+		uint8_t *at;
+		if (QP_UNLIKELY(!stamp(thread, &at, &ticks)))
 			return false;
 		commit(thread, qp_packed_put_enter(at, quick, ticks));
 	}
@@ -87,8 +95,8 @@ static inline bool exit_quickly(struct qp_thread *thread, uintptr_t function)
 		return true;
 	}
 	uint64_t ticks;
-	uint8_t *at = stamp(thread, &ticks);
-	if (QP_UNLIKELY(!at))
+	uint8_t *at;
+	if (QP_UNLIKELY(!stamp(thread, &at, &ticks)))
 		return false;
 	thread->stack.top = top - 1;
 	commit(thread, qp_packed_put_exit(at, ticks));

@@ -10,8 +10,9 @@
 static inline struct qp_known *qp_slots_probe(struct qp_thread *thread, uintptr_t function)
 {
 	struct qp_known *known = &thread->known[function / 16 % QP_CACHE_BUCKETS];
-	while (QP_UNLIKELY(known->function != function) && known->function)
-		known++;
+	if (QP_UNLIKELY(known->function != function))
+		while (known->function && (++known)->function != function)
+			continue;
 	return known;
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/hooks/stack.h"
 
-#define FIRST_CAPACITY 128
-
 static struct qp_frame no_frames[1] = { { .sp = UINTPTR_MAX } };
 
 void qp_stack_init(struct qp_stack *stack, uint64_t id)
@@ -25,7 +23,7 @@ bool qp_stack_reserve(struct qp_stack *stack)
 		return true;
 	if (stack->capacity >= QP_MAX_FRAMES)
 		return false;
-	uint32_t capacity = QP_MAX(2 * stack->capacity, FIRST_CAPACITY);
+	uint32_t capacity = QP_MAX(2 * stack->capacity, QP_FIRST_CAPACITY);
 	uint64_t mask = qp_signals_block();
 	struct qp_frame *frames =
 		stack->frames == no_frames

@@ -2,6 +2,7 @@
 #pragma once
 #include "runtime/hooks/system.h"
 
+#define QP_FIRST_CAPACITY 128
 #define QP_MAX_FRAMES (1 << 20)
 #define QP_OWN_STACK 0
 /* A fiber gets its id with its first event, so that one with none costs nothing. */

@@ -30,14 +30,15 @@ void qp_stream_write_enter(struct qp_thread *thread, uint32_t slot)
 {
 	uint64_t ticks = thread->now - thread->last;
 	thread->cursor = qp_packed_put_enter(qp_packed_put_time(thread->cursor, ticks),
-					     qp_packed_enter_code(slot), ticks);
+					     qp_packed_enter_code(slot), ticks % QP_PACKED_SHORT);
 	thread->last = thread->now;
 }
 
 void qp_stream_write_exit(struct qp_thread *thread)
 {
 	uint64_t ticks = thread->now - thread->last;
-	thread->cursor = qp_packed_put_exit(qp_packed_put_time(thread->cursor, ticks), ticks);
+	thread->cursor = qp_packed_put_exit(qp_packed_put_time(thread->cursor, ticks),
+					    ticks % QP_PACKED_SHORT);
 	thread->last = thread->now;
 }
 

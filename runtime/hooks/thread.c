@@ -8,10 +8,13 @@
 
 #include "runtime/hooks/calls.h"
 #include "runtime/hooks/events.h"
+#include "runtime/hooks/pool.h"
 #include "runtime/hooks/recording.h"
 #include "runtime/hooks/stream.h"
 
 #define MAX_WAITING 65536
+/* Events in quick succession do not check the anchor's age, so only so many bytes of them may. */
+#define QUICK_RUN 4096
 
 static struct qp_thread stateless;
 __thread struct qp_thread *qp_self = &stateless;
@@ -30,10 +33,8 @@ static struct qp_thread *create(void)
 {
 	int saved_errno = errno;
 	uint64_t mask = qp_signals_block();
-	struct qp_thread *thread = qp_self == &stateless ? qp_allocate(sizeof(*thread)) : NULL;
+	struct qp_thread *thread = qp_self == &stateless ? qp_pool_take() : NULL;
 	if (thread) {
-		qp_stack_init(&thread->stack, QP_OWN_STACK);
-		qp_stack_init(&thread->own_stack, QP_OWN_STACK);
 		thread->idle_count = QP_LOAD(qp_process.idle_count);
 		qp_self = thread;
 		/* This may call an instrumented malloc(). */
@@ -55,11 +56,9 @@ static void destroy(struct qp_thread *thread)
 	has_ended = true;
 	if (has_end_key)
 		pthread_setspecific(end_key, NULL);
-	qp_stack_deinit(&thread->stack);
-	qp_stack_deinit(&thread->own_stack);
 	qp_unmap(thread->waiting, MAX_WAITING * sizeof(*thread->waiting));
 	errno = thread->saved_errno;
-	qp_unmap(thread, sizeof(*thread));
+	qp_pool_give_back(thread);
 	qp_signals_restore(mask);
 }
 
@@ -177,8 +176,13 @@ static void allow_quick_path(struct qp_thread *thread)
 			!stack->overflow && thread->clock->kind == QP_CLOCK_COUNTER &&
 			stack->id == thread->told_fiber && !has_ended;
 	thread->quick_gate = is_plain ? thread->gate : 0;
-	if (!is_plain)
+	if (!is_plain) {
+		/* For a hook that passed the gate just before this handler interrupted it. */
+		thread->quick_limit = NULL;
+		thread->quick_top_limit = NULL;
 		return;
+	}
+	thread->quick_limit = QP_MIN(thread->limit, thread->cursor + QUICK_RUN);
 	/* Wraps round for no limit. */
 	uint32_t deepest = QP_MIN(thread->settings->max_depth - 1, stack->capacity - 1);
 	thread->quick_top_limit = stack->frames + QP_MIN(deepest + 1, stack->capacity - 1);

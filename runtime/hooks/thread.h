@@ -49,7 +49,7 @@ struct qp_thread {
 	 */
 	uintptr_t busy;
 	uint32_t waiting_count;
-	uint8_t *cursor, *limit, *base;
+	uint8_t *cursor, *quick_limit, *base;
 	uint32_t *used;
 	uint64_t last;     /* the ticks of the last event written */
 	uint64_t deadline; /* of the anchor */
@@ -76,6 +76,7 @@ struct qp_thread {
 
 	/* The stream. */
 	uint64_t stream, position;
+	uint8_t *limit;
 	struct qp_chunk *chunk; /* NULL while events are dropped or go out singly */
 	struct qp_chunk *copy;  /* in QPROF_FILE, while a recorder is attached */
 	uint32_t chunk_index, chunk_size;

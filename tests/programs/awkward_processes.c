@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -147,6 +148,7 @@ static TRACED void thread_ends(void)
 
 static TRACED void *brief(void *unused)
 {
+	prctl(PR_SET_NAME, "brief");
 	leaves(3);
 	return unused;
 }

@@ -81,7 +81,7 @@ def test_reused_thread_ids(qprof, program, route):
     isolation.need_namespaces()
     report = qprof.report(record_through(qprof, route, *IN_PID_NAMESPACE, program, "reused_ids"))
     assert calls_of(report, "brief") == (5, 0)
-    assert len([row for row in report["threads"] if row["name"] == program.name[:15]]) == 6
+    assert len([row for row in report["threads"] if row["name"] == "brief"]) == 5
 
 
 @every_route

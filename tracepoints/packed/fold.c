@@ -113,7 +113,7 @@ static uint64_t lead_up_to_call(struct pass *pass)
 	uint64_t ticks = pass->now - pass->written_time;
 	pass->out = qp_packed_put_time(pass->out, ticks);
 	pass->written_time = pass->now;
-	return ticks;
+	return ticks % QP_PACKED_SHORT;
 }
 
 static void rewrite_enter(struct pass *pass, const uint8_t *at)

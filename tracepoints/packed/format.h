@@ -102,17 +102,18 @@ static inline uint8_t *qp_packed_put_advance(uint8_t *at, uint64_t ticks)
 	return at + (ticks >= QP_PACKED_SHORT ? 2 : 0);
 }
 
+/* For this and the next, `ticks` is below QP_PACKED_SHORT. */
 static inline uint8_t *qp_packed_put_enter(uint8_t *at, uint32_t code, uint64_t ticks)
 {
 	at[0] = code;
 	at[1] = code >> 8;
-	at[2] = QP_PACKED_DIGIT | (ticks & 63);
+	at[2] = QP_PACKED_DIGIT | ticks;
 	return at + 3;
 }
 
 static inline uint8_t *qp_packed_put_exit(uint8_t *at, uint64_t ticks)
 {
-	*at = QP_PACKED_DIGIT | (ticks & 63);
+	*at = QP_PACKED_DIGIT | ticks;
 	return at + 1;
 }
 
