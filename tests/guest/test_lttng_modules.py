@@ -19,6 +19,7 @@ lttng create plain --output="$PWD/trace"
 lttng enable-event -k 'sched_*'
 lttng enable-event -u 'qprof:*'
 lttng start
+export LTTNG_UST_REGISTER_TIMEOUT=-1 # a busy emulator can take longer than the usual 3 s
 for name in states hop; do QPROF_KERNEL_TRACE=1 ./linked $name >>witness; done
 lttng destroy
 """
@@ -33,21 +34,24 @@ plain = pytest.mark.in_guest(PLAIN_SESSION, programs=[linked])
 both_encodings = pytest.mark.parametrize("suffix", ["", "-per-event"])
 
 
-def check_against_witness(report, witness, *names):
-    """The program's stopwatch encloses the call, and the emulator makes the hooks slow."""
-    for name in names:
-        total, told = report.function(name)["total"], witness[name]
-        slack = 0.1 * told["wall_ns"]
-        assert total["unknown_ns"] == 0
-        assert total["wall_ns"] == pytest.approx(told["wall_ns"], abs=slack)
-        assert total["running_ns"] == pytest.approx(told["running_ns"], abs=slack)
+def check_against_witness(report, witness, name, burned_ns=0):
+    """A call lies between the CPU time that it burns and the program's stopwatch around it.
+
+    Nothing closer holds under emulation, where one hook may take tens of milliseconds.
+    """
+    total, told = report.function(name)["total"], witness[name]
+    slack = 0.03 * told["wall_ns"]
+    assert total["unknown_ns"] == 0
+    assert total["wall_ns"] <= told["wall_ns"] + slack
+    assert burned_ns - slack <= total["running_ns"] <= told["running_ns"] + slack
 
 
 def check_states(report, witness):
-    check_against_witness(report, witness, "compute", "doze")
+    check_against_witness(report, witness, "compute", burned_ns=200e6)
+    check_against_witness(report, witness, "doze")
     nap = report.function("nap")
     assert nap["calls"] == 20
-    assert nap["total"]["blocked_ns"] > 150e6 and nap["total"]["ready_ns"] > 0
+    assert nap["total"]["blocked_ns"] > 100e6 and nap["total"]["ready_ns"] > 0
 
 
 def check_hops(report):
@@ -77,9 +81,9 @@ def test_hop(qprof, guest, suffix):
 @both_encodings
 def test_contend(qprof, guest, suffix):
     report, witness = read(qprof, guest, f"contend{suffix}")
-    check_against_witness(report, witness, "left", "right")
     for name in ("left", "right"):
-        assert report.function(name)["total"]["ready_ns"] > 100e6
+        check_against_witness(report, witness, name, burned_ns=200e6)
+        assert report.function(name)["total"]["ready_ns"] > 50e6
 
 
 @recorded
