@@ -127,7 +127,7 @@ static void add_call_details(struct qp_slice *slice, const struct qp_call *call)
 	if (call->migrations)
 		add_detail(slice, "migrations", (int64_t)call->migrations);
 	if (!call->complete)
-		add_detail(slice, "incomplete", 1);
+		add_detail(slice, call->estimated ? "estimated" : "incomplete", 1);
 }
 
 static void on_enter(void *data, const struct qp_call *call)
