@@ -5,6 +5,9 @@
 #include "analyzer/input/message.h"
 #include "analyzer/input/streams.h"
 
+/* A prime, so that aligned addresses spread. */
+#define RECENT_LAYOUTS 127
+
 struct producer {
 	uint64_t id, watermark_ns;
 };
@@ -13,7 +16,8 @@ struct qp_host {
 	struct qp_model *model;
 	struct qp_address_map *addresses;
 	struct qp_streams streams;
-	GHashTable *layouts; /* event class to layout */
+	GHashTable *layouts;                                  /* event class to layout */
+	const struct qp_event_layout *recent[RECENT_LAYOUTS]; /* by the class's address */
 	GArray *producers;
 	bool finished;
 	void *states[]; /* by dialect */
@@ -81,11 +85,15 @@ void qp_host_set_watermark(struct qp_host *host, uint64_t producer, uint64_t tim
 static const struct qp_event_layout *layout_of(struct qp_host *host, const bt_event *event)
 {
 	const bt_event_class *class = bt_event_borrow_class_const(event);
+	const struct qp_event_layout **recent = &host->recent[(uintptr_t) class % RECENT_LAYOUTS];
+	if (G_LIKELY(*recent && (*recent)->event_class == class))
+		return *recent;
 	struct qp_event_layout *layout = g_hash_table_lookup(host->layouts, class);
-	if (G_UNLIKELY(!layout)) {
+	if (!layout) {
 		layout = qp_event_layout_create(class);
 		g_hash_table_insert(host->layouts, (gpointer) class, layout);
 	}
+	*recent = layout;
 	return layout;
 }
 

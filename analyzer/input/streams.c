@@ -22,6 +22,7 @@ void qp_streams_init(struct qp_streams *streams, struct qp_model *model)
 
 void qp_streams_deinit(struct qp_streams *streams)
 {
+	streams->latest = NULL;
 	g_clear_pointer(&streams->by_raw, g_hash_table_destroy);
 	g_clear_pointer(&streams->undecided, g_ptr_array_unref);
 	g_clear_pointer(&streams->end_gaps, g_array_unref);
@@ -63,12 +64,9 @@ static void align_clock(struct qp_streams *streams, struct qp_stream *stream,
 	streams->least_skew_ns = MIN(streams->least_skew_ns, stream->skew_ns);
 }
 
-struct qp_stream *qp_streams_get(struct qp_streams *streams, const bt_stream *raw)
+static struct qp_stream *add_stream(struct qp_streams *streams, const bt_stream *raw)
 {
-	struct qp_stream *stream = g_hash_table_lookup(streams->by_raw, raw);
-	if (stream)
-		return stream;
-	stream = g_new(struct qp_stream, 1);
+	struct qp_stream *stream = g_new(struct qp_stream, 1);
 	*stream = (struct qp_stream){ .raw = raw, .cpu = QP_NO_CPU };
 	bt_stream_get_ref(raw);
 	g_hash_table_insert(streams->by_raw, (gpointer)raw, stream);
@@ -88,6 +86,15 @@ struct qp_stream *qp_streams_get(struct qp_streams *streams, const bt_stream *ra
 	    !streams->first_event_ns)
 		g_ptr_array_add(streams->undecided, stream);
 	return stream;
+}
+
+struct qp_stream *qp_streams_get(struct qp_streams *streams, const bt_stream *raw)
+{
+	if (streams->latest && streams->latest->raw == raw)
+		return streams->latest;
+	struct qp_stream *stream = g_hash_table_lookup(streams->by_raw, raw);
+	streams->latest = stream ? stream : add_stream(streams, raw);
+	return streams->latest;
 }
 
 static void add_gap(struct qp_streams *streams, const struct qp_stream *stream, uint64_t begin_ns,
@@ -175,6 +182,7 @@ void qp_streams_end(struct qp_streams *streams, struct qp_stream *stream, bool b
 	}
 	streams->late_count -= has_role(stream, QP_ROLE_WATERMARK);
 	g_ptr_array_remove_fast(streams->undecided, stream);
+	streams->latest = NULL;
 	g_hash_table_remove(streams->by_raw, stream->raw);
 }
 

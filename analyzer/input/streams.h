@@ -14,6 +14,7 @@ struct qp_stream {
 struct qp_streams {
 	struct qp_model *model;
 	GHashTable *by_raw;
+	struct qp_stream *latest; /* that was looked up, or NULL */
 	bool has_clock;
 	int64_t clock_offset_ns; /* the first stream's, which all take */
 	int64_t least_skew_ns;

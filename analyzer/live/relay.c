@@ -8,13 +8,13 @@
 #define DEFAULT_LIVE_PORT "5344"
 /* Past this many, the oldest are forgotten. */
 #define MAX_ENDED_SESSIONS 32
+#define REOPEN_US (2 * G_TIME_SPAN_SECOND)
 
 struct qp_relay {
 	const bt_component_class_source *class;
 	char *address;        /* net://RELAY:PORT */
 	char *host, *session; /* patterns */
 	GPtrArray *sessions;
-	GHashTable *listed;  /* HOST/SESSION of those that were opened and are still listed */
 	GPtrArray *warnings; /* of the last discovery */
 };
 
@@ -51,7 +51,6 @@ struct qp_relay *qp_relay_create(const char *url, GError **error)
 		.host = part_or(match, "host", "*"),
 		.session = part_or(match, "session", "*"),
 		.sessions = g_ptr_array_new_with_free_func((GDestroyNotify)qp_session_close),
-		.listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
 	};
 	return relay;
@@ -62,7 +61,6 @@ void qp_relay_destroy(struct qp_relay *relay)
 	if (!relay)
 		return;
 	g_ptr_array_unref(relay->warnings);
-	g_hash_table_destroy(relay->listed);
 	g_ptr_array_unref(relay->sessions);
 	g_free(relay->session);
 	g_free(relay->host);
@@ -83,31 +81,35 @@ static uint64_t count_of(const bt_value *map, const char *key)
 							    : 0;
 }
 
-static void consider(struct qp_relay *relay, const bt_value *entry, GHashTable *listed)
+/* A name that is still listed some time after its end is a new session, or worth another try. */
+static bool is_followed(const struct qp_relay *relay, const char *host, const char *name)
+{
+	QP_FOR_EACH(const struct qp_session, session, relay->sessions)
+		if (g_str_equal(session->host, host) && g_str_equal(session->name, name) &&
+		    (session->source || g_get_monotonic_time() < session->ended_us + REOPEN_US))
+			return true;
+	return false;
+}
+
+static void consider(struct qp_relay *relay, const bt_value *entry)
 {
 	const char *host = text_of(entry, "target-hostname");
 	const char *name = text_of(entry, "session-name");
 	if (!g_pattern_match_simple(relay->host, host) ||
-	    !g_pattern_match_simple(relay->session, name))
+	    !g_pattern_match_simple(relay->session, name) || is_followed(relay, host, name))
 		return;
-	g_autofree char *key = g_strconcat(host, "/", name, NULL);
-	if (g_hash_table_contains(relay->listed, key)) {
-		g_hash_table_add(listed, g_steal_pointer(&key));
-	} else if (!count_of(entry, "timer-us")) {
+	const char *obstacle = NULL;
+	if (!count_of(entry, "timer-us"))
+		obstacle =
+			"is not live: make it with 'lttng create --live', or 'qprof record --url'";
+	else if (count_of(entry, "client-count"))
+		obstacle = "has a viewer already, and LTTng allows one. Waiting for it to leave";
+	if (obstacle)
 		g_ptr_array_add(relay->warnings,
-				g_strdup_printf("The session %s is not live: make it with 'lttng "
-						"create --live', or 'qprof record --url'.",
-						key));
-	} else if (count_of(entry, "client-count")) {
-		g_ptr_array_add(relay->warnings,
-				g_strdup_printf("The session %s has a viewer already, and LTTng "
-						"allows one. Waiting for it to leave.",
-						key));
-	} else {
+				g_strdup_printf("The session %s of %s %s.", name, host, obstacle));
+	else
 		g_ptr_array_add(relay->sessions,
 				qp_session_open(relay->class, relay->address, host, name));
-		g_hash_table_add(listed, g_steal_pointer(&key));
-	}
 }
 
 static void forget_old_sessions(GPtrArray *sessions)
@@ -136,12 +138,9 @@ bool qp_relay_discover(struct qp_relay *relay, GError **error)
 			       "--live-port=tcp://0.0.0.0:" DEFAULT_LIVE_PORT,
 			       relay->address);
 	}
-	GHashTable *listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (uint64_t i = 0; i < bt_value_array_get_length(entries); i++)
-		consider(relay, bt_value_array_borrow_element_by_index_const(entries, i), listed);
+		consider(relay, bt_value_array_borrow_element_by_index_const(entries, i));
 	bt_value_put_ref(entries);
-	g_hash_table_destroy(relay->listed);
-	relay->listed = listed;
 	forget_old_sessions(relay->sessions);
 	return true;
 }

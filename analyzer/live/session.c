@@ -1,6 +1,7 @@
 #include "analyzer/live/session.h"
 
 #include "analyzer/traces/babeltrace.h"
+#include "common/duration.h"
 #include "common/loops.h"
 
 static void prepare(void *data, struct qp_model *model)
@@ -19,6 +20,8 @@ struct qp_session *qp_session_open(const bt_component_class_source *class, const
 		.input = qp_input_create(NULL, prepare, session),
 		.tallies = g_ptr_array_new_with_free_func((GDestroyNotify)qp_tally_destroy),
 		.advanced_us = g_get_monotonic_time(),
+		.least_delay_ns = INT64_MAX,
+		.ended_us = g_get_monotonic_time(),
 	};
 	g_autofree char *url = g_strdup_printf("%s/host/%s/%s", relay, host, name);
 	g_autoptr(GError) error = NULL;
@@ -32,6 +35,7 @@ static void end(struct qp_session *session)
 {
 	qp_input_finish(session->input);
 	g_clear_pointer(&session->source, qp_source_close);
+	session->ended_us = g_get_monotonic_time();
 }
 
 void qp_session_close(struct qp_session *session)
@@ -63,6 +67,20 @@ bool qp_session_read(struct qp_session *session, int64_t limit_us)
 	return false;
 }
 
+static void measure_progress(struct qp_session *session, struct qp_live_session *row)
+{
+	int64_t now_us = g_get_monotonic_time();
+	if (row->end_ns > session->end_ns)
+		session->advanced_us = now_us;
+	session->end_ns = row->end_ns;
+	row->advanced_us = session->advanced_us;
+	if (!row->end_ns || row->ended)
+		return;
+	int64_t delay_ns = now_us * (int64_t)QP_US - (int64_t)MIN(row->end_ns, INT64_MAX);
+	session->least_delay_ns = MIN(session->least_delay_ns, delay_ns);
+	row->behind_ns = (uint64_t)delay_ns - (uint64_t)session->least_delay_ns;
+}
+
 void qp_session_add(struct qp_session *session, const struct qp_tally_target *target)
 {
 	struct qp_snapshot *snapshot = target->snapshot;
@@ -79,16 +97,13 @@ void qp_session_add(struct qp_session *session, const struct qp_tally_target *ta
 		row.begin_ns = row.begin_ns ? row.begin_ns : facts->begin_ns;
 		row.end_ns = MAX(row.end_ns, MAX(facts->end_ns, facts->begin_ns));
 	}
-	if (row.end_ns > session->end_ns)
-		session->advanced_us = g_get_monotonic_time();
-	session->end_ns = row.end_ns;
-	row.advanced_us = session->advanced_us;
+	measure_progress(session, &row);
 	g_array_append_val(snapshot->sessions, row);
 
 	QP_FOR_EACH(struct qp_tally, tally, session->tallies)
 		qp_tally_add(tally, target);
 	if (session->failure)
 		g_ptr_array_add(snapshot->warnings,
-				g_strdup_printf("The session %s of %s cannot be followed: %s.",
+				g_strdup_printf("The session %s of %s broke off: %s.",
 						session->name, session->host, session->failure));
 }

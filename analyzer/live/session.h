@@ -12,6 +12,8 @@ struct qp_session {
 	char *failure;            /* why it broke off, or NULL */
 	uint64_t end_ns;
 	int64_t advanced_us;
+	int64_t least_delay_ns; /* between two clocks, so only its changes mean anything */
+	int64_t ended_us;
 };
 
 /* One that cannot be opened is born ended, with its failure. */

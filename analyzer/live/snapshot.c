@@ -92,12 +92,13 @@ static json_t *thread_to_json(const void *element)
 static json_t *session_to_json(const void *element)
 {
 	const struct qp_live_session *session = element;
-	return json_pack("{so so so ss so so so sb}", "host", qp_json_text(session->host), "name",
-			 qp_json_text(session->name), "command", qp_json_text(session->command),
-			 "scheduler", qp_scheduler_name(session->scheduler), "lost_events",
+	return json_pack("{so so so ss so so so so sb}", "host", qp_json_text(session->host),
+			 "name", qp_json_text(session->name), "command",
+			 qp_json_text(session->command), "scheduler",
+			 qp_scheduler_name(session->scheduler), "lost_events",
 			 qp_json_count(session->lost_events), "begin_ns",
 			 qp_json_count(session->begin_ns), "end_ns", qp_json_count(session->end_ns),
-			 "ended", session->ended);
+			 "behind_ns", qp_json_count(session->behind_ns), "ended", session->ended);
 }
 
 static json_t *list_to_json(GArray *array, json_t *(*convert)(const void *element))

@@ -37,6 +37,7 @@ struct qp_live_session {
 	enum qp_scheduler scheduler;
 	uint64_t lost_events;
 	uint64_t begin_ns, end_ns; /* of what was accounted, on its host's clock; 0 at first */
+	uint64_t behind_ns;        /* how much later its events are read than they were at best */
 	bool ended;
 	int64_t advanced_us; /* g_get_monotonic_time() when `end_ns` last grew */
 };

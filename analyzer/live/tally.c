@@ -14,6 +14,7 @@
 struct history {
 	struct qp_live_figures readings[SLOTS];
 	uint64_t open;                 /* a function's calls */
+	bool has_recorded_call;        /* not only samples of the function */
 	struct qp_function *innermost; /* a thread's */
 	uint64_t untold_ns;            /* since the model last heard of the thread */
 };
@@ -125,6 +126,7 @@ static void read_open_call(void *data, const struct qp_call *call)
 	struct history *function = history_of(tally->functions, call->function);
 	struct qp_live_figures *figures = &function->readings[tally->now];
 	function->open++;
+	function->has_recorded_call |= !call->estimated;
 	qp_times_add(&figures->total, &call->counted);
 	qp_times_add(&figures->self, &call->self);
 	if (call->outermost) {
@@ -180,27 +182,31 @@ static void add_thread(struct qp_tally *tally, const struct qp_thread *thread,
 	g_array_append_val(snapshot->threads, row);
 }
 
-/* A system-wide source names every thread; those of the profiled processes are what matters. */
-static GPtrArray *shown_threads(struct qp_model *model)
+static bool is_profiled(const struct qp_thread *thread)
 {
-	g_autoptr(GPtrArray) listed = qp_model_listed_threads(model);
-	g_autoptr(GHashTable) profiled = g_hash_table_new(NULL, NULL);
-	QP_FOR_EACH(const struct qp_thread, thread, listed)
-		if (thread->has_calls)
-			g_hash_table_add(profiled, GINT_TO_POINTER(thread->pid));
-	const char *command = qp_model_facts(model)->command;
-	bool shows_all = !g_hash_table_size(profiled) && !command;
+	return thread->has_calls || thread->sampled;
+}
+
+/* The scheduler names every thread; where a command was recorded, only its own matter. */
+static GPtrArray *shown_threads(const struct qp_tally *tally)
+{
 	GPtrArray *shown = g_ptr_array_new();
-	QP_FOR_EACH(struct qp_thread, thread, listed)
-		if (shows_all || thread->has_calls ||
-		    (thread->pid && g_hash_table_contains(profiled, GINT_TO_POINTER(thread->pid))))
+	g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(tally->model))
+		if (is_profiled(thread) && thread->pid && !thread->ended)
+			g_hash_table_add(pids, GINT_TO_POINTER(thread->pid));
+	bool shows_all = !qp_model_facts(tally->model)->command;
+	QP_FOR_EACH(struct qp_thread, thread, qp_model_threads(tally->model))
+		if (is_profiled(thread) || g_hash_table_contains(tally->threads, thread) ||
+		    g_hash_table_contains(pids, GINT_TO_POINTER(thread->pid)) ||
+		    (shows_all && qp_thread_is_listed(thread)))
 			g_ptr_array_add(shown, thread);
 	return shown;
 }
 
 static void add_threads(struct qp_tally *tally, const struct qp_tally_target *target)
 {
-	g_autoptr(GPtrArray) threads = shown_threads(tally->model);
+	g_autoptr(GPtrArray) threads = shown_threads(tally);
 	unsigned ended = 0;
 	QP_FOR_EACH(const struct qp_thread, thread, threads)
 		ended += thread->ended;
@@ -210,6 +216,7 @@ static void add_threads(struct qp_tally *tally, const struct qp_tally_target *ta
 		else
 			add_thread(tally, thread, target);
 	}
+	qp_model_forget_threads(tally->model, tally->threads);
 }
 
 static void add_figures(struct qp_live_figures *sum, const struct qp_live_figures *more)
@@ -254,7 +261,8 @@ static void add_functions(struct qp_tally *tally, const struct qp_tally_target *
 		struct qp_live_function *row = row_of(target, function);
 		struct qp_live_figures rate = rate_of(tally, history);
 		row->open += history->open;
-		row->estimated |= qp_figures_are_estimated(&function->figures);
+		row->estimated |=
+			qp_figures_are_estimated(&function->figures) && !history->has_recorded_call;
 		row->max_ns = MAX(row->max_ns, function->figures.durations.max_ns);
 		add_figures(&row->sum, &history->readings[tally->now]);
 		add_figures(&row->rate, &rate);

@@ -7,6 +7,7 @@
 
 #define QP_MAX_NESTED_INTERRUPTS 8
 
+/* Whatever keeps a pointer to one must be known to forgetting.c. */
 struct qp_task {
 	struct qp_thread thread; /* first, so that one pointer serves as the other */
 	uint64_t since_ns;       /* the start of its present state */

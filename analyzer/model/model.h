@@ -97,3 +97,8 @@ struct qp_thread;
 void qp_model_visit_open_calls(struct qp_model *model,
 			       void (*visit)(void *data, const struct qp_call *call), void *data);
 struct qp_times qp_model_thread_times(const struct qp_model *model, const struct qp_thread *thread);
+/*
+ * For a model with no observer that is fed for days: frees the threads that ended some time ago,
+ * but for those that are keys of `wanted`. The others get new indexes.
+ */
+void qp_model_forget_threads(struct qp_model *model, GHashTable *wanted);

@@ -40,8 +40,8 @@ static const char *const help[] = {
 	"w             write the figures to a JSON file",
 	"q             quit: an attached process runs on, a launched one is ended",
 	"",
-	"Running is on a CPU, Ready is waiting for one, Blocked is waiting for anything else.",
-	"Total always includes callees, and Max is since the start. ~ marks sampled times.",
+	"Running: on a CPU. Ready: waiting for one. Blocked: waiting for anything else.",
+	"Total always includes callees. Max is since the start. ~ marks sampled times.",
 };
 
 static const struct qp_snapshot *shown_snapshot(const struct screen *screen)

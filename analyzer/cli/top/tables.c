@@ -6,7 +6,8 @@
 #include "common/text.h"
 
 #define FIELD_COUNT (QP_TOP_NAME + 1)
-#define LEAST_NAME_WIDTH 18
+#define USUAL_NAME_WIDTH 18
+#define LEAST_NAME_WIDTH 10
 #define LARGEST_PLAIN_COUNT 999999
 #define SORT_MARK "*"
 
@@ -137,7 +138,8 @@ static bool has_unknown_time(const struct qp_top_table *table)
 
 static void choose_columns(struct qp_top_table *table, unsigned width)
 {
-	int room = width ? (int)width - LEAST_NAME_WIDTH : G_MAXINT;
+	int room = width ? (int)width - CLAMP((int)width / 4, LEAST_NAME_WIDTH, USUAL_NAME_WIDTH)
+			 : G_MAXINT;
 	table->shows[QP_TOP_NAME] = table->shows[table->view.sort] = true;
 	room -= columns[table->view.sort].width + 1;
 	for (size_t i = 0; i < G_N_ELEMENTS(by_importance); i++) {

@@ -180,13 +180,17 @@ char *qp_watch_heading(const struct qp_watch *watch)
 	guint count = watch->snapshot->sessions->len;
 	enum qp_scheduler weakest = QP_SCHEDULER_LTTNG;
 	uint64_t longest_ns = 0;
+	uint64_t behind_ns = 0;
 	for (guint i = 0; i < count; i++) {
 		const struct qp_live_session *session = session_at(watch, i);
 		weakest = session->end_ns ? MIN(weakest, session->scheduler) : weakest;
 		longest_ns = MAX(longest_ns, session->end_ns - session->begin_ns);
+		behind_ns = MAX(behind_ns, session->behind_ns);
 	}
 	append_state(text, watch);
 	text->str[0] = g_ascii_toupper(text->str[0]);
+	if (behind_ns > QP_SECOND)
+		g_string_append_printf(text, ", %s behind", qp_duration_format(behind_ns).text);
 	unsigned seconds = (unsigned)(longest_ns / QP_SECOND);
 	if (longest_ns)
 		g_string_append_printf(text, "  %u:%02u  scheduler: %s", seconds / 60, seconds % 60,
@@ -196,7 +200,9 @@ char *qp_watch_heading(const struct qp_watch *watch)
 	const struct qp_live_session *only = count == 1 ? session_at(watch, 0) : NULL;
 	if (only && (watch->url || watch->request.target))
 		g_string_append_printf(text, "  on %s", only->host);
-	if (only)
+	if (watch->request.system_wide)
+		g_string_append(text, "  the whole system");
+	else if (only && (only->command || watch->url))
 		g_string_append_printf(text, "  %s", only->command ? only->command : only->name);
 	else if (watch->url)
 		g_string_append_printf(text, "  %s", watch->url);
