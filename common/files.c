@@ -18,7 +18,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 bool qp_remove_tree(const char *path)
 {
-	return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0;
+	return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0;
 }
 
 uint64_t qp_free_bytes(const char *path)

@@ -6,7 +6,7 @@
 #define QP_KIB UINT64_C(1024)
 #define QP_MIB (1024 * QP_KIB)
 
-/* Follows no link and enters no other file system. Sets errno. */
+/* Follows no link. Sets errno. */
 bool qp_remove_tree(const char *path);
 /* UINT64_MAX if the file system does not tell. */
 uint64_t qp_free_bytes(const char *path);

@@ -118,8 +118,11 @@ def test_self_source(qprof, guest, name, functions):
     witness = parse_witness(guest.read(f"{name}.witness"))
     for function in functions.split():
         total, told = report.function(function)["total"], witness[function]
-        for key in ("wall_ns", "running_ns"):
-            assert total[key] == pytest.approx(told[key], abs=0.03 * told["wall_ns"])
+        # The stopwatch also covers a thread's first hook, which the emulator makes slow.
+        outside = told["wall_ns"] - total["wall_ns"]
+        assert -1e6 < outside < 0.25 * told["wall_ns"]
+        slack = 0.03 * told["wall_ns"]
+        assert -slack < told["running_ns"] - total["running_ns"] < slack + outside
 
 
 @no_privileges

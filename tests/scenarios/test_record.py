@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support import build_program, isolation, wait_until
+from support import build_program, isolation, need, wait_until
 from support.control import Controlled, order, service_pid
 from support.processes import finish
 
@@ -173,6 +173,22 @@ def test_an_empty_folder_and_an_odd_path(qprof, service):
     for path in ("empty/", "new/prises de vue/é 'x'"):
         qprof.run("record", "-o", path, *QUICK, "--", service, 4)
         assert qprof.report(path).function("request")["calls"] == 4
+
+
+def test_recordings_are_replaced_on_an_overlay(qprof):
+    """As in a container. There a file and its folder can be on different devices."""
+    isolation.need_namespaces()
+    script = """
+        mkdir lower top merged && mount -t tmpfs tmpfs top && mkdir top/upper top/work
+        mount -t overlay -o lowerdir=lower,upperdir=top/upper,workdir=top/work,xino=off \\
+            overlay merged || exit 77
+        cd merged && export TMPDIR=$PWD
+        for _ in 1 2 3 4; do "$0" record --scheduler none -- true || exit; done
+        ls -A
+    """
+    done = qprof.execute("unshare", "--mount", "sh", "-c", script, qprof.path, status=None)
+    need(done.returncode != 77, "overlayfs")
+    assert done.stdout.split() == ["qprof.data", "qprof.data.old"], done.stderr
 
 
 def test_an_unwritable_folder(plain_user):
