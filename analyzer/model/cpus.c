@@ -44,6 +44,9 @@ void qp_cpus_enter_interrupt(struct qp_model *model, const struct qp_record *rec
 {
 	struct qp_cpu *cpu = qp_cpus_get(model, record->cpu);
 	model->facts.has_interrupts = true;
+	model->has_timer_interrupts |= record->interrupt.context == QP_CONTEXT_TIMER;
+	model->has_other_interrupts |= record->interrupt.context == QP_CONTEXT_IRQ ||
+				       record->interrupt.context == QP_CONTEXT_SOFTIRQ;
 	if (!cpu || cpu->interrupt_depth == QP_MAX_NESTED_INTERRUPTS ||
 	    record->time_ns < cpu->scheduler_gap_until_ns)
 		return;
@@ -100,7 +103,8 @@ struct qp_wake qp_cpus_find_waker(struct qp_model *model, const struct qp_record
 			wake.context = QP_CONTEXT_IRQ;
 			return wake;
 		}
-		if (model->facts.has_interrupts)
+		/* With one kind of interrupt left out of the trace, it could still be that kind. */
+		if (model->has_timer_interrupts && model->has_other_interrupts)
 			wake.context = QP_CONTEXT_THREAD;
 		wake.waker = &waker->thread;
 		if (model->audience.wants_spans) {

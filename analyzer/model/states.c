@@ -196,9 +196,12 @@ static enum qp_migration_cause find_cause(const struct qp_model *model, const st
 void qp_states_migrate(struct qp_model *model, const struct qp_record *record)
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);
-	if (task && record->migrate.from_cpu != record->migrate.to_cpu)
-		task->migration_cause =
-			find_cause(model, task, qp_cpus_occupant(model, record->cpu));
+	if (!task || record->migrate.from_cpu == record->migrate.to_cpu)
+		return;
+	task->migration_cause = find_cause(model, task, qp_cpus_occupant(model, record->cpu));
+	struct qp_requeue requeue = { &task->thread, record->time_ns, record->migrate.from_cpu,
+				      record->migrate.to_cpu, task->migration_cause };
+	QP_TELL(&model->audience, on_requeue, &requeue);
 }
 
 void qp_states_observe(struct qp_model *model, const struct qp_record *record)

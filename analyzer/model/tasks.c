@@ -43,6 +43,12 @@ const struct qp_stack *qp_thread_stack(const struct qp_thread *thread)
 	return callstack ? qp_callstack_stack(callstack) : NULL;
 }
 
+uint64_t qp_thread_fiber(const struct qp_thread *thread)
+{
+	const struct qp_task *task = (const struct qp_task *)thread;
+	return task->callstack ? task->callstack->fiber : 0;
+}
+
 static GHashTable *table_of(struct qp_model *model, uint64_t pid_ns)
 {
 	if (!pid_ns || pid_ns == model->facts.scheduler_pid_ns)

@@ -42,3 +42,5 @@ static inline bool qp_thread_is_listed(const struct qp_thread *thread)
 /* Its open calls or, with none, its latest sample. In an observer, right only for the threads that
  * the callback names. */
 const struct qp_stack *qp_thread_stack(const struct qp_thread *thread);
+/* The fiber that those calls are on; 0 is its own stack. */
+uint64_t qp_thread_fiber(const struct qp_thread *thread);

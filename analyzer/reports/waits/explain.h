@@ -1,0 +1,62 @@
+/* Follows a thread's waits through a history, until each nanosecond has a cause. */
+#pragma once
+#include "analyzer/reports/waits/history.h"
+
+#define QP_MAX_SEGMENTS 1000
+
+/* All the time that one thread spent in one way at one place, for the same waiters. */
+struct qp_link {
+	struct qp_link
+		*waiter; /* the QP_CAUSE_WAIT that this explains; NULL for the call's thread */
+	enum qp_cause_kind kind;
+	enum qp_state state;
+	const struct qp_thread *thread;
+	const struct qp_stack *stack;
+	/* Who ended the wait, or had the CPU; else NULL. See qp_ending for QP_CAUSE_BLOCKED. */
+	const struct qp_thread *other;
+	const struct qp_stack *other_stack;
+	const char *syscall, *device; /* or NULL */
+	int32_t cpu;                  /* that it waited for, or QP_NO_CPU */
+	int32_t priority, other_priority;
+
+	/* The waiter that outranks the thread that had the CPU, if this is a priority inversion. */
+	const struct qp_link *inverted;
+	uint32_t depth; /* waiters above it */
+	uint64_t ns;
+	uint64_t stretches, last_end_ns;
+	GPtrArray *links; /* of a QP_CAUSE_WAIT, longest first; their times add up to its own */
+};
+
+/* The ends of chains that blame the same code in the same way. */
+struct qp_cause {
+	enum qp_cause_kind kind;
+	const struct qp_thread *thread;
+	const struct qp_stack *stack;
+	const char *syscall, *device;
+
+	uint64_t ns, inverted_ns;
+	const struct qp_link *longest;
+};
+
+struct qp_segment {
+	struct qp_interval during;
+	const struct qp_link *link;
+};
+
+struct qp_explanation {
+	uint64_t wall_ns;
+	GPtrArray *links;  /* of the call's own thread, longest first */
+	GPtrArray *causes; /* longest first; they add up to wall_ns */
+	GArray *segments;  /* the longest QP_MAX_SEGMENTS, by depth and time */
+	/* The longest inverted link, if inversions took a tenth of the time or more; else NULL. */
+	const struct qp_link *inversion;
+	uint64_t inverted_ns;
+	GPtrArray *all_links; /* private */
+};
+
+/* The result points into the history's model, and not into the history. */
+struct qp_explanation *qp_explain(const struct qp_history *history, const struct qp_thread *thread,
+				  uint64_t fiber, struct qp_interval during);
+void qp_explanation_destroy(struct qp_explanation *explanation);
+typedef struct qp_explanation qp_explanation;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_explanation, qp_explanation_destroy)

@@ -1,0 +1,18 @@
+/* The answer of `qprof why`, as text, CSV or JSON. */
+#pragma once
+#include "analyzer/reports/view.h"
+#include "analyzer/reports/waits/calls.h"
+#include "analyzer/reports/waits/explain.h"
+
+struct qp_why {
+	const struct qp_profile *profile;
+	const struct qp_row *row;
+	struct qp_findings findings; /* its median may be missing */
+	const struct qp_explanation *explanation;
+};
+
+/* All but "schema". Returns a new reference. */
+json_t *qp_why_json(const struct qp_why *why);
+/* `limit` is of causes and of the links below one wait; 0 shows even the smallest. */
+void qp_why_print_text(const struct qp_why *why, size_t limit, FILE *out);
+void qp_why_print_csv(const struct qp_why *why, FILE *out);

@@ -1,0 +1,242 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/reports/waits/words.h"
+#include "common/duration.h"
+#include "common/text.h"
+
+/* Unless the limit is 0, what took less of the call than this is left out, but for a first few. */
+#define LEAST_PERMILLE 10
+#define LEAST_CAUSES 3
+#define MAX_INDENTS 8
+#define FIGURES_WIDTH 15
+
+struct page {
+	const struct qp_why *why;
+	size_t limit;
+	FILE *out;
+};
+
+static bool is_shown(const struct page *page, guint place, uint64_t ns, guint least_count)
+{
+	return !page->limit ||
+	       (place < page->limit &&
+		(place < least_count ||
+		 qp_permille(ns, page->why->explanation->wall_ns) >= LEAST_PERMILLE));
+}
+
+static void add_call(struct qp_table *table, const struct qp_found_call *call, const char *name)
+{
+	qp_table_add_row(table, call);
+	qp_table_add_number(table, (int64_t)qp_times_wall(&call->times));
+	qp_table_add_states(table, &call->times);
+	qp_table_add_number(table, (int64_t)call->migrations);
+	qp_table_add_text(table, name);
+}
+
+static void add_difference(struct qp_table *table, const struct qp_found_call *call,
+			   const struct qp_found_call *median)
+{
+	qp_table_add_row(table, NULL);
+	qp_table_add_number(table,
+			    (int64_t)(qp_times_wall(&call->times) - qp_times_wall(&median->times)));
+	for (int state = 0; state < QP_STATE_COUNT; state++)
+		qp_table_add_number(table,
+				    (int64_t)(call->times.ns[state] - median->times.ns[state]));
+	qp_table_add_number(table, (int64_t)(call->migrations - median->migrations));
+	qp_table_add_text(table, "difference");
+}
+
+static void print_comparison(const struct page *page)
+{
+	static const struct qp_column columns[] = {
+		{ NULL, "Wall", QP_COLUMN_DURATION, QP_ALWAYS },
+		QP_STATE_COLUMNS,
+		{ NULL, "Migr", QP_COLUMN_COUNT, QP_ALWAYS },
+		{ NULL, "Call", QP_COLUMN_TEXT, QP_ALWAYS },
+		{ 0 },
+	};
+	const struct qp_findings *findings = &page->why->findings;
+	g_autoptr(qp_table) table = qp_table_create(columns);
+	add_call(table, &findings->call,
+		 findings->count > 1 ? "this one" : "the only one, so also the median");
+	if (findings->median.thread && findings->count > 1) {
+		add_call(table, &findings->median, "the median one");
+		add_difference(table, &findings->call, &findings->median);
+	}
+	qp_table_print(table, QP_FORMAT_TEXT, 0, page->out);
+}
+
+static const struct qp_column cause_columns[] = {
+	{ "ns", "Time", QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "percent", "Share", QP_COLUMN_PERMILLE, QP_ALWAYS },
+	{ "kind", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "pid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "tid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "thread", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "stack", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "priority_inversion", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "text", "Cause", QP_COLUMN_TEXT, QP_ALWAYS },
+	{ 0 },
+};
+
+static void add_cause(struct qp_table *table, const struct qp_why *why,
+		      const struct qp_cause *cause)
+{
+	g_autofree char *stack = qp_stack_text(why->profile->symbolizer, cause->stack);
+	g_autofree char *text = qp_cause_text(why->profile->symbolizer, cause);
+	qp_table_add_row(table, cause);
+	qp_table_add_number(table, (int64_t)cause->ns);
+	qp_table_add_number(table, qp_permille(cause->ns, why->explanation->wall_ns));
+	qp_table_add_text(table, qp_cause_kind_name(cause->kind));
+	qp_table_add_number(table, cause->thread->pid);
+	qp_table_add_number(table, cause->thread->tid);
+	qp_table_add_text(table, cause->thread->name);
+	qp_table_add_text(table, stack);
+	qp_table_add_number(table, cause->inverted_ns > 0);
+	qp_table_add_text(table, text);
+}
+
+/* What was left out, by kind, so that many small causes of one kind still show. */
+static void add_rest(struct qp_table *table, const struct qp_explanation *explanation, guint first)
+{
+	uint64_t by_kind[QP_CAUSE_KIND_COUNT] = { 0 };
+	uint64_t ns = 0;
+	enum qp_cause_kind most = QP_CAUSE_UNKNOWN;
+	for (guint i = first; i < explanation->causes->len; i++) {
+		const struct qp_cause *cause = explanation->causes->pdata[i];
+		ns += cause->ns;
+		by_kind[cause->kind] += cause->ns;
+		if (by_kind[cause->kind] > by_kind[most])
+			most = cause->kind;
+	}
+	if (!ns)
+		return;
+	g_autofree char *text =
+		g_strdup_printf("%u more, led by %s; --limit 0 shows all",
+				explanation->causes->len - first, qp_cause_kind_name(most));
+	qp_table_add_row(table, NULL);
+	qp_table_add_number(table, (int64_t)ns);
+	qp_table_add_number(table, qp_permille(ns, explanation->wall_ns));
+	for (const struct qp_column *column = cause_columns + 2; !column->title; column++)
+		qp_table_add_blank(table);
+	qp_table_add_text(table, text);
+}
+
+static void print_causes(const struct page *page, enum qp_format format)
+{
+	const struct qp_explanation *explanation = page->why->explanation;
+	g_autoptr(qp_table) table = qp_table_create(cause_columns);
+	guint shown = 0;
+	QP_FOR_EACH(const struct qp_cause, cause, explanation->causes) {
+		if (!is_shown(page, shown, cause->ns, LEAST_CAUSES))
+			break;
+		add_cause(table, page->why, cause);
+		shown++;
+	}
+	add_rest(table, explanation, shown);
+	qp_table_print(table, format, 0, page->out);
+}
+
+void qp_why_print_csv(const struct qp_why *why, FILE *out)
+{
+	print_causes(&(struct page){ why, 0, out }, QP_FORMAT_CSV);
+}
+
+/* Folds the text to the terminal. `used` columns of its first line are taken. */
+static void print_hanging(const struct page *page, unsigned used, const char *text)
+{
+	g_autofree char *printable = qp_text_printable(text);
+	g_auto(GStrv) words = g_strsplit(printable, " ", -1);
+	unsigned limit = qp_output_width(page->out);
+	unsigned margin = used + 2;
+	for (char **word = words; *word; word++) {
+		unsigned width = (unsigned)g_utf8_strlen(*word, -1);
+		if (word != words) {
+			bool fits = !limit || used + 1 + width <= limit;
+			fprintf(page->out, "%c%*s", fits ? ' ' : '\n', fits ? 0 : (int)margin, "");
+			used = fits ? used + 1 : margin;
+		}
+		fputs(*word, page->out);
+		used += width;
+	}
+	fputc('\n', page->out);
+}
+
+static void print_stack(const struct page *page, unsigned indent, const struct qp_thread *thread,
+			const char *verb, const struct qp_stack *stack)
+{
+	if (!stack)
+		return;
+	g_autofree char *names = qp_stack_text(page->why->profile->symbolizer, stack);
+	g_autofree char *text = g_strdup_printf("%s %sin: %s", thread->name, verb, names);
+	fprintf(page->out, "%*s", (int)indent, "");
+	print_hanging(page, indent, text);
+}
+
+static void print_link(const struct page *page, const struct qp_link *link)
+{
+	g_autofree char *sentence = qp_link_text(link);
+	g_autoptr(GString) text = g_string_new(sentence);
+	if (link->stretches > 1 && link->state == QP_BLOCKED && !link->waiter)
+		g_string_append_printf(text, ", %" PRIu64 " times", link->stretches);
+	if (link->inverted)
+		g_string_append(text, ": priority inversion");
+	unsigned indent = 3 * MIN(link->depth, MAX_INDENTS);
+	fprintf(page->out, "%6s %5.1f%%  %*s", qp_duration_format(link->ns).text,
+		(double)qp_permille(link->ns, page->why->explanation->wall_ns) / 10, (int)indent,
+		link->depth ? "-> " : "");
+	print_hanging(page, FIGURES_WIDTH + indent, text->str);
+	indent += FIGURES_WIDTH + 4;
+	print_stack(page, indent, link->thread, "", link->stack);
+	if (link->other)
+		print_stack(page, indent, link->other,
+			    link->kind == QP_CAUSE_WAIT && link->state == QP_BLOCKED ? "woke it "
+										     : "",
+			    link->other_stack);
+}
+
+/* The longest goes on top. */
+static void push_links(const struct page *page, GPtrArray *pending, const GPtrArray *links)
+{
+	for (guint i = links ? links->len : 0; i--;)
+		if (is_shown(page, i, ((const struct qp_link *)links->pdata[i])->ns, 1))
+			g_ptr_array_add(pending, links->pdata[i]);
+}
+
+static void print_chain(const struct page *page)
+{
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	push_links(page, pending, page->why->explanation->links);
+	while (pending->len) {
+		const struct qp_link *link = g_ptr_array_steal_index(pending, pending->len - 1);
+		print_link(page, link);
+		push_links(page, pending, link->links);
+	}
+}
+
+/* Takes the sentences. */
+static void print_paragraphs(GPtrArray *sentences, const char *before, const char *after, FILE *out)
+{
+	QP_FOR_EACH(const char, sentence, sentences) {
+		fputs(before, out);
+		qp_print_paragraph(out, sentence);
+		fputs(after, out);
+	}
+	g_ptr_array_unref(sentences);
+}
+
+void qp_why_print_text(const struct qp_why *why, size_t limit, FILE *out)
+{
+	struct page page = { why, limit, out };
+	print_paragraphs(qp_why_summary(why), "", "\n", out);
+	print_comparison(&page);
+	if (why->explanation->causes->len) {
+		fputc('\n', out);
+		print_causes(&page, QP_FORMAT_TEXT);
+		fputc('\n', out);
+		qp_print_paragraph(out, "The chain (-> is what the awaited thread did meanwhile):");
+		print_chain(&page);
+	}
+	print_paragraphs(qp_why_notes(why), "\n", "", out);
+}

@@ -1,0 +1,25 @@
+/* An explanation in sentences. The caller frees each text and unrefs each list. */
+#pragma once
+#include "analyzer/reports/waits/why.h"
+
+/* "logger (274) was kept off CPU 0 by telemetry (275)" */
+char *qp_link_text(const struct qp_link *link);
+/* "preempted by telemetry (275) in compress_frame" */
+char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cause);
+
+/* What was asked about, and the answer in short. */
+GPtrArray *qp_why_summary(const struct qp_why *why);
+/* What this trace could not tell, and how to get it. */
+GPtrArray *qp_why_notes(const struct qp_why *why);
+/* The part of that which concerns the ends of all waits; NULL if nothing is missing. */
+const char *qp_missing_for_waits(const struct qp_facts *facts);
+
+static inline int64_t qp_permille(uint64_t part, uint64_t whole)
+{
+	return whole ? (int64_t)((double)part * 1000 / (double)whole + 0.5) : 0;
+}
+
+#define QP_MISSING_INTERRUPTS                                                                      \
+	"The trace lacks interrupt events, so a thread that woke another cannot be told from one " \
+	"that an interrupt happened to hit, and neither is blamed. Enable the kernel events "      \
+	"'irq_*' and 'timer_hrtimer_expire_*', or use 'qprof record'."
