@@ -56,6 +56,7 @@ void qp_cpus_enter_interrupt(struct qp_model *model, const struct qp_record *rec
 		.context = record->interrupt.context,
 		.number = record->interrupt.number,
 		.name = record->interrupt.name,
+		.while_idle = cpu->occupant_known && !cpu->occupant,
 		.nested = cpu->interrupt_depth > 0,
 		.begin_ns = record->time_ns,
 	};

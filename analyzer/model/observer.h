@@ -106,6 +106,8 @@ struct qp_requeue {
 	uint64_t time_ns;
 	int32_t from_cpu, to_cpu;
 	enum qp_migration_cause cause;
+	const struct qp_thread *occupant; /* of the old CPU; NULL: idle */
+	uint64_t occupied_since_ns;       /* `time_ns` if the occupant is not known */
 };
 
 /* Who had a CPU, from a switch-in on. Time that no span covers is unknown. */
@@ -122,7 +124,8 @@ struct qp_interrupt {
 	enum qp_context context;
 	int32_t number;
 	const char *name; /* or NULL */
-	bool nested;      /* inside another, which covers its time too */
+	bool while_idle;
+	bool nested; /* inside another, which covers its time too */
 	uint64_t begin_ns, end_ns;
 };
 

@@ -199,8 +199,17 @@ void qp_states_migrate(struct qp_model *model, const struct qp_record *record)
 	if (!task || record->migrate.from_cpu == record->migrate.to_cpu)
 		return;
 	task->migration_cause = find_cause(model, task, qp_cpus_occupant(model, record->cpu));
-	struct qp_requeue requeue = { &task->thread, record->time_ns, record->migrate.from_cpu,
-				      record->migrate.to_cpu, task->migration_cause };
+	const struct qp_cpu *from = qp_cpus_get(model, record->migrate.from_cpu);
+	struct qp_requeue requeue = {
+		.thread = &task->thread,
+		.time_ns = record->time_ns,
+		.from_cpu = record->migrate.from_cpu,
+		.to_cpu = record->migrate.to_cpu,
+		.cause = task->migration_cause,
+		.occupant = from ? (struct qp_thread *)from->occupant : NULL,
+		.occupied_since_ns =
+			from && from->occupant_known ? from->since_ns : record->time_ns,
+	};
 	QP_TELL(&model->audience, on_requeue, &requeue);
 }
 

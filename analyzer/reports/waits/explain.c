@@ -1,12 +1,12 @@
 /* Each step cuts a stretch of time into pieces and hands every piece on, so none is lost. */
-#include "analyzer/reports/waits/tally.h"
+#include "analyzer/reports/waits/ledger.h"
 
 /* A longer chain ends in the wait that it has reached. */
 #define MAX_CHAIN 1000
 
 struct walk {
 	const struct qp_history *history;
-	struct qp_tally tally;
+	struct qp_ledger ledger;
 	uint64_t fiber; /* of the call */
 	GArray *pending;
 };
@@ -25,7 +25,7 @@ static bool is_left(struct qp_interval rest)
 
 static void add(struct walk *walk, const struct qp_link *like, struct qp_interval during)
 {
-	struct qp_link *link = qp_tally_add(&walk->tally, like, during);
+	struct qp_link *link = qp_ledger_add(&walk->ledger, like, during);
 	struct lead lead = { link, link->other, during };
 	if (link->kind == QP_CAUSE_WAIT)
 		g_array_append_val(walk->pending, lead);
@@ -190,7 +190,7 @@ struct qp_explanation *qp_explain(const struct qp_history *history, const struct
 				  uint64_t fiber, struct qp_interval during)
 {
 	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct lead));
-	struct walk walk = { history, qp_tally_begin(during.end_ns - during.begin_ns), fiber,
+	struct walk walk = { history, qp_ledger_begin(during.end_ns - during.begin_ns), fiber,
 			     pending };
 	uint64_t known_ns = CLAMP(history->range.end_ns, during.begin_ns, during.end_ns);
 	struct lead lead = { NULL, thread, { during.begin_ns, known_ns } };
@@ -204,5 +204,5 @@ struct qp_explanation *qp_explain(const struct qp_history *history, const struct
 		g_array_set_size(pending, pending->len - 1);
 		follow(&walk, &lead);
 	}
-	return qp_tally_end(&walk.tally);
+	return qp_ledger_end(&walk.ledger);
 }

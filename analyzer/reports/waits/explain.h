@@ -21,7 +21,8 @@ struct qp_link {
 
 	/* The waiter that outranks the thread that had the CPU, if this is a priority inversion. */
 	const struct qp_link *inverted;
-	uint32_t depth; /* waiters above it */
+	bool with_callees; /* the blamed stack stands for deeper ones too */
+	uint32_t depth;    /* waiters above it */
 	uint64_t ns;
 	uint64_t stretches, last_end_ns;
 	GPtrArray *links; /* of a QP_CAUSE_WAIT, longest first; their times add up to its own */
@@ -57,6 +58,8 @@ struct qp_explanation {
 /* The result points into the history's model, and not into the history. */
 struct qp_explanation *qp_explain(const struct qp_history *history, const struct qp_thread *thread,
 				  uint64_t fiber, struct qp_interval during);
+/* A copy with no segments, in which a stack that was on a CPU for less time joins its caller. */
+struct qp_explanation *qp_explanation_coarsen(const struct qp_explanation *fine, uint64_t least_ns);
 void qp_explanation_destroy(struct qp_explanation *explanation);
 typedef struct qp_explanation qp_explanation;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_explanation, qp_explanation_destroy)

@@ -8,6 +8,8 @@
 /* Unless the limit is 0, what took less of the call than this is left out, but for a first few. */
 #define LEAST_PERMILLE 10
 #define LEAST_CAUSES 3
+/* If more than one such part would be left out, stacks are joined until each has one. */
+#define COARSE_PARTS 10
 #define MAX_INDENTS 8
 #define FIGURES_WIDTH 15
 
@@ -113,7 +115,7 @@ static void add_rest(struct qp_table *table, const struct qp_explanation *explan
 	if (!ns)
 		return;
 	g_autofree char *text =
-		g_strdup_printf("%u more, led by %s; --limit 0 shows all",
+		g_strdup_printf("%u smaller, chiefly %s; --limit 0 shows all",
 				explanation->causes->len - first, qp_cause_kind_name(most));
 	qp_table_add_row(table, NULL);
 	qp_table_add_number(table, (int64_t)ns);
@@ -180,6 +182,8 @@ static void print_link(const struct page *page, const struct qp_link *link)
 	g_autoptr(GString) text = g_string_new(sentence);
 	if (link->stretches > 1 && link->state == QP_BLOCKED && !link->waiter)
 		g_string_append_printf(text, ", %" PRIu64 " times", link->stretches);
+	if (link->with_callees)
+		g_string_append(text, ", here and in callees");
 	if (link->inverted)
 		g_string_append(text, ": priority inversion");
 	unsigned indent = 3 * MIN(link->depth, MAX_INDENTS);
@@ -226,8 +230,25 @@ static void print_paragraphs(GPtrArray *sentences, const char *before, const cha
 	g_ptr_array_unref(sentences);
 }
 
-void qp_why_print_text(const struct qp_why *why, size_t limit, FILE *out)
+static bool hides_much(const struct page *page)
 {
+	const struct qp_explanation *explanation = page->why->explanation;
+	uint64_t hidden_ns = 0;
+	for (guint i = 0; i < explanation->causes->len; i++) {
+		const struct qp_cause *cause = explanation->causes->pdata[i];
+		hidden_ns += is_shown(page, i, cause->ns, LEAST_CAUSES) ? 0 : cause->ns;
+	}
+	return hidden_ns > explanation->wall_ns / COARSE_PARTS;
+}
+
+void qp_why_print_text(const struct qp_why *exact, size_t limit, FILE *out)
+{
+	struct qp_why shown = *exact;
+	const struct qp_why *why = &shown;
+	g_autoptr(qp_explanation) coarse = NULL;
+	if (limit && hides_much(&(struct page){ exact, limit, out }))
+		shown.explanation = coarse = qp_explanation_coarsen(
+			exact->explanation, exact->explanation->wall_ns / COARSE_PARTS);
 	struct page page = { why, limit, out };
 	print_paragraphs(qp_why_summary(why), "", "\n", out);
 	print_comparison(&page);

@@ -5,11 +5,11 @@
 #include "common/duration.h"
 #include "common/futex.h"
 
+#define NOTABLE_PERMILLE 200
 #define NICE_0 20
 #define DEADLINE_PRIORITY (-101)
 
-/* " (read, irq 25 nvme0q1)", or nothing. */
-static void append_details(GString *text, const char *syscall, const char *device)
+void qp_append_details(GString *text, const char *syscall, const char *device)
 {
 	if (syscall && g_str_equal(syscall, QP_SYSCALL_FUTEX_LOCK))
 		syscall = "a lock";
@@ -81,7 +81,7 @@ char *qp_link_text(const struct qp_link *link)
 	else if (link->kind == QP_CAUSE_WAIT && link->syscall)
 		g_string_append_printf(text, ", in %s", link->syscall);
 	else
-		append_details(text, link->syscall, link->device);
+		qp_append_details(text, link->syscall, link->device);
 	return g_string_free(text, FALSE);
 }
 
@@ -93,6 +93,8 @@ static void append_place(GString *text, struct qp_symbolizer *symbolizer,
 	if (stack)
 		g_string_append_printf(text, " in %s",
 				       qp_symbolizer_name(symbolizer, stack->function));
+	else if (thread->has_calls)
+		g_string_append(text, " outside its recorded calls");
 }
 
 char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cause)
@@ -104,7 +106,7 @@ char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cau
 		[QP_CAUSE_PREEMPTED] = "preempted by",
 		[QP_CAUSE_TIMER] = "sleep or timeout of",
 		[QP_CAUSE_IO] = "I/O of",
-		[QP_CAUSE_INTERRUPT] = "interrupts, for",
+		[QP_CAUSE_INTERRUPT] = "interrupts delaying",
 		[QP_CAUSE_WAKEUP_LATENCY] = "wake-up latency of",
 		[QP_CAUSE_FIBER] = "another fiber of",
 		[QP_CAUSE_READY] = "no CPU for",
@@ -113,7 +115,9 @@ char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cau
 	GString *text = g_string_new(openings[cause->kind]);
 	g_string_append_c(text, ' ');
 	append_place(text, symbolizer, cause->thread, cause->stack);
-	append_details(text, cause->syscall, cause->device);
+	if (cause->longest->with_callees)
+		g_string_append(text, " and below");
+	qp_append_details(text, cause->syscall, cause->device);
 	return g_string_free(text, FALSE);
 }
 
@@ -141,12 +145,12 @@ static char *describe_call(const struct qp_why *why)
 	return g_string_free(text, FALSE);
 }
 
-static char *describe_top_cause(const struct qp_why *why)
+static char *describe_cause(const struct qp_why *why, const char *rank,
+			    const struct qp_cause *cause)
 {
-	const struct qp_cause *cause = why->explanation->causes->pdata[0];
 	g_autofree char *what = qp_cause_text(why->profile->symbolizer, cause);
 	GString *text = g_string_new(NULL);
-	g_string_printf(text, "Largest cause, %s (%.0f%%): %s", qp_duration_format(cause->ns).text,
+	g_string_printf(text, "%s, %s (%.0f%%): %s", rank, qp_duration_format(cause->ns).text,
 			100 * (double)cause->ns / (double)why->explanation->wall_ns, what);
 	const struct qp_link *link = cause->longest;
 	if (link->waiter && link->kind == QP_CAUSE_PREEMPTED) {
@@ -188,8 +192,12 @@ GPtrArray *qp_why_summary(const struct qp_why *why)
 {
 	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(sentences, describe_call(why));
-	if (why->explanation->causes->len)
-		g_ptr_array_add(sentences, describe_top_cause(why));
+	const GPtrArray *causes = why->explanation->causes;
+	if (causes->len)
+		g_ptr_array_add(sentences, describe_cause(why, "Largest cause", causes->pdata[0]));
+	const struct qp_cause *next = causes->len > 1 ? causes->pdata[1] : NULL;
+	if (next && qp_permille(next->ns, why->explanation->wall_ns) >= NOTABLE_PERMILLE)
+		g_ptr_array_add(sentences, describe_cause(why, "Next", next));
 	if (why->explanation->inversion)
 		g_ptr_array_add(sentences, describe_inversion(why->explanation));
 	return sentences;

@@ -7,6 +7,9 @@ char *qp_link_text(const struct qp_link *link);
 /* "preempted by telemetry (275) in compress_frame" */
 char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cause);
 
+/* " (read, irq 25 nvme0q1)". Both may be NULL. */
+void qp_append_details(GString *text, const char *syscall, const char *device);
+
 /* What was asked about, and the answer in short. */
 GPtrArray *qp_why_summary(const struct qp_why *why);
 /* What this trace could not tell, and how to get it. */

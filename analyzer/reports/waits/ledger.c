@@ -1,4 +1,4 @@
-#include "analyzer/reports/waits/tally.h"
+#include "analyzer/reports/waits/ledger.h"
 
 #include "common/loops.h"
 
@@ -34,7 +34,7 @@ static void destroy_link(gpointer data)
 	g_free(link);
 }
 
-struct qp_tally qp_tally_begin(uint64_t wall_ns)
+struct qp_ledger qp_ledger_begin(uint64_t wall_ns)
 {
 	struct qp_explanation *explanation = g_new(struct qp_explanation, 1);
 	*explanation = (struct qp_explanation){
@@ -44,7 +44,7 @@ struct qp_tally qp_tally_begin(uint64_t wall_ns)
 		.segments = g_array_new(FALSE, FALSE, sizeof(struct qp_segment)),
 		.all_links = g_ptr_array_new_with_free_func(destroy_link),
 	};
-	return (struct qp_tally){ explanation, g_hash_table_new(hash_link, is_same_link), 0 };
+	return (struct qp_ledger){ explanation, g_hash_table_new(hash_link, is_same_link), 0 };
 }
 
 void qp_explanation_destroy(struct qp_explanation *explanation)
@@ -69,16 +69,26 @@ static const struct qp_link *find_inverted(const struct qp_link *link)
 	return inverted;
 }
 
-static struct qp_link *add_link(struct qp_tally *tally, const struct qp_link *like)
+static struct qp_link *add_link(struct qp_ledger *ledger, const struct qp_link *like)
 {
 	struct qp_link *link = g_memdup2(like, sizeof(*like));
 	link->depth = link->waiter ? link->waiter->depth + 1 : 0;
 	link->inverted = find_inverted(link);
 	if (link->kind == QP_CAUSE_WAIT)
 		link->links = g_ptr_array_new();
-	g_ptr_array_add(link->waiter ? link->waiter->links : tally->explanation->links, link);
-	g_ptr_array_add(tally->explanation->all_links, link);
-	g_hash_table_add(tally->links, link);
+	g_ptr_array_add(link->waiter ? link->waiter->links : ledger->explanation->links, link);
+	g_ptr_array_add(ledger->explanation->all_links, link);
+	g_hash_table_add(ledger->links, link);
+	return link;
+}
+
+struct qp_link *qp_ledger_merge(struct qp_ledger *ledger, const struct qp_link *other)
+{
+	struct qp_link *link = g_hash_table_lookup(ledger->links, other);
+	if (!link)
+		return add_link(ledger, other);
+	link->ns += other->ns;
+	link->stretches += other->stretches;
 	return link;
 }
 
@@ -97,31 +107,31 @@ static int compare_lengths(gconstpointer left, gconstpointer right)
 	return compare_descending(length_of(left), length_of(right));
 }
 
-static void keep_longest_segments(struct qp_tally *tally)
+static void keep_longest_segments(struct qp_ledger *ledger)
 {
-	GArray *segments = tally->explanation->segments;
+	GArray *segments = ledger->explanation->segments;
 	if (segments->len <= QP_MAX_SEGMENTS)
 		return;
 	g_array_sort(segments, compare_lengths);
-	tally->least_segment_ns =
+	ledger->least_segment_ns =
 		length_of(&g_array_index(segments, struct qp_segment, QP_MAX_SEGMENTS));
 	g_array_set_size(segments, QP_MAX_SEGMENTS);
 }
 
-struct qp_link *qp_tally_add(struct qp_tally *tally, const struct qp_link *like,
-			     struct qp_interval during)
+struct qp_link *qp_ledger_add(struct qp_ledger *ledger, const struct qp_link *like,
+			      struct qp_interval during)
 {
-	struct qp_link *link = g_hash_table_lookup(tally->links, like);
+	struct qp_link *link = g_hash_table_lookup(ledger->links, like);
 	if (!link)
-		link = add_link(tally, like);
+		link = add_link(ledger, like);
 	struct qp_segment segment = { during, link };
 	link->ns += length_of(&segment);
 	link->stretches += link->last_end_ns != during.begin_ns;
 	link->last_end_ns = during.end_ns;
-	if (length_of(&segment) > tally->least_segment_ns)
-		g_array_append_val(tally->explanation->segments, segment);
-	if (tally->explanation->segments->len > 2 * QP_MAX_SEGMENTS)
-		keep_longest_segments(tally);
+	if (length_of(&segment) > ledger->least_segment_ns)
+		g_array_append_val(ledger->explanation->segments, segment);
+	if (ledger->explanation->segments->len > 2 * QP_MAX_SEGMENTS)
+		keep_longest_segments(ledger);
 	return link;
 }
 
@@ -189,9 +199,9 @@ static int compare_places(gconstpointer left, gconstpointer right)
 	return -compare_descending(a->during.begin_ns, b->during.begin_ns);
 }
 
-struct qp_explanation *qp_tally_end(struct qp_tally *tally)
+struct qp_explanation *qp_ledger_end(struct qp_ledger *ledger)
 {
-	struct qp_explanation *explanation = tally->explanation;
+	struct qp_explanation *explanation = ledger->explanation;
 	g_autoptr(GHashTable) causes = g_hash_table_new(hash_cause, is_same_cause);
 	QP_FOR_EACH(struct qp_link, link, explanation->all_links) {
 		if (link->links)
@@ -203,8 +213,8 @@ struct qp_explanation *qp_tally_end(struct qp_tally *tally)
 	g_ptr_array_sort(explanation->causes, compare_causes);
 	if (explanation->inverted_ns < explanation->wall_ns / INVERSION_LEAST_PART)
 		explanation->inversion = NULL;
-	keep_longest_segments(tally);
+	keep_longest_segments(ledger);
 	g_array_sort(explanation->segments, compare_places);
-	g_hash_table_destroy(tally->links);
+	g_hash_table_destroy(ledger->links);
 	return explanation;
 }

@@ -1,0 +1,267 @@
+#include "analyzer/reports/table_json.h"
+#include "analyzer/reports/view.h"
+#include "analyzer/reports/waits/pairs.h"
+#include "analyzer/reports/waits/words.h"
+
+static const struct qp_column columns[] = {
+	{ "idle", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "total_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "count", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "max_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "max_begin_ns", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "kind", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "syscall", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "device", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "pid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "tid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "thread", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "stack", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "waker_pid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "waker_tid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "waker_thread", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "waker_stack", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ 0 },
+};
+
+/* The threads of a pool share a row, and so do those of several hosts. */
+static char *row_key(struct qp_symbolizer *symbolizer, const struct qp_wait_pair *pair)
+{
+	const struct qp_ending *ending = &pair->ending;
+	GString *key = g_string_new(NULL);
+	g_string_printf(key, "%d %d %p %p %s\n%s", pair->idle, ending->kind, pair->syscall,
+			ending->device, pair->thread->name,
+			ending->waker ? ending->waker->name : "");
+	const struct qp_stack *stacks[] = { pair->stack, ending->waker_stack };
+	for (size_t i = 0; i < G_N_ELEMENTS(stacks); i++) {
+		g_string_append_c(key, '\n');
+		for (const struct qp_stack *at = stacks[i]; at; at = at->caller)
+			g_string_append_printf(key, "%x %s\t", qp_function_hash(at->function),
+					       qp_symbolizer_name(symbolizer, at->function));
+	}
+	return g_string_free(key, FALSE);
+}
+
+/* The row then names the threads of its longest wait. */
+static void merge(struct qp_wait_pair *row, const struct qp_wait_pair *pair)
+{
+	struct qp_wait_pair sum = pair->max_ns > row->max_ns ? *pair : *row;
+	sum.count = row->count + pair->count;
+	sum.ns = row->ns + pair->ns;
+	*row = sum;
+}
+
+static bool has_stacks(const GPtrArray *states)
+{
+	QP_FOR_EACH(const struct qp_wait_pairs, state, states)
+		QP_FOR_EACH(const struct qp_wait_pair, pair, state->pairs)
+			if (pair->stack || pair->thread->has_calls)
+				return true;
+	return false;
+}
+
+static GPtrArray *merge_rows(const struct qp_output *output, const GPtrArray *states)
+{
+	GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	bool only_profiled = has_stacks(states);
+	QP_FOR_EACH(const struct qp_wait_pairs, state, states) {
+		qp_mark_idle_waits(state->pairs);
+		QP_FOR_EACH(struct qp_wait_pair, pair, state->pairs) {
+			if (only_profiled && !pair->stack && !pair->thread->has_calls)
+				continue;
+			if (pair->ending.kind == QP_CAUSE_BLOCKED)
+				pair->ending = (struct qp_ending){ .kind = QP_CAUSE_BLOCKED };
+			g_autofree char *key = row_key(output->profile->symbolizer, pair);
+			struct qp_wait_pair *row = g_hash_table_lookup(by_key, key);
+			if (!row) {
+				row = g_new0(struct qp_wait_pair, 1);
+				g_ptr_array_add(rows, row);
+				g_hash_table_insert(by_key, g_steal_pointer(&key), row);
+			}
+			merge(row, pair);
+		}
+	}
+	return rows;
+}
+
+static void add_side(struct qp_table *table, struct qp_symbolizer *symbolizer,
+		     const struct qp_thread *thread, const struct qp_stack *stack)
+{
+	g_autofree char *names = qp_stack_text(symbolizer, stack);
+	if (thread) {
+		qp_table_add_number(table, thread->pid);
+		qp_table_add_number(table, thread->tid);
+		qp_table_add_text(table, thread->name);
+	} else {
+		for (int i = 0; i < 3; i++)
+			qp_table_add_blank(table);
+	}
+	qp_table_add_text(table, names);
+}
+
+static struct qp_table *sorted_table(const struct qp_output *output, const GPtrArray *rows)
+{
+	struct qp_symbolizer *symbolizer = output->profile->symbolizer;
+	struct qp_table *table = qp_table_create(columns);
+	QP_FOR_EACH(const struct qp_wait_pair, row, rows) {
+		enum qp_cause_kind kind = row->ending.kind;
+		qp_table_add_row(table, row);
+		qp_table_add_number(table, row->idle);
+		qp_table_add_number(table, (int64_t)row->ns);
+		qp_table_add_number(table, (int64_t)row->count);
+		qp_table_add_number(table, (int64_t)row->max_ns);
+		qp_table_add_number(table, (int64_t)row->max_begin_ns);
+		qp_table_add_text(
+			table, qp_cause_kind_name(kind == QP_CAUSE_WAIT ? QP_CAUSE_THREAD : kind));
+		qp_table_add_text(table, row->syscall);
+		qp_table_add_text(table, row->ending.device);
+		add_side(table, symbolizer, row->thread, row->stack);
+		add_side(table, symbolizer, row->ending.waker, row->ending.waker_stack);
+	}
+	qp_table_sort(table, "total");
+	qp_table_sort(table, output->sort);
+	return table;
+}
+
+static void write_json(const struct qp_output *output, const struct qp_table *table)
+{
+	struct qp_symbolizer *symbolizer = output->profile->symbolizer;
+	json_t *rows = qp_table_json(table);
+	for (size_t i = 0; i < qp_table_length(table); i++) {
+		const struct qp_wait_pair *row = qp_table_subject(table, i);
+		json_object_update_new(
+			json_array_get(rows, i),
+			json_pack("{sb so so so so}", "idle", row->idle, "syscall",
+				  qp_json_text(row->syscall), "device",
+				  qp_json_text(row->ending.device), "stack",
+				  qp_json_stack(symbolizer, row->stack), "waker_stack",
+				  qp_json_stack(symbolizer, row->ending.waker_stack)));
+	}
+	qp_json_write_members(output->json, json_pack("{so}", "waits", rows));
+}
+
+static char *place_text(struct qp_symbolizer *symbolizer, const struct qp_thread *thread,
+			const struct qp_stack *stack)
+{
+	g_autofree char *names = qp_stack_text(symbolizer, stack);
+	return g_strconcat(thread->name[0] ? thread->name : "a thread", stack ? " in " : "", names,
+			   NULL);
+}
+
+static char *ending_text(struct qp_symbolizer *symbolizer, const struct qp_wait_pair *row)
+{
+	static const char *const openings[QP_CAUSE_KIND_COUNT] = {
+		[QP_CAUSE_WAIT] = "woken by ",
+		[QP_CAUSE_PREEMPTED] = "kept off the CPU by ",
+		[QP_CAUSE_TIMER] = "woken by a timer",
+		[QP_CAUSE_IO] = "woken by I/O",
+		[QP_CAUSE_INTERRUPT] = "woken by an interrupt",
+		[QP_CAUSE_WAKEUP_LATENCY] = "ready, until an idle CPU took it up",
+		[QP_CAUSE_READY] = "ready; who had the CPU is not recorded",
+		[QP_CAUSE_BLOCKED] = "blocked; no waker is recorded",
+	};
+	GString *text = g_string_new("  ");
+	g_string_append(text, openings[row->ending.kind]);
+	if (row->ending.waker) {
+		g_autofree char *waker =
+			place_text(symbolizer, row->ending.waker, row->ending.waker_stack);
+		g_string_append(text, waker);
+	}
+	qp_append_details(text, row->syscall, row->ending.device);
+	return g_string_free(text, FALSE);
+}
+
+static void print_section(const struct qp_output *output, const struct qp_table *all, bool idle)
+{
+	static const struct qp_column shown[] = {
+		{ NULL, "Total", QP_COLUMN_DURATION, QP_ALWAYS },
+		{ NULL, "Waits", QP_COLUMN_COUNT, QP_ALWAYS },
+		{ NULL, "Longest", QP_COLUMN_DURATION, QP_ALWAYS },
+		{ NULL, "Who waited where, and what ended it", QP_COLUMN_TEXT, QP_ALWAYS },
+		{ 0 },
+	};
+	g_autoptr(qp_table) table = qp_table_create(shown);
+	size_t count = 0;
+	for (size_t i = 0; i < qp_table_length(all); i++) {
+		const struct qp_wait_pair *row = qp_table_subject(all, i);
+		if (row->idle != idle || (++count > output->limit && output->limit))
+			continue;
+		g_autofree char *waiter =
+			place_text(output->profile->symbolizer, row->thread, row->stack);
+		g_autofree char *ending = ending_text(output->profile->symbolizer, row);
+		qp_table_add_row(table, row);
+		qp_table_add_number(table, (int64_t)row->ns);
+		qp_table_add_number(table, (int64_t)row->count);
+		qp_table_add_number(table, (int64_t)row->max_ns);
+		qp_table_add_text(table, waiter);
+		qp_table_add_row(table, row);
+		for (const struct qp_column *column = shown; column[1].title; column++)
+			qp_table_add_text(table, "");
+		qp_table_add_text(table, ending);
+	}
+	fprintf(output->file, "%s:%s\n",
+		idle ? "\nIdle waits, of a thread with nothing to do" : "Waits that delay work",
+		count ? "" : " none");
+	if (count)
+		qp_table_print(table, QP_FORMAT_TEXT, 0, output->file);
+	if (output->limit && count > output->limit)
+		fprintf(output->file, "and %zu more rows; --limit 0 shows all\n",
+			count - output->limit);
+}
+
+static const char *what_is_missing(const GPtrArray *states)
+{
+	QP_FOR_EACH(const struct qp_wait_pairs, state, states) {
+		if (qp_missing_for_waits(qp_model_facts(state->model)))
+			return qp_missing_for_waits(qp_model_facts(state->model));
+		QP_FOR_EACH(const struct qp_wait_pair, pair, state->pairs)
+			if (pair->stack && pair->ending.kind == QP_CAUSE_BLOCKED &&
+			    pair->ending.waker)
+				return QP_MISSING_INTERRUPTS;
+	}
+	return NULL;
+}
+
+static void print(const struct qp_output *output, const GPtrArray *states)
+{
+	const char *missing = what_is_missing(states);
+	g_autoptr(GPtrArray) rows = merge_rows(output, states);
+	g_autoptr(qp_table) table = sorted_table(output, rows);
+	if (output->format == QP_FORMAT_JSON) {
+		write_json(output, table);
+	} else if (output->format == QP_FORMAT_CSV) {
+		qp_table_print(table, QP_FORMAT_CSV, 0, output->file);
+	} else {
+		print_section(output, table, false);
+		print_section(output, table, true);
+		if (missing) {
+			fputc('\n', output->file);
+			qp_print_paragraph(output->file, missing);
+		}
+	}
+}
+
+static bool check(const struct qp_output *output, GError **error)
+{
+	QP_FOR_EACH(struct qp_model, model, output->profile->models)
+		if (qp_model_facts(model)->scheduler != QP_SCHEDULER_NONE)
+			return true;
+	return qp_fail(error, "the trace has no scheduler events, so it shows no waits: "
+			      "'qprof doctor' lists the sources that work here");
+}
+
+static void *observe(struct qp_model *model)
+{
+	return qp_wait_pairs_observe(model);
+}
+
+static const struct qp_view waits_view = {
+	.name = "waits",
+	.help = "Who waited where, and who ended the wait",
+	.columns = columns,
+	.observe = observe,
+	.destroy = (GDestroyNotify)qp_wait_pairs_destroy,
+	.check = check,
+	.print = print,
+};
+QP_VIEW(waits_view);

@@ -1,0 +1,111 @@
+/* Work that is spread over thousands of stacks shows only once small callees join their callers. */
+#include "analyzer/reports/waits/ledger.h"
+#include "common/loops.h"
+
+/* One thread's time of one kind at one stack. */
+struct place {
+	enum qp_cause_kind kind;
+	const struct qp_thread *thread;
+	const struct qp_stack *stack;
+	const char *device;
+	uint64_t ns;
+	struct place *joined; /* its caller's, if it was too small */
+	bool has_callees;
+};
+
+static guint hash_place(gconstpointer key)
+{
+	const struct place *place = key;
+	return (place->thread->index * 31 + place->kind) * 40503 + place->stack->index;
+}
+
+static gboolean is_same_place(gconstpointer left, gconstpointer right)
+{
+	const struct place *a = left;
+	const struct place *b = right;
+	return a->kind == b->kind && a->thread == b->thread && a->stack == b->stack &&
+	       a->device == b->device;
+}
+
+static struct place *find_or_add(GHashTable *places, struct place like)
+{
+	struct place *place = g_hash_table_lookup(places, &like);
+	if (!place) {
+		place = g_memdup2(&like, sizeof(like));
+		g_hash_table_add(places, place);
+	}
+	return place;
+}
+
+/* The blamed stack's place, or NULL for a link that stays as it is. */
+static struct place *place_of(GHashTable *places, const struct qp_link *link)
+{
+	bool blames_other = link->kind == QP_CAUSE_PREEMPTED;
+	struct place like = {
+		.kind = link->kind,
+		.thread = blames_other ? link->other : link->thread,
+		.stack = blames_other ? link->other_stack : link->stack,
+		.device = link->device,
+	};
+	return like.stack && link->state != QP_BLOCKED && !link->links ? find_or_add(places, like)
+								       : NULL;
+}
+
+/* A caller's index is lower than its callees'. */
+static int compare_callees_first(gconstpointer left, gconstpointer right,
+				 gpointer data G_GNUC_UNUSED)
+{
+	uint32_t a = ((const struct place *)left)->stack->index;
+	uint32_t b = ((const struct place *)right)->stack->index;
+	return (a < b) - (a > b);
+}
+
+static void join_small_places(GHashTable *places, uint64_t least_ns)
+{
+	g_autoptr(GSequence) queue = g_sequence_new(NULL);
+	g_autoptr(GList) known = g_hash_table_get_keys(places);
+	for (const GList *at = known; at; at = at->next)
+		g_sequence_insert_sorted(queue, at->data, compare_callees_first, NULL);
+	for (GSequenceIter *at = g_sequence_get_begin_iter(queue); !g_sequence_iter_is_end(at);
+	     at = g_sequence_iter_next(at)) {
+		struct place *place = g_sequence_get(at);
+		if (place->ns >= least_ns || !place->stack->caller)
+			continue;
+		place->joined = find_or_add(places, (struct place){ place->kind, place->thread,
+								    place->stack->caller,
+								    .device = place->device });
+		if (!place->joined->ns)
+			g_sequence_insert_sorted(queue, place->joined, compare_callees_first, NULL);
+		place->joined->ns += place->ns;
+		place->joined->has_callees = true;
+	}
+}
+
+struct qp_explanation *qp_explanation_coarsen(const struct qp_explanation *fine, uint64_t least_ns)
+{
+	g_autoptr(GHashTable) places =
+		g_hash_table_new_full(hash_place, is_same_place, g_free, NULL);
+	QP_FOR_EACH(const struct qp_link, link, fine->all_links) {
+		struct place *place = place_of(places, link);
+		if (place)
+			place->ns += link->ns;
+	}
+	join_small_places(places, least_ns);
+
+	struct qp_ledger ledger = qp_ledger_begin(fine->wall_ns);
+	g_autoptr(GHashTable) new_waits = g_hash_table_new(NULL, NULL);
+	QP_FOR_EACH(struct qp_link, link, fine->all_links) {
+		struct qp_link like = *link;
+		like.waiter = g_hash_table_lookup(new_waits, link->waiter);
+		const struct place *place = place_of(places, link);
+		while (place && place->joined)
+			place = place->joined;
+		if (place) {
+			*(like.kind == QP_CAUSE_PREEMPTED ? &like.other_stack : &like.stack) =
+				place->stack;
+			like.with_callees = place->has_callees;
+		}
+		g_hash_table_insert(new_waits, link, qp_ledger_merge(&ledger, &like));
+	}
+	return qp_ledger_end(&ledger);
+}
