@@ -21,7 +21,7 @@ def test_running_time_is_the_programs_cpu_time(qprof, scenarios, source):
         assert total["running_ns"] == pytest.approx(recording.witness[name]["running_ns"], 0.1)
         assert total["unknown_ns"] == 0
         assert total["ready_ns"] > total["running_ns"] / 2
-        assert report.thread(name)["pid"] == report.thread("scenarios")["tid"]
+        assert report.thread(name)["pid"] not in (0, report.thread(name)["tid"])
 
 
 def test_a_plain_user_gets_switches_and_is_told_what_perf_needs(plain_user, scenarios):

@@ -22,7 +22,7 @@ def top_five_of_perf(bench: Bench, command: list[object]) -> set[str]:
 
 
 def top_five(bench: Bench) -> set[str]:
-    rows = sorted(bench.report()["functions"], key=lambda row: -row["self"]["running_ns"])
+    rows = sorted(bench.report()["functions"], key=lambda row: -int(row["self"]["running_ns"]))
     return {row["name"] for row in rows[:5]}
 
 
@@ -47,5 +47,6 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield from sampling(bench, "eight kernels", [program, "mix", bench.size(400, 50)])
     yield probes(bench, program)
     need(SOURCE.exists(), "Debian's duktape-dev")
-    duktape = build_program("duktape_shell.c", f"-I{SOURCE.parent}", SOURCE, "-lm", instrument=False)
+    flags = (f"-I{SOURCE.parent}", SOURCE, "-lm")
+    duktape = build_program("duktape_shell.c", *flags, instrument=False)
     yield from sampling(bench, "Duktape", [duktape, quiet_script(bench.size(200_000, 20_000))])
