@@ -57,9 +57,9 @@ void qp_packed_decoder_release(struct qp_packed_decoder *decoder)
 		g_rc_box_release_full(decoder, clear_decoder);
 }
 
-/* Nearly all the time of a report is spent here. Stops at anything but a call. */
-static struct qp_step *read_calls(struct reader *reader, struct qp_step *step,
-				  const struct qp_step *limit)
+/* Stops at anything but a call. Inlined, it would share its registers with the rare cases. */
+G_GNUC_NO_INLINE static struct qp_step *read_calls(struct reader *reader, struct qp_step *step,
+						   const struct qp_step *limit)
 {
 	struct qp_packed_decoder *decoder = reader->decoder;
 	struct qp_function *const *slots = (struct qp_function *const *)decoder->slots->pdata;
@@ -67,28 +67,28 @@ static struct qp_step *read_calls(struct reader *reader, struct qp_step *step,
 	const uint64_t anchor_ns = decoder->anchor_ns, rate = decoder->rate;
 	uint64_t ticks = decoder->ticks;
 	const uint8_t *at = reader->at;
+	/* An anchor lasts milliseconds, so the product of ticks and rate fits in 64 bits. */
 	while (step < limit) {
 		if (*at >= QP_PACKED_DIGIT) {
 			ticks += *at++ & 63;
-			step->kind = QP_STEP_EXIT;
-			step->function = NULL;
-		} else if (*at >= QP_PACKED_ENTER) {
+			*step++ = (struct qp_step){ anchor_ns +
+							    (ticks * rate >> QP_PACKED_RATE_SHIFT),
+						    .kind = QP_STEP_EXIT };
+		} else if (G_LIKELY(*at >= QP_PACKED_ENTER)) {
 			uint32_t slot = qp_packed_parse_slot(at);
 			if (G_UNLIKELY(slot >= slot_count))
 				break;
 			ticks += at[2] & 63;
 			at += 3;
-			step->kind = QP_STEP_ENTER;
-			step->function = slots[slot];
+			*step++ = (struct qp_step){ anchor_ns +
+							    (ticks * rate >> QP_PACKED_RATE_SHIFT),
+						    QP_STEP_ENTER, .function = slots[slot] };
 		} else if (*at >= QP_PACKED_ADVANCE) {
 			ticks += qp_packed_parse_advance(at);
 			at += 2;
-			continue;
 		} else {
 			break;
 		}
-		step->number = 0;
-		step++->time_ns = anchor_ns + qp_packed_ticks_to_ns(ticks, rate);
 	}
 	decoder->ticks = ticks;
 	reader->at = at;

@@ -13,7 +13,7 @@
 #define QP_ARENA_NAME "qprof"
 #define QP_ARENA_MAGIC 0xe1f071f1U
 #define QP_ARENA_VERSION 1
-#define QP_ARENA_CHUNK_SIZE ((size_t)64 * 1024)
+#define QP_ARENA_CHUNK_SIZE ((size_t)128 * 1024)
 #define QP_ARENA_CONTROL_SIZE ((size_t)64 * 1024)
 #define QP_ARENA_MAX_CHUNKS 32768
 #define QP_PATTERNS_SIZE 8192

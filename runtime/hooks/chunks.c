@@ -143,7 +143,7 @@ static void begin(struct qp_thread *thread, struct qp_chunk *chunk, uint32_t ind
 	begin_copy(thread);
 	QP_STORE(chunk->magic, QP_CHUNK_MAGIC);
 
-	qp_slots_forget(thread);
+	qp_slots_undefine(thread);
 	qp_stream_write_context(thread);
 	qp_stream_write(thread, QP_PACKED_CLOCK, QP_NUMBERS(thread->clock->kind, qp_cost_ps()),
 			NULL);

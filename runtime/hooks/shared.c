@@ -9,10 +9,10 @@
 #include "runtime/hooks/process.h"
 
 /* Mapped as they are needed, so that a program that locks its memory locks no more than that. */
-#define SEGMENT_CHUNKS 32
+#define SEGMENT_CHUNKS 16
 #define SEGMENT_SIZE (SEGMENT_CHUNKS * QP_ARENA_CHUNK_SIZE)
 /* Chunks that may wait for the recorder: 128 MiB, most of a second of nothing but calls. */
-#define MAX_BACKLOG 2048
+#define MAX_BACKLOG 1024
 #define SILENCE_NS QP_SECOND
 
 static struct {

@@ -16,6 +16,16 @@ void qp_slots_forget(struct qp_thread *thread)
 	thread->known_count = thread->slot_count = 0;
 }
 
+void qp_slots_undefine(struct qp_thread *thread)
+{
+	for (uint32_t i = 0; i < thread->known_count; i++) {
+		struct qp_known *known = &thread->known[thread->known_at[i]];
+		known->quick = known->is_hidden ? QP_QUICK_HIDE : QP_QUICK_NOTHING;
+		known->slot_plus_one = 0;
+	}
+	thread->slot_count = 0;
+}
+
 struct qp_known *qp_slots_know(struct qp_thread *thread, uintptr_t function)
 {
 	struct qp_known *known = qp_slots_probe(thread, function);

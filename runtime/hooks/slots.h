@@ -19,6 +19,8 @@ static inline struct qp_known *qp_slots_probe(struct qp_thread *thread, uintptr_
 /* Valid until the next call of any of these, or of qp_stream_prepare(). */
 struct qp_known *qp_slots_know(struct qp_thread *thread, uintptr_t function);
 void qp_slots_forget(struct qp_thread *thread);
+/* For a new chunk: forgets only the slots. */
+void qp_slots_undefine(struct qp_thread *thread);
 
 /* Defines the function in the chunk, if need be, and returns its slot. */
 uint32_t qp_slots_of(struct qp_thread *thread, uintptr_t function);

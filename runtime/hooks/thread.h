@@ -12,7 +12,7 @@ enum {
 	QP_QUICK_HIDE
 };
 
-/* What is known of a function until the chunk ends or the settings change. */
+/* What is known of a function until the settings change; its slot, until the chunk ends. */
 struct qp_known {
 	uintptr_t function;
 	uint16_t quick;

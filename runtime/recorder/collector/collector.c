@@ -13,7 +13,7 @@
 /* Draining a busy program often keeps the few chunks that it then needs in the cache. */
 #define BUSY_INTERVAL_NS (4 * QP_MS)
 #define QUIET_INTERVAL_NS (20 * QP_MS)
-#define BUSY_BYTES QP_ARENA_CHUNK_SIZE
+#define BUSY_BYTES (2 * QP_ARENA_CHUNK_SIZE)
 #define MANY_MEMBERS 256
 
 struct qp_collector {
