@@ -1,7 +1,6 @@
 #include "analyzer/live/relay.h"
 
 #include "analyzer/live/session.h"
-#include "analyzer/reports/remarks.h"
 #include "analyzer/traces/babeltrace.h"
 #include "common/loops.h"
 
@@ -160,17 +159,8 @@ bool qp_relay_read(struct qp_relay *relay, int64_t limit_us)
 
 struct qp_snapshot *qp_relay_snapshot(struct qp_relay *relay, struct qp_symbolizer *symbolizer)
 {
-	g_autoptr(GPtrArray) models = g_ptr_array_new();
-	QP_FOR_EACH(const struct qp_session, session, relay->sessions)
-		g_ptr_array_extend(models, (GPtrArray *)qp_input_models(session->input), NULL,
-				   NULL);
-	g_autoptr(qp_profile) profile = qp_profile_create(models, symbolizer);
-	g_autoptr(GHashTable) rows = g_hash_table_new(qp_function_hash, qp_function_equal);
-	struct qp_tally_target target = { qp_snapshot_create(), profile, rows };
+	struct qp_snapshot *snapshot = qp_sessions_snapshot(relay->sessions, symbolizer);
 	QP_FOR_EACH(const char, warning, relay->warnings)
-		g_ptr_array_add(target.snapshot->warnings, g_strdup(warning));
-	QP_FOR_EACH(struct qp_session, session, relay->sessions)
-		qp_session_add(session, &target);
-	g_ptr_array_extend_and_steal(target.snapshot->warnings, qp_profile_warnings(profile));
-	return target.snapshot;
+		g_ptr_array_insert(snapshot->warnings, 0, g_strdup(warning));
+	return snapshot;
 }

@@ -1,6 +1,8 @@
 #include "analyzer/live/session.h"
 
+#include "analyzer/reports/remarks.h"
 #include "analyzer/traces/babeltrace.h"
+#include "analyzer/traces/traces.h"
 #include "common/duration.h"
 #include "common/loops.h"
 
@@ -10,8 +12,7 @@ static void prepare(void *data, struct qp_model *model)
 	g_ptr_array_add(session->tallies, qp_tally_create(model));
 }
 
-struct qp_session *qp_session_open(const bt_component_class_source *class, const char *relay,
-				   const char *host, const char *name)
+static struct qp_session *create(const char *host, const char *name)
 {
 	struct qp_session *session = g_new(struct qp_session, 1);
 	*session = (struct qp_session){
@@ -23,6 +24,25 @@ struct qp_session *qp_session_open(const bt_component_class_source *class, const
 		.least_delay_ns = INT64_MAX,
 		.ended_us = g_get_monotonic_time(),
 	};
+	return session;
+}
+
+struct qp_session *qp_session_load(const char *folder, GError **error)
+{
+	struct qp_session *session = create(NULL, NULL);
+	struct qp_traces_request request = { .paths = (const char *[]){ folder, NULL } };
+	if (qp_traces_read(&request, session->input, error))
+		session->host =
+			g_strdup(qp_model_facts(qp_input_models(session->input)->pdata[0])->host);
+	else
+		g_clear_pointer(&session, qp_session_close);
+	return session;
+}
+
+struct qp_session *qp_session_open(const bt_component_class_source *class, const char *relay,
+				   const char *host, const char *name)
+{
+	struct qp_session *session = create(host, name);
 	g_autofree char *url = g_strdup_printf("%s/host/%s/%s", relay, host, name);
 	g_autoptr(GError) error = NULL;
 	session->source = qp_source_open_live(class, url, &error);
@@ -81,7 +101,7 @@ static void measure_progress(struct qp_session *session, struct qp_live_session 
 	row->behind_ns = (uint64_t)delay_ns - (uint64_t)session->least_delay_ns;
 }
 
-void qp_session_add(struct qp_session *session, const struct qp_tally_target *target)
+static void add_session(struct qp_session *session, const struct qp_tally_target *target)
 {
 	struct qp_snapshot *snapshot = target->snapshot;
 	struct qp_live_session row = {
@@ -106,4 +126,20 @@ void qp_session_add(struct qp_session *session, const struct qp_tally_target *ta
 		g_ptr_array_add(snapshot->warnings,
 				g_strdup_printf("The session %s of %s broke off: %s.",
 						session->name, session->host, session->failure));
+}
+
+struct qp_snapshot *qp_sessions_snapshot(const GPtrArray *sessions,
+					 struct qp_symbolizer *symbolizer)
+{
+	g_autoptr(GPtrArray) models = g_ptr_array_new();
+	QP_FOR_EACH(const struct qp_session, session, sessions)
+		g_ptr_array_extend(models, (GPtrArray *)qp_input_models(session->input), NULL,
+				   NULL);
+	g_autoptr(qp_profile) profile = qp_profile_create(models, symbolizer);
+	g_autoptr(GHashTable) rows = g_hash_table_new(qp_function_hash, qp_function_equal);
+	struct qp_tally_target target = { qp_snapshot_create(), profile, rows };
+	QP_FOR_EACH(struct qp_session, session, sessions)
+		add_session(session, &target);
+	g_ptr_array_extend_and_steal(target.snapshot->warnings, qp_profile_warnings(profile));
+	return target.snapshot;
 }

@@ -19,8 +19,13 @@ struct qp_session {
 /* One that cannot be opened is born ended, with its failure. */
 struct qp_session *qp_session_open(const bt_component_class_source *class, const char *relay,
 				   const char *host, const char *name);
+/* One that has ended, from the trace that the relay stored of it. */
+struct qp_session *qp_session_load(const char *folder, GError **error);
 void qp_session_close(struct qp_session *session);
 
 /* Reads what has arrived, for this long at most. Returns whether more is waiting. */
 bool qp_session_read(struct qp_session *session, int64_t limit_us);
-void qp_session_add(struct qp_session *session, const struct qp_tally_target *target);
+
+/* Of an array of sessions. Rates span the last QP_TALLY_READINGS snapshots. */
+struct qp_snapshot *qp_sessions_snapshot(const GPtrArray *sessions,
+					 struct qp_symbolizer *symbolizer);

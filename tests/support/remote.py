@@ -24,13 +24,13 @@ def listens(port: int) -> bool:
 
 
 class Relay:
-    def __init__(self, qprof: Qprof) -> None:
+    def __init__(self, qprof: Qprof, address: str = "127.0.0.1") -> None:
         need_tool("lttng-relayd")
         isolation.need_own_daemon()
         control, data, self.live = ports = free_ports(3)
         self.folder = qprof.folder / "relayed"
         self.url = f"net://127.0.0.1:{control}:{data}"
-        options = [f"-{flag}tcp://127.0.0.1:{ports[at]}" for at, flag in enumerate("CDL")]
+        options = [f"-{flag}tcp://{address}:{ports[at]}" for at, flag in enumerate("CDL")]
         self.process = qprof.spawn("lttng-relayd", *options, "-o", self.folder)
         wait_until(lambda: all(map(listens, ports)), "the relay")
 

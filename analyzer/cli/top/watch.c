@@ -3,14 +3,14 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "analyzer/live/session.h"
 #include "common/duration.h"
 #include "common/loops.h"
 #include "common/text.h"
 #include "common/trace_folder.h"
 
 #define POLL_US (10 * G_TIME_SPAN_MILLISECOND)
-/* For the last packets, which a session that ended at once may never have shown. */
-#define LINGER_US (2 * G_TIME_SPAN_SECOND)
+#define SHORT_US (2 * G_TIME_SPAN_SECOND)
 #define FINISH_LIMIT_US (15 * G_TIME_SPAN_SECOND)
 #define SILENCE_US (2 * G_TIME_SPAN_SECOND)
 #define MESSAGE_PREFIX "qprof: "
@@ -43,17 +43,43 @@ void qp_watch_clear(struct qp_watch *watch)
 	qp_capture_status_clear(&watch->status);
 }
 
-void qp_watch_update(struct qp_watch *watch)
+static void show(struct qp_watch *watch, struct qp_snapshot *snapshot)
 {
 	qp_snapshot_unref(watch->snapshot);
+	watch->snapshot = snapshot;
+}
+
+/* A viewer may miss the first tenth of a second, which is much or all of a short recording. */
+static void show_stored(struct qp_watch *watch)
+{
+	struct qp_symbolizer *symbolizer =
+		qp_symbolizer_create(watch->request.sysroot, watch->request.symbols, NULL);
+	g_autoptr(GPtrArray) sessions =
+		g_ptr_array_new_with_free_func((GDestroyNotify)qp_session_close);
+	struct qp_session *session =
+		symbolizer ? qp_session_load(qp_capture_folder(watch->capture), NULL) : NULL;
+	if (session) {
+		g_ptr_array_add(sessions, session);
+		show(watch, qp_sessions_snapshot(sessions, symbolizer));
+		watch->shows_stored = true;
+	}
+	qp_symbolizer_destroy(symbolizer);
+}
+
+void qp_watch_update(struct qp_watch *watch)
+{
 	if (!watch->capture) {
-		watch->snapshot = qp_follower_snapshot(watch->follower);
+		show(watch, qp_follower_snapshot(watch->follower));
 		return;
 	}
 	qp_capture_get_status(watch->capture, &watch->status);
-	watch->snapshot = qp_capture_snapshot(watch->capture);
-	if (watch->status.state >= QP_CAPTURE_FINISHED && !watch->finished_us)
-		watch->finished_us = g_get_monotonic_time();
+	if (!watch->shows_stored)
+		show(watch, qp_capture_snapshot(watch->capture));
+	if (watch->status.state < QP_CAPTURE_FINISHED || watch->finished_us)
+		return;
+	watch->finished_us = g_get_monotonic_time();
+	if (!watch->began_us || watch->finished_us < watch->began_us + SHORT_US)
+		show_stored(watch);
 }
 
 /* What the program wrote, or the list that goes with an error. */
@@ -118,8 +144,8 @@ bool qp_watch_is_over(const struct qp_watch *watch)
 	if (watch->url)
 		return is_final &&
 		       g_regex_match_simple("/host/[^/*?]+/[^/*?]+/?$", watch->url, G_REGEX_RAW, 0);
-	return watch->finished_us &&
-	       (is_final || g_get_monotonic_time() > watch->finished_us + LINGER_US);
+	/* The last packets may still be on their way through the model. */
+	return watch->finished_us && (is_final || !watch->snapshot->sessions->len);
 }
 
 bool qp_watch_is_interrupted(const struct qp_watch *watch)

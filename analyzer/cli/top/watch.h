@@ -16,6 +16,7 @@ struct qp_watch {
 	struct qp_capture *capture; /* private, as is the rest */
 	struct qp_follower *follower;
 	int64_t began_us, finished_us;
+	bool shows_stored;
 };
 
 void qp_watch_clear(struct qp_watch *watch);
