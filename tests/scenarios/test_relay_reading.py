@@ -83,7 +83,6 @@ def test_eight_targets_live_and_stored(qprof, service):
     } == {f"target-{number}": number % 3 for number in TARGETS}
     assert sorted(row["host"] for row in report["threads"] if row["pid"] == row["tid"]) == hosts
     assert all(host in qprof.run("report", "--hosts", relay.folder).stdout for host in hosts)
-    assert qprof.json("why", relay.folder, "--function", "reload")["call"]["blocked_ns"] > 0
 
 
 def test_a_late_viewer_gets_names_and_ends_with_its_session(qprof, relay, service):

@@ -99,6 +99,14 @@ def test_a_pipe_gets_plain_tables(qprof, service):
     assert names_in_order(done.stdout)[-1] in ("request", "tick")
 
 
+def test_a_closed_pipe_ends_it_and_its_program(qprof, service):
+    top = Top(qprof, "-o", "kept", "--", service, 100000)
+    top.until(lambda figures: figures.calls("tick"))
+    top.process.stdout.close()
+    assert top.process.wait(60) == 0 and qprof.report("kept").function("tick")["calls"]
+    wait_until(lambda: not qprof.json("ps")["processes"], "the program's end")
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_nothing_is_left_however_it_ends(qprof, service, scratch, number):
     program = qprof.spawn(service)

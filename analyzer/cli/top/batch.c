@@ -1,4 +1,6 @@
 /* qprof top for a pipe or a file: tables or JSON lines, one after the other. */
+#include <errno.h>
+
 #include "analyzer/cli/top/displays.h"
 #include "analyzer/reports/report.h"
 #include "common/text.h"
@@ -44,7 +46,8 @@ static bool print(const struct qp_watch *watch, const struct qp_top_display *dis
 	} else {
 		print_text(watch, display);
 	}
-	return qp_output_finish(stdout, error);
+	/* A reader such as head has had enough; SIGPIPE ends the watch. */
+	return (fflush(stdout) != 0 && errno == EPIPE) || qp_output_finish(stdout, error);
 }
 
 /* Returns the warnings that are in force, and prints those that were not before. */

@@ -25,7 +25,7 @@ static void take_signal(int number)
 
 static void catch_signals(void)
 {
-	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
+	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };
 	struct sigaction action = { .sa_handler = take_signal, .sa_flags = SA_RESTART };
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
 		struct sigaction before;
