@@ -30,7 +30,7 @@ void qp_recording_abandon(struct qp_recording *recording, const char *cause)
 {
 	if (!recording->failed)
 		qp_recording_warn(recording,
-				  "the recording ended early, and all that came later is lost: %s",
+				  "the trace had to end early, and all later events are lost: %s",
 				  cause);
 	recording->failed = true;
 	qp_recording_stop(recording);
