@@ -50,7 +50,8 @@ def test_eight_targets_with_equal_ids(qprof, relay, service):
     assert qprof.report(relay.folder / "target-3").function("request")["calls"] == 30
     merged = qprof.report(relay.folder)
     assert merged.function("request")["calls"] == 360
-    assert len([thread for thread in merged["threads"] if thread["name"] == "service"]) == 8
+    leaders = [thread for thread in merged["threads"] if thread["tid"] == thread["pid"]]
+    assert sorted(thread["host"] for thread in leaders) == [f"target-{n}" for n in range(1, 9)]
 
 
 def test_a_late_live_reader_gets_the_definitions(qprof, relay, service):

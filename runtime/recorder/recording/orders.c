@@ -82,7 +82,7 @@ static bool send_signal(struct qp_recording *recording, char **words, GError **e
 	int number = SIGKILL;
 	if (g_str_equal(words[0], "signal") && !parse_signal(words, &number, error))
 		return false;
-	pid_t pid = has_own_program(recording) ? recording->program.pid : recording->attached;
+	pid_t pid = qp_recording_subject(recording);
 	if (!pid)
 		return qp_fail(error, "there is no program to signal. `stop` ends the recording.");
 	return kill(pid, number) == 0 ||

@@ -46,6 +46,13 @@ struct qp_recording {
 	struct qp_snapshots snapshots;
 };
 
+/* The process that was started or attached to; 0 if there is none, or it was reaped. */
+static inline pid_t qp_recording_subject(const struct qp_recording *recording)
+{
+	return recording->program.pid && !recording->program.ended ? recording->program.pid
+								   : recording->attached;
+}
+
 /* start.c */
 bool qp_recording_start(struct qp_recording *recording, GError **error);
 void qp_recording_clear(struct qp_recording *recording);

@@ -120,7 +120,7 @@ static void announce_start(const struct qp_recording *recording)
 {
 	g_autofree char *session = g_utf8_make_valid(recording->session, -1);
 	g_autofree char *host = g_utf8_make_valid(g_get_host_name(), -1);
-	pid_t pid = recording->attached ? recording->attached : recording->program.pid;
+	pid_t pid = qp_recording_subject(recording);
 	qp_control_announce(recording->control, "started",
 			    json_pack("{s:i, s:s, s:s, s:s}", "pid", pid, "scheduler",
 				      recording->description.scheduler, "host", host, "session",
