@@ -139,6 +139,13 @@ void qp_states_switch_in(struct qp_model *model, const struct qp_record *record)
 		qp_steps_gap_in(task, record->time_ns);
 }
 
+/* A sched_wakeup on the woken thread's own CPU may run in an interrupt from the waker's. */
+static bool may_be_relayed(const struct qp_task *task, const struct qp_record *record)
+{
+	return record->wake.stage == QP_WAKE_WAKEUP && record->wake.context == QP_CONTEXT_UNTOLD &&
+	       (record->cpu == task->thread.cpu || task->migration_cause == QP_MIGRATION_WAKEUP);
+}
+
 void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);
@@ -156,6 +163,8 @@ void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 		task->wake = on_wakers_cpu ? qp_cpus_find_waker(model, record)
 					   : (struct qp_wake){ record->time_ns, record->cpu,
 							       .interrupt_number = -1 };
+		if (task->wake.context == QP_CONTEXT_THREAD && may_be_relayed(task, record))
+			task->wake.context = QP_CONTEXT_UNTOLD;
 	}
 	task->being_woken = stage == QP_WAKE_WAKING;
 	if (ends_wait) {

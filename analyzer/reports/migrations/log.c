@@ -91,6 +91,20 @@ static void on_call(void *data, const struct qp_call *call)
 				 call->end_ns - call->begin_ns);
 }
 
+static void on_plain_calls(void *data, const struct qp_plain_calls *calls)
+{
+	struct qp_migration_log *log = data;
+	const struct qp_function *function = NULL;
+	struct qp_call_contrast *contrast = NULL;
+	for (const struct qp_plain_call *call = calls->calls; call < calls->calls + calls->count;
+	     call++) {
+		if (!contrast || call->function != function)
+			contrast = qp_sparse_at(log->contrasts, call->function->index);
+		function = call->function;
+		qp_durations_add(&contrast->stayed, call->end_ns - call->begin_ns);
+	}
+}
+
 static void clear_contrast(gpointer data)
 {
 	struct qp_call_contrast *contrast = data;
@@ -123,6 +137,7 @@ void qp_migration_logs_prepare(void *logs, struct qp_model *model)
 {
 	static const struct qp_observer observer = {
 		.on_call = on_call,
+		.on_plain_calls = on_plain_calls,
 		.on_migration = on_migration,
 		.on_span = on_span,
 	};

@@ -159,9 +159,9 @@ static void print_sections(const struct qp_output *output, const GPtrArray *logs
 	uint64_t ready_ns = 0;
 	QP_FOR_EACH(const struct qp_logged_migration, entry, migrations)
 		ready_ns += entry->migration.ready_ns;
-	g_autofree char *total = g_strdup_printf(
-		"%u migration%s, with %s of waiting for the new CPU:", migrations->len,
-		migrations->len == 1 ? "" : "s", qp_duration_format(ready_ns).text);
+	g_autofree char *total =
+		g_strdup_printf("%u migration%s, after %s of waiting for a CPU:", migrations->len,
+				migrations->len == 1 ? "" : "s", qp_duration_format(ready_ns).text);
 	print_section(output, total, qp_migration_cause_table(migrations));
 	print_section(output, "Functions, and their calls that moved beside those that stayed:",
 		      qp_migration_function_table(output->profile, logs));

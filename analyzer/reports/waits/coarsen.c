@@ -1,4 +1,4 @@
-/* Work that is spread over thousands of stacks shows only once small callees join their callers. */
+/* For people: time that is spread over many stacks or threads shows only once they are joined. */
 #include "analyzer/reports/waits/ledger.h"
 #include "common/loops.h"
 
@@ -81,6 +81,82 @@ static void join_small_places(GHashTable *places, uint64_t least_ns)
 	}
 }
 
+/* Threads that have one name and no stacks, such as the compilers of a build. */
+struct namesakes {
+	const struct qp_thread *first;
+	guint count;
+};
+
+static bool has_namesakes(const struct qp_link *link)
+{
+	return link->kind == QP_CAUSE_PREEMPTED && !link->other_stack && !link->other->has_calls;
+}
+
+static GHashTable *find_namesakes(const struct qp_explanation *fine)
+{
+	GHashTable *by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	QP_FOR_EACH(const struct qp_link, link, fine->all_links) {
+		if (!has_namesakes(link) || !g_hash_table_add(seen, (gpointer)link->other))
+			continue;
+		struct namesakes *namesakes = g_hash_table_lookup(by_name, link->other->name);
+		if (!namesakes) {
+			namesakes = g_new0(struct namesakes, 1);
+			namesakes->first = link->other;
+			g_hash_table_insert(by_name, (gpointer)link->other->name, namesakes);
+		}
+		namesakes->count++;
+	}
+	return by_name;
+}
+
+static struct qp_link coarse_link(struct qp_link link, GHashTable *places, GHashTable *by_name)
+{
+	const struct place *place = place_of(places, &link);
+	while (place && place->joined)
+		place = place->joined;
+	if (place) {
+		*(link.kind == QP_CAUSE_PREEMPTED ? &link.other_stack : &link.stack) = place->stack;
+		link.with_callees = place->has_callees;
+	}
+	if (has_namesakes(&link)) {
+		const struct namesakes *namesakes = g_hash_table_lookup(by_name, link.other->name);
+		link.other = namesakes->first;
+		link.other_namesakes = namesakes->count - 1;
+	}
+	/* Where a thread happens to be preempted matters little. */
+	if (link.kind == QP_CAUSE_PREEMPTED) {
+		link.stack = NULL;
+		link.cpu = QP_NO_CPU;
+	}
+	return link;
+}
+
+static const struct qp_stack *common_callers(const struct qp_stack *a, const struct qp_stack *b)
+{
+	while (a && b && a != b) {
+		if (a->depth > b->depth)
+			a = a->caller;
+		else
+			b = b->caller;
+	}
+	return a == b ? a : NULL;
+}
+
+/* Gives each merged preemption the stack and the CPU that all its parts have in common. */
+static void place_preemptions(const struct qp_explanation *fine, GHashTable *merged_into)
+{
+	g_autoptr(GHashTable) begun = g_hash_table_new(NULL, NULL);
+	QP_FOR_EACH(const struct qp_link, part, fine->all_links) {
+		if (part->kind != QP_CAUSE_PREEMPTED)
+			continue;
+		struct qp_link *whole = g_hash_table_lookup(merged_into, part);
+		bool is_first = g_hash_table_add(begun, whole);
+		whole->stack = is_first ? part->stack : common_callers(whole->stack, part->stack);
+		whole->cpu = is_first || whole->cpu == part->cpu ? part->cpu : QP_NO_CPU;
+	}
+}
+
 struct qp_explanation *qp_explanation_coarsen(const struct qp_explanation *fine, uint64_t least_ns)
 {
 	g_autoptr(GHashTable) places =
@@ -93,19 +169,14 @@ struct qp_explanation *qp_explanation_coarsen(const struct qp_explanation *fine,
 	join_small_places(places, least_ns);
 
 	struct qp_ledger ledger = qp_ledger_begin(fine->wall_ns);
-	g_autoptr(GHashTable) new_waits = g_hash_table_new(NULL, NULL);
+	ledger.by_function = true;
+	g_autoptr(GHashTable) by_name = find_namesakes(fine);
+	g_autoptr(GHashTable) merged_into = g_hash_table_new(NULL, NULL);
 	QP_FOR_EACH(struct qp_link, link, fine->all_links) {
-		struct qp_link like = *link;
-		like.waiter = g_hash_table_lookup(new_waits, link->waiter);
-		const struct place *place = place_of(places, link);
-		while (place && place->joined)
-			place = place->joined;
-		if (place) {
-			*(like.kind == QP_CAUSE_PREEMPTED ? &like.other_stack : &like.stack) =
-				place->stack;
-			like.with_callees = place->has_callees;
-		}
-		g_hash_table_insert(new_waits, link, qp_ledger_merge(&ledger, &like));
+		struct qp_link like = coarse_link(*link, places, by_name);
+		like.waiter = g_hash_table_lookup(merged_into, link->waiter);
+		g_hash_table_insert(merged_into, link, qp_ledger_merge(&ledger, &like));
 	}
+	place_preemptions(fine, merged_into);
 	return qp_ledger_end(&ledger);
 }

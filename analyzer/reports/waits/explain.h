@@ -21,8 +21,9 @@ struct qp_link {
 
 	/* The waiter that outranks the thread that had the CPU, if this is a priority inversion. */
 	const struct qp_link *inverted;
-	bool with_callees; /* the blamed stack stands for deeper ones too */
-	uint32_t depth;    /* waiters above it */
+	bool with_callees;     /* the blamed stack stands for deeper ones too */
+	guint other_namesakes; /* more threads of that name that `other` stands for */
+	uint32_t depth;        /* waiters above it */
 	uint64_t ns;
 	uint64_t stretches, last_end_ns;
 	GPtrArray *links; /* of a QP_CAUSE_WAIT, longest first; their times add up to its own */
@@ -36,6 +37,7 @@ struct qp_cause {
 	const char *syscall, *device;
 
 	uint64_t ns, inverted_ns;
+	bool with_callees;
 	const struct qp_link *longest;
 };
 
@@ -58,7 +60,11 @@ struct qp_explanation {
 /* The result points into the history's model, and not into the history. */
 struct qp_explanation *qp_explain(const struct qp_history *history, const struct qp_thread *thread,
 				  uint64_t fiber, struct qp_interval during);
-/* A copy with no segments, in which a stack that was on a CPU for less time joins its caller. */
+/*
+ * A copy with fewer links and no segments. A stack that was on a CPU for less than `least_ns`
+ * joins its caller, and preemptions by the same code, or by threads of one name, join each other.
+ * A cause stands for all stacks with its innermost function.
+ */
 struct qp_explanation *qp_explanation_coarsen(const struct qp_explanation *fine, uint64_t least_ns);
 void qp_explanation_destroy(struct qp_explanation *explanation);
 typedef struct qp_explanation qp_explanation;

@@ -44,7 +44,8 @@ struct qp_ledger qp_ledger_begin(uint64_t wall_ns)
 		.segments = g_array_new(FALSE, FALSE, sizeof(struct qp_segment)),
 		.all_links = g_ptr_array_new_with_free_func(destroy_link),
 	};
-	return (struct qp_ledger){ explanation, g_hash_table_new(hash_link, is_same_link), 0 };
+	return (struct qp_ledger){ explanation, g_hash_table_new(hash_link, is_same_link), false,
+				   0 };
 }
 
 void qp_explanation_destroy(struct qp_explanation *explanation)
@@ -149,14 +150,24 @@ static gboolean is_same_cause(gconstpointer left, gconstpointer right)
 	       a->syscall == b->syscall && a->device == b->device;
 }
 
-static void add_to_cause(struct qp_explanation *explanation, GHashTable *causes,
+/* `firsts` is NULL, or makes the first stack that ends in a function stand for all such. */
+static const struct qp_stack *standing_for(GHashTable *firsts, const struct qp_stack *stack)
+{
+	if (!firsts || !stack)
+		return stack;
+	if (!g_hash_table_contains(firsts, stack->function))
+		g_hash_table_insert(firsts, stack->function, (gpointer)stack);
+	return g_hash_table_lookup(firsts, stack->function);
+}
+
+static void add_to_cause(struct qp_explanation *explanation, GHashTable *causes, GHashTable *firsts,
 			 const struct qp_link *link)
 {
 	bool blames_other = link->kind == QP_CAUSE_PREEMPTED;
 	struct qp_cause like = {
 		.kind = link->kind,
 		.thread = blames_other ? link->other : link->thread,
-		.stack = blames_other ? link->other_stack : link->stack,
+		.stack = standing_for(firsts, blames_other ? link->other_stack : link->stack),
 		.syscall = link->syscall,
 		.device = link->device,
 		.longest = link,
@@ -168,6 +179,7 @@ static void add_to_cause(struct qp_explanation *explanation, GHashTable *causes,
 		g_ptr_array_add(explanation->causes, cause);
 	}
 	cause->ns += link->ns;
+	cause->with_callees |= link->with_callees;
 	if (link->ns > cause->longest->ns)
 		cause->longest = link;
 	if (!link->inverted)
@@ -203,11 +215,12 @@ struct qp_explanation *qp_ledger_end(struct qp_ledger *ledger)
 {
 	struct qp_explanation *explanation = ledger->explanation;
 	g_autoptr(GHashTable) causes = g_hash_table_new(hash_cause, is_same_cause);
+	g_autoptr(GHashTable) firsts = ledger->by_function ? g_hash_table_new(NULL, NULL) : NULL;
 	QP_FOR_EACH(struct qp_link, link, explanation->all_links) {
 		if (link->links)
 			g_ptr_array_sort(link->links, compare_links);
 		else
-			add_to_cause(explanation, causes, link);
+			add_to_cause(explanation, causes, firsts, link);
 	}
 	g_ptr_array_sort(explanation->links, compare_links);
 	g_ptr_array_sort(explanation->causes, compare_causes);

@@ -5,6 +5,7 @@
 struct qp_ledger {
 	struct qp_explanation *explanation;
 	GHashTable *links;
+	bool by_function;          /* causes whose stacks end in one function are one */
 	uint64_t least_segment_ns; /* a segment that is no longer cannot be among the longest */
 };
 

@@ -61,7 +61,9 @@ static void print_comparison(const struct page *page)
 	const struct qp_findings *findings = &page->why->findings;
 	g_autoptr(qp_table) table = qp_table_create(columns);
 	add_call(table, &findings->call,
-		 findings->count > 1 ? "this one" : "the only one, so also the median");
+		 findings->count > 1 || !findings->median.thread
+			 ? "this one"
+			 : "the only one, so also the median");
 	if (findings->median.thread && findings->count > 1) {
 		add_call(table, &findings->median, "the median one");
 		add_difference(table, &findings->call, &findings->median);
@@ -230,15 +232,14 @@ static void print_paragraphs(GPtrArray *sentences, const char *before, const cha
 	g_ptr_array_unref(sentences);
 }
 
-static bool hides_much(const struct page *page)
+static uint64_t least_stack_ns(const struct qp_explanation *explanation)
 {
-	const struct qp_explanation *explanation = page->why->explanation;
 	uint64_t hidden_ns = 0;
-	for (guint i = 0; i < explanation->causes->len; i++) {
-		const struct qp_cause *cause = explanation->causes->pdata[i];
-		hidden_ns += is_shown(page, i, cause->ns, LEAST_CAUSES) ? 0 : cause->ns;
-	}
-	return hidden_ns > explanation->wall_ns / COARSE_PARTS;
+	QP_FOR_EACH(const struct qp_cause, cause, explanation->causes)
+		if (cause->stack && qp_permille(cause->ns, explanation->wall_ns) < LEAST_PERMILLE)
+			hidden_ns += cause->ns;
+	uint64_t part_ns = explanation->wall_ns / COARSE_PARTS;
+	return hidden_ns > part_ns ? part_ns : 0;
 }
 
 void qp_why_print_text(const struct qp_why *exact, size_t limit, FILE *out)
@@ -246,9 +247,9 @@ void qp_why_print_text(const struct qp_why *exact, size_t limit, FILE *out)
 	struct qp_why shown = *exact;
 	const struct qp_why *why = &shown;
 	g_autoptr(qp_explanation) coarse = NULL;
-	if (limit && hides_much(&(struct page){ exact, limit, out }))
+	if (limit)
 		shown.explanation = coarse = qp_explanation_coarsen(
-			exact->explanation, exact->explanation->wall_ns / COARSE_PARTS);
+			exact->explanation, least_stack_ns(exact->explanation));
 	struct page page = { why, limit, out };
 	print_paragraphs(qp_why_summary(why), "", "\n", out);
 	print_comparison(&page);

@@ -26,6 +26,9 @@ static char *cpu_text(int32_t cpu)
 
 static char *other_text(const struct qp_link *link)
 {
+	if (link->other_namesakes)
+		return g_strdup_printf("%s (%u threads)", link->other->name,
+				       link->other_namesakes + 1);
 	g_autofree char *name = qp_thread_text(link->other);
 	if (!link->other->pid || link->other->pid == link->thread->pid ||
 	    link->other->pid == link->other->tid)
@@ -114,8 +117,13 @@ char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cau
 	};
 	GString *text = g_string_new(openings[cause->kind]);
 	g_string_append_c(text, ' ');
-	append_place(text, symbolizer, cause->thread, cause->stack);
-	if (cause->longest->with_callees)
+	if (cause->longest->other_namesakes) {
+		g_autofree char *others = other_text(cause->longest);
+		g_string_append(text, others);
+	} else {
+		append_place(text, symbolizer, cause->thread, cause->stack);
+	}
+	if (cause->with_callees)
 		g_string_append(text, " and below");
 	qp_append_details(text, cause->syscall, cause->device);
 	return g_string_free(text, FALSE);
@@ -133,7 +141,7 @@ static char *describe_call(const struct qp_why *why)
 	g_string_printf(text, "%s: call %" PRIu64 " of %" PRIu64 " took %s%s", why->row->label,
 			findings->number, findings->count, call->complete ? "" : "at least ",
 			qp_duration_format(wall_ns).text);
-	if (median_ns && findings->count > 1) {
+	if (median_ns && findings->count > 1 && call->complete) {
 		double ratio = (double)wall_ns / (double)median_ns;
 		g_string_append_printf(text, ", %.*f times the median", ratio < 10 ? 1 : 0, ratio);
 	}

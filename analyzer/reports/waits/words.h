@@ -23,6 +23,6 @@ static inline int64_t qp_permille(uint64_t part, uint64_t whole)
 }
 
 #define QP_MISSING_INTERRUPTS                                                                      \
-	"The trace lacks interrupt events, so a thread that woke another cannot be told from one " \
-	"that an interrupt happened to hit, and neither is blamed. Enable the kernel events "      \
-	"'irq_*' and 'timer_hrtimer_expire_*', or use 'qprof record'."
+	"The trace lacks the events that tell a thread that woke another from one that an "        \
+	"interrupt happened to hit, so neither is blamed. Enable the kernel events "               \
+	"'sched_waking', 'irq_*' and 'timer_hrtimer_expire_*', or use 'qprof record'."
