@@ -112,3 +112,16 @@ GArray *qp_find_packets(const char *bytes, size_t size, bool *sound)
 	*sound &= offset == size;
 	return packets;
 }
+
+void qp_write_packet(const char *bytes, size_t present, FILE *file)
+{
+	struct packet_start start;
+	memcpy(&start, bytes, sizeof(start));
+	/* No event ends on an odd bit, so the one at the cut is seen to overrun the content. */
+	if (8 * present < start.content_bits)
+		start.content_bits = 8 * present + 1;
+	fwrite(&start, sizeof(start), 1, file);
+	fwrite(bytes + sizeof(start), 1, present - sizeof(start), file);
+	for (; present < start.packet_bits / 8; present++)
+		putc_unlocked(0, file);
+}

@@ -2,6 +2,7 @@
 #pragma once
 #include <glib.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 struct qp_packet {
 	size_t offset, size; /* the last may reach past the end of the file */
@@ -19,3 +20,6 @@ bool qp_metadata_has_known_packets(const struct qp_metadata *metadata);
 
 /* Of struct qp_packet. `sound` tells whether they are the whole file. */
 GArray *qp_find_packets(const char *bytes, size_t size, bool *sound);
+
+/* Writes one of those. If it is not all `present`, babeltrace2 will fail just after the cut. */
+void qp_write_packet(const char *bytes, size_t present, FILE *file);

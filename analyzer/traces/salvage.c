@@ -55,7 +55,6 @@ bool qp_trace_looks_sound(const char *folder)
 	return metadata.sound;
 }
 
-/* A packet that was cut is filled up with bytes that name no event, so reading ends there. */
 static bool write_packets(const char *path, const struct stream_file *from)
 {
 	FILE *file = fopen(path, "we");
@@ -63,11 +62,9 @@ static bool write_packets(const char *path, const struct stream_file *from)
 		return false;
 	for (guint i = 0; i < from->packets->len; i++) {
 		struct qp_packet packet = g_array_index(from->packets, struct qp_packet, i);
-		size_t present =
-			MIN(packet.size, g_mapped_file_get_length(from->mapped) - packet.offset);
-		fwrite(g_mapped_file_get_contents(from->mapped) + packet.offset, 1, present, file);
-		for (; present < packet.size; present++)
-			putc_unlocked(0xff, file);
+		size_t left = g_mapped_file_get_length(from->mapped) - packet.offset;
+		qp_write_packet(g_mapped_file_get_contents(from->mapped) + packet.offset,
+				MIN(packet.size, left), file);
 	}
 	bool failed = ferror(file);
 	return fclose(file) == 0 && !failed;
