@@ -1,0 +1,86 @@
+// The selected function: its calls, its callers and callees, and its source lines.
+import { byId, fill, message, showTabs } from "./dom.js";
+import { numberColumn, stateColumns, statistics, sumColumns, timeColumn } from "./figures.js";
+import { baseName } from "./format.js";
+import { Grid } from "./grid.js";
+import { plotFunction, plotPane } from "./plot.js";
+import { callTree, scopedTables, sourceLines } from "./scoped.js";
+import { isOneFile } from "./source.js";
+import { chooseFunction, chosenFunction, state, update, watch } from "./state.js";
+
+/** @type {Grid<Sums & {other?: FunctionRow}>} */
+const arcGrid = new Grid("Callers or callees", {
+  sortBy: "Total",
+  leastWidth: 110,
+  choose: ({ other }) => other && chooseFunction(other.key),
+});
+
+/** @param {FunctionRow} row @param {boolean} ofCallers */
+function arcTable(row, ofCallers) {
+  const tree = callTree.get(show);
+  if (!tree) return callTree.excuse();
+  /** @type {(Sums & {other?: FunctionRow})[]} */
+  const rows = tree.arcs.flatMap((arc) => {
+    const [caller, callee] = [tree.functions[arc.caller ?? -1], tree.functions[arc.function]];
+    const [own, other] = ofCallers ? [callee, caller] : [caller, callee];
+    return own?.key === row.key ? [{ ...arc, other }] : [];
+  });
+  if (!rows.length) return message(ofCallers ? "It is not called here." : "It calls nothing that was recorded.");
+  const title = ofCallers ? "Called by" : "Calls to";
+  return arcGrid.show([{ title, value: ({ other }) => other?.label ?? "(not recorded)" }, ...sumColumns(rows)], rows);
+}
+
+/** @typedef {{file: string | null, line: number | null, offset: string, source?: string, samples: number, total: Times, self: Times}} Line */
+
+/** @type {Grid<Line>} */
+const lineGrid = new Grid("Source lines", { sortBy: "Total", leastWidth: 140 });
+
+/** @param {FunctionRow} row */
+function lineTable(row) {
+  /** @type {Line[] | undefined} */
+  const lines = sourceLines.get(show, { label: row.label })?.lines;
+  if (!lines) return sourceLines.excuse();
+  return lineGrid.show(
+    [
+      { title: "Line", value: (line) => (line.file ? `${baseName(line.file)}:${line.line}  ${line.source ?? ""}` : line.offset) },
+      numberColumn("Samples", (line) => line.samples),
+      timeColumn("Total", (line) => line.total.wall_ns),
+      timeColumn("Self", (line) => line.self.wall_ns),
+      ...stateColumns(lines, (line) => line.total),
+    ],
+    lines,
+  );
+}
+
+/** @param {FunctionRow} row @param {string} tab */
+function content(row, tab) {
+  if (tab === "lines") return lineTable(row);
+  if (tab !== "calls") return arcTable(row, tab === "callers");
+  plotFunction(row);
+  return plotPane;
+}
+
+function show() {
+  const row = chosenFunction();
+  byId("detail").hidden = !row;
+  if (!row || state.tab !== "timeline") return;
+  const titles = {
+    calls: "Each call",
+    callers: "Callers",
+    callees: "Callees",
+    ...(row.samples && !isOneFile ? { lines: "Source lines" } : {}),
+  };
+  const tab = Object.hasOwn(titles, state.detail) ? state.detail : "calls";
+  showTabs(byId("detail-tabs"), titles, tab, (detail) => update({ detail }));
+  byId("detail-name").textContent = byId("detail-name").title = row.label;
+  const figures = scopedTables(show)?.functions.find(({ key }) => key === row.key);
+  const origin = row.file ? `${baseName(row.file)}:${row.line}` : baseName(row.module);
+  byId("detail-facts").textContent = [figures && statistics(figures), origin].filter(Boolean).join(" · ");
+  const body = content(row, tab);
+  if (body.parentNode !== byId("detail-body")) fill(byId("detail-body"), body);
+}
+
+export function startDetail() {
+  watch(["summary", "tab", "fn", "detail", "range", "tid"], show);
+  byId("detail-close").onclick = () => chooseFunction("");
+}

@@ -1,0 +1,109 @@
+// Where answers come from: the server, or in a one-file page, the page itself.
+import { byId } from "./dom.js";
+
+export const isOneFile = byId("answer-summary") !== null;
+
+/** @typedef {Record<string, string | number | null | undefined>} Query */
+
+/** @param {string} path @param {RequestInit} [options] */
+async function request(path, options) {
+  const response = await fetch(`api/${path}`, options).catch(() => {
+    throw new Error("qprof view is not running any more.");
+  });
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.error);
+  return answer;
+}
+
+/** @param {string} route @param {Query} query @returns {Promise<any>} */
+export async function get(route, query = {}) {
+  if (isOneFile) return (embeddedRoutes[route] ?? (() => embedded(route)))(query);
+  const given = Object.entries(query).filter(([, value]) => value != null);
+  const text = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
+  return request(`${route}?${text}`);
+}
+
+/** @param {string} route @param {object} body @returns {Promise<any>} */
+export const post = (route, body) =>
+  request(route, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
+
+/**
+ * Makes a function that asks one question at a time, and of those that pile up, only the last.
+ * The answer to a question that has been replaced is dropped, unless `stale` answers are wanted.
+ * @param {string} route
+ * @param {(answer: any) => void} show
+ * @param {(error: unknown) => void} fail
+ * @returns {(query: Query | null) => void} null withdraws the question
+ */
+export function asker(route, show, fail, stale = false) {
+  /** @type {Query | null | undefined} */
+  let next;
+  let busy = false;
+  return async (query) => {
+    next = query;
+    if (busy) return;
+    busy = true;
+    while (next) {
+      const asked = next;
+      next = undefined;
+      const isWanted = () => stale || next === undefined;
+      await get(route, asked)
+        .then((answer) => isWanted() && show(answer))
+        .catch((error) => isWanted() && fail(error));
+    }
+    busy = false;
+  };
+}
+
+/** @type {Map<string, any>} */
+const parsed = new Map();
+
+/** @param {string} name */
+function embedded(name) {
+  if (!parsed.has(name)) {
+    const text = byId(`answer-${name}`)?.textContent;
+    if (!text) throw new Error("This needs the trace itself: open it with qprof view.");
+    const answer = JSON.parse(text);
+    for (const lane of /** @type {Lane[]} */ (answer.lanes ?? []))
+      lane.items.sort((a, b) => a[0] - b[0]);
+    parsed.set(name, answer);
+  }
+  return parsed.get(name);
+}
+
+/** @returns {Lane[]} */
+const embeddedLanes = () => embedded("timeline").lanes;
+
+/** @param {Query[string]} list */
+const numbersIn = (list) => new Set(String(list ?? "").split(",").map((text) => parseInt(text)));
+
+/** @type {Record<string, (query: Query) => any>} */
+const embeddedRoutes = {
+  timeline(query) {
+    const [threads, cpus] = [numbersIn(query.threads), numbersIn(query.cpus)];
+    const isChosen = (/** @type {Lane} */ lane) =>
+      lane.thread === undefined ? cpus.has(lane.cpu ?? -1) : threads.has(lane.thread);
+    return { lanes: embeddedLanes().filter(isChosen) };
+  },
+  durations: (query) => ({
+    points: embeddedLanes()
+      .filter((lane) => lane.kind === "calls")
+      .flatMap((lane) =>
+        lane.items
+          .filter((call) => call[2] === query.function)
+          .map((call) => [call[0], call[1], lane.thread, lane.row, 1, call[13] ?? 0]),
+      ),
+  }),
+  why(query) {
+    const why = new Map(Object.entries(embedded("why").slowest)).get(String(query.label));
+    if (why?.call.begin_ns === query.at) return why;
+    throw new Error(
+      "This page explains only the slowest call of the functions with the highest spikes. " +
+        "For any other, open the trace with qprof view.",
+    );
+  },
+};

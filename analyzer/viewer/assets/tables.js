@@ -1,0 +1,183 @@
+// The tables under the timeline.
+import { byId, fill, message, showTabs } from "./dom.js";
+import { numberColumn, stateColumns, sumColumns, timeColumn } from "./figures.js";
+import { baseName, count, counted } from "./format.js";
+import { Grid } from "./grid.js";
+import { branchesOf, callTree, flatTables, scopedTables } from "./scoped.js";
+import { isOneFile } from "./source.js";
+import { chooseFunction, matchesSearch, state, summary, update, watch } from "./state.js";
+
+/** @typedef {import("./scoped.js").Branch} Branch */
+
+const TITLES = { functions: "Functions", tree: "Call tree", threads: "Threads", modules: "Modules" };
+/** A branch starts unfolded if it has this share of its tree's time. */
+const NOTABLE_SHARE = 0.1;
+const UNFOLDED_DEPTH = 8;
+
+/** @type {Grid<FunctionRow>} */
+const functionGrid = new Grid("Functions", {
+  sortBy: "Total",
+  leastWidth: 140,
+  choose: (row) => chooseFunction(row.key),
+  isChosen: (row) => row.key === state.fn,
+});
+
+/** @param {FunctionRow} row */
+export const matchesFunction = (row) =>
+  state.search.startsWith("module:")
+    ? baseName(row.module) === state.search.slice("module:".length)
+    : matchesSearch(row.label);
+
+/** @param {Tables} tables */
+function functionTable(tables) {
+  const rows = tables.functions.filter(matchesFunction);
+  const isSampled = rows.some((row) => row.samples);
+  byId("table-note").textContent =
+    counted(rows.length, "function") + (isSampled ? " · ≈ marks estimates from samples" : "");
+  /** @type {(Column<FunctionRow> | false)[]} */
+  const columns = [
+    { title: "Function", value: (row) => row.label, show: (row) => (row.estimated ? "≈ " : "") + row.label },
+    ...sumColumns(rows),
+    timeColumn("Median", (row) => row.p50_ns),
+    timeColumn("p99", (row) => row.p99_ns),
+    timeColumn("Max", (row) => row.max_ns),
+    isSampled && numberColumn("Samples", (row) => row.samples),
+    rows.some((row) => row.incomplete) && numberColumn("Incomplete", (row) => row.incomplete),
+    numberColumn("Migrations", (row) => row.migrations),
+    { title: "Module", width: 150, value: (row) => baseName(row.module) },
+  ];
+  if (rows.length) return functionGrid.show(columns.filter((column) => column !== false), rows);
+  if (summary().functions.length) return message("No function here fits the search and the selection.");
+  return message(summary().notes.at(-1) ?? "");
+}
+
+/** @param {Branch} branch */
+function isOpen(branch) {
+  if (branch.open !== undefined || state.search) return branch.open ?? true;
+  let top = branch;
+  while (top.parent && branch.depth < UNFOLDED_DEPTH) top = top.parent;
+  return !top.parent && branch.total.wall_ns >= NOTABLE_SHARE * top.total.wall_ns;
+}
+
+/** With a search, only the ways to its matches. @param {Branch[]} branches @param {(a: Branch, b: Branch) => number} order */
+function arrangeTree(branches, order) {
+  const wanted = new Set();
+  for (const branch of [...branches].reverse())
+    if (wanted.has(branch) || matchesFunction(branch.row)) wanted.add(branch).add(branch.parent);
+  /** @type {Branch[]} */
+  const shown = [];
+  /** @param {Branch[]} siblings */
+  const visit = (siblings) => {
+    for (const branch of siblings.filter((sibling) => wanted.has(sibling)).sort(order)) {
+      shown.push(branch);
+      if (isOpen(branch)) visit(branch.children);
+    }
+  };
+  visit(branches.filter((branch) => !branch.parent));
+  return shown;
+}
+
+/** @type {Grid<Branch>} */
+const treeGrid = new Grid("Call tree", {
+  sortBy: "Total",
+  leastWidth: 240,
+  choose: (branch) => chooseFunction(branch.row.key),
+  isChosen: (branch) => branch.row.key === state.fn,
+  arrange: arrangeTree,
+  fold: (branch, open = !isOpen(branch)) => void (branch.open = open),
+  place: (branch) => ({ level: branch.depth, open: branch.children.length ? isOpen(branch) : null }),
+});
+
+/** @param {Tree} tree */
+function treeTable(tree) {
+  const branches = branchesOf(tree);
+  if (tree.tree_left_out)
+    byId("table-note").textContent =
+      `${count(tree.tree_left_out)} short or very deep branches are left out; a range shows more.`;
+  if (!branches.length) return message("There are no calls here.");
+  return treeGrid.show(
+    [
+      { title: "Function", value: (branch) => branch.row.label },
+      ...sumColumns(branches),
+      numberColumn("Migrations", (branch) => branch.migrations),
+    ],
+    branches,
+  );
+}
+
+/** @type {Grid<ThreadRow>} */
+const threadGrid = new Grid("Threads", {
+  sortBy: "Running",
+  choose: isOneFile ? undefined : (row) => update({ tid: row.tid, table: "functions" }, true),
+  isChosen: (row) => row.tid === state.tid,
+});
+
+/** @param {Tables} tables */
+function threadTable(tables) {
+  const rows = tables.threads.filter((row) => row.listed !== false && matchesSearch(row.name));
+  const { hosts } = summary();
+  byId("table-note").textContent =
+    counted(rows.length, "thread") + (isOneFile ? "" : " · choose one to see its functions");
+  /** @type {Column<ThreadRow>} */
+  const host = { title: "Host", width: 140, value: (row) => hosts[row.host] ?? "" };
+  return threadGrid.show(
+    [
+      { title: "Thread", value: (row) => row.name },
+      ...(hosts.length > 1 ? [host] : []),
+      numberColumn("PID", (row) => row.pid, String),
+      numberColumn("TID", (row) => row.tid, String),
+      timeColumn("Wall", (row) => row.wall_ns),
+      ...stateColumns(rows, (row) => row),
+      numberColumn("Switches", (row) => row.switches),
+      numberColumn("Migrations", (row) => row.migrations),
+    ],
+    rows,
+  );
+}
+
+/** @type {Grid<Tables["modules"][number]>} */
+const moduleGrid = new Grid("Modules", {
+  sortBy: "Self",
+  choose: (row) => update({ search: `module:${baseName(row.module)}`, table: "functions" }, true),
+});
+
+/** @param {Tables} tables */
+function moduleTable({ modules }) {
+  byId("table-note").textContent = "Choose one to see its functions";
+  return moduleGrid.show(
+    [
+      { title: "Module", value: (row) => row.module || "(blocks, and code of no known binary)" },
+      numberColumn("Functions", (row) => row.functions),
+      numberColumn("Calls", (row) => row.calls, count, 110),
+      timeColumn("Self", (row) => row.self.wall_ns),
+      ...stateColumns(modules, (row) => row.self),
+    ],
+    modules,
+  );
+}
+
+function chosenTable() {
+  if (state.table === "tree") {
+    const tree = callTree.get(show);
+    return tree ? treeTable(tree) : callTree.excuse();
+  }
+  const tables = scopedTables(show);
+  if (!tables) return flatTables.excuse();
+  if (state.table === "threads") return threadTable(tables);
+  return state.table === "modules" ? moduleTable(tables) : functionTable(tables);
+}
+
+function show() {
+  if (!state.summary || state.tab !== "timeline") return;
+  showTabs(byId("table-tabs"), TITLES, state.table, (table) => update({ table }));
+  byId("table-note").textContent = "";
+  const table = chosenTable();
+  // Putting it in again would lose its focus and its place.
+  if (table.parentNode === byId("table")) return;
+  fill(byId("table"), table);
+  table.dispatchEvent(new Event("scroll"));
+}
+
+export function startTables() {
+  watch(["summary", "tab", "table", "range", "tid", "search", "fn"], show);
+}

@@ -1,0 +1,188 @@
+// The server's answers: see docs/viewer.md.
+type StateName = "running" | "ready" | "blocked" | "unknown";
+type Times = Record<`${StateName | "wall"}_ns`, number>;
+
+interface Sums {
+  calls: number;
+  incomplete: number;
+  migrations: number;
+  total: Times;
+  self: Times;
+}
+
+interface FunctionRow extends Sums {
+  key: string;
+  label: string;
+  name: string;
+  module: string | null;
+  file: string | null;
+  line: number | null;
+  estimated: boolean;
+  samples: number;
+  min_ns: number;
+  p50_ns: number;
+  p99_ns: number;
+  max_ns: number;
+}
+
+interface ThreadRow extends Times {
+  host: number;
+  pid: number;
+  tid: number;
+  name: string;
+  switches: number;
+  migrations: number;
+}
+
+interface Thread extends ThreadRow {
+  listed: boolean;
+  rows: number;
+  has_marks: boolean;
+  counters: number[];
+}
+
+interface Tables {
+  functions: FunctionRow[];
+  threads: (ThreadRow & { listed?: boolean })[];
+  modules: { module: string; functions: number; calls: number; self: Times }[];
+}
+
+interface Summary extends Tables {
+  title: string;
+  heading: string;
+  scheduler: string;
+  begin_ns: number;
+  end_ns: number;
+  skipped_under_ns: number;
+  hosts: (string | null)[];
+  threads: Thread[];
+  cpus: { host: number; number: number }[];
+  names: string[];
+  warnings: string[];
+  notes: string[];
+}
+
+interface TreeNode extends Sums {
+  function: number;
+  depth: number;
+}
+
+interface Tree extends Tables {
+  tree: TreeNode[];
+  tree_left_out: number;
+  arcs: (Sums & { function: number; caller: number | null })[];
+}
+
+/** Begin, duration, subject, count (0 unless it is a run), and values. */
+type Item = number[];
+
+interface Lane {
+  thread?: number;
+  cpu?: number;
+  kind: string;
+  row: number;
+  items: Item[];
+}
+
+interface Place {
+  pid: number;
+  tid: number;
+  thread: string;
+  stack: string[];
+}
+
+interface Why {
+  function: string;
+  call: Times & { number: number | null; tid: number; begin_ns: number };
+  median: Times | null;
+  priority_inversion: boolean;
+  summary: string[];
+  notes: string[];
+  causes: (Place & { kind: string; ns: number; text: string; through: Place[] })[];
+  chain: (Place & { depth: number; begin_ns: number; end_ns: number; kind: string })[];
+}
+
+interface LiveFigures {
+  calls: number;
+  total: Times;
+  self: Times;
+  migrations: number;
+}
+
+interface LiveRow extends LiveFigures {
+  name: string;
+  tid: number;
+  function: string | null;
+  max_ns: number;
+  per_second: LiveFigures;
+}
+
+interface Capture {
+  state: "starting" | "recording" | "suspended" | "stopping" | "finished" | "failed";
+  subject: string;
+  launched: boolean;
+  exit_status: number | null;
+  problem: string | null;
+  output: string | null;
+  path: string;
+  saved: boolean;
+  figures?: {
+    sessions: { scheduler: string; lost_events: number; begin_ns: number; end_ns: number }[];
+    functions: LiveRow[];
+    threads: LiveRow[];
+    warnings: string[];
+  };
+}
+
+interface Status {
+  phase: "empty" | "reading" | "refining" | "ready" | "gone";
+  trace: number;
+  generation: number;
+  problem: string | null;
+  capture: Capture | null;
+  old_trace: string | null;
+  target: string | null;
+}
+
+// The page's own.
+type Span = [begin: number, end: number];
+type Child = Node | string | null | false | undefined;
+
+interface ChosenCall {
+  thread: number;
+  row: number;
+  begin: number;
+  duration: number;
+}
+
+interface Column<Row> {
+  title: string;
+  /** In pixels. Without one, it takes the rest. */
+  width?: number;
+  value: (row: Row) => number | string;
+  show?: (row: Row) => Node | string;
+}
+
+/** A horizontal band of the timeline. */
+interface Band {
+  kind: "cpus" | "cpu" | "thread" | "others";
+  number: number;
+  top: number;
+  height: number;
+  /** Of a thread: where its calls begin, and how many rows of them are shown. */
+  callsTop: number;
+  rows: number;
+}
+
+/** All that is needed to draw the timeline, or to tell what is at a point of it. */
+interface Scene {
+  width: number;
+  height: number;
+  scroll: number;
+  bands: Band[];
+  threadBands: Map<number, Band>;
+  cpuBands: Map<number, Band>;
+  lanes: Lane[];
+  x: (time: number) => number;
+  time: (x: number) => number;
+}

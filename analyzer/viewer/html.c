@@ -1,0 +1,201 @@
+#include "analyzer/viewer/html.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/viewer/answers/answers.h"
+#include "analyzer/viewer/assets.h"
+#include "analyzer/viewer/http.h"
+#include "common/duration.h"
+
+/* Of everything on the timeline but calls. */
+#define MAX_OTHER_ITEMS 300000
+#define FINEST_WIDTH (1 << 24)
+/* Each explanation reads the trace again. */
+#define MAX_EXPLAINED 12
+#define MAX_CALLS_READ_TO_EXPLAIN 200000000
+
+QP_DECLARE_REGISTRY(qp_assets);
+
+/* In a script element, "<" could end it. In JSON that character is always part of a string. */
+static void add_answer(GString *page, const char *name, const char *json)
+{
+	g_string_append_printf(page, "<script type=\"application/json\" id=\"answer-%s\">", name);
+	for (const char *at = json; *at; at++)
+		if (*at == '<')
+			g_string_append(page, "\\u003c");
+		else
+			g_string_append_c(page, *at);
+	g_string_append(page, "</script>\n");
+}
+
+static void add_object(GString *page, const char *name, json_t *object)
+{
+	g_autofree char *json = qp_answer_text(object);
+	add_answer(page, name, json);
+}
+
+static void count_item(void *count, const struct qp_item *item G_GNUC_UNUSED)
+{
+	++*(uint64_t *)count;
+}
+
+static uint64_t count_other_items(const GPtrArray *groups, const struct qp_window *window)
+{
+	uint64_t count = 0;
+	QP_FOR_EACH(const struct qp_group, group, groups)
+		QP_FOR_EACH(const struct qp_lane, lane, group->lanes)
+			if (lane->kind != QP_LANE_CALLS)
+				qp_track_draw(&lane->track, window, count_item, &count);
+	return count;
+}
+
+static struct qp_window finest_window(const struct qp_index *index)
+{
+	struct qp_window window = { index->begin_ns, index->end_ns, 0 };
+	uint64_t length_ns = index->end_ns - index->begin_ns;
+	while (window.resolution_ns < length_ns &&
+	       count_other_items(index->threads, &window) +
+			       count_other_items(index->cpus, &window) >
+		       MAX_OTHER_ITEMS)
+		window.resolution_ns = MAX(2 * window.resolution_ns, length_ns / FINEST_WIDTH + 1);
+	return window;
+}
+
+static void choose_all(GArray *choices, const GPtrArray *groups, bool are_cpus)
+{
+	for (guint number = 0; number < groups->len; number++) {
+		struct qp_lane_choice choice = { are_cpus, number, 0, QP_MAX_CALL_ROWS };
+		g_array_append_val(choices, choice);
+	}
+}
+
+static void add_timeline(GString *page, const struct qp_index *index, uint64_t max_calls)
+{
+	g_autoptr(GArray) choices = g_array_new(FALSE, FALSE, sizeof(struct qp_lane_choice));
+	choose_all(choices, index->threads, false);
+	choose_all(choices, index->cpus, true);
+	uint64_t kept = 0;
+	struct qp_picture picture = { finest_window(index), choices, true,
+				      qp_least_of_longest(index, max_calls, &kept) };
+	g_autofree char *timeline = qp_answer_timeline(index, &picture);
+	add_answer(page, "timeline", timeline);
+
+	g_autoptr(GPtrArray) omissions = g_ptr_array_new_with_free_func(g_free);
+	if (kept < index->calls)
+		g_ptr_array_add(omissions,
+				g_strdup_printf("The timeline and the plots keep the %" PRIu64
+						" longest of %" PRIu64
+						" calls: those of %s or more. "
+						"The tables count them all.",
+						kept, index->calls,
+						qp_duration_format(picture.least_call_ns).text));
+	if (picture.window.resolution_ns)
+		g_ptr_array_add(
+			omissions,
+			g_strdup_printf("States and CPU lanes join stretches shorter than %s.",
+					qp_duration_format(picture.window.resolution_ns).text));
+	QP_FOR_EACH(const char, omission, omissions)
+		qp_inform("%s", omission);
+	add_object(page, "omissions", json_pack("{so}", "omissions", qp_json_texts(omissions)));
+}
+
+static json_int_t spike_of(const json_t *function)
+{
+	return json_integer_value(json_object_get(function, "max_ns")) -
+	       json_integer_value(json_object_get(function, "p50_ns"));
+}
+
+static int by_spike(gconstpointer left, gconstpointer right)
+{
+	json_int_t a = spike_of(*(const json_t *const *)left);
+	json_int_t b = spike_of(*(const json_t *const *)right);
+	return (a < b) - (a > b);
+}
+
+/* Of the slowest call of the functions in which it stands out most. */
+static void add_explanations(GString *page, const struct qp_query *query)
+{
+	json_auto_t *summary = json_loads(query->index->summary, JSON_ALLOW_NUL, NULL);
+	const json_t *list = json_object_get(summary, "functions");
+	g_autoptr(GPtrArray) functions = g_ptr_array_new();
+	for (size_t i = 0; i < json_array_size(list); i++)
+		g_ptr_array_add(functions, json_array_get(list, i));
+	g_ptr_array_sort(functions, by_spike);
+	uint64_t affordable = MAX_CALLS_READ_TO_EXPLAIN / (query->index->calls + 1);
+	g_ptr_array_set_size(functions,
+			     (int)MIN(functions->len, CLAMP(affordable, 1, MAX_EXPLAINED)));
+
+	json_t *by_label = json_object();
+	QP_FOR_EACH(json_t, function, functions) {
+		const char *label = json_string_value(json_object_get(function, "label"));
+		g_autofree char *why = qp_query_why(query, label, 0, NULL);
+		if (why)
+			json_object_set_new(by_label, label, json_loads(why, JSON_ALLOW_NUL, NULL));
+	}
+	add_object(page, "why", json_pack("{so}", "slowest", by_label));
+}
+
+static json_t *data_url(const char *type, const char *text)
+{
+	g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
+	return json_sprintf("data:%s;base64,%s", type, encoded);
+}
+
+/* A module in a data: URL has no folder, so its imports go through a map. */
+static void add_modules(GString *page, const char *nonce)
+{
+	json_t *imports = json_object();
+	QP_FOR_EACH_REGISTERED(struct qp_asset, asset, qp_assets) {
+		if (!g_str_has_suffix(asset->name, ".js"))
+			continue;
+		g_autoptr(GString) code = g_string_new(asset->text);
+		g_string_replace(code, " from \"./", " from \"qprof/", 0);
+		g_autofree char *name = g_strconcat("qprof/", asset->name, NULL);
+		json_object_set_new(imports, name, data_url("text/javascript", code->str));
+	}
+	json_auto_t *map = json_pack("{so}", "imports", imports);
+	g_autofree char *text = json_dumps(map, JSON_COMPACT);
+	g_string_append_printf(
+		page,
+		"<script type=\"importmap\" nonce=\"%s\">%s</script>\n"
+		"<script type=\"module\" nonce=\"%s\">import \"qprof/main.js\";</script>\n",
+		nonce, text, nonce);
+}
+
+static GString *begin_page(const char *nonce)
+{
+	json_auto_t *icon = data_url("image/svg+xml", qp_asset_text("icon.svg"));
+	g_autofree char *head = g_strdup_printf(
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+		"script-src 'nonce-%s'; style-src 'nonce-%s'; img-src data:; base-uri 'none'\">\n"
+		"<style nonce=\"%s\">\n%s</style>",
+		nonce, nonce, nonce, qp_asset_text("style.css"));
+	GString *page = g_string_new(qp_asset_text("index.html"));
+	g_string_replace(page, "icon.svg", json_string_value(icon), 1);
+	g_string_replace(page, "<script type=\"module\" src=\"main.js\"></script>", "", 1);
+	g_string_replace(page, "<link rel=\"stylesheet\" href=\"style.css\">", head, 1);
+	return page;
+}
+
+bool qp_viewer_write_html(const struct qp_viewing *viewing, const char *path, uint64_t max_calls,
+			  GError **error)
+{
+	g_autofree char *nonce = qp_random_token(error);
+	g_autoptr(qp_index) index =
+		nonce ? qp_index_build(viewing->reader, QP_INDEX_AT_ONCE, error) : NULL;
+	g_autofree char *tree = index ? qp_answer_tables(viewing->reader, true, error) : NULL;
+	g_autofree char *migrations = tree ? qp_answer_migrations(viewing->reader, error) : NULL;
+	if (!migrations)
+		return false;
+	g_autoptr(GString) page = begin_page(nonce);
+	add_answer(page, "summary", index->summary);
+	add_answer(page, "tree", tree);
+	add_answer(page, "migrations", migrations);
+	add_timeline(page, index, max_calls);
+	add_explanations(page, &(struct qp_query){ viewing, .index = index });
+	add_modules(page, nonce);
+	/* In place, so that a device or a link stays what it is. */
+	return g_file_set_contents_full(path, page->str, (gssize)page->len,
+					G_FILE_SET_CONTENTS_NONE, 0666, error);
+}

@@ -1,0 +1,110 @@
+#include "analyzer/viewer/serve.h"
+
+#include <glib-unix.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "analyzer/viewer/routes.h"
+
+/*
+ * Every user can read a command line, so the browser is not given the token there. It gets a file
+ * that only this user can read, which leads to the page. Returns its path.
+ */
+static char *write_forwarding_page(const char *url, GError **error)
+{
+	g_autofree char *path = NULL;
+	int fd = g_file_open_tmp("qprof-view-XXXXXX.html", &path, error);
+	if (fd < 0)
+		return NULL;
+	dprintf(fd,
+		"<!doctype html><title>qprof</title><meta http-equiv=refresh content=\"0;url=%s\">"
+		"<a href=\"%s\">Open qprof</a>\n",
+		url, url);
+	close(fd);
+	return g_steal_pointer(&path);
+}
+
+static void leave_session(gpointer unused G_GNUC_UNUSED)
+{
+	/* Ctrl-C is for qprof, not for the browser. */
+	setsid();
+}
+
+static bool start_browser(const char *path, GError **error)
+{
+	const char *chosen = g_getenv("BROWSER");
+	g_auto(GStrv) browser = NULL;
+	if (!g_shell_parse_argv(chosen && *chosen ? chosen : "xdg-open", NULL, &browser, error))
+		return false;
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_strv_builder_addv(builder, (const char **)browser);
+	g_strv_builder_add(builder, path);
+	g_auto(GStrv) command = g_strv_builder_end(builder);
+	return g_spawn_async(NULL, command, NULL,
+			     G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
+				     G_SPAWN_STDERR_TO_DEV_NULL,
+			     leave_session, NULL, NULL, error);
+}
+
+/* Returns the path of a file to remove in the end, or NULL. */
+static char *open_browser(const char *url)
+{
+	if (!g_getenv("BROWSER") && !g_getenv("DISPLAY") && !g_getenv("WAYLAND_DISPLAY"))
+		return NULL;
+	g_autoptr(GError) error = NULL;
+	char *path = write_forwarding_page(url, &error);
+	if (!path || !start_browser(path, &error))
+		qp_warn("cannot open a browser: %s. Set BROWSER, or open the address yourself",
+			error->message);
+	return path;
+}
+
+static gboolean note_signal(gpointer signalled)
+{
+	*(bool *)signalled = true;
+	return G_SOURCE_CONTINUE;
+}
+
+static void announce_and_wait(const char *url, bool opens_browser)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+	guint sources[G_N_ELEMENTS(signals)];
+	bool signalled = false;
+	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+		sources[i] = g_unix_signal_add(signals[i], note_signal, &signalled);
+
+	puts(url);
+	fflush(stdout);
+	qp_inform("the viewer is at this address until Ctrl-C. Whoever has it can run programs as "
+		  "you.");
+	g_autofree char *forwarding_page = opens_browser ? open_browser(url) : NULL;
+	while (!signalled) // NOLINT(bugprone-infinite-loop): the iteration sets it
+		g_main_context_iteration(NULL, TRUE);
+
+	if (forwarding_page)
+		unlink(forwarding_page);
+	/* A second signal ends qprof at once. */
+	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+		g_source_remove(sources[i]);
+}
+
+bool qp_viewer_serve(const struct qp_viewing *viewing, const struct qp_serving *serving,
+		     GError **error)
+{
+	struct qp_shown *shown = qp_shown_create(viewing->reader);
+	struct qp_site site = { viewing, shown, qp_studio_create(viewing, shown),
+				serving->old_trace, serving->target };
+	struct qp_http *http = qp_http_start(serving->port, qp_site_answer, &site, error);
+	bool serves = http && (!serving->has_trace || qp_shown_open_now(shown, error));
+	if (serves)
+		announce_and_wait(qp_http_url(http), serving->opens_browser);
+
+	qp_studio_finish(site.studio);
+	/* Nobody wants what is being read, and reading cannot be interrupted. */
+	if (serves && (qp_shown_is_busy(shown) || qp_queries_are_busy()))
+		_exit(0);
+	g_clear_pointer(&http, qp_http_stop);
+	qp_studio_destroy(site.studio);
+	qp_shown_destroy(shown);
+	return serves;
+}

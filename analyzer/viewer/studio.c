@@ -1,0 +1,244 @@
+#include "analyzer/viewer/studio.h"
+
+#include "analyzer/live/capture.h"
+#include "analyzer/reports/json.h"
+#include "common/paths.h"
+
+#define WATCH_INTERVAL_US 50000
+
+struct qp_studio {
+	const struct qp_viewing *viewing;
+	struct qp_shown *shown;
+
+	GMutex lock;
+	struct qp_capture *capture;
+	GThread *watcher;
+	bool watching, finished;
+	char *subject, *path;
+	bool launched, saved;
+	char *save_problem;
+};
+
+struct qp_studio *qp_studio_create(const struct qp_viewing *viewing, struct qp_shown *shown)
+{
+	struct qp_studio *studio = g_new0(struct qp_studio, 1);
+	studio->viewing = viewing;
+	studio->shown = shown;
+	return studio;
+}
+
+static void forget_capture(struct qp_studio *studio)
+{
+	g_clear_pointer(&studio->watcher, g_thread_join);
+	g_clear_pointer(&studio->capture, qp_capture_destroy);
+	g_clear_pointer(&studio->subject, g_free);
+	g_clear_pointer(&studio->path, g_free);
+	g_clear_pointer(&studio->save_problem, g_free);
+	studio->saved = false;
+}
+
+static enum qp_capture_state state_of(struct qp_capture *capture)
+{
+	g_auto(qp_capture_status) status = { 0 };
+	qp_capture_get_status(capture, &status);
+	return status.state;
+}
+
+void qp_studio_finish(struct qp_studio *studio)
+{
+	g_mutex_lock(&studio->lock);
+	studio->finished = true;
+	g_mutex_unlock(&studio->lock);
+	if (studio->capture && state_of(studio->capture) < QP_CAPTURE_STOPPING)
+		qp_capture_command(studio->capture, "detach", NULL, NULL);
+	g_clear_pointer(&studio->watcher, g_thread_join);
+}
+
+void qp_studio_destroy(struct qp_studio *studio)
+{
+	forget_capture(studio);
+	g_free(studio);
+}
+
+/* With the lock held. What cannot be saved is shown from where it is, until the next capture. */
+static bool save_and_show(struct qp_studio *studio)
+{
+	g_autoptr(GError) error = NULL;
+	studio->saved = qp_capture_save(studio->capture, studio->path, &error);
+	g_free(studio->save_problem);
+	studio->save_problem = studio->saved ? NULL : g_strdup(error->message);
+	if (studio->saved)
+		qp_inform("saved the capture in %s", studio->path);
+	else
+		qp_warn("the capture is not saved: %s", error->message);
+	if (!studio->finished)
+		qp_shown_open(studio->shown,
+			      studio->saved ? studio->path : qp_capture_folder(studio->capture));
+	return studio->saved;
+}
+
+/* A thread of its own, so that the trace is kept even if the page is gone. */
+static gpointer watch(gpointer data)
+{
+	struct qp_studio *studio = data;
+	while (state_of(studio->capture) < QP_CAPTURE_FINISHED)
+		g_usleep(WATCH_INTERVAL_US);
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&studio->lock);
+	if (state_of(studio->capture) == QP_CAPTURE_FINISHED)
+		save_and_show(studio);
+	studio->watching = false;
+	return NULL;
+}
+
+/* NULL if it is absent or empty. */
+static const char *text_of(const json_t *body, const char *key)
+{
+	const char *text = json_string_value(json_object_get(body, key));
+	return text && *text ? text : NULL;
+}
+
+/* Splits a text as a shell would, but expands nothing. */
+static bool words_of(const json_t *body, const char *key, char ***words, GError **error)
+{
+	const char *text = text_of(body, key);
+	g_autoptr(GError) wrong = NULL;
+	return !text || g_shell_parse_argv(text, NULL, words, &wrong) ||
+	       wrong->code == G_SHELL_ERROR_EMPTY_STRING ||
+	       qp_fail_usage(error, "in '%s': %s", key, wrong->message);
+}
+
+static bool check_types(const json_t *body, GError **error)
+{
+	static const char *const flags[] = { "sample", "suspended", "system_wide", NULL };
+	const char *key;
+	json_t *value;
+	json_object_foreach((json_t *)body, key, value)
+	{
+		bool is_flag = g_strv_contains(flags, key);
+		if (is_flag ? !json_is_boolean(value) : !json_is_string(value))
+			return qp_fail_usage(error, "'%s' must be %s", key,
+					     is_flag ? "true or false" : "a string");
+	}
+	return true;
+}
+
+static struct qp_capture *start(const struct qp_studio *studio, const json_t *body, GError **error)
+{
+	g_auto(GStrv) program = NULL;
+	g_auto(GStrv) environment = NULL;
+	g_auto(GStrv) include = NULL;
+	g_auto(GStrv) exclude = NULL;
+	g_auto(GStrv) probes = NULL;
+	if (!check_types(body, error) || !words_of(body, "program", &program, error) ||
+	    !words_of(body, "environment", &environment, error) ||
+	    !words_of(body, "include", &include, error) ||
+	    !words_of(body, "exclude", &exclude, error) ||
+	    !words_of(body, "probes", &probes, error))
+		return NULL;
+	struct qp_capture_request request = {
+		.target = text_of(body, "target"),
+		.process = text_of(body, "process"),
+		.program = program,
+		.environment = environment,
+		.cwd = text_of(body, "cwd"),
+		.system_wide = json_is_true(json_object_get(body, "system_wide")),
+		.scheduler = text_of(body, "scheduler"),
+		.include = include,
+		.exclude = exclude,
+		.sample = json_is_true(json_object_get(body, "sample")),
+		.probes = probes,
+		.suspended = json_is_true(json_object_get(body, "suspended")),
+		.sysroot = studio->viewing->sysroot,
+		.symbols = studio->viewing->symbols,
+	};
+	if (!request.process && !request.program && !request.system_wide) {
+		qp_fail_usage(error, "choose a process to attach to, or a program to launch");
+		return NULL;
+	}
+	return qp_capture_start(&request, error);
+}
+
+static char *describe_subject(const json_t *body)
+{
+	const char *process = text_of(body, "process");
+	const char *program = text_of(body, "program");
+	const char *target = text_of(body, "target");
+	const char *name = process ? process : program;
+	return g_strconcat(process ? "process " : "", name ? name : "the whole system",
+			   target ? " on " : NULL, target, NULL);
+}
+
+static char *path_of(const json_t *body)
+{
+	return g_strdup(text_of(body, "path") ? text_of(body, "path") : QP_DEFAULT_TRACE);
+}
+
+bool qp_studio_start(struct qp_studio *studio, const json_t *body, GError **error)
+{
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&studio->lock);
+	if (studio->watching || studio->finished)
+		return qp_fail(error, "a capture is going on: stop it first");
+	struct qp_capture *capture = start(studio, body, error);
+	if (!capture)
+		return false;
+	forget_capture(studio);
+	studio->capture = capture;
+	studio->subject = describe_subject(body);
+	studio->path = path_of(body);
+	studio->launched = text_of(body, "program");
+	studio->watching = true;
+	studio->watcher = g_thread_new("capture", watch, studio);
+	return true;
+}
+
+bool qp_studio_command(struct qp_studio *studio, const json_t *body, GError **error)
+{
+	static const char *const commands[] = { "suspend", "resume",  "stop",    "detach",
+						"kill",    "include", "exclude", NULL };
+	const char *command = text_of(body, "command");
+	if (!command || !g_strv_contains(commands, command))
+		return qp_fail_usage(error,
+				     "'command' must be suspend, resume, stop, detach, kill, "
+				     "include or exclude");
+	g_auto(GStrv) patterns = NULL;
+	if (!check_types(body, error) || !words_of(body, "patterns", &patterns, error))
+		return false;
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&studio->lock);
+	if (!studio->capture)
+		return qp_fail(error, "there is no capture: start one first");
+	return qp_capture_command(studio->capture, command, patterns, error);
+}
+
+bool qp_studio_save(struct qp_studio *studio, const json_t *body, GError **error)
+{
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&studio->lock);
+	if (!studio->save_problem)
+		return qp_fail(error, "no capture is waiting to be saved");
+	g_free(studio->path);
+	studio->path = path_of(body);
+	return save_and_show(studio) || qp_fail(error, "%s", studio->save_problem);
+}
+
+json_t *qp_studio_status(struct qp_studio *studio, bool with_figures)
+{
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&studio->lock);
+	if (!studio->capture)
+		return json_null();
+	g_auto(qp_capture_status) status = { 0 };
+	qp_capture_get_status(studio->capture, &status);
+	if (studio->watching)
+		status.state = MIN(status.state, QP_CAPTURE_STOPPING);
+	json_t *object = json_pack(
+		"{ss si so sb so so so so sb}", "state", qp_capture_state_name(status.state), "pid",
+		status.pid, "subject", qp_json_text(studio->subject), "launched", studio->launched,
+		"exit_status", status.exited ? json_integer(status.exit_status) : json_null(),
+		"problem",
+		qp_json_text(studio->save_problem ? studio->save_problem : status.problem),
+		"output", qp_json_text(status.output), "path", qp_json_text(studio->path), "saved",
+		studio->saved);
+	if (with_figures) {
+		g_autoptr(qp_snapshot) snapshot = qp_capture_snapshot(studio->capture);
+		json_object_set_new(object, "figures", qp_snapshot_to_json(snapshot));
+	}
+	return object;
+}
