@@ -77,9 +77,11 @@ static void label_rows(const struct qp_profile *profile)
 		if (!g_hash_table_add(seen, row->function->name))
 			g_hash_table_add(repeated, row->function->name);
 	QP_FOR_EACH(struct qp_row, row, profile->rows)
-		row->label = g_hash_table_contains(repeated, row->function->name)
-				     ? label_with_origin(row->function)
-				     : g_strdup(row->function->name);
+		row->label =
+			g_hash_table_contains(repeated, row->function->name) ||
+					(row->function->unnamed_reason && row->figures->samples)
+				? label_with_origin(row->function)
+				: g_strdup(row->function->name);
 }
 
 static void add_model(struct qp_profile *profile, struct qp_model *model)

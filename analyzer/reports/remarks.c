@@ -20,14 +20,24 @@ static void add_once(GPtrArray *sentences, char *sentence)
 		g_ptr_array_add(sentences, sentence);
 }
 
+/* Samples touch a little of every stripped file, which is not worth a warning for each. */
+static bool is_rarely_sampled(const struct qp_row *row, uint64_t samples)
+{
+	return qp_figures_are_estimated(row->figures) && row->figures->samples < samples / 20;
+}
+
 static void add_missing_names(const struct qp_profile *profile, GPtrArray *warnings)
 {
 	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) reasons = g_ptr_array_new();
+	uint64_t samples = 0;
+	QP_FOR_EACH(struct qp_model, model, profile->models)
+		samples += qp_model_facts(model)->samples;
 	QP_FOR_EACH(const struct qp_row, row, profile->rows) {
 		gpointer reason = (gpointer)row->function->unnamed_reason;
 		guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, reason));
-		if (reason && g_hash_table_insert(counts, reason, GUINT_TO_POINTER(count + 1)))
+		if (reason && !is_rarely_sampled(row, samples) &&
+		    g_hash_table_insert(counts, reason, GUINT_TO_POINTER(count + 1)))
 			g_ptr_array_add(reasons, reason);
 	}
 	QP_FOR_EACH(const char, reason, reasons) {

@@ -39,6 +39,7 @@ def test_backtraces_pass_through_other_probed_calls(qprof):
     leaves = {path: node["calls"] for path, node in found.items() if path[-1] == "step_leaf"}
     assert sum(leaves.values()) == 6000
     assert any("main" in path and path[-3:-1] == ("walk", "step_branch") for path in leaves)
+    assert any(path[-3:] == ("walk", "step_tail", "step_leaf") for path in leaves)
     callers = qprof.report(recording, "--callers", "step_nap")["callers"]
     assert [caller["name"] for caller in callers] == ["walk"]
     assert "walk" in qprof.run("report", recording.trace, "--trace").stdout

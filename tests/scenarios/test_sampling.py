@@ -122,6 +122,7 @@ def test_names_outlive_the_binary_and_stripped_code_is_grouped_by_function(qprof
     program.unlink()
     light = qprof.report(recording).function("light")
     hottest = max(stripped["functions"], key=lambda row: row["self"]["running_ns"])
+    assert "_start" in stripped.names
     assert hottest["name"].startswith("0x") and hottest["name"][-3:] == light["address"][-3:]
 
 

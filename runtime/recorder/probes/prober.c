@@ -23,7 +23,7 @@ static const struct qp_lane lanes[LANES] = {
 
 struct prober {
 	struct qp_source source;
-	bool backtrace, started, paused;
+	bool backtrace, paused;
 	struct qp_address_spaces spaces;
 	GArray *probes;
 	struct qp_uprobes uprobes;
@@ -127,7 +127,7 @@ static void destroy(struct qp_source *source)
 	 * and so still has copies of the other events.
 	 */
 	qp_rings_destroy(prober->rings);
-	if (prober->started)
+	if (prober->probes)
 		qp_uprobes_remove(&prober->uprobes);
 	if (prober->lost_backtraces)
 		qp_warn("%" G_GUINT64_FORMAT
@@ -150,7 +150,7 @@ struct qp_source *qp_prober_create(const struct qp_probe_options *options,
 	qp_address_spaces_init(&prober->spaces);
 	qp_probed_calls_init(&prober->calls, &prober->spaces);
 	prober->probes = qp_probes_select(options, &prober->spaces, target, error);
-	if (prober->probes)
+	if (prober->probes && qp_uprobes_define(&prober->uprobes, prober->probes, error))
 		return &prober->source;
 	destroy(&prober->source);
 	return NULL;
@@ -167,9 +167,6 @@ bool qp_prober_start(struct qp_source *source, const struct qp_source_target *ta
 {
 	struct prober *prober = (struct prober *)source;
 	const struct qp_uprobes *uprobes = &prober->uprobes;
-	prober->started = true;
-	if (!qp_uprobes_define(&prober->uprobes, prober->probes, error))
-		return false;
 	prober->rings =
 		qp_rings_create(lanes, prober->backtrace ? LANES : BACKTRACE_LANE, false, error);
 	/* Returns come first, so that no entry lacks one. Of two events, the later fires first. */

@@ -11,6 +11,9 @@
 #include "runtime/recorder/sampling/names.h"
 #include "tracepoints/module_key.h"
 
+/* The dynamic linker's first function has neither a symbol nor unwind rules. */
+#define LINKER_START_BYTES 80
+
 struct qp_code_files {
 	GHashTable *by_identity; /* to struct qp_code_file, or to NULL for what is no ELF file */
 	struct qp_code_file *vdso;
@@ -171,6 +174,39 @@ static Dwarf_Frame *rules_in(Dwarf_CFI *table, uint64_t offset)
 	return table && dwarf_cfi_addrframe(table, offset, &rules) == 0 ? rules : NULL;
 }
 
+static uint64_t entry_point(const struct qp_code_file *file)
+{
+	GElf_Ehdr header;
+	return gelf_getehdr(qp_binary_borrow_elf(file->binary), &header) ? header.e_entry : 0;
+}
+
+static bool is_in_plt(const struct qp_code_file *file, uint64_t offset)
+{
+	Elf *elf = qp_binary_borrow_elf(file->binary);
+	GElf_Shdr header;
+	size_t names;
+	for (Elf_Scn *section = NULL;
+	     elf_getshdrstrndx(elf, &names) == 0 && (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+		if (name && g_str_has_prefix(name, ".plt") &&
+		    offset - header.sh_addr < header.sh_size)
+			return true;
+	}
+	return false;
+}
+
+static const char *usual_name(const struct qp_code_file *file, uint64_t function)
+{
+	const struct qp_binary_symbol *symbol = qp_binary_function_at(file->binary, function);
+	if (symbol)
+		return symbol->name;
+	if (function == entry_point(file))
+		return "_start";
+	return is_in_plt(file, function) ? "[plt]" : NULL;
+}
+
 struct qp_code_place *qp_code_file_place(struct qp_code_file *file, uint64_t offset)
 {
 	struct qp_code_place *place = g_hash_table_lookup(file->places, &offset);
@@ -188,6 +224,9 @@ struct qp_code_place *qp_code_file_place(struct qp_code_file *file, uint64_t off
 		place->function = symbol->offset;
 	else if (place->rules)
 		place->function = start_in_unwind_index(file, offset);
+	else if (entry_point(file) && offset - entry_point(file) < LINKER_START_BYTES)
+		place->function = entry_point(file);
+	place->is_entry = place->function == entry_point(file);
 	g_hash_table_insert(file->places, &place->offset, place);
 	return place;
 }
@@ -199,10 +238,9 @@ void qp_code_file_name(struct qp_code_file *file, uint64_t function, const char 
 	if (g_hash_table_size(file->named) == 1)
 		qp_names_add_module(file->files->names, file->key, qp_binary_build_id(file->binary),
 				    file->path);
-	const struct qp_binary_symbol *symbol = qp_binary_function_at(file->binary, function);
-	if (name || symbol)
-		qp_names_add_symbol(file->files->names, file->key, function,
-				    name ? name : symbol->name);
+	name = name ? name : usual_name(file, function);
+	if (name)
+		qp_names_add_symbol(file->files->names, file->key, function, name);
 }
 
 void qp_code_files_emit_names(struct qp_code_files *files, bool again)

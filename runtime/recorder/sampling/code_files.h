@@ -26,6 +26,7 @@ struct qp_code_place {
 	uint64_t offset;   /* the ELF virtual address */
 	uint64_t function; /* the offset of its start; the instruction's own if that is not known */
 	Dwarf_Frame *rules; /* how to get to the caller, or NULL */
+	bool is_entry;      /* the start of the program, which has no caller */
 	bool knows_frame_size;
 	uint64_t frame_size; /* qp_prologue_frame_size(), once the unwinder has needed it */
 };

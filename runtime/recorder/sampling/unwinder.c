@@ -222,7 +222,7 @@ static enum progress step(struct walk *walk, const struct qp_address_space *spac
 	*frame = (struct qp_unwound_frame){ range->file, range->bias, place->function,
 					    place->offset };
 	if (!place->rules)
-		return step_by_frame_pointer(walk);
+		return place->is_entry ? AT_OUTERMOST : step_by_frame_pointer(walk);
 	enum progress progress = step_by_rules(walk, place->rules);
 	if (progress != STUCK || walk->registers.known >> QP_DWARF_FP & 1)
 		return progress;
