@@ -77,6 +77,7 @@ static void begin_stream(struct qp_thread *thread)
 static void start(struct qp_thread *thread)
 {
 	const struct qp_settings *settings = thread->settings;
+	bool is_later_thread = !thread->last && QP_LOAD(qp_process.control->has_calls);
 	QP_STORE(qp_process.control->has_calls, true);
 	thread->is_recording = true;
 	if (thread->provider)
@@ -85,6 +86,10 @@ static void start(struct qp_thread *thread)
 	thread->last = thread->now = qp_clock_read(thread->clock);
 	thread->deadline = 0;
 	qp_stream_restate(thread);
+	/* A new thread's first call begins now, or the time that setting up takes would be
+	 * nobody's. */
+	if (is_later_thread && !thread->replayed_ticks)
+		thread->replayed_ticks = thread->last;
 	if (thread->is_self_source) {
 		qp_stream_prepare(thread, QP_PACKED_RECORD_ROOM);
 		qp_self_source_write(thread, &(struct qp_wait){ 0 });

@@ -23,7 +23,11 @@ void *qp_map(int fd, uint64_t offset, size_t size, int protection, int flags)
 
 void *qp_allocate(size_t size)
 {
-	return qp_map(-1, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+	void *memory = qp_map(-1, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+	/* It is touched sparsely, and clearing a huge page would stall the call at hand. */
+	if (memory)
+		syscall(SYS_madvise, memory, size, MADV_NOHUGEPAGE);
+	return memory;
 }
 
 void *qp_remap(void *memory, size_t size, size_t new_size)

@@ -195,6 +195,7 @@ void qp_thread_unlock(struct qp_thread *thread)
 		return;
 	}
 	for (uintptr_t sp = thread->busy;; take(thread, sp)) {
+		thread->replayed_ticks = 0;
 		allow_quick_path(thread);
 		errno = thread->saved_errno;
 		signal_fence();

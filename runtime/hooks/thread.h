@@ -57,7 +57,7 @@ struct qp_thread {
 	struct qp_stack stack;
 
 	struct qp_action *waiting;
-	uint64_t replayed_ticks; /* while an event that waited is written */
+	uint64_t replayed_ticks; /* the time of the event at hand, if it is not the present */
 	int saved_errno;
 	unsigned destructor_rounds;
 	bool is_rehearsal;

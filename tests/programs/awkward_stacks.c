@@ -83,7 +83,8 @@ static UNTRACED void interrupt_often(int number, int flags)
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = number };
 	struct itimerspec often = { { .tv_nsec = 100000 }, { .tv_nsec = 100000 } };
 	sigaction(number, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags }, NULL);
-	insist(!timer_create(CLOCK_MONOTONIC, &event, &timer) && !timer_settime(timer, 0, &often, NULL));
+	insist(!timer_create(CLOCK_MONOTONIC, &event, &timer) &&
+	       !timer_settime(timer, 0, &often, NULL));
 }
 
 static UNTRACED void work_until_handled(void)
