@@ -88,12 +88,13 @@ DEFINE_LONGJMP(_longjmp, QP_WRAPPED_BARE_LONGJMP)
 DEFINE_LONGJMP(siglongjmp, QP_WRAPPED_SIGLONGJMP)
 DEFINE_LONGJMP(__longjmp_chk, QP_WRAPPED_LONGJMP_CHK)
 
-/* Empty unless makecontext() gave the context a stack. */
+/* Empty unless makecontext() gave the context a stack. On aarch64 it starts at its very end. */
 static struct qp_range fiber_memory(const ucontext_t *context)
 {
 	uintptr_t begin = (uintptr_t)context->uc_stack.ss_sp;
 	struct qp_range memory = { begin, begin + context->uc_stack.ss_size };
-	return qp_range_has(memory, qp_cpu_context_sp(context)) ? memory : (struct qp_range){ 0 };
+	return qp_range_has(memory, qp_cpu_context_sp(context) - 1) ? memory
+								    : (struct qp_range){ 0 };
 }
 
 /* If the context turns out to be one that waits in swapcontext(), that puts its own stack back. */

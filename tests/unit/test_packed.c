@@ -21,7 +21,7 @@ static uint8_t *put_start(uint8_t *at)
 	at = qp_packed_put_record(at, QP_PACKED_ANCHOR, QP_NUMBERS(1000, ONE_NS_A_TICK), NULL);
 	for (uint64_t offset = 0; offset < FUNCTIONS; offset++)
 		at = qp_packed_put_record(at, QP_PACKED_FUNCTION, QP_NUMBERS(offset), NULL);
-	return at;
+	return qp_packed_put_record(at, QP_PACKED_STACK, NULL, 0, NULL);
 }
 
 static struct qp_model *account(const uint8_t *data, size_t size)
