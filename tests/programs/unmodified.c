@@ -218,6 +218,27 @@ static KEPT void load(void)
 			sink += (long)cube_root(i);
 }
 
+static KEPT void *nothing(void *unused)
+{
+	return unused;
+}
+
+/* On one CPU, so that each switch is between the parent and a thread that is about to end. */
+static KEPT void spawner(void)
+{
+	cpu_set_t set;
+	CPU_ZERO(&set);
+	CPU_SET(sched_getcpu(), &set);
+	sched_setaffinity(0, sizeof(set), &set);
+	for (long long end = read_clock(CLOCK_THREAD_CPUTIME_ID) + 50 * MS;
+	     read_clock(CLOCK_THREAD_CPUTIME_ID) < end;) {
+		pthread_t thread;
+		burst();
+		pthread_create(&thread, NULL, nothing, NULL);
+		pthread_join(thread, NULL);
+	}
+}
+
 static KEPT void too_deep(void)
 {
 	deep(100);
@@ -236,7 +257,8 @@ int main(int argc, char **argv)
 	} workloads[] = { WORKLOAD(chatter),     WORKLOAD(heavy),      WORKLOAD(light),
 			  WORKLOAD(bursts),      WORKLOAD(mixed),      WORKLOAD(too_deep),
 			  WORKLOAD(interrupted), WORKLOAD(hop),        WORKLOAD(family),
-			  WORKLOAD(serve),       WORKLOAD(step_outer), WORKLOAD(load) };
+			  WORKLOAD(serve),       WORKLOAD(step_outer), WORKLOAD(load),
+			  WORKLOAD(spawner) };
 	for (int word = 1; word < argc; word++)
 		for (size_t i = 0; i < sizeof(workloads) / sizeof(workloads[0]); i++)
 			if (strcmp(argv[word], workloads[i].name) == 0)

@@ -61,6 +61,12 @@ def test_running_time_is_not_drawn_to_the_place_of_a_wait(qprof):
     assert burst["blocked_ns"] == 0
 
 
+def test_short_threads_do_not_take_their_parents_samples(qprof):
+    recording = sample(qprof, unmodified(), "light", "spawner")
+    assert qprof.report(recording).function("spawner")["total"]["running_ns"] == pytest.approx(
+        recording.witness["spawner"]["cpu_ns"], rel=0.3)
+
+
 def test_annotate_finds_the_hot_line_and_the_sleepy_one(qprof):
     recording = sample(qprof, unmodified(), "light", "mixed")
     lines = qprof.report(recording, "--annotate", "light")["lines"]

@@ -170,6 +170,19 @@ static int add_thread(struct qp_rings *rings, int lane, struct perf_event_attr *
 	return 0;
 }
 
+/*
+ * Tasks that inherited all of each other's events swap them at a switch, to save time. A short
+ * thread would then take the progress of its parent's timer to the grave. One event that is not
+ * inherited prevents that for the thread's children.
+ */
+static void keep_timers_apart(struct qp_rings *rings, pid_t tid)
+{
+	struct perf_event_attr event = { QP_SOFTWARE_EVENT(DUMMY), .exclude_kernel = true };
+	struct event opened = { qp_perf_open(&event, tid, -1), .lane = -1 };
+	if (opened.fd >= 0)
+		g_array_append_val(rings->events, opened);
+}
+
 bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event, pid_t pid,
 		  GError **error)
 {
@@ -181,8 +194,11 @@ bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event
 	}
 	event.inherit = true;
 	g_autoptr(GArray) tids = qp_proc_threads(pid);
-	for (guint i = 0; i < tids->len && !failure; i++)
+	for (guint i = 0; i < tids->len && !failure; i++) {
+		if (event.type == PERF_TYPE_SOFTWARE && event.config == PERF_COUNT_SW_CPU_CLOCK)
+			keep_timers_apart(rings, g_array_index(tids, pid_t, i));
 		failure = add_thread(rings, lane, &event, g_array_index(tids, pid_t, i));
+	}
 	return !failure || qp_perf_fail(error, failure, event.exclude_kernel ? 2 : 1);
 }
 

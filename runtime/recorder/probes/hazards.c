@@ -88,6 +88,11 @@ static bool check_file(const struct qp_code_file *file, bool is_probed, bool is_
 			"%s %s; use --sample, or rebuild with -finstrument-functions, or add "
 			"--probe-unsafe if that cannot happen to these functions",
 			file->path, danger);
+	if (is_probed && qp_binary_imports(file->binary, "__cyg_profile_func_enter"))
+		qp_warn("%s is instrumented, so its probed functions count twice; give --exclude "
+			"the same "
+			"pattern",
+			file->path);
 	if (is_program && may_throw(file))
 		qp_warn("%s uses exceptions: if a callback throws one through a probed function, "
 			"the "

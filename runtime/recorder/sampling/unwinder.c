@@ -207,6 +207,19 @@ static enum progress step_by_frame_pointer(struct walk *walk)
 	return arrive(walk, &caller, address);
 }
 
+/* Innermost code with no rules is mostly assembly with no frame, such as the middle of clone(). */
+static enum progress step_without_rules(struct walk *walk, const struct qp_address_space *space)
+{
+	uint64_t top = walk->registers.values[QP_DWARF_SP], address;
+	if (!QP_RETURN_POPS || !walk->pc_is_exact || !read_stack(walk, top, &address) ||
+	    !qp_address_space_find(space, address))
+		return step_by_frame_pointer(walk);
+	struct registers caller = walk->registers;
+	walk->cfa = top + QP_RETURN_POPS;
+	walk->pc_is_exact = false;
+	return arrive(walk, &caller, address);
+}
+
 static enum progress step(struct walk *walk, const struct qp_address_space *space,
 			  struct qp_unwound *unwound)
 {
@@ -222,7 +235,7 @@ static enum progress step(struct walk *walk, const struct qp_address_space *spac
 	*frame = (struct qp_unwound_frame){ range->file, range->bias, place->function,
 					    place->offset };
 	if (!place->rules)
-		return place->is_entry ? AT_OUTERMOST : step_by_frame_pointer(walk);
+		return place->is_entry ? AT_OUTERMOST : step_without_rules(walk, space);
 	enum progress progress = step_by_rules(walk, place->rules);
 	if (progress != STUCK || walk->registers.known >> QP_DWARF_FP & 1)
 		return progress;
