@@ -86,10 +86,11 @@ static bool find_numbered(const struct qp_reader *reader, const struct qp_why *w
 		if (!qp_reader_read(reader, pass, error))
 			return false;
 	} while (!qp_countdown_result(countdown, call));
-	return call->thread || qp_fail(error,
-				       "call %" PRIu64 " of %s was too short to be recorded by "
-				       "itself: choose another, or record without a least duration",
-				       number, why->row->label);
+	return call->thread ||
+	       qp_fail(error,
+		       "call %" PRIu64 " of %s is among those that --min-duration only counted: "
+		       "choose a call with --at, or record without that option",
+		       number, why->row->label);
 }
 
 static bool fail_to_find(const struct question *question, const struct qp_row *row, GError **error)
@@ -107,9 +108,7 @@ static bool fail_to_find(const struct question *question, const struct qp_row *r
 			       "%s was only sampled, and samples show no single calls: record it "
 			       "with --probe, or build it with -finstrument-functions",
 			       row->label);
-	return qp_fail(error,
-		       "every call of %s was too short to be recorded by itself: record without a "
-		       "least duration",
+	return qp_fail(error, "every call of %s was only counted: record without --min-duration",
 		       row->label);
 }
 

@@ -174,7 +174,7 @@ def test_a_weaker_source_says_where_and_what_is_missing(qprof, scenarios, source
 
 def test_work_spread_over_many_stacks_is_joined_in_the_text(qprof):
     trace = record(qprof, build_program("waits.c"), "spread", source="none")
-    assert len(why(qprof, trace, "busy")["causes"]) > 512
+    assert len(why(qprof, trace, "busy")["causes"]) > 100
     text = qprof.run("why", trace, "--function", "busy").stdout
     assert "and below" in text and len(text.splitlines()) < 100
 
@@ -191,6 +191,29 @@ def test_numbers_follow_the_order_of_entry_among_many_calls(qprof, scenarios):
         assert call["number"] == number
         begins.append(call["begin_ns"])
     assert begins == sorted(set(begins))
+
+
+def test_a_deep_recursion_gives_an_answer_of_bounded_size(qprof):
+    trace = record(qprof, build_program("awkward_stacks.c"), "deep", 50_000, source="none")
+    causes = why(qprof, trace, "descend")["causes"]
+    assert len(causes) <= 1001 and max(len(cause["stack"]) for cause in causes) == 257
+
+
+def test_time_in_another_fiber(qprof):
+    trace = record(qprof, build_program("awkward_stacks.c"), "two_fibers", source="self")
+    answer = why(qprof, trace, "ping_step", "--call", 50)
+    elsewhere = [cause for cause in answer["causes"] if cause["kind"] == "fiber"]
+    assert elsewhere and all(cause["stack"][:1] != ["ping"] for cause in elsewhere)
+    assert all(cause["stack"][0] == "ping" for cause in answer["causes"]
+               if cause["kind"] == "own_code")
+
+
+def test_calls_that_were_only_counted_give_no_median_call(qprof, scenarios):
+    options = ["--scheduler", "none", "--min-duration", "40ms"]
+    trace = qprof.record(scenarios, "spike", options=options).trace
+    answer = why(qprof, trace, "frame")
+    assert answer["calls"] == 200 and answer["median"] is None
+    assert any("--min-duration" in note for note in answer["notes"])
 
 
 def test_the_guide_to_finding_a_spike(qprof):

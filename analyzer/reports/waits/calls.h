@@ -50,6 +50,8 @@ struct qp_inquiry {
 struct qp_findings {
 	struct qp_found_call call, median;
 	uint64_t number, count;
+	/* Some calls are known only as sums: the number is rough, and there is no median call. */
+	bool has_sums;
 	const struct qp_history *history; /* the inquiry's */
 };
 

@@ -1,4 +1,5 @@
-/* For people: time that is spread over many stacks or threads shows only once they are joined. */
+/* Time that is spread over many stacks or threads shows only once they are joined. */
+#include "analyzer/reports/sparse.h"
 #include "analyzer/reports/waits/ledger.h"
 #include "common/loops.h"
 
@@ -79,6 +80,13 @@ static void join_small_places(GHashTable *places, uint64_t least_ns)
 		place->joined->ns += place->ns;
 		place->joined->has_callees = true;
 	}
+	/* Callers first, so that each place then points at the one that stays. */
+	for (GSequenceIter *at = g_sequence_get_end_iter(queue); !g_sequence_iter_is_begin(at);) {
+		at = g_sequence_iter_prev(at);
+		struct place *place = g_sequence_get(at);
+		if (place->joined && place->joined->joined)
+			place->joined = place->joined->joined;
+	}
 }
 
 /* Threads that have one name and no stacks, such as the compilers of a build. */
@@ -110,15 +118,19 @@ static GHashTable *find_namesakes(const struct qp_explanation *fine)
 	return by_name;
 }
 
-static struct qp_link coarse_link(struct qp_link link, GHashTable *places, GHashTable *by_name)
+static struct qp_link at_joined_place(struct qp_link link, GHashTable *places)
 {
 	const struct place *place = place_of(places, &link);
-	while (place && place->joined)
-		place = place->joined;
 	if (place) {
+		place = place->joined ? place->joined : place;
 		*(link.kind == QP_CAUSE_PREEMPTED ? &link.other_stack : &link.stack) = place->stack;
-		link.with_callees = place->has_callees;
+		link.with_callees |= place->has_callees;
 	}
+	return link;
+}
+
+static struct qp_link plain_link(struct qp_link link, GHashTable *by_name)
+{
 	if (has_namesakes(&link)) {
 		const struct namesakes *namesakes = g_hash_table_lookup(by_name, link.other->name);
 		link.other = namesakes->first;
@@ -157,26 +169,51 @@ static void place_preemptions(const struct qp_explanation *fine, GHashTable *mer
 	}
 }
 
-struct qp_explanation *qp_explanation_coarsen(const struct qp_explanation *fine, uint64_t least_ns)
+static GHashTable *find_places(const struct qp_explanation *fine, uint64_t least_ns)
 {
-	g_autoptr(GHashTable) places =
-		g_hash_table_new_full(hash_place, is_same_place, g_free, NULL);
+	GHashTable *places = g_hash_table_new_full(hash_place, is_same_place, g_free, NULL);
 	QP_FOR_EACH(const struct qp_link, link, fine->all_links) {
 		struct place *place = place_of(places, link);
 		if (place)
 			place->ns += link->ns;
 	}
 	join_small_places(places, least_ns);
+	return places;
+}
 
+static void merge(struct qp_ledger *ledger, GHashTable *merged_into, struct qp_link *link,
+		  struct qp_link like)
+{
+	like.waiter = g_hash_table_lookup(merged_into, link->waiter);
+	g_hash_table_insert(merged_into, link, qp_ledger_merge(ledger, &like));
+}
+
+struct qp_explanation *qp_explanation_join_callees(const struct qp_explanation *fine,
+						   uint64_t least_ns)
+{
+	struct qp_ledger ledger = qp_ledger_begin(fine->wall_ns);
+	g_autoptr(GHashTable) places = find_places(fine, least_ns);
+	g_autoptr(GHashTable) merged_into = g_hash_table_new(NULL, NULL);
+	QP_FOR_EACH(struct qp_link, link, fine->all_links)
+		merge(&ledger, merged_into, link, at_joined_place(*link, places));
+	QP_FOR_EACH_VALUE(const struct qp_segment, segment, fine->segments) {
+		struct qp_segment copy = { segment->during,
+					   g_hash_table_lookup(merged_into, segment->link) };
+		g_array_append_val(ledger.explanation->segments, copy);
+	}
+	return qp_ledger_end(&ledger);
+}
+
+struct qp_explanation *qp_explanation_coarsen(const struct qp_explanation *fine, uint64_t least_ns)
+{
 	struct qp_ledger ledger = qp_ledger_begin(fine->wall_ns);
 	ledger.by_function = true;
+	g_autoptr(GHashTable) places = find_places(fine, least_ns);
 	g_autoptr(GHashTable) by_name = find_namesakes(fine);
 	g_autoptr(GHashTable) merged_into = g_hash_table_new(NULL, NULL);
-	QP_FOR_EACH(struct qp_link, link, fine->all_links) {
-		struct qp_link like = coarse_link(*link, places, by_name);
-		like.waiter = g_hash_table_lookup(merged_into, link->waiter);
-		g_hash_table_insert(merged_into, link, qp_ledger_merge(&ledger, &like));
-	}
+	QP_FOR_EACH(struct qp_link, link, fine->all_links)
+		merge(&ledger, merged_into, link,
+		      plain_link(at_joined_place(*link, places), by_name));
 	place_preemptions(fine, merged_into);
 	return qp_ledger_end(&ledger);
 }

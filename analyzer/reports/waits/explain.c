@@ -204,5 +204,8 @@ struct qp_explanation *qp_explain(const struct qp_history *history, const struct
 		g_array_set_size(pending, pending->len - 1);
 		follow(&walk, &lead);
 	}
-	return qp_ledger_end(&walk.ledger);
+	g_autoptr(qp_explanation) exact = qp_ledger_end(&walk.ledger);
+	return exact->causes->len > QP_MANY_CAUSES
+		       ? qp_explanation_join_callees(exact, exact->wall_ns / QP_MANY_CAUSES)
+		       : g_steal_pointer(&exact);
 }

@@ -3,6 +3,8 @@
 #include "analyzer/reports/waits/history.h"
 
 #define QP_MAX_SEGMENTS 1000
+/* With more causes, those with less than one such part of the time join their callers. */
+#define QP_MANY_CAUSES 1000
 
 /* All the time that one thread spent in one way at one place, for the same waiters. */
 struct qp_link {
@@ -60,10 +62,12 @@ struct qp_explanation {
 /* The result points into the history's model, and not into the history. */
 struct qp_explanation *qp_explain(const struct qp_history *history, const struct qp_thread *thread,
 				  uint64_t fiber, struct qp_interval during);
+/* A copy in which a stack that did not sleep, and has less than `least_ns`, joins its caller. */
+struct qp_explanation *qp_explanation_join_callees(const struct qp_explanation *fine,
+						   uint64_t least_ns);
 /*
- * A copy with fewer links and no segments. A stack that was on a CPU for less than `least_ns`
- * joins its caller, and preemptions by the same code, or by threads of one name, join each other.
- * A cause stands for all stacks with its innermost function.
+ * The same for people, with no segments. Preemptions by the same code, or by threads of one name,
+ * join each other too, and a cause stands for all stacks with its innermost function.
  */
 struct qp_explanation *qp_explanation_coarsen(const struct qp_explanation *fine, uint64_t least_ns);
 void qp_explanation_destroy(struct qp_explanation *explanation);

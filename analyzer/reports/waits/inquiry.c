@@ -8,6 +8,7 @@ struct host {
 	struct qp_found_call call, median;
 	uint64_t earlier, count;
 	uint64_t off_median_ns;
+	bool has_sums;
 };
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -68,6 +69,7 @@ static void on_folded(void *data, const struct qp_call *call, uint64_t calls)
 	if (!qp_matches(&host->matcher, call->function))
 		return;
 	host->count += calls;
+	host->has_sums = true;
 	if (call->begin_ns < host->inquiry->wanted.during.begin_ns)
 		host->earlier += calls;
 }
@@ -110,6 +112,7 @@ struct qp_findings qp_inquiry_result(const struct qp_inquiry *inquiry)
 	QP_FOR_EACH(const struct host, host, inquiry->hosts) {
 		findings.number += host->earlier;
 		findings.count += host->count;
+		findings.has_sums |= host->has_sums;
 		if (host->call.thread) {
 			findings.call = host->call;
 			findings.history = host->history;
@@ -119,6 +122,8 @@ struct qp_findings qp_inquiry_result(const struct qp_inquiry *inquiry)
 			off_median_ns = host->off_median_ns;
 		}
 	}
+	if (findings.has_sums)
+		findings.median = (struct qp_found_call){ 0 };
 	return findings;
 }
 

@@ -90,6 +90,7 @@ struct qp_link *qp_ledger_merge(struct qp_ledger *ledger, const struct qp_link *
 		return add_link(ledger, other);
 	link->ns += other->ns;
 	link->stretches += other->stretches;
+	link->with_callees |= other->with_callees;
 	return link;
 }
 

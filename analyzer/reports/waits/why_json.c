@@ -2,6 +2,20 @@
 #include "analyzer/reports/sparse.h"
 #include "analyzer/reports/waits/words.h"
 
+/* Thousands of stacks of a deep recursion would fill the memory. */
+#define MAX_NAMES 256
+
+static json_t *stack_json(struct qp_symbolizer *symbolizer, const struct qp_stack *stack)
+{
+	json_t *names = json_array();
+	for (; stack && json_array_size(names) < MAX_NAMES; stack = stack->caller)
+		json_array_insert_new(
+			names, 0, qp_json_text(qp_symbolizer_name(symbolizer, stack->function)));
+	if (stack)
+		json_array_insert_new(names, 0, json_sprintf("(%u more)", stack->depth));
+	return names;
+}
+
 static void add_thread(json_t *object, const struct qp_thread *thread)
 {
 	json_object_set_new(object, "pid", json_integer(thread->pid));
@@ -13,7 +27,7 @@ static json_t *add_place(json_t *object, const struct qp_why *why, const struct 
 			 const struct qp_stack *stack)
 {
 	add_thread(object, thread);
-	json_object_set_new(object, "stack", qp_json_stack(why->profile->symbolizer, stack));
+	json_object_set_new(object, "stack", stack_json(why->profile->symbolizer, stack));
 	return object;
 }
 
@@ -50,6 +64,7 @@ static json_t *cause_json(const struct qp_why *why, const struct qp_cause *cause
 	json_t *object = json_pack("{ss so}", "kind", qp_cause_kind_name(cause->kind), "ns",
 				   qp_json_count(cause->ns));
 	add_place(object, why, cause->thread, cause->stack);
+	json_object_set_new(object, "with_callees", json_boolean(cause->with_callees));
 	json_object_update_new(
 		object, json_pack("{so so sb so so}", "syscall", qp_json_text(cause->syscall),
 				  "device", qp_json_text(cause->device), "priority_inversion",

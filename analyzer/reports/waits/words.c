@@ -241,6 +241,15 @@ static bool has_doubtful_waker(const struct qp_explanation *explanation)
 	return false;
 }
 
+static char *describe_sums(const struct qp_why *why)
+{
+	uint64_t median_ns = qp_durations_percentile(&why->row->figures->durations, 50);
+	return g_strdup_printf(
+		"Short calls were only counted (--min-duration), so the call's number "
+		"may be too low. The median call took about %s.",
+		qp_duration_format(median_ns).text);
+}
+
 GPtrArray *qp_why_notes(const struct qp_why *why)
 {
 	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
@@ -254,6 +263,8 @@ GPtrArray *qp_why_notes(const struct qp_why *why)
 		g_ptr_array_add(notes,
 				g_strdup("The call is incomplete: its entry or its exit was "
 					 "not recorded, so only its known part is explained."));
+	if (why->findings.has_sums)
+		g_ptr_array_add(notes, describe_sums(why));
 	if (history->is_full)
 		g_ptr_array_add(
 			notes,
