@@ -41,6 +41,8 @@ static json_t *describe_thread(const struct qp_group *group, const struct qp_thr
 		if (lane->kind == QP_LANE_COUNTER)
 			json_array_append_new(counters, json_integer(lane->row));
 	json_t *object = qp_json_thread(profile->symbolizer, thread);
+	json_object_set_new(object, "begin_ns",
+			    qp_json_count(qp_index_relative(group->host->index, thread->begin_ns)));
 	json_object_update_new(object,
 			       json_pack("{si sb si sb so}", "host", host, "listed",
 					 qp_thread_is_listed(thread), "rows", group->call_rows,

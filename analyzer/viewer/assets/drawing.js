@@ -29,10 +29,13 @@ export function functionColor(n) {
   return state.theme === "dark" ? `hsl(${hue} 48% ${22 + shade}%)` : `hsl(${hue} 48% ${70 + shade}%)`;
 }
 
-/** Hues that no state has. @param {number} n */
+/** Away from the states' hues. Threads that began together get different ones. */
+const THREAD_HUES = [345, 195, 280, 18, 85, 315, 212];
+
+/** @param {number} n */
 export function threadColor(n) {
-  const hue = 275 + 110 * scatter(n);
-  return state.theme === "dark" ? `hsl(${hue} 42% 40%)` : `hsl(${hue} 68% 80%)`;
+  const hue = THREAD_HUES[n % THREAD_HUES.length];
+  return state.theme === "dark" ? `hsl(${hue} 36% 36%)` : `hsl(${hue} 58% 80%)`;
 }
 
 /** Clears a canvas, with one unit to a CSS pixel. @param {HTMLCanvasElement} canvas */
@@ -112,7 +115,7 @@ export function within({ items }, [begin, end]) {
 }
 
 /**
- * How much of each pixel the lanes of each state cover, summed over their threads.
+ * How much of each pixel each state of one thread covers.
  * @param {Lane[]} lanes @param {Span} span @param {number} width
  */
 export function stateCover(lanes, span, width) {
@@ -127,6 +130,11 @@ export function stateCover(lanes, span, width) {
       for (let x = Math.floor(left); x < right; x++)
         pixels[x] += density * (Math.min(right, x + 1) - Math.max(left, x));
     }
+  }
+  // The runs of different states do not end at the same times, which would fray the strip.
+  for (let x = 0; x < width; x++) {
+    const sum = cover[0][x] + cover[1][x] + cover[2][x] + cover[3][x];
+    if (sum > 0.1) for (const pixels of cover) pixels[x] /= sum;
   }
   return cover;
 }

@@ -45,7 +45,7 @@ export function stateColumns(rows, timesOf) {
     (name) => name !== "unknown" || rows.some((row) => timesOf(row).unknown_ns),
   );
   return [
-    { title: "", width: 96, value: () => "", show: (row) => stateBar(timesOf(row), longest) },
+    { title: "", width: 80, value: () => "", show: (row) => stateBar(timesOf(row), longest) },
     ...present.map((name) =>
       timeColumn(capital(name), (/** @type {Row} */ row) => timesOf(row)[`${name}_ns`]),
     ),

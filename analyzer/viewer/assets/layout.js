@@ -8,13 +8,16 @@ export const COUNTER = 30;
 /** When several threads have calls, each starts with this many rows. */
 const USUAL_ROWS = 14;
 
-/** The number of a thread that an explanation names. @param {{tid: number, pid: number}} place */
-export function threadAt({ tid, pid }) {
+/** The numbers of the threads in the chain of waits, by their ids. @returns {Map<number, number>} */
+export function chainThreads() {
   const { threads } = summary();
-  const own = state.call?.thread ?? -1;
-  if (threads[own]?.tid === tid) return own;
-  const host = threads[own]?.host ?? 0;
-  return threads.findIndex((other) => other.tid === tid && other.pid === pid && other.host === host);
+  const own = threads[state.call?.thread ?? -1];
+  if (!own || !state.why) return new Map();
+  const ids = new Set(state.why.chain.flatMap((part) => [part.tid, part.other?.tid]));
+  // An id may have had several lives. The one that matters began last before the call's end.
+  const end = state.why.call.begin_ns + state.why.call.wall_ns;
+  const fits = (/** @type {Thread} */ thread) => ids.has(thread.tid) && thread.host === own.host && thread.begin_ns <= end;
+  return new Map(threads.flatMap((thread, number) => (fits(thread) ? [[thread.tid, number]] : [])));
 }
 
 /** @param {Thread} thread */
@@ -25,8 +28,7 @@ export function orderThreads() {
   const { threads } = summary();
   const numbers = threads.map((_, number) => number);
   const recorded = numbers.filter((number) => isRecorded(threads[number]));
-  const blamed = [...new Map(state.why?.chain.map((part) => [part.tid, part])).values()].map(threadAt);
-  const main = new Set([...recorded, ...blamed.filter((number) => number >= 0)]);
+  const main = new Set([...recorded, ...chainThreads().values()]);
   const others = numbers
     .filter((number) => threads[number].listed && !main.has(number))
     .sort((a, b) => threads[b].running_ns - threads[a].running_ns);

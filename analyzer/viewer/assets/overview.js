@@ -24,11 +24,21 @@ function timeAt(x) {
   return first + (x * (last - first)) / canvas.clientWidth;
 }
 
+/** @param {number} width */
+function sumCovers(width) {
+  const sum = stateCover([], wholeSpan(), width);
+  for (const thread of new Set(lanes.map((lane) => lane.thread))) {
+    const own = stateCover(lanes.filter((lane) => lane.thread === thread), wholeSpan(), width);
+    own.forEach((pixels, number) => pixels.forEach((share, x) => (sum[number][x] += share)));
+  }
+  return sum;
+}
+
 const redraw = oncePerFrame(() => {
   const { clientWidth: width, clientHeight: height } = canvas;
   if (!state.summary || !width) return;
   const pen = prepare(canvas);
-  if (cover?.[0].length !== width) cover = stateCover(lanes, wholeSpan(), width);
+  if (cover?.[0].length !== width) cover = sumCovers(width);
   const states = cover;
   const threads = greatest([...states[0].keys()], (x) => states.reduce((sum, pixels) => sum + pixels[x], 0));
   paintCover(pen, cover, 0, height - 4, (height - 8) / Math.max(threads, 1));

@@ -8,6 +8,8 @@ import { matchesFunction } from "./tables.js";
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
+const NARROW = 25;
+
 /**
  * Visits the items in sight, each at least a pixel wide, but not those that another hides.
  * @param {Scene} scene @param {Lane} lane
@@ -44,6 +46,23 @@ function tintWaits(pen, band, cover) {
   pen.globalCompositeOperation = "source-over";
 }
 
+/** Names the stretches in which one subject's bars are too narrow for a name each. @param {Pen} pen @param {Scene} scene @param {Lane} lane @param {number} y @param {(subject: number) => string} nameOf */
+function labelCrowds(pen, scene, lane, y, nameOf) {
+  let crowd = { subject: 0, left: 0, right: 0 };
+  const finish = () => {
+    const room = crowd.right - crowd.left - 7;
+    if (room > 3 * NARROW) label(pen, nameOf(crowd.subject), crowd.left + 4, y, room);
+  };
+  pen.fillStyle = color("text");
+  eachBar(scene, lane, (item, x, width) => {
+    const isNarrow = width < NARROW;
+    if (isNarrow && item[2] === crowd.subject && x - crowd.right < 2) return void (crowd.right = x + width);
+    finish();
+    crowd = { subject: item[2], left: x, right: isNarrow ? x + width : x };
+  });
+  finish();
+}
+
 /** @param {Pen} pen @param {Scene} scene @param {Band} band @param {Lane[]} lanes @param {Float32Array[]} cover */
 function paintCalls(pen, scene, band, lanes, cover) {
   const { functions } = summary();
@@ -56,6 +75,8 @@ function paintCalls(pen, scene, band, lanes, cover) {
     });
   tintWaits(pen, band, cover);
 
+  for (const lane of rows)
+    labelCrowds(pen, scene, lane, band.callsTop + (lane.row + 0.5) * ROW, (n) => `${functions[n]?.name} …`);
   for (const lane of rows)
     eachBar(scene, lane, (call, x, width) => {
       const row = functions[call[2]];
@@ -156,6 +177,7 @@ export function paintCpu(pen, scene, band, lanes) {
     });
   for (const lane of lanes) {
     if (lane.kind === "lost") paintLosses(pen, scene, band, lane);
+    if (lane.kind === "cpu") labelCrowds(pen, scene, lane, band.top + STRIP / 2, (n) => threads[n - 1].name);
     if (lane.kind !== "interrupts") continue;
     eachBar(scene, lane, (item, x, width) => {
       pen.globalAlpha = item[1] && scene.x(item[0] + item[1]) - x > 1 ? strength(item) : 0.3;

@@ -2,7 +2,7 @@
 import { clamp } from "./dom.js";
 import { FONT, GUTTER, box, color, label, threadColor, timeTicks, within } from "./drawing.js";
 import { counted, duration } from "./format.js";
-import { COUNTER, ROW, RULER, STRIP, countersTop, isRecorded, threadAt } from "./layout.js";
+import { COUNTER, ROW, RULER, STRIP, chainThreads, countersTop, isRecorded } from "./layout.js";
 import { paintCpu, paintThread } from "./paint-lanes.js";
 import { state, summary, viewSpan } from "./state.js";
 
@@ -10,6 +10,7 @@ import { state, summary, viewSpan } from "./state.js";
 
 /** More arrows than this would hide what they point at. */
 const MAX_ARROWS = 150;
+const LEAST_POINTING_WIDTH = 24;
 /** A migration's subject is the old CPU times this, plus the new one. */
 export const MAX_CPUS = 8192;
 
@@ -67,17 +68,24 @@ function paintArrows(pen, scene) {
   return crowded;
 }
 
-/** Fades all but the chain of waits, and joins its parts. @param {Pen} pen @param {Scene} scene @param {Why} why */
-function paintChain(pen, scene, why) {
-  const bandOf = new Map(why.chain.map((part) => [part.tid, part]));
-  const bands = new Map([...bandOf].map(([tid, part]) => [tid, scene.threadBands.get(threadAt(part))]));
+/** The stretches of the chain, each with the band of whom it waited for. @param {Scene} scene @param {Why} why */
+function placeChain(scene, why) {
+  const numbers = chainThreads();
+  const bandOf = (/** @type {Place | null} */ place) => scene.threadBands.get(numbers.get(place?.tid ?? 0) ?? -1);
   const xOf = (/** @type {number} */ time) => Math.round(clamp(scene.x(time), GUTTER - 9, scene.width + 9));
-  const parts = why.chain.flatMap((part) => {
-    const band = bands.get(part.tid);
+  return why.chain.flatMap((part) => {
     const left = xOf(part.begin_ns);
-    return band ? [{ ...part, band, left, width: Math.max(xOf(part.end_ns) - left, 1) }] : [];
+    const stretch = { left, width: Math.max(xOf(part.end_ns) - left, 1), depth: part.depth };
+    const [own, other] = [bandOf(part), bandOf(part.other)];
+    // Whoever has the CPU is the end of the chain, and has no stretch of its own.
+    const rival = part.kind === "preempted" && other ? [{ ...stretch, band: other, other: undefined }] : [];
+    return own ? [{ ...stretch, band: own, other }, ...rival] : [];
   });
+}
 
+/** Fades all but the chain of waits, and points from each wait to its cause. @param {Pen} pen @param {Scene} scene @param {Why} why */
+function paintChain(pen, scene, why) {
+  const parts = placeChain(scene, why);
   const veil = new Path2D();
   for (const band of bandsInSight(scene).filter(({ kind }) => kind === "thread")) {
     let reached = GUTTER;
@@ -94,13 +102,11 @@ function paintChain(pen, scene, why) {
 
   pen.strokeStyle = pen.fillStyle = color("lit");
   pen.lineWidth = 2;
-  let [previous] = parts;
-  for (const part of parts.filter(({ kind }) => kind !== "wait")) {
-    const { band, left, width } = part;
+  for (const { band, other, left, width, depth } of parts) {
     pen.fillRect(left, band.top + 1, width, 3);
-    if (band !== previous.band && (width > 2 || previous.width > 2))
-      arrow(pen, left, previous.band.top + 2, band.top + 2);
-    previous = part;
+    if (!other || other === band || width < LEAST_POINTING_WIDTH) continue;
+    const x = Math.round(left + width * Math.min(0.3 + 0.15 * depth, 0.9));
+    arrow(pen, x, band.top + STRIP / 2, other.top + (other.top > band.top ? 1 : STRIP - 5));
   }
   pen.lineWidth = 1;
 }

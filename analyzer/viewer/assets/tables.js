@@ -17,7 +17,7 @@ const UNFOLDED_DEPTH = 8;
 /** @type {Grid<FunctionRow>} */
 const functionGrid = new Grid("Functions", {
   sortBy: "Total",
-  leastWidth: 140,
+  leastWidth: 150,
   choose: (row) => chooseFunction(row.key),
   isChosen: (row) => row.key === state.fn,
 });
@@ -39,12 +39,12 @@ function functionTable(tables) {
     { title: "Function", value: (row) => row.label, show: (row) => (row.estimated ? "≈ " : "") + row.label },
     ...sumColumns(rows),
     timeColumn("Median", (row) => row.p50_ns),
-    timeColumn("p99", (row) => row.p99_ns),
     timeColumn("Max", (row) => row.max_ns),
+    timeColumn("p99", (row) => row.p99_ns),
     isSampled && numberColumn("Samples", (row) => row.samples),
     rows.some((row) => row.incomplete) && numberColumn("Incomplete", (row) => row.incomplete),
     numberColumn("Migrations", (row) => row.migrations),
-    { title: "Module", width: 150, value: (row) => baseName(row.module) },
+    { title: "Module", value: (row) => baseName(row.module) },
   ];
   if (rows.length) return functionGrid.show(columns.filter((column) => column !== false), rows);
   if (summary().functions.length) return message("No function here fits the search and the selection.");

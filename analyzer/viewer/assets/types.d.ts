@@ -35,6 +35,7 @@ interface ThreadRow extends Times {
 }
 
 interface Thread extends ThreadRow {
+  begin_ns: number;
   listed: boolean;
   rows: number;
   has_marks: boolean;
@@ -91,6 +92,14 @@ interface Place {
   stack: string[];
 }
 
+interface Stretch {
+  depth: number;
+  begin_ns: number;
+  end_ns: number;
+  kind: string;
+  other: Place | null;
+}
+
 interface Why {
   function: string;
   call: Times & { number: number | null; tid: number; begin_ns: number };
@@ -99,7 +108,7 @@ interface Why {
   summary: string[];
   notes: string[];
   causes: (Place & { kind: string; ns: number; text: string; through: Place[] })[];
-  chain: (Place & { depth: number; begin_ns: number; end_ns: number; kind: string })[];
+  chain: (Place & Stretch)[];
 }
 
 interface LiveFigures {

@@ -31,7 +31,7 @@ const causeCard = (cause, whole) =>
     "",
     el("span", "share", el("b", "", duration(cause.ns)), el("span", "quiet", ` ${percent(cause.ns, whole)}`)),
     capital(cause.text),
-    ...cause.through.map((place) => stackLine(place, "via ")),
+    ...cause.through.slice(1).map((place) => stackLine(place, "through ")),
     stackLine(cause),
   );
 
@@ -54,7 +54,8 @@ function explain(why) {
     why.priority_inversion && el("p", "flag", "Priority inversion"),
     el("ol", "causes", ...causes.slice(0, MAX_CAUSES).map((cause) => causeCard(cause, call.wall_ns))),
     causes.length > MAX_CAUSES && el("p", "quiet", `And ${count(causes.length - MAX_CAUSES)} smaller causes.`),
-    ...[...why.summary, ...why.notes].map((note) => el("p", "quiet", note)),
+    // The summary's first sentences repeat the above.
+    ...[...why.summary.filter((text) => text.startsWith("Priority")), ...why.notes].map((note) => el("p", "quiet", note)),
   );
   update({ why });
 }
