@@ -86,6 +86,8 @@ static const char *last_message(char *said)
 
 static char *run(GStrvBuilder *words, const struct qp_query *query, GError **error)
 {
+	if (!qp_index_check_current(query->index, error))
+		return NULL;
 	for (char **path = query->index->paths; *path; path++)
 		add_path(words, *path);
 	g_auto(GStrv) command = g_strv_builder_end(words);

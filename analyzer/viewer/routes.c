@@ -160,6 +160,14 @@ static char *get_diff(const struct visit *visit, GError **error)
 	return old_trace ? qp_query_diff(&visit->query, old_trace, error) : NULL;
 }
 
+static char *post_reopen(const struct visit *visit, GError **error)
+{
+	g_autoptr(qp_index) index = qp_shown_index(visit->site->shown, error);
+	if (index)
+		qp_shown_reopen(visit->site->shown, index);
+	return index ? get_status(visit, error) : NULL;
+}
+
 /* A POST, as it may run ssh. */
 static char *post_processes(const struct visit *visit, GError **error)
 {
@@ -226,6 +234,7 @@ static const struct route {
 	{ "api/why", GET_OF_TRACE, get_why },
 	{ "api/lines", GET_OF_TRACE, get_lines },
 	{ "api/diff", GET_OF_TRACE, get_diff },
+	{ "api/reopen", POST, post_reopen },
 	{ "api/processes", POST, post_processes },
 	{ "api/programs", GET, get_programs },
 	{ "api/programs", POST, post_programs },

@@ -15,7 +15,7 @@ struct qp_shown {
 
 struct job {
 	char **paths;
-	const struct qp_selection *selection;
+	struct qp_selection selection;
 	bool hurried;
 };
 
@@ -29,9 +29,10 @@ static void queue(struct qp_shown *shown, struct job job)
 /* With the lock held. */
 static void install(struct qp_shown *shown, struct qp_index *index, const struct job *job)
 {
+	shown->traces += job->hurried || !g_str_equal(index->stamp, shown->index->stamp);
 	g_clear_pointer(&shown->index, qp_index_unref);
 	shown->index = index;
-	shown->traces += job->hurried;
+
 	shown->generation++;
 	/* Not if this job is one of two that are opening: it would replace the newer trace. */
 	if (index->skipped_under_ns && shown->opening <= 1)
@@ -42,7 +43,7 @@ static struct qp_index *build(const struct qp_shown *shown, const struct job *jo
 {
 	struct qp_reader reader = *shown->reader;
 	reader.paths = job->paths;
-	reader.selection = *job->selection;
+	reader.selection = job->selection;
 	return qp_index_build(&reader, job->hurried ? QP_INDEX_HURRIED : QP_INDEX_REFINED, error);
 }
 
@@ -80,7 +81,7 @@ void qp_shown_destroy(struct qp_shown *shown)
 
 bool qp_shown_open_now(struct qp_shown *shown, GError **error)
 {
-	struct job job = { shown->reader->paths, &shown->reader->selection, true };
+	struct job job = { shown->reader->paths, shown->reader->selection, true };
 	struct qp_index *index = build(shown, &job, error);
 	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&shown->lock);
 	if (index)
@@ -90,9 +91,16 @@ bool qp_shown_open_now(struct qp_shown *shown, GError **error)
 
 void qp_shown_open(struct qp_shown *shown, const char *path)
 {
-	static const struct qp_selection everything;
+
 	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&shown->lock);
-	queue(shown, (struct job){ (char *[]){ (char *)path, NULL }, &everything, true });
+	queue(shown, (struct job){ (char *[]){ (char *)path, NULL }, .hurried = true });
+}
+
+void qp_shown_reopen(struct qp_shown *shown, const struct qp_index *index)
+{
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&shown->lock);
+	if (!shown->opening)
+		queue(shown, (struct job){ index->paths, index->selection, true });
 }
 
 struct qp_index *qp_shown_index(struct qp_shown *shown, GError **error)
@@ -115,6 +123,9 @@ json_t *qp_shown_status(struct qp_shown *shown)
 	const char *phase = shown->index ? "ready" : "empty";
 	if (shown->opening || shown->refining)
 		phase = shown->opening ? "reading" : "refining";
-	return json_pack("{ss si si so}", "phase", phase, "trace", shown->traces, "generation",
-			 shown->generation, "problem", qp_json_text(shown->problem));
+	bool changed =
+		shown->index && !shown->opening && !qp_index_check_current(shown->index, NULL);
+	return json_pack("{ss sb si si so}", "phase", phase, "changed", changed, "trace",
+			 shown->traces, "generation", shown->generation, "problem",
+			 qp_json_text(shown->problem));
 }

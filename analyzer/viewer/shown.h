@@ -13,8 +13,11 @@ bool qp_shown_open_now(struct qp_shown *shown, GError **error);
 /* Returns at once. The command line's selection does not apply. */
 void qp_shown_open(struct qp_shown *shown, const char *path);
 
+/* Likewise, for what is now where the shown trace was. */
+void qp_shown_reopen(struct qp_shown *shown, const struct qp_index *index);
+
 /* The best index so far, which the caller unrefs, or NULL. */
 struct qp_index *qp_shown_index(struct qp_shown *shown, GError **error);
 bool qp_shown_is_busy(struct qp_shown *shown);
-/* "phase", "problem", and two numbers that grow: "trace" and "generation". */
+/* "phase", "problem", "changed", and two numbers that grow: "trace" and "generation". */
 json_t *qp_shown_status(struct qp_shown *shown);

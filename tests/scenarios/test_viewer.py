@@ -256,10 +256,15 @@ def test_command_line_errors(qprof, spike, viewer):
     qprof.run("view", "--html", "x.html", "--compare", "old", status=2)
 
 
-def test_a_trace_that_is_gone_is_an_error_and_not_the_end(qprof, guest_traces):
+def test_a_trace_that_was_replaced_is_not_mixed_with_the_old_one(qprof, guest_traces):
     shutil.copytree(guest_traces / "spike", qprof.folder / "a cöpy")
     viewer = Viewer(qprof, "a cöpy")
-    shutil.rmtree(qprof.folder / "a cöpy")
-    assert "a cöpy" in viewer.get("tree", 409)["error"]
-    assert lanes_of(viewer, "calls")
+    assert not viewer.get("status")["changed"]
+    (qprof.folder / "a cöpy").rename(qprof.folder / "old")
+    shutil.copytree(guest_traces / "hop", qprof.folder / "a cöpy")
+    assert "a cöpy has changed" in viewer.get("tree", 409)["error"]
+    assert viewer.get("status")["changed"] and count_items(lanes_of(viewer, "calls")) == 202
+    viewer.post("reopen")
+    viewer.wait_until_ready()
+    assert not viewer.get("status")["changed"] and count_items(lanes_of(viewer, "calls")) == 41
     viewer.stop()

@@ -10,7 +10,7 @@ import { capital, duration, instant, threadName } from "./format.js";
 import { startMigrations } from "./migrations.js";
 import { startOverview } from "./overview.js";
 import { goToSlowest, startPlot } from "./plot.js";
-import { get, isOneFile } from "./source.js";
+import { get, isOneFile, post } from "./source.js";
 import { readAddress, state, unselected, update, watch } from "./state.js";
 import { matchesFunction, startTables } from "./tables.js";
 import { startTimeline } from "./timeline.js";
@@ -48,6 +48,10 @@ function showWarnings() {
       };
       return el("p", "", sentence(warning), closeButton(dismiss));
     });
+  if (state.status?.changed) {
+    const reopen = button("Open it again", () => post("reopen", {}).then(poll, poll), "link");
+    lines.unshift(el("p", "", "The trace has changed since it was opened.", reopen));
+  }
   const box = byId("warnings");
   if (box.textContent !== lines.map((line) => line.textContent).join("")) fill(box, ...lines);
 }

@@ -147,6 +147,7 @@ interface Status {
   phase: "empty" | "reading" | "refining" | "ready" | "gone";
   trace: number;
   generation: number;
+  changed: boolean;
   problem: string | null;
   capture: Capture | null;
   old_trace: string | null;

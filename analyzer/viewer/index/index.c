@@ -1,5 +1,7 @@
 #include "analyzer/viewer/index/index.h"
 
+#include <sys/stat.h>
+
 #include "analyzer/reports/remarks.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "common/loops.h"
@@ -62,6 +64,22 @@ static void finish_host(struct qp_host_index *host, const struct qp_profile *pro
 	}
 }
 
+static char *stamp_of(char **paths)
+{
+	GString *stamp = g_string_new(NULL);
+	for (struct stat status; *paths && stat(*paths, &status) == 0; paths++)
+		g_string_append_printf(stamp, "%ju %jd.%ld ", (uintmax_t)status.st_ino,
+				       (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+	return g_string_free(stamp, FALSE);
+}
+
+bool qp_index_check_current(const struct qp_index *index, GError **error)
+{
+	g_autofree char *stamp = stamp_of(index->paths);
+	return g_str_equal(stamp, index->stamp) ||
+	       qp_fail(error, "%s has changed since it was opened: open it again", index->paths[0]);
+}
+
 static void clear_index(gpointer data)
 {
 	struct qp_index *index = data;
@@ -73,6 +91,7 @@ static void clear_index(gpointer data)
 	qp_store_destroy(index->store);
 	g_free(index->summary);
 	g_strfreev(index->paths);
+	g_free(index->stamp);
 }
 
 struct qp_index *qp_index_build(const struct qp_reader *reader, enum qp_index_pass kind,
@@ -81,6 +100,7 @@ struct qp_index *qp_index_build(const struct qp_reader *reader, enum qp_index_pa
 	g_autoptr(qp_index) index = g_atomic_rc_box_new(struct qp_index);
 	*index = (struct qp_index){
 		.paths = g_strdupv(reader->paths),
+		.stamp = stamp_of(reader->paths),
 		.selection = reader->selection,
 		.store = qp_store_create(),
 		.hosts = g_ptr_array_new_with_free_func(destroy_host),

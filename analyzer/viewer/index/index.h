@@ -56,6 +56,7 @@ enum qp_index_pass {
 
 struct qp_index {
 	char **paths;
+	char *stamp;                   /* of what was at the paths */
 	struct qp_selection selection; /* borrows the reader's lists */
 	struct qp_store *store;
 	GPtrArray *hosts;
@@ -78,6 +79,9 @@ struct qp_index *qp_index_ref(struct qp_index *index);
 void qp_index_unref(struct qp_index *index);
 typedef struct qp_index qp_index;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_index, qp_index_unref)
+
+/* Fails once the trace has been recorded again or removed: another pass would not fit. */
+bool qp_index_check_current(const struct qp_index *index, GError **error);
 
 const char *qp_lane_kind_name(enum qp_lane_kind kind);
 /* A window on everything, with nothing joined. */
