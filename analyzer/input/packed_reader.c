@@ -282,7 +282,8 @@ static struct qp_step *give_up(struct reader *reader, struct qp_step *step)
 	return step + 1;
 }
 
-static size_t read_steps(struct qp_step_reader *base, struct qp_step *steps, size_t capacity)
+__attribute__((nonnull)) static size_t read_steps(struct qp_step_reader *base,
+						  struct qp_step *steps, size_t capacity)
 {
 	struct reader *reader = (struct reader *)base;
 	struct qp_step *step = steps, *limit = steps + capacity - MOST_STEPS_A_RECORD;

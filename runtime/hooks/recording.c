@@ -8,7 +8,6 @@
 #include "runtime/hooks/self_source.h"
 #include "runtime/hooks/slots.h"
 #include "runtime/hooks/stream.h"
-#include "tracepoints/module_key.h"
 
 #define FILE_ERA UINT32_MAX
 
@@ -54,9 +53,9 @@ static void begin_stream(struct qp_thread *thread)
 	thread->origin = qp_process.origin;
 	thread->origin.tid = gettid();
 	thread->origin.recorder = thread->session ? control->invitation.recorder : 0;
-	const uint64_t identity[] = { thread->origin.pid_ns, (uint64_t)thread->origin.tid,
-				      qp_time_ns(CLOCK_MONOTONIC) };
-	thread->stream = qp_module_key(identity, sizeof(identity));
+	/* The multiplier keeps near times from making up for near ids. */
+	thread->stream = qp_time_ns(CLOCK_MONOTONIC) * UINT64_C(0x9e3779b97f4a7c15) +
+			 ((uint64_t)thread->origin.pid_ns << 32 | (uint32_t)thread->origin.tid);
 	thread->position = thread->notes_made = 0;
 	thread->is_in_gap = false;
 	thread->era = thread->route == QP_ROUTE_FILE ? FILE_ERA : thread->session;
