@@ -6,7 +6,7 @@
 #include "common/paths.h"
 
 struct words {
-	char *format, *begin, *end, *sysroot, *symbols;
+	char *format, *begin, *end;
 	char **pids, **tids;
 	int limit;
 };
@@ -16,14 +16,12 @@ static void clear_words(struct words *words)
 	g_free(words->format);
 	g_free(words->begin);
 	g_free(words->end);
-	g_free(words->sysroot);
-	g_free(words->symbols);
 	g_strfreev(words->pids);
 	g_strfreev(words->tids);
 }
 
-static bool parse_words(struct words *words, char ***paths, const struct qp_reader_usage *usage,
-			int argc, char **argv, GError **error)
+static bool parse_words(struct words *words, struct qp_reader *reader,
+			const struct qp_reader_usage *usage, int argc, char **argv, GError **error)
 {
 	const GOptionEntry table_options[] = {
 		{ "format", 0, 0, G_OPTION_ARG_STRING, &words->format,
@@ -40,11 +38,13 @@ static bool parse_words(struct words *words, char ***paths, const struct qp_read
 		{ "begin", 0, 0, G_OPTION_ARG_STRING, &words->begin,
 		  "From this time: 1.5s into the trace, or a time_ns", "TIME" },
 		{ "end", 0, 0, G_OPTION_ARG_STRING, &words->end, "Up to this time", "TIME" },
-		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &words->sysroot,
+		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &reader->sysroot,
 		  "Look for the target's binaries below DIR", "DIR" },
-		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME, &words->symbols,
+		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME, &reader->symbols,
 		  "Take the program's names from an nm listing", "NM_LISTING" },
-		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, paths, NULL,
+		{ "program", 0, 0, G_OPTION_ARG_FILENAME, &reader->program,
+		  "The program that wrote a gmon file", "FILE" },
+		{ G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reader->paths, NULL,
 		  usage->arguments ? usage->arguments : "[TRACE...]" },
 		{ 0 },
 	};
@@ -82,7 +82,7 @@ static bool interpret(struct qp_reader *reader, const struct words *words, GErro
 	    !add_ids(&reader->selection.tids, "--tid", words->tids, error) ||
 	    !qp_selection_set_range(&reader->selection, words->begin, words->end, error))
 		return false;
-	reader->symbolizer = qp_symbolizer_create(words->sysroot, words->symbols, error);
+	reader->symbolizer = qp_symbolizer_create(reader->sysroot, reader->symbols, error);
 	return reader->symbolizer;
 }
 
@@ -90,7 +90,7 @@ bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usa
 		     char **argv, GError **error)
 {
 	struct words words = { .limit = QP_DEFAULT_LIMIT };
-	bool parsed = parse_words(&words, &reader->paths, usage, argc, argv, error) &&
+	bool parsed = parse_words(&words, reader, usage, argc, argv, error) &&
 		      interpret(reader, &words, error);
 	clear_words(&words);
 	return parsed;
@@ -99,6 +99,9 @@ bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usa
 void qp_reader_clear(struct qp_reader *reader)
 {
 	g_clear_pointer(&reader->paths, g_strfreev);
+	g_clear_pointer(&reader->sysroot, g_free);
+	g_clear_pointer(&reader->symbols, g_free);
+	g_clear_pointer(&reader->program, g_free);
 	qp_selection_clear(&reader->selection);
 	g_clear_pointer(&reader->symbolizer, qp_symbolizer_destroy);
 }
@@ -109,6 +112,8 @@ bool qp_reader_read(const struct qp_reader *reader, struct qp_pass *pass, GError
 		.paths = pass->paths ? pass->paths : (const char *const *)reader->paths,
 		.parallel = pass->parallel,
 		.show_progress = true,
+		.symbolizer = reader->symbolizer,
+		.program = reader->program,
 	};
 	pass->input = qp_input_create(pass->selection ? pass->selection : &reader->selection,
 				      pass->prepare, pass->data);

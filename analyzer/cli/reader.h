@@ -6,7 +6,8 @@
 
 /* Start it as all zeroes: g_auto(qp_reader) reader = { 0 }; */
 struct qp_reader {
-	char **paths; /* the TRACE arguments, or the default */
+	char **paths;                      /* the TRACE arguments, or the default */
+	char *sysroot, *symbols, *program; /* as given, or NULL */
 	struct qp_selection selection;
 	struct qp_symbolizer *symbolizer;
 	enum qp_format format;

@@ -12,6 +12,6 @@ endforeach()
 
 add_library(qp_exports STATIC ${sources})
 target_include_directories(qp_exports SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(qp_exports PRIVATE qp_symbols PkgConfig::ANALYZER_LIBS
+target_link_libraries(qp_exports PRIVATE qp_symbols qp_gmon PkgConfig::ANALYZER_LIBS
 	PkgConfig::EXPORT_LIBS)
 target_link_libraries(qprof_cli PRIVATE qp_exports)

@@ -9,7 +9,7 @@
 
 static const struct qp_export_format *const formats[] = {
 	&qp_perfetto_format, &qp_chrome_format,    &qp_folded_format,
-	&qp_pprof_format,    &qp_callgrind_format, //&qp_gmon_format,
+	&qp_pprof_format,    &qp_callgrind_format, &qp_gmon_format,
 };
 
 struct qp_export {
@@ -86,7 +86,9 @@ struct qp_export *qp_export_create(const struct qp_export_words *words,
 				   struct qp_symbolizer *symbolizer, GError **error)
 {
 	g_autoptr(qp_export) export = g_new0(struct qp_export, 1);
-	export->job = (struct qp_export_job){ .symbolizer = symbolizer, .module = words->module };
+	export->job = (struct qp_export_job){ .symbolizer = symbolizer,
+					      .has_weight = words->weight != NULL,
+					      .module = words->module };
 	return init(export, words, error) ? g_steal_pointer(&export) : NULL;
 }
 

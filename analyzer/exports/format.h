@@ -12,6 +12,7 @@ struct qp_export_job {
 	FILE *out; /* its errors are checked at the end */
 	struct qp_symbolizer *symbolizer;
 	int weight;
+	bool has_weight; /* the user chose it */
 	uint64_t min_duration_ns;
 	const char *module; /* or NULL */
 };

@@ -31,14 +31,14 @@ static void switch_to_buckets(struct qp_durations *durations)
 	if (durations->octaves)
 		return;
 	durations->octaves = g_new0(uint64_t *, QP_OCTAVES);
-	for (uint64_t i = 0; i < durations->count; i++)
+	for (uint64_t i = 0; i < qp_durations_timed(durations); i++)
 		count_in_bucket(durations, durations->exact[i], 1);
 	g_clear_pointer(&durations->exact, g_free);
 }
 
 static void widen(struct qp_durations *durations, uint64_t min_ns, uint64_t max_ns)
 {
-	durations->min_ns = durations->count ? MIN(durations->min_ns, min_ns) : min_ns;
+	durations->min_ns = qp_durations_timed(durations) ? MIN(durations->min_ns, min_ns) : min_ns;
 	durations->max_ns = MAX(durations->max_ns, max_ns);
 }
 
@@ -46,13 +46,14 @@ void qp_durations_add_many(struct qp_durations *durations, uint64_t ns, uint64_t
 {
 	if (!count)
 		return;
-	if (durations->octaves || count > QP_EXACT_DURATIONS - durations->count) {
+	uint64_t timed = qp_durations_timed(durations);
+	if (durations->octaves || count > QP_EXACT_DURATIONS - timed) {
 		switch_to_buckets(durations);
 		count_in_bucket(durations, ns, count);
 	} else {
-		durations->exact = g_renew(uint64_t, durations->exact, durations->count + count);
+		durations->exact = g_renew(uint64_t, durations->exact, timed + count);
 		for (uint64_t i = 0; i < count; i++)
-			durations->exact[durations->count + i] = ns;
+			durations->exact[timed + i] = ns;
 	}
 	widen(durations, ns, ns);
 	durations->count += count;
@@ -68,11 +69,12 @@ void qp_durations_merge(struct qp_durations *into, const struct qp_durations *fr
 			for (unsigned i = 0; from->octaves[octave] && i < QP_BUCKETS; i++)
 				row_of(into, octave)[i] += from->octaves[octave][i];
 		widen(into, from->min_ns, from->max_ns);
-		into->count += from->count;
+		into->count += qp_durations_timed(from);
 	} else {
-		for (uint64_t i = 0; i < from->count; i++)
+		for (uint64_t i = 0; i < qp_durations_timed(from); i++)
 			qp_durations_add_many(into, from->exact[i], 1);
 	}
+	qp_durations_add_untimed(into, from->untimed);
 	into->sum_ns = sum_ns;
 }
 
@@ -93,13 +95,14 @@ static uint64_t bucket_middle(unsigned octave, unsigned bucket)
 
 uint64_t qp_durations_percentile(const struct qp_durations *durations, unsigned percent)
 {
-	if (!durations->count)
+	uint64_t timed = qp_durations_timed(durations);
+	if (!timed)
 		return 0;
-	uint64_t rank = CLAMP((durations->count * percent + 99) / 100, 1, durations->count);
+	uint64_t rank = CLAMP((timed * percent + 99) / 100, 1, timed);
 	if (!durations->octaves) {
 		uint64_t sorted[QP_EXACT_DURATIONS];
-		memcpy(sorted, durations->exact, durations->count * sizeof(*sorted));
-		qsort(sorted, durations->count, sizeof(*sorted), compare_values);
+		memcpy(sorted, durations->exact, timed * sizeof(*sorted));
+		qsort(sorted, timed, sizeof(*sorted), compare_values);
 		return sorted[rank - 1];
 	}
 	uint64_t seen = 0;

@@ -14,6 +14,7 @@ struct qp_durations {
 	uint64_t count, sum_ns, min_ns, max_ns;
 	uint64_t **octaves; /* QP_OCTAVES rows of QP_BUCKETS counts, each made when first needed */
 	uint64_t *exact;    /* every value, until there are octaves */
+	uint64_t untimed;   /* of `count`: calls that are in no other figure */
 };
 
 void qp_durations_clear(struct qp_durations *durations);
@@ -22,9 +23,21 @@ void qp_durations_merge(struct qp_durations *into, const struct qp_durations *fr
 /* By nearest rank; 0 when empty. */
 uint64_t qp_durations_percentile(const struct qp_durations *durations, unsigned percent);
 
+static inline void qp_durations_add_untimed(struct qp_durations *durations, uint64_t count)
+{
+	durations->count += count;
+	durations->untimed += count;
+}
+
+static inline uint64_t qp_durations_timed(const struct qp_durations *durations)
+{
+	return durations->count - durations->untimed;
+}
+
 static inline uint64_t qp_durations_mean(const struct qp_durations *durations)
 {
-	return durations->count ? durations->sum_ns / durations->count : 0;
+	uint64_t timed = qp_durations_timed(durations);
+	return timed ? durations->sum_ns / timed : 0;
 }
 
 static inline unsigned qp_durations_octave(uint64_t ns)

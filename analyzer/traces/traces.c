@@ -14,9 +14,7 @@
 
 #define PROGRESS_INTERVAL_US 300000
 
-/* Weak, as there may be no such kind. */
-extern const void *const __start_qp_file_kinds[] __attribute__((weak, visibility("hidden")));
-extern const void *const __stop_qp_file_kinds[] __attribute__((weak, visibility("hidden")));
+QP_DECLARE_REGISTRY(qp_file_kinds);
 
 /* The reading of one host. */
 struct job {
@@ -27,6 +25,7 @@ struct job {
 };
 
 struct reading {
+	const struct qp_traces_request *request;
 	struct qp_input *input;
 	GPtrArray *sources, *jobs;
 	GPtrArray *failures; /* of what could not be opened */
@@ -79,11 +78,42 @@ static void add_source(struct reading *reading, struct qp_source *source)
 	}
 }
 
-static bool open_file(struct reading *reading, const char *path, GError **error)
+static const struct qp_file_kind *kind_of(const char *path)
 {
 	QP_FOR_EACH_REGISTERED(struct qp_file_kind, kind, qp_file_kinds)
-		if (kind->recognizes(path))
-			return kind->read(path, reading->input, error);
+		if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && kind->recognizes(path))
+			return kind;
+	return NULL;
+}
+
+/* For a folder with no trace in it, such as a PROFDIR. Returns whether it has such files. */
+static bool open_files_in(struct reading *reading, const char *folder)
+{
+	g_autoptr(GPtrArray) paths = qp_list_folder(folder, NULL);
+	bool found = false;
+	QP_FOR_EACH(const char, path, paths) {
+		const struct qp_file_kind *kind = kind_of(path);
+		g_autoptr(GError) failure = NULL;
+		if (kind && !kind->read(path, reading->request, reading->input, &failure))
+			g_ptr_array_add(reading->failures, g_strdup(failure->message));
+		found |= kind != NULL;
+	}
+	return found;
+}
+
+static bool search_folder(struct reading *reading, const char *folder, GPtrArray *traces,
+			  GError **error)
+{
+	g_autoptr(GError) failure = NULL;
+	return qp_discover_traces(folder, traces, &failure) || open_files_in(reading, folder) ||
+	       qp_fail(error, "%s", failure->message);
+}
+
+static bool open_file(struct reading *reading, const char *path, GError **error)
+{
+	const struct qp_file_kind *kind = kind_of(path);
+	if (kind)
+		return kind->read(path, reading->request, reading->input, error);
 	struct qp_source *source = qp_source_open_file(path, error);
 	if (source)
 		add_source(reading, source);
@@ -122,7 +152,7 @@ static bool open_paths(struct reading *reading, const char *const *paths, GError
 			return qp_fail(error,
 				       "%s is not a trace: name a folder or a QPROF_FILE file",
 				       *paths);
-		if (S_ISDIR(status.st_mode) ? !qp_discover_traces(*paths, folders, error)
+		if (S_ISDIR(status.st_mode) ? !search_folder(reading, *paths, folders, error)
 					    : !open_file(reading, *paths, error))
 			return false;
 	}
@@ -212,7 +242,7 @@ bool qp_traces_read(const struct qp_traces_request *request, struct qp_input *in
 		g_ptr_array_new_with_free_func((GDestroyNotify)qp_source_close);
 	g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(destroy_job);
 	g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func(g_free);
-	struct reading reading = { input, sources, jobs, failures };
+	struct reading reading = { request, input, sources, jobs, failures };
 	allow_many_files();
 	sighandler_t usual_abort = signal(SIGABRT, explain_abort);
 	bool opened = open_paths(&reading, request->paths, error) &&

@@ -1,13 +1,16 @@
 /* Reads stored traces into models. */
 #pragma once
 #include "analyzer/input/input.h"
-#include "common/error.h"
+#include "analyzer/symbols/symbolizer.h"
 
 struct qp_traces_request {
 	const char *const *paths; /* folders and files, up to a NULL */
 	/* Hosts may be read on several threads at once. Otherwise, one after the other. */
 	bool parallel;
 	bool show_progress; /* on standard error, if it is a terminal and the work is long */
+	/* For the kinds of file below. */
+	struct qp_symbolizer *symbolizer;
+	const char *program; /* that wrote them, or NULL */
 };
 
 /*
@@ -20,7 +23,8 @@ bool qp_traces_read(const struct qp_traces_request *request, struct qp_input *in
 /* A kind of file that holds figures, not events. */
 struct qp_file_kind {
 	bool (*recognizes)(const char *path);
-	bool (*read)(const char *path, struct qp_input *input, GError **error);
+	bool (*read)(const char *path, const struct qp_traces_request *request,
+		     struct qp_input *input, GError **error);
 };
 
 #define QP_FILE_KIND(kind) QP_REGISTER(qp_file_kinds, kind)

@@ -1,5 +1,6 @@
 # libqprof.so lives in other people's programs: it needs only libc and is never sanitized.
-qp_sources(sources . ${PROJECT_SOURCE_DIR}/tracepoints/packed)
+qp_sources(sources . ${PROJECT_SOURCE_DIR}/tracepoints/packed
+	${PROJECT_SOURCE_DIR}/tracepoints/gmon)
 add_library(qprof-hooks SHARED ${sources})
 set_target_properties(qprof-hooks PROPERTIES
 	OUTPUT_NAME qprof

@@ -20,6 +20,8 @@ static const char help[] =
 	"  QPROF_EXCLUDE=PATTERN,...   never record these\n"
 	"  QPROF_MAX_DEPTH=N           record calls down to this depth\n"
 	"  QPROF_MIN_DURATION=DURATION count shorter calls together, as in 10us\n"
+	"  PROFDIR=FOLDER              count calls, sample CPU time, and write a file for gprof\n"
+	"  QCONN_PROFILER=/dev/profiler  keep the same ready for `qprof attach` and `qprof top`\n"
 	"  QPROF_HELP=1                print this and exit\n"
 	"\n"
 	"With none of them it records nothing until `qprof attach` asks it to.\n";

@@ -1,6 +1,7 @@
 /* The compiler's hooks. The usual call ends here; all else goes on to qp_thread_act(). */
 #include "runtime/hooks/hooks.h"
 
+#include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/slots.h"
 
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
@@ -126,11 +127,19 @@ __attribute__((always_inline)) static inline void hook(enum qp_action_kind kind,
 	act(kind, function, sp);
 }
 
+__attribute__((noinline)) static void count_and_enter(void *function, void *call_site, uintptr_t sp)
+{
+	qp_counts_enter(function, call_site);
+	hook(QP_ACTION_ENTER, (uintptr_t)function, sp);
+}
+
 QP_EXPORT __attribute__((aligned(64))) void __cyg_profile_func_enter(void *function,
 								     void *call_site)
 {
-	(void)call_site;
-	hook(QP_ACTION_ENTER, (uintptr_t)function, QP_CALLER_SP());
+	if (QP_UNLIKELY(qp_counting))
+		count_and_enter(function, call_site, QP_CALLER_SP());
+	else
+		hook(QP_ACTION_ENTER, (uintptr_t)function, QP_CALLER_SP());
 }
 
 QP_EXPORT __attribute__((aligned(64))) void __cyg_profile_func_exit(void *function, void *call_site)

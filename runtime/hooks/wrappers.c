@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/modules.h"
 #include "runtime/hooks/thread.h"
 
@@ -33,10 +34,13 @@ void qp_wrappers_init(void)
 /* dlopen() is left alone: where it searches depends on who calls it. */
 QP_EXPORT int dlclose(void *handle)
 {
+	qp_counts_pin();
 	int result = QP_REAL(dlclose, QP_WRAPPED_DLCLOSE)(handle);
+	qp_counts_pin();
 	int saved_errno = errno;
 	if (qp_modules_check())
 		qp_process_announce();
+	qp_counts_retire();
 	errno = saved_errno;
 	return result;
 }
@@ -47,11 +51,13 @@ static void before_exec(void)
 	if (getpid() == qp_process.origin.pid)
 		qp_thread_flush();
 	qp_process_set_state(QP_PROCESS_REPLACED);
+	qp_counts_before_exec();
 }
 
 static int after_failed_exec(int result)
 {
 	qp_process_set_state(QP_PROCESS_RUNNING);
+	qp_counts_after_failed_exec();
 	return result;
 }
 

@@ -56,7 +56,7 @@ static void add_durations(struct qp_table *table, const struct qp_durations *dur
 				    qp_durations_percentile(durations, 50),
 				    qp_durations_percentile(durations, 99), durations->max_ns };
 	for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
-		if (durations->count)
+		if (qp_durations_timed(durations))
 			qp_table_add_number(table, (int64_t)values[i]);
 		else
 			qp_table_add_blank(table);

@@ -39,7 +39,7 @@ struct qp_recording {
 	uint64_t disk_reserve;
 
 	enum qp_stage stage;
-	bool suspended, failed, told_of_stall, told_of_children;
+	bool suspended, failed, has_counts, told_of_stall, told_of_children;
 	uint64_t ends_ns, next_definitions_ns, next_adoption_ns, next_check_ns;
 	uint64_t last_alive_ns; /* when the program, or an instrumented child, was last seen */
 	struct qp_collector_totals final_totals; /* once the collector is gone */

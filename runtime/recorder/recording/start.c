@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
+#include "runtime/recorder/counts/counts.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/lttng/writer.h"
 #include "runtime/recorder/methods.h"
@@ -224,6 +225,10 @@ static bool attach(struct qp_recording *recording, GError **error)
 	pid_t pid = recording->attached;
 	if (!pid)
 		return true;
+	struct qp_source *counts = qp_counts_source_create(pid, !qp_methods_are_wanted());
+	recording->has_counts = counts != NULL;
+	if (counts)
+		g_ptr_array_add(recording->sources, counts);
 	bool hooks_are_optional =
 		qp_methods_are_wanted() && qp_hooks_state_of(pid) != QP_HOOKS_IDLE;
 	if (!hooks_are_optional && !qp_collector_attach(recording->collector, pid, error))

@@ -75,7 +75,7 @@ void qp_recording_sum_up(struct qp_recording *recording)
 {
 	const struct qp_collector_totals *totals = &recording->final_totals;
 	if (totals->bytes == 0 && !recording->options->system_wide && !qp_methods_are_wanted() &&
-	    !recording->failed)
+	    !recording->has_counts && !recording->failed)
 		explain_silence(recording);
 	if (totals->lost_events)
 		qp_warn("%" G_GUINT64_FORMAT

@@ -1,0 +1,194 @@
+/*
+ * The signal is the one that glibc keeps for setuid() in threads. A program cannot block, wait
+ * for, handle or reset it, and glibc's own handler ignores ours. The kernel raises it as the thread
+ * returns to user code, so it interrupts no system call.
+ */
+#include "runtime/hooks/timer/timer.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/hooks/system.h"
+#include "tracepoints/packed/blocks.h"
+
+#define TICK_SIGNAL 33
+#define HAS_RESTORER 0x04000000
+
+typedef void signal_handler(int number, siginfo_t *info, void *context);
+
+/* glibc refuses the signal, so its action is set by the system call. */
+struct kernel_action {
+	signal_handler *handler;
+	unsigned long flags;
+	void (*restorer)(void);
+	uint64_t mask;
+};
+
+static qp_tick_handler *handlers[QP_TIMER_USERS];
+static signal_handler *libcs_handler;
+static uint64_t period_ns;
+static pthread_key_t end_key;
+static bool is_running;
+
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+	enum {
+		UNTIMED,
+		TIMED,
+		ENDED
+	} state;
+	int id;
+} own;
+
+#if defined(__x86_64__)
+/* Debuggers and unwinders know a signal's frame by exactly these instructions. */
+__asm__(".text\n"
+	"	nop\n"
+	".hidden qp_timer_return\n"
+	"qp_timer_return:\n"
+	"	movq $15, %rax\n"
+	"	syscall\n");
+void qp_timer_return(void) __attribute__((visibility("hidden")));
+#define RESTORER .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER, qp_timer_return
+#else
+#define RESTORER .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK, NULL
+#endif
+
+uintptr_t qp_context_pc(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+	return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+#elif defined(__aarch64__)
+	return context->uc_mcontext.pc;
+#else
+	(void)context;
+	return 0;
+#endif
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+	if (info->si_code != SI_TIMER) {
+		signal_handler *libcs = QP_LOAD(libcs_handler);
+		if (libcs)
+			libcs(number, info, context);
+		return;
+	}
+	int saved_errno = errno;
+	for (int user = 0; user < QP_TIMER_USERS; user++)
+		if (handlers[user])
+			handlers[user](context, 1 + (uint64_t)info->si_overrun);
+	errno = saved_errno;
+}
+
+/* glibc installs its handler as the first thread is created. */
+static bool claim_signal(void)
+{
+	static const struct kernel_action ours = { on_signal, RESTORER, UINT64_MAX };
+	struct kernel_action present;
+	if (syscall(SYS_rt_sigaction, TICK_SIGNAL, NULL, &present, sizeof(present.mask)) != 0)
+		return false;
+	if (present.handler == on_signal)
+		return true;
+	if (present.flags & SA_SIGINFO && (uintptr_t)present.handler > (uintptr_t)SIG_IGN)
+		QP_STORE(libcs_handler, present.handler);
+	return syscall(SYS_rt_sigaction, TICK_SIGNAL, &ours, NULL, sizeof(ours.mask)) == 0;
+}
+
+static void set_period(uint64_t ns)
+{
+	struct timespec period = { (time_t)(ns / QP_SECOND), (long)(ns % QP_SECOND) };
+	syscall(SYS_timer_settime, own.id, 0, &(struct itimerspec){ period, period }, NULL);
+}
+
+void qp_timer_join(void)
+{
+	if (own.state != UNTIMED || !period_ns)
+		return;
+	int saved_errno = errno;
+	own.state = ENDED;
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL };
+	event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
+	if (claim_signal() &&
+	    syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &own.id) == 0) {
+		own.state = TIMED;
+		QP_STORE(is_running, true);
+		pthread_setspecific(end_key, &own);
+		set_period(period_ns);
+	}
+	errno = saved_errno;
+}
+
+void qp_timer_set_held(bool held)
+{
+	int saved_errno = errno;
+	if (own.state == TIMED)
+		set_period(held ? 0 : period_ns);
+	errno = saved_errno;
+}
+
+static void at_thread_end(void *unused)
+{
+	(void)unused;
+	if (own.state == TIMED)
+		syscall(SYS_timer_delete, own.id);
+	own.state = ENDED;
+}
+
+static void after_fork_in_child(void)
+{
+	own.state = UNTIMED;
+	if (is_running)
+		qp_timer_join();
+}
+
+void qp_timer_listen(enum qp_timer_user user, qp_tick_handler *handler, uint64_t wanted_ns)
+{
+	if (!period_ns && (pthread_key_create(&end_key, at_thread_end) != 0 ||
+			   pthread_atfork(NULL, NULL, after_fork_in_child) != 0))
+		return;
+	if (!period_ns || user == QP_TIMER_COUNTS)
+		period_ns = wanted_ns;
+	handlers[user] = handler;
+	qp_timer_set_held(false);
+}
+
+struct thread_start {
+	void *(*function)(void *argument);
+	void *argument;
+};
+
+/* In pages of its own, since the program may have replaced malloc(). */
+static void *start_timed(void *page)
+{
+	const struct thread_start *start = page;
+	void *(*function)(void *) = start->function;
+	void *argument = start->argument;
+	qp_unmap(page, sizeof(*start));
+	qp_timer_join();
+	return function(argument);
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
+QP_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+			     void *(*function)(void *), void *argument)
+{
+	static __typeof__(pthread_create) *real;
+	if (!QP_LOAD(real))
+		QP_STORE(real, dlsym(RTLD_NEXT, "pthread_create"));
+	if (!QP_LOAD(real))
+		QP_STORE(real, dlsym(RTLD_DEFAULT, "pthread_create"));
+	struct thread_start *start = QP_LOAD(is_running) ? qp_allocate(sizeof(*start)) : NULL;
+	if (!start)
+		return real(thread, attributes, function, argument);
+	*start = (struct thread_start){ function, argument };
+	int failure = real(thread, attributes, start_timed, start);
+	if (failure)
+		qp_unmap(start, sizeof(*start));
+	claim_signal();
+	return failure;
+}
