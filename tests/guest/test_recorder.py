@@ -6,7 +6,10 @@ from support import build_program, parse_witness
 KERNEL = """
 qprof doctor >doctor
 qprof record -o waits -- ./service 100
-
+echo slow | qprof record -o flight --flight-recorder --slower-than reload=500ms -- ./service
+unshare --pid --fork --mount-proc qprof record -o contained -- ./scenarios hop
+"""
+RUNNING = """
 mkfifo orders
 ./linked <orders >answers & exec 3>orders
 until grep -q ready answers; do sleep 0.1; done
@@ -14,9 +17,6 @@ qprof attach linked -o attached --duration 1s
 qprof record -o whole --system-wide --duration 1s
 exec 3>&-
 wait
-
-echo slow | qprof record -o flight --flight-recorder --slower-than reload=500ms -- ./service
-unshare --pid --fork --mount-proc qprof record -o contained -- ./scenarios hop
 """
 JOINED = """
 groupadd -f tracing
@@ -45,7 +45,8 @@ def linked():
     return build_program("service.c", link=True, name="linked")
 
 
-kernel = pytest.mark.in_guest(KERNEL, programs=["service.c", "scenarios.c", linked])
+kernel = pytest.mark.in_guest(KERNEL, programs=["service.c", "scenarios.c"])
+running = pytest.mark.in_guest(RUNNING, programs=[linked])
 joined = pytest.mark.in_guest(JOINED, programs=["scenarios.c"])
 no_privileges = pytest.mark.in_guest(NO_PRIVILEGES, programs=["scenarios.c"])
 
@@ -70,7 +71,7 @@ def test_the_causes_of_waits_are_recorded(qprof, guest):
     assert "sched_stat_" not in events and "syscall_entry_mmap" not in events
 
 
-@kernel
+@running
 @pytest.mark.parametrize("name", ["attached", "whole"])
 def test_a_running_process(qprof, guest, name):
     report = read(qprof, guest, name)
