@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/exports/output.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "analyzer/viewer/assets.h"
 #include "analyzer/viewer/http.h"
@@ -178,8 +179,8 @@ static GString *begin_page(const char *nonce)
 	return page;
 }
 
-bool qp_viewer_write_html(const struct qp_viewing *viewing, const char *path, uint64_t max_calls,
-			  GError **error)
+static bool write_page(const struct qp_viewing *viewing, FILE *out, uint64_t max_calls,
+		       GError **error)
 {
 	g_autofree char *nonce = qp_random_token(error);
 	g_autoptr(qp_index) index =
@@ -195,7 +196,17 @@ bool qp_viewer_write_html(const struct qp_viewing *viewing, const char *path, ui
 	add_timeline(page, index, max_calls);
 	add_explanations(page, &(struct qp_query){ viewing, .index = index });
 	add_modules(page, nonce);
-	/* In place, so that a device or a link stays what it is. */
-	return g_file_set_contents_full(path, page->str, (gssize)page->len,
-					G_FILE_SET_CONTENTS_NONE, 0666, error);
+	fputs(page->str, out);
+	return true;
+}
+
+bool qp_viewer_write_html(const struct qp_viewing *viewing, const char *path, uint64_t max_calls,
+			  GError **error)
+{
+	struct qp_output_file file = { 0 };
+	bool written = qp_output_file_init(&file, path, error) &&
+		       write_page(viewing, file.stream, max_calls, error) &&
+		       qp_output_file_commit(&file, error);
+	qp_output_file_deinit(&file);
+	return written;
 }

@@ -96,7 +96,8 @@ test("a dragged range gives the figures of qprof report for that range", async (
   await page.mouse.down();
   await page.mouse.move(GUTTER + 740, 400, { steps: 3 });
   await page.mouse.up();
-  const [begin, end] = spanIn(page, "range");
+  await page.locator("#chips button").waitFor();
+  const [begin, end] = await eventually(() => [...spanIn(page, "range")]);
   const report = qprofJson("report", ...guestTrace("spike"), `--begin=${begin}ns`, `--end=${end}ns`);
   const { calls } = report.functions.find((row) => row.name === "frame");
   assert.ok(calls > 10 && calls < 100);

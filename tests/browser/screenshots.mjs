@@ -3,7 +3,7 @@
 // docs/images/viewer.png is its inversion-light.png.
 import { join } from "node:path";
 import test from "node:test";
-import { cell, clickSpike, guestTrace, open, serve } from "./support.mjs";
+import { build, cell, clickSpike, guestTrace, open, serve } from "./support.mjs";
 
 const tab = (page, name) => page.getByRole("tab", { name, exact: true }).click();
 
@@ -27,7 +27,15 @@ const views = {
     await shoot("compare");
     await tab(page, "Capture");
     await tab(page, "Launch a program");
+    await page.locator("[name=program]").fill(build("viewed", "-finstrument-functions") + " 2000");
+    await page.getByRole("button", { name: "● Capture" }).click();
+    await cell(page, "#live-table", "work").waitFor();
     await shoot("capture");
+    await page.getByRole("button", { name: "Kill" }).click();
+    await page.getByRole("button", { name: "Open the timeline" }).click();
+    await explain(page, "rest");
+    for (let step = 0; step < 4; step++) await page.locator("#zoom-out").click();
+    await shoot("captured");
   },
   async inversion(page, shoot) {
     await explain(page, "read_sensor");

@@ -246,6 +246,13 @@ def test_ctrl_c_saves_a_capture_and_the_program_runs_on(qprof):
     assert qprof.report().function("work")["calls"] and program.poll() is None
 
 
+def test_a_shorter_page_replaces_a_longer_one(qprof, spike):
+    page = qprof.folder / "page.html"
+    page.write_text("earlier " * 1_000_000)
+    qprof.run("view", *spike, "--html", page)
+    assert page.read_text().endswith("</script>\n")
+
+
 def test_command_line_errors(qprof, spike, viewer):
     assert "no-such" in qprof.run("view", "no-such", status=1).stderr
     port = viewer.host.split(":")[1]

@@ -7,17 +7,22 @@ export const STRIP = 20;
 export const COUNTER = 30;
 /** When several threads have calls, each starts with this many rows. */
 const USUAL_ROWS = 14;
+/** Of an explanation. */
+export const MAX_CAUSES = 12;
 
-/** The numbers of the threads in the chain of waits, by their ids. @returns {Map<number, number>} */
+/** The numbers of the threads in the chain of waits by their ids, the most to blame first. @returns {Map<number, number>} */
 export function chainThreads() {
   const { threads } = summary();
   const own = threads[state.call?.thread ?? -1];
   if (!own || !state.why) return new Map();
-  const ids = new Set(state.why.chain.flatMap((part) => [part.tid, part.other?.tid]));
+  const blamed = state.why.causes.slice(0, MAX_CAUSES).flatMap((cause) => [...cause.through, cause]);
+  const ids = [own.tid, ...blamed.map((place) => place.tid)];
   // An id may have had several lives. The one that matters began last before the call's end.
   const end = state.why.call.begin_ns + state.why.call.wall_ns;
-  const fits = (/** @type {Thread} */ thread) => ids.has(thread.tid) && thread.host === own.host && thread.begin_ns <= end;
-  return new Map(threads.flatMap((thread, number) => (fits(thread) ? [[thread.tid, number]] : [])));
+  const fits = (/** @type {Thread} */ thread) => ids.includes(thread.tid) && thread.host === own.host && thread.begin_ns <= end;
+  const found = [...threads.keys()].filter((number) => fits(threads[number]));
+  const rank = (/** @type {number} */ number) => ids.indexOf(threads[number].tid);
+  return new Map(found.sort((a, b) => rank(a) - rank(b)).map((number) => [threads[number].tid, number]));
 }
 
 /** @param {Thread} thread */

@@ -85,7 +85,7 @@ function placeChain(scene, why) {
 
 /** Fades all but the chain of waits, and points from each wait to its cause. @param {Pen} pen @param {Scene} scene @param {Why} why */
 function paintChain(pen, scene, why) {
-  const parts = placeChain(scene, why);
+  const parts = placeChain(scene, why).sort((a, b) => a.left - b.left);
   const veil = new Path2D();
   for (const band of bandsInSight(scene).filter(({ kind }) => kind === "thread")) {
     let reached = GUTTER;

@@ -3,10 +3,11 @@ import { byId, closeButton, el, failure, fill, message } from "./dom.js";
 import { STATES } from "./drawing.js";
 import { stateBar, withSwatch } from "./figures.js";
 import { capital, count, duration, instant, percent, threadName } from "./format.js";
+import { MAX_CAUSES } from "./layout.js";
 import { asker } from "./source.js";
 import { chosenFunction, state, summary, update, watch } from "./state.js";
 
-const MAX_CAUSES = 12;
+
 const panel = byId("why");
 let lastAsked = "";
 
@@ -32,7 +33,7 @@ const causeCard = (cause, whole) =>
     el("span", "share", el("b", "", duration(cause.ns)), el("span", "quiet", ` ${percent(cause.ns, whole)}`)),
     capital(cause.text),
     ...cause.through.slice(1).map((place) => stackLine(place, "through ")),
-    stackLine(cause),
+    cause.stack.length > 0 && stackLine(cause),
   );
 
 /** @param {Why} why */
