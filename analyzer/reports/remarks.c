@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/model/counts.h"
 #include "common/duration.h"
 #include "common/loops.h"
 
@@ -180,7 +181,11 @@ GPtrArray *qp_profile_footnotes(const struct qp_profile *profile)
 	double hook_cost_ns = 0;
 	QP_FOR_EACH(struct qp_model, model, profile->models) {
 		const struct qp_facts *facts = qp_model_facts(model);
-		if (source_limit(facts))
+		const char *counted = qp_model_counted_remark(model);
+		if (counted)
+			add_once(footnotes, g_strdup(counted));
+		/* A gmon file has no events, and no scheduler to speak of. */
+		if (source_limit(facts) && (!counted || facts->first_ns))
 			add_once(footnotes, g_strdup(source_limit(facts)));
 		add_sampling(facts, footnotes);
 		add_endings(profile, model, footnotes);

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 
 import pytest
-from support import build_program, need_tool
+from support import FIXTURES, build_program, need_tool
 from support.layout import ROOT
 
 FORMATS = ("perfetto", "chrome", "folded", "pprof", "callgrind")
@@ -316,3 +316,15 @@ def test_outputs(qprof, guest):
 def test_wrong_usage(qprof, arguments):
     assert len(qprof.run("export", *arguments.split(), status=2).stderr.splitlines()) == 1
     assert not (qprof.folder / "x").exists()
+
+
+def test_sampled_stacks_are_marked_as_estimates(qprof):
+    qprof.execute("tar", "xf", FIXTURES / "perf-format-1.tar.xz")
+    calls = both_timelines(qprof, "sampled")
+    total_ns = qprof.report("sampled").function("light")["total"]["wall_ns"]
+    assert sum(ns for name, ns in calls if name == "light") == total_ns
+    events = read_chrome(qprof.folder / "exported.chrome")
+    assert all(event["args"]["estimated"] for event in events if event["name"] == "light")
+    stacks = read_folded(export(qprof, "folded", "sampled"))
+    assert sum(ns for stack, ns in stacks.items() if "light" in stack) == total_ns
+    assert "No function changed" in qprof.run("diff", "sampled", "sampled").stdout

@@ -1,12 +1,14 @@
 /* The options --sample and --sample-stack. */
-#include "runtime/recorder/sampling/sampler.h"
+#include "runtime/recorder/recording/journal.h"
+#include "runtime/recorder/sampling/timer_sampler.h"
 
-#define DEFAULT_HZ 997 /* a prime, so that it keeps in step with no program's period */
+#define DEFAULT_HZ 797 /* a prime, so that it keeps in step with no program's period */
 #define MAX_HZ 20000
 #define DEFAULT_STACK_KIB 16
 #define MAX_STACK_KIB 63 /* a perf record's size has 16 bits */
 
 static struct qp_sampler_options chosen = { .stack_bytes = DEFAULT_STACK_KIB * 1024 };
+static struct qp_source *timer_sampler; /* where perf is forbidden, until create() hands it on */
 
 static bool parse_number(const char *option, const char *text, guint64 most, const char *unit,
 			 guint64 *number, GError **error)
@@ -38,7 +40,7 @@ static gboolean parse_stack(const char *option, const char *text, G_GNUC_UNUSED 
 
 static const GOptionEntry options[] = {
 	{ "sample", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, parse_rate,
-	  "Sample stacks, running and waiting, with no rebuild (default: 997 Hz)", "HZ" },
+	  "Sample stacks, running and waiting, with no rebuild (default: 797 Hz)", "HZ" },
 	{ "sample-stack", 0, 0, G_OPTION_ARG_CALLBACK, parse_stack,
 	  "How much of the stack a sample copies (default: 16)", "KIB" },
 	{ 0 },
@@ -51,16 +53,39 @@ static bool is_wanted(void)
 
 static bool check(const struct qp_source_target *target, GError **error)
 {
-	if (qp_sampler_check(target, error))
+	g_autoptr(GError) refusal = NULL;
+	if (qp_sampler_check(target, &refusal))
 		return true;
-	g_prefix_error(error, "cannot sample: ");
-	return false;
+	if (target->system_wide)
+		return qp_fail(error, "cannot sample: %s", refusal->message);
+	if (target->pid)
+		return qp_fail(error,
+			       "cannot sample: %s. Without perf, start the program under 'qprof "
+			       "record --sample'",
+			       refusal->message);
+	qp_inform("sampling with a CPU timer in the program, not with perf: %s", refusal->message);
+	timer_sampler = qp_timer_sampler_create(&chosen, error);
+	return timer_sampler;
+}
+
+static char **prepare_environment(char **environment)
+{
+	return timer_sampler ? qp_timer_sampler_invite(timer_sampler, environment) : environment;
 }
 
 static struct qp_source *create(const struct qp_source_target *target, GError **error)
 {
-	return qp_sampler_create(&chosen, target, error);
+	static const char missing[] =
+		"perf is forbidden, so there are no switches, wake-ups or migrations, and at "
+		"most one sample for each kernel tick. States and the stacks of waits are "
+		"polled: short waits may be misplaced, and short-lived threads missed.";
+	if (!timer_sampler)
+		return qp_sampler_create(&chosen, target, error);
+	qp_inform("%s", missing);
+	qp_journal_note(missing);
+	return g_steal_pointer(&timer_sampler);
 }
 
-static const struct qp_method sampling_method = { options, is_wanted, check, NULL, create };
+static const struct qp_method sampling_method = { options, is_wanted, check, prepare_environment,
+						  create };
 QP_METHOD(sampling_method);

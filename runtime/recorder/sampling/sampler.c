@@ -8,7 +8,6 @@
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/perf/registers.h"
 #include "runtime/recorder/sampling/sleepers.h"
-#include "runtime/recorder/sampling/stack_writer.h"
 
 /* Without the right to sample switches, sleeping threads are looked at instead. */
 #define POLL_NS (5 * QP_MS)
@@ -27,7 +26,6 @@ struct sampler {
 	struct qp_rings *rings;
 	struct qp_address_spaces spaces;
 	struct qp_stack_writer writer;
-	struct qp_unwound unwound;
 	unsigned char *stack_copy;
 	pid_t own_pid;
 	bool paused, lost_mappings;
@@ -36,18 +34,25 @@ struct sampler {
 	unsigned poll_round;
 };
 
+void qp_sampler_write(struct qp_stack_writer *writer, const struct qp_address_space *space,
+		      const struct qp_perf_record *record,
+		      const struct qp_thread_snapshot *snapshot, uint64_t flags)
+{
+	struct qp_unwound unwound;
+	qp_unwind(space, snapshot, &unwound);
+	if (!unwound.depth)
+		return;
+	uint64_t frame = qp_stack_writer_add(writer, record, unwound.frames, unwound.depth);
+	QP_BATCH_ADD(&writer->batch, record, QP_ENTRY_SAMPLE, NULL, record->pid, record->tid, frame,
+		     flags | (unwound.truncated ? QP_ENTRY_TRUNCATED : 0));
+	qp_batch_emit_if_full(&writer->batch);
+}
+
 static void add_sample(struct sampler *sampler, const struct qp_perf_record *record,
 		       const struct qp_thread_snapshot *snapshot, uint64_t flags)
 {
-	struct qp_unwound *unwound = &sampler->unwound;
-	qp_unwind(qp_address_spaces_get(&sampler->spaces, record->pid), snapshot, unwound);
-	if (!unwound->depth)
-		return;
-	uint64_t frame =
-		qp_stack_writer_add(&sampler->writer, record, unwound->frames, unwound->depth);
-	QP_BATCH_ADD(&sampler->writer.batch, record, QP_ENTRY_SAMPLE, NULL, record->pid,
-		     record->tid, frame, flags | (unwound->truncated ? QP_ENTRY_TRUNCATED : 0));
-	qp_batch_emit_if_full(&sampler->writer.batch);
+	qp_sampler_write(&sampler->writer, qp_address_spaces_get(&sampler->spaces, record->pid),
+			 record, snapshot, flags);
 }
 
 static void on_loss(struct sampler *sampler, const struct qp_perf_record *record)
