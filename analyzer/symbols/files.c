@@ -88,11 +88,11 @@ static void add_debug_link_places(GPtrArray *places, const char *root, const cha
 	g_ptr_array_add(places, g_build_filename(root, name, NULL));
 }
 
-static bool has_crc(const struct qp_binary *binary, uint32_t crc)
+static bool has_crc(const char *path, uint32_t crc)
 {
-	size_t size;
-	const char *bytes = elf_rawfile(qp_binary_borrow_elf(binary), &size);
-	return bytes && crc32_z(0, (const unsigned char *)bytes, size) == crc;
+	g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+	return file && crc32_z(0, (const unsigned char *)g_mapped_file_get_contents(file),
+			       g_mapped_file_get_length(file)) == crc;
 }
 
 static void find_debug_file(struct search *search)
@@ -116,7 +116,7 @@ static void find_debug_file(struct search *search)
 	QP_FOR_EACH(char, place, places) {
 		g_autoptr(qp_binary) debug = qp_binary_open(place, NULL);
 		if (debug && !qp_binary_is_stripped(debug) &&
-		    (id ? g_strcmp0(id, qp_binary_build_id(debug)) == 0 : has_crc(debug, crc))) {
+		    (id ? g_strcmp0(id, qp_binary_build_id(debug)) == 0 : has_crc(place, crc))) {
 			files->debug = g_steal_pointer(&debug);
 			files->verified |= !files->binary;
 			return;

@@ -27,11 +27,14 @@ def intact(request, module_qprof, scenarios, guest_traces):
 
 
 def read_capped(qprof, trace):
-    """ASan reserves terabytes of addresses, so it has to apply the cap itself."""
+    """ASan reserves terabytes of addresses, so it has to apply the cap itself.
+
+    Leaks are not looked for: babeltrace2 leaks what it was decoding when it meets an error.
+    """
     limits = f"hard_rss_limit_mb={MEMORY_CAP_MIB}:max_allocation_size_mb={MEMORY_CAP_MIB}"
     cap = [] if SANITIZED else ["prlimit", f"--data={MEMORY_CAP_MIB << 20}"]
     return qprof.execute("timeout", "-k1", 30, *cap, qprof.path, "report", "--format=json", trace,
-                         env={"ASAN_OPTIONS": limits}, status=None)
+                         env={"ASAN_OPTIONS": f"{limits}:detect_leaks=0"}, status=None)
 
 
 def figures(done):
