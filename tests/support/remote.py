@@ -15,7 +15,8 @@ def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
         any_port = ("127.0.0.1", 0)
         servers = [stack.enter_context(socket.create_server(any_port)) for _ in range(count)]
-        return [server.getsockname()[1] for server in servers]
+        ports = [server.getsockname()[1] for server in servers]
+    return ports
 
 
 def listens(port: int) -> bool:
