@@ -117,6 +117,34 @@ static void add_gap(struct qp_streams *streams, const struct qp_stream *stream, 
 	qp_model_add(streams->model, &gap);
 }
 
+/* Since when nobody has watched a new stream's CPU: another session may have. 0 if one does. */
+static uint64_t take_over_cpu(struct qp_streams *streams, const struct qp_stream *stream)
+{
+	GHashTableIter all;
+	g_hash_table_iter_init(&all, streams->by_raw);
+	for (struct qp_stream *other; g_hash_table_iter_next(&all, NULL, (gpointer *)&other);)
+		if (other->has_packet && other->cpu == stream->cpu && watches_a_cpu(other))
+			return 0;
+	uint64_t since_ns = streams->first_event_ns;
+	for (guint i = streams->end_gaps->len; i--;) {
+		const struct qp_record *gap =
+			&g_array_index(streams->end_gaps, struct qp_record, i);
+		if (gap->cpu != stream->cpu)
+			continue;
+		since_ns = MAX(since_ns, gap->time_ns);
+		g_array_remove_index_fast(streams->end_gaps, i);
+	}
+	return since_ns;
+}
+
+static bool awaits_first_packet(const struct qp_streams *streams)
+{
+	QP_FOR_EACH(const struct qp_stream, stream, streams->undecided)
+		if (!stream->has_packet)
+			return true;
+	return false;
+}
+
 static void begin_packet(struct qp_streams *streams, struct qp_stream *stream,
 			 const bt_message *message, uint64_t time_ns)
 {
@@ -124,7 +152,7 @@ static void begin_packet(struct qp_streams *streams, struct qp_stream *stream,
 	if (stream->discarding) {
 		add_gap(streams, stream, stream->last_ns, time_ns);
 	} else if (!stream->has_packet && g_ptr_array_remove_fast(streams->undecided, stream)) {
-		add_gap(streams, stream, streams->first_event_ns, time_ns);
+		add_gap(streams, stream, take_over_cpu(streams, stream), time_ns);
 	}
 	stream->has_packet = true;
 }
@@ -167,6 +195,22 @@ static void discard_packets(struct qp_streams *streams, struct qp_stream *stream
 				      "snapshots; their time is unknown.");
 }
 
+/* A recorder that died took its scheduler events with it, while single events may have gone on. */
+static void end_late_records(struct qp_streams *streams, const struct qp_stream *stream)
+{
+	enum qp_scheduler source = qp_model_facts(streams->model)->scheduler;
+	bool was_the_source = source == QP_SCHEDULER_PERF || source == QP_SCHEDULER_PERF_SWITCH;
+	if (!has_role(stream, QP_ROLE_WATERMARK) || --streams->late_count || !was_the_source ||
+	    !streams->watermark_ns || streams->watermark_ns == QP_WATERMARK_DONE)
+		return;
+	struct qp_record gap = { streams->watermark_ns, QP_RECORD_SCHEDULER_GAP, QP_NO_CPU,
+				 .until_ns = UINT64_MAX };
+	if (streams->punctual_ns > streams->watermark_ns)
+		qp_model_add(streams->model, &gap);
+	else
+		g_array_append_val(streams->end_gaps, gap);
+}
+
 void qp_streams_end(struct qp_streams *streams, struct qp_stream *stream, bool broken)
 {
 	uint64_t end_ns = MAX(stream->last_ns, streams->first_event_ns);
@@ -180,7 +224,7 @@ void qp_streams_end(struct qp_streams *streams, struct qp_stream *stream, bool b
 					 .until_ns = UINT64_MAX };
 		g_array_append_val(streams->end_gaps, gap);
 	}
-	streams->late_count -= has_role(stream, QP_ROLE_WATERMARK);
+	end_late_records(streams, stream);
 	g_ptr_array_remove_fast(streams->undecided, stream);
 	streams->latest = NULL;
 	g_hash_table_remove(streams->by_raw, stream->raw);
@@ -227,7 +271,9 @@ void qp_streams_see_event(struct qp_streams *streams, struct qp_stream *stream, 
 	stream->last_ns = time_ns;
 	if (G_UNLIKELY(!streams->first_event_ns))
 		streams->first_event_ns = time_ns;
-	if (G_LIKELY(!streams->end_gaps->len))
+	if (!has_role(stream, QP_ROLE_WATERMARK))
+		streams->punctual_ns = time_ns;
+	if (G_LIKELY(!streams->end_gaps->len) || awaits_first_packet(streams))
 		return;
 	for (guint i = 0; i < streams->end_gaps->len; i++) {
 		struct qp_record *gap = &g_array_index(streams->end_gaps, struct qp_record, i);

@@ -20,6 +20,7 @@ struct qp_streams {
 	int64_t least_skew_ns;
 	uint64_t first_event_ns; /* 0 before it */
 	uint64_t watermark_ns;   /* up to which late producers have delivered */
+	uint64_t punctual_ns;    /* of the last event in a stream whose records are not late */
 	unsigned late_count;     /* open streams whose records come late */
 	GPtrArray *undecided;    /* streams that may yet turn out to have a gap since last_ns */
 	GArray *end_gaps;        /* of records, which matter only if another event follows */

@@ -1,4 +1,6 @@
-"""Rotated chunks and snapshots of the user's own LTTng session read as one trace."""
+"""Rotated chunks, snapshots and several sessions of one host read as one trace."""
+import signal
+
 import pytest
 
 from support import build_program
@@ -83,3 +85,26 @@ def test_overlapping_snapshots_count_each_call_once(qprof, sessiond, start):
     sessiond.lttng("snapshot", "record")
     assert len(list(qprof.folder.glob("trace/snapshot-*"))) == 3
     assert_whole(qprof, slow_calls=2)
+
+
+def test_sessions_that_follow_each_other_keep_their_scheduler_events(qprof, guest_traces):
+    options = ["--sysroot", guest_traces / "sysroot"]
+    both = qprof.report(guest_traces / "contend", guest_traces / "inversion", *options)
+    for trace, name in [("contend", "left"), ("inversion", "read_sensor")]:
+        alone = qprof.report(guest_traces / trace, *options).function(name)["total"]
+        assert both.function(name)["total"] == alone and alone["running_ns"] > 0
+
+
+def test_states_are_unknown_once_the_recorder_has_died(qprof, sessiond):
+    sessiond.lttng("create", "mine", f"--output={qprof.folder}/trace")
+    recording = Controlled(qprof, "record", "--session", "mine", "--per-event",
+                           "--", build_program("service.c", link=True))
+    service_pid(recording.process)
+    order(recording.process, "slow")
+    recording.process.send_signal(signal.SIGSTOP)
+    order(recording.process, "slow")
+    recording.process.kill()
+    recording.finish(status=None)
+    sessiond.lttng("destroy")
+    reload = qprof.report("trace").function("reload")
+    assert reload["calls"] == 2 and reload["total"]["unknown_ns"] >= 550e6

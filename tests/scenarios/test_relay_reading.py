@@ -3,6 +3,7 @@ import json
 import re
 import signal
 import socket
+import time
 
 import pytest
 
@@ -83,6 +84,7 @@ def test_eight_targets_live_and_stored(qprof, service):
     } == {f"target-{number}": number % 3 for number in TARGETS}
     assert sorted(row["host"] for row in report["threads"] if row["pid"] == row["tid"]) == hosts
     assert all(host in qprof.run("report", "--hosts", relay.folder).stdout for host in hosts)
+    assert qprof.json("why", relay.folder, "--function", "reload")["call"]["blocked_ns"] > 0
 
 
 def test_a_late_viewer_gets_names_and_ends_with_its_session(qprof, relay, service):
@@ -103,8 +105,9 @@ def test_a_relay_that_dies_or_hangs(qprof, relay, service):
     hanging = Top(qprof, live_url(relay))
     hanging.until(lambda figures: figures.calls("tick"))
     relay.process.send_signal(signal.SIGSTOP)
-    assert any("Nothing is coming" in line for line in hanging.process.stderr)
-    hanging.interrupt()
+    silent_at = time.time_ns() + 3 * 10**9
+    hanging.until(lambda _: time.time_ns() > silent_at)
+    assert "Nothing is coming" in hanging.interrupt().stderr
     relay.process.send_signal(signal.SIGCONT)
 
     top = Top(qprof, live_url(relay))
