@@ -262,7 +262,8 @@ void qp_estimates_apply(struct qp_model *model, const struct qp_record *record)
 	struct qp_task *task = qp_tasks_resolve(model, record);
 	if (!task)
 		return;
-	if (!task->thread.scheduled)
+	/* With recorded calls, the hooks tell later of states that lie before this sample. */
+	if (!task->thread.scheduled && !task->thread.has_calls)
 		task->last_step_ns = MAX(task->last_step_ns, record->time_ns);
 	if (!sample)
 		qp_estimates_stop(model, task, record->time_ns);
