@@ -246,10 +246,12 @@ void qp_why_print_text(const struct qp_why *exact, size_t limit, FILE *out)
 {
 	struct qp_why shown = *exact;
 	const struct qp_why *why = &shown;
-	g_autoptr(qp_explanation) coarse = NULL;
-	if (limit)
-		shown.explanation = coarse = qp_explanation_coarsen(
-			exact->explanation, least_stack_ns(exact->explanation));
+	g_autoptr(qp_explanation) coarse =
+		limit ? qp_explanation_coarsen(exact->explanation,
+					       least_stack_ns(exact->explanation))
+		      : NULL;
+	if (coarse)
+		shown.explanation = coarse;
 	struct page page = { why, limit, out };
 	print_paragraphs(qp_why_summary(why), "", "\n", out);
 	print_comparison(&page);
