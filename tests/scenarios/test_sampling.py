@@ -76,6 +76,7 @@ def test_annotate_finds_the_hot_line_and_the_sleepy_one(qprof):
     lines = qprof.report(recording, "--annotate", "mixed")["lines"]
     sleepy = max(lines, key=lambda line: line["total"]["blocked_ns"])
     assert sleepy["line"] == line_of("usleep(100000)")
+    assert sleepy["source"] == "usleep(100000);"
     assert "sink++;" in qprof.run("report", recording.trace, "--annotate", "light").stdout
 
 

@@ -29,19 +29,27 @@ static char **read_source(const char *file)
 	return g_strsplit(text ? text : "", "\n", -1);
 }
 
+/* NULL if the file cannot be read here. `sources` keeps the files. */
+static const char *source_text(const struct qp_line_samples *line, GHashTable *sources)
+{
+	if (!line->file)
+		return NULL;
+	if (!g_hash_table_contains(sources, line->file))
+		g_hash_table_insert(sources, (char *)line->file, read_source(line->file));
+	char **source = g_hash_table_lookup(sources, line->file);
+	if (!line->line || line->line > g_strv_length(source))
+		return NULL;
+	return g_strdelimit(g_strstrip(source[line->line - 1]), "\t", ' ');
+}
+
 static char *describe(const struct qp_line_samples *line, const struct qp_function *function,
 		      GHashTable *sources)
 {
 	if (!line->file)
 		return g_strdup_printf("+0x%" PRIx64, line->offset - function->offset);
-	if (!g_hash_table_contains(sources, line->file))
-		g_hash_table_insert(sources, (char *)line->file, read_source(line->file));
-	char **source = g_hash_table_lookup(sources, line->file);
 	g_autofree char *name = g_path_get_basename(line->file);
-	bool has_text = line->line && line->line <= g_strv_length(source);
-	return g_strdup_printf(
-		"%s:%u  %s", name, line->line,
-		has_text ? g_strdelimit(g_strstrip(source[line->line - 1]), "\t", ' ') : "");
+	const char *text = source_text(line, sources);
+	return g_strdup_printf("%s:%u  %s", name, line->line, text ? text : "");
 }
 
 static void add_row(struct qp_table *table, const struct qp_line_samples *line,
@@ -63,10 +71,11 @@ static void add_row(struct qp_table *table, const struct qp_line_samples *line,
 	qp_table_add_text(table, description);
 }
 
-static json_t *line_to_json(const struct qp_line_samples *line)
+static json_t *line_to_json(const struct qp_line_samples *line, GHashTable *sources)
 {
-	return json_pack("{so so so so so so so}", "file", qp_json_text(line->file), "line",
-			 line->file ? json_integer(line->line) : json_null(), "offset",
+	return json_pack("{so so so so so so so so}", "source",
+			 qp_json_text(source_text(line, sources)), "file", qp_json_text(line->file),
+			 "line", line->file ? json_integer(line->line) : json_null(), "offset",
 			 json_sprintf("0x%" PRIx64, line->offset), "samples",
 			 qp_json_count(line->samples), "self_samples",
 			 qp_json_count(line->self_samples), "total", qp_json_times(&line->total),
@@ -98,7 +107,7 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 		qp_json_begin_list(output->json, "lines");
 		for (size_t i = 0; i < qp_table_length(table); i++)
 			qp_json_write_element(output->json,
-					      line_to_json(qp_table_subject(table, i)));
+					      line_to_json(qp_table_subject(table, i), sources));
 		return;
 	}
 	g_autofree char *title =
