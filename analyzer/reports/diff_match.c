@@ -15,6 +15,7 @@ struct namesakes {
 	char *name;
 	GArray *sides[2]; /* of struct qp_diff_side; the row is NULL once it is paired */
 	bool is_ambiguous;
+	bool lacks_files; /* one has no source file, as after its binary was rebuilt in place */
 };
 
 /* The file name without a library's version. */
@@ -77,11 +78,11 @@ static struct qp_diff_side *side_at(const GArray *sides, guint index)
 	return &g_array_index(sides, struct qp_diff_side, index);
 }
 
-static struct qp_diff_side *side_for(GArray *sides, const struct qp_row *row)
+static struct qp_diff_side *side_for(GArray *sides, const struct qp_row *row, bool by_file)
 {
 	for (guint i = 0; i < sides->len; i++) {
 		const struct qp_function *other = side_at(sides, i)->row->function;
-		if (!g_strcmp0(other->file, row->function->file) &&
+		if ((!by_file || g_str_equal(other->file, row->function->file)) &&
 		    share_module(other, row->function))
 			return side_at(sides, i);
 	}
@@ -115,9 +116,10 @@ static unsigned common_tail(const char *a, const char *b)
 }
 
 /* Of two namesakes; 0 if nothing says that they are the same function. */
-static unsigned likeness(const struct qp_function *a, const struct qp_function *b)
+static unsigned likeness(const struct namesakes *group, const struct qp_function *a,
+			 const struct qp_function *b)
 {
-	if (!a->file || !b->file)
+	if (group->lacks_files)
 		return share_module(a, b);
 	unsigned tail = common_tail(a->file, b->file);
 	return tail ? 2 * tail + share_module(a, b) : 0;
@@ -138,7 +140,7 @@ static void add_pair(GPtrArray *pairs, const struct namesakes *group, struct qp_
 	*pair = (struct qp_diff_pair){ take(old), take(new), .name = g_strdup(group->name) };
 	const struct qp_function *function = (new ? pair->new : pair->old).row->function;
 	g_autofree char *origin =
-		function->file ? g_path_get_basename(function->file) : module_name(function);
+		group->lacks_files ? module_name(function) : g_path_get_basename(function->file);
 	pair->label = group->is_ambiguous ? g_strdup_printf("%s [%s]", group->name, origin)
 					  : g_strdup(group->name);
 	g_ptr_array_add(pairs, pair);
@@ -166,7 +168,8 @@ static void pair_up(GPtrArray *pairs, struct namesakes *group)
 	for (guint i = 0; i < olds->len; i++) {
 		for (guint j = 0; j < news->len; j++) {
 			struct candidate next = { side_at(olds, i), side_at(news, j), 0 };
-			next.likeness = likeness(next.old->row->function, next.new->row->function);
+			next.likeness =
+				likeness(group, next.old->row->function, next.new->row->function);
 			if (next.likeness || !group->is_ambiguous)
 				g_array_append_val(candidates, next);
 		}
@@ -197,10 +200,15 @@ GPtrArray *qp_diff_match(const struct qp_profile *old, const struct qp_profile *
 {
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(destroy_namesakes);
 	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (int side = OLD; side <= NEW; side++)
+		QP_FOR_EACH(const struct qp_row, row, (side == OLD ? old : new)->rows)
+			namesakes_of(by_key, groups, row->function)->lacks_files |=
+				!row->function->file;
 	for (int side = OLD; side <= NEW; side++) {
 		QP_FOR_EACH(const struct qp_row, row, (side == OLD ? old : new)->rows) {
 			struct namesakes *group = namesakes_of(by_key, groups, row->function);
-			add_copy(side_for(group->sides[side], row), row->figures);
+			add_copy(side_for(group->sides[side], row, !group->lacks_files),
+				 row->figures);
 		}
 	}
 	GPtrArray *pairs = g_ptr_array_new_with_free_func(destroy_pair);

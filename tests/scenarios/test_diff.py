@@ -56,6 +56,15 @@ def test_equal_names_with_no_debug_information_are_summed(qprof):
         == [(2, 4), (2, 4)]
 
 
+def test_equal_names_are_summed_after_a_rebuild_in_place(qprof):
+    for version in (1, 2):
+        program = qprof.copy(build_program("diff_versions.c", "diff_neighbour.c",
+                                           f"-DVERSION={version}", link=True))
+        qprof.execute(program, env={"QPROF_FILE": f"v{version}"})
+    [helper] = rows_named(diff(qprof, "v1", "v2"), "helper")
+    assert (helper["status"], helper["calls"], helper["new"]["copies"]) == ("both", 0, 2)
+
+
 def test_text_marks_what_came_and_went_and_hides_noise(qprof, traces):
     lines = qprof.run("diff", *QUIET, *traces).stdout.splitlines()
     last_words = {line.split()[-1]: line.split() for line in lines if line}
