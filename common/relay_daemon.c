@@ -11,9 +11,9 @@
 #define PROBE_PERIOD_MS 2
 
 /* Its input ends when we do, even by SIGKILL. Its output ends when the daemon does. */
-#define GUARD_SCRIPT                                                                               \
-	"\"$@\" </dev/null & trap '' HUP INT QUIT TERM; exec >/dev/null; "                         \
-	"read -r _; kill $!; wait; rm -rf -- \"$LTTNG_HOME\""
+static const char guard_script[] =
+	"\"$@\" </dev/null & trap '' HUP INT QUIT TERM; exec >/dev/null; "
+	"read -r _; kill $!; wait; rm -rf -- \"$LTTNG_HOME\"";
 
 enum {
 	CONTROL,
@@ -80,7 +80,7 @@ static bool spawn(struct qp_relay_daemon *daemon, const char *program, const uns
 	g_autofree char *control = g_strdup_printf("-Ctcp://127.0.0.1:%u", ports[CONTROL]);
 	g_autofree char *data = g_strdup_printf("-Dtcp://127.0.0.1:%u", ports[DATA]);
 	g_autofree char *live = g_strdup_printf("-Ltcp://127.0.0.1:%u", ports[LIVE]);
-	const char *words[] = { "/bin/sh", "-c", GUARD_SCRIPT, "qprof-relay",  program, control,
+	const char *words[] = { "/bin/sh", "-c", guard_script, "qprof-relay",  program, control,
 				data,      live, "--output",   daemon->folder, NULL };
 	g_autofree char *health = g_build_filename(daemon->scratch, "health", NULL);
 	g_auto(GStrv) environment =
