@@ -11,7 +11,6 @@ import { chooseFunction, chosenFunction, state, update, watch } from "./state.js
 /** @type {Grid<Sums & {other?: FunctionRow}>} */
 const arcGrid = new Grid("Callers or callees", {
   sortBy: "Total",
-  leastWidth: 110,
   choose: ({ other }) => other && chooseFunction(other.key),
 });
 
@@ -33,7 +32,7 @@ function arcTable(row, ofCallers) {
 /** @typedef {{file: string | null, line: number | null, offset: string, source?: string, samples: number, total: Times, self: Times}} Line */
 
 /** @type {Grid<Line>} */
-const lineGrid = new Grid("Source lines", { sortBy: "Total", leastWidth: 140 });
+const lineGrid = new Grid("Source lines", { sortBy: "Total" });
 
 /** @param {FunctionRow} row */
 function lineTable(row) {

@@ -49,22 +49,27 @@ function layOut(width) {
   place(focus ? [focus] : tops, 0);
 }
 
-/** By wall time, each frame is split into its states. @param {CanvasRenderingContext2D} pen @param {Frame} frame */
+/** By wall time, a frame has its main state's colour, and all its states along its lower edge. @param {CanvasRenderingContext2D} pen @param {Frame} frame */
 function paintFrame(pen, { branch, x, width, level }) {
   const [y, inner] = [level * ROW, Math.max(width - 1, 0.5)];
   if (!branch) box(pen, color("grid"), x, y, inner, ROW - 1);
   pen.globalAlpha = branch && state.search && !matchesFunction(branch.row) ? 0.25 : 1;
-  let left = x;
-  for (const name of STATES) {
-    if (!branch || (weighed() ?? name) !== name) continue;
-    const part = (inner * branch.total[`${name}_ns`]) / weigh(branch);
-    box(pen, name === "running" ? functionColor(branch.function) : color(`${name}-soft`), left, y, part, ROW - 1);
-    left += part;
+  if (branch) {
+    const timeIn = (/** @type {StateName} */ name) => branch.total[`${name}_ns`];
+    const main = weighed() ?? [...STATES].sort((a, b) => timeIn(b) - timeIn(a))[0];
+    const isPlain = main === "running" || state.summary?.scheduler === "none";
+    box(pen, isPlain ? functionColor(branch.function) : color(`${main}-soft`), x, y, inner, ROW - 1);
+    let left = x;
+    for (const name of weighed() ? [] : STATES) {
+      const part = (inner * timeIn(name)) / weigh(branch);
+      box(pen, color(name), left, y + ROW - 4, part, 3);
+      left += part;
+    }
   }
   const name = branch?.row.label ?? "All";
   const text = `${name}  ${duration(branch ? weigh(branch) : wholeWeight())}`;
   pen.fillStyle = color("text");
-  label(pen, width > text.length * 7 ? text : name, x + 5, y + ROW / 2, width - 9);
+  label(pen, width > text.length * 7 ? text : name, x + 5, y + ROW / 2 - 1, width - 9);
   pen.globalAlpha = 1;
 }
 

@@ -1,15 +1,17 @@
 // A table that sorts, works by keyboard, and makes elements only for the rows in sight.
-import { button, clamp, el, fill } from "./dom.js";
+import { button, clamp, el, fill, greatest } from "./dom.js";
 
 const ROW_HEIGHT = 24;
 const SPARE_ROWS = 12;
 let gridCount = 0;
 
+/** @param {number} level */
+const indent = (level) => Math.min(level, 24) * 10;
+
 /**
  * @template Row
  * @typedef {object} Behaviour
  * @property {string} [sortBy] a column's title
- * @property {number} [leastWidth] of the column that takes the rest
  * @property {(row: Row) => void} [choose]
  * @property {(row: Row) => boolean} [isChosen]
  * @property {(rows: Row[], order: (a: Row, b: Row) => number) => Row[]} [arrange] for a tree
@@ -69,6 +71,7 @@ export class Grid {
     };
     this.#shown = this.#behaviour.arrange?.(this.#rows, order) ?? [...this.#rows].sort(order);
     this.#cursor = clamp(this.#cursor, 0, this.#shown.length - 1);
+    this.#setLeastWidth();
     this.element.ariaRowCount = String(this.#shown.length + 1);
     this.#columns.forEach((other, number) => {
       const cell = this.#head.children[number];
@@ -98,7 +101,14 @@ export class Grid {
       return cell;
     });
     fill(this.#head, ...cells);
-    const rest = this.#behaviour.leastWidth ?? 170;
+    }
+
+  /** Columns with no width share the rest, which is enough for the first column's first texts. */
+  #setLeastWidth() {
+    const { place } = this.#behaviour;
+    const named = this.#columns.find((column) => !column.width);
+    const longest = greatest(this.#shown.slice(0, 50), (row) => 7 * String(named?.value(row)).length + (place ? 16 + indent(place(row).level) : 0));
+    const rest = clamp(longest + 20, 120, place ? 420 : 240);
     const width = this.#columns.reduce((sum, column) => sum + (column.width ?? rest), 0);
     this.#table.style.minWidth = `${width}px`;
   }
@@ -140,7 +150,7 @@ export class Grid {
       line.ariaLevel = String(place.level + 1);
       line.ariaExpanded = place.open === null ? null : String(place.open);
       cells[0].prepend(el("span", "fold", place.open !== null && (place.open ? "▾" : "▸")));
-      cells[0].style.paddingLeft = `${8 + Math.min(place.level, 30) * 12}px`;
+      cells[0].style.paddingLeft = `${8 + indent(place.level)}px`;
     }
     return line;
   }

@@ -114,7 +114,7 @@ function table(title, rows, name, ...more) {
     numberColumn("Migrations", (/** @type {any} */ row) => row.migrations),
     timeColumn("Ready", (/** @type {any} */ row) => row.ready_ns),
   ];
-  const grid = new Grid(title, { sortBy: "Migrations", leastWidth: 130 });
+  const grid = new Grid(title, { sortBy: "Migrations" });
   return rows.length > 0 && card(title, grid.show([name, ...costs, ...more], rows));
 }
 

@@ -17,7 +17,6 @@ const UNFOLDED_DEPTH = 8;
 /** @type {Grid<FunctionRow>} */
 const functionGrid = new Grid("Functions", {
   sortBy: "Total",
-  leastWidth: 150,
   choose: (row) => chooseFunction(row.key),
   isChosen: (row) => row.key === state.fn,
 });
@@ -80,7 +79,6 @@ function arrangeTree(branches, order) {
 /** @type {Grid<Branch>} */
 const treeGrid = new Grid("Call tree", {
   sortBy: "Total",
-  leastWidth: 240,
   choose: (branch) => chooseFunction(branch.row.key),
   isChosen: (branch) => branch.row.key === state.fn,
   arrange: arrangeTree,
