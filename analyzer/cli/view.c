@@ -9,7 +9,6 @@
 
 struct words {
 	char *html, *old_trace, *target, *tables;
-	struct qp_viewing viewing;
 	gint64 max_calls;
 	int port;
 	gboolean no_browser;
@@ -21,27 +20,9 @@ static void clear_words(struct words *words)
 	g_free(words->old_trace);
 	g_free(words->target);
 	g_free(words->tables);
-	g_free(words->viewing.sysroot);
-	g_free(words->viewing.symbols);
 }
 typedef struct words view_words;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(view_words, clear_words)
-
-/* The reader keeps only what it makes of these. */
-static void copy_symbol_options(struct qp_viewing *viewing, char **argv)
-{
-	const GOptionEntry options[] = {
-		{ "sysroot", .arg = G_OPTION_ARG_FILENAME, .arg_data = &viewing->sysroot },
-		{ "symbols", .arg = G_OPTION_ARG_FILENAME, .arg_data = &viewing->symbols },
-		{ 0 },
-	};
-	g_auto(GStrv) copy = g_strdupv(argv);
-	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-	g_option_context_add_main_entries(context, options, NULL);
-	g_option_context_set_ignore_unknown_options(context, TRUE);
-	g_option_context_set_help_enabled(context, FALSE);
-	g_option_context_parse_strv(context, &copy, NULL);
-}
 
 static bool parse(struct words *words, struct qp_reader *reader, int argc, char **argv,
 		  GError **error)
@@ -71,8 +52,6 @@ static bool parse(struct words *words, struct qp_reader *reader, int argc, char 
 		.options = options,
 		.prints_no_table = true,
 	};
-	copy_symbol_options(&words->viewing, argv);
-	words->viewing.reader = reader;
 	if (!qp_reader_parse(reader, &usage, argc, argv, error))
 		return false;
 	if (words->port < 0 || words->port > UINT16_MAX)
@@ -105,8 +84,7 @@ static bool run(int argc, char **argv, GError **error)
 	if (words.tables)
 		return print_tables(&reader, words.tables, error);
 	if (words.html)
-		return qp_viewer_write_html(&words.viewing, words.html, (uint64_t)words.max_calls,
-					    error);
+		return qp_viewer_write_html(&reader, words.html, (uint64_t)words.max_calls, error);
 
 	bool is_default = !reader.paths[1] && g_str_equal(reader.paths[0], QP_DEFAULT_TRACE);
 	struct qp_serving serving = {
@@ -116,7 +94,7 @@ static bool run(int argc, char **argv, GError **error)
 		.old_trace = words.old_trace,
 		.target = words.target,
 	};
-	return qp_viewer_serve(&words.viewing, &serving, error);
+	return qp_viewer_serve(&reader, &serving, error);
 }
 
 static const struct qp_command view_command = {

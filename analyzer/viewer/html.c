@@ -179,14 +179,13 @@ static GString *begin_page(const char *nonce)
 	return page;
 }
 
-static bool write_page(const struct qp_viewing *viewing, FILE *out, uint64_t max_calls,
+static bool write_page(const struct qp_reader *reader, FILE *out, uint64_t max_calls,
 		       GError **error)
 {
 	g_autofree char *nonce = qp_random_token(error);
-	g_autoptr(qp_index) index =
-		nonce ? qp_index_build(viewing->reader, QP_INDEX_AT_ONCE, error) : NULL;
-	g_autofree char *tree = index ? qp_answer_tables(viewing->reader, true, error) : NULL;
-	g_autofree char *migrations = tree ? qp_answer_migrations(viewing->reader, error) : NULL;
+	g_autoptr(qp_index) index = nonce ? qp_index_build(reader, QP_INDEX_AT_ONCE, error) : NULL;
+	g_autofree char *tree = index ? qp_answer_tables(reader, true, error) : NULL;
+	g_autofree char *migrations = tree ? qp_answer_migrations(reader, error) : NULL;
 	if (!migrations)
 		return false;
 	g_autoptr(GString) page = begin_page(nonce);
@@ -194,18 +193,18 @@ static bool write_page(const struct qp_viewing *viewing, FILE *out, uint64_t max
 	add_answer(page, "tree", tree);
 	add_answer(page, "migrations", migrations);
 	add_timeline(page, index, max_calls);
-	add_explanations(page, &(struct qp_query){ viewing, .index = index });
+	add_explanations(page, &(struct qp_query){ reader, .index = index });
 	add_modules(page, nonce);
 	fputs(page->str, out);
 	return true;
 }
 
-bool qp_viewer_write_html(const struct qp_viewing *viewing, const char *path, uint64_t max_calls,
+bool qp_viewer_write_html(const struct qp_reader *reader, const char *path, uint64_t max_calls,
 			  GError **error)
 {
 	struct qp_output_file file = { 0 };
 	bool written = qp_output_file_init(&file, path, error) &&
-		       write_page(viewing, file.stream, max_calls, error) &&
+		       write_page(reader, file.stream, max_calls, error) &&
 		       qp_output_file_commit(&file, error);
 	qp_output_file_deinit(&file);
 	return written;

@@ -58,10 +58,12 @@ static GStrvBuilder *begin_command(const struct qp_query *query, const char *com
 {
 	GStrvBuilder *words = g_strv_builder_new();
 	g_strv_builder_add_many(words, "/proc/self/exe", command, NULL);
-	if (query->viewing->sysroot)
-		add_word(words, "--sysroot=%s", query->viewing->sysroot);
-	if (query->viewing->symbols)
-		add_word(words, "--symbols=%s", query->viewing->symbols);
+	if (query->reader->sysroot)
+		add_word(words, "--sysroot=%s", query->reader->sysroot);
+	if (query->reader->symbols)
+		add_word(words, "--symbols=%s", query->reader->symbols);
+	if (query->reader->program)
+		add_word(words, "--program=%s", query->reader->program);
 	return words;
 }
 

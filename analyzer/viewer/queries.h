@@ -6,14 +6,8 @@
 #pragma once
 #include "analyzer/viewer/index/index.h"
 
-/* How `qprof view` was told to read, with the words that it passes on. */
-struct qp_viewing {
-	const struct qp_reader *reader;
-	char *sysroot, *symbols;
-};
-
 struct qp_query {
-	const struct qp_viewing *viewing;
+	const struct qp_reader *reader; /* for where the symbols are */
 	const struct qp_index *index;
 	uint64_t begin_ns, end_ns; /* since the epoch; 0: as far as the index goes */
 	const char *host;          /* of the call to explain, or NULL */

@@ -249,7 +249,7 @@ static char *follow(const struct route *route, struct visit *visit, GError **err
 	if (route->kind != GET_OF_TRACE)
 		return route->answer(visit, error);
 	g_autoptr(qp_index) index = qp_shown_index(visit->site->shown, error);
-	visit->query = (struct qp_query){ visit->site->viewing, .index = index };
+	visit->query = (struct qp_query){ visit->site->reader, .index = index };
 	return index && read_selection(visit, error) ? route->answer(visit, error) : NULL;
 }
 

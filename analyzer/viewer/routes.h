@@ -4,7 +4,7 @@
 #include "analyzer/viewer/studio.h"
 
 struct qp_site {
-	const struct qp_viewing *viewing;
+	const struct qp_reader *reader;
 	struct qp_shown *shown;
 	struct qp_studio *studio;
 	const char *old_trace, *target; /* what the page's forms start with, or NULL */

@@ -88,12 +88,12 @@ static void announce_and_wait(const char *url, bool opens_browser)
 		g_source_remove(sources[i]);
 }
 
-bool qp_viewer_serve(const struct qp_viewing *viewing, const struct qp_serving *serving,
+bool qp_viewer_serve(const struct qp_reader *reader, const struct qp_serving *serving,
 		     GError **error)
 {
-	struct qp_shown *shown = qp_shown_create(viewing->reader);
-	struct qp_site site = { viewing, shown, qp_studio_create(viewing, shown),
-				serving->old_trace, serving->target };
+	struct qp_shown *shown = qp_shown_create(reader);
+	struct qp_site site = { reader, shown, qp_studio_create(reader, shown), serving->old_trace,
+				serving->target };
 	struct qp_http *http = qp_http_start(serving->port, qp_site_answer, &site, error);
 	bool serves = http && (!serving->has_trace || qp_shown_open_now(shown, error));
 	if (serves)

@@ -9,5 +9,5 @@ struct qp_serving {
 	const char *old_trace, *target;
 };
 
-bool qp_viewer_serve(const struct qp_viewing *viewing, const struct qp_serving *serving,
+bool qp_viewer_serve(const struct qp_reader *reader, const struct qp_serving *serving,
 		     GError **error);

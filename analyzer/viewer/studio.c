@@ -7,7 +7,7 @@
 #define WATCH_INTERVAL_US 50000
 
 struct qp_studio {
-	const struct qp_viewing *viewing;
+	const struct qp_reader *reader;
 	struct qp_shown *shown;
 
 	GMutex lock;
@@ -19,10 +19,10 @@ struct qp_studio {
 	char *save_problem;
 };
 
-struct qp_studio *qp_studio_create(const struct qp_viewing *viewing, struct qp_shown *shown)
+struct qp_studio *qp_studio_create(const struct qp_reader *reader, struct qp_shown *shown)
 {
 	struct qp_studio *studio = g_new0(struct qp_studio, 1);
-	studio->viewing = viewing;
+	studio->reader = reader;
 	studio->shown = shown;
 	return studio;
 }
@@ -148,8 +148,8 @@ static struct qp_capture *start(const struct qp_studio *studio, const json_t *bo
 		.sample = json_is_true(json_object_get(body, "sample")),
 		.probes = probes,
 		.suspended = json_is_true(json_object_get(body, "suspended")),
-		.sysroot = studio->viewing->sysroot,
-		.symbols = studio->viewing->symbols,
+		.sysroot = studio->reader->sysroot,
+		.symbols = studio->reader->symbols,
 	};
 	if (!request.process && !request.program && !request.system_wide) {
 		qp_fail_usage(error, "choose a process to attach to, or a program to launch");

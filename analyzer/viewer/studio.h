@@ -5,7 +5,7 @@
 
 struct qp_studio;
 
-struct qp_studio *qp_studio_create(const struct qp_viewing *viewing, struct qp_shown *shown);
+struct qp_studio *qp_studio_create(const struct qp_reader *reader, struct qp_shown *shown);
 /* Detaches from a capture that is still going, saves it, and refuses any other. */
 void qp_studio_finish(struct qp_studio *studio);
 /* After that. */

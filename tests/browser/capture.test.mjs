@@ -3,11 +3,22 @@ import { once } from "node:events";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
-import { build, cell, eventually, folder, open, qprofJson, rowsOf, serve, start } from "./support.mjs";
+import {
+  build,
+  cell,
+  eventually,
+  folder,
+  open,
+  qprofJson,
+  rowsOf,
+  serve,
+  start,
+} from "./support.mjs";
 
 const program = build("viewed", "-finstrument-functions");
 const press = (page, name) => page.getByRole("button", { name }).click();
-const waitForState = (page, name) => page.locator("#capture-status strong", { hasText: name }).waitFor();
+const waitForState = (page, name) =>
+  page.locator("#capture-status strong", { hasText: name }).waitFor();
 const fill = (page, name, text) => page.locator(`[name=${name}]`).fill(text);
 
 async function liveCalls(page) {
@@ -71,7 +82,9 @@ test("launch a saved program with its environment and a filter, and kill it", as
   await page.locator("#capture-output", { hasText: "good $HOME day" }).waitFor();
   await eventually(async () => assert.ok(await liveCalls(page)));
   await press(page, "Kill");
-  await page.locator("#capture-status", { hasText: /Finished.*exit status 137.*saved in killed/ }).waitFor();
+  await page
+    .locator("#capture-status", { hasText: /Finished.*exit status 137.*saved in killed/ })
+    .waitFor();
   const names = qprofJson("report", "killed").functions.map(({ name }) => name);
   assert.ok(names.includes("work") && !names.includes("rest"));
 });
@@ -89,6 +102,19 @@ test("stop; a file in the way is left alone, and the capture is saved elsewhere"
   await press(page, "Save under");
   await page.locator("#capture-status", { hasText: "saved in elsewhere" }).waitFor();
   assert.ok(qprofJson("report", "elsewhere").functions.length);
+});
+
+test("a program that was not rebuilt is sampled, down to its source lines", async (t) => {
+  const page = await launch(t, `${build("scenarios")} states`);
+  await page.locator("[name=method]").selectOption("sample");
+  await fill(page, "path", "sampled");
+  await press(page, "● Capture");
+  await press(page, "Open the timeline");
+  await cell(page, "#table", "≈ burn").click();
+  await page.getByRole("tab", { name: "Source lines" }).click();
+  const lines = await rowsOf(page, "#detail");
+  assert.match(lines[0].Line, /^scenarios\\.c:\\d+/);
+  assert.ok(Number(lines[0].Samples) > 0);
 });
 
 test("what cannot be captured is said plainly", async (t) => {

@@ -1,11 +1,21 @@
-/* global OffscreenCanvas, getComputedStyle */
 import assert from "node:assert/strict";
 import test from "node:test";
-import { cell, clickSpike, eventually, guestTrace, inAddress, open, qprofJson, rowsOf, serve } from "./support.mjs";
+import {
+  cell,
+  clickSpike,
+  eventually,
+  guestTrace,
+  inAddress,
+  open,
+  qprofJson,
+  rowsOf,
+  serve,
+} from "./support.mjs";
 
 const GUTTER = 190;
 const tab = (page, name) => page.getByRole("tab", { name, exact: true }).click();
-const names = async (page, place = "#table") => (await rowsOf(page, place)).map((row) => row.Function);
+const names = async (page, place = "#table") =>
+  (await rowsOf(page, place)).map((row) => row.Function);
 const spanIn = (page, key) => inAddress(page, key)?.split("_").map(Number);
 
 async function openTrace(t, name, hash = "") {
@@ -20,7 +30,8 @@ const pixelsOf = (page, name) =>
     const probe = new OffscreenCanvas(1, 1).getContext("2d");
     probe.fillStyle = getComputedStyle(canvas).getPropertyValue(property);
     probe.fillRect(0, 0, 1, 1);
-    const read = (pen) => new Uint32Array(pen.getImageData(0, 0, pen.canvas.width, pen.canvas.height).data.buffer);
+    const read = (pen) =>
+      new Uint32Array(pen.getImageData(0, 0, pen.canvas.width, pen.canvas.height).data.buffer);
     const [wanted] = read(probe);
     return read(canvas.getContext("2d")).filter((pixel) => pixel === wanted).length;
   }, `--${name}`);
@@ -32,7 +43,10 @@ test("two clicks lead from the spike's trace to its cause, and the address resto
   await clickSpike(page);
 
   const check = async (shown) => {
-    assert.match(await shown.locator("#why .causes li").first().innerText(), /^50\.\d ms.*reload_config/s);
+    assert.match(
+      await shown.locator("#why .causes li").first().innerText(),
+      /^50\.\d ms.*reload_config/s,
+    );
     assert.match(await shown.locator("#why").innerText(), /Call 138 /);
     await eventually(async () => assert.ok((await pixelsOf(shown, "lit")) > 1000));
   };
@@ -51,7 +65,10 @@ test("a priority inversion is flagged, with the thread in between", async (t) =>
   await page.keyboard.type("read_s");
   assert.deepEqual(await names(page), ["read_sensor"]);
   await page.keyboard.press("Enter");
-  assert.match(await page.locator("#why .causes li").first().innerText(), /telemetry.*logger.*write_log/s);
+  assert.match(
+    await page.locator("#why .causes li").first().innerText(),
+    /telemetry.*logger.*write_log/s,
+  );
   assert.equal(await page.locator("#why .flag").innerText(), "Priority inversion");
 });
 
@@ -60,7 +77,10 @@ test("hovering tells of a call, and clicking explains it", async (t) => {
   const position = { x: 700, y: 22 + 20 + 20 + 17 + 8 };
   await eventually(async () => {
     await page.locator("#timeline").hover({ position });
-    assert.match(await page.locator("#tooltip").innerText(), /^frame.*Blocked\s+50\.4 ms.*200 calls.*median 1\.01 ms/s);
+    assert.match(
+      await page.locator("#tooltip").innerText(),
+      /^frame.*Blocked\s+50\.4 ms.*200 calls.*median 1\.01 ms/s,
+    );
   });
   assert.ok((await pixelsOf(page, "blocked")) > 10_000, "the strip");
   assert.ok((await pixelsOf(page, "blocked-soft")) > 40_000, "inside the calls");
@@ -98,10 +118,16 @@ test("a dragged range gives the figures of qprof report for that range", async (
   await page.mouse.up();
   await page.locator("#chips button").waitFor();
   const [begin, end] = await eventually(() => [...spanIn(page, "range")]);
-  const report = qprofJson("report", ...guestTrace("spike"), `--begin=${begin}ns`, `--end=${end}ns`);
+  const report = qprofJson(
+    "report",
+    ...guestTrace("spike"),
+    `--begin=${begin}ns`,
+    `--end=${end}ns`,
+  );
   const { calls } = report.functions.find((row) => row.name === "frame");
   assert.ok(calls > 10 && calls < 100);
-  const callsShown = async () => (await rowsOf(page, "#table")).find((row) => row.Function === "frame").Calls;
+  const callsShown = async () =>
+    (await rowsOf(page, "#table")).find((row) => row.Function === "frame").Calls;
   await eventually(async () => assert.equal(await callsShown(), String(calls)));
   await page.keyboard.press("Escape");
   await eventually(async () => assert.equal(await callsShown(), "200"));
@@ -128,7 +154,10 @@ test("the tables work by keyboard", async (t) => {
 
   await press("Shift+Tab", "ArrowRight", "Tab", "End");
   const last = page.locator("#table tr.cursor");
-  assert.equal(await last.getAttribute("aria-rowindex"), await page.locator("#table .grid").getAttribute("aria-rowcount"));
+  assert.equal(
+    await last.getAttribute("aria-rowindex"),
+    await page.locator("#table .grid").getAttribute("aria-rowcount"),
+  );
 });
 
 test("callers, callees, and the functions of one thread or module", async (t) => {
@@ -153,7 +182,11 @@ test("callers, callees, and the functions of one thread or module", async (t) =>
 test("the flame graph is weighted by the chosen state", async (t) => {
   const page = await openTrace(t, "inversion");
   await tab(page, "Flame graph");
-  for (const [weight, widest] of [["Running", "compress_frame"], ["Ready", "write_log"], ["Blocked", "main"]]) {
+  for (const [weight, widest] of [
+    ["Running", "compress_frame"],
+    ["Ready", "write_log"],
+    ["Blocked", "main"],
+  ]) {
     await tab(page, weight);
     await eventually(async () => {
       await page.locator("#flame").hover({ position: { x: 600, y: 36 } });
@@ -168,14 +201,23 @@ test("the CPU matrix is that of qprof migrations", async (t) => {
   const { matrix } = qprofJson("migrations", ...guestTrace("hop"));
   assert.ok(matrix.length > 2);
   for (const pair of matrix) {
-    const shown = page.locator(".matrix tr").nth(pair.from_cpu + 1).locator("td").nth(pair.to_cpu);
+    const shown = page
+      .locator(".matrix tr")
+      .nth(pair.from_cpu + 1)
+      .locator("td")
+      .nth(pair.to_cpu);
     assert.equal(await shown.innerText(), String(pair.migrations));
   }
 });
 
 test("two traces are compared", async (t) => {
-  const page = await open(t, `${await serve(t, ...guestTrace("spike"), "--compare", "snapshot")}#tab=compare`);
-  const row = (await rowsOf(page, "#compare-body")).find(({ Function }) => Function === "reload_config");
+  const page = await open(
+    t,
+    `${await serve(t, ...guestTrace("spike"), "--compare", "snapshot")}#tab=compare`,
+  );
+  const row = (await rowsOf(page, "#compare-body")).find(
+    ({ Function }) => Function === "reload_config",
+  );
   assert.deepEqual([row.Change, row["Δ Blocked"]], ["new", "+50.4 ms"]);
   await page.locator("#old-trace").fill("no such trace");
   await page.keyboard.press("Enter");
@@ -189,23 +231,50 @@ test("lost events are stated and drawn", async (t) => {
 });
 
 test("a damaged address still opens the page", async (t) => {
-  const page = await openTrace(t, "spike", "#tab=x&view=9_1&call=999_9_9_9&fn=x&rows=a&range=z&table=constructor");
+  const page = await openTrace(
+    t,
+    "spike",
+    "#tab=x&view=9_1&call=999_9_9_9&fn=x&rows=a&range=z&table=constructor",
+  );
   assert.equal((await names(page)).length, 3);
 });
 
 // Full protanopia, deuteranopia and tritanopia (Machado, Oliveira and Fernandes, 2009).
 const VISIONS = [
-  [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
-  [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
-  [[0.367, 0.861, -0.228], [0.28, 0.673, 0.047], [-0.012, 0.043, 0.969]],
-  [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+  [
+    [1, 0, 0],
+    [0, 1, 0],
+    [0, 0, 1],
+  ],
+  [
+    [0.152, 1.053, -0.205],
+    [0.115, 0.786, 0.099],
+    [-0.004, -0.048, 1.052],
+  ],
+  [
+    [0.367, 0.861, -0.228],
+    [0.28, 0.673, 0.047],
+    [-0.012, 0.043, 0.969],
+  ],
+  [
+    [1.256, -0.077, -0.179],
+    [-0.078, 0.931, 0.148],
+    [0.005, 0.691, 0.304],
+  ],
 ];
-const RGB_TO_XYZ = [[0.434, 0.376, 0.19], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]];
-const apply = (matrix, vector) => matrix.map((row) => row.reduce((sum, k, i) => sum + k * vector[i], 0));
+const RGB_TO_XYZ = [
+  [0.434, 0.376, 0.19],
+  [0.213, 0.715, 0.072],
+  [0.018, 0.109, 0.873],
+];
+const apply = (matrix, vector) =>
+  matrix.map((row) => row.reduce((sum, k, i) => sum + k * vector[i], 0));
 
 function seenAsLab(css, vision) {
   const linear = css.match(/\d+/g).map((value) => (value / 255) ** 2.2);
-  const [x, y, z] = apply(RGB_TO_XYZ, apply(vision, linear)).map((value) => Math.cbrt(Math.max(value, 0.009)));
+  const [x, y, z] = apply(RGB_TO_XYZ, apply(vision, linear)).map((value) =>
+    Math.cbrt(Math.max(value, 0.009)),
+  );
   return [116 * y - 16, 500 * (x - y), 200 * (y - z)];
 }
 
@@ -213,12 +282,16 @@ test("the states stay apart with any colour blindness, light and dark", async (t
   const page = await openTrace(t, "spike");
   for (const theme of ["light", "dark"]) {
     assert.equal(await page.locator("html").getAttribute("data-theme"), theme);
-    const colors = await page.locator("#legend .swatch").evaluateAll((all) => all.map((one) => getComputedStyle(one).backgroundColor));
+    const colors = await page
+      .locator("#legend .swatch")
+      .evaluateAll((all) => all.map((one) => getComputedStyle(one).backgroundColor));
     assert.equal(colors.length, 4);
     for (const vision of VISIONS)
       for (const [i, a] of colors.entries())
         for (const b of colors.slice(i + 1)) {
-          const distance = Math.hypot(...seenAsLab(a, vision).map((value, k) => value - seenAsLab(b, vision)[k]));
+          const distance = Math.hypot(
+            ...seenAsLab(a, vision).map((value, k) => value - seenAsLab(b, vision)[k]),
+          );
           assert.ok(distance > 20, `${a} and ${b} are ${distance} apart`);
         }
     await page.locator("#theme").click();

@@ -2,7 +2,19 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import test from "node:test";
 import { pathToFileURL } from "node:url";
-import { QPROF, build, cell, clickSpike, eventually, folder, guestTrace, open, rowsOf, run, serve } from "./support.mjs";
+import {
+  QPROF,
+  build,
+  cell,
+  clickSpike,
+  eventually,
+  folder,
+  guestTrace,
+  open,
+  rowsOf,
+  run,
+  serve,
+} from "./support.mjs";
 
 async function openOneFile(t, ...words) {
   run(QPROF, "view", ...words, "--html", "a päge.html");
@@ -17,7 +29,11 @@ async function openOneFile(t, ...words) {
 
 test("the one-file page works alone, and explains the spike", async (t) => {
   const page = await openOneFile(t, ...guestTrace("spike"));
-  assert.deepEqual(await page.locator("#tabs button").allInnerTexts(), ["Timeline", "Flame graph", "Migrations"]);
+  assert.deepEqual(await page.locator("#tabs button").allInnerTexts(), [
+    "Timeline",
+    "Flame graph",
+    "Migrations",
+  ]);
   assert.equal(await page.locator("#warnings").innerText(), "");
   await cell(page, "#table", "frame").click();
   await clickSpike(page);
@@ -35,7 +51,10 @@ test("past its size it keeps the longest calls, says so, and counts them all", a
   assert.match(await page.locator("#warnings").innerText(), /keep the 3 longest of 202 calls/);
   const { lanes } = JSON.parse(await page.locator("#answer-timeline").textContent());
   const calls = lanes.filter((lane) => lane.kind === "calls").flatMap((lane) => lane.items);
-  assert.deepEqual(calls.map((call) => call[1] > 50e6), [true, true, true]);
+  assert.deepEqual(
+    calls.map((call) => call[1] > 50e6),
+    [true, true, true],
+  );
   assert.equal((await rowsOf(page, "#table")).find((row) => row.Function === "frame").Calls, "200");
 });
 
@@ -50,13 +69,16 @@ async function checkNamesStayText(page) {
   await cell(page, "#table", "<script>").waitFor();
   await eventually(async () => {
     await page.locator("#timeline").hover({ position: { x: 600, y: 22 + 20 + 17 + 15 } });
-    assert.match(await page.locator("#tooltip").innerText(), /^<img src=x onerror=alert\(2\)> = -?\d\.5/);
+    assert.match(
+      await page.locator("#tooltip").innerText(),
+      /^<img src=x onerror=alert\(2\)> = -?\d\.5/,
+    );
   });
   assert.equal(await page.locator("img, header script, main script").count(), 0);
 }
 
 test("names that are markup stay text, served and in one file", async (t) => {
-  const trace = "<i>a \"trace\"";
+  const trace = '<i>a "trace"';
   run("env", `QPROF_FILE=${trace}`, build("viewed", "-finstrument-functions"), "30");
   for (const page of [await open(t, await serve(t, trace)), await openOneFile(t, trace)]) {
     await checkNamesStayText(page);

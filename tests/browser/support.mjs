@@ -18,12 +18,24 @@ execFileSync("tar", ["-C", folder, "-xf", "tests/fixtures/guest-traces.tar.xz"])
 export const guestTrace = (name) => [name, "--sysroot", "sysroot"];
 
 export const run = (program, ...words) =>
-  execFileSync(program, words, { cwd: folder, env, encoding: "utf8", stdio: "pipe", timeout: 120_000 });
+  execFileSync(program, words, {
+    cwd: folder,
+    env,
+    encoding: "utf8",
+    stdio: "pipe",
+    timeout: 120_000,
+  });
 
 export const qprofJson = (...words) => JSON.parse(run(QPROF, ...words, "--format", "json"));
 
 export function build(name, ...flags) {
-  const library = ["-I", resolve("runtime/hooks"), `-L${BUILD}/lib`, `-Wl,-rpath,${BUILD}/lib`, "-lqprof"];
+  const library = [
+    "-I",
+    resolve("runtime/hooks"),
+    `-L${BUILD}/lib`,
+    `-Wl,-rpath,${BUILD}/lib`,
+    "-lqprof",
+  ];
   const source = resolve(`tests/programs/${name}.c`);
   run("cc", "-g", "-O1", "-pthread", source, "-o", name, ...flags, ...library);
   return join(folder, name);
@@ -62,13 +74,18 @@ export async function serve(t, ...words) {
 
 /** A page on which any script error or breach of its security policy fails the test. */
 export async function open(t, url, options = {}) {
-  browser ??= await chromium.launch({ executablePath: run("sh", "-c", "command -v chromium").trim() });
+  browser ??= await chromium.launch({
+    executablePath: run("sh", "-c", "command -v chromium").trim(),
+  });
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 }, ...options });
   const faults = [];
   page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("dialog", (dialog) => faults.push(`a script ran: ${dialog.message()}`));
-  page.on("console", (line) => /Content Security Policy/.test(line.text()) && faults.push(line.text()));
+  page.on(
+    "console",
+    (line) => /Content Security Policy/.test(line.text()) && faults.push(line.text()),
+  );
   t.after(async () => {
     await page.close();
     assert.deepEqual(faults, []);
@@ -77,12 +94,15 @@ export async function open(t, url, options = {}) {
   return page;
 }
 
-export const cell = (page, place, name) => page.locator(`${place} td`).getByText(name, { exact: true }).first();
+export const cell = (page, place, name) =>
+  page.locator(`${place} td`).getByText(name, { exact: true }).first();
 
 /** The texts of a table's rows, by the titles of its columns. */
 export const rowsOf = (page, place) =>
   page.locator(`${place} .grid`).evaluate((grid) => {
-    const titles = [...grid.querySelectorAll("th")].map((th) => th.textContent.replace(/ [▾▴]/, ""));
+    const titles = [...grid.querySelectorAll("th")].map((th) =>
+      th.textContent.replace(/ [▾▴]/, ""),
+    );
     return [...grid.querySelectorAll("tr[data-row]")].map((row) =>
       Object.fromEntries([...row.cells].map((td, i) => [titles[i], td.textContent])),
     );
@@ -104,4 +124,5 @@ export async function eventually(check) {
     }
 }
 
-export const inAddress = (page, key) => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(key);
+export const inAddress = (page, key) =>
+  new URLSearchParams(new URL(page.url()).hash.slice(1)).get(key);

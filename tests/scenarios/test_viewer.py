@@ -7,6 +7,7 @@ import pytest
 
 from support import build_program, wait_until
 from support.isolation import need_own_daemon
+from support.remote import start_sshd
 from support.viewer import Viewer
 
 FORBIDDEN = 403
@@ -38,6 +39,10 @@ def lanes_of(viewer, kind, **query):
 
 def count_items(lanes):
     return sum(item[3] or 1 for lane in lanes for item in lane["items"])
+
+
+def has_live_calls(viewer):
+    return any(row["calls"] for row in viewer.get("capture")["capture"]["figures"]["functions"])
 
 
 def test_listens_on_loopback_only(viewer):
@@ -240,10 +245,27 @@ def test_ctrl_c_saves_a_capture_and_the_program_runs_on(qprof):
     assert viewer.get("status")["phase"] == "empty"
     viewer.post("capture/start", process=str(program.pid))
     assert "going on" in viewer.post("capture/start", 409, process=str(program.pid))["error"]
-    wait_until(lambda: any(row["calls"]
-                           for row in viewer.get("capture")["capture"]["figures"]["functions"]))
+    wait_until(lambda: has_live_calls(viewer))
     assert "qprof.data" in viewer.stop().stderr
     assert qprof.report().function("work")["calls"] and program.poll() is None
+
+
+def test_a_process_on_a_target_is_listed_and_captured(qprof, tmp_path_factory):
+    need_own_daemon()
+    target = start_sshd(qprof, tmp_path_factory.mktemp("ssh"))
+    program = qprof.spawn(build_program("viewed.c", link=True))
+    program.stdout.readline()
+    viewer = Viewer(qprof, "--target", target)
+    assert viewer.get("status")["target"] == target
+    listed = viewer.post("processes", target=target)["processes"]
+    assert program.pid in [process["pid"] for process in listed]
+    viewer.post("capture/start", process=str(program.pid), target=target, include="work")
+    wait_until(lambda: has_live_calls(viewer))
+    viewer.post("capture/command", command="detach")
+    wait_until(lambda: viewer.get("status")["phase"] == "ready")
+    assert [row["name"] for row in viewer.get("summary")["functions"]] == ["work"]
+    assert "USER@HOST" in viewer.post("processes", 409, target="-V")["error"]
+    viewer.stop()
 
 
 def test_a_shorter_page_replaces_a_longer_one(qprof, spike):

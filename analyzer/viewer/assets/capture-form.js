@@ -9,7 +9,17 @@ import { state, watch } from "./state.js";
 
 const MODES = { attach: "Attach to a process", launch: "Launch a program", system: "Whole system" };
 /** The fields that a saved program has. */
-const SAVED = ["program", "environment", "cwd", "target", "method", "scheduler", "probes", "include", "exclude"];
+const SAVED = [
+  "program",
+  "environment",
+  "cwd",
+  "target",
+  "method",
+  "scheduler",
+  "probes",
+  "include",
+  "exclude",
+];
 
 const form = /** @type {HTMLFormElement} */ (byId("capture-form"));
 /** @param {string} name */
@@ -33,7 +43,10 @@ async function listProcesses() {
   fill(list, message("Looking…"));
   try {
     /** @type {{processes: Process[]}} */
-    const { processes } = await post("processes", { target: field("target").value, all: inputById("all-processes").checked });
+    const { processes } = await post("processes", {
+      target: field("target").value,
+      all: inputById("all-processes").checked,
+    });
     /** @type {Column<Process>[]} */
     const columns = [
       numberColumn("PID", (row) => row.pid, String),
@@ -41,7 +54,8 @@ async function listProcesses() {
       { title: "User", width: 76, value: (row) => row.user },
       { title: "State", width: 86, value: (row) => row.state + (row.debugged ? ", debugged" : "") },
     ];
-    const hint = "No process has libqprof.so loaded.\nLink one with -lqprof, launch one, or sample any process.";
+    const hint =
+      "No process has libqprof.so loaded.\nLink one with -lqprof, launch one, or sample any process.";
     fill(list, processes.length ? processGrid.show(columns, processes) : message(hint));
   } catch (error) {
     fill(list, failure(error));
@@ -53,7 +67,11 @@ async function showPrograms(answer, chosen = "") {
   ({ programs } = await answer);
   const select = inputById("programs");
   const options = programs.map(({ program }) => new Option(program, program));
-  fill(select, el("option", "", options.length ? "Choose a saved program…" : "No saved programs"), ...options);
+  fill(
+    select,
+    el("option", "", options.length ? "Choose a saved program…" : "No saved programs"),
+    ...options,
+  );
   if (chosen) select.value = chosen;
 }
 
@@ -67,7 +85,8 @@ function showMode(chosen = mode) {
 function loadProgram() {
   const saved = programs.find(({ program }) => program === inputById("programs").value);
   if (!saved) return;
-  for (const name of SAVED) field(name).value = saved[name] ?? { method: "hooks", scheduler: "auto" }[name] ?? "";
+  for (const name of SAVED)
+    field(name).value = saved[name] ?? { method: "hooks", scheduler: "auto" }[name] ?? "";
   showMode();
 }
 
@@ -76,13 +95,17 @@ function savePrograms(keeps) {
   const own = Object.fromEntries(SAVED.map((name) => [name, field(name).value]));
   const others = programs.filter(({ program }) => program !== own.program);
   if (!own.program) return Promise.reject(new Error("Name a program first."));
-  return showPrograms(post("programs", { programs: keeps ? [...others, own] : others }), keeps ? own.program : "");
+  return showPrograms(
+    post("programs", { programs: keeps ? [...others, own] : others }),
+    keeps ? own.program : "",
+  );
 }
 
 /** The body for the route capture/start. */
 export function captureRequest() {
   const method = field("method").value;
-  if (method === "probe" && !field("probes").value.trim()) throw new Error("Name the functions to probe.");
+  if (method === "probe" && !field("probes").value.trim())
+    throw new Error("Name the functions to probe.");
   const names = ["target", "scheduler", "include", "exclude", "path"];
   if (mode === "launch") names.push("program", "environment", "cwd");
   if (method === "probe") names.push("probes");
@@ -106,10 +129,14 @@ export function startCaptureForm(complain) {
   });
   showMode();
   form.onsubmit = (event) => event.preventDefault();
-  field("target").onchange = byId("all-processes").onchange = byId("refresh-processes").onclick = listProcesses;
+  field("target").onchange =
+    byId("all-processes").onchange =
+    byId("refresh-processes").onclick =
+      listProcesses;
   field("method").onchange = () => {
     showMode();
-    if (field("method").value !== "hooks" && !inputById("all-processes").checked) byId("all-processes").click();
+    if (field("method").value !== "hooks" && !inputById("all-processes").checked)
+      byId("all-processes").click();
   };
   byId("programs").onchange = loadProgram;
   byId("save-program").onclick = () => savePrograms(true).catch(complain);

@@ -35,7 +35,8 @@ const grids = {
 };
 
 /** @param {Capture | null | undefined} some */
-export const isGoing = (some) => Boolean(some && some.state !== "finished" && some.state !== "failed");
+export const isGoing = (some) =>
+  Boolean(some && some.state !== "finished" && some.state !== "failed");
 
 /** @param {unknown} error */
 function complain(error) {
@@ -56,10 +57,16 @@ async function send(route, body) {
 }
 
 const startButton = button("● Capture", () => send("start", captureRequest), "primary");
-const saveButton = button("Save under the name in the form", () => send("save", () => ({ path: field("path").value })));
+const saveButton = button("Save under the name in the form", () =>
+  send("save", () => ({ path: field("path").value })),
+);
 const openButton = button("Open the timeline", () => update({ tab: "timeline" }, true));
 const commandButtons = Object.entries(COMMANDS).map(([command, states]) => {
-  const element = button(capital(command), () => send("command", () => ({ command })), command === "kill" ? "bad" : "");
+  const element = button(
+    capital(command),
+    () => send("command", () => ({ command })),
+    command === "kill" ? "bad" : "",
+  );
   element.title = HINTS[/** @type {keyof HINTS} */ (command)];
   return { element, states };
 });
@@ -96,11 +103,20 @@ function showStatus() {
 
 function liveTable() {
   const isOfThreads = shownTable === "threads";
-  const rows = (capture?.figures?.[isOfThreads ? "threads" : "functions"] ?? []).filter((row) => matchesSearch(row.name));
-  if (!rows.length) return message(isGoing(capture) ? "Waiting for the first figures…" : "The figures appear here while you capture.");
+  const rows = (capture?.figures?.[isOfThreads ? "threads" : "functions"] ?? []).filter((row) =>
+    matchesSearch(row.name),
+  );
+  if (!rows.length)
+    return message(
+      isGoing(capture)
+        ? "Waiting for the first figures…"
+        : "The figures appear here while you capture.",
+    );
   /** @type {Column<LiveRow>[]} */
   const columns = [
-    isOfThreads ? { title: "Thread", value: threadName } : { title: "Function", value: (row) => row.name },
+    isOfThreads
+      ? { title: "Thread", value: threadName }
+      : { title: "Function", value: (row) => row.name },
     numberColumn("Calls/s", (row) => row.per_second.calls, count, 96),
     numberColumn("Calls", (row) => row.calls, count, 104),
     timeColumn("Total", (row) => row.total.wall_ns),
@@ -116,7 +132,8 @@ function show() {
   const going = isGoing(capture);
   startButton.disabled = inputById("capture-subject").disabled = going;
   byId("apply-filter").hidden = !going;
-  for (const { element, states } of commandButtons) element.disabled = !states.includes(capture?.state ?? "");
+  for (const { element, states } of commandButtons)
+    element.disabled = !states.includes(capture?.state ?? "");
   showStatus();
   const table = liveTable();
   if (table.parentNode !== byId("live-table")) fill(byId("live-table"), table);
@@ -129,7 +146,12 @@ function show() {
 
 function showLiveTabs(chosen = shownTable) {
   shownTable = chosen;
-  showTabs(byId("live-tabs"), { functions: "Functions", threads: "Threads" }, shownTable, showLiveTabs);
+  showTabs(
+    byId("live-tabs"),
+    { functions: "Functions", threads: "Threads" },
+    shownTable,
+    showLiveTabs,
+  );
   show();
 }
 

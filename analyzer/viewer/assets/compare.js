@@ -7,8 +7,6 @@ import { Grid } from "./grid.js";
 import { asker } from "./source.js";
 import { matchesSearch, state, summary, update, watch } from "./state.js";
 
-/** @typedef {Sums & {name: string, status: string, noise: boolean, old: Sums | null, new: Sums | null}} Change */
-
 /** @type {Change[] | null} */
 let changes = null;
 let lastAsked = "";
@@ -22,7 +20,8 @@ const grid = new Grid("Changes", {
 });
 
 /** @param {(value: number) => string} write */
-const signed = (write) => (/** @type {number} */ value) => (value > 0 ? "+" : "−") + write(Math.abs(value));
+const signed = (write) => (/** @type {number} */ value) =>
+  (value > 0 ? "+" : "−") + write(Math.abs(value));
 /** @param {number} growth */
 const verdict = (growth) => (growth > 0 ? "bad" : "good");
 
@@ -39,7 +38,10 @@ function bar(growth, largest) {
 function relative({ total, old, status }) {
   if (status !== "both") return el("span", "quiet", status);
   const growth = total.wall_ns / (old?.total.wall_ns || 1);
-  const text = growth > 9 ? `× ${count(growth + 1)}` : signed((value) => `${(100 * value).toFixed(1)}%`)(growth);
+  const text =
+    growth > 9
+      ? `× ${count(growth + 1)}`
+      : signed((value) => `${(100 * value).toFixed(1)}%`)(growth);
   return el("span", growth ? verdict(growth) : "nothing", growth ? text : "–");
 }
 
@@ -48,7 +50,8 @@ function showChanges() {
   const showsNoise = inputById("show-noise").checked;
   const rows = changes.filter((row) => (showsNoise || !row.noise) && matchesSearch(row.name));
   const largest = greatest(rows, (row) => Math.abs(row.total.wall_ns));
-  byId("compare-note").textContent = `${count(rows.length)} of ${count(changes.length)} functions · this trace minus the earlier one`;
+  byId("compare-note").textContent =
+    `${count(rows.length)} of ${count(changes.length)} functions · this trace minus the earlier one`;
   /** @param {string} title @param {(row: Change) => number} value */
   const growth = (title, value) => numberColumn(`Δ ${title}`, value, signed(duration), 90);
   /** @type {Column<Change>[]} */
@@ -57,13 +60,21 @@ function showChanges() {
     timeColumn("Before", (row) => row.old?.total.wall_ns ?? 0),
     timeColumn("Now", (row) => row.new?.total.wall_ns ?? 0),
     growth("Total", (row) => row.total.wall_ns),
-    { title: "Change", width: 90, value: (row) => row.total.wall_ns / (row.old?.total.wall_ns || 1), show: relative },
+    {
+      title: "Change",
+      width: 90,
+      value: (row) => row.total.wall_ns / (row.old?.total.wall_ns || 1),
+      show: relative,
+    },
     { title: "", width: 160, value: () => "", show: (row) => bar(row.total.wall_ns, largest) },
     growth("Self", (row) => row.self.wall_ns),
     ...STATES.map((name) => growth(capital(name), (row) => row.total[`${name}_ns`])),
     numberColumn("Δ Calls", (row) => row.calls, signed(count), 100),
   ];
-  fill(byId("compare-body"), rows.length ? grid.show(columns, rows) : message("No function changed by more than the noise."));
+  fill(
+    byId("compare-body"),
+    rows.length ? grid.show(columns, rows) : message("No function changed by more than the noise."),
+  );
 }
 
 const ask = asker(
@@ -84,7 +95,14 @@ function show() {
   changes = null;
   inputById("old-trace").value = old || `${summary().title.replace(/\/$/, "")}.old`;
   byId("compare-note").textContent = "";
-  fill(byId("compare-body"), message(old ? "Reading both traces…" : "Name an earlier trace to see which functions became slower or faster, and in which state."));
+  fill(
+    byId("compare-body"),
+    message(
+      old
+        ? "Reading both traces…"
+        : "Name an earlier trace to see which functions became slower or faster, and in which state.",
+    ),
+  );
   ask(old ? { old } : null);
 }
 

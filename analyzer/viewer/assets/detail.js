@@ -24,12 +24,14 @@ function arcTable(row, ofCallers) {
     const [own, other] = ofCallers ? [callee, caller] : [caller, callee];
     return own?.key === row.key ? [{ ...arc, other }] : [];
   });
-  if (!rows.length) return message(ofCallers ? "It is not called here." : "It calls nothing that was recorded.");
+  if (!rows.length)
+    return message(ofCallers ? "It is not called here." : "It calls nothing that was recorded.");
   const title = ofCallers ? "Called by" : "Calls to";
-  return arcGrid.show([{ title, value: ({ other }) => other?.label ?? "(not recorded)" }, ...sumColumns(rows)], rows);
+  return arcGrid.show(
+    [{ title, value: ({ other }) => other?.label ?? "(not recorded)" }, ...sumColumns(rows)],
+    rows,
+  );
 }
-
-/** @typedef {{file: string | null, line: number | null, offset: string, source?: string, samples: number, total: Times, self: Times}} Line */
 
 /** @type {Grid<Line>} */
 const lineGrid = new Grid("Source lines", { sortBy: "Total" });
@@ -41,7 +43,11 @@ function lineTable(row) {
   if (!lines) return sourceLines.excuse();
   return lineGrid.show(
     [
-      { title: "Line", value: (line) => (line.file ? `${baseName(line.file)}:${line.line}  ${line.source ?? ""}` : line.offset) },
+      {
+        title: "Line",
+        value: (line) =>
+          line.file ? `${baseName(line.file)}:${line.line}  ${line.source ?? ""}` : line.offset,
+      },
       numberColumn("Samples", (line) => line.samples),
       timeColumn("Total", (line) => line.total.wall_ns),
       timeColumn("Self", (line) => line.self.wall_ns),
@@ -74,7 +80,9 @@ function show() {
   byId("detail-name").textContent = byId("detail-name").title = row.label;
   const figures = scopedTables(show)?.functions.find(({ key }) => key === row.key);
   const origin = row.file ? `${baseName(row.file)}:${row.line}` : baseName(row.module);
-  byId("detail-facts").textContent = [figures && statistics(figures), origin].filter(Boolean).join(" · ");
+  byId("detail-facts").textContent = [figures && statistics(figures), origin]
+    .filter(Boolean)
+    .join(" · ");
   const body = content(row, tab);
   if (body.parentNode !== byId("detail-body")) fill(byId("detail-body"), body);
 }

@@ -26,7 +26,9 @@ const scatter = (number, step = 0.618034) => (number * step) % 1;
 export function functionColor(n) {
   const hue = (state.summary?.scheduler === "none" ? 250 : 140) + 45 * scatter(n);
   const shade = 11 * scatter(n, 0.381);
-  return state.theme === "dark" ? `hsl(${hue} 48% ${22 + shade}%)` : `hsl(${hue} 48% ${70 + shade}%)`;
+  return state.theme === "dark"
+    ? `hsl(${hue} 48% ${22 + shade}%)`
+    : `hsl(${hue} 48% ${70 + shade}%)`;
 }
 
 /** Away from the states' hues. Threads that began together get different ones. */
@@ -85,7 +87,10 @@ export function timeTicks([begin, end], width) {
   });
 }
 
-/** Runs an action before the next frame, once however often it is asked. @param {() => void} action */
+/**
+ * Runs an action before the next frame, once however often it is asked.
+ * @param {() => void} action
+ */
 export function oncePerFrame(action) {
   let asked = false;
   return () => {
@@ -98,7 +103,11 @@ export function oncePerFrame(action) {
   };
 }
 
-/** The part of a lane that touches a span, and one item before it. @param {Lane} lane @param {Span} span */
+/**
+ * The part of a lane that touches a span, and one item before it.
+ * @param {Lane} lane
+ * @param {Span} span
+ */
 export function within({ items }, [begin, end]) {
   /** @param {(item: Item) => boolean} isPast */
   const search = (isPast) => {
@@ -111,7 +120,10 @@ export function within({ items }, [begin, end]) {
     return low;
   };
   const first = search((item) => item[0] + item[1] >= begin);
-  return items.slice(Math.max(first - 1, 0), search((item) => item[0] > end));
+  return items.slice(
+    Math.max(first - 1, 0),
+    search((item) => item[0] > end),
+  );
 }
 
 /**

@@ -54,7 +54,12 @@ export function stateColumns(rows, timesOf) {
 
 /** @template {Sums} Row @param {Row[]} rows @returns {Column<Row>[]} */
 export const sumColumns = (rows) => [
-  numberColumn("Calls", (row) => row.calls, count, count(greatest(rows, (r) => r.calls)).length * 8 + 20),
+  numberColumn(
+    "Calls",
+    (row) => row.calls,
+    count,
+    count(greatest(rows, (r) => r.calls)).length * 8 + 20,
+  ),
   timeColumn("Total", (row) => row.total.wall_ns),
   timeColumn("Self", (row) => row.self.wall_ns),
   ...stateColumns(rows, (row) => row.total),
@@ -65,7 +70,11 @@ export function timesTable(total, self) {
   /** @param {...Child} cells */
   const row = (...cells) => el("tr", "", ...cells.map((cell) => el("td", "", cell)));
   const states = STATES.filter((name) => total[`${name}_ns`]).map((name) =>
-    row(withSwatch(name, capital(name)), duration(total[`${name}_ns`]), duration(self[`${name}_ns`])),
+    row(
+      withSwatch(name, capital(name)),
+      duration(total[`${name}_ns`]),
+      duration(self[`${name}_ns`]),
+    ),
   );
   const heading = row("", el("span", "quiet", "Total"), el("span", "quiet", "Self"));
   const wall = row("Wall", el("b", "", duration(total.wall_ns)), duration(self.wall_ns));
@@ -78,7 +87,9 @@ export function statistics(row) {
   return [
     row.estimated ? `estimated from ${counted(row.samples, "sample")}` : counted(row.calls, "call"),
     row.incomplete && `${count(row.incomplete)} incomplete`,
-    ...Object.entries(row.calls > 1 ? durations : {}).map(([name, ns]) => `${name} ${duration(ns)}`),
+    ...Object.entries(row.calls > 1 ? durations : {}).map(
+      ([name, ns]) => `${name} ${duration(ns)}`,
+    ),
   ]
     .filter(Boolean)
     .join(" · ");

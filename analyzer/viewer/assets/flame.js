@@ -7,12 +7,17 @@ import { branchesOf, callTree } from "./scoped.js";
 import { state, update, watch } from "./state.js";
 import { matchesFunction } from "./tables.js";
 
-/** @typedef {import("./scoped.js").Branch} Branch */
 /** @typedef {{branch?: Branch, x: number, width: number, level: number}} Frame the top has no branch */
 
 const ROW = 24;
 const MAX_LEVELS = 300;
-const WEIGHTS = { wall: "Wall time", running: "Running", ready: "Ready", blocked: "Blocked", unknown: "Unknown" };
+const WEIGHTS = {
+  wall: "Wall time",
+  running: "Running",
+  ready: "Ready",
+  blocked: "Blocked",
+  unknown: "Unknown",
+};
 
 const canvas = el("canvas", "");
 canvas.id = "flame";
@@ -49,7 +54,11 @@ function layOut(width) {
   place(focus ? [focus] : tops, 0);
 }
 
-/** By wall time, a frame has its main state's colour, and all its states along its lower edge. @param {CanvasRenderingContext2D} pen @param {Frame} frame */
+/**
+ * By wall time, a frame has its main state's colour, and all its states along its lower edge.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Frame} frame
+ */
 function paintFrame(pen, { branch, x, width, level }) {
   const [y, inner] = [level * ROW, Math.max(width - 1, 0.5)];
   if (!branch) box(pen, color("grid"), x, y, inner, ROW - 1);
@@ -58,7 +67,14 @@ function paintFrame(pen, { branch, x, width, level }) {
     const timeIn = (/** @type {StateName} */ name) => branch.total[`${name}_ns`];
     const main = weighed() ?? [...STATES].sort((a, b) => timeIn(b) - timeIn(a))[0];
     const isPlain = main === "running" || state.summary?.scheduler === "none";
-    box(pen, isPlain ? functionColor(branch.function) : color(`${main}-soft`), x, y, inner, ROW - 1);
+    box(
+      pen,
+      isPlain ? functionColor(branch.function) : color(`${main}-soft`),
+      x,
+      y,
+      inner,
+      ROW - 1,
+    );
     let left = x;
     for (const name of weighed() ? [] : STATES) {
       const part = (inner * timeIn(name)) / weigh(branch);
@@ -84,7 +100,9 @@ const redraw = oncePerFrame(() => {
 
 /** @param {MouseEvent} event */
 const frameAt = ({ offsetX: x, offsetY: y }) =>
-  frames.find((frame) => frame.level === Math.floor(y / ROW) && x >= frame.x && x < frame.x + frame.width);
+  frames.find(
+    (frame) => frame.level === Math.floor(y / ROW) && x >= frame.x && x < frame.x + frame.width,
+  );
 
 function show() {
   if (state.tab !== "flame" || !state.summary) return;
@@ -95,8 +113,13 @@ function show() {
   if (focus && (!branchesOf(tree).includes(focus) || !weigh(focus))) focus = undefined;
   byId("flame-note").textContent =
     "Click to widen, double-click to see the calls." +
-    (tree.tree_left_out ? ` ${count(tree.tree_left_out)} short or very deep branches are left out.` : "");
-  fill(byId("flame-body"), wholeWeight() ? canvas : message(`No call has any ${weighed() ?? "wall"} time here.`));
+    (tree.tree_left_out
+      ? ` ${count(tree.tree_left_out)} short or very deep branches are left out.`
+      : "");
+  fill(
+    byId("flame-body"),
+    wholeWeight() ? canvas : message(`No call has any ${weighed() ?? "wall"} time here.`),
+  );
   redraw();
 }
 
@@ -104,14 +127,18 @@ export function startFlame() {
   watch(["tab", "summary", "weight", "range", "tid", "search", "theme"], show);
   new ResizeObserver(redraw).observe(byId("flame-body"));
   canvas.addEventListener("click", (event) => {
-    if (event.detail > 1 && focus) return update({ tab: "timeline", fn: focus.row.key, call: null }, true);
+    if (event.detail > 1 && focus)
+      return update({ tab: "timeline", fn: focus.row.key, call: null }, true);
     focus = frameAt(event)?.branch;
     redraw();
   });
   addTooltip(canvas, (event) => {
     const branch = frameAt(event)?.branch;
     if (!branch) return null;
-    const facts = [branch.calls && counted(branch.calls, "call"), `${percent(weigh(branch), wholeWeight())} of all`];
+    const facts = [
+      branch.calls && counted(branch.calls, "call"),
+      `${percent(weigh(branch), wholeWeight())} of all`,
+    ];
     return [
       el("strong", "", branch.row.label),
       el("span", "quiet", facts.filter(Boolean).join(" · ")),

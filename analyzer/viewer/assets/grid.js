@@ -52,7 +52,8 @@ export class Grid {
 
   /** @param {Column<Row>[]} columns @param {Row[]} rows */
   show(columns, rows) {
-    const titlesOf = (/** @type {Column<Row>[]} */ list) => list.map((c) => c.title + c.width).join();
+    const titlesOf = (/** @type {Column<Row>[]} */ list) =>
+      list.map((c) => c.title + c.width).join();
     const isSameHead = titlesOf(columns) === titlesOf(this.#columns);
     this.#columns = columns;
     this.#rows = rows;
@@ -101,13 +102,16 @@ export class Grid {
       return cell;
     });
     fill(this.#head, ...cells);
-    }
+  }
 
   /** Columns with no width share the rest, which is enough for the first column's first texts. */
   #setLeastWidth() {
     const { place } = this.#behaviour;
     const named = this.#columns.find((column) => !column.width);
-    const longest = greatest(this.#shown.slice(0, 50), (row) => 7 * String(named?.value(row)).length + (place ? 16 + indent(place(row).level) : 0));
+    const longest = greatest(
+      this.#shown.slice(0, 50),
+      (row) => 7 * String(named?.value(row)).length + (place ? 16 + indent(place(row).level) : 0),
+    );
     const rest = clamp(longest + 20, 120, place ? 420 : 240);
     const width = this.#columns.reduce((sum, column) => sum + (column.width ?? rest), 0);
     this.#table.style.minWidth = `${width}px`;
@@ -136,7 +140,11 @@ export class Grid {
   #line(row, number) {
     const cells = this.#columns.map((column) => {
       const value = column.value(row);
-      const cell = el("td", typeof value === "number" ? "number" : "", column.show?.(row) ?? String(value));
+      const cell = el(
+        "td",
+        typeof value === "number" ? "number" : "",
+        column.show?.(row) ?? String(value),
+      );
       if (typeof value === "string") cell.title = value;
       return cell;
     });
@@ -174,11 +182,17 @@ export class Grid {
     const { element } = this;
     const page = Math.max(1, Math.floor(element.clientHeight / ROW_HEIGHT) - 1);
     const all = this.#shown.length;
-    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -all, End: all }[event.key];
+    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -all, End: all }[
+      event.key
+    ];
     if (step) {
       this.#cursor = clamp(this.#cursor + step, 0, all - 1);
       const top = this.#cursor * ROW_HEIGHT;
-      element.scrollTop = clamp(element.scrollTop, top + 2 * ROW_HEIGHT - element.clientHeight, top);
+      element.scrollTop = clamp(
+        element.scrollTop,
+        top + 2 * ROW_HEIGHT - element.clientHeight,
+        top,
+      );
     } else if (event.key === "Enter" || event.key === " ") {
       this.#behaviour.choose?.(row);
     } else if (this.#behaviour.fold && /^Arrow(Left|Right)$/.test(event.key)) {

@@ -13,13 +13,20 @@ const REACH = 3;
 export const bandAt = (scene, y) =>
   y < RULER ? undefined : scene.bands.find((band) => y + scene.scroll < band.top + band.height);
 
-/** The lanes that are drawn at a height, the topmost first. @param {Scene} scene @param {Band} band @param {number} y */
+/**
+ * The lanes that are drawn at a height, the topmost first.
+ * @param {Scene} scene
+ * @param {Band} band
+ * @param {number} y
+ */
 function lanesAt(scene, band, y) {
   const lanes = lanesOf(scene, band);
   /** @param {string[]} kinds */
-  const of = (kinds, row = 0) => lanes.filter((lane) => kinds.includes(lane.kind) && lane.row === row);
+  const of = (kinds, row = 0) =>
+    lanes.filter((lane) => kinds.includes(lane.kind) && lane.row === row);
   const down = y - band.top;
-  if (band.kind !== "thread") return [down > STRIP - 6 ? of(["interrupts"]) : [], of(["cpu"]), of(["lost"])];
+  if (band.kind !== "thread")
+    return [down > STRIP - 6 ? of(["interrupts"]) : [], of(["cpu"]), of(["lost"])];
   const thread = summary().threads[band.number];
   if (down < STRIP) return [of(STATES), of(["lost"])];
   if (down < countersTop(thread)) return [of(["marks"])];
@@ -55,9 +62,16 @@ const title = (text) => el("strong", "", text);
 /** @param {string} text */
 const aside = (text) => el("span", "quiet", text);
 
-/** A call's values hold its total and its self time in turn. @param {Item} call @param {0 | 1} which @returns {Times} */
+/**
+ * A call's values hold its total and its self time in turn.
+ * @param {Item} call
+ * @param {0 | 1} which
+ * @returns {Times}
+ */
 function timesOf(call, which) {
-  const [running_ns, unknown_ns, ready_ns, blocked_ns] = [4, 6, 8, 10].map((at) => call[at + which] ?? 0);
+  const [running_ns, unknown_ns, ready_ns, blocked_ns] = [4, 6, 8, 10].map(
+    (at) => call[at + which] ?? 0,
+  );
   const wall_ns = running_ns + ready_ns + blocked_ns + unknown_ns;
   return { wall_ns, running_ns, ready_ns, blocked_ns, unknown_ns };
 }
@@ -66,7 +80,11 @@ function timesOf(call, which) {
 function describeCall(call) {
   const row = summary().functions[call[2]];
   if (call[3] > 1)
-    return [title(`${count(call[3])} short calls`), `The longest is of ${row.label}.`, aside("Zoom in to tell them apart.")];
+    return [
+      title(`${count(call[3])} short calls`),
+      `The longest is of ${row.label}.`,
+      aside("Zoom in to tell them apart."),
+    ];
   if (call[3]) return [title(row.label), duration(call[1]), aside(statistics(row))];
   const [migrations, wholeness] = call.slice(12);
   return [
@@ -83,7 +101,10 @@ function describeCall(call) {
 function describeState(name, [begin, length, cpu, parts, syscall, waker]) {
   const { names } = summary();
   if (parts > 1)
-    return [el("strong", "", withSwatch(name, `${capital(name)} ${count(parts)} times`)), aside("Zoom in to tell them apart.")];
+    return [
+      el("strong", "", withSwatch(name, `${capital(name)} ${count(parts)} times`)),
+      aside("Zoom in to tell them apart."),
+    ];
   return [
     el("strong", "", withSwatch(name, `${capital(name)} for ${duration(length)}`)),
     aside(`at ${instant(begin)}`),
@@ -134,16 +155,25 @@ export function describeAt(scene, x, y) {
   const band = bandAt(scene, y);
   if (x < GUTTER && band?.kind === "thread") {
     const thread = summary().threads[band.number];
-    const facts = [counted(thread.switches, "switch").replace(/chs$/, "ches"), counted(thread.migrations, "migration")];
+    const facts = [
+      counted(thread.switches, "switch").replace(/chs$/, "ches"),
+      counted(thread.migrations, "migration"),
+    ];
     return [
       title(threadName(thread)),
       aside(`process ${thread.pid} · ${facts.join(" · ")}`),
-      ...STATES.map((name) => thread[`${name}_ns`] > 0 && withSwatch(name, `${capital(name)} ${duration(thread[`${name}_ns`])}`)),
+      ...STATES.map(
+        (name) =>
+          thread[`${name}_ns`] > 0 &&
+          withSwatch(name, `${capital(name)} ${duration(thread[`${name}_ns`])}`),
+      ),
     ];
   }
   const found =
     findArrows(scene).find(
-      (arrow) => Math.abs(arrow.x - x) <= REACH && [arrow.from, arrow.to].some((end) => Math.abs(end - y - scene.scroll) < 7),
+      (arrow) =>
+        Math.abs(arrow.x - x) <= REACH &&
+        [arrow.from, arrow.to].some((end) => Math.abs(end - y - scene.scroll) < 7),
     ) ?? itemAt(scene, x, y);
   return found && describeItem(found.lane, found.item);
 }

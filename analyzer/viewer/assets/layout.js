@@ -10,23 +10,32 @@ const USUAL_ROWS = 14;
 /** Of an explanation. */
 export const MAX_CAUSES = 12;
 
-/** The numbers of the threads in the chain of waits by their ids, the most to blame first. @returns {Map<number, number>} */
+/**
+ * The numbers of the threads in the chain of waits by their ids, the most to blame first.
+ * @returns {Map<number, number>}
+ */
 export function chainThreads() {
   const { threads } = summary();
   const own = threads[state.call?.thread ?? -1];
   if (!own || !state.why) return new Map();
-  const blamed = state.why.causes.slice(0, MAX_CAUSES).flatMap((cause) => [...cause.through, cause]);
+  const blamed = state.why.causes
+    .slice(0, MAX_CAUSES)
+    .flatMap((cause) => [...cause.through, cause]);
   const ids = [own.tid, ...blamed.map((place) => place.tid)];
   // An id may have had several lives. The one that matters began last before the call's end.
   const end = state.why.call.begin_ns + state.why.call.wall_ns;
-  const fits = (/** @type {Thread} */ thread) => ids.includes(thread.tid) && thread.host === own.host && thread.begin_ns <= end;
+  const fits = (/** @type {Thread} */ thread) =>
+    ids.includes(thread.tid) && thread.host === own.host && thread.begin_ns <= end;
   const found = [...threads.keys()].filter((number) => fits(threads[number]));
   const rank = (/** @type {number} */ number) => ids.indexOf(threads[number].tid);
-  return new Map(found.sort((a, b) => rank(a) - rank(b)).map((number) => [threads[number].tid, number]));
+  return new Map(
+    found.sort((a, b) => rank(a) - rank(b)).map((number) => [threads[number].tid, number]),
+  );
 }
 
 /** @param {Thread} thread */
-export const isRecorded = (thread) => thread.rows > 0 || thread.has_marks || thread.counters.length > 0;
+export const isRecorded = (thread) =>
+  thread.rows > 0 || thread.has_marks || thread.counters.length > 0;
 
 /** Threads with calls, then those in the explanation, and the busiest of the rest first. */
 export function orderThreads() {

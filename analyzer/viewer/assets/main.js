@@ -2,7 +2,18 @@
 import { isGoing, startCapture } from "./capture.js";
 import { startCompare } from "./compare.js";
 import { startDetail } from "./detail.js";
-import { button, byId, clamp, closeButton, drag, el, fill, inputById, sentence, showTabs } from "./dom.js";
+import {
+  button,
+  byId,
+  clamp,
+  closeButton,
+  drag,
+  el,
+  fill,
+  inputById,
+  sentence,
+  showTabs,
+} from "./dom.js";
 import { STATES } from "./drawing.js";
 import { withSwatch } from "./figures.js";
 import { startFlame } from "./flame.js";
@@ -72,8 +83,12 @@ function showScope() {
   fill(
     byId("chips"),
     Boolean(range || tid) && el("span", "quiet", "Tables show only"),
-    range && button(`${duration(length)} from ${instant(range[0], length / 100)} ×`, () => update({ range: null }, true)),
-    tid > 0 && button(`${threadName({ name: thread?.name ?? "", tid })} ×`, () => update({ tid: 0 }, true)),
+    range &&
+      button(`${duration(length)} from ${instant(range[0], length / 100)} ×`, () =>
+        update({ range: null }, true),
+      ),
+    tid > 0 &&
+      button(`${threadName({ name: thread?.name ?? "", tid })} ×`, () => update({ tid: 0 }, true)),
   );
 }
 
@@ -118,7 +133,8 @@ async function poll() {
 function startTheme() {
   const dark = matchMedia("(prefers-color-scheme: dark)");
   /** @param {boolean} isDark */
-  const choose = (isDark) => update({ theme: (document.documentElement.dataset.theme = isDark ? "dark" : "light") });
+  const choose = (isDark) =>
+    update({ theme: (document.documentElement.dataset.theme = isDark ? "dark" : "light") });
   dark.addEventListener("change", () => choose(dark.matches));
   byId("theme").onclick = () => choose(state.theme !== "dark");
   choose(dark.matches);
@@ -130,7 +146,9 @@ function startSearch() {
   watch(["search"], () => (search.value = state.search));
   search.onkeydown = (event) => {
     if (event.key !== "Enter") return;
-    const matches = (state.summary?.functions ?? []).filter(matchesFunction).sort((a, b) => b.max_ns - a.max_ns);
+    const matches = (state.summary?.functions ?? [])
+      .filter(matchesFunction)
+      .sort((a, b) => b.max_ns - a.max_ns);
     const best = matches.find((row) => row.name === state.search) ?? matches[0];
     if (!best) return;
     update({ search: "" });
@@ -141,7 +159,8 @@ function startSearch() {
 
 function startSplitter() {
   const [splitter, lower] = [byId("splitter"), byId("lower")];
-  const resize = (/** @type {number} */ height) => (lower.style.height = `${clamp(height, 34, innerHeight - 220)}px`);
+  const resize = (/** @type {number} */ height) =>
+    (lower.style.height = `${clamp(height, 34, innerHeight - 220)}px`);
   splitter.onpointerdown = (down) => drag(down, (event) => resize(innerHeight - event.clientY));
   splitter.onkeydown = (event) => {
     const step = { ArrowUp: 40, ArrowDown: -40 }[event.key];
@@ -155,7 +174,8 @@ function startKeys() {
   addEventListener("keydown", (event) => {
     if (help.open || /** @type {Element} */ (event.target).matches("input, select")) return;
     if (event.key === "?") help.showModal();
-    if (event.key === "Escape") update(state.call ? { call: null } : state.range ? { range: null } : { fn: "" });
+    if (event.key === "Escape")
+      update(state.call ? { call: null } : state.range ? { range: null } : { fn: "" });
     if (event.key !== "/") return;
     event.preventDefault();
     byId("search").focus();

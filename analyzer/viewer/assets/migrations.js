@@ -25,18 +25,27 @@ let order = [];
 const span = () => state.range ?? wholeSpan();
 const columnLength = () => (span()[1] - span()[0]) / COLUMNS;
 /** @param {number} time */
-const xOf = (time) => GUTTER + (Math.max(time - span()[0], 0) * (canvas.clientWidth - GUTTER)) / (span()[1] - span()[0]);
+const xOf = (time) =>
+  GUTTER +
+  (Math.max(time - span()[0], 0) * (canvas.clientWidth - GUTTER)) / (span()[1] - span()[0]);
 /** @param {MouseEvent} event */
-const columnAt = ({ offsetX }) => Math.floor(((offsetX - GUTTER) * COLUMNS) / (canvas.clientWidth - GUTTER));
+const columnAt = ({ offsetX }) =>
+  Math.floor(((offsetX - GUTTER) * COLUMNS) / (canvas.clientWidth - GUTTER));
 
 function columnHeights() {
   const columns = new Array(COLUMNS).fill(0);
   for (const [time, , , parts] of lanes.flatMap((lane) => within(lane, span())))
-    if (time >= span()[0]) columns[Math.min(Math.floor((time - span()[0]) / columnLength()), COLUMNS - 1)] += parts || 1;
+    if (time >= span()[0])
+      columns[Math.min(Math.floor((time - span()[0]) / columnLength()), COLUMNS - 1)] += parts || 1;
   return columns;
 }
 
-/** A line that steps from CPU to CPU. @param {CanvasRenderingContext2D} pen @param {Lane} lane @param {number} top */
+/**
+ * A line that steps from CPU to CPU.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Lane} lane
+ * @param {number} top
+ */
 function paintTrail(pen, lane, top) {
   const thread = summary().threads[lane.thread ?? 0];
   const highest = Math.max(summary().cpus.filter((cpu) => cpu.host === thread.host).length - 1, 1);
@@ -50,7 +59,8 @@ function paintTrail(pen, lane, top) {
   pen.textAlign = "left";
   pen.beginPath();
   for (const [time, , subject] of within(lane, span()))
-    for (const cpu of [Math.floor(subject / MAX_CPUS), subject % MAX_CPUS]) pen.lineTo(xOf(time), yOf(cpu));
+    for (const cpu of [Math.floor(subject / MAX_CPUS), subject % MAX_CPUS])
+      pen.lineTo(xOf(time), yOf(cpu));
   pen.strokeStyle = color("accent");
   pen.lineWidth = 1.5;
   pen.stroke();
@@ -73,7 +83,14 @@ const redraw = oncePerFrame(() => {
   pen.fillText(`Up to ${count(most)} in ${duration(columnLength())}`, 0, BARS / 2);
   columns.forEach((migrations, number) => {
     const bar = migrations && Math.max(((BARS - 4) * migrations) / most, 2);
-    box(pen, color("accent"), GUTTER + (number * width) / COLUMNS, BARS - bar, width / COLUMNS - 1, bar);
+    box(
+      pen,
+      color("accent"),
+      GUTTER + (number * width) / COLUMNS,
+      BARS - bar,
+      width / COLUMNS - 1,
+      bar,
+    );
   });
   trails.forEach((lane, number) => paintTrail(pen, lane, BARS + AXIS + number * TRAIL));
 });
@@ -82,7 +99,9 @@ const askLanes = asker(
   "timeline",
   (/** @type {{lanes: Lane[]}} */ answer) => {
     const rank = (/** @type {Lane} */ lane) => order.indexOf(lane.thread ?? 0);
-    lanes = answer.lanes.filter((lane) => lane.kind === "migrations").sort((a, b) => rank(a) - rank(b));
+    lanes = answer.lanes
+      .filter((lane) => lane.kind === "migrations")
+      .sort((a, b) => rank(a) - rank(b));
     redraw();
   },
   redraw,
@@ -93,7 +112,9 @@ const card = (title, content, size = "") => el("div", `card ${size}`, el("h2", "
 
 /** @param {{from_cpu: number, to_cpu: number, migrations: number}[]} pairs */
 function matrix(pairs) {
-  const cpus = [...new Set(pairs.flatMap((pair) => [pair.from_cpu, pair.to_cpu]))].sort((a, b) => a - b);
+  const cpus = [...new Set(pairs.flatMap((pair) => [pair.from_cpu, pair.to_cpu]))].sort(
+    (a, b) => a - b,
+  );
   const counts = new Map(pairs.map((pair) => [`${pair.from_cpu} ${pair.to_cpu}`, pair.migrations]));
   const most = greatest(pairs, (pair) => pair.migrations);
   /** @param {number} from @param {number} to */
@@ -104,11 +125,18 @@ function matrix(pairs) {
     return element;
   };
   const head = el("tr", "", el("th", ""), ...cpus.map((to) => el("th", "", `to ${to}`)));
-  const rows = cpus.map((from) => el("tr", "", el("th", "", `from ${from}`), ...cpus.map((to) => cell(from, to))));
+  const rows = cpus.map((from) =>
+    el("tr", "", el("th", "", `from ${from}`), ...cpus.map((to) => cell(from, to))),
+  );
   return el("div", "matrix-box", el("table", "matrix", head, ...rows));
 }
 
-/** @param {string} title @param {any[]} rows @param {Column<any>} name @param {...Column<any>} more */
+/**
+ * @param {string} title
+ * @param {any[]} rows
+ * @param {Column<any>} name
+ * @param {...Column<any>} more
+ */
 function table(title, rows, name, ...more) {
   const costs = [
     numberColumn("Migrations", (/** @type {any} */ row) => row.migrations),
@@ -127,7 +155,10 @@ function timePerCpu({ cpus }) {
 /** @param {any} sums */
 function cards(sums) {
   /** @type {Column<any>} */
-  const thread = { title: "Thread", value: (row) => threadName({ name: row.thread, tid: row.tid }) };
+  const thread = {
+    title: "Thread",
+    value: (row) => threadName({ name: row.thread, tid: row.tid }),
+  };
   const hosts = [...new Set(sums.matrix.map((/** @type {any} */ pair) => pair.host))];
   const matrices = hosts.map((host) => {
     const pairs = sums.matrix.filter((/** @type {any} */ pair) => pair.host === host);
@@ -135,15 +166,30 @@ function cards(sums) {
   });
   return [
     ...matrices,
-    table("By cause", sums.causes, { title: "Cause", value: (row) => capital(row.cause.replace("_", " ")) },
-      timeColumn("Longest wait", (row) => row.max_ready_ns)),
-    table("By function", sums.functions, { title: "Function", value: (row) => row.name },
+    table(
+      "By cause",
+      sums.causes,
+      { title: "Cause", value: (row) => capital(row.cause.replace("_", " ")) },
+      timeColumn("Longest wait", (row) => row.max_ready_ns),
+    ),
+    table(
+      "By function",
+      sums.functions,
+      { title: "Function", value: (row) => row.name },
       timeColumn("Median if moved", (row) => row.migrated_p50_ns ?? 0),
-      timeColumn("If not", (row) => row.stayed_p50_ns ?? 0)),
-    table("By thread", sums.threads, thread, { title: "Running time on each CPU", value: timePerCpu }),
-    table("Back and forth", sums.ping_pong, thread,
+      timeColumn("If not", (row) => row.stayed_p50_ns ?? 0),
+    ),
+    table("By thread", sums.threads, thread, {
+      title: "Running time on each CPU",
+      value: timePerCpu,
+    }),
+    table(
+      "Back and forth",
+      sums.ping_pong,
+      thread,
       { title: "Between CPUs", width: 110, value: (row) => `${row.cpu} and ${row.other_cpu}` },
-      timeColumn("Mean stay", (row) => row.mean_stay_ns)),
+      timeColumn("Mean stay", (row) => row.mean_stay_ns),
+    ),
   ];
 }
 
@@ -152,16 +198,32 @@ function show() {
   const view = byId("migrations-view");
   const sums = migrationSums.get(show);
   if (!sums) return fill(view, migrationSums.excuse());
-  if (!sums.matrix.length) return fill(view, message(["No thread changed CPU here.", ...sums.notes].join("\n")));
+  if (!sums.matrix.length)
+    return fill(view, message(["No thread changed CPU here.", ...sums.notes].join("\n")));
 
   const { threads } = summary();
   const migrants = [...threads.keys()]
-    .filter((n) => threads[n].listed && threads[n].migrations && (!state.tid || threads[n].tid === state.tid))
-    .sort((a, b) => Number(isRecorded(threads[b])) - Number(isRecorded(threads[a])) || threads[b].migrations - threads[a].migrations);
+    .filter(
+      (n) =>
+        threads[n].listed && threads[n].migrations && (!state.tid || threads[n].tid === state.tid),
+    )
+    .sort(
+      (a, b) =>
+        Number(isRecorded(threads[b])) - Number(isRecorded(threads[a])) ||
+        threads[b].migrations - threads[a].migrations,
+    );
   order = migrants.slice(0, MAX_THREADS);
   const [begin, end] = span().map(Math.round);
-  askLanes({ begin, end, width: order.length > 50 ? 4 * COLUMNS : 2000, threads: order.map((n) => `${n}:0:0`).join() });
-  const title = migrants.length > MAX_THREADS ? `Over time, in ${MAX_THREADS} of ${count(migrants.length)} threads` : "Over time";
+  askLanes({
+    begin,
+    end,
+    width: order.length > 50 ? 4 * COLUMNS : 2000,
+    threads: order.map((n) => `${n}:0:0`).join(),
+  });
+  const title =
+    migrants.length > MAX_THREADS
+      ? `Over time, in ${MAX_THREADS} of ${count(migrants.length)} threads`
+      : "Over time";
   const notes = sums.notes.map((/** @type {string} */ note) => el("p", "quiet", note));
   fill(view, el("h2", "", title), canvas, el("div", "cards", ...cards(sums)), ...notes);
 }
@@ -172,12 +234,17 @@ export function startMigrations() {
   new ResizeObserver(redraw).observe(byId("migrations-view"));
   canvas.addEventListener("click", (event) => {
     const begin = span()[0] + columnAt(event) * columnLength();
-    if (columnAt(event) >= 0) update({ tab: "timeline", view: around(begin, columnLength()), scroll: 0 }, true);
+    if (columnAt(event) >= 0)
+      update({ tab: "timeline", view: around(begin, columnLength()), scroll: 0 }, true);
   });
   addTooltip(canvas, (event) => {
     const migrations = columnHeights()[columnAt(event)];
     if (!migrations) return null;
     const begin = span()[0] + columnAt(event) * columnLength();
-    return [el("strong", "", counted(migrations, "migration")), `at ${instant(begin)}`, el("span", "quiet", "Click to see it on the timeline.")];
+    return [
+      el("strong", "", counted(migrations, "migration")),
+      `at ${instant(begin)}`,
+      el("span", "quiet", "Click to see it on the timeline."),
+    ];
   });
 }

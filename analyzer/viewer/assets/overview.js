@@ -28,7 +28,11 @@ function timeAt(x) {
 function sumCovers(width) {
   const sum = stateCover([], wholeSpan(), width);
   for (const thread of new Set(lanes.map((lane) => lane.thread))) {
-    const own = stateCover(lanes.filter((lane) => lane.thread === thread), wholeSpan(), width);
+    const own = stateCover(
+      lanes.filter((lane) => lane.thread === thread),
+      wholeSpan(),
+      width,
+    );
     own.forEach((pixels, number) => pixels.forEach((share, x) => (sum[number][x] += share)));
   }
   return sum;
@@ -40,7 +44,9 @@ const redraw = oncePerFrame(() => {
   const pen = prepare(canvas);
   if (cover?.[0].length !== width) cover = sumCovers(width);
   const states = cover;
-  const threads = greatest([...states[0].keys()], (x) => states.reduce((sum, pixels) => sum + pixels[x], 0));
+  const threads = greatest([...states[0].keys()], (x) =>
+    states.reduce((sum, pixels) => sum + pixels[x], 0),
+  );
   paintCover(pen, cover, 0, height - 4, (height - 8) / Math.max(threads, 1));
   if (!state.view) return;
   const [left, right] = state.view.map(xOf);
@@ -62,7 +68,10 @@ const ask = asker(
   redraw,
 );
 
-/** Dragging the shown part moves it, dragging elsewhere chooses another, and a click centres it. @param {PointerEvent} down */
+/**
+ * Dragging the shown part moves it, dragging elsewhere chooses another, and a click centres it.
+ * @param {PointerEvent} down
+ */
 function press(down) {
   const [begin, end] = viewSpan();
   const anchor = timeAt(down.offsetX);

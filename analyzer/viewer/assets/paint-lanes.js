@@ -30,7 +30,12 @@ function eachBar(scene, lane, visit) {
 const strength = ([, length, , count, covered]) =>
   count > 1 ? 0.55 + (0.45 * (covered ?? 0)) / Math.max(length, 1) : 1;
 
-/** Colours the calls that are drawn so far where their thread did not run. @param {Pen} pen @param {Band} band @param {Float32Array[]} cover */
+/**
+ * Colours the calls that are drawn so far where their thread did not run.
+ * @param {Pen} pen
+ * @param {Band} band
+ * @param {Float32Array[]} cover
+ */
 function tintWaits(pen, band, cover) {
   pen.globalCompositeOperation = "source-atop";
   for (const name of summary().scheduler === "none" ? [] : STATES.slice(1)) {
@@ -38,7 +43,8 @@ function tintWaits(pen, band, cover) {
     for (let from = 0, to = 1; to <= pixels.length; to++) {
       if (Math.abs(pixels[to] - pixels[from]) < 0.02) continue;
       pen.globalAlpha = Math.min(pixels[from], 1);
-      if (pixels[from]) box(pen, color(`${name}-soft`), GUTTER + from, band.callsTop, to - from, band.rows * ROW);
+      if (pixels[from])
+        box(pen, color(`${name}-soft`), GUTTER + from, band.callsTop, to - from, band.rows * ROW);
       from = to;
     }
   }
@@ -46,7 +52,14 @@ function tintWaits(pen, band, cover) {
   pen.globalCompositeOperation = "source-over";
 }
 
-/** Names the stretches in which one subject's bars are too narrow for a name each. @param {Pen} pen @param {Scene} scene @param {Lane} lane @param {number} y @param {(subject: number) => string} nameOf */
+/**
+ * Names the stretches in which one subject's bars are too narrow for a name each.
+ * @param {Pen} pen
+ * @param {Scene} scene
+ * @param {Lane} lane
+ * @param {number} y
+ * @param {(subject: number) => string} nameOf
+ */
 function labelCrowds(pen, scene, lane, y, nameOf) {
   let crowd = { subject: 0, left: 0, right: 0 };
   const finish = () => {
@@ -56,14 +69,21 @@ function labelCrowds(pen, scene, lane, y, nameOf) {
   pen.fillStyle = color("text");
   eachBar(scene, lane, (item, x, width) => {
     const isNarrow = width < NARROW;
-    if (isNarrow && item[2] === crowd.subject && x - crowd.right < 2) return void (crowd.right = x + width);
+    if (isNarrow && item[2] === crowd.subject && x - crowd.right < 2)
+      return void (crowd.right = x + width);
     finish();
     crowd = { subject: item[2], left: x, right: isNarrow ? x + width : x };
   });
   finish();
 }
 
-/** @param {Pen} pen @param {Scene} scene @param {Band} band @param {Lane[]} lanes @param {Float32Array[]} cover */
+/**
+ * @param {Pen} pen
+ * @param {Scene} scene
+ * @param {Band} band
+ * @param {Lane[]} lanes
+ * @param {Float32Array[]} cover
+ */
 function paintCalls(pen, scene, band, lanes, cover) {
   const { functions } = summary();
   const rows = lanes.filter((lane) => lane.kind === "calls" && lane.row < band.rows);
@@ -76,15 +96,23 @@ function paintCalls(pen, scene, band, lanes, cover) {
   tintWaits(pen, band, cover);
 
   for (const lane of rows)
-    labelCrowds(pen, scene, lane, band.callsTop + (lane.row + 0.5) * ROW, (n) => `${functions[n]?.name} …`);
+    labelCrowds(
+      pen,
+      scene,
+      lane,
+      band.callsTop + (lane.row + 0.5) * ROW,
+      (n) => `${functions[n]?.name} …`,
+    );
   for (const lane of rows)
     eachBar(scene, lane, (call, x, width) => {
       const row = functions[call[2]];
       const y = band.callsTop + lane.row * ROW;
       if (!row) return;
-      if (row.key === state.fn) box(pen, color("accent"), x, y + ROW - 3, Math.max(width - 1, 1), 2);
+      if (row.key === state.fn)
+        box(pen, color("accent"), x, y + ROW - 3, Math.max(width - 1, 1), 2);
       pen.fillStyle = color("text");
-      const text = width > 7 * row.name.length + 70 ? `${row.name}  ${duration(call[1])}` : row.name;
+      const text =
+        width > 7 * row.name.length + 70 ? `${row.name}  ${duration(call[1])}` : row.name;
       if (!call[3]) label(pen, text, x + 4, y + ROW / 2, width - 7);
       if (!state.search || matchesFunction(row)) return;
       pen.globalAlpha = 0.78;
@@ -162,7 +190,13 @@ export function paintThread(pen, scene, band, lanes) {
   }
 }
 
-/** Threads with no calls are grey, unless all are such. @param {Pen} pen @param {Scene} scene @param {Band} band @param {Lane[]} lanes */
+/**
+ * Threads with no calls are grey, unless all are such.
+ * @param {Pen} pen
+ * @param {Scene} scene
+ * @param {Band} band
+ * @param {Lane[]} lanes
+ */
 export function paintCpu(pen, scene, band, lanes) {
   const { threads, functions } = summary();
   for (const lane of lanes.filter(({ kind }) => kind === "cpu"))
@@ -170,14 +204,22 @@ export function paintCpu(pen, scene, band, lanes) {
       const thread = threads[item[2] - 1];
       const isPlain = functions.length && !isRecorded(thread);
       pen.globalAlpha = strength(item);
-      box(pen, isPlain ? color("unknown") : threadColor(item[2] - 1), x, band.top + 2, width, STRIP - 4);
+      box(
+        pen,
+        isPlain ? color("unknown") : threadColor(item[2] - 1),
+        x,
+        band.top + 2,
+        width,
+        STRIP - 4,
+      );
       pen.globalAlpha = 1;
       pen.fillStyle = color("text");
       label(pen, thread.name, x + 4, band.top + STRIP / 2, width - 7);
     });
   for (const lane of lanes) {
     if (lane.kind === "lost") paintLosses(pen, scene, band, lane);
-    if (lane.kind === "cpu") labelCrowds(pen, scene, lane, band.top + STRIP / 2, (n) => threads[n - 1].name);
+    if (lane.kind === "cpu")
+      labelCrowds(pen, scene, lane, band.top + STRIP / 2, (n) => threads[n - 1].name);
     if (lane.kind !== "interrupts") continue;
     eachBar(scene, lane, (item, x, width) => {
       pen.globalAlpha = item[1] && scene.x(item[0] + item[1]) - x > 1 ? strength(item) : 0.3;

@@ -20,7 +20,9 @@ export const bandsInSight = ({ bands, scroll, height }) =>
 
 /** @param {Scene} scene @param {Band} band */
 export const lanesOf = (scene, band) =>
-  scene.lanes.filter((lane) => (band.kind === "thread" || band.kind === "cpu") && lane[band.kind] === band.number);
+  scene.lanes.filter(
+    (lane) => (band.kind === "thread" || band.kind === "cpu") && lane[band.kind] === band.number,
+  );
 
 /** @param {Pen} pen @param {number} x @param {number} from @param {number} to */
 function arrow(pen, x, from, to) {
@@ -57,7 +59,10 @@ export function findArrows(scene) {
 function paintArrows(pen, scene) {
   const arrows = findArrows(scene);
   const crowded = [];
-  for (const [kind, name] of [["wakes", "wake-ups"], ["migrations", "migrations"]]) {
+  for (const [kind, name] of [
+    ["wakes", "wake-ups"],
+    ["migrations", "migrations"],
+  ]) {
     const ofKind = arrows.filter(({ lane }) => lane.kind === kind);
     if (ofKind.length > MAX_ARROWS) crowded.push(name);
     pen.strokeStyle = pen.fillStyle = color(kind === "wakes" ? "quiet" : "text");
@@ -68,22 +73,34 @@ function paintArrows(pen, scene) {
   return crowded;
 }
 
-/** The stretches of the chain, each with the band of whom it waited for. @param {Scene} scene @param {Why} why */
+/**
+ * The stretches of the chain, each with the band of whom it waited for.
+ * @param {Scene} scene
+ * @param {Why} why
+ */
 function placeChain(scene, why) {
   const numbers = chainThreads();
-  const bandOf = (/** @type {Place | null} */ place) => scene.threadBands.get(numbers.get(place?.tid ?? 0) ?? -1);
-  const xOf = (/** @type {number} */ time) => Math.round(clamp(scene.x(time), GUTTER - 9, scene.width + 9));
+  const bandOf = (/** @type {Place | null} */ place) =>
+    scene.threadBands.get(numbers.get(place?.tid ?? 0) ?? -1);
+  const xOf = (/** @type {number} */ time) =>
+    Math.round(clamp(scene.x(time), GUTTER - 9, scene.width + 9));
   return why.chain.flatMap((part) => {
     const left = xOf(part.begin_ns);
     const stretch = { left, width: Math.max(xOf(part.end_ns) - left, 1), depth: part.depth };
     const [own, other] = [bandOf(part), bandOf(part.other)];
     // Whoever has the CPU is the end of the chain, and has no stretch of its own.
-    const rival = part.kind === "preempted" && other ? [{ ...stretch, band: other, other: undefined }] : [];
+    const rival =
+      part.kind === "preempted" && other ? [{ ...stretch, band: other, other: undefined }] : [];
     return own ? [{ ...stretch, band: own, other }, ...rival] : [];
   });
 }
 
-/** Fades all but the chain of waits, and points from each wait to its cause. @param {Pen} pen @param {Scene} scene @param {Why} why */
+/**
+ * Fades all but the chain of waits, and points from each wait to its cause.
+ * @param {Pen} pen
+ * @param {Scene} scene
+ * @param {Why} why
+ */
 function paintChain(pen, scene, why) {
   const parts = placeChain(scene, why).sort((a, b) => a.left - b.left);
   const veil = new Path2D();
@@ -133,10 +150,20 @@ function paintThreadName(pen, band) {
   label(pen, id, GUTTER - 8 - idWidth, y, Math.max(idWidth + 1, 18));
   if (thread.rows) pen.fillText(band.rows ? "▾" : "▸", 8, y);
   if (band.rows && band.rows < thread.rows)
-    pen.fillText(`+ ${counted(thread.rows - band.rows, "more row")}`, 22, band.top + band.height - 14);
+    pen.fillText(
+      `+ ${counted(thread.rows - band.rows, "more row")}`,
+      22,
+      band.top + band.height - 14,
+    );
   if (thread.has_marks) pen.fillText("marks", 34, band.top + STRIP + 8);
   thread.counters.forEach((name, number) =>
-    label(pen, names[name], 34, band.top + countersTop(thread) + (number + 0.5) * COUNTER, GUTTER - 42),
+    label(
+      pen,
+      names[name],
+      34,
+      band.top + countersTop(thread) + (number + 0.5) * COUNTER,
+      GUTTER - 42,
+    ),
   );
   if (isRecorded(thread)) {
     box(pen, threadColor(band.number), 0, band.top + 1, 4, band.height - 1);

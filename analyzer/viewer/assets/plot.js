@@ -10,8 +10,6 @@ const [LEFT, TOP, BOTTOM, HISTOGRAM] = [62, 12, 22, 84];
 const BAR_HEIGHT = 5;
 const REACH = 14;
 
-/** @typedef {[begin: number, duration: number, thread: number, row: number, calls: number, wholeness: number]} Point */
-
 export const plotPane = el("div", "fill");
 const canvas = el("canvas", "plot");
 canvas.id = "plot";
@@ -31,14 +29,21 @@ function scales() {
   const [right, bottom] = [width - HISTOGRAM, height - BOTTOM];
   return {
     ...{ span, low, high, right, bottom },
-    x: (/** @type {number} */ time) => LEFT + 5 + (Math.max(time - span[0], 0) * (right - LEFT - 10)) / (span[1] - span[0]),
-    y: (/** @type {number} */ ns) => bottom - ((Math.log10(Math.max(ns, 1)) - low) * (bottom - TOP)) / (high - low),
+    x: (/** @type {number} */ time) =>
+      LEFT + 5 + (Math.max(time - span[0], 0) * (right - LEFT - 10)) / (span[1] - span[0]),
+    y: (/** @type {number} */ ns) =>
+      bottom - ((Math.log10(Math.max(ns, 1)) - low) * (bottom - TOP)) / (high - low),
   };
 }
 
 /** @param {CanvasRenderingContext2D} pen @param {ReturnType<scales>} at */
 function paintAxes(pen, at) {
-  const factors = at.high - at.low > 3 ? [1] : at.high - at.low > 0.8 ? [1, 2, 5] : [1, 1.2, 1.5, 2, 3, 4, 5, 6, 8];
+  const factors =
+    at.high - at.low > 3
+      ? [1]
+      : at.high - at.low > 0.8
+        ? [1, 2, 5]
+        : [1, 1.2, 1.5, 2, 3, 4, 5, 6, 8];
   let lastY = Infinity;
   pen.textAlign = "right";
   for (let power = Math.floor(at.low); power <= at.high; power++)
@@ -59,7 +64,11 @@ function paintAxes(pen, at) {
   pen.fillText("calls", at.right + HISTOGRAM / 2, at.bottom + 11);
 }
 
-/** Its lengths are square roots, so that one call shows beside thousands. @param {CanvasRenderingContext2D} pen @param {ReturnType<scales>} at */
+/**
+ * Its lengths are square roots, so that one call shows beside thousands.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {ReturnType<scales>} at
+ */
 function paintHistogram(pen, at) {
   const bars = new Array(Math.ceil(at.bottom / BAR_HEIGHT) + 1).fill(0);
   for (const point of points) bars[Math.floor(at.y(point[1]) / BAR_HEIGHT)] += point[4];

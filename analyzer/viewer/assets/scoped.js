@@ -14,7 +14,11 @@ class Scoped {
 
   /** @param {string} route */
   constructor(route) {
-    this.#ask = asker(route, (answer) => this.#settle(answer, null), (error) => this.#settle(null, error));
+    this.#ask = asker(
+      route,
+      (answer) => this.#settle(answer, null),
+      (error) => this.#settle(null, error),
+    );
   }
 
   /** @param {Answer | null} answer @param {unknown} error */
@@ -54,14 +58,16 @@ export const migrationSums = new Scoped("migrations");
 export const sourceLines = new Scoped("lines");
 
 /** @param {() => void} again @returns {Tables | null} */
-export const scopedTables = (again) => (state.range || state.tid ? flatTables.get(again) : summary());
-
-/** @typedef {TreeNode & {row: FunctionRow, parent?: Branch, children: Branch[], open?: boolean}} Branch */
+export const scopedTables = (again) =>
+  state.range || state.tid ? flatTables.get(again) : summary();
 
 /** @type {WeakMap<Tree, Branch[]>} */
 const linked = new WeakMap();
 
-/** The tree's nodes with their parents and children, each before its children. @param {Tree} tree */
+/**
+ * The tree's nodes with their parents and children, each before its children.
+ * @param {Tree} tree
+ */
 export function branchesOf(tree) {
   if (!linked.has(tree)) {
     /** @type {Branch[]} */

@@ -79,7 +79,12 @@ function embedded(name) {
 const embeddedLanes = () => embedded("timeline").lanes;
 
 /** @param {Query[string]} list */
-const numbersIn = (list) => new Set(String(list ?? "").split(",").map((text) => parseInt(text)));
+const numbersIn = (list) =>
+  new Set(
+    String(list ?? "")
+      .split(",")
+      .map((text) => parseInt(text)),
+  );
 
 /** @type {Record<string, (query: Query) => any>} */
 const embeddedRoutes = {

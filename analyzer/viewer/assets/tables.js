@@ -7,9 +7,12 @@ import { branchesOf, callTree, flatTables, scopedTables } from "./scoped.js";
 import { isOneFile } from "./source.js";
 import { chooseFunction, matchesSearch, state, summary, update, watch } from "./state.js";
 
-/** @typedef {import("./scoped.js").Branch} Branch */
-
-const TITLES = { functions: "Functions", tree: "Call tree", threads: "Threads", modules: "Modules" };
+const TITLES = {
+  functions: "Functions",
+  tree: "Call tree",
+  threads: "Threads",
+  modules: "Modules",
+};
 /** A branch starts unfolded if it has this share of its tree's time. */
 const NOTABLE_SHARE = 0.1;
 const UNFOLDED_DEPTH = 8;
@@ -35,7 +38,11 @@ function functionTable(tables) {
     counted(rows.length, "function") + (isSampled ? " · ≈ marks estimates from samples" : "");
   /** @type {(Column<FunctionRow> | false)[]} */
   const columns = [
-    { title: "Function", value: (row) => row.label, show: (row) => (row.estimated ? "≈ " : "") + row.label },
+    {
+      title: "Function",
+      value: (row) => row.label,
+      show: (row) => (row.estimated ? "≈ " : "") + row.label,
+    },
     ...sumColumns(rows),
     timeColumn("Median", (row) => row.p50_ns),
     timeColumn("Max", (row) => row.max_ns),
@@ -45,8 +52,13 @@ function functionTable(tables) {
     numberColumn("Migrations", (row) => row.migrations),
     { title: "Module", value: (row) => baseName(row.module) },
   ];
-  if (rows.length) return functionGrid.show(columns.filter((column) => column !== false), rows);
-  if (summary().functions.length) return message("No function here fits the search and the selection.");
+  if (rows.length)
+    return functionGrid.show(
+      columns.filter((column) => column !== false),
+      rows,
+    );
+  if (summary().functions.length)
+    return message("No function here fits the search and the selection.");
   return message(summary().notes.at(-1) ?? "");
 }
 
@@ -58,7 +70,11 @@ function isOpen(branch) {
   return !top.parent && branch.total.wall_ns >= NOTABLE_SHARE * top.total.wall_ns;
 }
 
-/** With a search, only the ways to its matches. @param {Branch[]} branches @param {(a: Branch, b: Branch) => number} order */
+/**
+ * With a search, only the ways to its matches.
+ * @param {Branch[]} branches
+ * @param {(a: Branch, b: Branch) => number} order
+ */
 function arrangeTree(branches, order) {
   const wanted = new Set();
   for (const branch of [...branches].reverse())
@@ -83,7 +99,10 @@ const treeGrid = new Grid("Call tree", {
   isChosen: (branch) => branch.row.key === state.fn,
   arrange: arrangeTree,
   fold: (branch, open = !isOpen(branch)) => void (branch.open = open),
-  place: (branch) => ({ level: branch.depth, open: branch.children.length ? isOpen(branch) : null }),
+  place: (branch) => ({
+    level: branch.depth,
+    open: branch.children.length ? isOpen(branch) : null,
+  }),
 });
 
 /** @param {Tree} tree */

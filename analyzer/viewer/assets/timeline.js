@@ -15,7 +15,12 @@ const LEAST_DRAG = 4;
 
 const canvas = canvasById("timeline");
 const scroller = byId("lanes");
-let layout = { bands: /** @type {Band[]} */ ([]), threadBands: new Map(), cpuBands: new Map(), bottom: 0 };
+let layout = {
+  bands: /** @type {Band[]} */ ([]),
+  threadBands: new Map(),
+  cpuBands: new Map(),
+  bottom: 0,
+};
 /** @type {Lane[]} */
 let lanes = [];
 /** @type {Span | null} */
@@ -126,7 +131,11 @@ function turnWheel(event) {
   const unit = event.deltaMode ? 33 : 1;
   if (event.shiftKey) scroller.scrollTop += (event.deltaY || event.deltaX) * unit;
   else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) pan(event.deltaX * unit);
-  else zoom(Math.exp(clamp(event.deltaY * unit * (event.ctrlKey ? 0.01 : 0.003), -1, 1)), event.offsetX);
+  else
+    zoom(
+      Math.exp(clamp(event.deltaY * unit * (event.ctrlKey ? 0.01 : 0.003), -1, 1)),
+      event.offsetX,
+    );
 }
 
 /** @param {Band} band @param {number} y */
@@ -181,7 +190,10 @@ function press(down) {
   });
 }
 
-/** What each key does for each millisecond that it is held. @type {Record<string, (ms: number) => void>} */
+/**
+ * What each key does for each millisecond that it is held.
+ * @type {Record<string, (ms: number) => void>}
+ */
 const MOTIONS = {
   KeyW: (ms) => zoom(Math.exp(-ms / 250)),
   KeyS: (ms) => zoom(Math.exp(ms / 250)),

@@ -85,6 +85,33 @@ interface Lane {
   items: Item[];
 }
 
+type Point = [
+  begin: number,
+  duration: number,
+  thread: number,
+  row: number,
+  calls: number,
+  wholeness: number,
+];
+
+interface Line {
+  file: string | null;
+  line: number | null;
+  offset: string;
+  source?: string | null;
+  samples: number;
+  total: Times;
+  self: Times;
+}
+
+interface Change extends Sums {
+  name: string;
+  status: string;
+  noise: boolean;
+  old: Sums | null;
+  new: Sums | null;
+}
+
 interface Place {
   pid: number;
   tid: number;
@@ -157,6 +184,13 @@ interface Status {
 // The page's own.
 type Span = [begin: number, end: number];
 type Child = Node | string | null | false | undefined;
+
+interface Branch extends TreeNode {
+  row: FunctionRow;
+  parent?: Branch;
+  children: Branch[];
+  open?: boolean;
+}
 
 interface ChosenCall {
   thread: number;

@@ -7,14 +7,22 @@ import { MAX_CAUSES } from "./layout.js";
 import { asker } from "./source.js";
 import { chosenFunction, state, summary, update, watch } from "./state.js";
 
-
 const panel = byId("why");
 let lastAsked = "";
 
 /** @param {...Child} content */
 function show(...content) {
   const title = `Why ${chosenFunction()?.label} took ${duration(state.call?.duration ?? 0)}`;
-  fill(panel, el("h2", "", title, closeButton(() => update({ call: null }))), ...content);
+  fill(
+    panel,
+    el(
+      "h2",
+      "",
+      title,
+      closeButton(() => update({ call: null })),
+    ),
+    ...content,
+  );
 }
 
 /** @param {Place} place */
@@ -22,7 +30,13 @@ function stackLine({ stack, thread, tid }, lead = "") {
   const callers = stack.slice(0, -1);
   const shown = callers.length > 6 ? [callers[0], "…", ...callers.slice(-4)] : callers;
   const who = lead + (tid ? threadName({ name: thread, tid }) : "") + (stack.length ? ": " : "");
-  return el("div", "stack", who, shown.map((name) => `${name} › `).join(""), el("b", "", stack.at(-1)));
+  return el(
+    "div",
+    "stack",
+    who,
+    shown.map((name) => `${name} › `).join(""),
+    el("b", "", stack.at(-1)),
+  );
 }
 
 /** @param {Why["causes"][number]} cause @param {number} whole */
@@ -30,7 +44,12 @@ const causeCard = (cause, whole) =>
   el(
     "li",
     "",
-    el("span", "share", el("b", "", duration(cause.ns)), el("span", "quiet", ` ${percent(cause.ns, whole)}`)),
+    el(
+      "span",
+      "share",
+      el("b", "", duration(cause.ns)),
+      el("span", "quiet", ` ${percent(cause.ns, whole)}`),
+    ),
     capital(cause.text),
     ...cause.through.slice(1).map((place) => stackLine(place, "through ")),
     cause.stack.length > 0 && stackLine(cause),
@@ -51,12 +70,21 @@ function explain(why) {
     el("div", "quiet", facts.filter(Boolean).join(" · ")),
     stateBar(call),
     el("div", "split", ...split),
-    median && median.wall_ns !== call.wall_ns && el("p", "", `The median call takes ${duration(median.wall_ns)}.`),
+    median &&
+      median.wall_ns !== call.wall_ns &&
+      el("p", "", `The median call takes ${duration(median.wall_ns)}.`),
     why.priority_inversion && el("p", "flag", "Priority inversion"),
-    el("ol", "causes", ...causes.slice(0, MAX_CAUSES).map((cause) => causeCard(cause, call.wall_ns))),
-    causes.length > MAX_CAUSES && el("p", "quiet", `And ${count(causes.length - MAX_CAUSES)} smaller causes.`),
+    el(
+      "ol",
+      "causes",
+      ...causes.slice(0, MAX_CAUSES).map((cause) => causeCard(cause, call.wall_ns)),
+    ),
+    causes.length > MAX_CAUSES &&
+      el("p", "quiet", `And ${count(causes.length - MAX_CAUSES)} smaller causes.`),
     // The summary's first sentences repeat the above.
-    ...[...why.summary.filter((text) => text.startsWith("Priority")), ...why.notes].map((note) => el("p", "quiet", note)),
+    ...[...why.summary.filter((text) => text.startsWith("Priority")), ...why.notes].map((note) =>
+      el("p", "quiet", note),
+    ),
   );
   update({ why });
 }
@@ -70,7 +98,12 @@ function follow() {
   const { hosts } = state.summary ?? { hosts: [] };
   const query =
     call && row && thread
-      ? { label: row.label, tid: thread.tid, at: call.begin, host: hosts.length > 1 ? hosts[thread.host] : null }
+      ? {
+          label: row.label,
+          tid: thread.tid,
+          at: call.begin,
+          host: hosts.length > 1 ? hosts[thread.host] : null,
+        }
       : null;
   if (JSON.stringify(query) === lastAsked) return;
   lastAsked = JSON.stringify(query);
