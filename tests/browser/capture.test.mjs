@@ -91,7 +91,7 @@ test("launch a saved program with its environment and a filter, and kill it", as
 
 test("stop; a file in the way is left alone, and the capture is saved elsewhere", async (t) => {
   writeFileSync(join(folder, "precious"), "mine");
-  const page = await launch(t, `${program} 2000`);
+  const page = await launch(t, program);
   await fill(page, "path", "precious");
   await press(page, "● Capture");
   await eventually(async () => assert.ok(await liveCalls(page)));
@@ -102,6 +102,8 @@ test("stop; a file in the way is left alone, and the capture is saved elsewhere"
   await press(page, "Save under");
   await page.locator("#capture-status", { hasText: "saved in elsewhere" }).waitFor();
   assert.ok(qprofJson("report", "elsewhere").functions.length);
+  await press(page, "Kill");
+  await page.locator("#capture-status", { hasText: "exit status 137" }).waitFor();
 });
 
 test("a program that was not rebuilt is sampled, down to its source lines", async (t) => {

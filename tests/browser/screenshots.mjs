@@ -1,6 +1,6 @@
 // Takes a picture of every view, light and dark, to look at after a change:
 //     node tests/browser/screenshots.mjs FOLDER
-// docs/images/viewer.png is its inversion-light.png.
+// docs/images/viewer.png is its readme-light.png.
 import { join } from "node:path";
 import test from "node:test";
 import { build, cell, clickSpike, guestTrace, open, serve } from "./support.mjs";
@@ -40,6 +40,9 @@ const views = {
   async inversion(page, shoot) {
     await explain(page, "read_sensor");
     await shoot("inversion");
+    await page.setViewportSize({ width: 1440, height: 640 });
+    await shoot("readme");
+    await page.setViewportSize({ width: 1440, height: 860 });
     await tab(page, "Flame graph");
     await page.locator("#flame").waitFor();
     await shoot("flame");

@@ -3,7 +3,7 @@
 #include "analyzer/viewer/answers/answers.h"
 #include "common/loops.h"
 
-#define COLUMNS 500
+#define COLUMNS 300
 #define BIN_BITS 4
 #define BINS (64 << BIN_BITS)
 #define WHOLENESS (QP_ITEM_VALUES - 1)

@@ -13,7 +13,7 @@ const COMMANDS = {
   resume: ["suspended"],
   stop: ["recording", "suspended"],
   detach: ["starting", "recording", "suspended"],
-  kill: ["recording", "suspended"],
+  kill: ["recording", "suspended", "stopped"],
 };
 const HINTS = {
   suspend: "Pause the recording of functions",
@@ -26,6 +26,7 @@ const HINTS = {
 /** @type {Capture | null} */
 let capture = null;
 let complaint = "";
+let lastCommand = "";
 let shownTable = "functions";
 let shownStatus = "";
 /** @type {Record<string, Grid<LiveRow>>} */
@@ -64,7 +65,7 @@ const openButton = button("Open the timeline", () => update({ tab: "timeline" },
 const commandButtons = Object.entries(COMMANDS).map(([command, states]) => {
   const element = button(
     capital(command),
-    () => send("command", () => ({ command })),
+    () => send("command", () => ({ command: (lastCommand = command) })),
     command === "kill" ? "bad" : "",
   );
   element.title = HINTS[/** @type {keyof HINTS} */ (command)];
@@ -130,10 +131,11 @@ function liveTable() {
 
 function show() {
   const going = isGoing(capture);
+  const runsOn = capture?.state === "finished" && capture.launched && capture.exit_status === null;
+  const phase = runsOn && lastCommand === "stop" ? "stopped" : (capture?.state ?? "");
   startButton.disabled = inputById("capture-subject").disabled = going;
   byId("apply-filter").hidden = !going;
-  for (const { element, states } of commandButtons)
-    element.disabled = !states.includes(capture?.state ?? "");
+  for (const { element, states } of commandButtons) element.disabled = !states.includes(phase);
   showStatus();
   const table = liveTable();
   if (table.parentNode !== byId("live-table")) fill(byId("live-table"), table);

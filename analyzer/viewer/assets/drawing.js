@@ -1,6 +1,6 @@
 // What the canvases share.
 import { instant } from "./format.js";
-import { state } from "./state.js";
+import { state, watch } from "./state.js";
 
 /** @type {StateName[]} */
 export const STATES = ["running", "ready", "blocked", "unknown"];
@@ -8,27 +8,30 @@ export const FONT = "11.5px system-ui, sans-serif";
 /** As --gutter in the style sheet. */
 export const GUTTER = 190;
 
-/** @type {Map<string, string>} */
+/** The shades of calls repeat after this many, which a canvas then has parsed already. */
+const SHADES = 34;
+
+/** By name, or by the number of a shade. @type {Map<string | number, string>} */
 const colors = new Map();
+watch(["theme", "summary"], () => colors.clear());
 
 /** A colour of the style sheet. @param {string} name */
 export function color(name) {
-  const key = `${state.theme} ${name}`;
-  if (!colors.has(key))
-    colors.set(key, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`));
-  return colors.get(key) ?? "";
+  if (!colors.has(name))
+    colors.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`));
+  return colors.get(name) ?? "";
 }
-
-/** Spreads neighbouring numbers evenly from 0 to 1. @param {number} number */
-const scatter = (number, step = 0.618034) => (number * step) % 1;
 
 /** A shade of the colour for running, or of no state if the trace has none. @param {number} n */
 export function functionColor(n) {
-  const hue = (state.summary?.scheduler === "none" ? 250 : 140) + 45 * scatter(n);
-  const shade = 11 * scatter(n, 0.381);
-  return state.theme === "dark"
-    ? `hsl(${hue} 48% ${22 + shade}%)`
-    : `hsl(${hue} 48% ${70 + shade}%)`;
+  const shade = n % SHADES;
+  if (!colors.has(shade)) {
+    // These steps take neighbouring numbers far apart.
+    const hue = (state.summary?.scheduler === "none" ? 250 : 140) + 45 * ((shade * 0.618) % 1);
+    const lightness = (state.theme === "dark" ? 22 : 70) + 11 * ((shade * 0.29) % 1);
+    colors.set(shade, `hsl(${hue} 48% ${lightness}%)`);
+  }
+  return colors.get(shade) ?? "";
 }
 
 /** Away from the states' hues. Threads that began together get different ones. */
@@ -41,8 +44,7 @@ export function threadColor(n) {
 }
 
 /** Clears a canvas, with one unit to a CSS pixel. @param {HTMLCanvasElement} canvas */
-export function prepare(canvas, height = canvas.clientHeight) {
-  const width = canvas.clientWidth;
+export function prepare(canvas, height = canvas.clientHeight, width = canvas.clientWidth) {
   canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));

@@ -26,6 +26,16 @@ function eachBar(scene, lane, visit) {
   }
 }
 
+/**
+ * @param {Pen} pen @param {string} name @param {number} ns
+ * @param {number} x @param {number} y @param {number} width
+ */
+function labelCall(pen, name, ns, x, y, width) {
+  const text = width > 7 * name.length + 70 ? `${name}  ${duration(ns)}` : name;
+  pen.fillStyle = color("text");
+  label(pen, text, x + 4, y + ROW / 2, width - 7);
+}
+
 /** A run is as faint as it is sparse. @param {Item} item */
 const strength = ([, length, , count, covered]) =>
   count > 1 ? 0.55 + (0.45 * (covered ?? 0)) / Math.max(length, 1) : 1;
@@ -110,10 +120,7 @@ function paintCalls(pen, scene, band, lanes, cover) {
       if (!row) return;
       if (row.key === state.fn)
         box(pen, color("accent"), x, y + ROW - 3, Math.max(width - 1, 1), 2);
-      pen.fillStyle = color("text");
-      const text =
-        width > 7 * row.name.length + 70 ? `${row.name}  ${duration(call[1])}` : row.name;
-      if (!call[3]) label(pen, text, x + 4, y + ROW / 2, width - 7);
+      if (width >= NARROW && !call[3]) labelCall(pen, row.name, call[1], x, y, width);
       if (!state.search || matchesFunction(row)) return;
       pen.globalAlpha = 0.78;
       box(pen, color("page"), x, y, width, ROW - 1);

@@ -79,16 +79,8 @@ function paintHistogram(pen, at) {
   });
 }
 
-const redraw = oncePerFrame(() => {
-  if (!canvas.isConnected || canvas.clientHeight < TOP + BOTTOM) return;
-  const pen = prepare(canvas);
-  const at = scales();
-  if (state.view) {
-    const [left, right] = state.view.map((time) => Math.min(at.x(time), at.right));
-    box(pen, color("chosen"), left, TOP, Math.max(right - left, 2), at.bottom - TOP);
-  }
-  paintAxes(pen, at);
-  paintHistogram(pen, at);
+/** @param {CanvasRenderingContext2D} pen @param {ReturnType<scales>} at */
+function paintPoints(pen, at) {
   pen.fillStyle = pen.strokeStyle = color("accent");
   const median = points[points.length >> 1][1];
   points.forEach(([begin, ns, , , , wholeness], rank) => {
@@ -100,10 +92,35 @@ const redraw = oncePerFrame(() => {
     if (wholeness) pen.stroke();
     else pen.fill();
   });
+}
+
+/** All but the marks of the view and the call, which change far more often. */
+const backdrop = { canvas: el("canvas", ""), points, look: "" };
+
+/** @param {ReturnType<scales>} at */
+function updateBackdrop(at) {
+  const look = [state.theme, canvas.width, canvas.height].join();
+  if (backdrop.points === points && backdrop.look === look) return;
+  Object.assign(backdrop, { points, look });
+  const pen = prepare(backdrop.canvas, canvas.clientHeight, canvas.clientWidth);
+  paintAxes(pen, at);
+  paintHistogram(pen, at);
+  paintPoints(pen, at);
   // For those who cannot see the canvas, such as tests.
   canvas.dataset.slowest = [at.x(points[0][0]), at.y(points[0][1])].map(Math.round).join();
+}
+
+const redraw = oncePerFrame(() => {
+  if (!canvas.isConnected || !canvas.clientWidth || canvas.clientHeight < TOP + BOTTOM) return;
+  const pen = prepare(canvas);
+  const at = scales();
+  if (state.view) {
+    const [left, right] = state.view.map((time) => Math.min(at.x(time), at.right));
+    box(pen, color("chosen"), left, TOP, Math.max(right - left, 2), at.bottom - TOP);
+  }
+  updateBackdrop(at);
+  pen.drawImage(backdrop.canvas, 0, 0, canvas.clientWidth, canvas.clientHeight);
   if (!state.call) return;
-  pen.globalAlpha = 1;
   pen.strokeStyle = color("lit");
   pen.lineWidth = 2;
   pen.beginPath();

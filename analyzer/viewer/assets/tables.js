@@ -1,5 +1,5 @@
 // The tables under the timeline.
-import { byId, fill, message, showTabs } from "./dom.js";
+import { byId, fill, message, sentence, showTabs } from "./dom.js";
 import { numberColumn, stateColumns, sumColumns, timeColumn } from "./figures.js";
 import { baseName, count, counted } from "./format.js";
 import { Grid } from "./grid.js";
@@ -59,7 +59,7 @@ function functionTable(tables) {
     );
   if (summary().functions.length)
     return message("No function here fits the search and the selection.");
-  return message(summary().notes.at(-1) ?? "");
+  return message(sentence(summary().notes.at(-1)));
 }
 
 /** @param {Branch} branch */
@@ -196,5 +196,8 @@ function show() {
 }
 
 export function startTables() {
+  watch(["trace"], () => {
+    if (state.table === "functions" && !summary().functions.length) update({ table: "threads" });
+  });
   watch(["summary", "tab", "table", "range", "tid", "search", "fn"], show);
 }

@@ -109,8 +109,9 @@ function follow() {
   lastAsked = JSON.stringify(query);
   panel.hidden = !query;
   update({ why: null });
-  if (query) show(message("Following the waits…"));
-  ask(query);
+  const estimate = "This stretch is estimated from samples. Only a recorded call can be explained.";
+  if (query) show(message(row?.estimated ? estimate : "Following the waits…"));
+  ask(row?.estimated ? null : query);
 }
 
 export function startWhy() {
