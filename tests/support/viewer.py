@@ -46,7 +46,10 @@ class Viewer:
         return json.loads(text)
 
     def wait_until_ready(self, timeout: float = processes.TIMEOUT_S) -> None:
-        processes.wait_until(lambda: self.get("status")["phase"] == "ready", "the index", timeout)
+        def is_ready() -> bool:
+            return bool(self.get("status")["phase"] == "ready")
+
+        processes.wait_until(is_ready, "the index", timeout)
 
     def stop(self) -> processes.Result:
         self.process.send_signal(signal.SIGINT)
