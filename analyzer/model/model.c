@@ -139,7 +139,8 @@ static void end_range(struct qp_model *model, uint64_t end_ns, bool at_trace_end
 	for (int32_t cpu = 0; cpu < (int32_t)model->cpus->len; cpu++)
 		qp_cpus_vacate(model, cpu, end_ns);
 	QP_FOR_EACH(struct qp_task, task, model->tasks) {
-		bool is_there = task->thread.scheduled || (!at_trace_end && !task->said_end);
+		bool goes_on = !task->said_end && (task->thread.watched || !at_trace_end);
+		bool is_there = task->thread.scheduled || goes_on;
 		qp_task_end(model, task, is_there ? end_ns : task->last_step_ns);
 		task->thread.selected &= model->audience.listening;
 		qp_backlog_discard(task);

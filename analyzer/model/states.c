@@ -225,7 +225,10 @@ void qp_states_migrate(struct qp_model *model, const struct qp_record *record)
 void qp_states_observe(struct qp_model *model, const struct qp_record *record)
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);
-	if (!task || task->thread.state != QP_UNKNOWN || record->state >= QP_UNKNOWN ||
+	if (!task)
+		return;
+	task->thread.watched = true;
+	if (task->thread.state != QP_UNKNOWN || record->state >= QP_UNKNOWN ||
 	    model->facts.scheduler == QP_SCHEDULER_NONE)
 		return;
 	qp_task_set_state(model, task, off_cpu_state(model, record->state, record->time_ns),

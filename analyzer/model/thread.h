@@ -12,6 +12,7 @@ struct qp_thread {
 	bool has_calls;
 	bool sampled;
 	bool scheduled; /* the scheduler's records name it */
+	bool watched;   /* the recorder found it there, as at an attach */
 
 	uint64_t begin_ns, end_ns; /* end_ns is set once it has ended */
 	bool ended;
@@ -36,7 +37,8 @@ struct qp_thread {
 /* Whether reports list it. */
 static inline bool qp_thread_is_listed(const struct qp_thread *thread)
 {
-	return thread->selected && (thread->scheduled || thread->has_calls || thread->sampled);
+	return thread->selected &&
+	       (thread->scheduled || thread->watched || thread->has_calls || thread->sampled);
 }
 
 /* Its open calls or, with none, its latest sample. In an observer, right only for the threads that

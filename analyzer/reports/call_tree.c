@@ -98,6 +98,20 @@ static void merge(const struct qp_profile *profile, const GArray *entries, GHash
 	}
 }
 
+/* A function that is only in backtraces has no calls, so its total is that of its callees. */
+static void sum_up_backtraces(GHashTable *nodes)
+{
+	g_autoptr(GList) all = g_hash_table_get_keys(nodes);
+	for (const GList *item = all; item; item = item->next) {
+		const struct qp_tree_node *node = item->data;
+		if (qp_figures_are_estimated(node->row->figures))
+			continue;
+		for (struct qp_tree_node *up = node->parent;
+		     up && qp_figures_are_empty(up->row->figures); up = up->parent)
+			qp_times_add(&up->sums.total, &node->sums.total);
+	}
+}
+
 static int by_total(gconstpointer left, gconstpointer right, gpointer unused G_GNUC_UNUSED)
 {
 	uint64_t a = qp_times_wall(&(*(const struct qp_tree_node *const *)left)->sums.total);
@@ -120,6 +134,7 @@ GPtrArray *qp_call_tree_build(const struct qp_profile *profile, const GPtrArray 
 	g_autoptr(GPtrArray) tops = g_ptr_array_new();
 	QP_FOR_EACH(const struct qp_stack_sums, sums, stack_sums)
 		merge(profile, sums->entries, nodes, tops);
+	sum_up_backtraces(nodes);
 
 	/* A list of what is left to visit, since recursion may be deeper than our own stack. */
 	GPtrArray *ordered = g_ptr_array_new_with_free_func(destroy_node);

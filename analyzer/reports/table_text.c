@@ -75,10 +75,12 @@ static char *format_cell(const struct qp_column *column, const struct qp_cell *c
 
 static bool is_shown(const struct qp_table *table, unsigned column, size_t rows)
 {
-	bool shown = table->columns[column].layout != QP_IF_ANY;
+	bool shows_zeroes = table->columns[column].layout != QP_IF_ANY;
+	bool shown = shows_zeroes && !rows;
 	for (size_t row = 0; row < rows && !shown; row++) {
 		const struct qp_cell *cell = qp_table_cell(table, row, column);
-		shown = cell->number || (cell->text && *cell->text);
+		shown = (shows_zeroes && !cell->blank) || cell->number ||
+			(cell->text && *cell->text);
 	}
 	return shown && table->columns[column].title;
 }

@@ -72,6 +72,14 @@ def test_attach_and_detach(qprof, linked, variables):
         assert sleeper["blocked_ns"] > 600e6 and sleeper["running_ns"] < 10e6
 
 
+@pytest.mark.parametrize("source", ["self", "none"])
+def test_a_thread_that_sleeps_throughout_is_listed_with_any_source(qprof, linked, source):
+    service = qprof.spawn(linked)
+    qprof.run("attach", service_pid(service), "--scheduler", source, "--duration", "200ms")
+    sleeper = qprof.report().thread("sleeper")
+    assert sleeper["wall_ns"] > 100e6 and sleeper["running_ns"] == 0
+
+
 def test_a_call_that_is_open_at_the_attach_is_incomplete(qprof, linked):
     service = qprof.spawn(linked)
     recording = Controlled(qprof, "attach", service_pid(service))
