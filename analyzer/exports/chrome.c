@@ -68,10 +68,33 @@ static void close_slice(const struct chrome *chrome, const struct qp_slice *slic
 	fputs(slice->detail_count ? "}}" : "}", chrome->out);
 }
 
+/*
+ * A viewer adds `ts` and `dur` as doubles. If that misses the end by its last bit, the slice
+ * overlaps the next one or outlasts its caller, so `dur` then takes the digits that make the sum
+ * come out. Some viewers shift times first, so slices that always abut end a tenth of a nanosecond
+ * early.
+ */
+static void write_duration(const struct chrome *chrome, const struct qp_slice *slice)
+{
+	double begin = (double)(int64_t)(slice->begin_ns - chrome->origin_ns) / QP_US;
+	double end = (double)(int64_t)(slice->end_ns - chrome->origin_ns) / QP_US;
+	char number[G_ASCII_DTOSTR_BUF_SIZE];
+	uint64_t ns = slice->end_ns - slice->begin_ns;
+	if (ns && (slice->track->kind == QP_TRACK_STATES || slice->track->kind == QP_TRACK_CPU)) {
+		write_time(chrome, "dur", ns - 1, 0);
+		fputc('9', chrome->out);
+	} else if (begin + (double)ns / QP_US == end) {
+		write_time(chrome, "dur", ns, 0);
+	} else {
+		fprintf(chrome->out, ",\"dur\":%s",
+			g_ascii_dtostr(number, sizeof(number), end - begin));
+	}
+}
+
 static void write_slice(void *chrome, const struct qp_slice *slice)
 {
 	open_slice(chrome, 'X', slice);
-	write_time(chrome, "dur", slice->end_ns, slice->begin_ns);
+	write_duration(chrome, slice);
 	close_slice(chrome, slice);
 }
 

@@ -121,8 +121,8 @@ static struct qp_track *add_track(struct qp_track_host *host, enum qp_track_kind
 	*track = (struct qp_track){ kind, tracks->all->len + 1, .host = host, .thread = thread,
 				    .subject = subject };
 	place(track);
-	track->tid = kind == QP_TRACK_CALLS ? shown_id(host, thread->pid_ns, thread->tid)
-					    : ++tracks->last_made_up_id;
+	track->tid = thread && kind == QP_TRACK_CALLS ? shown_id(host, thread->pid_ns, thread->tid)
+						      : ++tracks->last_made_up_id;
 	g_ptr_array_add(tracks->all, track);
 	return track;
 }

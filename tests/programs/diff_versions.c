@@ -1,6 +1,9 @@
 /* Two versions of a program, by -DVERSION=1 and 2. It is linked with diff_neighbour.c. */
 #include <unistd.h>
 
+#ifndef VERSION
+#define VERSION 1
+#endif
 #define TRACED static __attribute__((noinline, noclone))
 
 void neighbour(void);

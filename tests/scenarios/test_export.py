@@ -3,7 +3,6 @@ import ast
 import json
 import re
 from collections import Counter, defaultdict
-from decimal import Decimal
 
 import pytest
 from support import FIXTURES, build_program, need_tool
@@ -34,12 +33,16 @@ def export(qprof, name, *arguments):
 def read_chrome(path):
     def refuse(constant):
         raise ValueError(constant)
-    return json.loads(path.read_text(), parse_float=Decimal, parse_constant=refuse)["traceEvents"]
+    return json.loads(path.read_text(), parse_constant=refuse)["traceEvents"]
+
+
+def in_ns(microseconds):
+    return round(microseconds * 1000)
 
 
 def chrome_calls(events):
     """(track, name, begin, end) of each call, in nanoseconds."""
-    return [((e["pid"], e["tid"]), e["name"], int(e["ts"] * 1000), int((e["ts"] + e["dur"]) * 1000))
+    return [((e["pid"], e["tid"]), e["name"], in_ns(e["ts"]), in_ns(e["ts"] + e["dur"]))
             for e in events if e["ph"] == "X" and e["cat"] in ("function", "block")]
 
 
@@ -134,7 +137,7 @@ def test_calls_with_a_missing_end_still_nest(qprof, guest, name):
 def test_jumps_fibers_marks_and_odd_names(qprof):
     trace = record_shapes(qprof)
     counts = Counter(name for name, _ in both_timelines(qprof, trace))
-    assert (counts["quick"], counts["jump"], counts["in_fiber"], counts[ODD_BLOCK]) == (102, 1, 1, 1)
+    assert [counts[name] for name in ("quick", "jump", "in_fiber", ODD_BLOCK)] == [102, 1, 1, 1]
     events = {event["name"]: event for event in read_chrome(qprof.folder / "exported.chrome")}
     assert events["jump"]["args"]["incomplete"] == 1
     assert events["slow"]["args"]["blocked_ns"] == \
@@ -212,10 +215,16 @@ def test_chrome_has_states_cpus_and_wakeups(qprof, guest):
     logger = qprof.report(*guest("inversion")).thread("logger")
     tracks = {e["args"]["name"]: e["tid"] for e in events if e["name"] == "thread_name"}
     states = [e for e in events if e["tid"] == tracks[f"logger ({logger['tid']}) states"]]
-    assert sum(e["dur"] for e in states if e["name"] == "ready") * 1000 == logger["ready_ns"]
+    assert sum(in_ns(e["dur"]) for e in states if e["name"] == "ready") == logger["ready_ns"]
     assert {"s", "f"} <= {e["ph"] for e in states}
-    assert sum(e["dur"] for e in events if e["name"] == f"logger ({logger['tid']})") * 1000 \
+    assert sum(in_ns(e["dur"]) for e in events if e["name"] == f"logger ({logger['tid']})") \
         == logger["running_ns"]
+
+
+def test_chrome_slices_nest_when_added_as_doubles(qprof, guest):
+    events = read_chrome(export(qprof, "chrome", *guest("inversion")))
+    check_nested([(e["tid"], e["name"], e["ts"], e["ts"] + e["dur"])
+                  for e in events if e["ph"] == "X"])
 
 
 def test_equal_ids_of_two_recordings_stay_apart(qprof, guest, guest_traces):

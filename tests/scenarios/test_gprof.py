@@ -137,7 +137,8 @@ def test_a_file_of_the_first_version(qprof, guest_traces):
 def test_any_trace_exports_as_gmon(qprof, weight):
     program = build_program("scenarios.c", link=True)
     qprof.execute(program, "states", env={"QPROF_FILE": "trace"})
-    qprof.run("export", "trace", "--format", "gmon", "-o", "out", *["--weight", weight] * bool(weight))
+    options = ["--weight", weight] if weight else []
+    qprof.run("export", "trace", "--format", "gmon", "-o", "out", *options)
     flat, back = gprof(qprof, program, "out"), qprof.report("out")
     for row in qprof.report("trace")["functions"]:
         ns = row["self"][f"{weight or 'running'}_ns"]
@@ -166,7 +167,7 @@ def test_attach_has_the_figures_since_the_start(qprof, flag):
         ask(service, 20)
         assert "instrument" not in recording.finish("stop").stderr
         report = qprof.report()
-        assert (report.function("leaf")["calls"], report.function("early")["calls"]) == (expected, 1)
+        assert [report.function(name)["calls"] for name in ("leaf", "early")] == [expected, 1]
         assert 60 * MS < report.function("spin")["self"]["running_ns"] < 150 * MS
         ask(service, 300)
     assert "early" not in qprof.report("--begin", "1us").names
