@@ -56,9 +56,10 @@ static const char *required(const struct visit *visit, const char *key, GError *
 static char *get_status(const struct visit *visit, GError **error G_GNUC_UNUSED)
 {
 	const struct qp_site *site = visit->site;
+	/* First, so that the phase is never older than a capture that has finished. */
+	json_t *capture = qp_studio_status(site->studio, false);
 	json_t *status = qp_shown_status(site->shown);
-	json_object_update_new(status, json_pack("{so so so}", "capture",
-						 qp_studio_status(site->studio, false), "old_trace",
+	json_object_update_new(status, json_pack("{so so so}", "capture", capture, "old_trace",
 						 qp_json_text(site->old_trace), "target",
 						 qp_json_text(site->target)));
 	return qp_answer_text(status);

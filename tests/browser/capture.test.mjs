@@ -115,7 +115,7 @@ test("a program that was not rebuilt is sampled, down to its source lines", asyn
   await cell(page, "#table", "≈ burn").click();
   await page.getByRole("tab", { name: "Source lines" }).click();
   const lines = await rowsOf(page, "#detail");
-  assert.match(lines[0].Line, /^scenarios\\.c:\\d+/);
+  assert.match(lines[0].Line, /^scenarios\.c:\d+/);
   assert.ok(Number(lines[0].Samples) > 0);
 });
 

@@ -225,6 +225,28 @@ def test_with_no_room_for_the_index_the_first_picture_stays(qprof, scenarios):
     viewer.stop()
 
 
+def test_each_fiber_has_rows_of_its_own(qprof):
+    program = build_program("awkward_stacks.c", link=True)
+    viewer = Viewer(qprof, record_to_file(qprof, program, "two_fibers"))
+    functions = viewer.get("summary")["functions"]
+    rows = {lane["row"]: {functions[item[2]]["name"] for item in lane["items"]}
+            for lane in lanes_of(viewer, "calls", width=8000)}
+    for name in ("ping", "pong"):
+        (top,) = [row for row, names in rows.items() if names == {name}]
+        assert (rows[top + 1], rows[top + 2]) == ({f"{name}_step"}, {"pass"})
+    viewer.stop()
+
+
+def test_deep_recursion_is_cut_with_a_warning(qprof):
+    program = build_program("awkward_stacks.c", link=True)
+    viewer = Viewer(qprof, record_to_file(qprof, program, "deep", 100_000))
+    assert "1024 rows" in " ".join(viewer.get("summary")["warnings"])
+    assert len(lanes_of(viewer, "calls")) == 1024
+    tree = viewer.get("tree")
+    assert len(tree["tree"]) <= 20_000 and tree["tree_left_out"] > 80_000
+    viewer.stop()
+
+
 def test_marks_and_counters(qprof):
     viewer = Viewer(qprof, record_to_file(qprof, build_program("viewed.c", link=True), 12))
     names = viewer.get("summary")["names"]
@@ -280,7 +302,7 @@ def test_command_line_errors(qprof, spike, viewer):
     port = viewer.host.split(":")[1]
     assert "--port" in qprof.run("view", *spike, "--port", port, status=1).stderr
     assert "absent" in qprof.run("view", *spike, "--html", "absent/x.html", status=1).stderr
-    assert "space" in qprof.run("view", *spike, "--html", "/dev/full", status=1).stderr
+    assert "room" in qprof.run("view", *spike, "--html", "/dev/full", status=1).stderr
     qprof.run("view", "--port", 70000, status=2)
     qprof.run("view", "--html", "x.html", "--compare", "old", status=2)
 

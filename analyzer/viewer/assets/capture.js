@@ -50,7 +50,7 @@ async function send(route, body) {
   try {
     ({ capture } = await post(`capture/${route}`, body()));
     complaint = "";
-    if (state.status) update({ status: { ...state.status, capture } });
+    if (state.status && isGoing(capture)) update({ status: { ...state.status, capture } });
     show();
   } catch (error) {
     complain(error);
@@ -88,7 +88,8 @@ function describe(now) {
 function showStatus() {
   const facts = capture ? describe(capture) : ["Choose a process or a program, then Capture."];
   const problems = [complaint, capture?.problem, ...(capture?.figures?.warnings ?? [])];
-  const key = JSON.stringify([capture?.state, facts, problems]);
+  const isShown = state.status?.capture?.state === "finished" && state.status.phase !== "reading";
+  const key = JSON.stringify([capture?.state, facts, problems, isShown]);
   if (key === shownStatus) return;
   shownStatus = key;
   byId("capture-status").className = capture?.state ?? "";
@@ -97,7 +98,7 @@ function showStatus() {
     el("strong", "", capital(capture?.state ?? "idle")),
     el("span", "", facts.filter(Boolean).join(" · ")),
     ...problems.map((problem) => problem && el("span", "bad", sentence(problem))),
-    capture?.state === "finished" && openButton,
+    isShown && openButton,
     capture?.state === "finished" && !capture.saved && saveButton,
   );
 }

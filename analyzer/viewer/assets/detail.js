@@ -24,6 +24,10 @@ function arcTable(row, ofCallers) {
     const [own, other] = ofCallers ? [callee, caller] : [caller, callee];
     return own?.key === row.key ? [{ ...arc, other }] : [];
   });
+  if (!rows.length && tree.arcs_left_out)
+    return message(
+      "Only the longest pairs of caller and callee are kept. Drag a range to see more.",
+    );
   if (!rows.length)
     return message(ofCallers ? "It is not called here." : "It calls nothing that was recorded.");
   const title = ofCallers ? "Called by" : "Calls to";

@@ -110,9 +110,9 @@ export class Grid {
     const named = this.#columns.find((column) => !column.width);
     const longest = greatest(
       this.#shown.slice(0, 50),
-      (row) => 7 * String(named?.value(row)).length + (place ? 16 + indent(place(row).level) : 0),
+      (row) => 8 * String(named?.value(row)).length + (place ? 16 + indent(place(row).level) : 0),
     );
-    const rest = clamp(longest + 20, 120, place ? 420 : 240);
+    const rest = clamp(longest + 20, 130, place ? 420 : 240);
     const width = this.#columns.reduce((sum, column) => sum + (column.width ?? rest), 0);
     this.#table.style.minWidth = `${width}px`;
   }

@@ -170,6 +170,7 @@ export function plotFunction(row) {
   const key = JSON.stringify([state.trace, summary().skipped_under_ns, query]);
   if (key === lastAsked) return redraw();
   lastAsked = key;
+  delete canvas.dataset.slowest;
   fill(plotPane, message("Finding the calls…"));
   ask(query);
 }

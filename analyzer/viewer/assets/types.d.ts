@@ -71,6 +71,7 @@ interface TreeNode extends Sums {
 interface Tree extends Tables {
   tree: TreeNode[];
   tree_left_out: number;
+  arcs_left_out: number;
   arcs: (Sums & { function: number; caller: number | null })[];
 }
 
