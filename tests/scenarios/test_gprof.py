@@ -148,6 +148,13 @@ def test_any_trace_exports_as_gmon(qprof, weight):
                                     "--module", "other", status=1).stderr
 
 
+def test_counts_of_the_first_version_in_a_trace(qprof):
+    qprof.execute("tar", "xf", FIXTURES / "counts-and-timer-format-1.tar.xz")
+    report = qprof.report("since-start")
+    assert calls_in(report) == {"main": 1, "early": 1, "spin": 1, "leaves": 1, "leaf": 1000}
+    assert report.function("spin")["self"]["running_ns"] == 97 * MS
+
+
 def serve(qprof, flag):
     service = qprof.spawn(counted(flag), "serve", env={"QCONN_PROFILER": "/dev/profiler"})
     assert service.stdout.readline() == "done\n"

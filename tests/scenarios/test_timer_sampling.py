@@ -1,6 +1,6 @@
 """--sample where perf is forbidden: a CPU timer in the preloaded library."""
 import pytest
-from support import build_program, isolation, parse_witness
+from support import FIXTURES, build_program, isolation, parse_witness
 from support.perf import stacks, unmodified
 
 MS = 10**6
@@ -52,6 +52,13 @@ def test_instrumented_calls_stay_exact(qprof, scenarios):
     assert report.function("nap")["calls"] == 20 and report.function("compute")["samples"] > 10
     assert report.function("compute")["total"]["running_ns"] == pytest.approx(
         parse_witness(done.stdout)["compute"]["running_ns"], rel=0.05)
+
+
+def test_a_recording_of_the_first_version(qprof):
+    qprof.execute("tar", "xf", FIXTURES / "counts-and-timer-format-1.tar.xz")
+    spin = qprof.report("timer-sampled").function("spin")
+    assert spin["samples"] == 25
+    assert spin["total"]["running_ns"] == pytest.approx(100 * MS, rel=0.05)
 
 
 def test_what_it_cannot_sample(qprof):

@@ -173,20 +173,27 @@ static void *start_timed(void *page)
 	return function(argument);
 }
 
+static __typeof__(pthread_create) *real_create;
+
+/* Early, since dlsym() takes the loader's lock and clears dlerror(). */
+__attribute__((constructor)) static void find_real_create(void)
+{
+	if (!QP_LOAD(real_create))
+		QP_STORE(real_create, dlsym(RTLD_NEXT, "pthread_create"));
+	if (!QP_LOAD(real_create))
+		QP_STORE(real_create, dlsym(RTLD_DEFAULT, "pthread_create"));
+}
+
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
 QP_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 			     void *(*function)(void *), void *argument)
 {
-	static __typeof__(pthread_create) *real;
-	if (!QP_LOAD(real))
-		QP_STORE(real, dlsym(RTLD_NEXT, "pthread_create"));
-	if (!QP_LOAD(real))
-		QP_STORE(real, dlsym(RTLD_DEFAULT, "pthread_create"));
+	find_real_create();
 	struct thread_start *start = QP_LOAD(is_running) ? qp_allocate(sizeof(*start)) : NULL;
 	if (!start)
-		return real(thread, attributes, function, argument);
+		return real_create(thread, attributes, function, argument);
 	*start = (struct thread_start){ function, argument };
-	int failure = real(thread, attributes, start_timed, start);
+	int failure = real_create(thread, attributes, start_timed, start);
 	if (failure)
 		qp_unmap(start, sizeof(*start));
 	claim_signal();
