@@ -56,7 +56,8 @@ static inline void commit(struct qp_thread *thread, uint8_t *at)
 	QP_STORE(*thread->used, (uint32_t)(at - thread->base));
 }
 
-static inline bool enter_quickly(struct qp_thread *thread, uintptr_t function, uintptr_t sp)
+__attribute__((always_inline)) static inline bool enter_quickly(struct qp_thread *thread,
+								uintptr_t function, uintptr_t sp)
 {
 	const struct qp_known *known = qp_slots_probe(thread, function);
 	struct qp_frame *top = thread->stack.top;
