@@ -122,7 +122,7 @@ static char *get_durations(const struct visit *visit, GError **error)
 	    !qp_request_number(visit->request, "function", &function, error))
 		return NULL;
 	return qp_answer_durations(visit->query.index, (guint)MIN(function, G_MAXINT),
-				   &visit->window);
+				   visit->query.tid, &visit->window);
 }
 
 static char *get_migrations(const struct visit *visit, GError **error)

@@ -179,6 +179,15 @@ def test_the_strips_add_up_at_any_zoom(viewer, width):
     assert count_items(lanes_of(viewer, "migrations", width=width)) == thread["migrations"]
 
 
+def test_the_plot_of_one_thread(viewer):
+    summary = viewer.get("summary")
+    frame = [row["name"] for row in summary["functions"]].index("frame")
+    (tid,) = [thread["tid"] for thread in summary["threads"] if thread["rows"]]
+    points = viewer.get("durations", function=frame, tid=tid)["points"]
+    assert sum(point[4] for point in points) == 200
+    assert viewer.get("durations", function=frame, tid=tid + 1)["points"] == []
+
+
 def test_a_call_with_no_entry_lies_above_its_callees(qprof, guest_traces):
     viewer = Viewer(qprof, guest_traces / "snapshot", "--sysroot", guest_traces / "sysroot")
     functions = viewer.get("summary")["functions"]

@@ -34,8 +34,8 @@ struct qp_picture {
 
 char *qp_answer_timeline(const struct qp_index *index, const struct qp_picture *picture);
 
-/* Each call's duration over time, thinned to the longest in each cell of a grid. */
-char *qp_answer_durations(const struct qp_index *index, guint function,
+/* Each call's duration over time, thinned to the longest in each cell of a grid. Tid 0 is any. */
+char *qp_answer_durations(const struct qp_index *index, guint function, int32_t tid,
 			  const struct qp_window *window);
 /* The least duration that at most `calls` calls reach, and how many do. */
 uint64_t qp_least_of_longest(const struct qp_index *index, uint64_t calls, uint64_t *reached);

@@ -33,6 +33,7 @@ struct grid {
 	uint64_t begin_ns;
 	double columns_per_ns;
 	guint function;
+	int32_t tid;
 	/* What is being scanned. */
 	const struct qp_group *group;
 	guint thread, row;
@@ -72,6 +73,8 @@ static void plot_host(struct grid *grid, const struct qp_host_index *host,
 	uint64_t subjects = subjects_of(host, grid->function);
 	for (guint number = 0; subjects && number < host->threads->len; number++) {
 		grid->group = host->threads->pdata[number];
+		if (grid->tid && grid->tid != grid->group->tid)
+			continue;
 		grid->thread = host->first_thread + number;
 		QP_FOR_EACH(const struct qp_lane, lane, grid->group->lanes) {
 			grid->row = lane->row;
@@ -88,13 +91,14 @@ static json_t *describe_cell(const struct qp_index *index, const struct cell *ce
 			 qp_json_count(cell->count), (int)cell->wholeness);
 }
 
-char *qp_answer_durations(const struct qp_index *index, guint function,
+char *qp_answer_durations(const struct qp_index *index, guint function, int32_t tid,
 			  const struct qp_window *window)
 {
 	g_autofree struct grid *grid = g_new0(struct grid, 1);
 	grid->begin_ns = window->begin_ns;
 	grid->columns_per_ns = COLUMNS / fmax((double)(window->end_ns - window->begin_ns), 1);
 	grid->function = function;
+	grid->tid = tid;
 	QP_FOR_EACH(const struct qp_host_index, host, index->hosts)
 		plot_host(grid, host, window);
 

@@ -4,6 +4,9 @@
 #include "analyzer/viewer/answers/answers.h"
 #include "common/loops.h"
 
+/* Of JavaScript. */
+#define LARGEST_EXACT_NUMBER (UINT64_C(1) << 53)
+
 static int append_text(const char *text, size_t size, void *string)
 {
 	g_string_append_len(string, text, (gssize)size);
@@ -82,6 +85,11 @@ static void add_remarks(json_t *summary, const struct qp_index *index,
 		g_ptr_array_add(warnings, g_strdup_printf("The timeline and the plots leave out "
 							  "calls below a thread's first %d rows.",
 							  QP_MAX_CALL_ROWS));
+	if (index->end_ns - index->first_ns > LARGEST_EXACT_NUMBER)
+		g_ptr_array_add(
+			warnings,
+			g_strdup("These traces span over 104 days, so the timeline rounds times "
+				 "and cannot explain calls. View them one at a time."));
 	if (!profile->rows->len)
 		g_ptr_array_add(notes, g_strdup(qp_profile_why_no_functions(profile)));
 	json_object_update_new(summary,
@@ -89,21 +97,35 @@ static void add_remarks(json_t *summary, const struct qp_index *index,
 					 qp_json_texts(warnings), "notes", qp_json_texts(notes)));
 }
 
+/* One at a time, as a function takes ten times more memory as an object than as text. */
+static char *write_with_functions(json_t *summary, const struct qp_profile *profile)
+{
+	char *text = NULL;
+	size_t size = 0;
+	struct qp_json_writer writer = qp_json_begin(open_memstream(&text, &size));
+	const char *key;
+	json_t *value;
+	json_object_foreach(summary, key, value) qp_json_write(&writer, key, json_incref(value));
+	qp_json_begin_list(&writer, "functions");
+	QP_FOR_EACH(const struct qp_row, row, profile->rows)
+		qp_json_write_element(&writer, qp_answer_function(row));
+	qp_json_end(&writer);
+	fclose(writer.out);
+	return text;
+}
+
 char *qp_answer_summary(const struct qp_index *index, const struct qp_profile *profile)
 {
 	g_autofree char *title = g_strjoinv(", ", index->paths);
-	json_t *functions = json_array();
-	QP_FOR_EACH(const struct qp_row, row, profile->rows)
-		json_array_append_new(functions, qp_answer_function(row));
-	json_t *summary = json_pack(
-		"{so ss so so so so so so so}", "title", qp_json_text(title), "scheduler",
-		qp_scheduler_name(profile->scheduler), "origin",
-		json_sprintf("%" PRIu64, index->first_ns), "begin_ns",
-		qp_json_count(qp_index_relative(index, index->begin_ns)), "end_ns",
-		qp_json_count(qp_index_relative(index, index->end_ns)), "skipped_under_ns",
-		qp_json_count(index->skipped_under_ns), "names", qp_json_texts(index->names),
-		"functions", functions, "modules", qp_answer_modules(profile));
+	json_auto_t *summary =
+		json_pack("{so ss so so so so so so}", "title", qp_json_text(title), "scheduler",
+			  qp_scheduler_name(profile->scheduler), "origin",
+			  json_sprintf("%" PRIu64, index->first_ns), "begin_ns",
+			  qp_json_count(qp_index_relative(index, index->begin_ns)), "end_ns",
+			  qp_json_count(qp_index_relative(index, index->end_ns)),
+			  "skipped_under_ns", qp_json_count(index->skipped_under_ns), "names",
+			  qp_json_texts(index->names), "modules", qp_answer_modules(profile));
 	add_hosts(summary, index, profile);
 	add_remarks(summary, index, profile);
-	return qp_answer_text(summary);
+	return write_with_functions(summary, profile);
 }

@@ -27,7 +27,7 @@ export function functionColor(n) {
   const shade = n % SHADES;
   if (!colors.has(shade)) {
     // These steps take neighbouring numbers far apart.
-    const hue = (state.summary?.scheduler === "none" ? 250 : 140) + 45 * ((shade * 0.618) % 1);
+    const hue = (state.summary?.scheduler === "none" ? 315 : 140) + 45 * ((shade * 0.618) % 1);
     const lightness = (state.theme === "dark" ? 22 : 70) + 11 * ((shade * 0.29) % 1);
     colors.set(shade, `hsl(${hue} 48% ${lightness}%)`);
   }

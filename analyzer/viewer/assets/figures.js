@@ -87,7 +87,7 @@ export function statistics(row) {
   return [
     row.estimated ? `estimated from ${counted(row.samples, "sample")}` : counted(row.calls, "call"),
     row.incomplete && `${count(row.incomplete)} incomplete`,
-    ...Object.entries(row.calls > 1 ? durations : {}).map(
+    ...Object.entries(row.calls > 1 && row.max_ns ? durations : {}).map(
       ([name, ns]) => `${name} ${duration(ns)}`,
     ),
   ]

@@ -72,6 +72,8 @@ function showTrace() {
   document.title = `${title} – qprof`;
   byId("title").textContent = title;
   byId("heading").textContent = heading;
+  // A gmon file has figures, but no events.
+  byId("timeline-view").classList.toggle("timeless", !state.summary?.end_ns);
   const remarks = [...warnings, ...notes].map((note) => el("p", "", note));
   fill(byId("notes"), remarks.length > 0 && el("h2", "", "About this trace"), ...remarks);
 }

@@ -3,7 +3,7 @@ import { canvasById, drag, greatest } from "./dom.js";
 import { box, color, oncePerFrame, paintCover, prepare, stateCover } from "./drawing.js";
 import { orderThreads } from "./layout.js";
 import { asker } from "./source.js";
-import { fitted, state, update, viewSpan, watch, wholeSpan } from "./state.js";
+import { fitted, state, summary, update, viewSpan, watch, wholeSpan } from "./state.js";
 
 const MAX_THREADS = 64;
 const canvas = canvasById("overview");
@@ -91,7 +91,9 @@ function press(down) {
 
 export function startOverview() {
   watch(["summary"], () => {
-    const threads = orderThreads().main.slice(0, MAX_THREADS);
+    const threads = orderThreads()
+      .main.sort((a, b) => summary().threads[b].running_ns - summary().threads[a].running_ns)
+      .slice(0, MAX_THREADS);
     ask({ threads: threads.map((number) => `${number}:0:0`).join() });
   });
   watch(["view", "theme"], redraw);

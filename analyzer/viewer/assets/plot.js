@@ -148,10 +148,8 @@ function goTo(point) {
 
 /** @param {{points: Point[]}} answer */
 function show(answer) {
-  const { threads, skipped_under_ns: skipped } = summary();
-  points = answer.points
-    .filter((point) => !state.tid || threads[point[2]].tid === state.tid)
-    .sort((a, b) => b[1] - a[1]);
+  const { skipped_under_ns: skipped } = summary();
+  points = answer.points.sort((a, b) => b[1] - a[1]);
   const note = skipped ? `So far, not all calls under ${duration(skipped)}.` : "";
   if (!points.length) return fill(plotPane, message(`No single call of it is here. ${note}`));
   const slowest = points.slice(0, 3).map((point) => button(duration(point[1]), () => goTo(point)));

@@ -56,6 +56,8 @@ static void finish_host(struct qp_host_index *host, const struct qp_profile *pro
 	host->first_thread = index->threads->len;
 	gather_groups(host, host->threads, qp_model_threads(host->model)->len, index->threads);
 	gather_groups(host, host->cpus, qp_model_facts(host->model)->cpu_count, index->cpus);
+	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(host->model))
+		qp_host_group(host, host->threads, thread->index)->tid = thread->tid;
 	QP_FOR_EACH(struct qp_function, function,
 		    qp_functions_all(qp_model_functions(host->model))) {
 		const struct qp_row *row = qp_profile_row_of(profile, function);

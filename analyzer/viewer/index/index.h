@@ -33,6 +33,7 @@ struct qp_group {
 	const struct qp_host_index *host;
 	GPtrArray *lanes;
 	uint32_t call_rows;
+	int32_t tid; /* of a thread */
 	/* To find a lane while the index is built. */
 	struct qp_lane *by_kind[QP_LANE_KINDS];
 	GPtrArray *flames;
