@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	qp_model_use_scheduler(model, QP_SCHEDULER_PERF);
 	/* The same bytes are each kind of batch, so that one thread can be in all of them. */
 	for (int kind = 0; kind < 3; kind++) {
-		struct qp_perf_batch batch = { .model = model, .emitted_ns = UINT64_C(1) << 60,
+		struct qp_perf_batch batch = { .model = model,
+					       .emitted_ns = UINT64_C(1) << 60,
 					       .reader = { bytes, bytes + size } };
 		if (kind == 0)
 			qp_perf_read_scheduler(&batch);
