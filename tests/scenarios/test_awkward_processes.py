@@ -110,7 +110,8 @@ def test_another_library_at_the_same_address(qprof, route):
     report = qprof.report(recording)
     assert calls_of(report, "first") == calls_of(report, "other") == (6, 0)
     constructors = [row for row in report["functions"] if row["name"] == "on_load"]
-    assert {(Path(row["module"]), row["calls"]) for row in constructors} == {(first, 3), (second, 3)}
+    counts = {(Path(row["module"]), row["calls"]) for row in constructors}
+    assert counts == {(first, 3), (second, 3)}
 
 
 def test_calls_before_the_librarys_own_constructor(qprof):

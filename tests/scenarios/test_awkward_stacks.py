@@ -35,7 +35,8 @@ def test_jumps_that_bypass_libc_leave_the_stack_bounded(qprof):
 @pytest.mark.parametrize("route", ["packed", "per-event"])
 def test_duktape_throwing(qprof, route):
     throws = 2000 if route == "packed" else 100
-    script = f"var n = 0; for (var i = 0; i < {throws}; i++) try {{ throw i; }} catch (e) {{ n++; }} n"
+    script = (f"var n = 0; for (var i = 0; i < {throws}; i++) "
+              "try { throw i; } catch (e) { n++; } n")
     recording = record_through(qprof, route, build_duktape(counted=True), script)
     assert recording.stdout.splitlines()[0] == f"result {throws}"
     report = qprof.report("--tree", recording)

@@ -139,7 +139,8 @@ def test_an_unsafe_counter_is_avoided_or_warned_of(qprof, linked):
     isolation.need_namespaces()
     hidden = ("unshare", "--mount", "sh", "-c",
               'mount -t tmpfs none /sys/devices/system/clocksource && exec "$@"', "-")
-    assert "real-time" in qprof.report(record_through(qprof, "file", *hidden, linked, "hop"))["clock"]
+    recording = record_through(qprof, "file", *hidden, linked, "hop")
+    assert "real-time" in qprof.report(recording)["clock"]
     recording = record_through(qprof, "file", *hidden, linked, "hop", env={"QPROF_METHOD": 1})
     assert recording.stderr.count("changed CPU") == 1
     assert "changed CPU" in " ".join(qprof.report(recording)["warnings"])
@@ -149,7 +150,7 @@ def test_a_file_carries_the_self_source(qprof, linked):
     need_cpus(2)
     report = qprof.report(record_through(qprof, "file", linked, "hop"))
     assert report["scheduler"] == "self"
-    assert (report.function("hop_to")["migrations"], report.function("stay")["migrations"]) == (20, 0)
+    assert [report.function(name)["migrations"] for name in ("hop_to", "stay")] == [20, 0]
 
 
 @every_route
@@ -169,7 +170,8 @@ def test_patterns_and_depth(qprof, route, variables, expected):
 
 
 def test_blocks_by_pattern(qprof, annotated):
-    trace = record_through(qprof, "file", annotated, env={"QPROF_EXCLUDE": "block:phase*,all"}).trace
+    excluded = {"QPROF_EXCLUDE": "block:phase*,all"}
+    trace = record_through(qprof, "file", annotated, env=excluded).trace
     assert call_paths(qprof, trace) == {"step": (6, 0), "step/nap": (6, 0)}
 
 
