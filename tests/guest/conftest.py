@@ -12,22 +12,31 @@ import os
 import platform
 import shlex
 import shutil
+import signal
+import subprocess
+import time
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from support import ROOT, build_program, need, need_tool, run
+from support import ROOT, build_program, need, need_tool
 
-JOB_LIMIT_S = 400
+JOB_LIMIT_S = 240
+BOOTS = 3
+SILENCE_S = 45
 DRIVER = f"""
+(while :; do echo >>"$OUT"/heartbeat; sleep 3; done) &
 for job in "$OUT"/*/; do
+    [ ! -e "$job/status" ] || continue
     work=/tmp/job-$(basename "$job")
     cp -r "$job" "$work" && chmod 1777 "$work" && cd "$work"
     timeout -k 10 {JOB_LIMIT_S} bash -e ./script >stdout 2>stderr </dev/null
     echo $? >status
     find . ! -type s -print0 | cpio -0 -pdu --quiet --no-preserve-owner "$job"
 done
+kill $!
 """
 
 
@@ -47,6 +56,25 @@ def prepare(folder, mark):
     return Job(folder)
 
 
+def boot(out, command, limit_s):
+    """Ends a guest that falls silent, rather than wait for the limit of all its scripts."""
+    heartbeat = out / "heartbeat"
+    heartbeat.write_text("")
+    environment = {**os.environ, "LIMIT_S": str(limit_s), "CPUS": "2"}
+    with subprocess.Popen([ROOT / "tests/guest/run-in-guest", out, command], env=environment,
+                          stdin=subprocess.DEVNULL, start_new_session=True) as guest:
+        try:
+            while guest.poll() is None:
+                status = heartbeat.stat()
+                if time.time() - status.st_mtime > SILENCE_S * (1 if status.st_size else 4):
+                    warnings.warn("the guest froze, and was booted again", stacklevel=1)
+                    break
+                time.sleep(1)
+        finally:
+            if guest.poll() is None:
+                os.killpg(guest.pid, signal.SIGTERM)
+
+
 @pytest.fixture(scope="session")
 def guest_jobs(request, tmp_path_factory, public_prefix):
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "qprof-guest"
@@ -62,8 +90,9 @@ def guest_jobs(request, tmp_path_factory, public_prefix):
             jobs[mark.args[0]] = prepare(out / f"{len(jobs):02}", mark)
     limit = JOB_LIMIT_S * (len(jobs) + 1)
     exports = f"export PREFIX={shlex.quote(str(public_prefix))}; PATH=$PREFIX/bin:$PATH"
-    run(ROOT / "tests/guest/run-in-guest", out, exports + DRIVER,
-        env={"LIMIT_S": limit}, timeout=limit + 30)
+    for _ in range(BOOTS):
+        if not all((job.folder / "status").exists() for job in jobs.values()):
+            boot(out, exports + DRIVER, limit)
     return jobs
 
 
