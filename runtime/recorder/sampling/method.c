@@ -2,7 +2,7 @@
 #include "runtime/recorder/recording/journal.h"
 #include "runtime/recorder/sampling/timer_sampler.h"
 
-#define DEFAULT_HZ 797 /* a prime, so that it keeps in step with no program's period */
+#define DEFAULT_HZ 397 /* a prime, so that it keeps in step with no program's period */
 #define MAX_HZ 20000
 #define DEFAULT_STACK_KIB 16
 #define MAX_STACK_KIB 63 /* a perf record's size has 16 bits */
@@ -40,7 +40,7 @@ static gboolean parse_stack(const char *option, const char *text, G_GNUC_UNUSED 
 
 static const GOptionEntry options[] = {
 	{ "sample", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, parse_rate,
-	  "Sample stacks, running and waiting, with no rebuild (default: 797 Hz)", "HZ" },
+	  "Sample stacks, running and waiting, with no rebuild (default: 397 Hz)", "HZ" },
 	{ "sample-stack", 0, 0, G_OPTION_ARG_CALLBACK, parse_stack,
 	  "How much of the stack a sample copies (default: 16)", "KIB" },
 	{ 0 },

@@ -21,8 +21,9 @@ def idle_hook(bench: Bench) -> Row:
     return versus("idle hooks: time a call", ns["qprof"], "glibc's", ns["glibc"], "ns", 1.5)
 
 
-def first_record_ms(bench: Bench) -> float:
+def first_record_ms(bench: Bench, pause_s: float) -> float:
     """The program lists when it made each call; the recording holds the last so many."""
+    time.sleep(pause_s)
     ticker = bench.qprof.spawn(build_program(PROGRAMS / "ticker.c", link=True))
     assert ticker.stdout and ticker.stdout.readline() == "ready\n"
     output = bench.fresh("qprof.data")
@@ -35,5 +36,7 @@ def first_record_ms(bench: Bench) -> float:
 
 def measure(bench: Bench) -> Iterator[Row]:
     yield idle_hook(bench)
-    median = statistics.median(first_record_ms(bench) for _ in range(bench.size(5, 1)))
-    yield within("attach to first record, with its own daemon", median, "ms", 100)
+    # For a second after a recording, the kernel is still closing its perf events.
+    for when, pause_s in (("with its own daemon", 2), ("straight after another", 0)):
+        times = [first_record_ms(bench, pause_s) for _ in range(bench.size(5, 1))]
+        yield within(f"attach to first record, {when}", statistics.median(times), "ms", 100)
