@@ -1,6 +1,7 @@
 """The fixtures of the scenario tests. docs/development.md shows how to use them."""
 import os
 import shutil
+import signal
 import tarfile
 import tempfile
 from contextlib import closing
@@ -24,6 +25,10 @@ def pytest_configure(config):
     home = tempfile.TemporaryDirectory(prefix="qprof-test-")
     config.add_cleanup(home.cleanup)
     isolation.enter(Path(home.name))
+    # A shell starts a background job with these ignored, and the programs would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
     os.environ.update(G_SLICE="always-malloc", G_DEBUG="fatal-criticals")
     os.environ.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
     os.environ["PATH"] += ":/usr/sbin:/sbin"
