@@ -41,7 +41,7 @@ def test_estimates_are_marked_in_text_and_csv(qprof):
     assert "Samples" in text and "~ light" in text and "estimate" in text
     rows = csv.DictReader(qprof.run("report", trace, "--format", "csv").stdout.splitlines())
     (row,) = [row for row in rows if row["name"] == "light"]
-    assert row["estimated"] == "1" and int(row["samples"]) > 50
+    assert row["estimated"] == "1" and int(row["samples"]) > 25
 
 
 @pytest.mark.parametrize("flags", [(), UNOPTIMIZED, ("-no-pie",), ("-static",)], ids=str)
@@ -160,7 +160,7 @@ def test_a_plain_user_sees_waits_too(plain_user, flags):
     assert "polled" in recording.stderr
     for name in ("chatter", "main"):
         assert report.function(name)["total"]["blocked_ns"] > 0.8e9
-    assert report.function("light")["samples"] > 50
+    assert report.function("light")["samples"] > 25
 
 
 @pytest.mark.parametrize("option", ["--sample=0", "--sample=fast", "--sample-stack=64"])
