@@ -1,5 +1,7 @@
 #include "runtime/hooks/events.h"
 
+#include <errno.h>
+
 #include "runtime/hooks/chunks.h"
 #include "runtime/hooks/modules.h"
 #include "runtime/hooks/slots.h"
@@ -45,17 +47,18 @@ void qp_events_poll(struct qp_thread *thread)
 	}
 }
 
-static void emit_function(struct qp_thread *thread, uintptr_t function, bool is_exit,
-			  uint32_t depth)
+static inline void emit_function(struct qp_thread *thread, uintptr_t function, bool is_exit,
+				 uint32_t depth)
 {
-	const struct qp_module *module = qp_modules_find(function);
-	struct qp_call_event call = { function, .depth = depth };
+	const struct qp_module *module = thread->event_module;
+	if (QP_UNLIKELY(!module || !qp_range_has(module->range, function)))
+		module = thread->event_module = qp_modules_find(function);
+	struct qp_call_event call = { function, .depth = depth, .origin = thread->origin };
 	if (module && function - module->bias <= UINT32_MAX) {
 		call.module = module->key;
 		call.offset = (uint32_t)(function - module->bias);
 	}
-	(is_exit ? thread->provider->func_exit : thread->provider->func_entry)(&thread->origin,
-									       &call);
+	(is_exit ? thread->provider->func_exit : thread->provider->func_entry)(&call);
 }
 
 /* What an event costs depends on the sessions, so real ones are timed. */
@@ -85,4 +88,45 @@ void qp_events_emit_call(struct qp_thread *thread, uintptr_t function, bool is_e
 		emit_and_time(thread, function, is_exit, depth);
 	else
 		emit_function(thread, function, is_exit, depth);
+}
+
+/* Whether an event needs nothing said before it. */
+static inline bool is_up_to_date(struct qp_thread *thread)
+{
+	if (QP_UNLIKELY(!thread->provider->is_enabled() || thread->era != present_era()))
+		return false;
+	if (!thread->watches_cpu)
+		return true;
+	uint64_t now = qp_clock_read(thread->clock);
+	if (now - thread->last >= thread->quick_ticks)
+		return false;
+	thread->last = thread->now = now;
+	return true;
+}
+
+bool qp_events_try_plain_call(struct qp_thread *thread, uintptr_t function, bool is_exit,
+			      uintptr_t sp)
+{
+	struct qp_stack *stack = &thread->stack;
+	const struct qp_frame *top = stack->top;
+	if (is_exit) {
+		if (top->function != function || top->flags)
+			return false;
+	} else {
+		const struct qp_known *known = qp_slots_probe(thread, function);
+		if (!known->is_told || known->is_hidden || known->is_timed ||
+		    top >= thread->quick_top_limit || top->sp < sp)
+			return false;
+	}
+	if (thread->timed_events < TIMED_EVENTS || !is_up_to_date(thread))
+		return false;
+	int saved_errno = errno;
+	uint32_t depth = qp_stack_depth(stack);
+	if (is_exit)
+		qp_stack_pop(stack);
+	emit_function(thread, function, is_exit, depth);
+	if (!is_exit)
+		qp_stack_push(stack, (struct qp_frame){ function, .sp = sp });
+	errno = saved_errno;
+	return true;
 }

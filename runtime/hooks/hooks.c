@@ -1,21 +1,16 @@
 /* The compiler's hooks. The usual call ends here; all else goes on to qp_thread_act(). */
 #include "runtime/hooks/hooks.h"
 
+#include "runtime/hooks/events.h"
 #include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/slots.h"
 
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-__attribute__((noinline)) static void act(enum qp_action_kind kind, uintptr_t function,
-					  uintptr_t sp)
-{
-	qp_thread_act(&(struct qp_action){ kind, function, .sp = sp });
-}
-
 /* A handler that comes between these steps runs to its end, and leaves the thread in order. */
-static inline bool begin(struct qp_thread *thread, uint32_t gate, uintptr_t sp)
+static inline bool begin(struct qp_thread *thread, bool is_allowed, uintptr_t sp)
 {
-	if (QP_UNLIKELY(thread->quick_gate != gate || thread->busy))
+	if (QP_UNLIKELY(!is_allowed || thread->busy))
 		return false;
 	thread->busy = sp;
 	SIGNAL_FENCE();
@@ -27,6 +22,29 @@ static inline void end(struct qp_thread *thread)
 	SIGNAL_FENCE();
 	thread->busy = 0;
 	SIGNAL_FENCE();
+}
+
+static inline bool emit_quickly(struct qp_thread *thread, enum qp_action_kind kind,
+				uintptr_t function, uintptr_t sp)
+{
+	const uint32_t *shared_gate = qp_gate_page.gate;
+	uint32_t gate = shared_gate ? __atomic_load_n(shared_gate, __ATOMIC_RELAXED) : 0;
+	if (!begin(thread, gate && thread->event_gate == gate, sp))
+		return false;
+	bool is_done = thread->event_gate == gate &&
+		       qp_events_try_plain_call(thread, function, kind == QP_ACTION_EXIT, sp);
+	end(thread);
+	return is_done;
+}
+
+__attribute__((noinline)) static void act(enum qp_action_kind kind, uintptr_t function,
+					  uintptr_t sp)
+{
+	struct qp_thread *thread = qp_self;
+	if (!emit_quickly(thread, kind, function, sp))
+		qp_thread_act(&(struct qp_action){ kind, function, .sp = sp });
+	else if (QP_UNLIKELY(thread->waiting_count))
+		qp_thread_catch_up();
 }
 
 /*
@@ -114,7 +132,7 @@ __attribute__((always_inline)) static inline void hook(enum qp_action_kind kind,
 		if (__builtin_expect(!gate, 1))
 			return;
 		struct qp_thread *thread = qp_self;
-		if (begin(thread, gate, sp)) {
+		if (begin(thread, thread->quick_gate == gate, sp)) {
 			bool is_done = kind == QP_ACTION_ENTER ? enter_quickly(thread, function, sp)
 							       : exit_quickly(thread, function);
 			end(thread);

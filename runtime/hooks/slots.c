@@ -14,6 +14,7 @@ void qp_slots_forget(struct qp_thread *thread)
 	for (uint32_t i = 0; i < thread->known_count; i++)
 		thread->known[thread->known_at[i]] = (struct qp_known){ 0 };
 	thread->known_count = thread->slot_count = 0;
+	thread->event_module = NULL;
 }
 
 void qp_slots_undefine(struct qp_thread *thread)

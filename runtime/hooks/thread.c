@@ -95,7 +95,7 @@ void qp_thread_forget_parent(void)
 	thread->chunk = thread->copy = NULL;
 	thread->is_recording = false;
 	thread->route = QP_ROUTE_NONE;
-	thread->gate = thread->quick_gate = 0;
+	thread->gate = thread->quick_gate = thread->event_gate = 0;
 }
 
 /* Whether code at `sp` is past the hook at work, so that this will never finish. */
@@ -172,17 +172,18 @@ struct qp_thread *qp_thread_lock_if_known(uintptr_t sp)
 static void allow_quick_path(struct qp_thread *thread)
 {
 	const struct qp_stack *stack = &thread->stack;
-	bool is_plain = thread->is_recording && thread->chunk && !thread->copy &&
-			!stack->overflow && thread->clock->kind == QP_CLOCK_COUNTER &&
+	bool is_plain = thread->is_recording && !stack->overflow &&
 			stack->id == thread->told_fiber && !has_ended;
-	thread->quick_gate = is_plain ? thread->gate : 0;
-	if (!is_plain) {
-		/* For a hook that passed the gate just before this handler interrupted it. */
-		thread->quick_limit = NULL;
+	bool packs = is_plain && thread->chunk && !thread->copy &&
+		     thread->clock->kind == QP_CLOCK_COUNTER;
+	thread->quick_gate = packs ? thread->gate : 0;
+	thread->event_gate = is_plain && thread->provider ? thread->gate : 0;
+	/* The limits stop a hook that passed the gate just before this handler interrupted it. */
+	thread->quick_limit = packs ? QP_MIN(thread->limit, thread->cursor + QUICK_RUN) : NULL;
+	if (!packs && !thread->event_gate) {
 		thread->quick_top_limit = NULL;
 		return;
 	}
-	thread->quick_limit = QP_MIN(thread->limit, thread->cursor + QUICK_RUN);
 	/* Wraps round for no limit. */
 	uint32_t deepest = QP_MIN(thread->settings->max_depth - 1, stack->capacity - 1);
 	thread->quick_top_limit = stack->frames + QP_MIN(deepest + 1, stack->capacity - 1);

@@ -92,6 +92,9 @@ struct qp_thread {
 	struct qp_reading reading;
 	int cpu;
 
+	/* The per-event route. */
+	uint32_t event_gate;                  /* the gate, while a call may skip the general way */
+	const struct qp_module *event_module; /* of the last event */
 	uint32_t timed_events;
 	uint64_t event_cost_ns;
 

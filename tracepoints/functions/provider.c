@@ -14,14 +14,14 @@ static bool is_enabled(void)
 	       lttng_ust_tracepoint_enabled(qprof, counter);
 }
 
-static void func_entry(const struct qp_origin *origin, const struct qp_call_event *call)
+static void func_entry(const struct qp_call_event *call)
 {
-	lttng_ust_tracepoint(qprof, func_entry, origin, call);
+	lttng_ust_tracepoint(qprof, func_entry, call);
 }
 
-static void func_exit(const struct qp_origin *origin, const struct qp_call_event *call)
+static void func_exit(const struct qp_call_event *call)
 {
-	lttng_ust_tracepoint(qprof, func_exit, origin, call);
+	lttng_ust_tracepoint(qprof, func_exit, call);
 }
 
 static void block_begin(const struct qp_origin *origin, const char *name, uint32_t depth)

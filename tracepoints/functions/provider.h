@@ -1,6 +1,7 @@
 /* How libqprof.so calls the provider `qprof`, which it opens only when that is asked for. */
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define QP_PROVIDER_FILE "qprof/qprof-function-tracepoints.so"
@@ -13,17 +14,19 @@ struct qp_origin {
 	int32_t recorder; /* the pid of the qprof-record that started the program, or 0 */
 };
 
+/* Laid out as the fields of func_entry and func_exit. */
 struct qp_call_event {
 	uint64_t address;
 	uint64_t module; /* qp_module_key(), or 0 */
 	uint32_t offset;
 	uint32_t depth; /* calls open before the event */
+	struct qp_origin origin;
 };
 
 struct qp_provider {
 	bool (*is_enabled)(void);
-	void (*func_entry)(const struct qp_origin *origin, const struct qp_call_event *call);
-	void (*func_exit)(const struct qp_origin *origin, const struct qp_call_event *call);
+	void (*func_entry)(const struct qp_call_event *call);
+	void (*func_exit)(const struct qp_call_event *call);
 	void (*block_begin)(const struct qp_origin *origin, const char *name, uint32_t depth);
 	void (*block_end)(const struct qp_origin *origin, const char *name, uint32_t depth);
 	void (*mark)(const struct qp_origin *origin, const char *name);

@@ -10,6 +10,7 @@
 
 #include <lttng/tracepoint.h>
 
+#include "tracepoints/one_write.h"
 #include "tracepoints/packed/blocks.h"
 
 // clang-format off
@@ -30,7 +31,7 @@ LTTNG_UST_TRACEPOINT_EVENT(qprof_packed, batch,
 		lttng_ust_field_integer(uint32_t, size, size)
 		lttng_ust_field_integer_hex(uint32_t, flags, header->flags)
 		lttng_ust_field_integer_hex(uint32_t, checksum, checksum)
-		lttng_ust_field_string(data, data)))
+		QP_LONG_STRING(data, data)))
 
 /* The definitions of earlier batches, again. */
 LTTNG_UST_TRACEPOINT_EVENT(qprof_packed, definitions,
@@ -38,7 +39,7 @@ LTTNG_UST_TRACEPOINT_EVENT(qprof_packed, definitions,
 	LTTNG_UST_TP_FIELDS(
 		lttng_ust_field_integer(uint8_t, version, QP_PACKED_VERSION)
 		lttng_ust_field_integer_hex(uint32_t, checksum, checksum)
-		lttng_ust_field_string(data, data)))
+		QP_LONG_STRING(data, data)))
 
 /* `lost_events` counts from the process's last such event. */
 LTTNG_UST_TRACEPOINT_EVENT(qprof_packed, process,

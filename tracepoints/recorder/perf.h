@@ -10,6 +10,7 @@
 
 #include <lttng/tracepoint.h>
 
+#include "tracepoints/one_write.h"
 #include "tracepoints/perf/event.h"
 
 // clang-format off
@@ -19,7 +20,7 @@ LTTNG_UST_TRACEPOINT_EVENT_CLASS(qprof_perf, batch,
 		lttng_ust_field_integer(uint32_t, format, QP_PERF_FORMAT)
 		lttng_ust_field_integer(uint64_t, pid_ns, batch->pid_ns)
 		lttng_ust_field_integer_hex(uint32_t, checksum, batch->checksum)
-		lttng_ust_field_string(entries, batch->entries)))
+		QP_LONG_STRING(entries, batch->entries)))
 
 /* From the source `perf`. */
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(qprof_perf, batch, qprof_perf, scheduler,
