@@ -28,57 +28,6 @@ void qp_callstack_destroy(struct qp_callstack *callstack)
 	g_free(callstack);
 }
 
-static void abandon_above(struct qp_callstack *callstack, uint32_t depth)
-{
-	if (depth < callstack->depth)
-		callstack->too_deep = 0;
-	while (callstack->depth > depth)
-		qp_frames_pop(callstack, false);
-}
-
-/* The clocks stand still during a gap, so that calls can still be ended at its start. */
-static void bridge_gap(struct qp_callstack *callstack, uint64_t time_ns)
-{
-	struct qp_loss loss = { callstack->thread, QP_NO_CPU, callstack->now_ns,
-				MAX(time_ns, callstack->now_ns) };
-	enum qp_state state = callstack->state;
-	qp_frames_settle(callstack);
-	callstack->state = QP_UNKNOWN;
-	qp_frames_pass_time(callstack, time_ns);
-	qp_frames_settle(callstack);
-	callstack->state = state;
-	callstack->settled_at.migrations += callstack->gap_migrations;
-	callstack->gap_migrations = 0;
-	callstack->phase = QP_CALLSTACK_LIVE;
-	QP_TELL(callstack->context->audience, on_loss, &loss);
-}
-
-/* With nothing to tell what is still open after a gap, every call ends where the gap began. */
-static void cut_at_gap(struct qp_callstack *callstack)
-{
-	qp_frames_settle(callstack);
-	for (uint32_t depth = 1; depth <= callstack->depth; depth++) {
-		callstack->frames[depth].activity->was_cut = qp_frames_are_counted(callstack);
-		callstack->frames[depth].activity->cut = callstack->settled_at;
-	}
-	abandon_above(callstack, 0);
-	callstack->unseen = 0;
-	qp_frames_begin_epoch(callstack);
-}
-
-static void go_live(struct qp_callstack *callstack, uint64_t time_ns)
-{
-	if (callstack->phase == QP_CALLSTACK_IN_GAP) {
-		cut_at_gap(callstack);
-		bridge_gap(callstack, time_ns);
-	} else if (callstack->phase == QP_CALLSTACK_STOPPED) {
-		callstack->now_ns = callstack->settled_at.time_ns = MAX(time_ns, callstack->now_ns);
-		callstack->phase = QP_CALLSTACK_LIVE;
-		qp_frames_begin_epoch(callstack);
-	}
-	qp_frames_pass_time(callstack, time_ns);
-}
-
 static void leave(struct qp_callstack *callstack, struct qp_function *function)
 {
 	if (callstack->too_deep) {
@@ -88,7 +37,7 @@ static void leave(struct qp_callstack *callstack, struct qp_function *function)
 	uint32_t depth = callstack->depth;
 	while (function && depth && callstack->frames[depth].function != function)
 		depth--;
-	abandon_above(callstack, depth);
+	qp_frames_abandon_above(callstack, depth);
 	if (depth) {
 		qp_frames_pop(callstack, true);
 		return;
@@ -197,7 +146,7 @@ size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *st
 		if (done == count || step->time_ns > until_ns ||
 		    (step->kind != QP_STEP_ENTER && step->kind != QP_STEP_EXIT))
 			break;
-		go_live(callstack, step->time_ns);
+		qp_callstack_go_live(callstack, step->time_ns);
 		if (step->kind == QP_STEP_ENTER)
 			qp_frames_push(callstack, step->function);
 		else
@@ -230,146 +179,21 @@ void qp_callstack_count_migration(struct qp_callstack *callstack, uint64_t time_
 
 void qp_callstack_unwind(struct qp_callstack *callstack, uint32_t count, uint64_t time_ns)
 {
-	go_live(callstack, time_ns);
+	qp_callstack_go_live(callstack, time_ns);
 	uint32_t uncounted = MIN(count, callstack->too_deep);
 	callstack->too_deep -= uncounted;
 	count -= uncounted;
 	uint32_t frames = MIN(count, callstack->depth);
-	abandon_above(callstack, callstack->depth - frames);
+	qp_frames_abandon_above(callstack, callstack->depth - frames);
 	callstack->unseen -= MIN(callstack->unseen, count - frames);
-}
-
-/* Calls this short were nearly always running, so that state gives its time first. */
-static struct qp_times take_time(struct qp_times *from, uint64_t ns)
-{
-	static const enum qp_state order[] = { QP_RUNNING, QP_UNKNOWN, QP_READY, QP_BLOCKED };
-	struct qp_times taken = { 0 };
-	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-		taken.ns[order[i]] = MIN(ns, from->ns[order[i]]);
-		from->ns[order[i]] -= taken.ns[order[i]];
-		ns -= taken.ns[order[i]];
-	}
-	return taken;
-}
-
-/* The extremes and the sum stay exact; the calls between them stand at their mean. */
-static void add_folded_durations(struct qp_durations *durations,
-				 const struct qp_step_folded *folded)
-{
-	uint64_t sum_ns = durations->sum_ns + folded->sum_ns;
-	qp_durations_add_many(durations, folded->max_ns, 1);
-	qp_durations_add_many(durations, folded->min_ns, folded->calls > 1);
-	if (folded->calls > 2) {
-		uint64_t mean_ns =
-			(folded->sum_ns - folded->min_ns - folded->max_ns) / (folded->calls - 2);
-		qp_durations_add_many(durations, CLAMP(mean_ns, folded->min_ns, folded->max_ns),
-				      folded->calls - 2);
-	}
-	durations->sum_ns = sum_ns;
-}
-
-void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_folded *folded,
-		       uint64_t time_ns)
-{
-	go_live(callstack, time_ns);
-	if (!qp_frames_are_counted(callstack) || !folded->calls)
-		return;
-	qp_frames_settle(callstack);
-	struct qp_frame *caller = &callstack->frames[callstack->depth];
-	struct qp_activity *activity = qp_frames_activity(callstack, folded->function);
-	struct qp_times caller_total = qp_times_since(
-		&callstack->settled_at.times,
-		callstack->depth ? &caller->entry.times : &callstack->epoch_start.times);
-	struct qp_call call = {
-		.thread = callstack->thread,
-		.function = folded->function,
-		.caller = callstack->depth ? caller->function : NULL,
-		.begin_ns = callstack->now_ns,
-		.end_ns = callstack->now_ns,
-		.total = take_time(&caller_total, folded->total_ns),
-		.self = take_time(&caller->self, folded->self_ns),
-		.fiber = callstack->fiber,
-		.depth = callstack->depth,
-		.complete = true,
-		.outermost = !activity->open,
-	};
-	if (call.outermost)
-		call.counted = call.total;
-	if (callstack->context->audience->wants_stacks)
-		call.stack = qp_stacks_extend(callstack->context->stacks,
-					      qp_callstack_stack(callstack), folded->function);
-
-	struct qp_figures *figures = &folded->function->figures;
-	add_folded_durations(&figures->durations, folded);
-	qp_times_add(&figures->self, &call.self);
-	qp_times_add(&figures->total, &call.counted);
-	qp_times_add(&activity->counted, &call.counted);
-	caller->function->figures.callees += folded->calls;
-	callstack->thread->calls += folded->calls;
-	QP_TELL(callstack->context->audience, on_folded, &call, folded->calls);
-}
-
-void qp_callstack_begin_gap(struct qp_callstack *callstack, uint64_t time_ns)
-{
-	if (callstack->phase == QP_CALLSTACK_IN_GAP)
-		return;
-	go_live(callstack, time_ns);
-	qp_frames_settle(callstack);
-	callstack->phase = QP_CALLSTACK_IN_GAP;
-}
-
-/* How many frames the actual stack still has. */
-static uint32_t count_survivors(const struct qp_callstack *callstack,
-				const struct qp_step_stack *actual)
-{
-	uint32_t first_listed = actual->depth - actual->listed;
-	uint32_t level = MAX(callstack->unseen, first_listed);
-	uint32_t known = MIN(callstack->unseen + callstack->depth, actual->depth);
-	if (known < level)
-		return 0;
-	while (level < known && callstack->frames[level - callstack->unseen + 1].function ==
-					actual->functions[level - first_listed])
-		level++;
-	return level - callstack->unseen;
-}
-
-static void mark_incomplete_above(struct qp_callstack *callstack, uint32_t depth)
-{
-	qp_frames_settle(callstack);
-	for (; depth < callstack->depth; depth++)
-		callstack->frames[depth + 1].incomplete = true;
-}
-
-void qp_callstack_match(struct qp_callstack *callstack, const struct qp_step_stack *actual,
-			uint64_t time_ns)
-{
-	if (actual->listed > actual->depth || callstack->too_deep)
-		return;
-	bool after_gap = callstack->phase == QP_CALLSTACK_IN_GAP;
-	if (!after_gap)
-		go_live(callstack, time_ns);
-	abandon_above(callstack, count_survivors(callstack, actual));
-	if (after_gap) {
-		mark_incomplete_above(callstack,
-				      actual->intact - MIN(actual->intact, callstack->unseen));
-		bridge_gap(callstack, time_ns);
-	}
-
-	uint32_t first_listed = actual->depth - actual->listed;
-	uint32_t survivors = callstack->depth;
-	if (!survivors)
-		callstack->unseen = first_listed;
-	for (uint32_t level = callstack->unseen + survivors; level < actual->depth; level++)
-		qp_frames_push(callstack, actual->functions[level - first_listed]);
-	mark_incomplete_above(callstack, survivors);
 }
 
 void qp_callstack_stop(struct qp_callstack *callstack, uint64_t time_ns)
 {
 	if (callstack->phase == QP_CALLSTACK_STOPPED)
 		return;
-	go_live(callstack, time_ns);
-	abandon_above(callstack, 0);
+	qp_callstack_go_live(callstack, time_ns);
+	qp_frames_abandon_above(callstack, 0);
 	qp_frames_settle(callstack);
 	g_hash_table_remove_all(callstack->activities);
 	callstack->unseen = 0;

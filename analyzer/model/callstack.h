@@ -94,6 +94,8 @@ void qp_callstack_count_migration(struct qp_callstack *callstack, uint64_t time_
 void qp_callstack_unwind(struct qp_callstack *callstack, uint32_t count, uint64_t time_ns);
 void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_folded *folded,
 		       uint64_t time_ns);
+/* Brings it up to this time, out of a gap or a stop if it is in one. */
+void qp_callstack_go_live(struct qp_callstack *callstack, uint64_t time_ns);
 void qp_callstack_begin_gap(struct qp_callstack *callstack, uint64_t time_ns);
 void qp_callstack_match(struct qp_callstack *callstack, const struct qp_step_stack *actual,
 			uint64_t time_ns);

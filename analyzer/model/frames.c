@@ -199,6 +199,14 @@ void qp_frames_pop(struct qp_callstack *callstack, bool exited)
 	close_frame(callstack);
 }
 
+void qp_frames_abandon_above(struct qp_callstack *callstack, uint32_t depth)
+{
+	if (depth < callstack->depth)
+		callstack->too_deep = 0;
+	while (callstack->depth > depth)
+		qp_frames_pop(callstack, false);
+}
+
 void qp_frames_pop_unseen(struct qp_callstack *callstack, struct qp_function *function)
 {
 	const struct qp_activity *earlier = g_hash_table_lookup(callstack->activities, function);

@@ -27,6 +27,8 @@ void qp_frames_announce(struct qp_callstack *callstack, uint32_t depth);
 /* The settled frame at this depth as a call that ends now. */
 struct qp_call qp_frames_describe(struct qp_callstack *callstack, uint32_t depth);
 void qp_frames_pop(struct qp_callstack *callstack, bool exited);
+/* Ends the calls above this depth as incomplete ones. */
+void qp_frames_abandon_above(struct qp_callstack *callstack, uint32_t depth);
 /* Accounts the exit of a call that began before the epoch. The stack must be empty. */
 void qp_frames_pop_unseen(struct qp_callstack *callstack, struct qp_function *function);
 
