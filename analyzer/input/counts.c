@@ -31,11 +31,8 @@ static struct qp_function *function_in(const struct qp_event *event, int first)
 
 static void on_added(const struct qp_event *event)
 {
-	if (number(event, VERSION) > QP_ADDED_COUNTS_VERSION) {
-		qp_model_note(event->model, "A newer qprof recorded the counts since the program's "
-					    "start, so they are left out: upgrade to read them.");
+	if (!qp_event_is_readable(event, VERSION, QP_ADDED_COUNTS_VERSION))
 		return;
-	}
 	struct qp_counted counted = {
 		.process = { (int32_t)number(event, PID), .pid_ns = number(event, PID_NS) },
 		.time_ns = event->time_ns,

@@ -57,8 +57,13 @@ int64_t qp_event_integer(const struct qp_event *event, int field);
 double qp_event_real(const struct qp_event *event, int field);
 /* Valid during the handler only. `length` may be NULL. */
 const char *qp_event_string(const struct qp_event *event, int field, size_t *length);
+/* The same, but never NULL. */
+const char *qp_event_text(const struct qp_event *event, int field);
 size_t qp_event_array_length(const struct qp_event *event, int field);
 int64_t qp_event_array_integer(const struct qp_event *event, int field, size_t index);
+
+/* Whether the version in `field` is one that this qprof reads. If not, the user is told. */
+bool qp_event_is_readable(const struct qp_event *event, int field, int newest_version);
 
 /* A record with the event's time and CPU. */
 static inline struct qp_record qp_event_record(const struct qp_event *event,

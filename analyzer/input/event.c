@@ -137,6 +137,26 @@ const char *qp_event_string(const struct qp_event *event, int field, size_t *len
 	return value ? bt_field_string_get_value(value) : NULL;
 }
 
+const char *qp_event_text(const struct qp_event *event, int field)
+{
+	const char *text = qp_event_string(event, field, NULL);
+	return text ? text : "";
+}
+
+bool qp_event_is_readable(const struct qp_event *event, int field, int newest_version)
+{
+	int64_t version = qp_event_integer(event, field);
+	if (version <= newest_version)
+		return true;
+	qp_model_facts(event->model)->damaged = true;
+	qp_model_note(event->model,
+		      "The events %s are in format %" G_GINT64_FORMAT
+		      ", newer than this qprof reads "
+		      "(%d), and were left out. Upgrade qprof.",
+		      event->name, version, newest_version);
+	return false;
+}
+
 size_t qp_event_array_length(const struct qp_event *event, int field)
 {
 	const bt_field *array = borrow(event, field, BT_FIELD_CLASS_TYPE_ARRAY);

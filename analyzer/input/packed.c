@@ -119,7 +119,7 @@ static void handle_batch(const struct qp_event *event)
 	size_t size = 0;
 	const char *data = qp_event_string(event, DATA, &size);
 	struct qp_batch_header header = read_header(event);
-	if (!qp_packed_accepts_version(event->model, qp_event_integer(event, VERSION)))
+	if (!qp_event_is_readable(event, VERSION, QP_PACKED_VERSION))
 		return;
 	if (!data || header.tid <= 0 || header.pid <= 0 ||
 	    qp_batch_checksum(&header, data, size) != qp_event_integer(event, CHECKSUM)) {
@@ -147,7 +147,7 @@ static void handle_definitions(const struct qp_event *event)
 {
 	size_t size = 0;
 	const char *data = qp_event_string(event, 2, &size);
-	if (!qp_packed_accepts_version(event->model, qp_event_integer(event, 0)))
+	if (!qp_event_is_readable(event, 0, QP_PACKED_VERSION))
 		return;
 	if (data && qp_packed_checksum(data, size, 0) == qp_event_integer(event, 1))
 		qp_packed_read_definitions(event->model, data, size);

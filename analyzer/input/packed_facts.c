@@ -75,18 +75,6 @@ void qp_packed_read_definitions(struct qp_model *model, const char *bytes, size_
 		qp_packed_learn(model, &record);
 }
 
-bool qp_packed_accepts_version(struct qp_model *model, int64_t version)
-{
-	if (version <= QP_PACKED_VERSION)
-		return true;
-	qp_model_facts(model)->damaged = true;
-	qp_model_note(model,
-		      "Function records are in format %" G_GINT64_FORMAT
-		      ", newer than this qprof reads (%d). Upgrade qprof.",
-		      version, QP_PACKED_VERSION);
-	return false;
-}
-
 void qp_packed_note_damage(struct qp_model *model)
 {
 	qp_model_facts(model)->damaged = true;

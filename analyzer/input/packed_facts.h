@@ -7,8 +7,6 @@
 void qp_packed_learn(struct qp_model *model, const struct qp_packed_record *record);
 /* Takes in only the names and binaries that the bytes define. */
 void qp_packed_read_definitions(struct qp_model *model, const char *bytes, size_t size);
-/* Whether this qprof reads the version. If not, the model is told so. */
-bool qp_packed_accepts_version(struct qp_model *model, int64_t version);
 void qp_packed_note_damage(struct qp_model *model);
 /* Tells the model the thread's name and what `flags` say of the scheduler source. */
 void qp_packed_describe(struct qp_model *model, struct qp_record thread, uint32_t flags);

@@ -12,12 +12,6 @@ enum {
 	OWN_FIELDS
 };
 
-static const char *text_of(const struct qp_event *event, int field)
-{
-	const char *text = qp_event_string(event, field, NULL);
-	return text ? text : "";
-}
-
 static struct qp_record record_of(const struct qp_event *event, enum qp_record_kind kind)
 {
 	struct qp_record record = qp_event_record(event, kind);
@@ -60,7 +54,7 @@ static void handle_label(const struct qp_event *event)
 	if (qp_event_has(event, DEPTH))
 		record.single.depth_plus_one = (uint32_t)qp_event_integer(event, DEPTH) + 1;
 	record.single.function =
-		qp_functions_label(qp_model_functions(event->model), text_of(event, NAME));
+		qp_functions_label(qp_model_functions(event->model), qp_event_text(event, NAME));
 	record.single.counter_value = qp_event_real(event, VALUE);
 	qp_model_add(event->model, &record);
 }
@@ -74,12 +68,12 @@ static void handle_thread(const struct qp_event *event)
 	};
 	struct qp_facts *facts = qp_model_facts(event->model);
 	struct qp_record record = record_of(event, QP_RECORD_DESCRIBE);
-	record.name = text_of(event, NAME);
+	record.name = qp_event_text(event, NAME);
 	if (!facts->clock)
 		qp_packed_learn(event->model,
 				&(struct qp_packed_record){ QP_PACKED_CLOCK,
 							    .numbers = { QP_CLOCK_LTTNG } });
-	if (qp_packed_accepts_version(event->model, qp_event_integer(event, VERSION)))
+	if (qp_event_is_readable(event, VERSION, QP_PACKED_VERSION))
 		qp_packed_describe(event->model, record, (uint32_t)qp_event_integer(event, FLAGS));
 }
 
@@ -92,7 +86,7 @@ static void handle_records(const struct qp_event *event)
 	};
 	size_t size = 0;
 	const char *data = qp_event_string(event, DATA, &size);
-	if (!data || !qp_packed_accepts_version(event->model, qp_event_integer(event, VERSION)))
+	if (!data || !qp_event_is_readable(event, VERSION, QP_PACKED_VERSION))
 		return;
 	struct qp_packed_decoder *decoder =
 		qp_packed_decoder_create(event->model, event->clock_offset_ns, event->time_ns);
@@ -111,15 +105,15 @@ static struct qp_module *module_of(const struct qp_event *event)
 
 static void handle_module(const struct qp_event *event)
 {
-	const char *build_id = text_of(event, 1);
-	qp_module_describe(module_of(event), text_of(event, 2), *build_id ? build_id : NULL);
+	const char *build_id = qp_event_text(event, 1);
+	qp_module_describe(module_of(event), qp_event_text(event, 2), *build_id ? build_id : NULL);
 }
 
 static void handle_symbol(const struct qp_event *event)
 {
-	if (*text_of(event, 2))
+	if (*qp_event_text(event, 2))
 		qp_module_record_name(module_of(event), (uint64_t)qp_event_integer(event, 1),
-				      text_of(event, 2));
+				      qp_event_text(event, 2));
 }
 
 #define FUNCTION_FIELDS                                                                            \

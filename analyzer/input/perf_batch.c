@@ -15,15 +15,8 @@ enum {
 
 bool qp_perf_batch_open(struct qp_perf_batch *batch, const struct qp_event *event)
 {
-	int64_t format = qp_event_integer(event, FORMAT);
-	if (format > QP_PERF_FORMAT) {
-		qp_model_facts(event->model)->damaged = true;
-		qp_model_note(event->model,
-			      "the perf events are in format %" G_GINT64_FORMAT ", newer than this "
-			      "qprof reads (%d), and were left out; upgrade qprof",
-			      format, QP_PERF_FORMAT);
+	if (!qp_event_is_readable(event, FORMAT, QP_PERF_FORMAT))
 		return false;
-	}
 	size_t length = 0;
 	const uint8_t *entries = (const uint8_t *)qp_event_string(event, ENTRIES, &length);
 	if (!entries)

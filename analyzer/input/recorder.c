@@ -32,25 +32,6 @@ static void destroy(void *state)
 	g_free(recordings);
 }
 
-static const char *text_of(const struct qp_event *event, int field)
-{
-	const char *text = qp_event_string(event, field, NULL);
-	return text ? text : "";
-}
-
-static bool accepts_format(const struct qp_event *event, int64_t format)
-{
-	if (format > QP_RECORDING_FORMAT) {
-		qp_model_facts(event->model)->damaged = true;
-		qp_model_note(event->model,
-			      "The recording is in format %" G_GINT64_FORMAT
-			      ", newer than this qprof "
-			      "reads (%d). Upgrade qprof.",
-			      format, QP_RECORDING_FORMAT);
-	}
-	return format <= QP_RECORDING_FORMAT;
-}
-
 static void handle_recording(const struct qp_event *event)
 {
 	enum {
@@ -64,14 +45,15 @@ static void handle_recording(const struct qp_event *event)
 	int64_t recorder = qp_event_integer(event, RECORDER);
 	g_hash_table_add(recordings->open, g_memdup2(&recorder, sizeof(recorder)));
 	recordings->is_flight |= qp_event_integer(event, FLIGHT_RECORDER) != 0;
-	if (!accepts_format(event, qp_event_integer(event, FORMAT)))
+	if (!qp_event_is_readable(event, FORMAT, QP_RECORDING_FORMAT))
 		return;
 
 	for (enum qp_scheduler source = QP_SCHEDULER_NONE; source <= QP_SCHEDULER_LTTNG; source++)
-		if (g_str_equal(text_of(event, SCHEDULER), qp_scheduler_name(source)))
+		if (g_str_equal(qp_event_text(event, SCHEDULER), qp_scheduler_name(source)))
 			qp_model_use_scheduler(event->model, source);
-	if (*text_of(event, COMMAND))
-		qp_model_facts(event->model)->command = g_intern_string(text_of(event, COMMAND));
+	if (*qp_event_text(event, COMMAND))
+		qp_model_facts(event->model)->command =
+			g_intern_string(qp_event_text(event, COMMAND));
 }
 
 static void handle_watermark(const struct qp_event *event)
@@ -114,7 +96,7 @@ static void handle_thread(const struct qp_event *event)
 		.thread = { (int32_t)qp_event_integer(event, PID),
 			    (int32_t)qp_event_integer(event, TID),
 			    (uint64_t)qp_event_integer(event, PID_NS) },
-		.name = text_of(event, NAME),
+		.name = qp_event_text(event, NAME),
 	};
 	const struct qp_facts *facts = qp_model_facts(event->model);
 	if (record.thread.tid <= 0)
@@ -125,7 +107,7 @@ static void handle_thread(const struct qp_event *event)
 
 	/* R is running or ready. And only a source that sees switches would tell of a sleep's end.
 	 */
-	char state = *text_of(event, STATE);
+	char state = *qp_event_text(event, STATE);
 	bool sleeps =
 		state && strchr("SDTtIP", state) && facts->scheduler >= QP_SCHEDULER_PERF_SWITCH;
 	record.kind = QP_RECORD_STATE;
@@ -155,7 +137,7 @@ static void handle_program_end(const struct qp_event *event)
 
 static void handle_note(const struct qp_event *event)
 {
-	qp_model_note(event->model, "While recording, %s", text_of(event, 0));
+	qp_model_note(event->model, "While recording, %s", qp_event_text(event, 0));
 }
 
 static const struct qp_handler handlers[] = {

@@ -14,11 +14,8 @@ enum {
 
 static void on_stretch(const struct qp_event *event)
 {
-	if (qp_event_integer(event, VERSION) > QP_STRETCH_VERSION) {
-		qp_model_note(event->model, "A newer qprof recorded the states of the sampled "
-					    "threads, so they are left out: upgrade to read them.");
+	if (!qp_event_is_readable(event, VERSION, QP_STRETCH_VERSION))
 		return;
-	}
 	struct qp_record record = {
 		.time_ns = MIN((uint64_t)qp_event_integer(event, BEGIN) + event->clock_offset_ns,
 			       event->time_ns),

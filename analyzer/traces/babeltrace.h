@@ -14,6 +14,12 @@ char *qp_bt_take_error(void);
 /* The parameters {"inputs": [paths...]}. The caller puts them. */
 bt_value *qp_bt_inputs(const GPtrArray *paths);
 
+/* NULL unless `map` is one, and has the key. */
+static inline const bt_value *qp_bt_entry(const bt_value *map, const char *key)
+{
+	return map && bt_value_is_map(map) ? bt_value_map_borrow_entry_value_const(map, key) : NULL;
+}
+
 /* NULL if the query fails. Takes the parameters. */
 const bt_value *qp_bt_query(const bt_component_class_source *source, const char *object,
 			    bt_value *parameters);

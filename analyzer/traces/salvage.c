@@ -2,10 +2,31 @@
 
 #include <glib/gstdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/traces/discovery.h"
 #include "analyzer/traces/packets.h"
+#include "common/files.h"
 #include "common/loops.h"
+
+/* Every path that a copy may have, newest first. It only grows, so a signal handler can read it. */
+static GSList *made;
+G_LOCK_DEFINE_STATIC(made);
+
+static const char *remember(char *path)
+{
+	G_LOCK(made);
+	made = g_slist_prepend(made, path);
+	G_UNLOCK(made);
+	return path;
+}
+
+void qp_salvage_remove_all(void)
+{
+	for (const GSList *path = made; path; path = path->next)
+		if (unlink(path->data) != 0)
+			rmdir(path->data);
+}
 
 struct stream_file {
 	GMappedFile *mapped; /* NULL: unreadable */
@@ -74,7 +95,7 @@ static void salvage_stream(const char *path, bool layout_known, const char *copy
 			   GPtrArray *findings)
 {
 	g_autofree char *name = g_path_get_basename(path);
-	g_autofree char *target = g_build_filename(copy, name, NULL);
+	const char *target = remember(g_build_filename(copy, name, NULL));
 	g_auto(stream_file) file = open_stream_file(path, layout_known);
 	if (file.sound && symlink(path, target) == 0)
 		return;
@@ -92,7 +113,7 @@ static bool salvage_metadata(const char *folder, struct qp_metadata *metadata, c
 			     GPtrArray *findings, GError **error)
 {
 	static const char declaration_end[] = "\n};\n";
-	g_autofree char *target = g_build_filename(copy, "metadata", NULL);
+	const char *target = remember(g_build_filename(copy, "metadata", NULL));
 	if (!metadata->sound) {
 		const char *last = g_strrstr(metadata->text->str, declaration_end);
 		g_string_truncate(metadata->text, last ? (gsize)(last - metadata->text->str) +
@@ -113,6 +134,7 @@ char *qp_salvage_trace(const char *folder, GPtrArray *findings, GError **error)
 	char *copy = g_dir_make_tmp("qprof-salvage-XXXXXX", error);
 	if (!copy)
 		return NULL;
+	remember(g_strdup(copy));
 	struct qp_metadata metadata = qp_metadata_read(folder);
 	bool layout_known = qp_metadata_has_known_packets(&metadata);
 	g_autoptr(GPtrArray) paths = qp_list_folder(folder, NULL);
@@ -127,9 +149,6 @@ char *qp_salvage_trace(const char *folder, GPtrArray *findings, GError **error)
 
 void qp_salvage_remove(void *copy)
 {
-	g_autoptr(GPtrArray) paths = qp_list_folder(copy, NULL);
-	QP_FOR_EACH(const char, path, paths)
-		g_unlink(path);
-	g_rmdir(copy);
+	qp_remove_tree(copy);
 	g_free(copy);
 }

@@ -13,3 +13,5 @@ bool qp_trace_looks_sound(const char *folder);
 char *qp_salvage_trace(const char *folder, GPtrArray *findings, GError **error);
 /* Deletes such a folder and frees its name. */
 void qp_salvage_remove(void *copy);
+/* Deletes every such folder, for a process that is about to die. Safe in a signal handler. */
+void qp_salvage_remove_all(void);

@@ -187,11 +187,6 @@ struct qp_source *qp_source_open_ctf(const bt_component_class_source *ctf, GPtrA
 	return source;
 }
 
-static const bt_value *entry(const bt_value *map, const char *key)
-{
-	return map && bt_value_is_map(map) ? bt_value_map_borrow_entry_value_const(map, key) : NULL;
-}
-
 void qp_source_widen_range(const struct qp_source *source, int64_t *begin_ns, int64_t *end_ns)
 {
 	const bt_value *traces =
@@ -199,15 +194,16 @@ void qp_source_widen_range(const struct qp_source *source, int64_t *begin_ns, in
 			    qp_bt_inputs(source->copies->len ? source->copies : source->paths));
 	const bt_value *streams = NULL;
 	if (traces && bt_value_array_get_length(traces))
-		streams = entry(bt_value_array_borrow_element_by_index_const(traces, 0),
-				"stream-infos");
+		streams = qp_bt_entry(bt_value_array_borrow_element_by_index_const(traces, 0),
+				      "stream-infos");
 	for (uint64_t i = 0; streams && i < bt_value_array_get_length(streams); i++) {
-		const bt_value *range =
-			entry(bt_value_array_borrow_element_by_index_const(streams, i), "range-ns");
-		if (!entry(range, "begin") || !entry(range, "end"))
+		const bt_value *range = qp_bt_entry(
+			bt_value_array_borrow_element_by_index_const(streams, i), "range-ns");
+		if (!qp_bt_entry(range, "begin") || !qp_bt_entry(range, "end"))
 			continue;
-		*begin_ns = MIN(*begin_ns, bt_value_integer_signed_get(entry(range, "begin")));
-		*end_ns = MAX(*end_ns, bt_value_integer_signed_get(entry(range, "end")));
+		*begin_ns =
+			MIN(*begin_ns, bt_value_integer_signed_get(qp_bt_entry(range, "begin")));
+		*end_ns = MAX(*end_ns, bt_value_integer_signed_get(qp_bt_entry(range, "end")));
 	}
 	bt_value_put_ref(traces);
 }

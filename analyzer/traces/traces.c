@@ -10,6 +10,7 @@
 #include "analyzer/traces/babeltrace.h"
 #include "analyzer/traces/discovery.h"
 #include "analyzer/traces/merge.h"
+#include "analyzer/traces/salvage.h"
 #include "analyzer/traces/source.h"
 
 #define PROGRESS_INTERVAL_US 300000
@@ -233,6 +234,7 @@ static void explain_abort(int signal G_GNUC_UNUSED)
 		"qprof: reading failed, most likely on damage inside the trace: "
 		"copy or record it again, or name only its sound folders\n";
 	G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+	qp_salvage_remove_all();
 	_exit(QP_ERROR_FAILED);
 }
 

@@ -1,4 +1,5 @@
 /* source.qprof.ptrace: reads a file that a program wrote with QPROF_FILE set. */
+#include "analyzer/traces/babeltrace.h"
 #include "plugins/plugin.h"
 #include "plugins/ptrace/events.h"
 
@@ -17,14 +18,9 @@ static const char *text_in(const bt_value *value)
 	return value && bt_value_is_string(value) ? bt_value_string_get(value) : NULL;
 }
 
-static const bt_value *entry_of(const bt_value *map, const char *key)
-{
-	return map && bt_value_is_map(map) ? bt_value_map_borrow_entry_value_const(map, key) : NULL;
-}
-
 static const char *path_in(const bt_value *parameters, GError **error)
 {
-	const bt_value *inputs = entry_of(parameters, "inputs");
+	const bt_value *inputs = qp_bt_entry(parameters, "inputs");
 	const char *path = NULL;
 	if (inputs && bt_value_is_array(inputs) && bt_value_array_get_length(inputs) == 1)
 		path = text_in(bt_value_array_borrow_element_by_index_const(inputs, 0));
@@ -120,8 +116,8 @@ query(bt_self_component_class_source *class G_GNUC_UNUSED,
 {
 	if (!g_str_equal(object, "babeltrace.support-info"))
 		return BT_COMPONENT_CLASS_QUERY_METHOD_STATUS_UNKNOWN_OBJECT;
-	const char *path = text_in(entry_of(parameters, "input"));
-	bool is_file = g_strcmp0(text_in(entry_of(parameters, "type")), "file") == 0;
+	const char *path = text_in(qp_bt_entry(parameters, "input"));
+	bool is_file = g_strcmp0(text_in(qp_bt_entry(parameters, "type")), "file") == 0;
 	*result = bt_value_real_create_init(is_file && path && qp_ptrace_file_is_one(path));
 	return BT_COMPONENT_CLASS_QUERY_METHOD_STATUS_OK;
 }

@@ -33,8 +33,13 @@ def read_capped(qprof, trace):
     """
     limits = f"hard_rss_limit_mb={MEMORY_CAP_MIB}:max_allocation_size_mb={MEMORY_CAP_MIB}"
     cap = [] if SANITIZED else ["prlimit", f"--data={MEMORY_CAP_MIB << 20}"]
-    return qprof.execute("timeout", "-k1", 30, *cap, qprof.path, "report", "--format=json", trace,
-                         env={"ASAN_OPTIONS": f"{limits}:detect_leaks=0"}, status=None)
+    scratch = qprof.folder / "tmp"
+    scratch.mkdir(exist_ok=True)
+    done = qprof.execute("timeout", "-k1", 30, *cap, qprof.path, "report", "--format=json", trace,
+                         env={"ASAN_OPTIONS": f"{limits}:detect_leaks=0", "TMPDIR": scratch},
+                         status=None)
+    assert not list(scratch.iterdir()), done.stderr
+    return done
 
 
 def figures(done):

@@ -42,13 +42,13 @@ def test_probes_and_switches_of_version_1(qprof, traces):
     assert report["trace"][-1]["backtrace"][-2:] == ["main", "step_outer"]
 
 
-def test_a_newer_format_is_refused(qprof, traces):
+def test_a_newer_format_is_left_out_by_name(qprof, traces):
     def raise_format(data, at):
         data[at] = 2
 
     change_batches(traces / "probed", raise_format)
     done = qprof.run("report", traces / "probed", status=None)
-    assert "upgrade qprof" in done.stderr and "step_outer" not in done.stdout
+    assert "Upgrade qprof" in done.stderr and "step_outer" not in done.stdout
 
 
 def test_a_changed_digit_is_noticed(qprof, traces):
