@@ -87,7 +87,7 @@ struct qp_host *qp_input_host_of(struct qp_input *input, const bt_stream *stream
 	return host;
 }
 
-void qp_input_consume(struct qp_input *input, const bt_message *message)
+static void consume(struct qp_input *input, const bt_message *message)
 {
 	const bt_stream *stream = qp_message_stream(message);
 	if (!stream) {
@@ -112,7 +112,7 @@ bt_message_iterator_next_status qp_input_pull(struct qp_input *input, bt_message
 	bt_message_iterator_next_status status =
 		bt_message_iterator_next(upstream, &messages, &count);
 	for (uint64_t i = 0; status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK && i < count; i++) {
-		qp_input_consume(input, messages[i]);
+		consume(input, messages[i]);
 		bt_message_put_ref(messages[i]);
 	}
 	return status;

@@ -15,9 +15,7 @@ struct qp_input *qp_input_create(const struct qp_selection *selection, qp_prepar
 				 void *data);
 void qp_input_destroy(struct qp_input *input); /* accepts NULL */
 
-/* Messages must come in order of time, as from a muxer. */
-void qp_input_consume(struct qp_input *input, const bt_message *message);
-/* Consumes the iterator's next messages, if it has any. */
+/* Consumes the iterator's next messages, if any. They must be in order of time, as a muxer's. */
 bt_message_iterator_next_status qp_input_pull(struct qp_input *input,
 					      bt_message_iterator *upstream);
 void qp_input_finish(struct qp_input *input);

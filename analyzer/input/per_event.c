@@ -2,6 +2,7 @@
 #include "analyzer/input/dialect.h"
 #include "analyzer/input/packed_facts.h"
 #include "analyzer/input/packed_reader.h"
+#include "tracepoints/functions/provider.h"
 
 /* Every handler of a thread's event lists these fields first. */
 #define ORIGIN "pid", "tid", "pid_ns"
@@ -21,24 +22,45 @@ static struct qp_record record_of(const struct qp_event *event, enum qp_record_k
 	return record;
 }
 
+/* Whose it was cannot be told, so it counts as a loss in its stream. */
+static void lose_event(const struct qp_event *event)
+{
+	struct qp_record gap = qp_event_record(event, QP_RECORD_FUNCTION_GAP);
+	gap.until_ns = event->time_ns + 1;
+	qp_model_add(event->model, &gap);
+	qp_packed_note_damage(event->model);
+}
+
 static void handle_function(const struct qp_event *event)
 {
 	enum {
 		ADDRESS = OWN_FIELDS,
 		MODULE,
 		OFFSET,
-		DEPTH
+		DEPTH,
+		CHECKSUM
 	};
-	struct qp_functions *functions = qp_model_functions(event->model);
-	uint64_t address = (uint64_t)qp_event_integer(event, ADDRESS);
-	uint64_t key = (uint64_t)qp_event_integer(event, MODULE);
 	struct qp_record record = record_of(event, QP_RECORD_STEP);
+	const struct qp_call_event call = {
+		.address = (uint64_t)qp_event_integer(event, ADDRESS),
+		.module = (uint64_t)qp_event_integer(event, MODULE),
+		.offset = (uint32_t)qp_event_integer(event, OFFSET),
+		.depth = (uint32_t)qp_event_integer(event, DEPTH),
+		.origin = { record.thread.pid, record.thread.tid,
+			    .pid_ns = (uint32_t)record.thread.pid_ns },
+	};
+	if (qp_event_has(event, CHECKSUM) &&
+	    qp_event_integer(event, CHECKSUM) !=
+		    qp_call_checksum(&call, event->tag == QP_STEP_EXIT)) {
+		lose_event(event);
+		return;
+	}
+	struct qp_functions *functions = qp_model_functions(event->model);
+	struct qp_module *module = call.module ? qp_functions_module(functions, call.module) : NULL;
 	record.single.kind = event->tag;
-	record.single.depth_plus_one = (uint32_t)qp_event_integer(event, DEPTH) + 1;
-	record.single.function =
-		key ? qp_functions_code(functions, qp_functions_module(functions, key),
-					(uint64_t)qp_event_integer(event, OFFSET), address)
-		    : qp_functions_code(functions, NULL, address, address);
+	record.single.depth_plus_one = call.depth + 1;
+	record.single.function = qp_functions_code(
+		functions, module, module ? call.offset : call.address, call.address);
 	qp_model_add(event->model, &record);
 }
 
@@ -118,7 +140,7 @@ static void handle_symbol(const struct qp_event *event)
 
 #define FUNCTION_FIELDS                                                                            \
 	{                                                                                          \
-		ORIGIN, "addr", "module", "offset", "depth"                                        \
+		ORIGIN, "addr", "module", "offset", "depth", "checksum"                            \
 	}
 #define LABEL_FIELDS                                                                               \
 	{                                                                                          \

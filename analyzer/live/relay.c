@@ -69,13 +69,13 @@ void qp_relay_destroy(struct qp_relay *relay)
 
 static const char *text_of(const bt_value *map, const char *key)
 {
-	const bt_value *value = bt_value_map_borrow_entry_value_const(map, key);
+	const bt_value *value = qp_bt_entry(map, key);
 	return value && bt_value_is_string(value) ? bt_value_string_get(value) : "";
 }
 
 static uint64_t count_of(const bt_value *map, const char *key)
 {
-	const bt_value *value = bt_value_map_borrow_entry_value_const(map, key);
+	const bt_value *value = qp_bt_entry(map, key);
 	return value && bt_value_is_unsigned_integer(value) ? bt_value_integer_unsigned_get(value)
 							    : 0;
 }

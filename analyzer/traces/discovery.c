@@ -83,9 +83,7 @@ static char *group_of(const bt_component_class_source *ctf, const char *folder)
 	bt_value_map_insert_string_entry(parameters, "input", folder);
 	bt_value_map_insert_string_entry(parameters, "type", "directory");
 	const bt_value *info = qp_bt_query(ctf, "babeltrace.support-info", parameters);
-	const bt_value *group = info && bt_value_is_map(info)
-					? bt_value_map_borrow_entry_value_const(info, "group")
-					: NULL;
+	const bt_value *group = qp_bt_entry(info, "group");
 	char *name =
 		g_strdup(group && bt_value_is_string(group) ? bt_value_string_get(group) : folder);
 	bt_value_put_ref(info);

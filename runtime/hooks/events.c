@@ -58,6 +58,7 @@ static inline void emit_function(struct qp_thread *thread, uintptr_t function, b
 		call.module = module->key;
 		call.offset = (uint32_t)(function - module->bias);
 	}
+	call.checksum = qp_call_checksum(&call, is_exit);
 	(is_exit ? thread->provider->func_exit : thread->provider->func_entry)(&call);
 }
 

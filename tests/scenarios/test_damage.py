@@ -2,6 +2,7 @@
 import json
 import random
 import shutil
+import struct
 
 import pytest
 
@@ -99,7 +100,24 @@ def test_cut(qprof, intact, trials):
 @pytest.mark.parametrize("damage", [flip_a_bit, overwrite])
 @pytest.mark.parametrize("intact", [*OUR_KINDS, "stock"], indirect=True)
 def test_corrupted(qprof, intact, damage, trials, request):
-    """Plain CTF events have no checksum: a changed time in one can look like any other."""
+    """LTTng's own timestamps have no checksum: a changed one can look like any other."""
     must_notice = request.node.callspec.params["intact"] in ("packed", "file")
     found = list(faults(qprof, intact, damage, trials, must_notice))
     assert not found, "\n".join(found)
+
+
+@pytest.mark.parametrize("intact", ["per-event"], indirect=True)
+def test_any_changed_field_of_a_single_event_is_noticed(qprof, intact):
+    reference = qprof.report(intact).function("fib")
+    copy = shutil.copytree(intact, qprof.folder / "copy")
+    address = struct.pack("<Q", int(reference["address"], 16))
+    file = max(copy.rglob("qprof-events_?"), key=lambda path: path.read_bytes().count(address))
+    sound = file.read_bytes()
+    event = sound.rindex(address)
+    for at in range(event, event + 40, 3):
+        data = bytearray(sound)
+        data[at] ^= 1 << at % 8
+        file.write_bytes(data)
+        done = read_capped(qprof, copy)
+        assert "damaged" in done.stderr, at - event
+        assert [row[0] for row in figures(done)].count("fib") == 1

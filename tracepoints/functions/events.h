@@ -31,6 +31,7 @@ LTTNG_UST_TRACEPOINT_EVENT_CLASS(qprof, function,
 		lttng_ust_field_integer_hex(uint64_t, module, call->module)
 		lttng_ust_field_integer_hex(uint32_t, offset, call->offset)
 		lttng_ust_field_integer(uint32_t, depth, call->depth)
+		lttng_ust_field_integer_hex(uint32_t, checksum, call->checksum)
 		QP_ORIGIN_FIELDS(&call->origin),
 		call, offsetof(struct qp_call_event, origin.recorder))))
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(qprof, function, qprof, func_entry,

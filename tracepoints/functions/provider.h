@@ -20,8 +20,25 @@ struct qp_call_event {
 	uint64_t module; /* qp_module_key(), or 0 */
 	uint32_t offset;
 	uint32_t depth; /* calls open before the event */
+	uint32_t checksum;
 	struct qp_origin origin;
 };
+
+/* Of the other fields and the kind of event. The time is LTTng's, and cannot be covered. */
+static inline uint32_t qp_call_checksum(const struct qp_call_event *call, bool is_exit)
+{
+	const uint64_t words[] = {
+		call->address,
+		call->module,
+		(uint64_t)call->depth << 32 | call->offset,
+		(uint64_t)(uint32_t)call->origin.pid << 32 | (uint32_t)call->origin.tid,
+		(uint64_t)is_exit << 32 | call->origin.pid_ns,
+	};
+	uint64_t sum = 1;
+	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
+		sum = (sum + words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+	return (uint32_t)(sum ^ sum >> 32);
+}
 
 struct qp_provider {
 	bool (*is_enabled)(void);
