@@ -76,8 +76,12 @@ void qp_process_announce(void)
 
 void qp_process_set_paused(bool paused)
 {
-	if (qp_gate_page.gate || qp_process_start())
-		qp_control_set_paused(qp_process.control, paused, qp_time_ns(CLOCK_MONOTONIC));
+	if (!qp_gate_page.gate && !qp_process_start())
+		return;
+	if (paused && !QP_LOAD(qp_process.is_paused))
+		QP_ADD(qp_process.pause_count, 1);
+	QP_STORE(qp_process.is_paused, paused);
+	qp_control_set_paused(qp_process.control, paused, qp_time_ns(CLOCK_MONOTONIC));
 }
 
 void qp_process_set_state(enum qp_process_state state)
@@ -115,7 +119,8 @@ static void on_signal(int number)
 	if (environment->stop_signal != environment->continue_signal)
 		qp_process_set_paused(number == environment->stop_signal);
 	else if (qp_gate_page.gate)
-		qp_process_set_paused(!qp_process.control->paused);
+		qp_process_set_paused(!(qp_process.control->session ? qp_process.control->paused
+								    : qp_process.is_paused));
 	errno = saved_errno;
 }
 
@@ -221,7 +226,7 @@ static void begin_first_life(void)
 	else if (environment->kernel_trace && qp_process_provider())
 		own_route = QP_ROUTE_EVENTS;
 
-	inheritance.paused = environment->start_paused;
+	inheritance.paused = qp_process.is_paused = environment->start_paused;
 	inheritance.invitation = environment->invitation;
 	copy_settings(&inheritance.settings, &environment->settings);
 	inheritance.settings.flags = environment->recording_flags;

@@ -8,7 +8,10 @@ struct qp_process {
 	struct qp_environment environment;
 	struct qp_origin origin; /* with no tid */
 	uint32_t idle_count;     /* stacks are not followed while the process is idle */
-	bool forks_forget;       /* a child is born without the mappings that it must not write */
+	uint32_t pause_count; /* of the program's own pauses; the control block has a recorder's too
+			       */
+	bool is_paused;
+	bool forks_forget; /* a child is born without the mappings that it must not write */
 };
 
 /* The kernel zeroes this page in a child, so even a fork that bypasses libc is noticed. */

@@ -1,8 +1,9 @@
 /*
  * A program that runs until it is told otherwise, for attaching and for the flight recorder.
  * It prints "ready PID", calls tick() and tock() every millisecond or so, and obeys lines on its
- * standard input, answering each with "done": slow, crash, busy. At their end it prints "finished".
- * With an argument it runs for that many milliseconds instead. One thread sleeps throughout.
+ * standard input, answering each with "done": slow, crash, busy, and nap, which lasts until the
+ * next line. At their end it prints "finished". With an argument it runs for that many
+ * milliseconds instead. One thread sleeps throughout.
  */
 #define _GNU_SOURCE
 #include <poll.h>
@@ -40,6 +41,14 @@ TRACED void request(int slow)
 		reload();
 }
 
+TRACED void nap(void)
+{
+	char line[32];
+	puts("napping");
+	if (!fgets(line, sizeof(line), stdin))
+		exit(1);
+}
+
 TRACED void collapse(void)
 {
 	raise(SIGSEGV);
@@ -58,6 +67,8 @@ static void obey(const char *line)
 		request(1);
 	if (strcmp(line, "crash\n") == 0)
 		collapse();
+	if (strcmp(line, "nap\n") == 0)
+		nap();
 	for (int i = 0; strcmp(line, "busy\n") == 0 && i < 3000000; i++)
 		tick();
 	puts("done");

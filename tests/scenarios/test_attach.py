@@ -72,6 +72,76 @@ def test_attach_and_detach(qprof, linked, variables):
         assert sleeper["blocked_ns"] > 600e6 and sleeper["running_ns"] < 10e6
 
 
+def to_file(qprof, linked):
+    service = qprof.spawn(linked, env={"QPROF_FILE": "service.ptrace"})
+    return service, service_pid(service)
+
+
+def check_file_is_whole(qprof, slow_calls):
+    report = qprof.report("service.ptrace")
+    assert not report["warnings"] and report["lost_events"] == 0
+    for name, calls in [("main", 1), ("reload", slow_calls)]:
+        assert (report.function(name)["calls"], report.function(name)["incomplete"]) == (calls, 0)
+    assert len({report.function(name)["calls"] for name in ("request", "tick", "tock")}) == 1
+    assert report.function("reload")["total"]["blocked_ns"] > slow_calls * 550e6
+    assert report.function("main")["total"]["unknown_ns"] < 1e6
+
+
+def test_a_file_does_not_notice_an_attach(qprof, linked):
+    service, pid = to_file(qprof, linked)
+    recording = Controlled(qprof, "attach", pid)
+    order(service, "slow")
+    recording.ask("suspend")
+    order(service, "slow")
+    recording.ask("resume")
+    recording.wait_for_calls()
+    recording.finish("detach")
+    order(service, "go on")
+    finish(service)
+    check_file_is_whole(qprof, slow_calls=2)
+    assert qprof.report().function("reload")["calls"] == 1
+
+
+def test_a_suspension_within_a_call_cuts_it_in_the_trace_and_not_in_the_file(qprof, linked):
+    service, pid = to_file(qprof, linked)
+    recording = Controlled(qprof, "attach", pid)
+    recording.wait_for_calls()
+    print("nap", file=service.stdin, flush=True)
+    assert service.stdout.readline() == "napping\n"
+    for command in ("suspend", "status", "resume"):
+        recording.ask(command)
+    order(service, "wake up")
+    order(service, "slow")
+    recording.finish("detach")
+    finish(service)
+    check_file_is_whole(qprof, slow_calls=1)
+    assert qprof.report("service.ptrace").function("nap")["calls"] == 1
+    assert qprof.report().function("nap")["calls"] == 0
+    assert qprof.report().function("reload")["calls"] == 1
+
+
+def test_a_file_outlives_a_recorder_that_is_killed_while_suspended(qprof, linked):
+    service, pid = to_file(qprof, linked)
+    recording = Controlled(qprof, "attach", "--suspended", pid)
+    recording.process.kill()
+    recording.finish(status=-signal.SIGKILL)
+    order(service, "slow")
+    finish(service)
+    check_file_is_whole(qprof, slow_calls=1)
+
+
+def test_a_file_that_the_program_paused_is_paused_again_after_a_killed_recorder(qprof, linked):
+    service = qprof.spawn(linked, env={"QPROF_FILE": "service.ptrace", "QPROF_START": 0})
+    recording = Controlled(qprof, "attach", service_pid(service))
+    recording.wait_for_calls()
+    recording.process.kill()
+    recording.finish(status=-signal.SIGKILL)
+    order(service, "busy")
+    order(service, "slow")
+    finish(service)
+    assert "reload" not in qprof.report("service.ptrace").names
+
+
 @pytest.mark.parametrize("source", ["self", "none"])
 def test_a_thread_that_sleeps_throughout_is_listed_with_any_source(qprof, linked, source):
     service = qprof.spawn(linked)
