@@ -17,6 +17,7 @@
 /* "HASH:PATH". Tells children that the QPROF_FILE with this hash was begun, and where it is. */
 #define BEGUN_VARIABLE "QPROF_FILE_BEGUN"
 #define HASH_LENGTH sizeof("0123456789abcdef")
+#define MAX_LOCK_WAIT_NS (2 * QP_SECOND)
 
 static struct {
 	char path[PATH_MAX];
@@ -26,25 +27,35 @@ static struct {
 	size_t page_size;
 } file;
 
+static bool may_grow_to(uint64_t size)
+{
+	if (size <= qp_file_size_limit())
+		return true;
+	errno = EFBIG;
+	return false;
+}
+
 /* A write to a mapped hole would kill the program when the disk is full. */
 static bool reserve(int fd, uint64_t offset, size_t size)
 {
 	static const char zeroes[QP_BLOCK_ALIGNMENT];
-	if (offset + size > qp_file_size_limit()) {
-		errno = EFBIG;
+	if (!may_grow_to(offset + size))
 		return false;
-	}
 	if (syscall(SYS_fallocate, fd, 0, offset, size) == 0)
 		return true;
 	if (errno != EOPNOTSUPP)
 		return false;
-	for (size_t done = 0; done < size; done += sizeof(zeroes))
-		if (syscall(SYS_pwrite64, fd, zeroes, sizeof(zeroes), offset + done) !=
-		    sizeof(zeroes))
+	for (size_t done = 0; done < size;) {
+		long written = syscall(SYS_pwrite64, fd, zeroes,
+				       QP_MIN(sizeof(zeroes), size - done), offset + done);
+		if (written <= 0)
 			return false;
+		done += (size_t)written;
+	}
 	return true;
 }
 
+/* The magic comes first, so that a file with bytes and no magic is never one of ours. */
 static bool write_header(int fd)
 {
 	struct qp_file_header header = {
@@ -55,8 +66,21 @@ static bool write_header(int fd)
 	};
 	memcpy(header.magic, QP_FILE_MAGIC, sizeof(header.magic));
 	gethostname(header.host, sizeof(header.host) - 1);
-	return ftruncate(fd, 0) == 0 && reserve(fd, 0, file.page_size) &&
-	       pwrite(fd, &header, sizeof(header), 0) == sizeof(header);
+	return may_grow_to(file.page_size) && ftruncate(fd, 0) == 0 &&
+	       pwrite(fd, &header, sizeof(header), 0) == sizeof(header) &&
+	       reserve(fd, sizeof(header), file.page_size - sizeof(header));
+}
+
+/* Another writer or a reader has the file to itself only for a moment. */
+static bool lock_shared(int fd)
+{
+	uint64_t give_up_ns = qp_time_ns(CLOCK_MONOTONIC) + MAX_LOCK_WAIT_NS;
+	while (flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+		if (qp_time_ns(CLOCK_MONOTONIC) > give_up_ns)
+			return false;
+		qp_sleep(QP_MS);
+	}
+	return true;
 }
 
 /* Every writer holds a shared lock for as long as it has the file mapped. */
@@ -68,15 +92,14 @@ static const char *begin_or_join(int fd, bool is_begun)
 		return strerror(errno);
 	if (!S_ISREG(status.st_mode))
 		return "it is not a regular file";
-	if (pread(fd, &header, sizeof(header), 0) > 0 && header.magic[0] + header.size &&
+	if (pread(fd, &header, sizeof(header), 0) > 0 &&
 	    memcmp(header.magic, QP_FILE_MAGIC, sizeof(header.magic)) != 0)
 		return "it holds something other than a recording, and is not overwritten";
 
 	bool starts_afresh = !is_begun || !status.st_size;
 	if (starts_afresh && flock(fd, LOCK_EX | LOCK_NB) == 0 && !write_header(fd))
 		return strerror(errno);
-	flock(fd, LOCK_SH);
-	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	if (!lock_shared(fd) || pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
 	    header.version != QP_PACKED_VERSION)
 		return "another program is using it";
 	file.header = qp_map(fd, 0, file.page_size, PROT_READ | PROT_WRITE, MAP_SHARED);

@@ -11,6 +11,8 @@
 
 #include "tracepoints/packed/blocks.h"
 
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
 static void *as_memory(long result)
 {
 	return result == -1 ? NULL : (void *)result;
@@ -72,13 +74,18 @@ bool qp_read_text(const char *path, char *text, size_t size)
 	return length > 0;
 }
 
+char *qp_put_decimal(char *at, int number)
+{
+	for (int power = 1000000000; power; power /= 10)
+		if (number >= power || power == 1)
+			*at++ = (char)('0' + number / power % 10);
+	return at;
+}
+
 bool qp_path_of(int fd, char *path, size_t size)
 {
 	char link[32] = "/proc/self/fd/";
-	char *at = link + strlen(link);
-	for (int power = 1000000000; power; power /= 10)
-		if (fd >= power || power == 1)
-			*at++ = (char)('0' + fd / power % 10);
+	qp_put_decimal(link + strlen(link), fd);
 	long length = syscall(SYS_readlinkat, AT_FDCWD, link, path, size - 1);
 	if (length > 0)
 		path[length] = '\0';
@@ -142,6 +149,20 @@ void qp_sleep(uint64_t ns)
 	syscall(SYS_nanosleep, &(struct timespec){ .tv_nsec = (long)ns }, NULL);
 }
 
+/* A closed pipe or a file at its limit answers with a signal, which is not the program's to get. */
+static void write_unnoticed(int fd, const char *bytes, size_t size)
+{
+	uint64_t mask = qp_signals_block(), pending = 0;
+	uint64_t caused = SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ);
+	syscall(SYS_rt_sigpending, &pending, sizeof(pending));
+	qp_signals_restore(mask | caused);
+	caused &= ~pending;
+	if (syscall(SYS_write, fd, bytes, size) < 0)
+		syscall(SYS_rt_sigtimedwait, &caused, NULL, &(struct timespec){ 0 },
+			sizeof(caused));
+	qp_signals_restore(mask);
+}
+
 void qp_say(const char *const *parts)
 {
 	char line[1024] = "qprof: ";
@@ -150,5 +171,5 @@ void qp_say(const char *const *parts)
 		for (const char *at = *parts; *at && length < sizeof(line) - 1; at++)
 			line[length++] = (char)((unsigned char)*at < ' ' ? '?' : *at);
 	line[length++] = '\n';
-	syscall(SYS_write, STDERR_FILENO, line, length);
+	write_unnoticed(STDERR_FILENO, line, length);
 }

@@ -32,6 +32,8 @@ int qp_open(const char *path, int flags);
 void qp_close(int fd);
 /* Reads the start of a file as a string. */
 bool qp_read_text(const char *path, char *text, size_t size);
+/* snprintf() is not for signal handlers. Returns the end of the digits, and writes no NUL. */
+char *qp_put_decimal(char *at, int number);
 /* The path of an open file. */
 bool qp_path_of(int fd, char *path, size_t size);
 /* The size past which a file would get the program killed. */

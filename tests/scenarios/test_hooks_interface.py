@@ -1,4 +1,5 @@
 """The QPROF_* variables, qprof.h, and choosing what is recorded."""
+import os
 import re
 import signal
 
@@ -114,6 +115,26 @@ def test_a_file_that_cannot_be_used(qprof, linked, path, reason):
     (qprof.folder / "notes").write_text("mine")
     assert reason in qprof.execute(linked, "calls", 1, env={"QPROF_FILE": path}).stderr
     assert (qprof.folder / "notes").read_text() == "mine"
+
+
+def test_a_file_that_begins_with_zeroes_is_not_overwritten(qprof, linked):
+    image = bytes(32768) + b"CD001"
+    (qprof.folder / "disk.iso").write_bytes(image)
+    done = qprof.execute(linked, "calls", 1, env={"QPROF_FILE": "disk.iso"})
+    assert "not overwritten" in done.stderr and (qprof.folder / "disk.iso").read_bytes() == image
+
+
+def test_a_locked_file_does_not_hang_the_program(qprof, linked):
+    done = qprof.execute("flock", "held", linked, "calls", 1, env={"QPROF_FILE": "held"})
+    assert "another program" in done.stderr
+
+
+def test_a_message_to_a_closed_pipe_does_not_kill_the_program(qprof, annotated):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = qprof.execute(annotated, env={"QPROF_START": "yes"}, stderr=writing)
+    os.close(writing)
+    assert done.stdout == "finished\n"
 
 
 def test_a_new_run_replaces_the_file_and_babeltrace_reads_it(qprof, linked):

@@ -37,8 +37,8 @@ static struct qp_count *add_entry(uint32_t *bucket, uint64_t from, uint64_t to, 
 	return entry;
 }
 
-static void qp_counts_add(uint64_t from, uint64_t to, uint32_t lane, enum qp_count_kind kind,
-			  uint64_t amount)
+static void count(uint64_t from, uint64_t to, uint32_t lane, enum qp_count_kind kind,
+		  uint64_t amount)
 {
 	uint64_t hash = (from * 31 + to * THREAD_LANES + lane) * HASH_FACTOR;
 	uint32_t *bucket = &qp_counts->buckets[(hash >> 48) % QP_COUNTS_BUCKETS];
@@ -82,20 +82,19 @@ void qp_counts_enter(void *function, void *call_site)
 		return;
 	if (QP_UNLIKELY(!qp_counts->has_hooks))
 		qp_counts->has_hooks = true;
-	qp_counts_add((uintptr_t)call_site - 1, (uintptr_t)function, lane_of_thread(),
-		      kind_of_hooked(), 1);
+	count((uintptr_t)call_site - 1, (uintptr_t)function, lane_of_thread(), kind_of_hooked(), 1);
 }
 
 void qp_counts_mcount(uintptr_t call_site, uintptr_t function)
 {
-	qp_counts_add(call_site - 1, function, lane_of_thread(), QP_UNRECORDED, 1);
+	count(call_site - 1, function, lane_of_thread(), QP_UNRECORDED, 1);
 }
 
 static void on_tick(const ucontext_t *context, uint64_t periods)
 {
 	if (QP_LOAD(qp_counting) == QP_COUNTING_ON && qp_context_pc(context))
-		qp_counts_add(0, qp_context_pc(context), QP_SAMPLE_LANE,
-			      qp_counts->has_hooks ? kind_of_hooked() : QP_UNRECORDED, periods);
+		count(0, qp_context_pc(context), QP_SAMPLE_LANE,
+		      qp_counts->has_hooks ? kind_of_hooked() : QP_UNRECORDED, periods);
 }
 
 void qp_counts_listen(void)

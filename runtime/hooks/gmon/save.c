@@ -14,7 +14,7 @@
 
 #define MAX_MODULES 4096
 #define MAX_PROGRAM_NAME 200
-#define RUNNING 0
+#define STATE_RUNNING 0 /* what the histogram measures: see QP_GMON_NOTE_PROCESS */
 
 /* Too large for the stack of a signal handler that calls _exit(). */
 struct saving {
@@ -93,7 +93,8 @@ static void write_counts(struct saving *saving, const struct qp_counts *counts, 
 	qp_gmon_begin(&saving->writer);
 	uint64_t duration_ns = qp_time_ns(CLOCK_MONOTONIC) - counts->start_ns;
 	struct qp_gmon_note process = { QP_GMON_NOTE_PROCESS,
-					.values = { (uint64_t)counts->pid, duration_ns, RUNNING } };
+					.values = { (uint64_t)counts->pid, duration_ns,
+						    STATE_RUNNING } };
 	qp_gmon_add_note(&saving->writer, process, name);
 	address_in_file(saving, start, program);
 	for (uint32_t index = 1, last = qp_counts_last(counts); index <= last; index++)
@@ -125,9 +126,7 @@ static void make_path(char *path, const char *folder, int32_t pid, const char *n
 		*slash = kept;
 	}
 	*at++ = '/';
-	for (int32_t power = 1000000000; power; power /= 10)
-		if (pid >= power)
-			*at++ = (char)('0' + pid / power % 10);
+	at = qp_put_decimal(at, pid);
 	*at++ = '.';
 	*(char *)mempcpy(at, name, strnlen(name, MAX_PROGRAM_NAME)) = '\0';
 }
