@@ -19,7 +19,6 @@ bool qp_fail_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Prints the error and returns the exit status that goes with it. */
 int qp_error_report(const GError *error);
 
-/* A line on standard error, after "qprof: " and "qprof: warning: ". Control characters are tamed.
- */
+/* A line on standard error, after "qprof: " or "qprof: warning: ", with no control character. */
 void qp_inform(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void qp_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);

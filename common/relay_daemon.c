@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/files.h"
+
 #define START_LIMIT_US (30 * G_TIME_SPAN_SECOND)
 #define PROBE_PERIOD_MS 2
 
@@ -121,8 +123,7 @@ bool qp_relay_daemon_start(struct qp_relay_daemon *daemon, const char *folder, G
 	daemon->live_url = g_strdup_printf("net://127.0.0.1:%u", ports[LIVE]);
 	bool started = spawn(daemon, program, ports, error);
 	for (int i = 0; i < PORTS; i++)
-		if (reserved[i] >= 0)
-			close(reserved[i]);
+		qp_close(&reserved[i]);
 	return started;
 }
 

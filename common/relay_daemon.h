@@ -1,5 +1,4 @@
-/* A private lttng-relayd on loopback. However this process ends, it goes, with its scratch folder.
- */
+/* A private lttng-relayd on loopback. It and its scratch folder go when this process does. */
 #pragma once
 #include "common/error.h"
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/hooks/labels.h"
+#include "runtime/hooks/pause.h"
 #include "runtime/hooks/thread.h"
 
 static void act_on_label(enum qp_action_kind kind, const char *name, double value, uintptr_t sp)
@@ -49,12 +50,12 @@ QP_EXPORT void qprof_thread_name(const char *name)
 
 QP_EXPORT void qprof_start(void)
 {
-	qp_process_set_paused(false);
+	qp_pause_set(false);
 }
 
 QP_EXPORT void qprof_stop(void)
 {
 	qp_thread_flush();
-	qp_process_set_paused(true);
+	qp_pause_set(true);
 	qp_thread_catch_up();
 }

@@ -36,6 +36,11 @@ static inline uintptr_t qp_cpu_context_sp(const ucontext_t *context)
 	return context->uc_mcontext.gregs[REG_RSP];
 }
 
+static inline uintptr_t qp_cpu_context_pc(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_RIP];
+}
+
 #elif defined(__aarch64__)
 
 #define QP_MAX_PAGE_SIZE 65536
@@ -64,6 +69,11 @@ static inline bool qp_cpu_counter_is_steady(void)
 static inline uintptr_t qp_cpu_context_sp(const ucontext_t *context)
 {
 	return context->uc_mcontext.sp;
+}
+
+static inline uintptr_t qp_cpu_context_pc(const ucontext_t *context)
+{
+	return context->uc_mcontext.pc;
 }
 
 #else

@@ -113,8 +113,7 @@ static void settle_conflicts(struct qp_environment *environment)
 {
 	if (environment->file && environment->kernel_trace) {
 		QP_SAY("error: QPROF_FILE and QPROF_KERNEL_TRACE=1 exclude each other, so the "
-		       "program "
-		       "runs unprofiled; unset one of them");
+		       "program runs unprofiled; unset one of them");
 		environment->file = NULL;
 		environment->kernel_trace = false;
 	}

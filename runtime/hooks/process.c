@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "runtime/hooks/file.h"
+#include "runtime/hooks/pause.h"
 #include "runtime/hooks/shared.h"
 #include "runtime/hooks/thread.h"
 #include "runtime/hooks/wrappers.h"
@@ -44,8 +44,7 @@ static void load_provider(void)
 	provider = library ? dlsym(library, QP_PROVIDER_SYMBOL) : NULL;
 	if (!provider)
 		QP_SAY("cannot emit LTTng events, so the program runs unprofiled; install "
-		       "LTTng-UST "
-		       "and all of qprof's lib folder: ",
+		       "LTTng-UST and all of qprof's lib folder: ",
 		       dlerror());
 }
 
@@ -74,16 +73,6 @@ void qp_process_announce(void)
 		qp_control_announce(qp_process.control);
 }
 
-void qp_process_set_paused(bool paused)
-{
-	if (!qp_gate_page.gate && !qp_process_start())
-		return;
-	if (paused && !QP_LOAD(qp_process.is_paused))
-		QP_ADD(qp_process.pause_count, 1);
-	QP_STORE(qp_process.is_paused, paused);
-	qp_control_set_paused(qp_process.control, paused, qp_time_ns(CLOCK_MONOTONIC));
-}
-
 void qp_process_set_state(enum qp_process_state state)
 {
 	/* The child of a vfork() shares this memory, and must not speak for its parent. */
@@ -110,25 +99,6 @@ void qp_process_keep_from_children(void *memory, size_t size)
 	madvise(memory, size, MADV_DONTDUMP);
 	if (qp_process.forks_forget)
 		madvise(memory, size, MADV_DONTFORK);
-}
-
-static void on_signal(int number)
-{
-	int saved_errno = errno;
-	const struct qp_environment *environment = &qp_process.environment;
-	if (environment->stop_signal != environment->continue_signal)
-		qp_process_set_paused(number == environment->stop_signal);
-	else if (qp_gate_page.gate)
-		qp_process_set_paused(!(qp_process.control->session ? qp_process.control->paused
-								    : qp_process.is_paused));
-	errno = saved_errno;
-}
-
-static void handle_signal(int number)
-{
-	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
-	if (number)
-		sigaction(number, &action, NULL);
 }
 
 static void copy_settings(struct qp_settings *to, const struct qp_settings *from)
@@ -216,8 +186,8 @@ static void begin_first_life(void)
 	qp_process.forks_forget =
 		madvise(&qp_gate_page, sizeof(qp_gate_page), MADV_WIPEONFORK) == 0;
 	pthread_atfork(before_fork, NULL, after_fork_in_child);
-	handle_signal(environment->stop_signal);
-	handle_signal(environment->continue_signal);
+	qp_pause_handle_signal(environment->stop_signal);
+	qp_pause_handle_signal(environment->continue_signal);
 
 	if (environment->kernel_trace || environment->recording_flags & QP_RECORDING_PER_EVENT)
 		locate_provider();

@@ -36,7 +36,6 @@ static inline bool qp_process_is_active(void)
 
 /* Makes every thread forget what it knows of addresses and settings. */
 void qp_process_announce(void);
-void qp_process_set_paused(bool paused);
 void qp_process_set_state(enum qp_process_state state);
 void qp_process_count_loss(enum qp_route route, uint64_t events);
 /* Keeps a shared mapping from a forked child. */

@@ -31,8 +31,7 @@ static int64_t off_cpu_ns(const struct qp_reading *from, const struct qp_reading
 	return (int64_t)((to->wall_ns - from->wall_ns) - (to->cpu_ns - from->cpu_ns));
 }
 
-/* Reading the CPU clock is itself a chance for the scheduler to switch, so it may take two tries.
- */
+/* Reading the CPU clock is itself a chance for the scheduler to switch, hence the retries. */
 static struct qp_reading take_reading(const struct qp_reading *since)
 {
 	struct qp_reading now;

@@ -18,8 +18,7 @@ void *qp_wrapped(enum qp_wrapped which)
 	static void *functions[QP_WRAPPED_COUNT];
 	if (!QP_LOAD(functions[which]))
 		QP_STORE(functions[which], dlsym(RTLD_NEXT, names[which]));
-	/* libc was loaded first, so only a library that puts its own dependencies first gets here.
-	 */
+	/* Only if libc came before this library in the search order. */
 	if (!QP_LOAD(functions[which]))
 		QP_STORE(functions[which], dlsym(RTLD_DEFAULT, names[which]));
 	return QP_LOAD(functions[which]);

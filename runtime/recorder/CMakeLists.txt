@@ -3,7 +3,7 @@ if(QPROF_HOOKS_ONLY)
 endif()
 
 pkg_check_modules(RECORDER REQUIRED IMPORTED_TARGET
-	lttng-ctl libdw libtracefs libtraceevent jansson)
+	lttng-ctl libdw libtraceevent jansson)
 
 qp_sources(sources .)
 add_executable(qprof-record ${sources})

@@ -2,16 +2,6 @@
 
 QP_DECLARE_REGISTRY(qp_methods);
 
-static bool never(void)
-{
-	return false;
-}
-
-/* The linker makes no list that is empty. */
-static const GOptionEntry no_options[] = { G_OPTION_ENTRY_NULL };
-static const struct qp_method no_method = { .options = no_options, .is_wanted = never };
-QP_METHOD(no_method);
-
 void qp_methods_add_options(GOptionContext *context)
 {
 	QP_FOR_EACH_REGISTERED(struct qp_method, method, qp_methods)

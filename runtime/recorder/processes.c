@@ -14,7 +14,7 @@ enum {
 };
 #define PF_KTHREAD 0x00200000
 
-static char *read_file_of(pid_t pid, const char *name, size_t *size)
+static char *read_sized(pid_t pid, const char *name, size_t *size)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
 	char *text = NULL;
@@ -22,10 +22,20 @@ static char *read_file_of(pid_t pid, const char *name, size_t *size)
 	return g_steal_pointer(&text);
 }
 
+char *qp_process_file(pid_t pid, const char *name)
+{
+	return read_sized(pid, name, NULL);
+}
+
+char *qp_task_file(pid_t pid, pid_t tid, const char *name)
+{
+	g_autofree char *in_task = g_strdup_printf("task/%d/%s", tid, name);
+	return qp_process_file(pid, in_task);
+}
+
 bool qp_task_read(pid_t pid, pid_t tid, struct qp_task *task)
 {
-	g_autofree char *file = g_strdup_printf("task/%d/stat", tid);
-	g_autofree char *text = read_file_of(pid, file, NULL);
+	g_autofree char *text = qp_task_file(pid, tid, "stat");
 	/* The name may hold anything, brackets and spaces too. */
 	char *name = text ? strchr(text, '(') : NULL;
 	char *end = name ? strrchr(name, ')') : NULL;
@@ -106,7 +116,7 @@ bool qp_process_group_is_alive(pid_t group)
 GStrv qp_process_arguments(pid_t pid)
 {
 	size_t size = 0;
-	g_autofree char *text = read_file_of(pid, "cmdline", &size);
+	g_autofree char *text = read_sized(pid, "cmdline", &size);
 	if (!text || size == 0)
 		return NULL;
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -117,14 +127,25 @@ GStrv qp_process_arguments(pid_t pid)
 
 long qp_process_status(pid_t pid, const char *key)
 {
-	g_autofree char *text = read_file_of(pid, "status", NULL);
+	g_autofree char *text = qp_process_file(pid, "status");
 	g_autofree char *label = g_strdup_printf("\n%s:", key);
 	const char *line = text ? strstr(text, label) : NULL;
 	return line ? strtol(line + strlen(label), NULL, 10) : -1;
 }
 
-uint64_t qp_own_pid_namespace(void)
+static uint64_t inode_of(const char *path)
 {
 	struct stat status;
-	return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+	return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+uint64_t qp_pid_namespace(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", pid);
+	return inode_of(path);
+}
+
+uint64_t qp_own_pid_namespace(void)
+{
+	return inode_of("/proc/self/ns/pid");
 }

@@ -13,6 +13,10 @@ struct qp_task {
 	uint64_t start_time;
 };
 
+/* The text of /proc/PID/NAME, or of /proc/PID/task/TID/NAME, or NULL. The caller frees it. */
+char *qp_process_file(pid_t pid, const char *name);
+char *qp_task_file(pid_t pid, pid_t tid, const char *name);
+
 /* False if it is gone. */
 bool qp_task_read(pid_t pid, pid_t tid, struct qp_task *task);
 
@@ -28,4 +32,6 @@ bool qp_process_group_is_alive(pid_t group);
 GStrv qp_process_arguments(pid_t pid);
 /* The first number on that line of its status file, such as "Uid" or "TracerPid"; else -1. */
 long qp_process_status(pid_t pid, const char *key);
+/* The namespace's inode; 0 if it cannot be seen. */
+uint64_t qp_pid_namespace(pid_t pid);
 uint64_t qp_own_pid_namespace(void);

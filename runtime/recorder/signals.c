@@ -18,8 +18,7 @@ int qp_signals_open(void)
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
 		struct sigaction action;
 		sigaction(numbers[i], NULL, &action);
-		/* A script's `qprof attach ... &` starts with SIGINT ignored, and is ended by it.
-		 */
+		/* A script's `qprof attach &` starts with SIGINT ignored, yet is ended by it. */
 		if (action.sa_handler != SIG_IGN || numbers[i] == SIGINT)
 			sigaddset(&taken, numbers[i]);
 	}

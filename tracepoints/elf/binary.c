@@ -212,6 +212,24 @@ bool qp_binary_file_offset(const struct qp_binary *binary, uint64_t offset, uint
 	return false;
 }
 
+bool qp_binary_section(const struct qp_binary *binary, const char *name, uint64_t *offset,
+		       uint64_t *size)
+{
+	GElf_Shdr header;
+	size_t names;
+	if (elf_getshdrstrndx(binary->elf, &names) != 0)
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+		if (gelf_getshdr(section, &header) &&
+		    g_strcmp0(elf_strptr(binary->elf, names, header.sh_name), name) == 0) {
+			*offset = header.sh_addr;
+			*size = header.sh_size;
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool is_marked_pie(Elf *elf)
 {
 	Elf_Data *data = elf_getdata(next_section(elf, NULL, SHT_DYNAMIC), NULL);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "runtime/hooks/cpu.h"
 #include "runtime/hooks/modules.h"
 #include "runtime/hooks/thread.h"
 #include "runtime/hooks/timer/timer.h"
@@ -92,8 +93,8 @@ void qp_counts_mcount(uintptr_t call_site, uintptr_t function)
 
 static void on_tick(const ucontext_t *context, uint64_t periods)
 {
-	if (QP_LOAD(qp_counting) == QP_COUNTING_ON && qp_context_pc(context))
-		count(0, qp_context_pc(context), QP_SAMPLE_LANE,
+	if (QP_LOAD(qp_counting) == QP_COUNTING_ON && qp_cpu_context_pc(context))
+		count(0, qp_cpu_context_pc(context), QP_SAMPLE_LANE,
 		      qp_counts->has_hooks ? kind_of_hooked() : QP_UNRECORDED, periods);
 }
 

@@ -1,11 +1,8 @@
-/* What -pg calls. While nothing is counted here, libc does as it always has, and writes gmon.out.
- */
+/* What -pg calls. While nothing is counted here, libc does as always, and writes gmon.out. */
 #include <dlfcn.h>
 
 #include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/system.h"
-
-#if defined(__x86_64__) || defined(__aarch64__)
 
 __attribute__((visibility("hidden"))) void *qp_libc_mcount, *qp_libc_fentry;
 
@@ -33,8 +30,6 @@ QP_EXPORT void _mcleanup(void)
 	if (real)
 		real();
 }
-
-#endif
 
 #if defined(__x86_64__)
 

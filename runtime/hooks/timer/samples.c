@@ -10,6 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "runtime/hooks/cpu.h"
 #include "runtime/hooks/system.h"
 #include "runtime/hooks/timer/timer.h"
 #include "tracepoints/packed/blocks.h"
@@ -39,8 +40,7 @@ static void publish(const struct qp_sample_slot *slot, enum qp_slot_state state)
 	QP_STORE(samples->states[slot - samples->slots], state);
 }
 
-/* Returns the stack pointer. */
-static uintptr_t copy_registers(struct qp_sample_slot *slot, const mcontext_t *machine)
+static void copy_registers(struct qp_sample_slot *slot, const mcontext_t *machine)
 {
 #if defined(__x86_64__)
 	static const int order[] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
@@ -50,17 +50,11 @@ static uintptr_t copy_registers(struct qp_sample_slot *slot, const mcontext_t *m
 	for (size_t i = 0; i < count; i++)
 		slot->registers[i] = (uint64_t)machine->gregs[order[i]];
 	slot->known = (1U << count) - 1;
-	return (uintptr_t)machine->gregs[REG_RSP];
 #elif defined(__aarch64__)
 	for (size_t i = 0; i < QP_SAMPLE_REGISTERS - 1; i++)
 		slot->registers[i] = machine->regs[i];
 	slot->registers[QP_SAMPLE_REGISTERS - 1] = machine->sp;
 	slot->known = UINT32_MAX;
-	return machine->sp;
-#else
-	(void)machine;
-	slot->known = 0;
-	return 0;
 #endif
 }
 
@@ -71,10 +65,11 @@ static void on_tick(const ucontext_t *context, uint64_t periods)
 	struct qp_sample_slot *slot = samples && !QP_LOAD(samples->is_paused) ? take_slot() : NULL;
 	if (!slot)
 		return;
-	slot->pc = qp_context_pc(context);
+	slot->pc = qp_cpu_context_pc(context);
+	copy_registers(slot, &context->uc_mcontext);
 	size_t size = QP_MIN(samples->stack_bytes, sizeof(slot->stack));
 	struct iovec to = { slot->stack, size };
-	struct iovec from = { (void *)copy_registers(slot, &context->uc_mcontext), size };
+	struct iovec from = { (void *)qp_cpu_context_sp(context), size };
 	long copied = syscall(SYS_process_vm_readv, slot->tid, &to, 1, &from, 1, 0);
 	slot->stack_size = (uint32_t)QP_MAX(copied, 0);
 	publish(slot, QP_SLOT_SAMPLE);

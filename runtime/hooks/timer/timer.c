@@ -58,18 +58,6 @@ void qp_timer_return(void) __attribute__((visibility("hidden")));
 #define RESTORER .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK, NULL
 #endif
 
-uintptr_t qp_context_pc(const ucontext_t *context)
-{
-#if defined(__x86_64__)
-	return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
-#elif defined(__aarch64__)
-	return context->uc_mcontext.pc;
-#else
-	(void)context;
-	return 0;
-#endif
-}
-
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	if (info->si_code != SI_TIMER) {

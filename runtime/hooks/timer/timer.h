@@ -19,5 +19,3 @@ void qp_timer_listen(enum qp_timer_user user, qp_tick_handler *handler, uint64_t
 void qp_timer_join(void);
 /* Around an exec, whose new program has no handler for a tick. */
 void qp_timer_set_held(bool held);
-
-uintptr_t qp_context_pc(const ucontext_t *context);

@@ -47,9 +47,9 @@ static void print_text(const GPtrArray *processes, FILE *stream)
 	if (processes->len > 0)
 		qp_listing_print(processes, stream);
 	else
-		qp_inform("no process that you may profile has libqprof.so loaded. Link one with "
-			  "-lqprof; "
-			  "`qprof ps --all` lists the others, for `qprof attach --sample`.");
+		qp_inform(
+			"no process that you may profile has libqprof.so loaded. Link one with "
+			"-lqprof; `qprof ps --all` lists the others, for `qprof attach --sample`.");
 }
 
 static const struct {

@@ -10,7 +10,8 @@
 #include "runtime/hooks/gmon/table.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/counts/counts.h"
-#include "runtime/recorder/sampling/address_spaces.h"
+#include "runtime/recorder/processes.h"
+#include "runtime/recorder/stacks/address_spaces.h"
 
 /* A large table is looked through less often. */
 #define PAUSE_FOR_EACH_ENTRY_NS (10 * QP_US)
@@ -47,8 +48,7 @@ static const struct qp_counts *map_if_counts(const char *path)
 	if (counts != MAP_FAILED)
 		munmap(counts, sizeof(*counts));
 	qp_warn("the program's libqprof.so is of another version, so its counts since its start "
-		"are "
-		"left out");
+		"are left out");
 	return NULL;
 }
 
@@ -159,14 +159,12 @@ struct qp_source *qp_counts_source_create(pid_t pid, bool follows)
 	const struct qp_counts *counts = find_counts(pid);
 	if (!counts)
 		return NULL;
-	g_autofree char *namespace = g_strdup_printf("/proc/%d/ns/pid", pid);
-	struct stat status = { 0 };
-	stat(namespace, &status);
+
 	struct counts_source *source = g_new(struct counts_source, 1);
 	*source = (struct counts_source){ { &ops },
 					  counts,
 					  pid,
-					  status.st_ino,
+					  qp_pid_namespace(pid),
 					  .told = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
 					  .follows = follows };
 	qp_address_spaces_init(&source->spaces);

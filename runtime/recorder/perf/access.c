@@ -1,10 +1,9 @@
-/* Opening perf events, and saying why it is not allowed. */
+#include "runtime/recorder/perf/access.h"
+
 #include <errno.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#include "runtime/recorder/perf/rings.h"
 
 int qp_perf_open(struct perf_event_attr *event, pid_t tid, int cpu)
 {

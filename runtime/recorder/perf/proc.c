@@ -1,6 +1,5 @@
 #include "runtime/recorder/perf/proc.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* After `unshare --pid` alone, /proc shows another namespace's ids, and so other threads. */
@@ -21,13 +20,6 @@ GArray *qp_proc_threads(pid_t pid)
 	return g_array_append_vals(g_array_new(false, false, sizeof(pid_t)), &pid, 1);
 }
 
-static uint64_t pid_ns_of(pid_t tid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", tid);
-	struct stat status;
-	return stat(path, &status) == 0 ? status.st_ino : 0;
-}
-
 static const char *value_of(const char *status, const char *key)
 {
 	const char *line = strstr(status, key);
@@ -43,9 +35,8 @@ static pid_t innermost_id(const char *line)
 
 bool qp_proc_read_thread(pid_t tid, struct qp_proc_thread *thread)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
-	g_autofree char *status = NULL;
-	if (!proc_is_ours() || !g_file_get_contents(path, &status, NULL, NULL))
+	g_autofree char *status = proc_is_ours() ? qp_process_file(tid, "status") : NULL;
+	if (!status)
 		return false;
 	*thread = (struct qp_proc_thread){
 		.pid = (pid_t)g_ascii_strtoll(value_of(status, "\nTgid:\t"), NULL, 10),
@@ -57,6 +48,6 @@ bool qp_proc_read_thread(pid_t tid, struct qp_proc_thread *thread)
 	g_autofree char *plain = g_strcompress(escaped);
 	g_strlcpy(thread->name, plain, sizeof(thread->name));
 	if (thread->inner_tid)
-		thread->inner_ns = pid_ns_of(tid);
+		thread->inner_ns = qp_pid_namespace(tid);
 	return true;
 }

@@ -1,7 +1,7 @@
 /* perf events and their ring buffers, one for each CPU, read as a single stream in time order. */
 #pragma once
-#include <linux/perf_event.h>
 
+#include "runtime/recorder/perf/access.h"
 #include "runtime/recorder/source.h"
 
 struct qp_rings;
@@ -45,8 +45,6 @@ struct qp_perf_comm {
 
 typedef void qp_perf_handler(const struct qp_perf_record *record, void *data);
 
-#define QP_EVERY_THREAD (-1)
-
 struct qp_rings *qp_rings_create(const struct qp_lane *lanes, int count, bool system_wide,
 				 GError **error);
 /* Closes the events, last first. Accepts NULL. */
@@ -64,14 +62,3 @@ void qp_rings_set_enabled(struct qp_rings *rings, int lane, bool enabled);
 int qp_rings_fd(const struct qp_rings *rings);
 /* Hands over all that happened before the call. */
 void qp_rings_drain(struct qp_rings *rings, qp_perf_handler *handler, void *data);
-
-/* perf_event_open(2). */
-int qp_perf_open(struct perf_event_attr *event, pid_t tid, int cpu);
-/* Whether the event can be opened at all; if not, errno says why. */
-bool qp_perf_allows(struct perf_event_attr event, pid_t tid);
-bool qp_perf_is_privileged(void);
-bool qp_perf_allows_raw_tracepoints(void);
-/* Fails with the cause of a refusal and its remedy. `paranoid` is the level that would do. */
-bool qp_perf_fail(GError **error, int error_number, int paranoid);
-
-#define QP_SOFTWARE_EVENT(name) .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_##name

@@ -70,8 +70,7 @@ bool qp_tracepoint_load(struct qp_tracepoint *tracepoint, int tracefs, const cha
 			       "kernel with CONFIG_EVENT_TRACING",
 			       name);
 
-	/* Only the fields matter, and libtraceevent stumbles over some of the ways to print them.
-	 */
+	/* Only the fields matter, and libtraceevent stumbles over some print formats. */
 	const char *printing = strstr(format, "print fmt:");
 	g_autofree char *plain = g_strdup_printf("%.*sprint fmt: \"\"\n",
 						 printing ? (int)(printing - format) : 0, format);

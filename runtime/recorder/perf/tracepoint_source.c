@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "runtime/recorder/perf/registers.h"
 #include "runtime/recorder/perf/release.h"
 
@@ -89,8 +90,7 @@ static bool add_events(struct qp_tracepoint_source *source, const struct qp_sour
 static void deinit(struct qp_scheduler_source *common)
 {
 	struct qp_tracepoint_source *source = (struct qp_tracepoint_source *)common;
-	if (source->lifeline >= 0)
-		close(source->lifeline);
+	qp_close(&source->lifeline);
 	g_free(source->cpus);
 }
 

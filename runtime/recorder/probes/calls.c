@@ -153,8 +153,7 @@ void qp_probed_calls_exit(struct qp_probed_calls *calls, const struct qp_probe_h
 	while (depth && (call_at(thread, depth)->stack_pointer != entered_at ||
 			 call_at(thread, depth)->probe != hit->probe))
 		depth--;
-	/* With no entry, it began before a fork, a pause or a loss, and so before all that is open.
-	 */
+	/* With no entry it began before a fork, a pause or a loss: before all that is open. */
 	unwind_to(calls, thread, depth, hit->record);
 	g_array_set_size(thread->calls, depth - (depth > 0));
 	uint64_t frame = add_function(calls, hit);

@@ -1,7 +1,7 @@
 /* Pairs the hits of probes into calls, by stack pointer, and writes them as entries. */
 #pragma once
 #include "runtime/recorder/probes/selection.h"
-#include "runtime/recorder/sampling/stack_writer.h"
+#include "runtime/recorder/stacks/stack_writer.h"
 
 struct qp_probe_hit {
 	const struct qp_perf_record *record;

@@ -56,17 +56,8 @@ static bool may_throw(const struct qp_code_file *file)
 
 static bool is_go(const struct qp_code_file *file)
 {
-	Elf *elf = qp_binary_borrow_elf(file->binary);
-	size_t names;
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const Elf64_Shdr *header = elf64_getshdr(section);
-		if (header &&
-		    g_strcmp0(elf_strptr(elf, names, header->sh_name), ".go.buildinfo") == 0)
-			return true;
-	}
-	return false;
+	uint64_t offset, size;
+	return qp_binary_section(file->binary, ".go.buildinfo", &offset, &size);
 }
 
 static bool check_file(const struct qp_code_file *file, bool is_probed, bool is_program,
@@ -90,13 +81,11 @@ static bool check_file(const struct qp_code_file *file, bool is_probed, bool is_
 			file->path, danger);
 	if (is_probed && qp_binary_imports(file->binary, "__cyg_profile_func_enter"))
 		qp_warn("%s is instrumented, so its probed functions count twice; give --exclude "
-			"the same "
-			"pattern",
+			"the same pattern",
 			file->path);
 	if (is_program && may_throw(file))
 		qp_warn("%s uses exceptions: if a callback throws one through a probed function, "
-			"the "
-			"program will abort",
+			"the program will abort",
 			file->path);
 	return true;
 }

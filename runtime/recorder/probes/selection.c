@@ -96,7 +96,7 @@ static void search_file(struct selection *selection, struct search *search,
 
 static bool is_searched(const struct qp_code_file *file, const char *library)
 {
-	const char *name = strrchr(file->path, '/') + 1;
+	g_autofree char *name = g_path_get_basename(file->path);
 	if (g_str_has_prefix(name, "ld-linux") || g_str_has_prefix(name, "libqprof") ||
 	    gelf_getclass(qp_binary_borrow_elf(file->binary)) != ELFCLASS64)
 		return false;

@@ -1,6 +1,6 @@
 /* Which functions a list of --probe patterns means, and which of them are safe to probe. */
 #pragma once
-#include "runtime/recorder/sampling/address_spaces.h"
+#include "runtime/recorder/stacks/address_spaces.h"
 
 #define QP_MAX_PROBES 10000
 

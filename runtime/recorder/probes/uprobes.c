@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "runtime/recorder/perf/proc.h"
 #include "runtime/recorder/perf/registers.h"
 #include "runtime/recorder/perf/release.h"
@@ -85,8 +86,7 @@ static bool define(int control, const char *group, const struct qp_probe *probe,
 			"the kernel refuses a probe on %s in %s (%s); probes need Linux 5.4 or "
 			"later",
 			probe->name, probe->file->path, g_strerror(errno));
-	if (file >= 0)
-		close(file);
+	qp_close(&file);
 	return defined;
 }
 
@@ -134,7 +134,6 @@ void qp_uprobes_remove(struct qp_uprobes *uprobes)
 		command(uprobes->lifeline, "done");
 		close(uprobes->lifeline);
 	}
-	if (uprobes->control >= 0)
-		close(uprobes->control);
+	qp_close(&uprobes->control);
 	g_strfreev(uprobes->removals);
 }

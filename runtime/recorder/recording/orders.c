@@ -1,11 +1,8 @@
-/* What the user tells a recording while it runs: commands and signals. */
+/* The commands that steer a recording while it runs. */
 #include <errno.h>
-#include <sys/wait.h>
+#include <signal.h>
 
-#include "runtime/recorder/clock.h"
-#include "runtime/recorder/recording/journal.h"
 #include "runtime/recorder/recording/recording.h"
-#include "runtime/recorder/signals.h"
 
 struct command {
 	const char *name;
@@ -48,23 +45,6 @@ static bool change_stage(struct qp_recording *recording, char **words, GError **
 		recording->stage = QP_STAGE_DETACHED;
 	qp_recording_stop(recording);
 	return true;
-}
-
-static bool has_own_program(const struct qp_recording *recording)
-{
-	return recording->program.pid && !recording->program.ended;
-}
-
-static void take_signal(struct qp_recording *recording, struct qp_signal received)
-{
-	/* A Ctrl-C during the start may have come before there was a program to get it. */
-	bool has_had_it = received.from_terminal && recording->program.gate < 0;
-	if (qp_signal_asks_for_snapshot(received.number) && recording->options->flight_recorder)
-		qp_snapshots_want(recording, "on request");
-	else if (has_own_program(recording) && !has_had_it)
-		kill(recording->program.pid, received.number);
-	else if (!has_own_program(recording) && !qp_signal_asks_for_snapshot(received.number))
-		qp_recording_stop(recording);
 }
 
 static bool parse_signal(char **words, int *number, GError **error)
@@ -142,20 +122,25 @@ static void announce_status(struct qp_recording *recording)
 				      (int)recording->snapshots.saved));
 }
 
+static void take_words(struct qp_recording *recording, char **words, GError **error)
+{
+	struct qp_signal received = { 0 };
+	if (!recording->options->on_target || !g_str_equal(words[0], QP_HOST_SIGNAL)) {
+		if (run_command(recording, words, error))
+			announce_status(recording);
+	} else if (parse_signal(words, &received.number, error)) {
+		qp_recording_take_signal(recording, received);
+	}
+}
+
 static void take_line(struct qp_recording *recording, char *line)
 {
 	g_autoptr(GError) error = NULL;
 	g_auto(GStrv) words = NULL;
-	int number = 0;
 	if (strlen(line) > QP_MAX_LINE)
 		qp_fail(&error, "a command may be 64 KiB long at most.");
-	else if (!*g_strstrip(line) || !g_shell_parse_argv(line, NULL, &words, &error))
-		;
-	else if (recording->options->on_target && g_str_equal(words[0], QP_HOST_SIGNAL) &&
-		 parse_signal(words, &number, &error))
-		take_signal(recording, (struct qp_signal){ .number = number });
-	else if (!error && run_command(recording, words, &error))
-		announce_status(recording);
+	else if (*g_strstrip(line) && g_shell_parse_argv(line, NULL, &words, &error))
+		take_words(recording, words, &error);
 	if (error)
 		qp_control_announce_message(recording->control, "refused", error->message);
 }
@@ -168,39 +153,4 @@ void qp_recording_take_commands(struct qp_recording *recording)
 		take_line(recording, *line);
 	if (control->commands.fd < 0 && control->has_parent)
 		recording->stage = QP_STAGE_DETACHED;
-}
-
-static bool is_crash(int wait_status)
-{
-	int number = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
-	return number && number != SIGINT && number != SIGTERM && number != SIGHUP &&
-	       number != SIGPIPE;
-}
-
-static void reap_children(struct qp_recording *recording)
-{
-	int status;
-	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-		if (pid != recording->program.pid)
-			continue;
-		recording->program.ended = true;
-		recording->program.status = qp_shell_status(status);
-		recording->last_alive_ns = qp_now_ns();
-		qp_journal_program_end(pid, status);
-		if (is_crash(status))
-			qp_snapshots_want(recording, "the program crashed");
-	}
-}
-
-void qp_recording_take_signals(struct qp_recording *recording)
-{
-	bool child_changed = false;
-	for (struct qp_signal received; qp_signals_read(recording->signals, &received);) {
-		if (received.number == SIGCHLD)
-			child_changed = true;
-		else
-			take_signal(recording, received);
-	}
-	if (child_changed)
-		reap_children(recording);
 }

@@ -4,6 +4,7 @@
 #include "runtime/recorder/control.h"
 #include "runtime/recorder/lttng/keeper.h"
 #include "runtime/recorder/program.h"
+#include "runtime/recorder/signals.h"
 #include "tracepoints/recorder/recorder_format.h"
 
 enum qp_stage {
@@ -72,7 +73,10 @@ void qp_recording_abandon(struct qp_recording *recording, const char *cause);
 
 /* orders.c */
 void qp_recording_take_commands(struct qp_recording *recording);
+
+/* signals.c: all that wait, or one that came to the host of --target. */
 void qp_recording_take_signals(struct qp_recording *recording);
+void qp_recording_take_signal(struct qp_recording *recording, struct qp_signal received);
 
 /* snapshots.c */
 void qp_snapshots_want(struct qp_recording *recording, const char *reason);

@@ -5,6 +5,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/perf/registers.h"
 #include "runtime/recorder/sampling/sleepers.h"
@@ -150,8 +151,7 @@ static void destroy(struct qp_source *source)
 {
 	struct sampler *sampler = (struct sampler *)source;
 	qp_rings_destroy(sampler->rings);
-	if (sampler->poll_timer >= 0)
-		close(sampler->poll_timer);
+	qp_close(&sampler->poll_timer);
 	qp_stack_writer_deinit(&sampler->writer);
 	qp_address_spaces_deinit(&sampler->spaces);
 	g_free(sampler->stack_copy);
@@ -175,8 +175,7 @@ static void start_polling(struct sampler *sampler)
 	epoll_ctl(qp_rings_fd(sampler->rings), EPOLL_CTL_ADD, sampler->poll_timer,
 		  &(struct epoll_event){ .events = EPOLLIN });
 	qp_inform("the stacks of waits are polled, so short waits may be misplaced; to take one at "
-		  "each "
-		  "switch, run as root or `sudo sysctl kernel.perf_event_paranoid=1`");
+		  "each switch, run as root or `sudo sysctl kernel.perf_event_paranoid=1`");
 }
 
 static bool open_events(struct sampler *sampler, const struct qp_source_target *target,

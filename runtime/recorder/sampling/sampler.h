@@ -1,7 +1,7 @@
 /* The source behind --sample: stacks on a CPU timer, and wherever a thread leaves its CPU. */
 #pragma once
-#include "runtime/recorder/sampling/stack_writer.h"
 #include "runtime/recorder/source.h"
+#include "runtime/recorder/stacks/stack_writer.h"
 
 struct qp_sampler_options {
 	uint32_t hz;

@@ -3,20 +3,13 @@
 #include <sys/uio.h>
 
 #include "runtime/recorder/perf/registers.h"
-
-/* "running", or a line that ends with the stack pointer and the program counter. */
-static char *read_system_call(pid_t tid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/syscall", tid);
-	char *text = NULL;
-	g_file_get_contents(path, &text, NULL, NULL);
-	return text;
-}
+#include "runtime/recorder/processes.h"
 
 bool qp_sleeper_snapshot(pid_t tid, unsigned char *buffer, size_t size,
 			 struct qp_thread_snapshot *snapshot)
 {
-	g_autofree char *before = read_system_call(tid);
+	/* "running", or a line that ends with the stack pointer and the program counter. */
+	g_autofree char *before = qp_process_file(tid, "syscall");
 	g_auto(GStrv) words = g_strsplit(before ? before : "", " ", -1);
 	guint count = g_strv_length(words);
 	if (count < 3)
@@ -30,6 +23,6 @@ bool qp_sleeper_snapshot(pid_t tid, unsigned char *buffer, size_t size,
 						 .known = 1U << QP_DWARF_SP,
 						 .stack = buffer,
 						 .stack_size = MAX(copied, 0) };
-	g_autofree char *after = read_system_call(tid);
+	g_autofree char *after = qp_process_file(tid, "syscall");
 	return g_strcmp0(before, after) == 0;
 }

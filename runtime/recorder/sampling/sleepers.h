@@ -1,7 +1,6 @@
-/* Takes the stack of a thread that is asleep, from outside. It needs no more than a debugger does.
- */
+/* Takes the stack of a sleeping thread from outside, with the rights of a debugger. */
 #pragma once
-#include "runtime/recorder/sampling/unwinder.h"
+#include "runtime/recorder/stacks/unwinder.h"
 
 /*
  * False if the thread runs, or woke meanwhile. The kernel tells few registers, so the walk ends

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/recorder/clock.h"
+#include "runtime/recorder/processes.h"
 #include "tracepoints/recorder/timer.h"
 
 struct reading {
@@ -12,32 +13,19 @@ struct reading {
 	char state;
 };
 
-static char *read_file(const struct qp_stretch *thread, const char *name)
-{
-	g_autofree char *path =
-		g_strdup_printf("/proc/%d/task/%d/%s", thread->pid, thread->tid, name);
-	char *text = NULL;
-	g_file_get_contents(path, &text, NULL, NULL);
-	return text;
-}
-
 static bool take_reading(struct qp_watched_thread *thread, struct reading *reading)
 {
-	g_autofree char *amounts = read_file(&thread->stretch, "schedstat");
-	g_autofree char *status = read_file(&thread->stretch, "stat");
-	char *name = status ? strchr(status, '(') : NULL;
-	char *name_end = status ? strrchr(status, ')') : NULL;
-	if (!name || !name_end || strlen(name_end) < strlen(") R"))
+	pid_t pid = thread->stretch.pid, tid = thread->stretch.tid;
+	g_autofree char *amounts = qp_task_file(pid, tid, "schedstat");
+	struct qp_task task;
+	if (!amounts || !qp_task_read(pid, tid, &task))
 		return false;
-	*reading = (struct reading){ .state = name_end[2] };
-	*name_end = '\0';
-	g_strlcpy(thread->name, name + 1, sizeof(thread->name));
+	g_strlcpy(thread->name, task.name, sizeof(thread->name));
 	char *rest = NULL;
-	if (amounts) {
-		reading->running_ns = g_ascii_strtoull(amounts, &rest, 10);
-		reading->ready_ns = g_ascii_strtoull(rest, NULL, 10);
-	}
-	return amounts && reading->state != 'Z' && reading->state != 'X';
+	reading->running_ns = g_ascii_strtoull(amounts, &rest, 10);
+	reading->ready_ns = g_ascii_strtoull(rest, NULL, 10);
+	reading->state = task.state;
+	return task.state != 'Z' && task.state != 'X';
 }
 
 struct qp_watched_thread *qp_watched_thread_create(pid_t pid, pid_t tid, uint64_t pid_ns,

@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "runtime/hooks/timer/samples.h"
 #include "runtime/recorder/clock.h"
+#include "runtime/recorder/processes.h"
 #include "runtime/recorder/sampling/sleepers.h"
 #include "runtime/recorder/sampling/stretches.h"
 
@@ -257,12 +257,11 @@ struct qp_source *qp_timer_sampler_create(const struct qp_sampler_options *optio
 		close(fd);
 		return NULL;
 	}
-	struct stat namespace = { 0 };
-	stat("/proc/self/ns/pid", &namespace);
+	uint64_t pid_ns = qp_own_pid_namespace();
 	samples->magic = QP_SAMPLES_MAGIC;
 	samples->version = QP_SAMPLES_VERSION;
 	samples->period_ns = QP_SECOND / options->hz;
-	samples->pid_ns = namespace.st_ino;
+	samples->pid_ns = pid_ns;
 	samples->stack_bytes = options->stack_bytes;
 
 	struct timer_sampler *sampler = g_new(struct timer_sampler, 1);
@@ -271,7 +270,7 @@ struct qp_source *qp_timer_sampler_create(const struct qp_sampler_options *optio
 		.samples = samples,
 		.samples_fd = fd,
 		.look_timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
-		.pid_ns = namespace.st_ino,
+		.pid_ns = pid_ns,
 		.looked_ns = qp_now_ns(),
 		.stack_bytes = options->stack_bytes,
 		.stack_copy = g_malloc(options->stack_bytes),

@@ -1,9 +1,10 @@
-#include "runtime/recorder/sampling/address_spaces.h"
+#include "runtime/recorder/stacks/address_spaces.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "runtime/recorder/perf/proc.h"
+#include "runtime/recorder/processes.h"
 
 /* The body of PERF_RECORD_MMAP2, without its path. */
 struct mapping {
@@ -118,8 +119,7 @@ static struct qp_code_file *open_mapped_file(struct qp_code_files *files,
 static void add_mapping(struct qp_address_spaces *spaces, struct qp_address_space *space,
 			const struct mapping *mapping, const char *path)
 {
-	/* The kernel's page for the instructions and returns of probes is no part of the program.
-	 */
+	/* The kernel's page for probes is no part of the program. */
 	if (g_str_has_prefix(path, "[uprobes"))
 		return;
 	struct qp_code_range range = { mapping->begin, mapping->begin + mapping->size,
@@ -149,9 +149,8 @@ static void read_from_proc(struct qp_address_spaces *spaces, struct qp_address_s
 		g_hash_table_add(space->threads, GINT_TO_POINTER(g_array_index(tids, pid_t, i)));
 	/* Of its last thread, since the first one may have ended. */
 	pid_t tid = tids->len ? g_array_index(tids, pid_t, tids->len - 1) : space->pid;
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
-	g_autofree char *maps = NULL;
-	if (!g_file_get_contents(path, &maps, NULL, NULL))
+	g_autofree char *maps = qp_process_file(tid, "maps");
+	if (!maps)
 		return;
 	g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
 	for (char **line = lines; *line && **line; line++)

@@ -1,4 +1,4 @@
-#include "runtime/recorder/sampling/code_files.h"
+#include "runtime/recorder/stacks/code_files.h"
 
 #include <dwarf.h>
 #include <gelf.h>
@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/recorder/sampling/names.h"
+#include "runtime/recorder/stacks/names.h"
 #include "tracepoints/module_key.h"
 
 /* The dynamic linker's first function has neither a symbol nor unwind rules. */
@@ -182,18 +182,12 @@ static uint64_t entry_point(const struct qp_code_file *file)
 
 static bool is_in_plt(const struct qp_code_file *file, uint64_t offset)
 {
-	Elf *elf = qp_binary_borrow_elf(file->binary);
-	GElf_Shdr header;
-	size_t names;
-	for (Elf_Scn *section = NULL;
-	     elf_getshdrstrndx(elf, &names) == 0 && (section = elf_nextscn(elf, section));) {
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(elf, names, header.sh_name)
-					   : NULL;
-		if (name && g_str_has_prefix(name, ".plt") &&
-		    offset - header.sh_addr < header.sh_size)
+	static const char *const names[] = { ".plt", ".plt.got", ".plt.sec" };
+	uint64_t begin, size;
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (qp_binary_section(file->binary, names[i], &begin, &size) &&
+		    offset - begin < size)
 			return true;
-	}
 	return false;
 }
 

@@ -1,7 +1,7 @@
 /* Writes stacks as entries. Within a batch, stacks share the frames that they start with. */
 #pragma once
 #include "runtime/recorder/perf/batch.h"
-#include "runtime/recorder/sampling/unwinder.h"
+#include "runtime/recorder/stacks/unwinder.h"
 
 struct qp_stack_writer {
 	struct qp_batch batch;

@@ -1,4 +1,4 @@
-#include "runtime/recorder/sampling/stack_writer.h"
+#include "runtime/recorder/stacks/stack_writer.h"
 
 #include "runtime/recorder/perf/proc.h"
 

@@ -1,7 +1,7 @@
 /* Which code lies where in each process, kept up to date from perf's records. */
 #pragma once
 #include "runtime/recorder/perf/rings.h"
-#include "runtime/recorder/sampling/code_files.h"
+#include "runtime/recorder/stacks/code_files.h"
 
 struct qp_code_range {
 	uint64_t begin, end;

@@ -1,4 +1,4 @@
-#include "runtime/recorder/sampling/names.h"
+#include "runtime/recorder/stacks/names.h"
 
 #include <glib.h>
 

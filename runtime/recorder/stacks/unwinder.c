@@ -2,12 +2,12 @@
  * libdw finds and interprets each instruction's rules, once for all processes, and this file
  * applies them. libdwfl's own walk would do that work again for every frame of every sample.
  */
-#include "runtime/recorder/sampling/unwinder.h"
+#include "runtime/recorder/stacks/unwinder.h"
 
 #include <dwarf.h>
 
 #include "runtime/recorder/perf/registers.h"
-#include "runtime/recorder/sampling/prologue.h"
+#include "runtime/recorder/stacks/prologue.h"
 
 #define MAX_OPERANDS 8
 
@@ -173,8 +173,7 @@ static enum progress step_by_rules(struct walk *walk, Dwarf_Frame *rules)
 	if (dwarf_frame_cfa(rules, &ops, &count) != 0 || !evaluate(walk, ops, count, &walk->cfa))
 		return STUCK;
 
-	/* A register with no rule keeps its value: libdw's defaults take some for lost that are
-	 * not. */
+	/* A register with no rule keeps its value, though libdw's defaults take some for lost. */
 	struct registers caller = walk->registers;
 	uint64_t address;
 	for (int number = 0; number < (int)G_N_ELEMENTS(perf_registers); number++) {

@@ -1,5 +1,5 @@
 /* For x86-64. On AArch64, frames that need the frame pointer are those of no fixed size. */
-#include "runtime/recorder/sampling/prologue.h"
+#include "runtime/recorder/stacks/prologue.h"
 
 #include <dwarf.h>
 #include <libelf.h>

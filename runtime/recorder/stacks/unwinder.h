@@ -1,15 +1,11 @@
 /* From a thread's registers and a copy of the top of its stack to its calls. */
 #pragma once
-#include "runtime/recorder/sampling/address_spaces.h"
+#include "runtime/recorder/stacks/address_spaces.h"
 
 #define QP_DWARF_REGISTER_COUNT 32
 #define QP_MAX_UNWOUND 512
 
-/*
- * Whatever stops a thread can fill this in: perf, /proc, or a signal handler in the program. A new
- * way to sample delivers it with a pid, a tid and a CLOCK_MONOTONIC time, and then does as
- * add_sample() in sampler.c. Without perf's records, qp_address_spaces_refresh() finds new code.
- */
+/* From perf, from /proc, or from a signal handler in the program. */
 struct qp_thread_snapshot {
 	uint64_t pc;
 	uint64_t registers[QP_DWARF_REGISTER_COUNT]; /* by DWARF number */
