@@ -65,13 +65,9 @@ enum qp_scheduler_source qp_scheduler_best_without_modules(bool system_wide, GSt
 	return QP_SOURCE_SELF;
 }
 
-bool qp_scheduler_create(enum qp_scheduler_source source, const struct qp_source_target *target,
-			 GPtrArray *sources, GError **error)
+bool qp_scheduler_create(enum qp_scheduler_source source, struct qp_source **created,
+			 GError **error)
 {
-	if (!uses_perf(source))
-		return true;
-	struct qp_source *created = qp_perf_scheduler_create(perf_kind(source), target, error);
-	if (created)
-		g_ptr_array_add(sources, created);
-	return created != NULL;
+	*created = uses_perf(source) ? qp_perf_scheduler_create(perf_kind(source), error) : NULL;
+	return *created || !uses_perf(source);
 }

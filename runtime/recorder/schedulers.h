@@ -21,6 +21,6 @@ bool qp_scheduler_check(enum qp_scheduler_source source, GError **error);
 /* The best after `lttng`. Appends a line to `reasons` for each that it passes over. */
 enum qp_scheduler_source qp_scheduler_best_without_modules(bool system_wide, GString *reasons);
 
-/* Adds a struct qp_source, if it is one that the recorder drains. */
-bool qp_scheduler_create(enum qp_scheduler_source source, const struct qp_source_target *target,
-			 GPtrArray *sources, GError **error);
+/* NULL if it is not one that the recorder drains; else qp_perf_scheduler_start() comes next. */
+bool qp_scheduler_create(enum qp_scheduler_source source, struct qp_source **created,
+			 GError **error);

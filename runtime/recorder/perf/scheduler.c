@@ -70,19 +70,24 @@ bool qp_perf_scheduler_check(enum qp_perf_scheduler kind, GError **error)
 					   : qp_switch_source_check(error);
 }
 
-struct qp_source *qp_perf_scheduler_create(enum qp_perf_scheduler kind,
-					   const struct qp_source_target *target, GError **error)
+struct qp_source *qp_perf_scheduler_create(enum qp_perf_scheduler kind, GError **error)
 {
-	struct qp_scheduler_source *source = NULL;
-	bool opened = kind == QP_PERF_TRACEPOINTS
-			      ? qp_tracepoint_source_open(&source, target, error)
-			      : qp_switch_source_open(&source, target, error);
-	if (!opened) {
-		destroy(&source->source);
+	struct qp_scheduler_source *source = kind == QP_PERF_TRACEPOINTS
+						     ? qp_tracepoint_source_create(error)
+						     : qp_switch_source_create();
+	if (!source)
 		return NULL;
-	}
-	if (target->system_wide || !target->before_exec)
-		reveal_running_threads();
 	source->source.ops = &ops;
 	return &source->source;
+}
+
+bool qp_perf_scheduler_start(struct qp_source *base, const struct qp_source_target *target,
+			     GError **error)
+{
+	struct qp_scheduler_source *source = (struct qp_scheduler_source *)base;
+	if (!source->open(source, target, error))
+		return false;
+	if (target->system_wide || !target->before_exec)
+		reveal_running_threads();
+	return true;
 }

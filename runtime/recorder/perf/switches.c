@@ -80,16 +80,22 @@ bool qp_switch_source_check(GError **error)
 	return qp_perf_allows(switch_event, 0) || qp_perf_fail(error, errno, 2);
 }
 
-bool qp_switch_source_open(struct qp_scheduler_source **result,
-			   const struct qp_source_target *target, GError **error)
+static bool open_events(struct qp_scheduler_source *source, const struct qp_source_target *target,
+			GError **error)
 {
 	static const struct qp_lane lane = { .bytes = 1 << 20 };
-	struct qp_scheduler_source *source = *result = g_new0(struct qp_scheduler_source, 1);
-	source->handle = handle;
-	qp_batch_init(&source->batch, QP_BATCH_SWITCHES, qp_own_pid_namespace());
-	qp_known_threads_init(&source->threads, true);
 	source->rings = qp_rings_create(&lane, 1, target->system_wide, error);
 	return source->rings &&
 	       qp_rings_add(source->rings, 0, switch_event,
 			    target->system_wide ? QP_EVERY_THREAD : target->pid, error);
+}
+
+struct qp_scheduler_source *qp_switch_source_create(void)
+{
+	struct qp_scheduler_source *source = g_new0(struct qp_scheduler_source, 1);
+	source->open = open_events;
+	source->handle = handle;
+	qp_batch_init(&source->batch, QP_BATCH_SWITCHES, qp_own_pid_namespace());
+	qp_known_threads_init(&source->threads, true);
+	return source;
 }

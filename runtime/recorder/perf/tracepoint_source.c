@@ -47,6 +47,7 @@ bool qp_tracepoint_source_check(GError **error)
 						: qp_perf_fail(error, EACCES, -1);
 }
 
+/* A tracepoint's first event is slow to open too, above all while another's last one closes. */
 static int hand_over_closing(const struct qp_tracepoint *tracepoints)
 {
 	int idle[QP_KERNEL_EVENTS], count = 0;
@@ -62,10 +63,13 @@ static int hand_over_closing(const struct qp_tracepoint *tracepoints)
 	return lifeline;
 }
 
-static bool add_events(struct qp_tracepoint_source *source, const struct qp_source_target *target,
-		       GError **error)
+static bool open_events(struct qp_scheduler_source *common, const struct qp_source_target *target,
+			GError **error)
 {
-	struct qp_rings *rings = source->common.rings;
+	struct qp_tracepoint_source *source = (struct qp_tracepoint_source *)common;
+	struct qp_rings *rings = common->rings = qp_rings_create(lanes, LANES, true, error);
+	if (!rings)
+		return false;
 	/* Forks tell pids. In a namespace, the records of switches tell our ids for each thread. */
 	struct perf_event_attr tasks = { QP_SOFTWARE_EVENT(DUMMY),
 					 .task = source->common.threads.ids_are_ours,
@@ -94,22 +98,19 @@ static void deinit(struct qp_scheduler_source *common)
 	g_free(source->cpus);
 }
 
-bool qp_tracepoint_source_open(struct qp_scheduler_source **result,
-			       const struct qp_source_target *target, GError **error)
+struct qp_scheduler_source *qp_tracepoint_source_create(GError **error)
 {
-	struct qp_tracepoint_source *source = g_new0(struct qp_tracepoint_source, 1);
-	*result = &source->common;
+	g_autofree struct qp_tracepoint_source *source = g_new0(struct qp_tracepoint_source, 1);
+	if (!load(source->tracepoints, QP_KERNEL_EVENTS, error))
+		return NULL;
+	source->common.open = open_events;
 	source->common.handle = qp_kernel_event_handle;
 	source->common.deinit = deinit;
 	source->cpus = g_new0(struct qp_cpu_state, sysconf(_SC_NPROCESSORS_CONF));
 	source->own_pid_ns = qp_own_pid_namespace();
-	source->lifeline = -1;
+	source->lifeline = hand_over_closing(source->tracepoints);
 	qp_batch_init(&source->common.batch, QP_BATCH_SCHEDULER, ROOT_PID_NS);
 	qp_known_threads_init(&source->common.threads,
 			      source->own_pid_ns == ROOT_PID_NS || !source->own_pid_ns);
-	if (!load(source->tracepoints, QP_KERNEL_EVENTS, error))
-		return false;
-	source->lifeline = hand_over_closing(source->tracepoints);
-	source->common.rings = qp_rings_create(lanes, LANES, true, error);
-	return source->common.rings && add_events(source, target, error);
+	return &g_steal_pointer(&source)->common;
 }

@@ -8,6 +8,7 @@
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/lttng/writer.h"
 #include "runtime/recorder/methods.h"
+#include "runtime/recorder/perf/scheduler.h"
 #include "runtime/recorder/processes.h"
 #include "runtime/recorder/recording/journal.h"
 #include "runtime/recorder/recording/recording.h"
@@ -23,7 +24,8 @@ struct start {
 	char *attached_file;
 	struct qp_source_target target;
 	enum qp_scheduler_source scheduler;
-	GString *passed_over; /* why `auto` took no better source */
+	struct qp_source *perf_scheduler; /* one of the recording's sources, or NULL */
+	GString *passed_over;             /* why `auto` took no better source */
 	struct qp_news ready;
 };
 
@@ -124,13 +126,24 @@ static bool start_keeper(struct qp_recording *recording, const struct start *sta
 	return qp_keeper_start(&recording->keeper, &plan, error);
 }
 
+static bool create_scheduler(struct qp_recording *recording, struct start *start, GError **error)
+{
+	if (start->scheduler == QP_SOURCE_AUTO)
+		start->scheduler = qp_scheduler_best_without_modules(
+			recording->options->system_wide, start->passed_over);
+	if (!qp_scheduler_create(start->scheduler, &start->perf_scheduler, error))
+		return false;
+	if (start->perf_scheduler)
+		g_ptr_array_add(recording->sources, start->perf_scheduler);
+	return true;
+}
+
 static bool await_session(struct qp_recording *recording, struct start *start, GError **error)
 {
 	const struct qp_options *options = recording->options;
 	/* While the daemon starts. */
-	if (start->scheduler == QP_SOURCE_AUTO)
-		start->scheduler =
-			qp_scheduler_best_without_modules(options->system_wide, start->passed_over);
+	if (!create_scheduler(recording, start, error))
+		return false;
 
 	start->ready = qp_keeper_read(&recording->keeper);
 	if (start->ready.kind != QP_NEWS_READY)
@@ -140,9 +153,8 @@ static bool await_session(struct qp_recording *recording, struct start *start, G
 	if (options->scheduler != QP_SOURCE_AUTO)
 		return refuse_source(QP_SOURCE_LTTNG, start->ready.text, error);
 	g_string_append_printf(start->passed_over, "\nnot lttng: %s", start->ready.text);
-	start->scheduler =
-		qp_scheduler_best_without_modules(options->system_wide, start->passed_over);
-	return true;
+	start->scheduler = QP_SOURCE_AUTO;
+	return create_scheduler(recording, start, error);
 }
 
 static bool create_collector(struct qp_recording *recording, const struct start *start,
@@ -211,8 +223,10 @@ static bool open_trace(struct qp_recording *recording, const struct start *start
 
 static bool open_sources(struct qp_recording *recording, const struct start *start, GError **error)
 {
-	if (!qp_scheduler_create(start->scheduler, &start->target, recording->sources, error) ||
-	    !qp_methods_create(&start->target, recording->sources, error))
+	if (start->perf_scheduler &&
+	    !qp_perf_scheduler_start(start->perf_scheduler, &start->target, error))
+		return false;
+	if (!qp_methods_create(&start->target, recording->sources, error))
 		return false;
 	if (recording->options->collector.start_paused)
 		qp_recording_set_suspended(recording, true);
