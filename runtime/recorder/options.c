@@ -125,8 +125,8 @@ static bool parse_count(const char *name, const char *text, uint32_t *count, GEr
 {
 	guint64 number = *count;
 	if (text && !g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL))
-		return qp_fail_usage(error, "%s takes a whole number from 1, not '%s'.", name,
-				     text);
+		return qp_fail_usage(error, "%s takes a whole number from 1 to %d, not '%s'.", name,
+				     INT32_MAX, text);
 	*count = (uint32_t)number;
 	return true;
 }

@@ -13,6 +13,8 @@ enum {
 	STAT_FIELDS
 };
 #define PF_KTHREAD 0x00200000
+/* Ids that are used again meanwhile could lead a walk in circles. */
+#define MAX_GENERATIONS 1000
 
 static char *read_sized(pid_t pid, const char *name, size_t *size)
 {
@@ -98,6 +100,16 @@ bool qp_process_is_alive(pid_t pid)
 		return false;
 	return (leader.state != 'Z' && leader.state != 'X') ||
 	       qp_process_status(pid, "Threads") > 1;
+}
+
+bool qp_process_descends_from_us(pid_t pid)
+{
+	for (int generations = 0; pid > 0 && generations < MAX_GENERATIONS; generations++) {
+		pid = (pid_t)qp_process_status(pid, "PPid");
+		if (pid == getpid())
+			return true;
+	}
+	return false;
 }
 
 bool qp_process_group_is_alive(pid_t group)

@@ -28,6 +28,7 @@ GArray *qp_list_own_children(void);
 /* False once all of its threads have ended. */
 bool qp_process_is_alive(pid_t pid);
 bool qp_process_group_is_alive(pid_t group);
+bool qp_process_descends_from_us(pid_t pid);
 /* NULL if it is gone or has none. The caller frees it. */
 GStrv qp_process_arguments(pid_t pid);
 /* The first number on that line of its status file, such as "Uid" or "TracerPid"; else -1. */

@@ -1,7 +1,10 @@
 /* Writes nonsense over the memory that it shares with a recorder, from a seed. */
+#include <fcntl.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "../../runtime/hooks/timer/samples.h"
 #include "awkward.h"
 
 static TRACED void leaf(void)
@@ -39,4 +42,16 @@ static UNTRACED void nonsense(void)
 	_exit(0);
 }
 
-RUN_SCENARIO(SCENARIO(nonsense))
+/* Greets the timer sampler in the name of the process that the argument gives. */
+static UNTRACED void impostor(void)
+{
+	int fd = open(getenv(QP_SAMPLES_VARIABLE), O_RDWR);
+	struct qp_samples *samples =
+		mmap(NULL, sizeof(*samples), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	insist(samples != MAP_FAILED);
+	samples->slots[QP_SAMPLE_SLOTS - 1].pid = (int32_t)number_argument();
+	__atomic_store_n(&samples->states[QP_SAMPLE_SLOTS - 1], QP_SLOT_HELLO, __ATOMIC_RELEASE);
+	usleep(300 * 1000);
+}
+
+RUN_SCENARIO(SCENARIO(nonsense), SCENARIO(impostor))

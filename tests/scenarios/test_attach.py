@@ -10,6 +10,7 @@ import pytest
 
 from support import build_program, isolation, need_root, need_tool, wait_until
 from support.control import Controlled, order, service_pid
+from support.perf import need_tracepoints
 from support.processes import finish
 
 
@@ -100,6 +101,15 @@ def test_a_file_does_not_notice_an_attach(qprof, linked):
     finish(service)
     check_file_is_whole(qprof, slow_calls=2)
     assert qprof.report().function("reload")["calls"] == 1
+
+
+def test_sampling_a_process_that_has_a_file_records_its_calls_too(qprof, linked):
+    need_tracepoints()
+    service, pid = to_file(qprof, linked)
+    recording = Controlled(qprof, "attach", pid, "--sample")
+    order(service, "busy")
+    recording.finish("detach")
+    assert qprof.report().function("tick")["calls"] >= 3000000
 
 
 def test_a_suspension_within_a_call_cuts_it_in_the_trace_and_not_in_the_file(qprof, linked):

@@ -54,6 +54,13 @@ def test_instrumented_calls_stay_exact(qprof, scenarios):
         parse_witness(done.stdout)["compute"]["running_ns"], rel=0.05)
 
 
+def test_the_program_cannot_have_another_process_sampled(qprof):
+    bystander = qprof.spawn("sleep", "60")
+    scribbler = build_program("scribbler.c", instrument=False)
+    _, report = sample(qprof, scribbler, "impostor", bystander.pid)
+    assert {thread["name"] for thread in report["threads"]} == {"scribbler"}
+
+
 def test_a_recording_of_the_first_version(qprof):
     qprof.execute("tar", "xf", FIXTURES / "counts-and-timer-format-1.tar.xz")
     spin = qprof.report("timer-sampled").function("spin")

@@ -24,8 +24,10 @@ static void write_bin(const struct qp_gmon_writer *writer, uint64_t address, uin
 
 void qp_gmon_begin(const struct qp_gmon_writer *writer)
 {
-	struct qp_gmon_header header = { QP_GMON_MAGIC, QP_GMON_VERSION, QP_GMON_SIGNATURE,
-					 QP_GMON_NOTES_VERSION };
+	struct qp_gmon_header header = { .version = QP_GMON_VERSION,
+					 .signature = QP_GMON_SIGNATURE,
+					 .notes_version = QP_GMON_NOTES_VERSION };
+	memcpy(header.magic, QP_GMON_MAGIC, sizeof(header.magic));
 	writer->write(writer->data, &header, sizeof(header));
 	/* gprof refuses a file with no histogram. */
 	write_bin(writer, 0, 0);

@@ -4,12 +4,12 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/hooks/gmon/table.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/counts/counts.h"
+#include "runtime/recorder/memfd.h"
 #include "runtime/recorder/processes.h"
 #include "runtime/recorder/stacks/address_spaces.h"
 
@@ -29,18 +29,13 @@ struct counts_source {
 
 static const struct qp_counts *map_if_counts(const char *path)
 {
-	g_autofree char *target = g_file_read_link(path, NULL);
-	if (g_strcmp0(target, "/memfd:" QP_COUNTS_NAME " (deleted)") != 0)
-		return NULL;
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = qp_memfd_open(path, QP_COUNTS_NAME, offsetof(struct qp_counts, pid), O_RDONLY);
 	if (fd < 0)
 		return NULL;
-	struct stat status;
-	int seals = fcntl(fd, F_GET_SEALS);
-	bool is_whole = seals > 0 && seals & F_SEAL_SHRINK && fstat(fd, &status) == 0 &&
-			status.st_size == sizeof(struct qp_counts);
 	struct qp_counts *counts =
-		is_whole ? mmap(NULL, sizeof(*counts), PROT_READ, MAP_SHARED, fd, 0) : MAP_FAILED;
+		lseek(fd, 0, SEEK_END) == sizeof(*counts)
+			? mmap(NULL, sizeof(*counts), PROT_READ, MAP_SHARED, fd, 0)
+			: MAP_FAILED;
 	close(fd);
 	if (counts != MAP_FAILED && counts->magic == QP_COUNTS_MAGIC &&
 	    counts->version == QP_COUNTS_VERSION)

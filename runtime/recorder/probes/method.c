@@ -18,13 +18,13 @@ static const GOptionEntry options[] = {
 
 static bool is_wanted(void)
 {
-	return chosen.patterns || chosen.backtrace;
+	return chosen.patterns || chosen.backtrace || chosen.unsafe;
 }
 
 static bool check(const struct qp_source_target *target, GError **error)
 {
 	if (!chosen.patterns)
-		return qp_fail_usage(error, "--backtrace needs --probe PATTERN");
+		return qp_fail_usage(error, "--backtrace and --probe-unsafe need --probe PATTERN");
 	if (!target->pid && !target->program)
 		return qp_fail_usage(error, "--probe needs a program to run, or `qprof attach`");
 	if (qp_uprobes_check(error))

@@ -234,6 +234,15 @@ static bool open_sources(struct qp_recording *recording, const struct start *sta
 	return true;
 }
 
+/* Samples and probes do without the hooks, and take them only if nobody else has them. */
+static bool wants_hooks(pid_t pid)
+{
+	if (!qp_methods_are_wanted())
+		return true;
+	enum qp_hooks_state state = qp_hooks_state_of(pid);
+	return state == QP_HOOKS_IDLE || state == QP_HOOKS_TO_FILE;
+}
+
 static bool attach(struct qp_recording *recording, GError **error)
 {
 	pid_t pid = recording->attached;
@@ -243,9 +252,7 @@ static bool attach(struct qp_recording *recording, GError **error)
 	recording->has_counts = counts != NULL;
 	if (counts)
 		g_ptr_array_add(recording->sources, counts);
-	bool hooks_are_optional =
-		qp_methods_are_wanted() && qp_hooks_state_of(pid) != QP_HOOKS_IDLE;
-	if (!hooks_are_optional && !qp_collector_attach(recording->collector, pid, error))
+	if (wants_hooks(pid) && !qp_collector_attach(recording->collector, pid, error))
 		return false;
 	qp_journal_threads(pid);
 	return true;

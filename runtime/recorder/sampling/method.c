@@ -7,7 +7,7 @@
 #define DEFAULT_STACK_KIB 16
 #define MAX_STACK_KIB 63 /* a perf record's size has 16 bits */
 
-static struct qp_sampler_options chosen = { .stack_bytes = DEFAULT_STACK_KIB * 1024 };
+static struct qp_sampler_options chosen;
 static struct qp_source *timer_sampler; /* where perf is forbidden, until create() hands it on */
 
 static bool parse_number(const char *option, const char *text, guint64 most, const char *unit,
@@ -48,11 +48,15 @@ static const GOptionEntry options[] = {
 
 static bool is_wanted(void)
 {
-	return chosen.hz != 0;
+	return chosen.hz || chosen.stack_bytes;
 }
 
 static bool check(const struct qp_source_target *target, GError **error)
 {
+	if (!chosen.hz)
+		return qp_fail_usage(error, "--sample-stack needs --sample");
+	if (!chosen.stack_bytes)
+		chosen.stack_bytes = DEFAULT_STACK_KIB * 1024;
 	g_autoptr(GError) refusal = NULL;
 	if (qp_sampler_check(target, &refusal))
 		return true;

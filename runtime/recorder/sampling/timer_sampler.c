@@ -46,9 +46,12 @@ static bool measures_itself(struct timer_sampler *sampler, pid_t pid)
 	return false;
 }
 
+/* The program says which, and must not get the recorder to look into a process of its choice. */
 static void add_process(struct timer_sampler *sampler, pid_t pid)
 {
 	sampler->was_greeted = true;
+	if (!qp_process_descends_from_us(pid))
+		return;
 	g_hash_table_remove(sampler->spaces.by_pid, &pid);
 	g_hash_table_insert(sampler->processes, GINT_TO_POINTER(pid),
 			    GINT_TO_POINTER(!measures_itself(sampler, pid)));
