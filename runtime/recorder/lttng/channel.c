@@ -55,6 +55,7 @@ static int create(struct qp_channel *channel, const struct qp_channel_shape *sha
 	if (!wanted)
 		return -LTTNG_ERR_NOMEM;
 	g_strlcpy(wanted->name, shape->name, sizeof(wanted->name));
+	wanted->enabled = true;
 	wanted->attr.overwrite = shape->overwrite;
 	wanted->attr.subbuf_size = shape->sub_buffer_size;
 	wanted->attr.num_subbuf = shape->sub_buffer_count;
