@@ -16,6 +16,7 @@ struct rule {
 
 struct qp_channel {
 	struct lttng_handle *handle;
+	struct qp_channel_shape shape;
 	char name[LTTNG_SYMBOL_NAME_LEN];
 	GPtrArray *rules;
 };
@@ -49,8 +50,10 @@ static struct lttng_domain domain_of(const struct qp_lttng_plan *plan, enum lttn
 	return domain;
 }
 
-static int create(struct qp_channel *channel, const struct qp_channel_shape *shape)
+/* Creates it, or enables it again. */
+static int create(struct qp_channel *channel)
 {
+	const struct qp_channel_shape *shape = &channel->shape;
 	struct lttng_channel *wanted = lttng_channel_create(&channel->handle->domain);
 	if (!wanted)
 		return -LTTNG_ERR_NOMEM;
@@ -91,8 +94,9 @@ static bool takes_event(struct lttng_handle *handle, const char *channel, const 
  * A second channel for events that the user records already would hold each of them twice. And
  * a session that was ever started takes no new channel.
  */
-static int borrow(struct qp_channel *channel, const struct qp_channel_shape *shape)
+static int borrow(struct qp_channel *channel)
 {
+	const struct qp_channel_shape *shape = &channel->shape;
 	struct lttng_channel *present = NULL;
 	int count = lttng_list_channels(channel->handle, &present);
 	const struct lttng_channel *fitting = NULL, *largest = NULL;
@@ -106,7 +110,7 @@ static int borrow(struct qp_channel *channel, const struct qp_channel_shape *sha
 		if (!largest || one->attr.subbuf_size > largest->attr.subbuf_size)
 			largest = one;
 	}
-	int result = fitting ? 0 : create(channel, shape);
+	int result = fitting ? 0 : create(channel);
 	const struct lttng_channel *chosen = result < 0 ? largest : fitting;
 	if (chosen)
 		g_strlcpy(channel->name, chosen->name, sizeof(channel->name));
@@ -123,11 +127,12 @@ struct qp_channel *qp_channel_open(const struct qp_lttng_plan *plan,
 {
 	struct lttng_domain domain = domain_of(plan, shape->domain);
 	struct qp_channel *channel = g_new0(struct qp_channel, 1);
+	channel->shape = *shape;
 	channel->rules = g_ptr_array_new_with_free_func(free_rule);
 	channel->handle = lttng_create_handle(plan->session, &domain);
 	int result = !channel->handle ? -LTTNG_ERR_INVALID
-		     : plan->borrowed ? borrow(channel, shape)
-				      : create(channel, shape);
+		     : plan->borrowed ? borrow(channel)
+				      : create(channel);
 	if (result >= 0)
 		return channel;
 
@@ -135,8 +140,7 @@ struct qp_channel *qp_channel_open(const struct qp_lttng_plan *plan,
 	if (result == -LTTNG_ERR_TRACE_ALREADY_STARTED)
 		qp_fail(error,
 			"the LTTng session '%s' was started with no %s channel, and LTTng cannot "
-			"add "
-			"one now. Before `lttng start`, run: lttng enable-channel %s qprof",
+			"add one now. Before `lttng start`, run: lttng enable-channel %s qprof",
 			plan->session, kernel ? "kernel" : "user-space", kernel ? "-k" : "-u");
 	else
 		qp_lttng_check(result, kernel ? "trace the kernel" : "create a channel", error);
@@ -151,6 +155,17 @@ void qp_channel_close(struct qp_channel *channel)
 	lttng_destroy_handle(channel->handle);
 	g_ptr_array_unref(channel->rules);
 	g_free(channel);
+}
+
+void qp_channel_pause(struct qp_channel *channel)
+{
+	if (channel)
+		lttng_disable_channel(channel->handle, channel->name);
+}
+
+bool qp_channel_resume(struct qp_channel *channel, GError **error)
+{
+	return !channel || qp_lttng_check(create(channel), "enable a channel", error);
 }
 
 static bool means_enabled_already(int result)

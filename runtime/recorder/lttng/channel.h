@@ -24,6 +24,10 @@ struct qp_channel *qp_channel_open(const struct qp_lttng_plan *plan,
 				   const struct qp_channel_shape *shape, GError **error);
 void qp_channel_close(struct qp_channel *channel); /* accepts NULL */
 
+/* Only for a channel that is not borrowed. Both accept NULL. */
+void qp_channel_pause(struct qp_channel *channel);
+bool qp_channel_resume(struct qp_channel *channel, GError **error);
+
 /* The filter may be NULL. */
 bool qp_channel_enable(struct qp_channel *channel, enum lttng_event_type type, const char *pattern,
 		       const char *filter, GError **error);

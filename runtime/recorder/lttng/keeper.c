@@ -11,10 +11,16 @@
 #include "common/files.h"
 #include "runtime/recorder/lttng/session.h"
 #include "runtime/recorder/lttng/wait_pages.h"
+#include "runtime/recorder/lttng/writer.h"
 
 #define CHECK_PERIOD_MS 500
 #define LOCAL_LIMIT_S 60
 #define RELAY_LIMIT_S 10
+
+enum request {
+	BEGIN,
+	SAVE_SNAPSHOT
+};
 
 /* liblttng-ctl's switch for printing its errors, which we report ourselves. */
 extern int lttng_opt_quiet;
@@ -64,9 +70,13 @@ static void save_snapshot(int socket, const struct qp_session *session)
 }
 
 /* Until the recorder finishes or dies. */
-static bool serve(int socket, const struct qp_session *session, GError **error)
+static bool serve(int socket, struct qp_session *session, GError **error)
 {
-	struct qp_news ready = { .kind = QP_NEWS_READY, .has_kernel = session->kernel != NULL };
+	struct qp_news ready = {
+		.kind = QP_NEWS_READY,
+		.has_kernel = session->kernel != NULL,
+		.wants_function_events = session->rehearses && session->events,
+	};
 	g_strlcpy(ready.lttng_home, qp_daemon_home(session->daemon), sizeof(ready.lttng_home));
 	tell(socket, ready, session->kernel_error);
 	for (;;) {
@@ -76,10 +86,14 @@ static bool serve(int socket, const struct qp_session *session, GError **error)
 			if (!qp_session_is_alive(session))
 				return qp_fail(error, "the LTTng daemon died, or its session was "
 						      "destroyed.");
-		} else if (recv(socket, &request, 1, 0) == 1) {
-			save_snapshot(socket, session);
-		} else {
+		} else if (recv(socket, &request, 1, 0) != 1) {
 			return true;
+		} else if (request == SAVE_SNAPSHOT) {
+			save_snapshot(socket, session);
+		} else if (qp_session_begin(session, error)) {
+			tell(socket, (struct qp_news){ .kind = QP_NEWS_BEGUN }, NULL);
+		} else {
+			return false;
 		}
 	}
 }
@@ -154,15 +168,28 @@ struct qp_news qp_keeper_read(const struct qp_keeper *keeper)
 		return news;
 	return (struct qp_news){
 		.kind = QP_NEWS_FAILED,
-		.text = "the LTTng daemon does not answer, or qprof-keeper was killed. `lttng "
-			"list` "
-			"shows whether a session is left.",
+		.text = "the LTTng daemon does not answer, or qprof-keeper was killed. "
+			"`lttng list` shows whether a session is left.",
 	};
+}
+
+static void ask(const struct qp_keeper *keeper, enum request request)
+{
+	send(keeper->socket, &(char){ (char)request }, 1, MSG_NOSIGNAL);
+}
+
+bool qp_keeper_begin(const struct qp_keeper *keeper, const struct qp_news *ready, GError **error)
+{
+	if (ready->wants_function_events && !qp_writer_declare_function_events(error))
+		return false;
+	ask(keeper, BEGIN);
+	struct qp_news news = qp_keeper_read(keeper);
+	return news.kind == QP_NEWS_BEGUN || qp_fail(error, "%s", news.text);
 }
 
 void qp_keeper_ask_for_snapshot(const struct qp_keeper *keeper)
 {
-	send(keeper->socket, "s", 1, MSG_NOSIGNAL);
+	ask(keeper, SAVE_SNAPSHOT);
 }
 
 void qp_keeper_ask_to_finish(const struct qp_keeper *keeper)

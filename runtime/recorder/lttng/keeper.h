@@ -9,6 +9,7 @@
 
 enum qp_news_kind {
 	QP_NEWS_READY, /* text: why there are no kernel events, if they were planned */
+	QP_NEWS_BEGUN,
 	QP_NEWS_SNAPSHOT_SAVED,
 	QP_NEWS_SNAPSHOT_FAILED,
 	QP_NEWS_FAILED,   /* at the start or later: the session is no more */
@@ -18,6 +19,7 @@ enum qp_news_kind {
 struct qp_news {
 	enum qp_news_kind kind;
 	bool has_kernel;
+	bool wants_function_events; /* declared before the recording begins */
 	uint64_t discarded_events;
 	char lttng_home[256];
 	char text[2048];
@@ -35,6 +37,8 @@ void qp_keeper_join(struct qp_keeper *keeper);
 
 /* Waits for it. A keeper that has died is told as FAILED. */
 struct qp_news qp_keeper_read(const struct qp_keeper *keeper);
+/* After READY and qp_writer_load(). Nothing is sure to be recorded before it returns. */
+bool qp_keeper_begin(const struct qp_keeper *keeper, const struct qp_news *ready, GError **error);
 void qp_keeper_ask_for_snapshot(const struct qp_keeper *keeper);
 /* The last news is then FINISHED or FAILED. */
 void qp_keeper_ask_to_finish(const struct qp_keeper *keeper);

@@ -83,9 +83,8 @@ static int reach(const char *host, uint16_t port, int family, GError **error)
 	int fd = connect_to(host, port, family, &reason);
 	if (fd < 0)
 		qp_fail(error,
-			"cannot reach the relay daemon at %s, port %u: %s. Start lttng-relayd "
-			"there, "
-			"or correct --url.",
+			"cannot reach the relay daemon at %s, port %u: %s. "
+			"Start lttng-relayd there, or correct --url.",
 			host, port, reason);
 	return fd;
 }

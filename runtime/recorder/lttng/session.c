@@ -158,8 +158,11 @@ static void track_only_recorder(const struct qp_lttng_plan *plan)
 	lttng_process_attr_tracker_handle_destroy(tracker);
 }
 
-/* Unless it has a timer, LTTng writes the metadata last, and a trace without it is unreadable. */
-static void write_metadata_early(const struct qp_lttng_plan *plan)
+/*
+ * A trace without its metadata is unreadable, and LTTng writes that only at a stop, or on a timer.
+ * LTTng 2.16 refuses the timer, so there the session is stopped once before the recording begins.
+ */
+static bool set_metadata_timer(const struct qp_lttng_plan *plan)
 {
 	const struct qp_channel_shape shape = {
 		.domain = LTTNG_DOMAIN_UST,
@@ -168,7 +171,10 @@ static void write_metadata_early(const struct qp_lttng_plan *plan)
 		.sub_buffer_count = 2,
 		.flush_period_ns = QP_METADATA_PERIOD_NS,
 	};
-	qp_channel_close(qp_channel_open(plan, &shape, NULL));
+	struct qp_channel *channel = qp_channel_open(plan, &shape, NULL);
+	bool is_set = channel != NULL;
+	qp_channel_close(channel);
+	return is_set;
 }
 
 static bool add_batches(struct qp_session *session, GError **error)
@@ -178,8 +184,7 @@ static bool add_batches(struct qp_session *session, GError **error)
 	session->batches = qp_channel_open(plan, &shape, error);
 	if (!session->batches)
 		return false;
-	if (plan->folder && !plan->flight_recorder)
-		write_metadata_early(plan);
+	session->rehearses = plan->folder && !plan->flight_recorder && !set_metadata_timer(plan);
 	bool shared = !session->daemon->is_private;
 	if (shared && !plan->borrowed && !wants_events(plan))
 		track_only_recorder(plan);
@@ -230,7 +235,22 @@ bool qp_session_open(struct qp_session *session, const struct qp_lttng_plan *pla
 		return false;
 	if (plan->kernel)
 		add_kernel(session);
+	if (session->rehearses) {
+		qp_channel_pause(session->events);
+		qp_channel_pause(session->kernel);
+	}
 	return start(session, error);
+}
+
+bool qp_session_begin(struct qp_session *session, GError **error)
+{
+	if (!session->rehearses)
+		return true;
+	session->rehearses = false;
+	return qp_lttng_check(lttng_stop_tracing_no_wait(session->plan->session),
+			      "write the metadata", error) &&
+	       qp_channel_resume(session->events, error) &&
+	       qp_channel_resume(session->kernel, error) && start(session, error);
 }
 
 bool qp_session_is_alive(const struct qp_session *session)

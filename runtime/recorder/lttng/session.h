@@ -9,12 +9,15 @@ struct qp_session {
 	struct qp_channel *batches, *events, *kernel; /* the last two may be NULL */
 	GError *kernel_error;                         /* why `kernel` is, though it was planned */
 	bool exists, overwrites, started;
+	bool rehearses; /* only the batches are on, until qp_session_begin() */
 };
 
 /* Creates or borrows the session, and starts it. Close it even on failure. */
 bool qp_session_open(struct qp_session *session, const struct qp_lttng_plan *plan,
 		     const struct qp_daemon *daemon, GError **error);
 void qp_session_close(struct qp_session *session);
+/* Call it once the recorder has loaded its providers, and before anything is recorded. */
+bool qp_session_begin(struct qp_session *session, GError **error);
 
 /* False once the daemon has died, or someone has destroyed the session. */
 bool qp_session_is_alive(const struct qp_session *session);

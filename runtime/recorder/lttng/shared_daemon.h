@@ -7,8 +7,7 @@
 const char *qp_shared_daemon_home(void);
 bool qp_shared_daemon_is_possible(void);
 
-/* Keeps other recordings from starting or stopping it until the descriptor, if not -1, is closed.
- */
+/* No other recording starts or stops it until the descriptor, which may be -1, is closed. */
 int qp_shared_daemon_lock(void);
 /* Records that this daemon is qprof's to stop. */
 void qp_shared_daemon_mark(pid_t daemon);

@@ -66,18 +66,31 @@ static int first_cpu(void)
 	return 0;
 }
 
+static void *load(const char *name, GError **error)
+{
+	g_autofree char *path = qp_path_in_lib(name);
+	void *module = dlopen(path, RTLD_NOW);
+	if (!module)
+		qp_fail(error, "%s. Install qprof and liblttng-ust again.", dlerror());
+	return module;
+}
+
 bool qp_writer_load(const char *lttng_home, GError **error)
 {
 	g_setenv("LTTNG_HOME", lttng_home, true);
 	g_setenv("LTTNG_UST_ALLOW_BLOCKING", "1", true);
 	g_setenv("LTTNG_UST_REGISTER_TIMEOUT", "60000", true);
 	g_setenv("LTTNG_UST_WITHOUT_BADDR_STATEDUMP", "1", true);
-	g_autofree char *path = qp_path_in_lib("qprof/qprof-recorder-tracepoints.so");
-	void *module = dlopen(path, RTLD_NOW);
+	void *module = load("qprof/qprof-recorder-tracepoints.so", error);
 	if (!module)
-		return qp_fail(error, "%s. Install qprof and liblttng-ust again.", dlerror());
+		return false;
 	int (*override)(int (*)(void)) = dlsym(module, "lttng_ust_getcpu_override");
 	if (override)
 		override(first_cpu);
 	return true;
+}
+
+bool qp_writer_declare_function_events(GError **error)
+{
+	return load("qprof/qprof-function-tracepoints.so", error) != NULL;
 }

@@ -10,6 +10,8 @@
 
 /* Registers with the daemon under that LTTNG_HOME. It starts threads: fork before it. */
 bool qp_writer_load(const char *lttng_home, GError **error);
+/* Has the metadata describe the events that only a program emits, before any program does. */
+bool qp_writer_declare_function_events(GError **error);
 
 /* Call it between drains. True if the last one gave up waiting for room, and dropped events. */
 bool qp_writer_was_stalled(void);
