@@ -2,6 +2,7 @@
 import os
 import signal
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -24,6 +25,21 @@ def daemons(name):
 
 def everything():
     return isolation.leftovers() | set(os.listdir("/dev/shm"))
+
+
+def listed(sessiond, kind, *session):
+    """(name, is enabled) from `lttng list`, as XML: its text differs between versions."""
+    tree = ElementTree.fromstring(sessiond.lttng("--mi=xml", "list", *session).stdout)
+    return [(each.findtext("{*}name"), each.findtext("{*}enabled") == "true")
+            for each in tree.iterfind(f".//{{*}}{kind}")]
+
+
+def sessions(sessiond):
+    return dict(listed(sessiond, "session"))
+
+
+def enabled_rules(sessiond, session):
+    return [name for name, enabled in listed(sessiond, "event", session) if enabled]
 
 
 def record_two_at_once(qprof, service, encoding, prefix=()):
@@ -72,10 +88,9 @@ def test_two_recordings_as_root_of_a_user_namespace(plain_user, service):
 @encodings
 def test_two_recordings_beside_a_users_session(qprof, sessiond, service, encoding):
     with sessiond.session(qprof.folder / "mine", "lttng_ust_statedump:start"):
-        before = sessiond.lttng("list").stdout
+        before = sessions(sessiond)
         record_two_at_once(qprof, service, encoding)
-        assert sessiond.lttng("list").stdout == before
-        assert "[active]" in sessiond.lttng("status").stdout
+        assert sessions(sessiond) == before == {"mine": True}
 
 
 def test_a_daemon_that_someone_has_come_to_use_is_left_to_them(qprof, service):
@@ -86,8 +101,8 @@ def test_a_daemon_that_someone_has_come_to_use_is_left_to_them(qprof, service):
     try:
         qprof.execute("lttng", "--no-sessiond", "create", "mine", "--no-output")
         finish(process)
-        listed = qprof.execute("lttng", "--no-sessiond", "list").stdout
-        assert "mine" in listed and "qprof-" not in listed
+        text = qprof.execute("lttng", "--no-sessiond", "list").stdout
+        assert "mine" in text and "qprof-" not in text
     finally:
         os.kill(daemon, signal.SIGTERM)
         wait_until(lambda: not daemons("lttng-"), "the daemon to end")
@@ -105,20 +120,23 @@ def test_a_killed_recorder_leaves_a_trace_that_says_so(qprof, service):
     assert "cut short" in done.stdout + done.stderr
 
 
+@encodings
 @pytest.mark.parametrize("victim", ["lttng-sessiond", "lttng-consumerd"])
-def test_the_program_outlives_a_killed_daemon(qprof, service, victim):
-    before = everything()
+def test_the_program_outlives_a_killed_daemon(qprof, service, victim, encoding):
+    # A program with LTTng-UST in it holds on to its wait page for longer than the daemon lives.
+    left = isolation.leftovers if encoding else everything
+    before = left()
     earlier = set(daemons(victim))
-    recording = Controlled(qprof, "record", "--", service)
+    recording = Controlled(qprof, "record", *encoding, "--", service)
     service_pid(recording.process)
-    stream = next(qprof.folder.glob("qprof.data/**/qprof_0"))
-    wait_until(lambda: stream.stat().st_size > 0, "the first packet")
+    streams = list(qprof.folder.glob("qprof.data/**/qprof" + "-events" * len(encoding) + "_?"))
+    wait_until(lambda: any(b"tick" in each.read_bytes() for each in streams), "the first calls")
     for pid in set(daemons(victim)) - earlier:
         os.kill(pid, signal.SIGKILL)
     order(recording.process, "busy")
     recording.expect("warning")
     assert recording.finish().stdout == "finished\n"
-    assert everything() <= before
+    assert left() <= before
     assert qprof.report().function("tick")["calls"] > 0
 
 
@@ -139,10 +157,8 @@ def test_the_users_own_session(qprof, sessiond, service, encoding):
     sessiond.lttng("create", "mine", f"--output={trace}")
     for count in (10, 20):
         qprof.run("record", "--session", "mine", *encoding, "--", service, count)
-        assert "[active]" in sessiond.lttng("list", "mine").stdout
-    assert "[enabled]" not in "".join(
-        line for line in sessiond.lttng("list", "mine").stdout.splitlines() if "type:" in line
-    )
+        assert sessions(sessiond) == {"mine": True}
+    assert enabled_rules(sessiond, "mine") == []
     sessiond.lttng("destroy", "mine")
     assert qprof.report(trace).function("request")["calls"] == 30
 
@@ -153,7 +169,7 @@ def test_a_session_that_runs_and_rotates(qprof, sessiond, service, rule):
         recording = Controlled(qprof, "record", "--session", "mine", "--", service, 1000)
         sessiond.lttng("rotate")
         recording.finish()
-        assert f"{rule} (type: tracepoint) [enabled]" in sessiond.lttng("list", "mine").stdout
+        assert enabled_rules(sessiond, "mine") == [rule]
     assert qprof.report(trace).function("request")["calls"] == 1000
 
 
