@@ -199,7 +199,8 @@ static char *describe_command(const struct qp_recording *recording)
 
 static bool open_trace(struct qp_recording *recording, const struct start *start, GError **error)
 {
-	if (!qp_writer_load(start->ready.lttng_home, error))
+	if (!qp_writer_load(start->ready.lttng_home, error) ||
+	    !qp_keeper_begin(&recording->keeper, &start->ready, error))
 		return false;
 	if (!qp_journal_is_enabled())
 		return qp_fail(error,
