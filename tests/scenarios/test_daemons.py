@@ -1,6 +1,9 @@
 """The LTTng daemon of a recording: private, shared or the user's, and what is left after it."""
 import os
 import signal
+import socket
+import threading
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -106,6 +109,28 @@ def test_a_daemon_that_someone_has_come_to_use_is_left_to_them(qprof, service):
     finally:
         os.kill(daemon, signal.SIGTERM)
         wait_until(lambda: not daemons("lttng-"), "the daemon to end")
+
+
+@pytest.mark.parametrize("session", [[], ["--session", "mine"]])
+def test_a_daemon_of_another_version_is_named(qprof, session):
+    """Such a daemon takes the connection, and then drops it or answers with an error."""
+    isolation.need_namespaces()
+    path = Path("/run/lttng/client-lttng-sessiond")
+    path.unlink(missing_ok=True)
+
+    def drop_requests():
+        with suppress(OSError):
+            while True:
+                with listener.accept()[0] as connection:
+                    connection.recv(1 << 16)
+
+    with socket.create_server(str(path), family=socket.AF_UNIX) as listener:
+        threading.Thread(target=drop_requests, daemon=True).start()
+        try:
+            assert "another version" in qprof.run("record", *session, "true", status=1).stderr
+        finally:
+            listener.shutdown(socket.SHUT_RDWR)
+            path.unlink()
 
 
 def test_a_killed_recorder_leaves_a_trace_that_says_so(qprof, service):

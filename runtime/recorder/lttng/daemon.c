@@ -5,7 +5,7 @@
 #include <lttng/lttng.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/file.h>
+#include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -171,13 +171,27 @@ static bool start(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GE
 		       said ? g_strstrip(said) : "");
 }
 
+/* The protocol changes with each release of LTTng, and has no version to ask for. */
+static bool check_understood(GError **error)
+{
+	struct lttng_session *sessions = NULL;
+	int count = lttng_list_sessions(&sessions);
+	free(sessions);
+	return count >= 0 ||
+	       qp_fail(error,
+		       "the LTTng session daemon does not understand this machine's liblttng-ctl "
+		       "(%s): it is likely of another version. Stop lttng-sessiond, or restart it "
+		       "from the installed lttng-tools.",
+		       lttng_strerror(count));
+}
+
 bool qp_daemon_open(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GError **error)
 {
 	*daemon = (struct qp_daemon){ .lock = qp_shared_daemon_lock() };
 	if (!make_scratch(daemon, error))
 		return false;
 	if (lttng_session_daemon_alive() == 1)
-		return true;
+		return check_understood(error);
 	if (plan->borrowed)
 		return qp_fail(error,
 			       "there is no LTTng session '%s': no session daemon is running. "
@@ -192,7 +206,7 @@ bool qp_daemon_open(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, 
 		return false;
 	if (!daemon->is_private)
 		qp_shared_daemon_mark(daemon->child);
-	return true;
+	return check_understood(error);
 }
 
 void qp_daemon_settle(struct qp_daemon *daemon)
