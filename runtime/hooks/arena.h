@@ -6,7 +6,9 @@
 #pragma once
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include "tracepoints/packed/blocks.h"
 
@@ -114,6 +116,28 @@ static inline bool qp_arena_is_locked(int fd, enum qp_arena_lock which)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_start = which, .l_len = 1 };
 	return fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
+static inline void qp_arena_discard(int fd, uint32_t first, uint32_t count)
+{
+	syscall(SYS_fallocate, fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+		QP_ARENA_CONTROL_SIZE + first * QP_ARENA_CHUNK_SIZE, count * QP_ARENA_CHUNK_SIZE);
+}
+
+/* Gives the chunks' memory back, but for those from which a thread may yet copy to its file. */
+static inline void qp_arena_release(int fd, struct qp_control *control, uint32_t capacity)
+{
+	if (QP_LOAD(control->own_route) != QP_ROUTE_FILE) {
+		qp_arena_discard(fd, 0, capacity);
+		return;
+	}
+	for (uint32_t i = 0; i < capacity && i < QP_LOAD(control->chunk_count); i++) {
+		if (!QP_SWAP_IF(control->chunk_states[i], QP_CHUNK_FREE, QP_CHUNK_TAKEN) &&
+		    !QP_SWAP_IF(control->chunk_states[i], QP_CHUNK_CLOSED, QP_CHUNK_TAKEN))
+			continue;
+		qp_arena_discard(fd, i, 1);
+		QP_STORE(control->chunk_states[i], QP_CHUNK_FREE);
+	}
 }
 
 /* An abstract address, which leaves no file. Returns its length. */

@@ -127,9 +127,8 @@ static bool recorder_is_gone(void)
 	    qp_arena_is_locked(arena.memfd.fd, QP_LOCK_RECORDER))
 		return false;
 	if (QP_SWAP_IF(control->session, session, 0)) {
-		syscall(SYS_fallocate, arena.memfd.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-			QP_ARENA_CONTROL_SIZE, arena.capacity * QP_ARENA_CHUNK_SIZE);
 		qp_control_announce(control);
+		qp_arena_release(arena.memfd.fd, control, arena.capacity);
 	}
 	return true;
 }

@@ -140,6 +140,20 @@ def test_a_file_outlives_a_recorder_that_is_killed_while_suspended(qprof, linked
     check_file_is_whole(qprof, slow_calls=1)
 
 
+def test_a_file_is_not_damaged_by_a_killed_recorder(qprof, linked):
+    service, pid = to_file(qprof, linked)
+    recording = Controlled(qprof, "attach", "--scheduler", "none", pid)
+    recording.wait_for_calls()
+    recording.process.kill()
+    recording.finish(status=-signal.SIGKILL)
+    order(service, "slow")
+    order(service, "go on")
+    finish(service)
+    report = qprof.report("service.ptrace")
+    assert not any("damaged" in warning for warning in report["warnings"])
+    assert report["lost_events"] <= 2 and report.function("main")["calls"] == 1
+
+
 def test_a_file_that_the_program_paused_is_paused_again_after_a_killed_recorder(qprof, linked):
     service = qprof.spawn(linked, env={"QPROF_FILE": "service.ptrace", "QPROF_START": 0})
     recording = Controlled(qprof, "attach", service_pid(service))
