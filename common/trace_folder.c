@@ -12,6 +12,8 @@
 
 /* An empty file that tells our folders from all others, locked while they are written. */
 #define MARKER ".qprof-recording"
+/* LTTng adds names of its own, and says nothing when they do not fit. */
+#define MAX_PATH 3500
 #define RETRY_US 5000
 #define DYING_LIMIT_US (G_USEC_PER_SEC / 4)
 #define FINISHING_LIMIT_US (30 * G_USEC_PER_SEC)
@@ -138,6 +140,11 @@ static bool set_aside(struct qp_trace_folder *output, GError **error)
 
 static bool claim(struct qp_trace_folder *output, GError **error)
 {
+	if (strlen(output->path) > MAX_PATH)
+		return qp_fail(
+			error,
+			"the folder's whole path is longer than %d bytes. Choose another with -o.",
+			MAX_PATH);
 	enum content content = content_of(output->path);
 	if (content == CONTENT_FOREIGN)
 		return qp_fail(error,

@@ -121,6 +121,14 @@ def test_a_useless_pattern_is_refused_before_the_program_runs(qprof, flags, patt
     assert not recording.stdout and not recording.trace.exists()
 
 
+def test_too_many_functions_are_refused(qprof):
+    source = qprof.folder / "many.s"
+    source.write_text(".text\n.globl main\nmain:\n" + "".join(
+        f".type f{number}, %function\nf{number}: ret\n" for number in range(100000)))
+    program = build_program(source, compiler="gcc", instrument=False)
+    assert "limit is 10000" in probe(qprof, "f[0-9]*", program, status=1, timeout=15).stderr
+
+
 def test_code_with_exceptions_is_refused_unless_the_user_insists(qprof):
     program = build_program("probed_thrower.cc", instrument=False)
     assert "exceptions" in probe(qprof, "risky", program, "throw", status=1).stderr

@@ -191,6 +191,27 @@ def test_recordings_are_replaced_on_an_overlay(qprof):
     assert done.stdout.split() == ["qprof.data", "qprof.data.old"], done.stderr
 
 
+def test_a_limit_on_file_sizes_is_named(qprof):
+    isolation.need_own_daemon()
+    done = qprof.execute("prlimit", "--fsize=100000", qprof.path, "record", "true", status=1)
+    assert "ulimit -f" in done.stderr
+
+
+def record_many_processes(qprof, service, descriptors):
+    """They all run until the last has started."""
+    isolation.need_own_daemon()
+    script = 'exec 3<&0; for _ in $(seq 150); do "$0" <&3 & done; wait'
+    process = qprof.spawn("prlimit", f"--nofile={descriptors}", qprof.path, "record", *QUICK,
+                          "--max-depth", "1", "--", "sh", "-c", script, service)
+    for _ in range(150):
+        service_pid(process)
+    return finish(process).stderr, qprof.report()
+
+
+def test_more_processes_than_the_soft_limit_on_descriptors(qprof, service):
+    assert record_many_processes(qprof, service, "128:1024")[1].function("main")["calls"] == 150
+
+
 def test_an_unwritable_folder(plain_user):
     said = plain_user.run("record", "-o", "/usr/trace", "--", "true", status=1).stderr
     assert "Permission denied" in said and "-o" in said
@@ -212,6 +233,7 @@ def test_an_unwritable_folder(plain_user):
     (["--url", "http://x", "true"], 2, "net://HOST"),
     (["--url", "net://localhost", "-o", "x", "true"], 2, "only one"),
     (["--control-fd", "99", "true"], 2, "socket"),
+    (["-o", "deep/" * 800, "true"], 1, "3500 bytes"),
     (["no-such-program"], 1, "not found"),
     (["./no-such-program"], 1, "No such file"),
     (["/etc/passwd"], 1, "not executable"),

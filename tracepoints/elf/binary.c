@@ -212,6 +212,12 @@ bool qp_binary_file_offset(const struct qp_binary *binary, uint64_t offset, uint
 	return false;
 }
 
+/* Not elf_getdata_rawchunk(), which keeps every piece, and searches them all for the next. */
+bool qp_binary_read(const struct qp_binary *binary, uint64_t in_file, void *bytes, size_t size)
+{
+	return pread(binary->fd, bytes, size, (off_t)in_file) == (ssize_t)size;
+}
+
 bool qp_binary_section(const struct qp_binary *binary, const char *name, uint64_t *offset,
 		       uint64_t *size)
 {

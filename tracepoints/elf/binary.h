@@ -30,6 +30,7 @@ const struct qp_binary_symbol *qp_binary_function_at(struct qp_binary *binary, u
 /* Where the offset lies in the file, as uprobes want it. */
 bool qp_binary_file_offset(const struct qp_binary *binary, uint64_t offset, uint64_t *in_file);
 
+bool qp_binary_read(const struct qp_binary *binary, uint64_t in_file, void *bytes, size_t size);
 /* Whether there is a section of that name, and where it lies. */
 bool qp_binary_section(const struct qp_binary *binary, const char *name, uint64_t *offset,
 		       uint64_t *size);

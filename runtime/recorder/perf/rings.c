@@ -4,7 +4,6 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -103,14 +102,6 @@ static int map_rings(struct qp_rings *rings, int lanes, unsigned halvings, bool 
 	return 0;
 }
 
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 struct qp_rings *qp_rings_create(const struct qp_lane *lanes, int count, bool system_wide,
 				 GError **error)
 {
@@ -120,7 +111,6 @@ struct qp_rings *qp_rings_create(const struct qp_lane *lanes, int count, bool sy
 	rings->events = g_array_new(false, false, sizeof(struct event));
 	rings->pending = g_array_new(false, false, sizeof(struct pending));
 	g_array_set_clear_func(rings->rings, unmap_ring);
-	raise_descriptor_limit();
 	rings->epoll = epoll_create1(EPOLL_CLOEXEC);
 
 	int failure = ENOMEM;

@@ -1,7 +1,6 @@
 #include "runtime/recorder/probes/hazards.h"
 
 #include <fnmatch.h>
-#include <libelf.h>
 
 /* They read their return address, return twice or never, or are not entered by a call. */
 // clang-format off
@@ -20,9 +19,9 @@ static bool starts_awkwardly(G_GNUC_UNUSED const struct qp_probe *probe)
 #ifdef __x86_64__
 	/* Segment and lock prefixes, vector encodings, traps and hlt. */
 	static const char first_bytes[] = "\x26\x2e\x36\x3e\xf0\x62\xc4\xc5\xcc\xcd\xf1\xf4";
-	Elf_Data *code = elf_getdata_rawchunk(qp_binary_borrow_elf(probe->file->binary),
-					      (int64_t)probe->in_file, 1, ELF_T_BYTE);
-	return !code || memchr(first_bytes, *(char *)code->d_buf, sizeof(first_bytes) - 1);
+	unsigned char first;
+	return !qp_binary_read(probe->file->binary, probe->in_file, &first, 1) ||
+	       memchr(first_bytes, first, sizeof(first_bytes) - 1);
 #else
 	return false;
 #endif

@@ -1,5 +1,6 @@
 /* Sets a recording up, cheapest checks first, and takes it down. */
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/files.h"
@@ -197,16 +198,26 @@ static char *describe_command(const struct qp_recording *recording)
 	return g_strndup(whole ? whole : "", MAX_COMMAND_LENGTH);
 }
 
+static bool fail_to_be_heard(GError **error)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+		return qp_fail(error,
+			       "LTTng has no buffers for qprof's events. They are files, and may "
+			       "be larger than `ulimit -f` allows: lift that limit.");
+	return qp_fail(
+		error,
+		"the LTTng session does not take qprof's events. See whether it tracks only "
+		"certain processes, and whether lttng-tools and liblttng-ust are of one version.");
+}
+
 static bool open_trace(struct qp_recording *recording, const struct start *start, GError **error)
 {
 	if (!qp_writer_load(start->ready.lttng_home, error) ||
 	    !qp_keeper_begin(&recording->keeper, &start->ready, error))
 		return false;
 	if (!qp_journal_is_enabled())
-		return qp_fail(error,
-			       "the LTTng session does not take qprof's events. See whether it "
-			       "tracks only certain processes, and whether lttng-tools and "
-			       "liblttng-ust are of one version.");
+		return fail_to_be_heard(error);
 	recording->command = describe_command(recording);
 	recording->description = (struct qp_recording_description){
 		.recorder = (uint64_t)g_random_int() << 32 | (uint32_t)getpid(),
@@ -222,8 +233,17 @@ static bool open_trace(struct qp_recording *recording, const struct start *start
 	return true;
 }
 
+/* Each process and perf event takes a descriptor. Late, so that the program keeps its limit. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 static bool open_sources(struct qp_recording *recording, const struct start *start, GError **error)
 {
+	raise_descriptor_limit();
 	if (start->perf_scheduler &&
 	    !qp_perf_scheduler_start(start->perf_scheduler, &start->target, error))
 		return false;

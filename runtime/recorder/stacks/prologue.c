@@ -12,13 +12,13 @@
 static uint64_t locals_size(const struct qp_code_file *file, const struct qp_code_place *place)
 {
 	uint64_t in_file;
-	if (!qp_binary_file_offset(file->binary, place->function, &in_file))
+	unsigned char bytes[PROLOGUE_BYTES];
+	size_t size = MIN(place->offset - place->function, sizeof(bytes));
+	if (!qp_binary_file_offset(file->binary, place->function, &in_file) ||
+	    !qp_binary_read(file->binary, in_file, bytes, size))
 		return 0;
-	size_t size = MIN(place->offset - place->function, PROLOGUE_BYTES);
-	Elf_Data *data = elf_getdata_rawchunk(qp_binary_borrow_elf(file->binary), (int64_t)in_file,
-					      size, ELF_T_BYTE);
-	for (size_t i = 0; data && i + 4 <= size; i++) {
-		const unsigned char *code = (const unsigned char *)data->d_buf + i;
+	for (size_t i = 0; i + 4 <= size; i++) {
+		const unsigned char *code = bytes + i;
 		if (memcmp(code, "\x48\x83\xec", 3) == 0)
 			return code[3];
 		if (memcmp(code, "\x48\x81\xec", 3) == 0 && i + 6 <= size)
