@@ -68,8 +68,8 @@ static int connect_to(const char *host, uint16_t port, int family, const char **
 	}
 	int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct timeval limit = { .tv_sec = CONNECT_LIMIT_S };
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
-	if (fd < 0 || connect(fd, found->ai_addr, found->ai_addrlen) != 0) {
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) != 0 ||
+	    connect(fd, found->ai_addr, found->ai_addrlen) != 0) {
 		*reason = g_strerror(errno == EINPROGRESS ? ETIMEDOUT : errno);
 		qp_close(&fd);
 	}
