@@ -11,7 +11,7 @@
 
 #include "tracepoints/packed/blocks.h"
 
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number) - 1))
 
 static void *as_memory(long result)
 {

@@ -24,10 +24,7 @@ static char **arguments;
 				return scenarios[i].run(), 0;                                      \
 		return 2;                                                                          \
 	}
-#define SCENARIO(name)                                                                             \
-	{                                                                                          \
-#name, name                                                                        \
-	}
+#define SCENARIO(name) { #name, name }
 
 static inline UNTRACED void testify(const char *function, long calls)
 {

@@ -45,7 +45,8 @@ static UNTRACED void nonsense(void)
 /* Greets the timer sampler in the name of the process that the argument gives. */
 static UNTRACED void impostor(void)
 {
-	int fd = open(getenv(QP_SAMPLES_VARIABLE), O_RDWR);
+	const char *path = getenv(QP_SAMPLES_VARIABLE);
+	int fd = path ? open(path, O_RDWR) : -1;
 	struct qp_samples *samples =
 		mmap(NULL, sizeof(*samples), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	insist(samples != MAP_FAILED);

@@ -247,10 +247,7 @@ static KEPT void too_deep(void)
 
 int main(int argc, char **argv)
 {
-#define WORKLOAD(name)                                                                             \
-	{                                                                                          \
-#name, name                                                                        \
-	}
+#define WORKLOAD(name) { #name, name }
 	static const struct {
 		const char *name;
 		void (*run)(void);

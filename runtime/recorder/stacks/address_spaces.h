@@ -25,7 +25,7 @@ struct qp_address_spaces {
 	(struct perf_event_attr)                                                                   \
 	{                                                                                          \
 		QP_SOFTWARE_EVENT(DUMMY), .exclude_kernel = true, .mmap = true, .mmap2 = true,     \
-					  .task = true, .comm = true, .comm_exec = true            \
+			.task = true, .comm = true, .comm_exec = true                              \
 	}
 
 void qp_address_spaces_init(struct qp_address_spaces *spaces);
