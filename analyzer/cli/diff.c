@@ -3,7 +3,6 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/reader.h"
 #include "analyzer/reports/remarks.h"
-#include "analyzer/reports/report.h"
 #include "common/duration.h"
 
 #define MAX_PERCENT 1e12

@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "analyzer/cli/command.h"
-#include "analyzer/reports/report.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "analyzer/viewer/html.h"
 #include "analyzer/viewer/serve.h"

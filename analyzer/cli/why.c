@@ -5,9 +5,7 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/reader.h"
 #include "analyzer/reports/remarks.h"
-#include "analyzer/reports/report.h"
 #include "analyzer/reports/selection.h"
-#include "analyzer/reports/table_json.h"
 
 struct question {
 	char *function, *call, *at, *host;

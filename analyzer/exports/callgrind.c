@@ -114,15 +114,10 @@ static bool write_callgrind(const struct qp_export_job *job, const struct qp_pro
 	return true;
 }
 
-static void *observe(struct qp_model *model)
-{
-	return qp_arcs_observe(model);
-}
-
 const struct qp_export_format qp_callgrind_format = {
 	.name = "callgrind",
 	.takes_weight = true,
-	.observe = observe,
+	.observe = qp_arcs_observe,
 	.destroy = (GDestroyNotify)g_hash_table_destroy,
 	.write = write_callgrind,
 };

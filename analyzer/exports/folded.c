@@ -49,7 +49,7 @@ const struct qp_export_format qp_folded_format = {
 	.name = "folded",
 	.takes_weight = true,
 	.takes_min_duration = true,
-	.observe = qp_listed_stacks_observe,
-	.destroy = qp_listed_stacks_destroy,
+	.observe = qp_stack_sums_observe,
+	.destroy = qp_stack_sums_destroy,
 	.write = write_folded,
 };

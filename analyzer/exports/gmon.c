@@ -164,17 +164,12 @@ static bool write_gmon(const struct qp_export_job *job, const struct qp_profile 
 	return true;
 }
 
-static void *observe(struct qp_model *model)
-{
-	return qp_arcs_observe(model);
-}
-
 const struct qp_export_format qp_gmon_format = {
 	.name = "gmon",
 	.is_binary = true,
 	.takes_weight = true,
 	.takes_module = true,
-	.observe = observe,
+	.observe = qp_arcs_observe,
 	.destroy = (GDestroyNotify)g_hash_table_destroy,
 	.write = write_gmon,
 };

@@ -1,7 +1,5 @@
 #include "analyzer/exports/stacks.h"
 
-#include "analyzer/reports/call_tree.h"
-
 #define LAST_LEVEL (QP_MAX_EXPORTED_DEPTH - 1)
 
 struct listing {
@@ -12,16 +10,6 @@ struct listing {
 	GHashTable *deep;
 	GPtrArray *deep_rows;
 };
-
-void *qp_listed_stacks_observe(struct qp_model *model)
-{
-	return qp_stack_sums_observe(model);
-}
-
-void qp_listed_stacks_destroy(void *sums)
-{
-	qp_stack_sums_destroy(sums);
-}
 
 /* Callees come after their caller, so going backwards hands time up through every level. */
 static void prune(GPtrArray *nodes, uint64_t min_ns)

@@ -1,7 +1,7 @@
 /* The distinct call stacks of a profile, for the formats that list each in full. */
 #pragma once
 #include "analyzer/exports/format.h"
-#include "analyzer/reports/call_sums.h"
+#include "analyzer/reports/call_tree.h"
 
 /* A deeper stack keeps this many frames: its outermost ones, and its innermost. */
 #define QP_MAX_EXPORTED_DEPTH 1024
@@ -12,10 +12,6 @@ struct qp_listed_stack {
 	uint64_t calls;
 	struct qp_times self;
 };
-
-/* For a format's `observe` and `destroy`. */
-void *qp_listed_stacks_observe(struct qp_model *model);
-void qp_listed_stacks_destroy(void *sums);
 
 /* A stack whose calls together took less than the job's minimum counts as its caller's own time. */
 void qp_listed_stacks_visit(const struct qp_export_job *job, const struct qp_profile *profile,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyzer/exports/nesting.h"
+#include "analyzer/reports/json.h"
 
 struct qp_timeline {
 	const struct qp_timeline_writer *ops;
@@ -119,11 +120,10 @@ static void begin_open_calls(const struct feed *feed, struct qp_track *track)
 /* Most calls only run, and saying so for each would double the file. */
 static void add_call_details(struct qp_slice *slice, const struct qp_call *call)
 {
-	static const char *const keys[] = { "running_ns", "ready_ns", "blocked_ns", "unknown_ns" };
 	const uint64_t *ns = call->total.ns;
 	if (ns[QP_READY] || ns[QP_BLOCKED] || (ns[QP_RUNNING] && ns[QP_UNKNOWN]))
 		for (int state = 0; state < QP_STATE_COUNT; state++)
-			add_detail(slice, keys[state], (int64_t)ns[state]);
+			add_detail(slice, qp_state_key(state), (int64_t)ns[state]);
 	if (call->migrations)
 		add_detail(slice, "migrations", (int64_t)call->migrations);
 	if (!call->complete)

@@ -1,5 +1,7 @@
 #include "analyzer/reports/call_graph.h"
 
+#include "analyzer/reports/containers.h"
+#include "analyzer/reports/numbers.h"
 #include "common/loops.h"
 
 static guint hash_arc(gconstpointer key)
@@ -19,18 +21,13 @@ static struct qp_arc *arc_of(GHashTable *arcs, struct qp_function *caller,
 			     struct qp_function *callee)
 {
 	struct qp_arc wanted = { .caller = caller, .callee = callee };
-	struct qp_arc *arc = g_hash_table_lookup(arcs, &wanted);
-	if (!arc) {
-		arc = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(arcs, arc);
-	}
-	return arc;
+	return qp_set_find_or_copy(arcs, &wanted, sizeof(wanted));
 }
 
 static void on_folded(void *arcs, const struct qp_call *call, uint64_t calls)
 {
 	qp_call_sums_add(&arc_of(arcs, call->caller, call->function)->sums, call, calls,
-			 &call->counted);
+			 QP_COUNT_AT_OUTERMOST);
 }
 
 static void on_call(void *arcs, const struct qp_call *call)
@@ -38,7 +35,7 @@ static void on_call(void *arcs, const struct qp_call *call)
 	on_folded(arcs, call, 1);
 }
 
-GHashTable *qp_arcs_observe(struct qp_model *model)
+void *qp_arcs_observe(struct qp_model *model)
 {
 	static const struct qp_observer observer = { .on_call = on_call, .on_folded = on_folded };
 	GHashTable *arcs = g_hash_table_new_full(hash_arc, is_same_arc, g_free, NULL);
@@ -57,7 +54,7 @@ static int compare_arcs(gconstpointer left, gconstpointer right)
 {
 	guint a = hash_arc(*(const struct qp_arc *const *)left);
 	guint b = hash_arc(*(const struct qp_arc *const *)right);
-	return (a > b) - (a < b);
+	return qp_smaller_first(a, b);
 }
 
 GPtrArray *qp_arcs_merge(const struct qp_profile *profile, const GPtrArray *sets)

@@ -3,13 +3,13 @@
 #include "analyzer/reports/call_sums.h"
 
 struct qp_arc {
+	struct qp_call_sums sums;
 	struct qp_function *caller; /* NULL: not recorded */
 	struct qp_function *callee;
-	struct qp_call_sums sums;
 };
 
-/* Gathers one model's: a set of struct qp_arc, which the caller destroys. */
-GHashTable *qp_arcs_observe(struct qp_model *model);
+/* Gathers one model's: a GHashTable of struct qp_arc, which the caller destroys. */
+void *qp_arcs_observe(struct qp_model *model);
 
 /* Merges an array of such sets. The arcs then name the functions of the profile's rows. */
 GPtrArray *qp_arcs_merge(const struct qp_profile *profile, const GPtrArray *sets);

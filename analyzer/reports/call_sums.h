@@ -9,9 +9,13 @@ struct qp_call_sums {
 	struct qp_times total, self;
 };
 
-/* `total` is the call's own total, or what it counts towards its function's. */
+enum qp_counting {
+	QP_COUNT_WHOLE,        /* for a group whose calls never lie inside each other */
+	QP_COUNT_AT_OUTERMOST, /* as for the call's function: recursion adds no time or migration */
+};
+
 void qp_call_sums_add(struct qp_call_sums *sums, const struct qp_call *call, uint64_t calls,
-		      const struct qp_times *total);
+		      enum qp_counting counting);
 void qp_call_sums_merge(struct qp_call_sums *into, const struct qp_call_sums *from);
 
 #define QP_CALL_SUMS_COLUMNS                                                                       \
@@ -26,3 +30,13 @@ void qp_call_sums_merge(struct qp_call_sums *into, const struct qp_call_sums *fr
 void qp_table_add_call_sums(struct qp_table *table, const struct qp_call_sums *sums);
 /* An object with "name" and the figures. */
 json_t *qp_json_call_sums(const char *name, const struct qp_call_sums *sums);
+
+/* Picks the groups with the longest totals out of a list, and of equal ones the first. */
+struct qp_cutoff {
+	uint64_t least_ns;
+	size_t ties; /* how many more of just that length may pass */
+};
+
+/* Each group begins with its qp_call_sums. With a `count` of 0, all pass. */
+struct qp_cutoff qp_cutoff_for(const GPtrArray *groups, size_t count);
+bool qp_cutoff_passes(struct qp_cutoff *cutoff, const struct qp_call_sums *sums);

@@ -1,5 +1,7 @@
 #include "analyzer/reports/call_tree.h"
 
+#include "analyzer/reports/containers.h"
+#include "analyzer/reports/numbers.h"
 #include "common/loops.h"
 
 struct entry {
@@ -7,25 +9,20 @@ struct entry {
 	struct qp_call_sums sums;
 };
 
-struct qp_stack_sums {
-	GArray *entries; /* by the stack's index */
-};
-
+/* A model's sums are an array of entries, by the stack's index. */
 static struct entry *entry_of(GArray *entries, const struct qp_stack *stack)
 {
-	if (stack->index >= entries->len)
-		g_array_set_size(entries, stack->index + 1);
+	qp_sparse_at(entries, stack->index);
 	struct entry *all = &g_array_index(entries, struct entry, 0);
 	for (const struct qp_stack *up = stack; up && !all[up->index].stack; up = up->caller)
 		all[up->index].stack = up;
 	return &all[stack->index];
 }
 
-static void on_folded(void *data, const struct qp_call *call, uint64_t calls)
+static void on_folded(void *entries, const struct qp_call *call, uint64_t calls)
 {
-	const struct qp_stack_sums *sums = data;
-	qp_call_sums_add(&entry_of(sums->entries, call->stack)->sums, call, calls,
-			 call->unannounced ? &call->counted : &call->total);
+	qp_call_sums_add(&entry_of(entries, call->stack)->sums, call, calls,
+			 call->unannounced ? QP_COUNT_AT_OUTERMOST : QP_COUNT_WHOLE);
 }
 
 static void on_call(void *data, const struct qp_call *call)
@@ -33,21 +30,19 @@ static void on_call(void *data, const struct qp_call *call)
 	on_folded(data, call, 1);
 }
 
-struct qp_stack_sums *qp_stack_sums_observe(struct qp_model *model)
+void *qp_stack_sums_observe(struct qp_model *model)
 {
 	static const struct qp_observer observer = { .wants_stacks = true,
 						     .on_call = on_call,
 						     .on_folded = on_folded };
-	struct qp_stack_sums *sums = g_new(struct qp_stack_sums, 1);
-	sums->entries = g_array_new(FALSE, TRUE, sizeof(struct entry));
-	qp_model_observe(model, &observer, sums);
-	return sums;
+	GArray *entries = qp_sparse_create(sizeof(struct entry), NULL);
+	qp_model_observe(model, &observer, entries);
+	return entries;
 }
 
-void qp_stack_sums_destroy(struct qp_stack_sums *sums)
+void qp_stack_sums_destroy(void *stack_sums)
 {
-	g_array_unref(sums->entries);
-	g_free(sums);
+	g_array_unref(stack_sums);
 }
 
 static guint hash_node(gconstpointer key)
@@ -116,7 +111,7 @@ static int by_total(gconstpointer left, gconstpointer right, gpointer unused G_G
 {
 	uint64_t a = qp_times_wall(&(*(const struct qp_tree_node *const *)left)->sums.total);
 	uint64_t b = qp_times_wall(&(*(const struct qp_tree_node *const *)right)->sums.total);
-	return (a < b) - (a > b);
+	return qp_larger_first(a, b);
 }
 
 static void destroy_node(gpointer data)
@@ -132,8 +127,8 @@ GPtrArray *qp_call_tree_build(const struct qp_profile *profile, const GPtrArray 
 {
 	g_autoptr(GHashTable) nodes = g_hash_table_new(hash_node, is_same_node);
 	g_autoptr(GPtrArray) tops = g_ptr_array_new();
-	QP_FOR_EACH(const struct qp_stack_sums, sums, stack_sums)
-		merge(profile, sums->entries, nodes, tops);
+	QP_FOR_EACH(const GArray, entries, stack_sums)
+		merge(profile, entries, nodes, tops);
 	sum_up_backtraces(nodes);
 
 	/* A list of what is left to visit, since recursion may be deeper than our own stack. */

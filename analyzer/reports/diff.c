@@ -1,6 +1,7 @@
 /* Which changes are noise, and which fail the gate. */
 #include "analyzer/reports/diff.h"
 
+#include "analyzer/reports/numbers.h"
 #include "common/duration.h"
 #include "common/loops.h"
 
@@ -33,14 +34,10 @@ uint64_t qp_diff_measure(const struct qp_diff_metric *metric, const struct qp_di
 	return metric->state < 0 ? qp_times_wall(times) : times->ns[metric->state];
 }
 
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-	return MAX(a, b) - MIN(a, b);
-}
-
 static uint64_t change_in(const struct qp_diff_metric *metric, const struct qp_diff_pair *pair)
 {
-	return distance(qp_diff_measure(metric, &pair->old), qp_diff_measure(metric, &pair->new));
+	return qp_distance(qp_diff_measure(metric, &pair->old),
+			   qp_diff_measure(metric, &pair->new));
 }
 
 static bool is_measurable(const struct qp_diff *diff, const struct qp_diff_pair *pair, uint64_t ns)
@@ -64,7 +61,7 @@ static bool is_noise(const struct qp_diff *diff, const struct qp_diff_pair *pair
 	bool is_sampled = pair->old.sampling_variance + pair->new.sampling_variance > 0;
 	if ((!pair->old.row || !pair->new.row) && (is_counted || !is_sampled))
 		return false;
-	if (exceeds(distance(old->calls, pair->new.sums.calls), percent, old->calls))
+	if (exceeds(qp_distance(old->calls, pair->new.sums.calls), percent, old->calls))
 		return false;
 	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
 		uint64_t change = change_in(&metrics[i], pair);
@@ -88,7 +85,7 @@ static int compare_changes(gconstpointer left, gconstpointer right, gpointer met
 {
 	uint64_t a = change_in(metric, *(const struct qp_diff_pair *const *)left);
 	uint64_t b = change_in(metric, *(const struct qp_diff_pair *const *)right);
-	return (a < b) - (a > b);
+	return qp_larger_first(a, b);
 }
 
 static uint64_t default_min_change(const struct qp_profile *profile)

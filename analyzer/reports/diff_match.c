@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/reports/diff.h"
+#include "analyzer/reports/numbers.h"
 #include "common/loops.h"
 
 enum {
@@ -155,7 +156,7 @@ static int compare_candidates(gconstpointer left, gconstpointer right)
 {
 	unsigned a = ((const struct candidate *)left)->likeness;
 	unsigned b = ((const struct candidate *)right)->likeness;
-	return (a < b) - (a > b);
+	return qp_larger_first(a, b);
 }
 
 /* A name that each profile has once is one function, also if it moved to another file. */

@@ -134,11 +134,9 @@ static json_t *json_side(const struct qp_diff_pair *pair, const struct qp_diff_s
 static json_t *json_growth(const struct qp_times *old, const struct qp_times *new)
 {
 	json_t *object = json_pack("{sI}", "wall_ns", (json_int_t)wall_growth(old, new));
-	for (int state = 0; state < QP_STATE_COUNT; state++) {
-		g_autofree char *key = g_strconcat(qp_state_name(state), "_ns", NULL);
-		json_object_set_new(object, key,
+	for (int state = 0; state < QP_STATE_COUNT; state++)
+		json_object_set_new(object, qp_state_key(state),
 				    json_integer(growth(old->ns[state], new->ns[state])));
-	}
 	return object;
 }
 

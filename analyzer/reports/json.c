@@ -23,12 +23,17 @@ json_t *qp_json_texts(const GPtrArray *texts)
 	return list;
 }
 
-void qp_json_add_times(json_t *object, const struct qp_times *times)
+const char *qp_state_key(enum qp_state state)
 {
 	static const char *const keys[] = { "running_ns", "ready_ns", "blocked_ns", "unknown_ns" };
+	return keys[state];
+}
+
+void qp_json_add_times(json_t *object, const struct qp_times *times)
+{
 	json_object_set_new(object, "wall_ns", qp_json_count(qp_times_wall(times)));
 	for (int state = 0; state < QP_STATE_COUNT; state++)
-		json_object_set_new(object, keys[state], qp_json_count(times->ns[state]));
+		json_object_set_new(object, qp_state_key(state), qp_json_count(times->ns[state]));
 }
 
 json_t *qp_json_times(const struct qp_times *times)
@@ -147,4 +152,21 @@ void qp_json_end(struct qp_json_writer *writer)
 {
 	end_list(writer);
 	fputs("}\n", writer->out);
+}
+
+void qp_json_write_members(struct qp_json_writer *writer, json_t *object)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach(object, key, value)
+	{
+		if (!json_is_array(value)) {
+			qp_json_write(writer, key, json_incref(value));
+			continue;
+		}
+		qp_json_begin_list(writer, key);
+		for (size_t i = 0; i < json_array_size(value); i++)
+			qp_json_write_element(writer, json_incref(json_array_get(value, i)));
+	}
+	json_decref(object);
 }

@@ -17,6 +17,8 @@ json_t *qp_json_stack(struct qp_symbolizer *symbolizer, const struct qp_stack *s
 json_t *qp_json_function(const struct qp_row *row);
 json_t *qp_json_thread(struct qp_symbolizer *symbolizer, const struct qp_thread *thread);
 
+/* "running_ns" and so on. */
+const char *qp_state_key(enum qp_state state);
 /* Adds the five keys of TIMES. */
 void qp_json_add_times(json_t *object, const struct qp_times *times);
 
@@ -35,4 +37,6 @@ void qp_json_write(struct qp_json_writer *writer, const char *key, json_t *value
 /* The list lasts until the next member. */
 void qp_json_begin_list(struct qp_json_writer *writer, const char *key);
 void qp_json_write_element(struct qp_json_writer *writer, json_t *value);
+/* Each member of an object, and its arrays as lists. */
+void qp_json_write_members(struct qp_json_writer *writer, json_t *object);
 void qp_json_end(struct qp_json_writer *writer);

@@ -1,6 +1,8 @@
 #include "analyzer/reports/line_samples.h"
 
 #include "analyzer/model/observer.h"
+#include "analyzer/reports/containers.h"
+#include "analyzer/reports/numbers.h"
 #include "common/loops.h"
 
 struct instruction {
@@ -22,11 +24,7 @@ static gboolean is_same_instruction(gconstpointer left, gconstpointer right)
 static struct qp_line_samples *sums_at(GHashTable *table, const struct qp_sample_frame *frame)
 {
 	struct instruction wanted = { frame->function, .sums.offset = frame->offset };
-	struct instruction *instruction = g_hash_table_lookup(table, &wanted);
-	if (!instruction) {
-		instruction = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(table, instruction);
-	}
+	struct instruction *instruction = qp_set_find_or_copy(table, &wanted, sizeof(wanted));
 	return &instruction->sums;
 }
 
@@ -48,7 +46,7 @@ static void on_sample(void *table, G_GNUC_UNUSED const struct qp_thread *thread,
 	}
 }
 
-GHashTable *qp_line_samples_observe(struct qp_model *model)
+void *qp_line_samples_observe(struct qp_model *model)
 {
 	static const struct qp_observer observer = { .on_sample = on_sample };
 	GHashTable *table =
@@ -62,7 +60,7 @@ static int compare_lines(gconstpointer left, gconstpointer right)
 	const struct qp_line_samples *a = left, *b = right;
 	uint64_t first = a->file ? a->line : a->offset, second = b->file ? b->line : b->offset;
 	int by_file = g_strcmp0(a->file, b->file);
-	return by_file ? by_file : (first > second) - (first < second);
+	return by_file ? by_file : qp_smaller_first(first, second);
 }
 
 static GArray *merge_equal_lines(const GArray *sorted)

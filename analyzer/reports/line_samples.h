@@ -10,8 +10,8 @@ struct qp_line_samples {
 	struct qp_times total, self;
 };
 
-/* Gathers one model's samples by instruction. The caller destroys the table. */
-GHashTable *qp_line_samples_observe(struct qp_model *model);
+/* Gathers one model's samples by instruction, in a GHashTable that the caller destroys. */
+void *qp_line_samples_observe(struct qp_model *model);
 
 /* Of struct qp_line_samples, by file and line, from an array of such tables. */
 GArray *qp_line_samples_of(const struct qp_profile *profile, const GPtrArray *tables,

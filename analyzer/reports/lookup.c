@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/reports/numbers.h"
 #include "analyzer/reports/profile.h"
 #include "common/loops.h"
 
@@ -91,7 +92,7 @@ static int compare_candidates(gconstpointer left, gconstpointer right)
 		return a->edits < b->edits ? -1 : 1;
 	uint64_t a_ns = qp_times_wall(&a->row->figures->total);
 	uint64_t b_ns = qp_times_wall(&b->row->figures->total);
-	return (a_ns < b_ns) - (a_ns > b_ns);
+	return qp_larger_first(a_ns, b_ns);
 }
 
 static char *list_candidates(GArray *candidates, bool with_addresses)

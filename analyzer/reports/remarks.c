@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/model/counts.h"
+#include "analyzer/reports/numbers.h"
 #include "common/duration.h"
 #include "common/loops.h"
 
@@ -129,7 +130,7 @@ static int compare_calls(gconstpointer left, gconstpointer right)
 {
 	uint64_t a = (*(const struct qp_row *const *)left)->figures->durations.count;
 	uint64_t b = (*(const struct qp_row *const *)right)->figures->durations.count;
-	return (a < b) - (a > b);
+	return qp_larger_first(a, b);
 }
 
 static void add_hook_cost(const struct qp_profile *profile, double cost_ns, GPtrArray *footnotes)

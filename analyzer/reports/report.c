@@ -1,6 +1,5 @@
 #include "analyzer/reports/report.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "analyzer/reports/remarks.h"
@@ -119,12 +118,6 @@ static void print_text(const struct qp_report *report, const struct qp_output *o
 		fputc('\n', output->file);
 	QP_FOR_EACH(const char, footnote, footnotes)
 		qp_print_paragraph(output->file, footnote);
-}
-
-bool qp_output_finish(FILE *out, GError **error)
-{
-	return (fflush(out) == 0 && !ferror(out)) ||
-	       qp_fail(error, "cannot write the result: %s", g_strerror(errno));
 }
 
 bool qp_report_print(const struct qp_report *report, const struct qp_profile *profile, FILE *out,

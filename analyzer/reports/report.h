@@ -25,6 +25,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_report, qp_report_destroy)
 void qp_report_prepare(void *report, struct qp_model *model);
 bool qp_report_print(const struct qp_report *report, const struct qp_profile *profile, FILE *out,
 		     GError **error);
-
-/* Fails if anything written to the stream was lost, as on a full disk. */
-bool qp_output_finish(FILE *out, GError **error);

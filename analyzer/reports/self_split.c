@@ -1,4 +1,5 @@
 #include "analyzer/reports/self_split.h"
+#include "analyzer/reports/containers.h"
 
 static const struct qp_column columns[] = {
 	{ "samples", "Samples", QP_COLUMN_COUNT, QP_ALWAYS },
@@ -35,11 +36,7 @@ static void add_part(GHashTable *shares, struct qp_times *sums, const struct qp_
 						       : NULL };
 	if (!wanted.function || (part->callee && !wanted.callee) || !qp_times_wall(&part->times))
 		return;
-	struct share *share = g_hash_table_lookup(shares, &wanted);
-	if (!share) {
-		share = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(shares, share);
-	}
+	struct share *share = qp_set_find_or_copy(shares, &wanted, sizeof(wanted));
 	share->samples += part->samples;
 	qp_times_add(&share->times, &part->times);
 	qp_times_add(&sums[share->function->index], &part->times);
@@ -109,7 +106,6 @@ void qp_self_split_print(const struct qp_output *output)
 		write_json(output->json, table);
 		return;
 	}
-	qp_print_paragraph(output->file, "");
-	qp_print_paragraph(output->file, "Self time, as samples split it (estimates):");
+	qp_print_next_paragraph(output->file, "Self time, as samples split it (estimates):");
 	qp_table_print(table, output->format, output->limit, output->file);
 }

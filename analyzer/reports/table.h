@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analyzer/model/times.h"
-#include "common/error.h"
+#include "analyzer/reports/printing.h"
 
 enum qp_format {
 	QP_FORMAT_TEXT,
@@ -68,10 +68,3 @@ const void *qp_table_subject(const struct qp_table *table, size_t row);
 
 /* Text has at most `limit` rows, if that is not 0, and says how many it left out. CSV has all. */
 void qp_table_print(const struct qp_table *table, enum qp_format format, size_t limit, FILE *out);
-
-/* The terminal's width, or else $COLUMNS; 0 if there is no limit. */
-unsigned qp_output_width(FILE *out);
-/* Prints a paragraph of any bytes, folded to that width. */
-void qp_print_paragraph(FILE *out, const char *text);
-/* A name at its depth in a tree; past a few levels the depth is a number. The caller frees it. */
-char *qp_indent(const char *name, uint32_t depth);

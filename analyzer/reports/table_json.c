@@ -31,20 +31,3 @@ json_t *qp_table_json(const struct qp_table *table)
 		json_array_append_new(rows, row_json(table, row));
 	return rows;
 }
-
-void qp_json_write_members(struct qp_json_writer *writer, json_t *object)
-{
-	const char *key;
-	json_t *value;
-	json_object_foreach(object, key, value)
-	{
-		if (!json_is_array(value)) {
-			qp_json_write(writer, key, json_incref(value));
-			continue;
-		}
-		qp_json_begin_list(writer, key);
-		for (size_t i = 0; i < json_array_size(value); i++)
-			qp_json_write_element(writer, json_incref(json_array_get(value, i)));
-	}
-	json_decref(object);
-}

@@ -5,6 +5,3 @@
 
 /* An array, in which a blank cell is null. Returns a new reference. */
 json_t *qp_table_json(const struct qp_table *table);
-
-/* Takes the object, and writes its arrays with one element on each line. */
-void qp_json_write_members(struct qp_json_writer *writer, json_t *object);

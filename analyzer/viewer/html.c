@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/exports/output.h"
+#include "analyzer/reports/numbers.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "analyzer/viewer/assets.h"
 #include "analyzer/viewer/http.h"
@@ -111,7 +112,7 @@ static int by_spike(gconstpointer left, gconstpointer right)
 {
 	json_int_t a = spike_of(*(const json_t *const *)left);
 	json_int_t b = spike_of(*(const json_t *const *)right);
-	return (a < b) - (a > b);
+	return qp_larger_first(a, b);
 }
 
 /* Of the slowest call of the functions in which it stands out most. */

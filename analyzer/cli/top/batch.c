@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "analyzer/cli/top/displays.h"
-#include "analyzer/reports/report.h"
-#include "common/text.h"
+#include "analyzer/reports/printing.h"
+#include "common/loops.h"
 
 #define POLL_US (20 * G_TIME_SPAN_MILLISECOND)
 
@@ -20,8 +20,7 @@ static void print_table(const struct qp_snapshot *snapshot, bool of_threads,
 		g_autofree char *line = qp_top_table_line(table, row);
 		puts(line);
 	}
-	if (shown < length)
-		printf("and %u more rows; --limit 0 shows all\n", length - shown);
+	qp_print_rows_left_out(stdout, length - shown);
 	putchar('\n');
 }
 

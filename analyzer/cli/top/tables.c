@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/reports/numbers.h"
 #include "common/duration.h"
 #include "common/text.h"
 
@@ -117,7 +118,7 @@ static int compare_rows(gconstpointer left, gconstpointer right, gpointer data)
 		return strcmp(a->name, b->name);
 	if (a->values[field] == b->values[field])
 		field = QP_TOP_TOTAL;
-	return (a->values[field] < b->values[field]) - (a->values[field] > b->values[field]);
+	return qp_larger_first(a->values[field], b->values[field]);
 }
 
 static bool is_owned(const struct qp_top_table *table, enum qp_top_field field)

@@ -1,7 +1,7 @@
 #include "analyzer/reports/migrations/log.h"
 
+#include "analyzer/reports/containers.h"
 #include "analyzer/reports/migrations/migrations.h"
-#include "analyzer/reports/sparse.h"
 #include "common/duration.h"
 
 static struct qp_logged_migration *logged(const struct qp_migration_log *log, guint place)

@@ -1,18 +1,15 @@
-#include <inttypes.h>
-
+#include "analyzer/reports/containers.h"
 #include "analyzer/reports/migrations/migrations.h"
 #include "analyzer/reports/migrations/tables.h"
 #include "analyzer/reports/remarks.h"
-#include "analyzer/reports/sparse.h"
 #include "analyzer/reports/table_json.h"
 #include "common/duration.h"
 
 /* With more CPUs the matrix is wider than a terminal, and the busiest pairs are listed instead. */
 #define MAX_MATRIX_CPUS 16
 
-static GPtrArray *notes_on(const struct qp_profile *profile, const GPtrArray *migrations)
+static const char *what_is_missing(const struct qp_profile *profile, const GPtrArray *migrations)
 {
-	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
 	bool has_syscalls = true;
 	QP_FOR_EACH(struct qp_model, model, profile->models)
 		has_syscalls &= qp_model_facts(model)->has_syscalls;
@@ -20,24 +17,21 @@ static GPtrArray *notes_on(const struct qp_profile *profile, const GPtrArray *mi
 	QP_FOR_EACH(const struct qp_logged_migration, entry, migrations)
 		any_unknown |= entry->migration.cause == QP_MIGRATION_UNKNOWN;
 
-	const char *note = NULL;
 	if (profile->scheduler == QP_SCHEDULER_NONE)
-		note = "Migrations cannot be seen without scheduler events. 'qprof doctor' lists "
+		return "Migrations cannot be seen without scheduler events. 'qprof doctor' lists "
 		       "the sources that work here.";
-	else if (profile->scheduler == QP_SCHEDULER_SELF)
-		note = "The 'self' source sees only that the CPU changed between two hooks: not "
+	if (profile->scheduler == QP_SCHEDULER_SELF)
+		return "The 'self' source sees only that the CPU changed between two hooks: not "
 		       "why, not the wait, and not a move there and back. The 'perf' and 'lttng' "
 		       "sources do; see 'qprof doctor'.";
-	else if (profile->scheduler == QP_SCHEDULER_PERF_SWITCH)
-		note = "The 'perf-switch' source has no wake-ups and no causes, so Ready leaves "
+	if (profile->scheduler == QP_SCHEDULER_PERF_SWITCH)
+		return "The 'perf-switch' source has no wake-ups and no causes, so Ready leaves "
 		       "out the wait after a sleep. The 'perf' and 'lttng' sources have both; see "
 		       "'qprof doctor'.";
-	else if (any_unknown && !has_syscalls)
-		note = "The trace has no system calls, which tell a change of affinity from the "
+	if (any_unknown && !has_syscalls)
+		return "The trace has no system calls, which tell a change of affinity from the "
 		       "balancing of a running thread.";
-	if (note)
-		g_ptr_array_add(notes, g_strdup(note));
-	return notes;
+	return NULL;
 }
 
 static json_t *migration_json(const struct qp_profile *profile,
@@ -77,12 +71,12 @@ static json_t *threads_json(const GPtrArray *logs)
 json_t *qp_migrations_summary_json(const struct qp_profile *profile, const GPtrArray *logs)
 {
 	g_autoptr(GPtrArray) migrations = qp_migrations_in_order(logs);
-	g_autoptr(GPtrArray) notes = notes_on(profile, migrations);
+	const char *missing = what_is_missing(profile, migrations);
 	g_autoptr(qp_table) causes = qp_migration_cause_table(migrations);
 	g_autoptr(qp_table) functions = qp_migration_function_table(profile, logs);
 	g_autoptr(qp_table) pairs = qp_migration_pair_table(logs);
 	g_autoptr(qp_table) ping_pongs = qp_ping_pong_table(logs);
-	return json_pack("{so so so so so so}", "notes", qp_json_texts(notes), "causes",
+	return json_pack("{so so so so so so}", "notes", json_pack("[s*]", missing), "causes",
 			 qp_table_json(causes), "functions", qp_table_json(functions), "matrix",
 			 qp_table_json(pairs), "ping_pong", qp_table_json(ping_pongs), "threads",
 			 threads_json(logs));
@@ -107,8 +101,7 @@ static void print_json(const struct qp_output *output, const GPtrArray *logs,
 static void print_section(const struct qp_output *output, const char *title, struct qp_table *table)
 {
 	if (qp_table_length(table)) {
-		fputc('\n', output->file);
-		qp_print_paragraph(output->file, title);
+		qp_print_next_paragraph(output->file, title);
 		qp_table_print(table, QP_FORMAT_TEXT, output->limit, output->file);
 	}
 	qp_table_destroy(table);
@@ -173,9 +166,7 @@ static void print_sections(const struct qp_output *output, const GPtrArray *logs
 	size_t shown = output->limit ? MIN(output->limit, migrations->len) : migrations->len;
 	print_section(output, "Each migration:",
 		      qp_migration_list_table(output->profile, migrations, shown));
-	if (shown < migrations->len)
-		fprintf(output->file, "and %zu more rows; --limit 0 shows all\n",
-			migrations->len - shown);
+	qp_print_rows_left_out(output->file, migrations->len - shown);
 }
 
 static void print_text(const struct qp_output *output, const GPtrArray *logs,
@@ -187,11 +178,7 @@ static void print_text(const struct qp_output *output, const GPtrArray *logs,
 		print_sections(output, logs, migrations);
 	else if (output->profile->scheduler != QP_SCHEDULER_NONE)
 		fputs("\nNo migrations: no thread was seen to change its CPU.\n", output->file);
-	g_autoptr(GPtrArray) notes = notes_on(output->profile, migrations);
-	QP_FOR_EACH(const char, note, notes) {
-		fputc('\n', output->file);
-		qp_print_paragraph(output->file, note);
-	}
+	qp_print_next_paragraph(output->file, what_is_missing(output->profile, migrations));
 }
 
 void qp_migrations_print(const struct qp_output *output, const GPtrArray *logs)

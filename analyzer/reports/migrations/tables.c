@@ -1,13 +1,14 @@
 #include "analyzer/reports/migrations/tables.h"
 
-#include "analyzer/reports/sparse.h"
+#include "analyzer/reports/containers.h"
+#include "analyzer/reports/numbers.h"
 #include "common/duration.h"
 
 static int compare_times(gconstpointer left, gconstpointer right)
 {
 	uint64_t a = (*(const struct qp_logged_migration *const *)left)->migration.time_ns;
 	uint64_t b = (*(const struct qp_logged_migration *const *)right)->migration.time_ns;
-	return (a > b) - (a < b);
+	return qp_smaller_first(a, b);
 }
 
 GPtrArray *qp_migrations_in_order(const GPtrArray *logs)

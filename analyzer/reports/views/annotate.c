@@ -99,8 +99,7 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 	}
 	if (!has_lines)
 		qp_warn("%s has no line numbers, so instructions are listed; build it with -g, or "
-			"install "
-			"its debug symbols",
+			"install its debug symbols",
 			output->subject->label);
 	qp_table_sort(table, output->sort);
 	if (output->json) {
@@ -127,17 +126,12 @@ static bool check(const struct qp_output *output, GError **error)
 		       output->subject->label);
 }
 
-static void *observe(struct qp_model *model)
-{
-	return qp_line_samples_observe(model);
-}
-
 static const struct qp_view annotate_view = {
 	.name = "annotate",
 	.help = "The samples of FUNCTION, for each source line",
 	.takes_function = true,
 	.columns = columns,
-	.observe = observe,
+	.observe = qp_line_samples_observe,
 	.destroy = (GDestroyNotify)g_hash_table_destroy,
 	.check = check,
 	.print = print,

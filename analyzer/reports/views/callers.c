@@ -66,17 +66,12 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 	qp_table_print(table, output->format, 0, output->file);
 }
 
-static void *observe(struct qp_model *model)
-{
-	return qp_arcs_observe(model);
-}
-
 static const struct qp_view callers_view = {
 	.name = "callers",
 	.help = "Who calls FUNCTION, and what it calls",
 	.takes_function = true,
 	.columns = columns,
-	.observe = observe,
+	.observe = qp_arcs_observe,
 	.destroy = (GDestroyNotify)g_hash_table_destroy,
 	.print = print,
 };

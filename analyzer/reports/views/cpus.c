@@ -1,7 +1,7 @@
-#include "analyzer/reports/sparse.h"
-#include "analyzer/reports/table_json.h"
+#include "analyzer/reports/containers.h"
+#include "analyzer/reports/numbers.h"
 #include "analyzer/reports/view.h"
-#include "analyzer/reports/waits/words.h"
+#include "analyzer/reports/waits/ending.h"
 
 struct cpu {
 	GHashTable *threads, *interrupts; /* a thread, or an interned text, to its struct use */
@@ -118,7 +118,7 @@ static int compare_uses(gconstpointer left, gconstpointer right)
 {
 	const struct use *a = left;
 	const struct use *b = right;
-	return a->ns != b->ns ? (a->ns < b->ns) - (a->ns > b->ns) : g_strcmp0(a->name, b->name);
+	return a->ns != b->ns ? qp_larger_first(a->ns, b->ns) : g_strcmp0(a->name, b->name);
 }
 
 static void append_uses(GArray *uses, GHashTable *more)
@@ -251,8 +251,7 @@ static const char *what_is_missing(const struct qp_profile *profile)
 	QP_FOR_EACH(struct qp_model, model, profile->models)
 		if (!qp_model_facts(model)->has_interrupts)
 			return "The trace has no interrupt events, so their time counts for "
-			       "whatever "
-			       "they interrupted.";
+			       "whatever they interrupted.";
 	return NULL;
 }
 
@@ -263,14 +262,10 @@ static void print_text(const struct qp_output *output, const GArray *cpus)
 		g_autoptr(qp_table) table = qp_table_create(use_columns);
 		g_autofree char *name = cpu_text(output, shown);
 		add_uses(table, shown);
-		fputc('\n', output->file);
-		qp_print_paragraph(output->file, name);
+		qp_print_next_paragraph(output->file, name);
 		qp_table_print(table, QP_FORMAT_TEXT, output->limit, output->file);
 	}
-	if (what_is_missing(output->profile)) {
-		fputc('\n', output->file);
-		qp_print_paragraph(output->file, what_is_missing(output->profile));
-	}
+	qp_print_next_paragraph(output->file, what_is_missing(output->profile));
 }
 
 static void print(const struct qp_output *output, const GPtrArray *hosts)

@@ -24,8 +24,7 @@ static void print_host(const struct qp_output *output, struct qp_model *model)
 		return;
 	}
 	g_autofree char *heading = qp_profile_heading(profile);
-	fputc('\n', output->file);
-	qp_print_paragraph(output->file, heading);
+	qp_print_next_paragraph(output->file, heading);
 	qp_table_print(table, output->format, output->limit, output->file);
 }
 

@@ -1,5 +1,7 @@
 /* Every call, in the order of their entries. */
 #include "analyzer/model/observer.h"
+#include "analyzer/reports/containers.h"
+#include "analyzer/reports/numbers.h"
 #include "analyzer/reports/view.h"
 
 #define MAX_CALLS 500000
@@ -83,7 +85,7 @@ static int compare_calls(gconstpointer left, gconstpointer right)
 	const struct listed_call *b = *(const struct listed_call *const *)right;
 	if (a->begin_ns != b->begin_ns)
 		return a->begin_ns < b->begin_ns ? -1 : 1;
-	return (a->depth > b->depth) - (a->depth < b->depth);
+	return qp_smaller_first(a->depth, b->depth);
 }
 
 static json_t *call_to_json(struct qp_symbolizer *symbolizer, const struct listed_call *call)
@@ -138,22 +140,24 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 {
 	g_autoptr(GPtrArray) calls = g_ptr_array_new();
 	QP_FOR_EACH(const struct listing, listing, states)
-		for (guint i = 0; i < listing->calls->len; i++)
-			g_ptr_array_add(calls,
-					&g_array_index(listing->calls, struct listed_call, i));
+		QP_FOR_EACH_VALUE(struct listed_call, call, listing->calls)
+			g_ptr_array_add(calls, call);
 	g_ptr_array_sort(calls, compare_calls);
 
-	g_autoptr(qp_table) table = qp_table_create(columns);
-	if (output->json)
+	if (output->json) {
 		qp_json_begin_list(output->json, "trace");
-	QP_FOR_EACH(const struct listed_call, call, calls) {
-		if (output->json)
+		QP_FOR_EACH(const struct listed_call, call, calls)
 			qp_json_write_element(output->json,
 					      call_to_json(output->profile->symbolizer, call));
-		else
-			add_row(table, output->profile, call);
+		return;
 	}
-	qp_table_print(table, output->format, output->limit, output->file);
+	bool is_cut = output->format == QP_FORMAT_TEXT && output->limit;
+	size_t shown = is_cut ? MIN(output->limit, calls->len) : calls->len;
+	g_autoptr(qp_table) table = qp_table_create(columns);
+	for (size_t i = 0; i < shown; i++)
+		add_row(table, output->profile, calls->pdata[i]);
+	qp_table_print(table, output->format, 0, output->file);
+	qp_print_rows_left_out(output->file, calls->len - shown);
 }
 
 static bool check(const struct qp_output *output, GError **error)

@@ -1,4 +1,5 @@
 #include "analyzer/reports/call_tree.h"
+#include "analyzer/reports/numbers.h"
 #include "analyzer/reports/view.h"
 
 static const struct qp_column columns[] = {
@@ -29,37 +30,17 @@ static int by_key(gconstpointer left, gconstpointer right, gpointer key)
 {
 	uint64_t a = figure_of(&(*(const struct qp_tree_node *const *)left)->sums, key);
 	uint64_t b = figure_of(&(*(const struct qp_tree_node *const *)right)->sums, key);
-	return (a < b) - (a > b);
-}
-
-static int compare_downwards(gconstpointer left, gconstpointer right)
-{
-	uint64_t a = *(const uint64_t *)left;
-	uint64_t b = *(const uint64_t *)right;
-	return (a < b) - (a > b);
-}
-
-/* A limit keeps the longest branches, not the first lines. */
-static uint64_t least_total_shown(const GPtrArray *nodes, size_t limit)
-{
-	if (!limit || nodes->len <= limit)
-		return 0;
-	g_autoptr(GArray) totals = g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), nodes->len);
-	QP_FOR_EACH(const struct qp_tree_node, node, nodes) {
-		uint64_t total_ns = qp_times_wall(&node->sums.total);
-		g_array_append_val(totals, total_ns);
-	}
-	g_array_sort(totals, compare_downwards);
-	return g_array_index(totals, uint64_t, limit - 1);
+	return qp_larger_first(a, b);
 }
 
 static void print_table(const struct qp_output *output, const GPtrArray *nodes)
 {
 	bool is_text = output->format == QP_FORMAT_TEXT;
-	uint64_t least_ns = is_text ? least_total_shown(nodes, output->limit) : 0;
+	/* A limit keeps the longest branches, not the first lines. */
+	struct qp_cutoff cutoff = qp_cutoff_for(nodes, is_text ? output->limit : 0);
 	g_autoptr(qp_table) table = qp_table_create(columns);
 	QP_FOR_EACH(const struct qp_tree_node, node, nodes) {
-		if (qp_times_wall(&node->sums.total) < least_ns)
+		if (!qp_cutoff_passes(&cutoff, &node->sums))
 			continue;
 		g_autofree char *indented =
 			is_text ? qp_indent(node->row->label, node->depth) : NULL;
@@ -91,17 +72,12 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 	}
 }
 
-static void *observe(struct qp_model *model)
-{
-	return qp_stack_sums_observe(model);
-}
-
 static const struct qp_view tree_view = {
 	.name = "tree",
 	.help = "The call tree",
 	.columns = sortable,
-	.observe = observe,
-	.destroy = (GDestroyNotify)qp_stack_sums_destroy,
+	.observe = qp_stack_sums_observe,
+	.destroy = qp_stack_sums_destroy,
 	.check = qp_view_needs_functions,
 	.print = print,
 };

@@ -204,9 +204,7 @@ static void print_section(const struct qp_output *output, const struct qp_table 
 		count ? "" : " none");
 	if (count)
 		qp_table_print(table, QP_FORMAT_TEXT, 0, output->file);
-	if (output->limit && count > output->limit)
-		fprintf(output->file, "and %zu more rows; --limit 0 shows all\n",
-			count - output->limit);
+	qp_print_rows_left_out(output->file, count - qp_table_length(table) / 2);
 }
 
 static const char *what_is_missing(const GPtrArray *states)
@@ -234,10 +232,7 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 	} else {
 		print_section(output, table, false);
 		print_section(output, table, true);
-		if (missing) {
-			fputc('\n', output->file);
-			qp_print_paragraph(output->file, missing);
-		}
+		qp_print_next_paragraph(output->file, missing);
 	}
 }
 
@@ -250,16 +245,11 @@ static bool check(const struct qp_output *output, GError **error)
 			      "'qprof doctor' lists the sources that work here");
 }
 
-static void *observe(struct qp_model *model)
-{
-	return qp_wait_pairs_observe(model);
-}
-
 static const struct qp_view waits_view = {
 	.name = "waits",
 	.help = "Who waited where, and who ended the wait",
 	.columns = columns,
-	.observe = observe,
+	.observe = qp_wait_pairs_observe,
 	.destroy = (GDestroyNotify)qp_wait_pairs_destroy,
 	.check = check,
 	.print = print,

@@ -1,5 +1,6 @@
 /* Time that is spread over many stacks or threads shows only once they are joined. */
-#include "analyzer/reports/sparse.h"
+#include "analyzer/reports/containers.h"
+#include "analyzer/reports/numbers.h"
 #include "analyzer/reports/waits/ledger.h"
 #include "common/loops.h"
 
@@ -30,12 +31,7 @@ static gboolean is_same_place(gconstpointer left, gconstpointer right)
 
 static struct place *find_or_add(GHashTable *places, struct place like)
 {
-	struct place *place = g_hash_table_lookup(places, &like);
-	if (!place) {
-		place = g_memdup2(&like, sizeof(like));
-		g_hash_table_add(places, place);
-	}
-	return place;
+	return qp_set_find_or_copy(places, &like, sizeof(like));
 }
 
 /* The blamed stack's place, or NULL for a link that stays as it is. */
@@ -58,7 +54,7 @@ static int compare_callees_first(gconstpointer left, gconstpointer right,
 {
 	uint32_t a = ((const struct place *)left)->stack->index;
 	uint32_t b = ((const struct place *)right)->stack->index;
-	return (a < b) - (a > b);
+	return qp_larger_first(a, b);
 }
 
 static void join_small_places(GHashTable *places, uint64_t least_ns)

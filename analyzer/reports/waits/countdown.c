@@ -1,5 +1,5 @@
 /* Calls are told as they end, not as they begin, so they are counted into bins of time. */
-#include "analyzer/reports/sparse.h"
+#include "analyzer/reports/containers.h"
 #include "analyzer/reports/waits/matching.h"
 #include "common/loops.h"
 

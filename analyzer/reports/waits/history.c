@@ -1,6 +1,6 @@
 #include "analyzer/reports/waits/history.h"
 
-#include "analyzer/reports/sparse.h"
+#include "analyzer/reports/containers.h"
 
 /* A thread's first changes of stack are all kept. After them it is sampled this many times. */
 #define EXACT_GLIMPSES 20000

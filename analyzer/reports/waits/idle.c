@@ -3,6 +3,7 @@
  * begins with calls that last as long as it does. It is idle when it waits right there, or in the
  * one call next to them that it keeps waiting in, while it does its work in others.
  */
+#include "analyzer/reports/containers.h"
 #include "analyzer/reports/waits/pairs.h"
 #include "common/loops.h"
 
@@ -117,11 +118,7 @@ static struct candidate *add_candidate(GHashTable *candidates, const struct qp_w
 				       const struct qp_stack *call)
 {
 	struct candidate like = { .thread = pair->thread, .call = call };
-	struct candidate *candidate = g_hash_table_lookup(candidates, &like);
-	if (!candidate) {
-		candidate = g_memdup2(&like, sizeof(like));
-		g_hash_table_add(candidates, candidate);
-	}
+	struct candidate *candidate = qp_set_find_or_copy(candidates, &like, sizeof(like));
 	candidate->count += pair->count;
 	candidate->ns += pair->ns;
 	return candidate;

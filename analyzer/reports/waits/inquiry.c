@@ -1,3 +1,4 @@
+#include "analyzer/reports/numbers.h"
 #include "analyzer/reports/waits/matching.h"
 #include "common/loops.h"
 
@@ -11,18 +12,13 @@ struct host {
 	bool has_sums;
 };
 
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : b - a;
-}
-
 static void consider(struct host *host, struct qp_found_call call)
 {
 	const struct qp_found_call *wanted = &host->inquiry->wanted;
 	if (call.during.begin_ns == wanted->during.begin_ns &&
 	    call.during.end_ns == wanted->during.end_ns && call.thread->tid == wanted->thread->tid)
 		host->call = call;
-	uint64_t off_ns = distance(qp_found_length(&call), host->inquiry->median_ns);
+	uint64_t off_ns = qp_distance(qp_found_length(&call), host->inquiry->median_ns);
 	if (call.complete && off_ns < host->off_median_ns) {
 		host->median = call;
 		host->off_median_ns = off_ns;
@@ -55,8 +51,9 @@ static void on_plain_calls(void *data, const struct qp_plain_calls *calls)
 		earlier += qp_began_before((struct qp_interval){ call->begin_ns, call->end_ns },
 					   wanted);
 		if (G_UNLIKELY(call->begin_ns == wanted.begin_ns ||
-			       (host->off_median_ns && distance(call->end_ns - call->begin_ns,
-								median_ns) < host->off_median_ns)))
+			       (host->off_median_ns &&
+				qp_distance(call->end_ns - call->begin_ns, median_ns) <
+					host->off_median_ns)))
 			consider(host, qp_found_from_plain(calls, call));
 	}
 	host->count += count;

@@ -1,5 +1,6 @@
 #include "analyzer/reports/waits/ledger.h"
 
+#include "analyzer/reports/numbers.h"
 #include "common/loops.h"
 
 #define INVERSION_LEAST_PART 10
@@ -99,14 +100,9 @@ static uint64_t length_of(const struct qp_segment *segment)
 	return segment->during.end_ns - segment->during.begin_ns;
 }
 
-static int compare_descending(uint64_t a, uint64_t b)
-{
-	return (a < b) - (a > b);
-}
-
 static int compare_lengths(gconstpointer left, gconstpointer right)
 {
-	return compare_descending(length_of(left), length_of(right));
+	return qp_larger_first(length_of(left), length_of(right));
 }
 
 static void keep_longest_segments(struct qp_ledger *ledger)
@@ -193,14 +189,14 @@ static void add_to_cause(struct qp_explanation *explanation, GHashTable *causes,
 
 static int compare_links(gconstpointer left, gconstpointer right)
 {
-	return compare_descending((*(const struct qp_link *const *)left)->ns,
-				  (*(const struct qp_link *const *)right)->ns);
+	return qp_larger_first((*(const struct qp_link *const *)left)->ns,
+			       (*(const struct qp_link *const *)right)->ns);
 }
 
 static int compare_causes(gconstpointer left, gconstpointer right)
 {
-	return compare_descending((*(const struct qp_cause *const *)left)->ns,
-				  (*(const struct qp_cause *const *)right)->ns);
+	return qp_larger_first((*(const struct qp_cause *const *)left)->ns,
+			       (*(const struct qp_cause *const *)right)->ns);
 }
 
 static int compare_places(gconstpointer left, gconstpointer right)
@@ -208,8 +204,8 @@ static int compare_places(gconstpointer left, gconstpointer right)
 	const struct qp_segment *a = left;
 	const struct qp_segment *b = right;
 	if (a->link->depth != b->link->depth)
-		return -compare_descending(a->link->depth, b->link->depth);
-	return -compare_descending(a->during.begin_ns, b->during.begin_ns);
+		return qp_smaller_first(a->link->depth, b->link->depth);
+	return qp_smaller_first(a->during.begin_ns, b->during.begin_ns);
 }
 
 struct qp_explanation *qp_ledger_end(struct qp_ledger *ledger)

@@ -1,6 +1,6 @@
 #include "analyzer/reports/waits/pairs.h"
 
-#include "analyzer/reports/sparse.h"
+#include "analyzer/reports/containers.h"
 
 /* Of a wait for a CPU that more threads than this had meanwhile, the first part has no culprit. */
 #define REMEMBERED_OCCUPANTS 1024
@@ -128,7 +128,7 @@ static void clear_cpu(gpointer data)
 	g_free(((struct cpu *)data)->occupants);
 }
 
-struct qp_wait_pairs *qp_wait_pairs_observe(struct qp_model *model)
+void *qp_wait_pairs_observe(struct qp_model *model)
 {
 	static const struct qp_observer observer = {
 		.on_span = on_span,

@@ -23,7 +23,7 @@ struct qp_wait_pairs {
 	GArray *cpus, *requeues;
 };
 
-struct qp_wait_pairs *qp_wait_pairs_observe(struct qp_model *model);
+void *qp_wait_pairs_observe(struct qp_model *model);
 void qp_wait_pairs_destroy(struct qp_wait_pairs *pairs);
 
 /* Once the model is finished: finds the waits in which a thread had nothing to do. */

@@ -1,4 +1,4 @@
-#include "analyzer/reports/sparse.h"
+#include "analyzer/reports/containers.h"
 #include "analyzer/reports/waits/matching.h"
 #include "common/loops.h"
 

@@ -1,5 +1,5 @@
+#include "analyzer/reports/containers.h"
 #include "analyzer/reports/remarks.h"
-#include "analyzer/reports/sparse.h"
 #include "analyzer/reports/waits/words.h"
 
 /* Thousands of stacks of a deep recursion would fill the memory. */

@@ -1,9 +1,7 @@
 #include <inttypes.h>
-#include <string.h>
 
 #include "analyzer/reports/waits/words.h"
 #include "common/duration.h"
-#include "common/text.h"
 
 /* Unless the limit is 0, what took less of the call than this is left out, but for a first few. */
 #define LEAST_PERMILLE 10
@@ -12,6 +10,7 @@
 #define COARSE_PARTS 10
 #define MAX_INDENTS 8
 #define FIGURES_WIDTH 15
+#define HANG 2
 
 struct page {
 	const struct qp_why *why;
@@ -147,26 +146,6 @@ void qp_why_print_csv(const struct qp_why *why, FILE *out)
 	print_causes(&(struct page){ why, 0, out }, QP_FORMAT_CSV);
 }
 
-/* Folds the text to the terminal. `used` columns of its first line are taken. */
-static void print_hanging(const struct page *page, unsigned used, const char *text)
-{
-	g_autofree char *printable = qp_text_printable(text);
-	g_auto(GStrv) words = g_strsplit(printable, " ", -1);
-	unsigned limit = qp_output_width(page->out);
-	unsigned margin = used + 2;
-	for (char **word = words; *word; word++) {
-		unsigned width = (unsigned)g_utf8_strlen(*word, -1);
-		if (word != words) {
-			bool fits = !limit || used + 1 + width <= limit;
-			fprintf(page->out, "%c%*s", fits ? ' ' : '\n', fits ? 0 : (int)margin, "");
-			used = fits ? used + 1 : margin;
-		}
-		fputs(*word, page->out);
-		used += width;
-	}
-	fputc('\n', page->out);
-}
-
 static void print_stack(const struct page *page, unsigned indent, const struct qp_thread *thread,
 			const char *verb, const struct qp_stack *stack)
 {
@@ -175,7 +154,7 @@ static void print_stack(const struct page *page, unsigned indent, const struct q
 	g_autofree char *names = qp_stack_text(page->why->profile->symbolizer, stack);
 	g_autofree char *text = g_strdup_printf("%s %sin: %s", thread->name, verb, names);
 	fprintf(page->out, "%*s", (int)indent, "");
-	print_hanging(page, indent, text);
+	qp_print_folded(page->out, text, indent, indent + HANG);
 }
 
 static void print_link(const struct page *page, const struct qp_link *link)
@@ -192,8 +171,9 @@ static void print_link(const struct page *page, const struct qp_link *link)
 	fprintf(page->out, "%6s %5.1f%%  %*s", qp_duration_format(link->ns).text,
 		(double)qp_permille(link->ns, page->why->explanation->wall_ns) / 10, (int)indent,
 		link->depth ? "-> " : "");
-	print_hanging(page, FIGURES_WIDTH + indent, text->str);
-	indent += FIGURES_WIDTH + 4;
+	indent += FIGURES_WIDTH;
+	qp_print_folded(page->out, text->str, indent, indent + HANG);
+	indent += 2 * HANG;
 	print_stack(page, indent, link->thread, "", link->stack);
 	if (link->other)
 		print_stack(page, indent, link->other,
@@ -221,17 +201,6 @@ static void print_chain(const struct page *page)
 	}
 }
 
-/* Takes the sentences. */
-static void print_paragraphs(GPtrArray *sentences, const char *before, const char *after, FILE *out)
-{
-	QP_FOR_EACH(const char, sentence, sentences) {
-		fputs(before, out);
-		qp_print_paragraph(out, sentence);
-		fputs(after, out);
-	}
-	g_ptr_array_unref(sentences);
-}
-
 static uint64_t least_stack_ns(const struct qp_explanation *explanation)
 {
 	uint64_t hidden_ns = 0;
@@ -253,14 +222,20 @@ void qp_why_print_text(const struct qp_why *exact, size_t limit, FILE *out)
 	if (coarse)
 		shown.explanation = coarse;
 	struct page page = { why, limit, out };
-	print_paragraphs(qp_why_summary(why), "", "\n", out);
+	g_autoptr(GPtrArray) summary = qp_why_summary(why);
+	QP_FOR_EACH(const char, sentence, summary) {
+		qp_print_paragraph(out, sentence);
+		fputc('\n', out);
+	}
 	print_comparison(&page);
 	if (why->explanation->causes->len) {
 		fputc('\n', out);
 		print_causes(&page, QP_FORMAT_TEXT);
-		fputc('\n', out);
-		qp_print_paragraph(out, "The chain (-> is what the awaited thread did meanwhile):");
+		qp_print_next_paragraph(out,
+					"The chain (-> is what the awaited thread did meanwhile):");
 		print_chain(&page);
 	}
-	print_paragraphs(qp_why_notes(why), "\n", "", out);
+	g_autoptr(GPtrArray) notes = qp_why_notes(why);
+	QP_FOR_EACH(const char, note, notes)
+		qp_print_next_paragraph(out, note);
 }

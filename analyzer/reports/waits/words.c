@@ -223,13 +223,12 @@ const char *qp_missing_for_waits(const struct qp_facts *facts)
 		       "blocked, but not who had the CPU or who ended a wait. " STRONGER_SOURCES;
 	if (facts->scheduler == QP_SCHEDULER_PERF_SWITCH)
 		return "The 'perf-switch' source has no wake-ups and no priorities, and sees only "
-		       "the "
-		       "program's own threads: it does not show who ended a wait, or which other "
+		       "the program's own threads: it does not show who ended a wait, or which "
+		       "other "
 		       "program had the CPU. " STRONGER_SOURCES;
 	if (!facts->has_wakeups)
 		return "The trace has no wake-ups, so it does not show who ended a wait. Enable "
-		       "the "
-		       "kernel events 'sched_wak*', or use 'qprof record'.";
+		       "the kernel events 'sched_wak*', or use 'qprof record'.";
 	return NULL;
 }
 

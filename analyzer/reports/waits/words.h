@@ -1,5 +1,6 @@
 /* An explanation in sentences. The caller frees each text and unrefs each list. */
 #pragma once
+#include "analyzer/reports/numbers.h"
 #include "analyzer/reports/waits/why.h"
 
 /* "logger (274) was kept off CPU 0 by telemetry (275)" */
@@ -16,11 +17,6 @@ GPtrArray *qp_why_summary(const struct qp_why *why);
 GPtrArray *qp_why_notes(const struct qp_why *why);
 /* The part of that which concerns the ends of all waits; NULL if nothing is missing. */
 const char *qp_missing_for_waits(const struct qp_facts *facts);
-
-static inline int64_t qp_permille(uint64_t part, uint64_t whole)
-{
-	return whole ? (int64_t)((double)part * 1000 / (double)whole + 0.5) : 0;
-}
 
 #define QP_MISSING_INTERRUPTS                                                                      \
 	"The trace lacks the events that tell a thread that woke another from one that an "        \

@@ -54,28 +54,6 @@ static void gather(void *data, struct qp_model *model)
 	g_ptr_array_add(gathered->arcs, qp_arcs_observe(model));
 }
 
-static int compare_downwards(gconstpointer left, gconstpointer right)
-{
-	uint64_t a = *(const uint64_t *)left;
-	uint64_t b = *(const uint64_t *)right;
-	return (a < b) - (a > b);
-}
-
-/* `sums_offset` is that of the elements' qp_call_sums. */
-static uint64_t least_total_kept(const GPtrArray *elements, size_t sums_offset, guint limit)
-{
-	if (elements->len <= limit)
-		return 0;
-	g_autoptr(GArray) totals = g_array_sized_new(FALSE, FALSE, sizeof(uint64_t), elements->len);
-	QP_FOR_EACH(char, element, elements) {
-		const struct qp_call_sums *sums = G_STRUCT_MEMBER_P(element, sums_offset);
-		uint64_t total_ns = qp_times_wall(&sums->total);
-		g_array_append_val(totals, total_ns);
-	}
-	g_array_sort(totals, compare_downwards);
-	return g_array_index(totals, uint64_t, limit) + 1;
-}
-
 static json_t *describe_sums(const struct qp_call_sums *sums, const struct qp_row *row,
 			     const char *key, json_t *value)
 {
@@ -89,15 +67,14 @@ static json_t *describe_sums(const struct qp_call_sums *sums, const struct qp_ro
 static void add_tree(json_t *tables, const struct qp_profile *profile, const GPtrArray *stack_sums)
 {
 	g_autoptr(GPtrArray) nodes = qp_call_tree_build(profile, stack_sums, NULL, NULL);
-	uint64_t least_ns =
-		least_total_kept(nodes, offsetof(struct qp_tree_node, sums), MAX_TREE_NODES);
+	struct qp_cutoff cutoff = qp_cutoff_for(nodes, MAX_TREE_NODES);
 	json_t *tree = json_array();
 	uint32_t deepest_allowed = 0;
 	QP_FOR_EACH(const struct qp_tree_node, node, nodes) {
 		if (node->depth > deepest_allowed)
 			continue;
-		bool kept = qp_times_wall(&node->sums.total) >= least_ns &&
-			    node->depth < QP_MAX_CALL_ROWS;
+		bool kept =
+			node->depth < QP_MAX_CALL_ROWS && qp_cutoff_passes(&cutoff, &node->sums);
 		deepest_allowed = node->depth + kept;
 		if (kept)
 			json_array_append_new(tree, describe_sums(&node->sums, node->row, "depth",
@@ -111,10 +88,10 @@ static void add_tree(json_t *tables, const struct qp_profile *profile, const GPt
 static void add_arcs(json_t *tables, const struct qp_profile *profile, const GPtrArray *sets)
 {
 	g_autoptr(GPtrArray) arcs = qp_arcs_merge(profile, sets);
-	uint64_t least_ns = least_total_kept(arcs, offsetof(struct qp_arc, sums), MAX_ARCS);
+	struct qp_cutoff cutoff = qp_cutoff_for(arcs, MAX_ARCS);
 	json_t *list = json_array();
 	QP_FOR_EACH(const struct qp_arc, arc, arcs) {
-		if (qp_times_wall(&arc->sums.total) < least_ns)
+		if (!qp_cutoff_passes(&cutoff, &arc->sums))
 			continue;
 		json_t *caller =
 			arc->caller ? json_integer(qp_profile_row_of(profile, arc->caller)->index)
@@ -144,8 +121,7 @@ static json_t *describe_threads(const struct qp_profile *profile)
 
 char *qp_answer_tables(const struct qp_reader *reader, bool with_tree, GError **error)
 {
-	g_autoptr(GPtrArray) stack_sums =
-		g_ptr_array_new_with_free_func((GDestroyNotify)qp_stack_sums_destroy);
+	g_autoptr(GPtrArray) stack_sums = g_ptr_array_new_with_free_func(qp_stack_sums_destroy);
 	g_autoptr(GPtrArray) arcs =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_destroy);
 	struct gathered gathered = { stack_sums, arcs };

@@ -1,7 +1,19 @@
-/* Arrays by the index of a thread, function or CPU, in which what was never touched is zero. */
+/* What the summing of figures needs of GLib's containers. */
 #pragma once
 #include <glib.h>
 
+/* The set's element that equals `like`; if there is none, a new copy of it. */
+static inline void *qp_set_find_or_copy(GHashTable *set, const void *like, size_t size)
+{
+	void *element = g_hash_table_lookup(set, like);
+	if (!element) {
+		element = g_memdup2(like, size);
+		g_hash_table_add(set, element);
+	}
+	return element;
+}
+
+/* An array by the index of a thread, function or CPU, in which what was never touched is zero. */
 static inline GArray *qp_sparse_create(guint element_size, GDestroyNotify clear)
 {
 	GArray *array = g_array_new(FALSE, TRUE, element_size);
