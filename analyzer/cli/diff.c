@@ -1,7 +1,7 @@
 #include "analyzer/reports/diff.h"
 
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/reader.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/reports/remarks.h"
 #include "common/duration.h"
 

@@ -1,19 +1,7 @@
 #include "analyzer/exports/export.h"
 
-#include <sys/stat.h>
-
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/reader.h"
-
-static bool check_not_input(const char *output, char **traces, GError **error)
-{
-	struct stat written, read;
-	for (; output && stat(output, &written) == 0 && *traces; traces++)
-		if (stat(*traces, &read) == 0 && read.st_dev == written.st_dev &&
-		    read.st_ino == written.st_ino)
-			return qp_fail(error, "%s is the trace itself: name another file", output);
-	return true;
-}
+#include "analyzer/cli/options.h"
 
 static bool run(int argc, char **argv, GError **error)
 {
@@ -42,7 +30,7 @@ static bool run(int argc, char **argv, GError **error)
 	};
 	g_auto(qp_reader) reader = { 0 };
 	if (!qp_reader_parse(&reader, &usage, argc, argv, error) ||
-	    !check_not_input(output, reader.paths, error))
+	    !qp_reader_check_output(&reader, output, error))
 		return false;
 	struct qp_export_words words = { format, output, weight, min_duration, module };
 	g_autoptr(qp_export) export = qp_export_create(&words, reader.symbolizer, error);

@@ -1,8 +1,12 @@
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/cli/command.h"
+#include "analyzer/reports/printing.h"
+#include "common/files.h"
 
 #define LAST_ORDER 99
 
@@ -36,8 +40,28 @@ static bool run_command(int argc, char **argv, GError **error)
 	return qp_fail_usage(error, "there is no command '%s': 'qprof --help' lists them", argv[0]);
 }
 
+/*
+ * A file that got a closed stream's number would receive what is meant for that stream. These
+ * stand-ins refuse writing, and a recorded program does not inherit them.
+ */
+static void reserve_closed_streams(void)
+{
+	int fd;
+	do
+		fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	qp_close(&fd);
+}
+
+static int finish_printing(void)
+{
+	g_autoptr(GError) error = NULL;
+	return qp_output_finish(stdout, &error) ? 0 : qp_error_report(error);
+}
+
 int main(int argc, char **argv)
 {
+	reserve_closed_streams();
 	/* For GLib's messages only: figures are written the same way everywhere. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	if (argc < 2) {
@@ -46,12 +70,12 @@ int main(int argc, char **argv)
 	}
 	if (strcmp(argv[1], "--version") == 0) {
 		puts("qprof " QPROF_VERSION);
-		return 0;
+		return finish_printing();
 	}
 	if (g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, argv[1])) {
 		if (argc == 2) {
 			print_help(stdout);
-			return 0;
+			return finish_printing();
 		}
 		argv[1] = argv[2];
 		argv[2] = (char *)"--help";

@@ -1,7 +1,7 @@
 #include "analyzer/reports/migrations/migrations.h"
 
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/reader.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/reports/remarks.h"
 
 static bool run(int argc, char **argv, GError **error)

@@ -1,7 +1,7 @@
 #include "analyzer/reports/report.h"
 
 #include "analyzer/cli/command.h"
-#include "analyzer/cli/reader.h"
+#include "analyzer/cli/options.h"
 
 /* Where GLib puts one view's option. */
 struct choice {

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "analyzer/viewer/html.h"
 #include "analyzer/viewer/serve.h"
@@ -60,7 +61,7 @@ static bool parse(struct words *words, struct qp_reader *reader, int argc, char 
 	if (words->html && (words->old_trace || words->target || words->port))
 		return qp_fail_usage(error, "--compare, --target and --port are for the server: "
 					    "leave them or --html out");
-	return true;
+	return qp_reader_check_output(reader, words->html, error);
 }
 
 static bool print_tables(const struct qp_reader *reader, const char *kind, GError **error)

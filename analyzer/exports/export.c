@@ -115,9 +115,8 @@ static bool write_rest(struct qp_export *export, const struct qp_profile *profil
 {
 	if (export->timeline)
 		return qp_timeline_finish(export->timeline, error);
-	if (!profile->rows->len)
-		return qp_fail(error, "%s", qp_profile_why_no_functions(profile));
-	return export->format->write(&export->job, profile, export->sums, error);
+	return qp_profile_check_has_functions(profile, error) &&
+	       export->format->write(&export->job, profile, export->sums, error);
 }
 
 bool qp_export_finish(struct qp_export *export, const struct qp_profile *profile, GError **error)

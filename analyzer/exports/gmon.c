@@ -1,11 +1,7 @@
 /* gprof's format. It knows one binary; the others' functions are there for qprof alone. */
-#include <gelf.h>
-#include <string.h>
-
 #include "analyzer/exports/format.h"
 #include "analyzer/reports/call_graph.h"
 #include "common/duration.h"
-#include "tracepoints/elf/binary.h"
 #include "tracepoints/gmon/writer.h"
 
 #define FINEST_RATE 1000000
@@ -40,7 +36,7 @@ static const struct qp_row *choose_program(const struct qp_profile *profile, con
 		if (!module || !module->path)
 			continue;
 		guint score = GPOINTER_TO_UINT(g_hash_table_lookup(scores, module)) + 1;
-		if (score == 1 && !strstr(module->path, ".so") && module->path[0] != '[')
+		if (score == 1 && !qp_path_is_library(module->path))
 			score += profile->rows->len;
 		if (g_hash_table_insert(scores, module, GUINT_TO_POINTER(score)))
 			g_string_append_printf(names, "%s%s", names->len ? ", " : "", module->path);
@@ -57,17 +53,6 @@ static const struct qp_row *choose_program(const struct qp_profile *profile, con
 			"the trace does not say which binary its functions are in, and gprof "
 			"needs that: export it as callgrind or pprof");
 	return best;
-}
-
-/* 0 if the binary is not here, and gprof then has no count for calls from outside. */
-static uint64_t find_entry_point(const struct qp_module *module)
-{
-	g_autoptr(qp_binary) binary = qp_binary_open(module->path, NULL);
-	GElf_Ehdr header;
-	if (!binary || g_strcmp0(qp_binary_build_id(binary), module->build_id) != 0 ||
-	    !gelf_getehdr(qp_binary_borrow_elf(binary), &header))
-		return 0;
-	return header.e_entry;
 }
 
 static uint64_t address_of(const struct gmon *gmon, const struct qp_function *function)
@@ -136,7 +121,9 @@ static bool write_gmon(const struct qp_export_job *job, const struct qp_profile 
 	int weight = choose_weight(job, profile);
 	uint32_t rate = choose_rate(profile, weight);
 	g_autoptr(GHashTable) numbers = g_hash_table_new(g_int64_hash, g_int64_equal);
-	struct gmon gmon = { { write_bytes, job->out, rate, find_entry_point(program) }, numbers };
+	/* Without it, gprof has no count for calls from outside. */
+	uint64_t entry_point = qp_symbolizer_entry_point(job->symbolizer, program);
+	struct gmon gmon = { { write_bytes, job->out, rate, entry_point }, numbers };
 	qp_gmon_begin(&gmon.writer);
 	write_process(&gmon, profile, program, weight);
 	address_of(&gmon, first->function);

@@ -25,9 +25,14 @@ static int open_beside(struct qp_output_file *file)
 	return open(file->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
 }
 
+static bool is_standard_output(const char *path)
+{
+	return g_str_equal(path, "-") || g_str_equal(path, "/dev/stdout");
+}
+
 static int open_output(struct qp_output_file *file, const char *path)
 {
-	if (g_str_equal(path, "-") || g_str_equal(path, "/dev/stdout"))
+	if (is_standard_output(path))
 		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	struct stat earlier;
 	if (stat(path, &earlier) != 0) {
@@ -48,6 +53,8 @@ bool qp_output_file_init(struct qp_output_file *file, const char *path, GError *
 	*file = (struct qp_output_file){ 0 };
 	int fd = open_output(file, path);
 	file->stream = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!file->stream && is_standard_output(path))
+		return qp_fail(error, "cannot write the result: the standard output is closed");
 	return file->stream ||
 	       qp_fail(error, "cannot write %s: %s. Name a file in a folder that you may write to",
 		       path, g_strerror(errno));
@@ -83,7 +90,7 @@ bool qp_output_file_commit(struct qp_output_file *file, GError **error)
 	if (fflush(file->stream) == 0 && !ferror(file->stream) &&
 	    (!file->path || put_in_place(file)))
 		return true;
-	return qp_fail(error, "cannot write %s: %s. Make room, or export a shorter range",
-		       file->path ? file->path : "the export",
+	return qp_fail(error, "cannot write %s: %s. Make room, or choose a shorter range",
+		       file->path ? file->path : "the result",
 		       errno ? g_strerror(errno) : "a part of it was refused");
 }

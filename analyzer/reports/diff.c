@@ -74,11 +74,11 @@ static bool is_noise(const struct qp_diff *diff, const struct qp_diff_pair *pair
 
 static bool fails(const struct qp_diff *diff, const struct qp_diff_pair *pair)
 {
-	uint64_t old = qp_diff_measure(diff->options.metric, &pair->old);
-	uint64_t new = qp_diff_measure(diff->options.metric, &pair->new);
-	return diff->options.has_gate && pair->old.row &&
-	       new > old &&is_measurable(diff, pair, new - old) &&
-	       exceeds(new - old, diff->options.fail_above_percent, old);
+	uint64_t old_ns = qp_diff_measure(diff->options.metric, &pair->old);
+	uint64_t new_ns = qp_diff_measure(diff->options.metric, &pair->new);
+	return diff->options.has_gate && pair->old.row && new_ns > old_ns &&
+	       is_measurable(diff, pair, new_ns - old_ns) &&
+	       exceeds(new_ns - old_ns, diff->options.fail_above_percent, old_ns);
 }
 
 static int compare_changes(gconstpointer left, gconstpointer right, gpointer metric)

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/reports/containers.h"
 #include "analyzer/reports/diff.h"
-#include "analyzer/reports/numbers.h"
 #include "common/loops.h"
 
 enum {
@@ -29,13 +29,6 @@ static char *module_name(const struct qp_function *function)
 	if (version)
 		version[strlen(".so")] = '\0';
 	return name;
-}
-
-static bool share_module(const struct qp_function *a, const struct qp_function *b)
-{
-	g_autofree char *left = module_name(a);
-	g_autofree char *right = module_name(b);
-	return g_str_equal(left, right);
 }
 
 /* A run-time address differs from run to run, and an offset holds for one build only. */
@@ -79,18 +72,6 @@ static struct qp_diff_side *side_at(const GArray *sides, guint index)
 	return &g_array_index(sides, struct qp_diff_side, index);
 }
 
-static struct qp_diff_side *side_for(GArray *sides, const struct qp_row *row, bool by_file)
-{
-	for (guint i = 0; i < sides->len; i++) {
-		const struct qp_function *other = side_at(sides, i)->row->function;
-		if ((!by_file || g_str_equal(other->file, row->function->file)) &&
-		    share_module(other, row->function))
-			return side_at(sides, i);
-	}
-	g_array_append_val(sides, ((struct qp_diff_side){ .row = row }));
-	return side_at(sides, sides->len - 1);
-}
-
 static void add_copy(struct qp_diff_side *side, const struct qp_figures *figures)
 {
 	side->copies++;
@@ -104,42 +85,21 @@ static void add_copy(struct qp_diff_side *side, const struct qp_figures *figures
 		side->sampling_variance += running_ns * running_ns / (double)figures->samples;
 }
 
-/* How many names two paths have in common at their ends. */
-static unsigned common_tail(const char *a, const char *b)
-{
-	g_auto(GStrv) left = g_strsplit(a, "/", -1);
-	g_auto(GStrv) right = g_strsplit(b, "/", -1);
-	unsigned count = 0;
-	for (guint i = g_strv_length(left), j = g_strv_length(right);
-	     i && j && g_str_equal(left[i - 1], right[j - 1]); i--, j--)
-		count++;
-	return count;
-}
-
-/* Of two namesakes; 0 if nothing says that they are the same function. */
-static unsigned likeness(const struct namesakes *group, const struct qp_function *a,
-			 const struct qp_function *b)
-{
-	if (group->lacks_files)
-		return share_module(a, b);
-	unsigned tail = common_tail(a->file, b->file);
-	return tail ? 2 * tail + share_module(a, b) : 0;
-}
-
 static struct qp_diff_side take(struct qp_diff_side *side)
 {
-	struct qp_diff_side taken = side ? *side : (struct qp_diff_side){ 0 };
-	if (side)
-		side->row = NULL;
+	if (!side)
+		return (struct qp_diff_side){ 0 };
+	struct qp_diff_side taken = *side;
+	side->row = NULL;
 	return taken;
 }
 
 static void add_pair(GPtrArray *pairs, const struct namesakes *group, struct qp_diff_side *old,
 		     struct qp_diff_side *new)
 {
+	const struct qp_function *function = (new ? new : old)->row->function;
 	struct qp_diff_pair *pair = g_new(struct qp_diff_pair, 1);
 	*pair = (struct qp_diff_pair){ take(old), take(new), .name = g_strdup(group->name) };
-	const struct qp_function *function = (new ? pair->new : pair->old).row->function;
 	g_autofree char *origin =
 		group->lacks_files ? module_name(function) : g_path_get_basename(function->file);
 	pair->label = group->is_ambiguous ? g_strdup_printf("%s [%s]", group->name, origin)
@@ -147,16 +107,63 @@ static void add_pair(GPtrArray *pairs, const struct namesakes *group, struct qp_
 	g_ptr_array_add(pairs, pair);
 }
 
-struct candidate {
-	struct qp_diff_side *old, *new;
-	unsigned likeness;
+/* What two namesakes must share to be taken for the same function. */
+struct likeness {
+	unsigned path_names; /* at the end of their source files' paths */
+	bool module;
 };
 
-static int compare_candidates(gconstpointer left, gconstpointer right)
+static char *key_of(const struct qp_function *function, struct likeness likeness)
 {
-	unsigned a = ((const struct candidate *)left)->likeness;
-	unsigned b = ((const struct candidate *)right)->likeness;
-	return qp_larger_first(a, b);
+	const char *file = likeness.path_names ? function->file : "";
+	const char *tail = file + strlen(file);
+	for (unsigned left = likeness.path_names; left && tail > file;)
+		left -= *--tail == '/';
+	g_autofree char *module = likeness.module ? module_name(function) : g_strdup("");
+	return g_strconcat(module, "/", tail + (*tail == '/'), NULL);
+}
+
+static void pair_alike(GPtrArray *pairs, struct namesakes *group, struct likeness likeness)
+{
+	g_autoptr(GHashTable) waiting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							      (GDestroyNotify)g_queue_free);
+	QP_FOR_EACH_VALUE(struct qp_diff_side, new, group->sides[NEW]) {
+		g_autofree char *key = new->row ? key_of(new->row->function, likeness) : NULL;
+		if (key && !g_hash_table_contains(waiting, key))
+			g_hash_table_insert(waiting, g_strdup(key), g_queue_new());
+		if (key)
+			g_queue_push_tail(g_hash_table_lookup(waiting, key), new);
+	}
+	QP_FOR_EACH_VALUE(struct qp_diff_side, old, group->sides[OLD]) {
+		g_autofree char *key = old->row ? key_of(old->row->function, likeness) : NULL;
+		GQueue *alike = key ? g_hash_table_lookup(waiting, key) : NULL;
+		if (alike && alike->length)
+			add_pair(pairs, group, old, g_queue_pop_head(alike));
+	}
+}
+
+static unsigned most_path_names(const GArray *sides)
+{
+	unsigned most = 0;
+	QP_FOR_EACH_VALUE(const struct qp_diff_side, side, sides) {
+		unsigned names = 1;
+		for (const char *at = side->row->function->file; *at; at++)
+			names += *at == '/';
+		most = MAX(most, names);
+	}
+	return most;
+}
+
+static void pair_by_origin(GPtrArray *pairs, struct namesakes *group)
+{
+	if (group->lacks_files) {
+		pair_alike(pairs, group, (struct likeness){ .module = true });
+		return;
+	}
+	for (unsigned names = most_path_names(group->sides[OLD]); names; names--) {
+		pair_alike(pairs, group, (struct likeness){ names, true });
+		pair_alike(pairs, group, (struct likeness){ names, false });
+	}
 }
 
 /* A name that each profile has once is one function, also if it moved to another file. */
@@ -165,28 +172,33 @@ static void pair_up(GPtrArray *pairs, struct namesakes *group)
 	const GArray *olds = group->sides[OLD];
 	const GArray *news = group->sides[NEW];
 	group->is_ambiguous = olds->len > 1 || news->len > 1;
-	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
-	for (guint i = 0; i < olds->len; i++) {
-		for (guint j = 0; j < news->len; j++) {
-			struct candidate next = { side_at(olds, i), side_at(news, j), 0 };
-			next.likeness =
-				likeness(group, next.old->row->function, next.new->row->function);
-			if (next.likeness || !group->is_ambiguous)
-				g_array_append_val(candidates, next);
-		}
+	if (group->is_ambiguous)
+		pair_by_origin(pairs, group);
+	else if (olds->len && news->len)
+		add_pair(pairs, group, side_at(olds, 0), side_at(news, 0));
+	QP_FOR_EACH_VALUE(struct qp_diff_side, old, olds)
+		if (old->row)
+			add_pair(pairs, group, old, NULL);
+	QP_FOR_EACH_VALUE(struct qp_diff_side, new, news)
+		if (new->row)
+			add_pair(pairs, group, NULL, new);
+}
+
+/* Copies in one source file and binary share a side. `places` finds it: its index plus one. */
+static struct qp_diff_side *side_for(GHashTable *places, const struct namesakes *group, int which,
+				     const struct qp_row *row)
+{
+	GArray *sides = group->sides[which];
+	g_autofree char *module = module_name(row->function);
+	g_autofree char *key = g_strdup_printf("%p %s/%s", (void *)sides, module,
+					       group->lacks_files ? "" : row->function->file);
+	guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key));
+	if (!place) {
+		g_array_append_val(sides, ((struct qp_diff_side){ .row = row }));
+		place = sides->len;
+		g_hash_table_insert(places, g_steal_pointer(&key), GUINT_TO_POINTER(place));
 	}
-	g_array_sort(candidates, compare_candidates);
-	for (guint i = 0; i < candidates->len; i++) {
-		const struct candidate *next = &g_array_index(candidates, struct candidate, i);
-		if (next->old->row && next->new->row)
-			add_pair(pairs, group, next->old, next->new);
-	}
-	for (guint i = 0; i < olds->len; i++)
-		if (side_at(olds, i)->row)
-			add_pair(pairs, group, side_at(olds, i), NULL);
-	for (guint i = 0; i < news->len; i++)
-		if (side_at(news, i)->row)
-			add_pair(pairs, group, NULL, side_at(news, i));
+	return side_at(sides, place - 1);
 }
 
 static void destroy_pair(gpointer data)
@@ -200,6 +212,7 @@ static void destroy_pair(gpointer data)
 GPtrArray *qp_diff_match(const struct qp_profile *old, const struct qp_profile *new)
 {
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(destroy_namesakes);
+	g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (int side = OLD; side <= NEW; side++)
 		QP_FOR_EACH(const struct qp_row, row, (side == OLD ? old : new)->rows)
@@ -208,8 +221,7 @@ GPtrArray *qp_diff_match(const struct qp_profile *old, const struct qp_profile *
 	for (int side = OLD; side <= NEW; side++) {
 		QP_FOR_EACH(const struct qp_row, row, (side == OLD ? old : new)->rows) {
 			struct namesakes *group = namesakes_of(by_key, groups, row->function);
-			add_copy(side_for(group->sides[side], row, !group->lacks_files),
-				 row->figures);
+			add_copy(side_for(places, group, side, row), row->figures);
 		}
 	}
 	GPtrArray *pairs = g_ptr_array_new_with_free_func(destroy_pair);

@@ -4,6 +4,8 @@
 
 #include "common/loops.h"
 
+#define MAX_STACK_NAMES 1024
+
 json_t *qp_json_text(const char *text)
 {
 	g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
@@ -43,14 +45,21 @@ json_t *qp_json_times(const struct qp_times *times)
 	return object;
 }
 
-json_t *qp_json_stack(struct qp_symbolizer *symbolizer, const struct qp_stack *stack)
+json_t *qp_json_stack_end(struct qp_symbolizer *symbolizer, const struct qp_stack *stack,
+			  size_t count)
 {
 	json_t *names = json_array();
-	g_autoptr(GPtrArray) functions = qp_stack_functions(stack);
-	QP_FOR_EACH(struct qp_function, function, functions)
-		json_array_append_new(names,
-				      qp_json_text(qp_symbolizer_name(symbolizer, function)));
+	for (; stack && json_array_size(names) < count; stack = stack->caller)
+		json_array_insert_new(
+			names, 0, qp_json_text(qp_symbolizer_name(symbolizer, stack->function)));
+	if (stack)
+		json_array_insert_new(names, 0, json_sprintf("(%u more)", stack->depth));
 	return names;
+}
+
+json_t *qp_json_stack(struct qp_symbolizer *symbolizer, const struct qp_stack *stack)
+{
+	return qp_json_stack_end(symbolizer, stack, MAX_STACK_NAMES);
 }
 
 static void add_count(json_t *object, const char *key, uint64_t count)

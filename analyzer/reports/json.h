@@ -12,7 +12,10 @@ json_t *qp_json_text(const char *text);
 json_t *qp_json_count(uint64_t count);
 json_t *qp_json_texts(const GPtrArray *texts);
 json_t *qp_json_times(const struct qp_times *times);
-/* Names, outermost first. */
+/* The innermost `count` names, outermost first, after "(N more)" if there are others. */
+json_t *qp_json_stack_end(struct qp_symbolizer *symbolizer, const struct qp_stack *stack,
+			  size_t count);
+/* The same, with a count that only a runaway recursion reaches. */
 json_t *qp_json_stack(struct qp_symbolizer *symbolizer, const struct qp_stack *stack);
 json_t *qp_json_function(const struct qp_row *row);
 json_t *qp_json_thread(struct qp_symbolizer *symbolizer, const struct qp_thread *thread);

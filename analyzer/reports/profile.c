@@ -4,8 +4,6 @@
 
 #include "common/loops.h"
 
-#define SHOWN_STACK_END 32
-
 guint qp_function_hash(gconstpointer key)
 {
 	const struct qp_function *function = key;
@@ -137,21 +135,6 @@ GPtrArray *qp_model_listed_threads(const struct qp_model *model)
 		if (qp_thread_is_listed(thread))
 			g_ptr_array_add(threads, thread);
 	return threads;
-}
-
-char *qp_stack_text(struct qp_symbolizer *symbolizer, const struct qp_stack *stack)
-{
-	g_autoptr(GPtrArray) functions = qp_stack_functions(stack);
-	GString *text = g_string_new(NULL);
-	for (guint i = 0; i < functions->len; i++) {
-		if (i == SHOWN_STACK_END && functions->len > 2 * SHOWN_STACK_END + 1) {
-			i = functions->len - SHOWN_STACK_END;
-			g_string_append_printf(text, " > (%u more)", i - SHOWN_STACK_END);
-		}
-		g_string_append_printf(text, "%s%s", i ? " > " : "",
-				       qp_symbolizer_name(symbolizer, functions->pdata[i]));
-	}
-	return g_string_free(text, FALSE);
 }
 
 char *qp_thread_text(const struct qp_thread *thread)

@@ -223,25 +223,32 @@ const char *qp_profile_why_no_functions(const struct qp_profile *profile)
 		if (qp_model_facts(model)->damaged)
 			return "the part of the trace that can be read has no function calls";
 	}
+	if (profile->has_chosen_end)
+		return "no call lies before --end: choose a later time, or leave it out";
 	return "the trace has no function calls: build the program with -finstrument-functions, or "
 	       "record it with --sample";
 }
 
+bool qp_profile_check_has_functions(const struct qp_profile *profile, GError **error)
+{
+	return profile->rows->len || qp_fail(error, "%s", qp_profile_why_no_functions(profile));
+}
+
 bool qp_profile_check_not_empty(const struct qp_profile *profile, GError **error)
 {
-	bool has_threads = false;
+	bool is_narrowed = profile->has_chosen_end;
 	bool damaged = false;
 	QP_FOR_EACH(struct qp_model, model, profile->models) {
 		damaged |= qp_model_facts(model)->damaged;
 		QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(model)) {
 			if (qp_thread_is_listed(thread))
 				return true;
-			has_threads |= thread->scheduled || thread->has_calls;
+			is_narrowed |= thread->scheduled || thread->has_calls;
 		}
 	}
 	if (profile->rows->len)
 		return true;
-	if (has_threads)
+	if (is_narrowed)
 		return qp_fail(error, "no thread lies within --pid, --tid, --begin and --end: "
 				      "'qprof report --threads' shows what the trace has");
 	if (damaged)

@@ -14,5 +14,6 @@ char *qp_profile_heading(const struct qp_profile *profile);
 
 /* Fails, with the reason, if the profile has no thread and no function at all. */
 bool qp_profile_check_not_empty(const struct qp_profile *profile, GError **error);
+bool qp_profile_check_has_functions(const struct qp_profile *profile, GError **error);
 /* Why there is no function, and the remedy. */
 const char *qp_profile_why_no_functions(const struct qp_profile *profile);

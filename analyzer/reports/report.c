@@ -58,8 +58,7 @@ void qp_report_prepare(void *data, struct qp_model *model)
 
 bool qp_view_needs_functions(const struct qp_output *output, GError **error)
 {
-	return output->profile->rows->len ||
-	       qp_fail(error, "%s", qp_profile_why_no_functions(output->profile));
+	return qp_profile_check_has_functions(output->profile, error);
 }
 
 static void write_threads(struct qp_json_writer *json, const struct qp_profile *profile,

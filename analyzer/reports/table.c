@@ -132,7 +132,8 @@ const void *qp_table_subject(const struct qp_table *table, size_t row)
 
 static void print_csv_text(const char *text, FILE *out)
 {
-	g_autofree char *field = qp_csv_field(text);
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	g_autofree char *field = qp_csv_field(valid);
 	fputs(field, out);
 }
 

@@ -12,7 +12,7 @@ static json_t *cell_json(const struct qp_column *column, const struct qp_cell *c
 						  : json_integer(cell->number);
 }
 
-static json_t *row_json(const struct qp_table *table, size_t row)
+json_t *qp_table_row_json(const struct qp_table *table, size_t row)
 {
 	json_t *object = json_object();
 	for (unsigned i = 0; i < table->column_count; i++) {
@@ -28,6 +28,6 @@ json_t *qp_table_json(const struct qp_table *table)
 {
 	json_t *rows = json_array();
 	for (size_t row = 0; row < qp_table_length(table); row++)
-		json_array_append_new(rows, row_json(table, row));
+		json_array_append_new(rows, qp_table_row_json(table, row));
 	return rows;
 }

@@ -3,5 +3,6 @@
 #include "analyzer/reports/json.h"
 #include "analyzer/reports/table.h"
 
-/* An array, in which a blank cell is null. Returns a new reference. */
+/* A blank cell is null. Both return a new reference. */
+json_t *qp_table_row_json(const struct qp_table *table, size_t row);
 json_t *qp_table_json(const struct qp_table *table);

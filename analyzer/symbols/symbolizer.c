@@ -1,5 +1,6 @@
 #include "analyzer/symbols/symbolizer.h"
 
+#include <gelf.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,7 +128,7 @@ static const struct qp_binary_symbol *symbol_in_files(struct source *source, uin
 	return symbol;
 }
 
-static bool is_library(const char *path)
+bool qp_path_is_library(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	const char *name = slash ? slash + 1 : path;
@@ -143,7 +144,7 @@ static const char *name_if_start(const struct qp_binary_symbol *symbol, uint64_t
 static const char *listed_name(struct qp_symbolizer *symbolizer, const struct qp_function *function)
 {
 	const char *path = function->module ? function->module->path : NULL;
-	if (!symbolizer->listing || (path && is_library(path)))
+	if (!symbolizer->listing || (path && qp_path_is_library(path)))
 		return NULL;
 	return name_if_start(qp_symbol_table_at(symbolizer->listing, function->offset),
 			     function->offset);
@@ -263,4 +264,11 @@ bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct
 	if (symbol)
 		*start = symbol->offset;
 	return symbol != NULL;
+}
+
+uint64_t qp_symbolizer_entry_point(struct qp_symbolizer *symbolizer, const struct qp_module *module)
+{
+	const struct qp_binary *binary = source_of(symbolizer, module)->files.binary;
+	GElf_Ehdr header;
+	return binary && gelf_getehdr(qp_binary_borrow_elf(binary), &header) ? header.e_entry : 0;
 }

@@ -24,3 +24,9 @@ bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module
 /* The function that covers any offset, from the binary or its debug file. */
 bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 				  uint64_t offset, uint64_t *start);
+/* 0 if the module's binary is not here. */
+uint64_t qp_symbolizer_entry_point(struct qp_symbolizer *symbolizer,
+				   const struct qp_module *module);
+
+/* By its file's name alone; the kernel's "[vdso]" is one too. */
+bool qp_path_is_library(const char *path);

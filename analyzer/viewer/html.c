@@ -13,25 +13,23 @@
 /* Of everything on the timeline but calls. */
 #define MAX_OTHER_ITEMS 300000
 #define FINEST_WIDTH (1 << 24)
-/* Each explanation reads the trace again. */
-#define MAX_EXPLAINED 12
-#define MAX_CALLS_READ_TO_EXPLAIN 200000000
+/* Each explanation reads the trace again, so none is begun after this long. */
+#define MAX_EXPLAINING_US (10 * G_TIME_SPAN_SECOND)
 
 QP_DECLARE_REGISTRY(qp_assets);
 
 /* In a script element, "<" could end it. In JSON that character is always part of a string. */
-static void add_answer(GString *page, const char *name, const char *json)
+static void add_answer(FILE *page, const char *name, const char *json)
 {
-	g_string_append_printf(page, "<script type=\"application/json\" id=\"answer-%s\">", name);
-	for (const char *at = json; *at; at++)
-		if (*at == '<')
-			g_string_append(page, "\\u003c");
-		else
-			g_string_append_c(page, *at);
-	g_string_append(page, "</script>\n");
+	fprintf(page, "<script type=\"application/json\" id=\"answer-%s\">", name);
+	for (const char *end; (end = strchr(json, '<')); json = end + 1) {
+		fwrite(json, 1, (size_t)(end - json), page);
+		fputs("\\u003c", page);
+	}
+	fprintf(page, "%s</script>\n", json);
 }
 
-static void add_object(GString *page, const char *name, json_t *object)
+static void add_object(FILE *page, const char *name, json_t *object)
 {
 	g_autofree char *json = qp_answer_text(object);
 	add_answer(page, name, json);
@@ -72,7 +70,7 @@ static void choose_all(GArray *choices, const GPtrArray *groups, bool are_cpus)
 	}
 }
 
-static void add_timeline(GString *page, const struct qp_index *index, uint64_t max_calls)
+static void add_timeline(FILE *page, const struct qp_index *index, uint64_t max_calls)
 {
 	g_autoptr(GArray) choices = g_array_new(FALSE, FALSE, sizeof(struct qp_lane_choice));
 	choose_all(choices, index->threads, false);
@@ -102,38 +100,17 @@ static void add_timeline(GString *page, const struct qp_index *index, uint64_t m
 	add_object(page, "omissions", json_pack("{so}", "omissions", qp_json_texts(omissions)));
 }
 
-static json_int_t spike_of(const json_t *function)
-{
-	return json_integer_value(json_object_get(function, "max_ns")) -
-	       json_integer_value(json_object_get(function, "p50_ns"));
-}
-
-static int by_spike(gconstpointer left, gconstpointer right)
-{
-	json_int_t a = spike_of(*(const json_t *const *)left);
-	json_int_t b = spike_of(*(const json_t *const *)right);
-	return qp_larger_first(a, b);
-}
-
 /* Of the slowest call of the functions in which it stands out most. */
-static void add_explanations(GString *page, const struct qp_query *query)
+static void add_explanations(FILE *page, const struct qp_query *query)
 {
-	json_auto_t *summary = json_loads(query->index->summary, JSON_ALLOW_NUL, NULL);
-	const json_t *list = json_object_get(summary, "functions");
-	g_autoptr(GPtrArray) functions = g_ptr_array_new();
-	for (size_t i = 0; i < json_array_size(list); i++)
-		g_ptr_array_add(functions, json_array_get(list, i));
-	g_ptr_array_sort(functions, by_spike);
-	uint64_t affordable = MAX_CALLS_READ_TO_EXPLAIN / (query->index->calls + 1);
-	g_ptr_array_set_size(functions,
-			     (int)MIN(functions->len, CLAMP(affordable, 1, MAX_EXPLAINED)));
-
+	int64_t until_us = g_get_monotonic_time() + MAX_EXPLAINING_US;
 	json_t *by_label = json_object();
-	QP_FOR_EACH(json_t, function, functions) {
-		const char *label = json_string_value(json_object_get(function, "label"));
-		g_autofree char *why = qp_query_why(query, label, 0, NULL);
+	for (char **label = query->index->spiky_labels; *label && g_get_monotonic_time() < until_us;
+	     label++) {
+		g_autofree char *why = qp_query_why(query, *label, 0, NULL);
 		if (why)
-			json_object_set_new(by_label, label, json_loads(why, JSON_ALLOW_NUL, NULL));
+			json_object_set_new(by_label, *label,
+					    json_loads(why, JSON_ALLOW_NUL, NULL));
 	}
 	add_object(page, "why", json_pack("{so}", "slowest", by_label));
 }
@@ -145,7 +122,7 @@ static json_t *data_url(const char *type, const char *text)
 }
 
 /* A module in a data: URL has no folder, so its imports go through a map. */
-static void add_modules(GString *page, const char *nonce)
+static void add_modules(FILE *page, const char *nonce)
 {
 	json_t *imports = json_object();
 	QP_FOR_EACH_REGISTERED(struct qp_asset, asset, qp_assets) {
@@ -158,14 +135,13 @@ static void add_modules(GString *page, const char *nonce)
 	}
 	json_auto_t *map = json_pack("{so}", "imports", imports);
 	g_autofree char *text = json_dumps(map, JSON_COMPACT);
-	g_string_append_printf(
-		page,
+	fprintf(page,
 		"<script type=\"importmap\" nonce=\"%s\">%s</script>\n"
 		"<script type=\"module\" nonce=\"%s\">import \"qprof/main.js\";</script>\n",
 		nonce, text, nonce);
 }
 
-static GString *begin_page(const char *nonce)
+static void begin_page(FILE *out, const char *nonce)
 {
 	json_auto_t *icon = data_url("image/svg+xml", qp_asset_text("icon.svg"));
 	g_autofree char *head = g_strdup_printf(
@@ -173,14 +149,14 @@ static GString *begin_page(const char *nonce)
 		"script-src 'nonce-%s'; style-src 'nonce-%s'; img-src data:; base-uri 'none'\">\n"
 		"<style nonce=\"%s\">\n%s</style>",
 		nonce, nonce, nonce, qp_asset_text("style.css"));
-	GString *page = g_string_new(qp_asset_text("index.html"));
+	g_autoptr(GString) page = g_string_new(qp_asset_text("index.html"));
 	g_string_replace(page, "icon.svg", json_string_value(icon), 1);
 	g_string_replace(page, "<script type=\"module\" src=\"main.js\"></script>", "", 1);
 	g_string_replace(page, "<link rel=\"stylesheet\" href=\"style.css\">", head, 1);
-	return page;
+	fputs(page->str, out);
 }
 
-static bool write_page(const struct qp_reader *reader, FILE *out, uint64_t max_calls,
+static bool write_page(const struct qp_reader *reader, FILE *page, uint64_t max_calls,
 		       GError **error)
 {
 	g_autofree char *nonce = qp_random_token(error);
@@ -189,14 +165,13 @@ static bool write_page(const struct qp_reader *reader, FILE *out, uint64_t max_c
 	g_autofree char *migrations = tree ? qp_answer_migrations(reader, error) : NULL;
 	if (!migrations)
 		return false;
-	g_autoptr(GString) page = begin_page(nonce);
+	begin_page(page, nonce);
 	add_answer(page, "summary", index->summary);
 	add_answer(page, "tree", tree);
 	add_answer(page, "migrations", migrations);
 	add_timeline(page, index, max_calls);
 	add_explanations(page, &(struct qp_query){ reader, .index = index });
 	add_modules(page, nonce);
-	fputs(page->str, out);
 	return true;
 }
 

@@ -67,12 +67,6 @@ static GStrvBuilder *begin_command(const struct qp_query *query, const char *com
 	return words;
 }
 
-/* Not "--" before it: GLib would keep that among the paths. */
-static void add_path(GStrvBuilder *words, const char *path)
-{
-	add_word(words, "%s%s", *path == '-' ? "./" : "", path);
-}
-
 static void end_with_parent(gpointer unused G_GNUC_UNUSED)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -86,12 +80,14 @@ static const char *last_message(char *said)
 	return last ? last + strlen(prefix) : "qprof ended before it answered; it may lack memory";
 }
 
-static char *run(GStrvBuilder *words, const struct qp_query *query, GError **error)
+/* `old_trace` may be NULL. */
+static char *run(GStrvBuilder *words, const struct qp_query *query, const char *old_trace,
+		 GError **error)
 {
 	if (!qp_index_check_current(query->index, error))
 		return NULL;
-	for (char **path = query->index->paths; *path; path++)
-		add_path(words, *path);
+	g_strv_builder_add_many(words, "--", old_trace, NULL);
+	g_strv_builder_addv(words, (const char **)query->index->paths);
 	g_auto(GStrv) command = g_strv_builder_end(words);
 	g_autofree char *output = NULL;
 	g_autofree char *said = NULL;
@@ -111,7 +107,7 @@ char *qp_query_tables(const struct qp_query *query, const char *kind, GError **e
 	g_autoptr(GStrvBuilder) words = begin_command(query, "view");
 	add_word(words, "--tables=%s", kind);
 	add_selection(words, query);
-	return run(words, query, error);
+	return run(words, query, NULL, error);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as our own output
@@ -141,7 +137,7 @@ char *qp_query_why(const struct qp_query *query, const char *function, uint64_t 
 	if (query->host)
 		add_word(words, "--host=%s", query->host);
 	add_selection(words, query);
-	g_autofree char *text = run(words, query, error);
+	g_autofree char *text = run(words, query, NULL, error);
 	json_t *why = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
 	if (text && !why)
 		qp_fail(error, "'qprof why' gave no JSON");
@@ -155,7 +151,7 @@ char *qp_query_lines(const struct qp_query *query, const char *function, GError 
 	add_word(words, "--format=json");
 	add_word(words, "--annotate=%s", function);
 	add_selection(words, query);
-	return run(words, query, error);
+	return run(words, query, NULL, error);
 }
 
 char *qp_query_diff(const struct qp_query *query, const char *old_trace, GError **error)
@@ -166,6 +162,5 @@ char *qp_query_diff(const struct qp_query *query, const char *old_trace, GError 
 	}
 	g_autoptr(GStrvBuilder) words = begin_command(query, "diff");
 	add_word(words, "--format=json");
-	add_path(words, old_trace);
-	return run(words, query, error);
+	return run(words, query, old_trace, error);
 }

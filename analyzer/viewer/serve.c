@@ -65,7 +65,18 @@ static gboolean note_signal(gpointer signalled)
 	return G_SOURCE_CONTINUE;
 }
 
-static void announce_and_wait(const char *url, bool opens_browser)
+static void wait_for_signal(const char *url, bool opens_browser, const bool *signalled)
+{
+	qp_inform("the viewer is at this address until Ctrl-C. Whoever has it can run programs as "
+		  "you.");
+	g_autofree char *forwarding_page = opens_browser ? open_browser(url) : NULL;
+	while (!*signalled) // NOLINT(bugprone-infinite-loop): the iteration sets it
+		g_main_context_iteration(NULL, TRUE);
+	if (forwarding_page)
+		unlink(forwarding_page);
+}
+
+static bool announce_and_wait(const char *url, bool opens_browser, GError **error)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
 	guint sources[G_N_ELEMENTS(signals)];
@@ -74,18 +85,13 @@ static void announce_and_wait(const char *url, bool opens_browser)
 		sources[i] = g_unix_signal_add(signals[i], note_signal, &signalled);
 
 	puts(url);
-	fflush(stdout);
-	qp_inform("the viewer is at this address until Ctrl-C. Whoever has it can run programs as "
-		  "you.");
-	g_autofree char *forwarding_page = opens_browser ? open_browser(url) : NULL;
-	while (!signalled) // NOLINT(bugprone-infinite-loop): the iteration sets it
-		g_main_context_iteration(NULL, TRUE);
-
-	if (forwarding_page)
-		unlink(forwarding_page);
+	bool announced = qp_output_finish(stdout, error);
+	if (announced)
+		wait_for_signal(url, opens_browser, &signalled);
 	/* A second signal ends qprof at once. */
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
 		g_source_remove(sources[i]);
+	return announced;
 }
 
 bool qp_viewer_serve(const struct qp_reader *reader, const struct qp_serving *serving,
@@ -95,9 +101,8 @@ bool qp_viewer_serve(const struct qp_reader *reader, const struct qp_serving *se
 	struct qp_site site = { reader, shown, qp_studio_create(reader, shown), serving->old_trace,
 				serving->target };
 	struct qp_http *http = qp_http_start(serving->port, qp_site_answer, &site, error);
-	bool serves = http && (!serving->has_trace || qp_shown_open_now(shown, error));
-	if (serves)
-		announce_and_wait(qp_http_url(http), serving->opens_browser);
+	bool serves = http && (!serving->has_trace || qp_shown_open_now(shown, error)) &&
+		      announce_and_wait(qp_http_url(http), serving->opens_browser, error);
 
 	qp_studio_finish(site.studio);
 	/* Nobody wants what is being read, and reading cannot be interrupted. */

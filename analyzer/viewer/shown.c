@@ -91,7 +91,6 @@ bool qp_shown_open_now(struct qp_shown *shown, GError **error)
 
 void qp_shown_open(struct qp_shown *shown, const char *path)
 {
-
 	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&shown->lock);
 	queue(shown, (struct job){ (char *[]){ (char *)path, NULL }, .hurried = true });
 }

@@ -1,6 +1,7 @@
 /* The trace that the page shows. It is there soon as a hurried index, and later as a full one. */
 #pragma once
 #include "analyzer/viewer/index/index.h"
+#include <jansson.h>
 
 struct qp_shown;
 

@@ -193,6 +193,17 @@ def test_numbers_follow_the_order_of_entry_among_many_calls(qprof, scenarios):
     assert begins == sorted(set(begins))
 
 
+@pytest.mark.parametrize("scenario, function", [(("calls", 24), "fib"), (("hop",), "hop_to")])
+def test_a_call_by_number_is_the_one_that_the_list_shows(qprof, scenarios, scenario, function):
+    trace = record(qprof, scenarios, *scenario, source="self")
+    calls = [call for call in qprof.report(trace, "--trace")["trace"] if call["name"] == function]
+    for number in (1, 2, 7, len(calls) // 3, len(calls) - 1, len(calls)):
+        answer = why(qprof, trace, function, "--call", number)
+        listed = calls[number - 1]
+        assert answer["call"]["number"] == number and answer["calls"] == len(calls)
+        assert all(answer["call"][key] == listed[key] for key in ("begin_ns", "wall_ns"))
+
+
 def test_a_deep_recursion_gives_an_answer_of_bounded_size(qprof):
     trace = record(qprof, build_program("awkward_stacks.c"), "deep", 50_000, source="none")
     causes = why(qprof, trace, "descend")["causes"]

@@ -132,8 +132,16 @@ struct qp_table *qp_migration_cause_table(const GPtrArray *migrations)
 struct function_sums {
 	struct qp_call_contrast contrast;
 	uint64_t ready_ns;
-	const struct qp_logged_migration *last_counted;
 };
+
+/* The innermost call that is not recursive. `data` holds this for each of the stack's callers. */
+static const void *skip_recursion(void *data, const void *of_caller, const struct qp_stack *stack)
+{
+	for (const struct qp_stack *at = of_caller; at; at = g_hash_table_lookup(data, at->caller))
+		if (at->function == stack->function)
+			return of_caller;
+	return stack;
+}
 
 static void sum_functions(const struct qp_profile *profile, const struct qp_migration_log *log,
 			  struct function_sums *by_row)
@@ -147,13 +155,14 @@ static void sum_functions(const struct qp_profile *profile, const struct qp_migr
 		qp_durations_merge(&by_row[row->index].contrast.migrated, &own->migrated);
 		qp_durations_merge(&by_row[row->index].contrast.stayed, &own->stayed);
 	}
+	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
 	QP_FOR_EACH_VALUE(const struct qp_logged_migration, entry, log->migrations) {
-		for (const struct qp_stack *at = entry->migration.stack; at; at = at->caller) {
+		const struct qp_stack *at =
+			qp_stack_derive(known, entry->migration.stack, skip_recursion, known);
+		for (; at; at = g_hash_table_lookup(known, at->caller)) {
 			const struct qp_row *row = qp_profile_row_of(profile, at->function);
-			if (!row || by_row[row->index].last_counted == entry)
-				continue;
-			by_row[row->index].last_counted = entry;
-			by_row[row->index].ready_ns += entry->migration.ready_ns;
+			if (row)
+				by_row[row->index].ready_ns += entry->migration.ready_ns;
 		}
 	}
 }

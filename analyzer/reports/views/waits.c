@@ -23,22 +23,29 @@ static const struct qp_column columns[] = {
 	{ 0 },
 };
 
+/* Stacks of the profile's functions, which are the same for all hosts. */
+struct merged_stacks {
+	const struct qp_profile *profile;
+	struct qp_stacks *all;
+	GHashTable *known;
+};
+
+static const void *merge_call(void *data, const void *caller, const struct qp_stack *stack)
+{
+	const struct merged_stacks *merged = data;
+	const struct qp_row *row = qp_profile_row_of(merged->profile, stack->function);
+	return qp_stacks_extend(merged->all, caller, row ? row->function : stack->function);
+}
+
 /* The threads of a pool share a row, and so do those of several hosts. */
-static char *row_key(struct qp_symbolizer *symbolizer, const struct qp_wait_pair *pair)
+static char *row_key(struct merged_stacks *merged, const struct qp_wait_pair *pair)
 {
 	const struct qp_ending *ending = &pair->ending;
-	GString *key = g_string_new(NULL);
-	g_string_printf(key, "%d %d %p %p %s\n%s", pair->idle, ending->kind, pair->syscall,
-			ending->device, pair->thread->name,
-			ending->waker ? ending->waker->name : "");
-	const struct qp_stack *stacks[] = { pair->stack, ending->waker_stack };
-	for (size_t i = 0; i < G_N_ELEMENTS(stacks); i++) {
-		g_string_append_c(key, '\n');
-		for (const struct qp_stack *at = stacks[i]; at; at = at->caller)
-			g_string_append_printf(key, "%x %s\t", qp_function_hash(at->function),
-					       qp_symbolizer_name(symbolizer, at->function));
-	}
-	return g_string_free(key, FALSE);
+	return g_strdup_printf(
+		"%d %d %p %p %p %p %s\n%s", pair->idle, ending->kind, pair->syscall, ending->device,
+		qp_stack_derive(merged->known, pair->stack, merge_call, merged),
+		qp_stack_derive(merged->known, ending->waker_stack, merge_call, merged),
+		pair->thread->name, ending->waker ? ending->waker->name : "");
 }
 
 /* The row then names the threads of its longest wait. */
@@ -63,6 +70,8 @@ static GPtrArray *merge_rows(const struct qp_output *output, const GPtrArray *st
 {
 	GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+	struct merged_stacks merged = { output->profile, qp_stacks_create(), known };
 	bool only_profiled = has_stacks(states);
 	QP_FOR_EACH(const struct qp_wait_pairs, state, states) {
 		qp_mark_idle_waits(state->pairs);
@@ -71,7 +80,7 @@ static GPtrArray *merge_rows(const struct qp_output *output, const GPtrArray *st
 				continue;
 			if (pair->ending.kind == QP_CAUSE_BLOCKED)
 				pair->ending = (struct qp_ending){ .kind = QP_CAUSE_BLOCKED };
-			g_autofree char *key = row_key(output->profile->symbolizer, pair);
+			g_autofree char *key = row_key(&merged, pair);
 			struct qp_wait_pair *row = g_hash_table_lookup(by_key, key);
 			if (!row) {
 				row = g_new0(struct qp_wait_pair, 1);
@@ -81,6 +90,7 @@ static GPtrArray *merge_rows(const struct qp_output *output, const GPtrArray *st
 			merge(row, pair);
 		}
 	}
+	qp_stacks_destroy(merged.all);
 	return rows;
 }
 
@@ -126,18 +136,18 @@ static struct qp_table *sorted_table(const struct qp_output *output, const GPtrA
 static void write_json(const struct qp_output *output, const struct qp_table *table)
 {
 	struct qp_symbolizer *symbolizer = output->profile->symbolizer;
-	json_t *rows = qp_table_json(table);
+	qp_json_begin_list(output->json, "waits");
 	for (size_t i = 0; i < qp_table_length(table); i++) {
 		const struct qp_wait_pair *row = qp_table_subject(table, i);
+		json_t *object = qp_table_row_json(table, i);
 		json_object_update_new(
-			json_array_get(rows, i),
-			json_pack("{sb so so so so}", "idle", row->idle, "syscall",
-				  qp_json_text(row->syscall), "device",
-				  qp_json_text(row->ending.device), "stack",
-				  qp_json_stack(symbolizer, row->stack), "waker_stack",
-				  qp_json_stack(symbolizer, row->ending.waker_stack)));
+			object, json_pack("{sb so so so so}", "idle", row->idle, "syscall",
+					  qp_json_text(row->syscall), "device",
+					  qp_json_text(row->ending.device), "stack",
+					  qp_json_stack(symbolizer, row->stack), "waker_stack",
+					  qp_json_stack(symbolizer, row->ending.waker_stack)));
+		qp_json_write_element(output->json, object);
 	}
-	qp_json_write_members(output->json, json_pack("{so}", "waits", rows));
 }
 
 static char *place_text(struct qp_symbolizer *symbolizer, const struct qp_thread *thread,

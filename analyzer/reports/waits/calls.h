@@ -28,10 +28,23 @@ void qp_survey_prepare(void *survey, struct qp_model *model);
 struct qp_found_call qp_survey_result(const struct qp_survey *survey,
 				      const struct qp_function *function, const char *host);
 
+struct qp_whereabouts {
+	struct qp_interval beginnings;
+	uint64_t number;           /* of the call, among those that begin from then on */
+	struct qp_interval around; /* holds the whole call; empty if that is not known */
+};
+
+/* Also before the names are known: roughly when each function's calls of each number were. */
+GPtrArray *qp_timetables_create(void);
+void qp_timetables_prepare(void *timetables, struct qp_model *model);
+struct qp_whereabouts qp_timetables_locate(const GPtrArray *timetables,
+					   const struct qp_function *function, uint64_t number,
+					   struct qp_interval trace);
+
 /* The call with a number. Each reading narrows the time in which it lies. */
 struct qp_countdown;
-struct qp_countdown *qp_countdown_create(const struct qp_function *function, uint64_t number,
-					 struct qp_interval trace);
+struct qp_countdown *qp_countdown_create(const struct qp_function *function,
+					 const struct qp_whereabouts *whereabouts);
 void qp_countdown_destroy(struct qp_countdown *countdown);
 typedef struct qp_countdown qp_countdown;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_countdown, qp_countdown_destroy)
@@ -42,7 +55,9 @@ bool qp_countdown_result(struct qp_countdown *countdown, struct qp_found_call *c
 /* The last reading: a known call's number and history, and the call of median length. */
 struct qp_inquiry {
 	const struct qp_function *function;
-	struct qp_found_call wanted; /* from an earlier reading, whose thread must still exist */
+	/* From an earlier reading, whose thread must still exist. With no thread, a time to watch.
+	 */
+	struct qp_found_call wanted;
 	uint64_t median_ns;
 	GPtrArray *hosts; /* private */
 };
@@ -57,6 +72,9 @@ struct qp_findings {
 
 void qp_inquiry_prepare(void *inquiry, struct qp_model *model);
 struct qp_findings qp_inquiry_result(const struct qp_inquiry *inquiry);
+/* For a call that another search found in the same reading. False if too little of it was kept. */
+bool qp_inquiry_result_for(const struct qp_inquiry *inquiry, const struct qp_found_call *call,
+			   struct qp_findings *findings);
 void qp_inquiry_clear(struct qp_inquiry *inquiry);
 typedef struct qp_inquiry qp_inquiry;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_inquiry, qp_inquiry_clear)

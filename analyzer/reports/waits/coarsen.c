@@ -151,16 +151,24 @@ static const struct qp_stack *common_callers(const struct qp_stack *a, const str
 	return a == b ? a : NULL;
 }
 
-/* Gives each merged preemption the stack and the CPU that all its parts have in common. */
+/*
+ * Gives each merged preemption the stack and the CPU that all its parts have in common. That stack
+ * is the shortest that two neighbours share, and neighbours differ little however deep they are.
+ */
 static void place_preemptions(const struct qp_explanation *fine, GHashTable *merged_into)
 {
-	g_autoptr(GHashTable) begun = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) previous_stacks = g_hash_table_new(NULL, NULL);
 	QP_FOR_EACH(const struct qp_link, part, fine->all_links) {
 		if (part->kind != QP_CAUSE_PREEMPTED)
 			continue;
 		struct qp_link *whole = g_hash_table_lookup(merged_into, part);
-		bool is_first = g_hash_table_add(begun, whole);
-		whole->stack = is_first ? part->stack : common_callers(whole->stack, part->stack);
+		const struct qp_stack *shared =
+			common_callers(g_hash_table_lookup(previous_stacks, whole), part->stack);
+		bool is_first = g_hash_table_insert(previous_stacks, whole, (gpointer)part->stack);
+		if (is_first)
+			whole->stack = part->stack;
+		else if (whole->stack && (!shared || shared->depth < whole->stack->depth))
+			whole->stack = shared;
 		whole->cpu = is_first || whole->cpu == part->cpu ? part->cpu : QP_NO_CPU;
 	}
 }

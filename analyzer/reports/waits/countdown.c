@@ -77,13 +77,14 @@ static void destroy_host(gpointer data)
 	g_free(host);
 }
 
-struct qp_countdown *qp_countdown_create(const struct qp_function *function, uint64_t number,
-					 struct qp_interval trace)
+struct qp_countdown *qp_countdown_create(const struct qp_function *function,
+					 const struct qp_whereabouts *whereabouts)
 {
+	struct qp_interval during = whereabouts->beginnings;
 	struct qp_countdown *countdown = g_new(struct qp_countdown, 1);
-	*countdown = (struct qp_countdown){ function, number, trace.begin_ns, 0,
+	*countdown = (struct qp_countdown){ function, whereabouts->number, during.begin_ns, 0,
 					    g_ptr_array_new_with_free_func(destroy_host) };
-	while ((trace.end_ns - trace.begin_ns) >> countdown->shift >= BINS)
+	while ((during.end_ns - during.begin_ns) >> countdown->shift >= BINS)
 		countdown->shift++;
 	return countdown;
 }

@@ -4,6 +4,7 @@
  * one call next to them that it keeps waiting in, while it does its work in others.
  */
 #include "analyzer/reports/containers.h"
+#include "analyzer/reports/stacks.h"
 #include "analyzer/reports/waits/pairs.h"
 #include "common/loops.h"
 
@@ -23,11 +24,10 @@ struct candidate {
 	uint64_t count, ns;
 };
 
-static const struct qp_function *outermost(const struct qp_stack *stack)
+static const void *keep_outermost(void *unused G_GNUC_UNUSED, const void *of_caller,
+				  const struct qp_stack *stack)
 {
-	while (stack->caller)
-		stack = stack->caller;
-	return stack->function;
+	return of_caller ? of_caller : stack->function;
 }
 
 static void destroy_crew(gpointer data)
@@ -37,17 +37,20 @@ static void destroy_crew(gpointer data)
 	g_free(crew);
 }
 
-static GHashTable *find_crews(const GPtrArray *pairs)
+/* `outermost` gets the outermost function of each stack, which is the key of its crew. */
+static GHashTable *find_crews(const GPtrArray *pairs, GHashTable *outermost)
 {
 	GHashTable *crews = g_hash_table_new_full(NULL, NULL, NULL, destroy_crew);
 	QP_FOR_EACH(const struct qp_wait_pair, pair, pairs) {
 		if (!pair->stack)
 			continue;
-		struct crew *crew = g_hash_table_lookup(crews, outermost(pair->stack));
+		const void *function =
+			qp_stack_derive(outermost, pair->stack, keep_outermost, NULL);
+		struct crew *crew = g_hash_table_lookup(crews, function);
 		if (!crew) {
 			crew = g_new0(struct crew, 1);
 			crew->threads = g_hash_table_new(NULL, NULL);
-			g_hash_table_insert(crews, (gpointer)outermost(pair->stack), crew);
+			g_hash_table_insert(crews, (gpointer)function, crew);
 		}
 		if (g_hash_table_add(crew->threads, (gpointer)pair->thread))
 			qp_times_add(&crew->times, &pair->thread->times);
@@ -75,14 +78,10 @@ static bool is_lifelong(const struct qp_stack *call, const struct crew *crew)
 }
 
 /* The outermost call that is not lifelong, or NULL. */
-static const struct qp_stack *first_passing_call(const struct qp_stack *stack,
-						 const struct crew *crew)
+static const void *first_passing_call(void *crew, const void *of_caller,
+				      const struct qp_stack *stack)
 {
-	const struct qp_stack *found = NULL;
-	for (; stack; stack = stack->caller)
-		if (!is_lifelong(stack, crew))
-			found = stack;
-	return found;
+	return of_caller || is_lifelong(stack, crew) ? of_caller : stack;
 }
 
 static bool does_the_work(const struct qp_stack *call, const struct crew *crew)
@@ -126,7 +125,9 @@ static struct candidate *add_candidate(GHashTable *candidates, const struct qp_w
 
 void qp_mark_idle_waits(const GPtrArray *pairs)
 {
-	g_autoptr(GHashTable) crews = find_crews(pairs);
+	g_autoptr(GHashTable) outermost = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) passing = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) crews = find_crews(pairs, outermost);
 	g_autoptr(GHashTable) candidates =
 		g_hash_table_new_full(hash_candidate, is_same_candidate, g_free, NULL);
 	g_autoptr(GHashTable) candidate_of_pair = g_hash_table_new(NULL, NULL);
@@ -134,9 +135,10 @@ void qp_mark_idle_waits(const GPtrArray *pairs)
 	QP_FOR_EACH(struct qp_wait_pair, pair, pairs) {
 		if (!may_be_idle(pair))
 			continue;
-		const struct crew *crew =
-			pair->stack ? g_hash_table_lookup(crews, outermost(pair->stack)) : NULL;
-		const struct qp_stack *call = crew ? first_passing_call(pair->stack, crew) : NULL;
+		struct crew *crew =
+			g_hash_table_lookup(crews, g_hash_table_lookup(outermost, pair->stack));
+		const struct qp_stack *call =
+			qp_stack_derive(passing, pair->stack, first_passing_call, crew);
 		pair->idle = !call;
 		if (!call || does_the_work(call, crew))
 			continue;

@@ -15,7 +15,7 @@ struct host {
 static void consider(struct host *host, struct qp_found_call call)
 {
 	const struct qp_found_call *wanted = &host->inquiry->wanted;
-	if (call.during.begin_ns == wanted->during.begin_ns &&
+	if (wanted->thread && call.during.begin_ns == wanted->during.begin_ns &&
 	    call.during.end_ns == wanted->during.end_ns && call.thread->tid == wanted->thread->tid)
 		host->call = call;
 	uint64_t off_ns = qp_distance(qp_found_length(&call), host->inquiry->median_ns);
@@ -122,6 +122,31 @@ struct qp_findings qp_inquiry_result(const struct qp_inquiry *inquiry)
 	if (findings.has_sums)
 		findings.median = (struct qp_found_call){ 0 };
 	return findings;
+}
+
+static bool does_justice(const struct qp_history *history, const struct qp_found_call *call)
+{
+	const GPtrArray *threads = qp_model_threads(history->model);
+	struct qp_interval kept = history->range;
+	bool fills_it = qp_found_length(call) >= (kept.end_ns - kept.begin_ns) / 2;
+	return call->thread->index < threads->len &&
+	       threads->pdata[call->thread->index] == call->thread &&
+	       kept.begin_ns <= call->during.begin_ns && call->during.end_ns <= kept.end_ns &&
+	       !history->is_full && (!history->sampled_every_ns || fills_it);
+}
+
+bool qp_inquiry_result_for(const struct qp_inquiry *inquiry, const struct qp_found_call *call,
+			   struct qp_findings *findings)
+{
+	QP_FOR_EACH(const struct host, host, inquiry->hosts) {
+		if (!does_justice(host->history, call))
+			continue;
+		*findings = qp_inquiry_result(inquiry);
+		findings->call = *call;
+		findings->history = host->history;
+		return true;
+	}
+	return false;
 }
 
 void qp_inquiry_clear(struct qp_inquiry *inquiry)

@@ -19,7 +19,9 @@ struct qp_wait_pairs {
 	struct qp_model *model;
 	GPtrArray *pairs;
 	/* Private. */
-	GHashTable *set;
+	GHashTable *set, *by_name;
+	struct qp_wait_pair *latest;
+	bool overflowed;
 	GArray *cpus, *requeues;
 };
 

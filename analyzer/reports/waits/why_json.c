@@ -2,19 +2,8 @@
 #include "analyzer/reports/remarks.h"
 #include "analyzer/reports/waits/words.h"
 
-/* Thousands of stacks of a deep recursion would fill the memory. */
+/* An answer has thousands of stacks, and is whole in memory. */
 #define MAX_NAMES 256
-
-static json_t *stack_json(struct qp_symbolizer *symbolizer, const struct qp_stack *stack)
-{
-	json_t *names = json_array();
-	for (; stack && json_array_size(names) < MAX_NAMES; stack = stack->caller)
-		json_array_insert_new(
-			names, 0, qp_json_text(qp_symbolizer_name(symbolizer, stack->function)));
-	if (stack)
-		json_array_insert_new(names, 0, json_sprintf("(%u more)", stack->depth));
-	return names;
-}
 
 static void add_thread(json_t *object, const struct qp_thread *thread)
 {
@@ -27,7 +16,8 @@ static json_t *add_place(json_t *object, const struct qp_why *why, const struct 
 			 const struct qp_stack *stack)
 {
 	add_thread(object, thread);
-	json_object_set_new(object, "stack", stack_json(why->profile->symbolizer, stack));
+	json_object_set_new(object, "stack",
+			    qp_json_stack_end(why->profile->symbolizer, stack, MAX_NAMES));
 	return object;
 }
 

@@ -8,8 +8,8 @@
 
 /* Adds "schema" to an object, which it takes. */
 char *qp_answer_text(json_t *object);
-/* A row of the function table. Its "key" is the same in every reading of a trace. */
-json_t *qp_answer_function(const struct qp_row *row);
+/* The same, and "functions" too. */
+char *qp_answer_with_functions(json_t *object, const struct qp_profile *profile);
 json_t *qp_answer_modules(const struct qp_profile *profile);
 
 char *qp_answer_summary(const struct qp_index *index, const struct qp_profile *profile);

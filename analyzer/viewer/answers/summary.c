@@ -7,35 +7,6 @@
 /* Of JavaScript. */
 #define LARGEST_EXACT_NUMBER (UINT64_C(1) << 53)
 
-static int append_text(const char *text, size_t size, void *string)
-{
-	g_string_append_len(string, text, (gssize)size);
-	return 0;
-}
-
-char *qp_answer_text(json_t *object)
-{
-	GString *text = g_string_new(NULL);
-	json_object_set_new(object, "schema", json_integer(QP_JSON_SCHEMA));
-	json_dump_callback(object, append_text, text, JSON_COMPACT);
-	json_decref(object);
-	return g_string_free(text, FALSE);
-}
-
-json_t *qp_answer_function(const struct qp_row *row)
-{
-	const struct qp_function *function = row->function;
-	json_t *object = qp_json_function(row);
-	json_t *key = function->kind == QP_FUNCTION_LABEL
-			      ? json_sprintf("block:%s", function->name)
-			      : json_sprintf("%" PRIx64 "+%" PRIx64,
-					     function->module ? function->module->key : 0,
-					     function->offset);
-	json_object_set_new(object, "key", key);
-	json_object_set_new(object, "label", qp_json_text(row->label));
-	return object;
-}
-
 static json_t *describe_thread(const struct qp_group *group, const struct qp_thread *thread,
 			       const struct qp_profile *profile, guint host)
 {
@@ -97,27 +68,10 @@ static void add_remarks(json_t *summary, const struct qp_index *index,
 					 qp_json_texts(warnings), "notes", qp_json_texts(notes)));
 }
 
-/* One at a time, as a function takes ten times more memory as an object than as text. */
-static char *write_with_functions(json_t *summary, const struct qp_profile *profile)
-{
-	char *text = NULL;
-	size_t size = 0;
-	struct qp_json_writer writer = qp_json_begin(open_memstream(&text, &size));
-	const char *key;
-	json_t *value;
-	json_object_foreach(summary, key, value) qp_json_write(&writer, key, json_incref(value));
-	qp_json_begin_list(&writer, "functions");
-	QP_FOR_EACH(const struct qp_row, row, profile->rows)
-		qp_json_write_element(&writer, qp_answer_function(row));
-	qp_json_end(&writer);
-	fclose(writer.out);
-	return text;
-}
-
 char *qp_answer_summary(const struct qp_index *index, const struct qp_profile *profile)
 {
 	g_autofree char *title = g_strjoinv(", ", index->paths);
-	json_auto_t *summary =
+	json_t *summary =
 		json_pack("{so ss so so so so so so}", "title", qp_json_text(title), "scheduler",
 			  qp_scheduler_name(profile->scheduler), "origin",
 			  json_sprintf("%" PRIu64, index->first_ns), "begin_ns",
@@ -127,5 +81,5 @@ char *qp_answer_summary(const struct qp_index *index, const struct qp_profile *p
 			  qp_json_texts(index->names), "modules", qp_answer_modules(profile));
 	add_hosts(summary, index, profile);
 	add_remarks(summary, index, profile);
-	return write_with_functions(summary, profile);
+	return qp_answer_with_functions(summary, profile);
 }

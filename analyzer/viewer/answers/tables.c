@@ -129,17 +129,13 @@ char *qp_answer_tables(const struct qp_reader *reader, bool with_tree, GError **
 	if (!qp_reader_read(reader, &pass, error))
 		return NULL;
 
-	json_t *functions = json_array();
-	QP_FOR_EACH(const struct qp_row, row, pass.profile->rows)
-		json_array_append_new(functions, qp_answer_function(row));
-	json_t *tables = json_pack("{so so so}", "functions", functions, "threads",
-				   describe_threads(pass.profile), "modules",
+	json_t *tables = json_pack("{so so}", "threads", describe_threads(pass.profile), "modules",
 				   qp_answer_modules(pass.profile));
 	if (with_tree) {
 		add_tree(tables, pass.profile, stack_sums);
 		add_arcs(tables, pass.profile, arcs);
 	}
-	return qp_answer_text(tables);
+	return qp_answer_with_functions(tables, pass.profile);
 }
 
 char *qp_answer_migrations(const struct qp_reader *reader, GError **error)

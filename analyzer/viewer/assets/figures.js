@@ -96,7 +96,7 @@ export function statistics(row) {
 }
 
 /** @param {MouseEvent} event @param {Child[] | null} content null hides it */
-export function showTooltip(event, content) {
+function showTooltip(event, content) {
   const tooltip = byId("tooltip");
   tooltip.hidden = !content;
   if (!content) return;

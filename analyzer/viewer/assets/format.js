@@ -30,7 +30,8 @@ const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 export const count = (number) => grouped.format(number);
 
 /** @param {number} number @param {string} noun */
-export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const counted = (number, noun, plural = `${noun}s`) =>
+  `${count(number)} ${number === 1 ? noun : plural}`;
 
 /** @param {number} part @param {number} whole */
 export function percent(part, whole) {

@@ -156,7 +156,7 @@ export function describeAt(scene, x, y) {
   if (x < GUTTER && band?.kind === "thread") {
     const thread = summary().threads[band.number];
     const facts = [
-      counted(thread.switches, "switch").replace(/chs$/, "ches"),
+      counted(thread.switches, "switch", "switches"),
       counted(thread.migrations, "migration"),
     ];
     return [

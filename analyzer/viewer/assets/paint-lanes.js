@@ -1,6 +1,16 @@
 // Draws what the lanes of a thread or a CPU hold.
-import { GUTTER, STATES, box, color, functionColor, label, paintCover } from "./drawing.js";
-import { stateCover, threadColor, within } from "./drawing.js";
+import {
+  GUTTER,
+  STATES,
+  box,
+  color,
+  functionColor,
+  label,
+  paintCover,
+  stateCover,
+  threadColor,
+  within,
+} from "./drawing.js";
 import { duration } from "./format.js";
 import { COUNTER, ROW, STRIP, countersTop, isRecorded } from "./layout.js";
 import { state, summary, viewSpan } from "./state.js";

@@ -2,12 +2,14 @@
 
 #include <sys/stat.h>
 
+#include "analyzer/reports/numbers.h"
 #include "analyzer/reports/remarks.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "common/loops.h"
 
 /* Up to this many calls, a hurried index is a complete one. */
 #define CALLS_BEFORE_SKIPPING 250000
+#define MAX_SPIKY_FUNCTIONS 12
 
 const char *qp_lane_kind_name(enum qp_lane_kind kind)
 {
@@ -66,6 +68,29 @@ static void finish_host(struct qp_host_index *host, const struct qp_profile *pro
 	}
 }
 
+static uint64_t spike_of(gconstpointer row)
+{
+	const struct qp_durations *durations =
+		&(*(const struct qp_row *const *)row)->figures->durations;
+	return durations->max_ns - qp_durations_percentile(durations, 50);
+}
+
+static int compare_spikes(gconstpointer left, gconstpointer right)
+{
+	return qp_larger_first(spike_of(left), spike_of(right));
+}
+
+static char **find_spiky_labels(const struct qp_profile *profile)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	g_ptr_array_extend(rows, profile->rows, NULL, NULL);
+	g_ptr_array_sort(rows, compare_spikes);
+	g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
+	for (guint i = 0; i < MIN(rows->len, MAX_SPIKY_FUNCTIONS); i++)
+		g_strv_builder_add(labels, ((const struct qp_row *)rows->pdata[i])->label);
+	return g_strv_builder_end(labels);
+}
+
 static char *stamp_of(char **paths)
 {
 	GString *stamp = g_string_new(NULL);
@@ -92,6 +117,7 @@ static void clear_index(gpointer data)
 	g_ptr_array_unref(index->names);
 	qp_store_destroy(index->store);
 	g_free(index->summary);
+	g_strfreev(index->spiky_labels);
 	g_strfreev(index->paths);
 	g_free(index->stamp);
 }
@@ -125,6 +151,8 @@ struct qp_index *qp_index_build(const struct qp_reader *reader, enum qp_index_pa
 	index->begin_ns = pass.profile->begin_ns;
 	index->end_ns = pass.profile->end_ns;
 	index->summary = qp_answer_summary(index, pass.profile);
+	if (kind == QP_INDEX_AT_ONCE)
+		index->spiky_labels = find_spiky_labels(pass.profile);
 	if (kind != QP_INDEX_REFINED)
 		qp_profile_warn(pass.profile);
 	QP_FOR_EACH(struct qp_host_index, host, index->hosts)

@@ -1,9 +1,6 @@
-/* All that the timeline draws, as lanes. Times are since the epoch. A finished index is constant.
- */
+/* All that the timeline draws, as lanes. Times are since the epoch. Once built, it is constant. */
 #pragma once
-#include <jansson.h>
-
-#include "analyzer/cli/reader.h"
+#include "analyzer/reports/reader.h"
 #include "analyzer/viewer/index/track.h"
 
 /* Calls that would be drawn further down are left out. */
@@ -37,6 +34,7 @@ struct qp_group {
 	/* To find a lane while the index is built. */
 	struct qp_lane *by_kind[QP_LANE_KINDS];
 	GPtrArray *flames;
+	GHashTable *counters; /* by name; or NULL */
 };
 
 /* Subjects are numbered within their host. These make them the index's. */
@@ -65,7 +63,9 @@ struct qp_index {
 	GPtrArray *names;          /* of marks, counters, interrupts and system calls */
 	GHashTable *name_numbers;
 	uint64_t first_ns, begin_ns, end_ns;
-	char *summary; /* JSON */
+	char *summary;       /* JSON */
+	char **spiky_labels; /* with QP_INDEX_AT_ONCE: of the functions whose slowest call stands
+				out most */
 
 	bool hurried;
 	uint64_t calls, calls_before_skipping;
@@ -96,6 +96,5 @@ struct qp_group *qp_host_group(struct qp_host_index *host, GPtrArray *groups, gu
 void qp_group_finish(struct qp_group *group);
 void qp_group_destroy(struct qp_group *group);
 
-/* A counter's value as a subject, which orders as the values do. */
-uint64_t qp_counter_subject(double value);
+/* A counter's subjects order as its values do. */
 double qp_counter_value(uint64_t subject);

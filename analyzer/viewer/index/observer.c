@@ -47,6 +47,7 @@ struct qp_group *qp_host_group(struct qp_host_index *host, GPtrArray *groups, gu
 
 void qp_group_destroy(struct qp_group *group)
 {
+	g_clear_pointer(&group->counters, g_hash_table_destroy);
 	g_ptr_array_unref(group->flames);
 	g_ptr_array_unref(group->lanes);
 	g_free(group);
@@ -222,7 +223,7 @@ static void on_migration(void *data, const struct qp_migration *migration)
 						 qp_migration_cause_name(migration->cause)) } });
 }
 
-uint64_t qp_counter_subject(double value)
+static uint64_t counter_subject(double value)
 {
 	uint64_t bits;
 	memcpy(&bits, &value, sizeof(bits));
@@ -239,10 +240,14 @@ double qp_counter_value(uint64_t subject)
 
 static struct qp_lane *counter_lane(struct qp_group *group, uint32_t name)
 {
-	QP_FOR_EACH(struct qp_lane, lane, group->lanes)
-		if (lane->kind == QP_LANE_COUNTER && lane->row == name)
-			return lane;
-	return add_lane(group, QP_LANE_COUNTER, name);
+	if (!group->counters)
+		group->counters = g_hash_table_new(NULL, NULL);
+	struct qp_lane *lane = g_hash_table_lookup(group->counters, GUINT_TO_POINTER(name));
+	if (!lane) {
+		lane = add_lane(group, QP_LANE_COUNTER, name);
+		g_hash_table_insert(group->counters, GUINT_TO_POINTER(name), lane);
+	}
+	return lane;
 }
 
 static void on_mark(void *data, const struct qp_mark *mark)
@@ -252,7 +257,7 @@ static void on_mark(void *data, const struct qp_mark *mark)
 	uint32_t name = name_number(host->index, mark->label->name);
 	struct qp_item item = { mark->time_ns, mark->time_ns, .subject = name };
 	if (mark->is_counter) {
-		item.subject = qp_counter_subject(mark->value);
+		item.subject = counter_subject(mark->value);
 		qp_track_add(&counter_lane(group, name)->track, &item);
 	} else {
 		add_item(group, QP_LANE_MARKS, item);

@@ -1,8 +1,9 @@
-#include "analyzer/cli/reader.h"
+#include "analyzer/cli/options.h"
+
+#include <sys/stat.h>
 
 #include "analyzer/reports/selection.h"
 #include "analyzer/reports/view.h"
-#include "analyzer/traces/traces.h"
 #include "common/paths.h"
 
 struct words {
@@ -96,35 +97,14 @@ bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usa
 	return parsed;
 }
 
-void qp_reader_clear(struct qp_reader *reader)
+bool qp_reader_check_output(const struct qp_reader *reader, const char *path, GError **error)
 {
-	g_clear_pointer(&reader->paths, g_strfreev);
-	g_clear_pointer(&reader->sysroot, g_free);
-	g_clear_pointer(&reader->symbols, g_free);
-	g_clear_pointer(&reader->program, g_free);
-	qp_selection_clear(&reader->selection);
-	g_clear_pointer(&reader->symbolizer, qp_symbolizer_destroy);
-}
-
-bool qp_reader_read(const struct qp_reader *reader, struct qp_pass *pass, GError **error)
-{
-	struct qp_traces_request request = {
-		.paths = pass->paths ? pass->paths : (const char *const *)reader->paths,
-		.parallel = pass->parallel,
-		.show_progress = true,
-		.symbolizer = reader->symbolizer,
-		.program = reader->program,
-	};
-	pass->input = qp_input_create(pass->selection ? pass->selection : &reader->selection,
-				      pass->prepare, pass->data);
-	if (!qp_traces_read(&request, pass->input, error))
-		return false;
-	pass->profile = qp_profile_create(qp_input_models(pass->input), reader->symbolizer);
+	struct stat written, read;
+	if (!path || stat(path, &written) != 0)
+		return true;
+	for (char **trace = reader->paths; *trace; trace++)
+		if (stat(*trace, &read) == 0 && read.st_dev == written.st_dev &&
+		    read.st_ino == written.st_ino)
+			return qp_fail(error, "%s is the trace itself: name another file", path);
 	return true;
-}
-
-void qp_pass_clear(struct qp_pass *pass)
-{
-	g_clear_pointer(&pass->profile, qp_profile_destroy);
-	g_clear_pointer(&pass->input, qp_input_destroy);
 }

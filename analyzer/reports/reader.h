@@ -1,4 +1,4 @@
-/* What the reading commands share: their options, and the way from paths to a profile. */
+/* What a reading command was asked to read, and the way from there to a profile. */
 #pragma once
 #include "analyzer/input/input.h"
 #include "analyzer/reports/profile.h"
@@ -18,23 +18,12 @@ void qp_reader_clear(struct qp_reader *reader);
 typedef struct qp_reader qp_reader;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_reader, qp_reader_clear)
 
-struct qp_reader_usage {
-	const char *arguments; /* for the help; NULL: "[TRACE...]" */
-	const char *summary;
-	const GOptionEntry *options; /* the command's own; may be NULL */
-	bool prints_no_table;        /* so it has neither the shared --format nor --limit */
-};
-
-bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usage, int argc,
-		     char **argv, GError **error);
-
 /* One pass over traces. Start it with what is wanted, and the rest zero. */
 struct qp_pass {
 	qp_prepare_model *prepare;
 	void *data;
-	bool parallel;                        /* the observers of different models share nothing */
-	const char *const *paths;             /* NULL: the reader's */
-	const struct qp_selection *selection; /* NULL: the reader's */
+	bool parallel;            /* the observers of different models share nothing */
+	const char *const *paths; /* NULL: the reader's */
 
 	struct qp_input *input;
 	struct qp_profile *profile;
@@ -46,3 +35,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_pass, qp_pass_clear)
 
 /* Prints no warnings: see qp_profile_warn(). */
 bool qp_reader_read(const struct qp_reader *reader, struct qp_pass *pass, GError **error);
+/* The same with no profile, which spares naming every function. */
+bool qp_reader_observe(const struct qp_reader *reader, struct qp_pass *pass, GError **error);

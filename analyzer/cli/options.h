@@ -1,0 +1,16 @@
+/* The command line that the reading commands share. */
+#pragma once
+#include "analyzer/reports/reader.h"
+
+struct qp_reader_usage {
+	const char *arguments; /* for the help; NULL: "[TRACE...]" */
+	const char *summary;
+	const GOptionEntry *options; /* the command's own; may be NULL */
+	bool prints_no_table;        /* so it has neither the shared --format nor --limit */
+};
+
+bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usage, int argc,
+		     char **argv, GError **error);
+
+/* Fails if writing to the path, which may be NULL, would replace one of the traces. */
+bool qp_reader_check_output(const struct qp_reader *reader, const char *path, GError **error);
