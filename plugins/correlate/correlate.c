@@ -8,7 +8,9 @@ struct iterator {
 	const struct qp_parameters *parameters;
 	bt_message_iterator *upstream;
 	bt_stream *stream;
+	bt_packet *packet; /* the only one, from the first result to the last */
 	struct qp_results *results;
+	const struct qp_result *waiting; /* taken from them, and not yet sent */
 	struct qp_input *input;
 	enum {
 		BEFORE_STREAM,
@@ -16,7 +18,7 @@ struct iterator {
 		DRAINING,
 		AFTER_STREAM
 	} phase;
-	uint64_t announced_ns; /* in the last message of inactivity */
+	uint64_t sent_ns; /* the time of the last message */
 };
 
 static void destroy_parameters(struct qp_parameters *parameters)
@@ -77,6 +79,7 @@ static void finalize_iterator(bt_self_message_iterator *self)
 	struct iterator *iterator = bt_self_message_iterator_get_data(self);
 	qp_input_destroy(iterator->input);
 	qp_results_destroy(iterator->results);
+	bt_packet_put_ref(iterator->packet);
 	bt_stream_put_ref(iterator->stream);
 	bt_message_iterator_put_ref(iterator->upstream);
 	g_free(iterator);
@@ -92,6 +95,25 @@ static void warn(const struct iterator *iterator)
 		qp_warn("%s", error->message);
 }
 
+static bt_message *send_waiting(struct iterator *iterator, bt_self_message_iterator *self)
+{
+	iterator->sent_ns = iterator->waiting->time_ns;
+	if (iterator->packet)
+		return qp_result_to_message(g_steal_pointer(&iterator->waiting), self,
+					    iterator->packet, iterator->parameters->symbolizer);
+	iterator->packet = bt_packet_create(iterator->stream);
+	return bt_message_packet_beginning_create_with_default_clock_snapshot(
+		self, iterator->packet, iterator->sent_ns);
+}
+
+static bt_message *end_packet(struct iterator *iterator, bt_self_message_iterator *self)
+{
+	bt_message *message = bt_message_packet_end_create_with_default_clock_snapshot(
+		self, iterator->packet, iterator->sent_ns);
+	g_clear_pointer(&iterator->packet, bt_packet_put_ref);
+	return message;
+}
+
 /* What can go out without more input, or NULL. */
 static bt_message *next_message(struct iterator *iterator, bt_self_message_iterator *self)
 {
@@ -99,13 +121,14 @@ static bt_message *next_message(struct iterator *iterator, bt_self_message_itera
 		iterator->phase = READING;
 		return bt_message_stream_beginning_create(self, iterator->stream);
 	}
-	const struct qp_result *result =
-		qp_results_next(iterator->results, iterator->phase != READING);
-	if (result)
-		return qp_result_to_message(result, self, iterator->stream,
-					    iterator->parameters->symbolizer);
+	if (!iterator->waiting)
+		iterator->waiting = qp_results_next(iterator->results, iterator->phase != READING);
+	if (iterator->waiting)
+		return send_waiting(iterator, self);
 	if (iterator->phase != DRAINING)
 		return NULL;
+	if (iterator->packet)
+		return end_packet(iterator, self);
 	iterator->phase = AFTER_STREAM;
 	warn(iterator);
 	return bt_message_stream_end_create(self, iterator->stream);
@@ -115,9 +138,9 @@ static bt_message *next_message(struct iterator *iterator, bt_self_message_itera
 static bt_message *announce_quiet(struct iterator *iterator, bt_self_message_iterator *self)
 {
 	uint64_t quiet_ns = qp_results_quiet_until(iterator->results);
-	if (quiet_ns <= iterator->announced_ns)
+	if (quiet_ns <= iterator->sent_ns)
 		return NULL;
-	iterator->announced_ns = quiet_ns;
+	iterator->sent_ns = quiet_ns;
 	return bt_message_message_iterator_inactivity_create(
 		self,
 		bt_stream_class_borrow_default_clock_class_const(

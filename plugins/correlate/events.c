@@ -60,6 +60,8 @@ bt_stream *qp_results_create_stream(bt_self_component *component)
 	bt_clock_class *clock = bt_clock_class_create(component);
 	bt_clock_class_set_name(clock, "trace");
 	bt_stream_class_set_default_clock_class(stream_class, clock);
+	/* Stored by sink.ctf.fs, a stream with no timed packet makes babeltrace2 2.1 abort. */
+	bt_stream_class_set_supports_packets(stream_class, BT_TRUE, BT_TRUE, BT_TRUE);
 	for (enum qp_result_kind kind = 0; kind < QP_RESULT_KINDS; kind++)
 		add_event_class(trace_class, stream_class, kind);
 	bt_trace *trace = bt_trace_create(trace_class);
@@ -157,12 +159,12 @@ static void put_migration(struct filler *filler, const struct qp_migration *migr
 }
 
 bt_message *qp_result_to_message(const struct qp_result *result, bt_self_message_iterator *iterator,
-				 const bt_stream *stream, struct qp_symbolizer *symbolizer)
+				 const bt_packet *packet, struct qp_symbolizer *symbolizer)
 {
 	const bt_event_class *class = bt_stream_class_borrow_event_class_by_index_const(
-		bt_stream_borrow_class_const(stream), result->kind);
-	bt_message *message = bt_message_event_create_with_default_clock_snapshot(
-		iterator, class, stream, result->time_ns);
+		bt_stream_borrow_class_const(bt_packet_borrow_stream_const(packet)), result->kind);
+	bt_message *message = bt_message_event_create_with_packet_and_default_clock_snapshot(
+		iterator, class, packet, result->time_ns);
 	struct filler filler = {
 		bt_event_borrow_payload_field(bt_message_event_borrow_event(message)), 0, symbolizer
 	};

@@ -34,4 +34,4 @@ struct qp_result {
 bt_stream *qp_results_create_stream(bt_self_component *component);
 
 bt_message *qp_result_to_message(const struct qp_result *result, bt_self_message_iterator *iterator,
-				 const bt_stream *stream, struct qp_symbolizer *symbolizer);
+				 const bt_packet *packet, struct qp_symbolizer *symbolizer);
