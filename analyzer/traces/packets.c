@@ -1,11 +1,14 @@
 #include "analyzer/traces/packets.h"
 
+#include <jansson.h>
 #include <stdint.h>
 #include <string.h>
 
 #define STREAM_MAGIC 0xc1fc1fc1
 #define METADATA_MAGIC 0x75d11d57
 #define METADATA_HEADER_SIZE 37
+/* CTF 2's metadata is a sequence of JSON texts, each after this byte. */
+#define RECORD_SEPARATOR '\x1e'
 #define PACKET_ALIGNMENT 4096
 #define MAX_PACKET_SIZE (UINT64_C(1) << 30)
 #define MAX_TIME (INT64_MAX / 4)
@@ -45,6 +48,23 @@ static size_t unpack_metadata(const char *bytes, size_t left, GString *text)
 	return content <= left ? size : 0;
 }
 
+bool qp_metadata_is_ctf2(const struct qp_metadata *metadata)
+{
+	return metadata->text->str[0] == RECORD_SEPARATOR;
+}
+
+/* Returns whether the last JSON text is whole, and else removes it. */
+static bool drop_cut_fragment(GString *text)
+{
+	const char *last = strrchr(text->str, RECORD_SEPARATOR);
+	json_t *fragment = json_loads(last + 1, JSON_DECODE_INT_AS_REAL, NULL);
+	bool is_whole = fragment != NULL;
+	json_decref(fragment);
+	if (!is_whole)
+		g_string_truncate(text, (gsize)(last - text->str));
+	return is_whole;
+}
+
 struct qp_metadata qp_metadata_read(const char *folder)
 {
 	g_autofree char *path = g_build_filename(folder, "metadata", NULL);
@@ -57,6 +77,8 @@ struct qp_metadata qp_metadata_read(const char *folder)
 		memcpy(&magic, bytes, sizeof(magic));
 	if (magic != METADATA_MAGIC && magic != GUINT32_SWAP_LE_BE(METADATA_MAGIC)) {
 		g_string_append_len(metadata.text, bytes, (gssize)size);
+		metadata.sound = qp_metadata_is_ctf2(&metadata) ? drop_cut_fragment(metadata.text)
+								: size > 0;
 		return metadata;
 	}
 	for (size_t offset = 0; metadata.sound && offset < size;) {
@@ -70,9 +92,14 @@ struct qp_metadata qp_metadata_read(const char *folder)
 bool qp_metadata_has_known_packets(const struct qp_metadata *metadata)
 {
 	const char *text = metadata->text->str;
-	const char *own_order =
-		G_BYTE_ORDER == G_LITTLE_ENDIAN ? "byte_order = le" : "byte_order = be";
-	return strstr(text, own_order) && strstr(text, "uint64_t stream_instance_id;") &&
+	bool little = G_BYTE_ORDER == G_LITTLE_ENDIAN;
+	if (qp_metadata_is_ctf2(metadata))
+		return g_str_has_prefix(strstr(text, "\"byte-order\"") ?: "",
+					little ? "\"byte-order\": \"little"
+					       : "\"byte-order\": \"big") &&
+		       strstr(text, "\"stream_instance_id\"") && strstr(text, "\"packet_size\"");
+	return strstr(text, little ? "byte_order = le" : "byte_order = be") &&
+	       strstr(text, "uint64_t stream_instance_id;") &&
 	       strstr(text, "uint64_t packet_size;");
 }
 

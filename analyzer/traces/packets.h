@@ -15,6 +15,7 @@ struct qp_metadata {
 
 /* The caller frees the text. */
 struct qp_metadata qp_metadata_read(const char *folder);
+bool qp_metadata_is_ctf2(const struct qp_metadata *metadata);
 /* Whether qp_find_packets() knows the layout of the trace's streams. */
 bool qp_metadata_has_known_packets(const struct qp_metadata *metadata);
 

@@ -114,16 +114,20 @@ static bool salvage_metadata(const char *folder, struct qp_metadata *metadata, c
 {
 	static const char declaration_end[] = "\n};\n";
 	const char *target = remember(g_build_filename(copy, "metadata", NULL));
-	if (!metadata->sound) {
+	if (!metadata->sound && !qp_metadata_is_ctf2(metadata)) {
 		const char *last = g_strrstr(metadata->text->str, declaration_end);
 		g_string_truncate(metadata->text, last ? (gsize)(last - metadata->text->str) +
 								  strlen(declaration_end)
 						       : 0);
+	}
+	/* babeltrace2 2.1 aborts on an empty one. */
+	if (!metadata->text->len)
+		return qp_fail(error, "its metadata is empty");
+	if (!metadata->sound)
 		g_ptr_array_add(findings,
 				g_strdup_printf("%s/metadata is truncated or corrupt; its sound "
 						"part was read",
 						folder));
-	}
 	if (g_ascii_isalpha(metadata->text->str[0]))
 		g_string_prepend(metadata->text, "/* CTF 1.8 */\n");
 	return g_file_set_contents(target, metadata->text->str, (gssize)metadata->text->len, error);

@@ -138,8 +138,7 @@ struct qp_source *qp_source_open_live(const bt_component_class_source *live, con
 static void explain(const char *folder, const char *reason, GError **error)
 {
 	struct qp_metadata metadata = qp_metadata_read(folder);
-	/* CTF 2's metadata is a sequence of JSON texts, each after a record separator. */
-	bool is_ctf2 = metadata.text->str[0] == '\x1e';
+	bool is_ctf2 = qp_metadata_is_ctf2(&metadata);
 	g_string_free(metadata.text, TRUE);
 	if (!metadata.readable)
 		qp_fail(error,
@@ -148,9 +147,8 @@ static void explain(const char *folder, const char *reason, GError **error)
 	else if (is_ctf2 && QP_BT_NEWEST_MIP == 0)
 		qp_fail(error,
 			"%s is a CTF 2 trace, which babeltrace2 %u.%u cannot read: build qprof "
-			"against "
-			"babeltrace2 2.1 or later, or record with 'lttng create "
-			"--trace-format=ctf-1.8'",
+			"against babeltrace2 2.1 or later, or record with "
+			"'lttng create --trace-format=ctf-1.8'",
 			folder, bt_version_get_major(), bt_version_get_minor());
 	else
 		qp_fail(error,
