@@ -85,7 +85,7 @@ void qp_host_set_watermark(struct qp_host *host, uint64_t producer, uint64_t tim
 static const struct qp_event_layout *layout_of(struct qp_host *host, const bt_event *event)
 {
 	const bt_event_class *class = bt_event_borrow_class_const(event);
-	const struct qp_event_layout **recent = &host->recent[(uintptr_t) class % RECENT_LAYOUTS];
+	const struct qp_event_layout **recent = &host->recent[(uintptr_t)class % RECENT_LAYOUTS];
 	if (G_LIKELY(*recent && (*recent)->event_class == class))
 		return *recent;
 	struct qp_event_layout *layout = g_hash_table_lookup(host->layouts, class);

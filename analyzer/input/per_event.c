@@ -138,14 +138,8 @@ static void handle_symbol(const struct qp_event *event)
 				      qp_event_text(event, 2));
 }
 
-#define FUNCTION_FIELDS                                                                            \
-	{                                                                                          \
-		ORIGIN, "addr", "module", "offset", "depth", "checksum"                            \
-	}
-#define LABEL_FIELDS                                                                               \
-	{                                                                                          \
-		ORIGIN, "name", "depth", "value"                                                   \
-	}
+#define FUNCTION_FIELDS { ORIGIN, "addr", "module", "offset", "depth", "checksum" }
+#define LABEL_FIELDS { ORIGIN, "name", "depth", "value" }
 
 static const struct qp_handler handlers[] = {
 	{ "qprof:func_entry", handle_function, FUNCTION_FIELDS, QP_STEP_ENTER, QP_ROLE_FUNCTION },

@@ -3,10 +3,7 @@
 #include "analyzer/input/dialect.h"
 #include "tracepoints/perf/entries.h"
 
-#define QP_PERF_BATCH_FIELDS                                                                       \
-	{                                                                                          \
-		"format", "pid_ns", "checksum", "entries"                                          \
-	}
+#define QP_PERF_BATCH_FIELDS { "format", "pid_ns", "checksum", "entries" }
 
 struct qp_perf_batch {
 	struct qp_model *model;

@@ -64,7 +64,7 @@ def leftovers() -> set[str]:
     network = os.readlink("/proc/self/ns/net")
     for process in Path("/proc").glob("[0-9]*"):
         try:
-            name = (process / "comm").read_text().strip()
+            name = (process / "comm").read_text(errors="replace").strip()
             if name.startswith("lttng-") and os.readlink(process / "ns/net") == network:
                 found.add(f"{name} {process.name}")
         except OSError:  # it has ended

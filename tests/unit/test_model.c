@@ -3,14 +3,8 @@
 #include "tests/unit/model_script.h"
 
 #define FUNCTION(number) function_number(model, number)
-#define ENTER(time, number)                                                                        \
-	{                                                                                          \
-		time, QP_STEP_ENTER, .function = FUNCTION(number)                                  \
-	}
-#define EXIT(time, number)                                                                         \
-	{                                                                                          \
-		time, QP_STEP_EXIT, .function = FUNCTION(number)                                   \
-	}
+#define ENTER(time, number) { time, QP_STEP_ENTER, .function = FUNCTION(number) }
+#define EXIT(time, number) { time, QP_STEP_EXIT, .function = FUNCTION(number) }
 #define FIGURES(number) (FUNCTION(number)->figures)
 #define STEPS(tid, ...)                                                                            \
 	do {                                                                                       \
@@ -202,8 +196,8 @@ static void percentiles_are_within_their_stated_error(void **state G_GNUC_UNUSED
 		qp_durations_merge(&halves[0], &halves[1]);
 		for (unsigned percent = 1; percent <= 100; percent++) {
 			uint64_t exact = scale * 10 * percent;
-			assert_in_range(qp_durations_percentile(&halves[0], percent),
-					exact - exact / 125, exact + exact / 125);
+			uint64_t found = qp_durations_percentile(&halves[0], percent);
+			assert_true(found >= exact - exact / 125 && found <= exact + exact / 125);
 		}
 		assert_int_equal(halves[0].sum_ns, 500500 * scale);
 		qp_durations_clear(&halves[0]);

@@ -62,7 +62,7 @@ static void test_any_text_and_number_survive(void **state G_GNUC_UNUSED)
 	const uint8_t *end =
 		qp_packed_put_record(bytes, QP_PACKED_SYMBOL, QP_NUMBERS(UINT64_MAX, 32), text);
 	for (const uint8_t *at = bytes; at < end; at++)
-		assert_in_range(*at, 1, 127);
+		assert_true(*at >= 1 && *at <= 127);
 	struct qp_packed_record record;
 	assert_null(qp_packed_parse_record(bytes, end - 1, &record));
 	assert_ptr_equal(qp_packed_parse_record(bytes, end, &record), end);
@@ -97,7 +97,7 @@ static void test_folding_changes_no_count_or_total(void **state G_GNUC_UNUSED)
 		uint64_t rate = 0;
 		size_t size = write_random_calls(random);
 		size_t folded_size = qp_fold(&fold, bytes, size, 20000, &rate);
-		assert_in_range(folded_size, 1, size);
+		assert_true(folded_size >= 1 && folded_size <= size);
 		struct qp_model *whole = account(bytes, size);
 		struct qp_model *folded = account(fold.output, folded_size);
 		for (uint64_t offset = 0; offset < FUNCTIONS; offset++) {
