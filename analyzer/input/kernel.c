@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyzer/input/dialect.h"
+#include "analyzer/input/names.h"
 #include "common/futex.h"
 
 struct kernel {
@@ -159,7 +160,7 @@ static void add_interrupt(const struct qp_event *event, enum qp_record_kind kind
 	struct qp_record record = qp_event_record(event, kind);
 	record.interrupt.context = event->tag;
 	record.interrupt.number = qp_event_has(event, LINE) ? number(event, LINE) : -1;
-	record.interrupt.name = g_intern_string(qp_event_string(event, DEVICE, NULL));
+	record.interrupt.name = qp_names_intern(qp_event_string(event, DEVICE, NULL));
 	qp_model_add(event->model, &record);
 }
 
@@ -177,7 +178,7 @@ static void handle_irq_exit(const struct qp_event *event)
 static void handle_syscall_entry(const struct qp_event *event)
 {
 	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_ENTER);
-	record.syscall = g_intern_static_string(event->name + event->tag);
+	record.syscall = qp_names_intern(event->name + event->tag);
 	qp_model_add(event->model, &record);
 }
 
@@ -191,7 +192,7 @@ static void handle_futex_entry(const struct qp_event *event)
 	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_ENTER);
 	bool locks = qp_futex_waits_for_lock((uint64_t)qp_event_integer(event, FUTEX_OPERATION),
 					     (uint64_t)qp_event_integer(event, FUTEX_VALUE));
-	record.syscall = g_intern_static_string(locks ? QP_SYSCALL_FUTEX_LOCK : "futex");
+	record.syscall = qp_names_intern(locks ? QP_SYSCALL_FUTEX_LOCK : "futex");
 	qp_model_add(event->model, &record);
 }
 

@@ -1,4 +1,5 @@
 /* The dialect of the scheduler sources `perf` and `perf-switch`. */
+#include "analyzer/input/names.h"
 #include "analyzer/input/perf_batch.h"
 
 #define LTTNG_PRIORITY_OFFSET 100
@@ -46,7 +47,7 @@ static void fill_interrupt(struct qp_record *record, const struct qp_entry *entr
 	record->interrupt.context = LOOK_UP(contexts, entry->values[0]);
 	record->interrupt.number =
 		record->interrupt.context == QP_CONTEXT_TIMER ? -1 : qp_perf_id(entry->values[1]);
-	record->interrupt.name = g_intern_string(entry->text);
+	record->interrupt.name = qp_names_intern(entry->text);
 }
 
 /* What is said of a thread, wherever it runs. */
@@ -110,7 +111,7 @@ static bool fill(struct qp_perf_batch *batch, struct qp_record *record,
 		return true;
 	case QP_ENTRY_SYSCALL_ENTER:
 		record->kind = QP_RECORD_SYSCALL_ENTER;
-		record->syscall = g_intern_string(entry->text);
+		record->syscall = qp_names_intern(entry->text);
 		return entry->text != NULL;
 	case QP_ENTRY_SYSCALL_EXIT:
 		record->kind = QP_RECORD_SYSCALL_EXIT;

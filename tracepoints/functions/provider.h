@@ -27,16 +27,14 @@ struct qp_call_event {
 /* Of the other fields and the kind of event. The time is LTTng's, and cannot be covered. */
 static inline uint32_t qp_call_checksum(const struct qp_call_event *call, bool is_exit)
 {
-	const uint64_t words[] = {
-		call->address,
-		call->module,
-		(uint64_t)call->depth << 32 | call->offset,
-		(uint64_t)(uint32_t)call->origin.pid << 32 | (uint32_t)call->origin.tid,
-		(uint64_t)is_exit << 32 | call->origin.pid_ns,
-	};
-	uint64_t sum = 1;
-	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
-		sum = (sum + words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+	const struct qp_origin *origin = &call->origin;
+	uint64_t place = (uint64_t)call->depth << 32 | call->offset;
+	uint64_t thread = (uint64_t)(uint32_t)origin->tid << 32 | (uint32_t)origin->pid;
+	uint64_t rest = (uint64_t)(is_exit + 1) << 32 | origin->pid_ns;
+	uint64_t sum = call->address * UINT64_C(0x9e3779b97f4a7c15) +
+		       call->module * UINT64_C(0xc2b2ae3d27d4eb4f) +
+		       place * UINT64_C(0x165667b19e3779f9) +
+		       thread * UINT64_C(0x85ebca77c2b2ae63) + rest * UINT64_C(0x27d4eb2f165667c5);
 	return (uint32_t)(sum ^ sum >> 32);
 }
 

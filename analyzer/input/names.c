@@ -1,0 +1,16 @@
+#include "analyzer/input/names.h"
+
+#include <glib.h>
+
+/* g_intern_string() never frees a table that it outgrows, so a trace could make it quadratic. */
+const char *qp_names_intern(const char *text)
+{
+	static GStringChunk *names;
+	static GMutex lock;
+	if (!text)
+		return NULL;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	if (!names)
+		names = g_string_chunk_new(4096);
+	return g_string_chunk_insert_const(names, text);
+}
