@@ -114,12 +114,12 @@ static void announce_status(struct qp_recording *recording)
 	const char *state = recording->stage != QP_STAGE_RECORDING ? "stopped"
 			    : recording->suspended                 ? "suspended"
 								   : "recording";
-	qp_control_announce(recording->control, "status",
-			    json_pack("{s:s, s:I, s:I, s:I, s:i}", "state", state, "processes",
-				      (json_int_t)totals.live_processes, "bytes",
-				      (json_int_t)totals.bytes, "lost_events",
-				      (json_int_t)totals.lost_events, "snapshots",
-				      (int)recording->snapshots.saved));
+	qp_steering_announce(recording->control, "status",
+			     json_pack("{s:s, s:I, s:I, s:I, s:i}", "state", state, "processes",
+				       (json_int_t)totals.live_processes, "bytes",
+				       (json_int_t)totals.bytes, "lost_events",
+				       (json_int_t)totals.lost_events, "snapshots",
+				       (int)recording->snapshots.saved));
 }
 
 static void take_words(struct qp_recording *recording, char **words, GError **error)
@@ -142,12 +142,12 @@ static void take_line(struct qp_recording *recording, char *line)
 	else if (*g_strstrip(line) && g_shell_parse_argv(line, NULL, &words, &error))
 		take_words(recording, words, &error);
 	if (error)
-		qp_control_announce_message(recording->control, "refused", error->message);
+		qp_steering_announce_message(recording->control, "refused", error->message);
 }
 
 void qp_recording_take_commands(struct qp_recording *recording)
 {
-	struct qp_control *control = recording->control;
+	struct qp_steering *control = recording->control;
 	g_auto(GStrv) lines = qp_lines_read(&control->commands);
 	for (char **line = lines; *line; line++)
 		take_line(recording, *line);

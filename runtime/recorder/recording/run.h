@@ -1,6 +1,6 @@
 /* A whole recording on this machine, from the checks to the last message. */
 #pragma once
-#include "runtime/recorder/control.h"
+#include "runtime/recorder/steering.h"
 
 /* `attached` is 0 for `record`. Returns the exit status. */
-int qp_recording_run(const struct qp_options *options, struct qp_control *control, pid_t attached);
+int qp_recording_run(const struct qp_options *options, struct qp_steering *control, pid_t attached);

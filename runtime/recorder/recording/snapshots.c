@@ -47,7 +47,7 @@ void qp_snapshots_take_news(struct qp_recording *recording, const struct qp_news
 	unsigned limit = recording->options->max_snapshots;
 	snapshots->saved++;
 	qp_inform("saved snapshot %u of at most %u: %s", snapshots->saved, limit, reason);
-	qp_control_announce(
+	qp_steering_announce(
 		recording->control, "snapshot",
 		json_pack("{s:i, s:s}", "number", (int)snapshots->saved, "reason", reason));
 	if (snapshots->saved >= limit)

@@ -280,7 +280,7 @@ static bool attach(struct qp_recording *recording, GError **error)
 }
 
 /* They are the program's alone: when it closes one, the other end must notice. */
-static void let_go_of_streams(const struct qp_control *control)
+static void let_go_of_streams(const struct qp_steering *control)
 {
 	if (control->commands.fd != STDIN_FILENO)
 		qp_silence(STDIN_FILENO);

@@ -84,6 +84,6 @@ void qp_recording_sum_up(struct qp_recording *recording)
 			totals->lost_events,
 			recording->options->collector.per_event ? ", or raise --buffer-size" : "");
 	tell_where(recording);
-	qp_control_announce(recording->control, "finished",
-			    json_pack("{s:I}", "lost_events", (json_int_t)totals->lost_events));
+	qp_steering_announce(recording->control, "finished",
+			     json_pack("{s:I}", "lost_events", (json_int_t)totals->lost_events));
 }

@@ -22,7 +22,7 @@ void qp_recording_warn(struct qp_recording *recording, const char *format, ...)
 	g_autofree char *message = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	qp_warn("%s", message);
-	qp_control_announce_message(recording->control, "warning", message);
+	qp_steering_announce_message(recording->control, "warning", message);
 	qp_journal_note(message);
 }
 

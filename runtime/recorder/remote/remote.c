@@ -20,7 +20,7 @@
 
 struct link {
 	const struct qp_options *options;
-	struct qp_control *control;
+	struct qp_steering *control;
 	GPid ssh;
 	int signals;
 	int commands;            /* ssh's input */
@@ -117,7 +117,7 @@ static void pass_answers(struct link *link)
 			continue;
 		link->answered = true;
 		link->exited |= g_str_equal(event, "exited");
-		qp_control_announce(link->control, event, json_incref(answer));
+		qp_steering_announce(link->control, event, json_incref(answer));
 	}
 }
 
@@ -201,7 +201,7 @@ static bool record_to_url(struct link *link, const char *url, GError **error)
 	return run_ssh(link, url, error);
 }
 
-int qp_remote_record(const struct qp_options *options, struct qp_control *control)
+int qp_remote_record(const struct qp_options *options, struct qp_steering *control)
 {
 	g_autoptr(GError) error = NULL;
 	struct link link = { .options = options, .control = control, .signals = qp_signals_open() };
@@ -209,7 +209,7 @@ int qp_remote_record(const struct qp_options *options, struct qp_control *contro
 	bool ran = folder ? record_to_folder(&link, folder, &error)
 			  : record_to_url(&link, options->url, &error);
 	qp_close(&link.signals);
-	return ran ? qp_shell_status(link.wait_status) : qp_control_report(control, error);
+	return ran ? qp_shell_status(link.wait_status) : qp_steering_report(control, error);
 }
 
 int qp_remote_query(const char *target, const char *const *arguments)

@@ -1,8 +1,8 @@
 /* --target: runs qprof-record on another machine, through the user's own ssh. */
 #pragma once
-#include "runtime/recorder/control.h"
+#include "runtime/recorder/steering.h"
 
 /* Both return the exit status. */
-int qp_remote_record(const struct qp_options *options, struct qp_control *control);
+int qp_remote_record(const struct qp_options *options, struct qp_steering *control);
 /* For a command that only prints. */
 int qp_remote_query(const char *target, const char *const *arguments);

@@ -1,4 +1,4 @@
-#include "runtime/recorder/control.h"
+#include "runtime/recorder/steering.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 
 #include "common/files.h"
 
-static bool open_fifo(struct qp_control *control, const char *path, GError **error)
+static bool open_fifo(struct qp_steering *control, const char *path, GError **error)
 {
 	struct stat status;
 	if (mkfifo(path, 0600) == 0)
@@ -25,16 +25,16 @@ static bool open_fifo(struct qp_control *control, const char *path, GError **err
 		       g_strerror(errno));
 }
 
-static void use_parent(struct qp_control *control, int commands, int answers)
+static void use_parent(struct qp_steering *control, int commands, int answers)
 {
 	control->commands.fd = commands;
 	control->answers = answers;
 	control->has_parent = true;
 }
 
-bool qp_control_open(struct qp_control *control, const struct qp_options *options, GError **error)
+bool qp_steering_open(struct qp_steering *control, const struct qp_options *options, GError **error)
 {
-	*control = (struct qp_control){ .commands.fd = -1, .answers = -1 };
+	*control = (struct qp_steering){ .commands.fd = -1, .answers = -1 };
 	int fd = options->control_fd;
 	if (options->on_target) {
 		use_parent(control, STDIN_FILENO,
@@ -58,7 +58,7 @@ bool qp_control_open(struct qp_control *control, const struct qp_options *option
 	return true;
 }
 
-void qp_control_close(struct qp_control *control)
+void qp_steering_close(struct qp_steering *control)
 {
 	if (control->made_fifo)
 		unlink(control->made_fifo);
@@ -88,7 +88,7 @@ static void tell_person(const char *event, const json_t *details)
 	}
 }
 
-void qp_control_announce(struct qp_control *control, const char *event, json_t *details)
+void qp_steering_announce(struct qp_steering *control, const char *event, json_t *details)
 {
 	if (control->answers < 0) {
 		tell_person(event, details);
@@ -102,14 +102,15 @@ void qp_control_announce(struct qp_control *control, const char *event, json_t *
 	json_decref(details);
 }
 
-void qp_control_announce_message(struct qp_control *control, const char *event, const char *message)
+void qp_steering_announce_message(struct qp_steering *control, const char *event,
+				  const char *message)
 {
 	g_autofree char *valid = g_utf8_make_valid(message, -1);
-	qp_control_announce(control, event, json_pack("{s:s}", "message", valid));
+	qp_steering_announce(control, event, json_pack("{s:s}", "message", valid));
 }
 
-int qp_control_report(struct qp_control *control, const GError *error)
+int qp_steering_report(struct qp_steering *control, const GError *error)
 {
-	qp_control_announce_message(control, "error", error->message);
+	qp_steering_announce_message(control, "error", error->message);
 	return qp_error_report(error);
 }

@@ -5,7 +5,7 @@
 #include "common/lines.h"
 #include "runtime/recorder/options.h"
 
-struct qp_control {
+struct qp_steering {
 	struct qp_lines commands;
 	int answers;     /* for JSON lines; -1: as text, on standard error */
 	bool has_parent; /* whose end is the recording's too */
@@ -14,13 +14,14 @@ struct qp_control {
 };
 
 /* Close it even on failure. */
-bool qp_control_open(struct qp_control *control, const struct qp_options *options, GError **error);
-void qp_control_close(struct qp_control *control);
+bool qp_steering_open(struct qp_steering *control, const struct qp_options *options,
+		      GError **error);
+void qp_steering_close(struct qp_steering *control);
 
 /* Takes the object of details. A person sees only the answers to commands. */
-void qp_control_announce(struct qp_control *control, const char *event, json_t *details);
+void qp_steering_announce(struct qp_steering *control, const char *event, json_t *details);
 /* An event whose one detail is a message, which may be any bytes. */
-void qp_control_announce_message(struct qp_control *control, const char *event,
-				 const char *message);
+void qp_steering_announce_message(struct qp_steering *control, const char *event,
+				  const char *message);
 /* Tells of a failure on standard error and to a parent, and returns the exit status. */
-int qp_control_report(struct qp_control *control, const GError *error);
+int qp_steering_report(struct qp_steering *control, const GError *error);
