@@ -41,10 +41,13 @@ class Controlled:
         return int(self.ask("status")["bytes"])
 
     def wait_for_calls(self) -> None:
-        """Until calls made from now on have been recorded."""
-        for _ in range(2):
-            before = self.recorded_bytes()
-            processes.wait_until(lambda: self.recorded_bytes() > before, "more calls")
+        """Until calls made from now on have been recorded.
+
+        A start alone writes some hundred bytes, in as many steps as the machine's load makes.
+        """
+        for more in (0, 1500):
+            enough = self.recorded_bytes() + more
+            processes.wait_until(lambda: self.recorded_bytes() > enough, "more calls")
 
     def finish(self, command: str = "", status: int = 0) -> processes.Result:
         if command:
