@@ -10,6 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "runtime/hooks/pattern_set.h"
 #include "tracepoints/packed/blocks.h"
 
 #define QP_ARENA_NAME "qprof"
@@ -85,6 +86,7 @@ struct qp_control {
 	uint32_t has_calls;
 	uint32_t chunk_count; /* that were ever taken */
 
+	struct qp_pattern_set matched;
 	struct qp_settings settings;
 	uint8_t chunk_states[QP_ARENA_MAX_CHUNKS];
 };

@@ -4,6 +4,7 @@
 
 #include "runtime/hooks/labels.h"
 #include "runtime/hooks/modules.h"
+#include "runtime/hooks/process.h"
 #include "runtime/hooks/qualified_name.h"
 
 struct subject {
@@ -73,27 +74,40 @@ static struct pattern next_pattern(const char **list)
 	return pattern;
 }
 
-static bool any_selects(const char *list, const struct subject *subject)
+/* The recorder warns of a pattern that is never seen to select, so all of a list are tried. */
+static bool try_pattern(struct pattern pattern, const struct subject *subject)
 {
-	while (*list)
-		if (selects(next_pattern(&list), subject))
-			return true;
-	return false;
+	if (!selects(pattern, subject))
+		return false;
+	qp_pattern_set_add(&qp_process.control->matched,
+			   qp_pattern_bit(pattern.at, (size_t)(pattern.end - pattern.at)));
+	return true;
 }
 
+static bool any_selects(const char *list, const struct subject *subject)
+{
+	bool is_selected = false;
+	while (*list)
+		is_selected |= try_pattern(next_pattern(&list), subject);
+	return is_selected;
+}
+
+/* The least of those that apply. */
 static uint64_t find_slow_ns(const char *list, const struct subject *subject)
 {
+	uint64_t least_ns = 0;
 	while (*list) {
 		struct pattern pattern = next_pattern(&list);
 		const char *equals = memrchr(pattern.at, '=', (size_t)(pattern.end - pattern.at));
-		if (!equals || !selects((struct pattern){ pattern.at, equals }, subject))
+		if (!equals || !try_pattern((struct pattern){ pattern.at, equals }, subject))
 			continue;
 		uint64_t ns = 0;
 		while (++equals < pattern.end)
 			ns = 10 * ns + (uint64_t)(*equals - '0');
-		return QP_MAX(ns, 1);
+		if (!least_ns || ns < least_ns)
+			least_ns = QP_MAX(ns, 1);
 	}
-	return 0;
+	return least_ns;
 }
 
 struct qp_verdict qp_patterns_judge(const struct qp_settings *settings, uintptr_t function)
@@ -108,9 +122,10 @@ struct qp_verdict qp_patterns_judge(const struct qp_settings *settings, uintptr_
 	}
 	if (subject.symbol)
 		qp_qualified_name(subject.symbol, subject.qualified, sizeof(subject.qualified));
+	bool is_included = !*settings->include || any_selects(settings->include, &subject);
+	bool is_excluded = any_selects(settings->exclude, &subject);
 	return (struct qp_verdict){
-		.is_hidden = (*settings->include && !any_selects(settings->include, &subject)) ||
-			     any_selects(settings->exclude, &subject),
+		.is_hidden = !is_included || is_excluded,
 		.slow_ns = find_slow_ns(settings->slower_than, &subject),
 	};
 }

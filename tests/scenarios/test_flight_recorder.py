@@ -32,6 +32,20 @@ def test_nothing_is_written_without_a_trigger(qprof):
     assert written(qprof) == 0
 
 
+def test_a_mistyped_trigger_is_warned_of_while_it_flies(qprof):
+    recording = fly(qprof, "--slower-than", "request=1h", "--slower-than", "reqest=1ms")
+    warning = next(line for line in recording.process.stderr if "warning" in line)
+    assert "--slower-than 'reqest'" in warning and "so far" in warning
+    assert recording.ask("status")["state"] == "recording"
+    assert "'request'" not in recording.finish().stderr
+
+
+def test_the_strictest_trigger_holds(qprof):
+    recording = fly(qprof, "--slower-than", "*=1h", "--slower-than", "reload=500ms")
+    order(recording.process, "slow")
+    assert "saved snapshot 1" in recording.finish().stderr
+
+
 def test_a_slow_call_is_saved_with_names_after_the_start_was_overwritten(qprof):
     recording = fly(qprof, "--slower-than", "request=500ms", "--buffer-size", "2M")
     order(recording.process, "busy")

@@ -1,6 +1,7 @@
 """`qprof record` as a command: the program's streams, signals and status, and bad input."""
 import os
 import pty
+import re
 import signal
 
 import pytest
@@ -104,6 +105,14 @@ def test_filters_reach_the_hooks(qprof, service):
     assert names("--max-depth", "2") - {"sleeper"} == {"main", "request"}
     folded = qprof.record(service, 50, options=[*QUICK, "--min-duration", "500us"])
     assert qprof.report(folded).function("tick")["calls"] == 50
+
+
+@pytest.mark.parametrize("encoding", [[], ["--per-event"]], ids=["packed", "per-event"])
+def test_a_pattern_that_matches_nothing_is_warned_of(qprof, service, encoding):
+    options = ["--include", "t*, tick,tik", "--exclude", "request", "--exclude", "block:tock"]
+    said = qprof.record(service, 5, options=[*QUICK, *encoding, *options]).stderr
+    assert re.findall("warning: (.*) matches no", said) == [
+        "--include 'tik'", "--exclude 'block:tock'"]
 
 
 def test_control_through_a_fifo(qprof, service):

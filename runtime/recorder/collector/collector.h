@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "common/error.h"
+#include "runtime/hooks/pattern_set.h"
 
 struct qp_collector;
 
@@ -24,6 +25,7 @@ struct qp_collector_totals {
 	uint64_t lost_events;
 	uint64_t slow_calls;
 	uint64_t abrupt_ends; /* of instrumented processes: by a signal or by _exit() */
+	struct qp_pattern_set matched;
 };
 
 struct qp_collector *qp_collector_create(const struct qp_collector_options *options,

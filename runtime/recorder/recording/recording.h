@@ -42,7 +42,8 @@ struct qp_recording {
 	enum qp_stage stage;
 	bool suspended, failed, has_counts, told_of_stall, told_of_children;
 	uint64_t ends_ns, next_definitions_ns, next_adoption_ns, next_check_ns;
-	uint64_t last_alive_ns; /* when the program, or an instrumented child, was last seen */
+	uint64_t trigger_check_ns; /* 0 until there are calls */
+	uint64_t last_alive_ns;    /* when the program, or an instrumented child, was last seen */
 	struct qp_collector_totals final_totals; /* once the collector is gone */
 	struct qp_snapshots snapshots;
 };
@@ -83,6 +84,10 @@ void qp_snapshots_want(struct qp_recording *recording, const char *reason);
 /* Asks the keeper for one that is wanted; unless `at_once`, only after the last was saved. */
 void qp_snapshots_tend(struct qp_recording *recording, bool at_once);
 void qp_snapshots_take_news(struct qp_recording *recording, const struct qp_news *news);
+
+/* patterns.c: the first while it runs, the second at its end. */
+void qp_recording_watch_triggers(struct qp_recording *recording, uint64_t now_ns);
+void qp_recording_warn_of_unmatched(const struct qp_recording *recording);
 
 /* adoption.c: attaches to the instrumented processes of the whole machine. */
 void qp_recording_adopt_processes(struct qp_recording *recording);

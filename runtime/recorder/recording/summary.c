@@ -77,6 +77,8 @@ void qp_recording_sum_up(struct qp_recording *recording)
 	if (totals->bytes == 0 && !recording->options->system_wide && !qp_methods_are_wanted() &&
 	    !recording->has_counts && !recording->failed)
 		explain_silence(recording);
+	if (totals->bytes)
+		qp_recording_warn_of_unmatched(recording);
 	if (totals->lost_events)
 		qp_warn("%" G_GUINT64_FORMAT
 			" events were lost; their time counts as unknown. Record less "

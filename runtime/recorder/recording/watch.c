@@ -82,6 +82,7 @@ static bool subject_goes_on(struct qp_recording *recording, uint64_t now_ns)
 void qp_recording_watch(struct qp_recording *recording)
 {
 	uint64_t now_ns = qp_now_ns();
+	qp_recording_watch_triggers(recording, now_ns);
 	if (now_ns >= recording->ends_ns || !subject_goes_on(recording, now_ns))
 		qp_recording_stop(recording);
 	else if (recording->output && !recording->options->flight_recorder &&
