@@ -49,6 +49,7 @@ enum qp_chunk_state {
 enum qp_recording_flag {
 	QP_RECORDING_SELF_SOURCE = 1,
 	QP_RECORDING_PER_EVENT = 2,
+	QP_RECORDING_SUSPENDED = 4, /* from its start; only in an invitation */
 };
 
 /* How a new process finds the recorder: it sends the token and its memfd to the socket. */

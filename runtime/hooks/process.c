@@ -196,7 +196,9 @@ static void begin_first_life(void)
 	else if (environment->kernel_trace && qp_process_provider())
 		own_route = QP_ROUTE_EVENTS;
 
-	inheritance.paused = qp_process.is_paused = environment->start_paused;
+	qp_process.is_paused = environment->start_paused;
+	inheritance.paused =
+		qp_process.is_paused || environment->recording_flags & QP_RECORDING_SUSPENDED;
 	inheritance.invitation = environment->invitation;
 	copy_settings(&inheritance.settings, &environment->settings);
 	inheritance.settings.flags = environment->recording_flags;

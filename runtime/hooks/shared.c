@@ -14,6 +14,7 @@
 /* Chunks that may wait for the recorder: 128 MiB, most of a second of nothing but calls. */
 #define MAX_BACKLOG 1024
 #define SILENCE_NS QP_SECOND
+#define CHECK_PERIOD_NS (100 * QP_MS)
 
 static struct {
 	struct qp_control *control;
@@ -127,10 +128,20 @@ static bool recorder_is_gone(void)
 	    qp_arena_is_locked(arena.memfd.fd, QP_LOCK_RECORDER))
 		return false;
 	if (QP_SWAP_IF(control->session, session, 0)) {
-		qp_control_announce(control);
+		qp_control_set_paused(control, false, 0);
 		qp_arena_release(arena.memfd.fd, control, arena.capacity);
 	}
 	return true;
+}
+
+void qp_shared_check_recorder(void)
+{
+	static uint64_t due_ns;
+	uint64_t now_ns = qp_time_ns(CLOCK_MONOTONIC_COARSE);
+	if (now_ns < QP_LOAD(due_ns))
+		return;
+	QP_STORE(due_ns, now_ns + CHECK_PERIOD_NS);
+	recorder_is_gone();
 }
 
 /* The lowest free chunk is the one most likely to be in the cache still. */

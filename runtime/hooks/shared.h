@@ -9,6 +9,8 @@ int qp_shared_forget_parent(void);
 /* Hands the arena to a recorder, without waiting for an answer. */
 bool qp_shared_join(const struct qp_invitation *invitation);
 
+/* For a thread that takes no chunks, and so would never notice that the recorder was killed. */
+void qp_shared_check_recorder(void);
 /* NULL if the recorder is far behind or gone. */
 struct qp_chunk *qp_shared_take_chunk(uint32_t *index);
 /* Sleeps a moment, unless the recorder shows no sign of life. */

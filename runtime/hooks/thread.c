@@ -10,6 +10,7 @@
 #include "runtime/hooks/events.h"
 #include "runtime/hooks/pool.h"
 #include "runtime/hooks/recording.h"
+#include "runtime/hooks/shared.h"
 #include "runtime/hooks/stream.h"
 
 #define MAX_WAITING 65536
@@ -147,6 +148,8 @@ static struct qp_thread *take(struct qp_thread *thread, uintptr_t sp)
 		qp_stream_recover(thread);
 	if (thread->route == QP_ROUTE_EVENTS)
 		qp_events_poll(thread);
+	if (QP_UNLIKELY(!thread->is_recording) && thread->session)
+		qp_shared_check_recorder();
 	if (QP_UNLIKELY(thread->gate != QP_LOAD(qp_process.control->gate)))
 		qp_recording_reconsider(thread);
 	if (QP_UNLIKELY(thread->waiting_count))

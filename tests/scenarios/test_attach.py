@@ -226,6 +226,37 @@ def test_killing_qprof_does_no_harm(qprof, linked):
     assert finish(service).stdout == "finished\n"
 
 
+def hooks_are_idle(pid):
+    """The gate is the third word of the memory that the process shares."""
+    [arena] = [link for link in Path(f"/proc/{pid}/fd").iterdir() if "qprof" in os.readlink(link)]
+    with arena.open("rb") as memory:
+        return memory.read(12)[8:] == bytes(4)
+
+
+def test_the_hooks_go_idle_when_a_suspended_qprof_is_killed(qprof, linked):
+    pid = service_pid(qprof.spawn(linked))
+    recording = Controlled(qprof, "attach", "--suspended", pid)
+    assert not hooks_are_idle(pid)
+    recording.process.kill()
+    recording.finish(status=-signal.SIGKILL)
+    wait_until(lambda: hooks_are_idle(pid), "idle hooks")
+
+
+def test_a_file_runs_under_a_record_that_starts_suspended(qprof, linked):
+    qprof.record(linked, 5, options=["--suspended", "--env", "QPROF_FILE=service.ptrace"])
+    assert qprof.report("service.ptrace").function("tick")["calls"] == 5
+
+
+def test_a_child_that_has_yet_to_be_admitted_is_not_taken_by_another(qprof, linked):
+    recording = Controlled(qprof, "record", "--", "sh", "-c", 'read go; "$0"; exit', linked)
+    recording.process.send_signal(signal.SIGSTOP)
+    print("go", file=recording.process.stdin, flush=True)
+    state = listed(qprof, service_pid(recording.process))["state"]
+    recording.process.send_signal(signal.SIGCONT)
+    recording.finish()
+    assert state == "recording"
+
+
 def test_by_name(qprof, linked, name):
     program = qprof.copy(linked).rename(qprof.folder / name)
     first = service_pid(qprof.spawn(program))

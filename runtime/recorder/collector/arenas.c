@@ -1,55 +1,37 @@
 #include "runtime/recorder/collector/arenas.h"
 
 #include <errno.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "runtime/hooks/arena.h"
+#include "runtime/recorder/clock.h"
 #include "runtime/recorder/collector/collector.h"
+#include "runtime/recorder/memfd.h"
 
 #define LINK_TEXT "/memfd:" QP_ARENA_NAME " (deleted)"
+#define ADMISSION_LIMIT_NS (10 * QP_SECOND)
 
-static bool links_to_arena(const char *path)
+static int open_arena(const char *link)
 {
-	g_autofree char *target = g_file_read_link(path, NULL);
-	return g_strcmp0(target, LINK_TEXT) == 0;
+	return qp_memfd_open(link, QP_ARENA_NAME, QP_ARENA_CONTROL_SIZE, O_RDWR);
 }
 
-/* Only a memfd can be sealed, and one that cannot shrink cannot fault a reader of its mapping. */
 int qp_arenas_reopen(int received)
 {
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", received);
-	struct stat status;
-	if (!links_to_arena(path) || fstat(received, &status) != 0 || !S_ISREG(status.st_mode))
-		return -1;
-	int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
-	int seals = fd < 0 ? -1 : fcntl(fd, F_GET_SEALS);
-	struct statfs system;
-	if (seals >= 0 && seals & F_SEAL_SHRINK && fstatfs(fd, &system) == 0 &&
-	    system.f_type == TMPFS_MAGIC && lseek(fd, 0, SEEK_END) >= (off_t)QP_ARENA_CONTROL_SIZE)
-		return fd;
-	if (fd >= 0)
-		close(fd);
-	return -1;
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", received);
+	return open_arena(link);
 }
 
-/* O_PATH opens no device and no pipe, whatever the link points to by now. */
-static int open_link(const char *path, ino_t inode)
+static int open_link(const char *link, ino_t inode)
 {
-	int handle = links_to_arena(path) ? open(path, O_PATH | O_CLOEXEC) : -1;
-	if (handle < 0)
-		return -1;
-	int fd = qp_arenas_reopen(handle);
-	close(handle);
+	int fd = open_arena(link);
 	struct stat status;
-	if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_ino != inode)) {
-		close(fd);
-		return -1;
-	}
+	if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_ino != inode))
+		qp_close(&fd);
 	return fd;
 }
 
@@ -125,6 +107,13 @@ int qp_arenas_open_of(pid_t pid, GError **error)
 	return fd;
 }
 
+/* A new process records before its recorder has locked it. Attaching would drop those calls. */
+static bool awaits_admission(const struct qp_control *control)
+{
+	return control->session && !control->recorder_has_lock &&
+	       qp_now_ns() - control->heartbeat_ns < ADMISSION_LIMIT_NS;
+}
+
 enum qp_hooks_state qp_hooks_state_of(pid_t pid)
 {
 	struct mapping mapping = { 0 };
@@ -133,14 +122,13 @@ enum qp_hooks_state qp_hooks_state_of(pid_t pid)
 	int fd = qp_arenas_open_of(pid, NULL);
 	if (fd < 0)
 		return QP_HOOKS_IDLE;
-	uint32_t route = QP_ROUTE_NONE;
+	g_autofree struct qp_control *control = g_new0(struct qp_control, 1);
+	bool was_read = pread(fd, control, offsetof(struct qp_control, settings), 0) > 0;
 	bool is_recorded = qp_arena_is_locked(fd, QP_LOCK_RECORDER);
-	bool was_read =
-		pread(fd, &route, sizeof(route), offsetof(struct qp_control, own_route)) > 0;
 	close(fd);
-	if (is_recorded)
+	if (is_recorded || (was_read && awaits_admission(control)))
 		return QP_HOOKS_RECORDED;
-	if (was_read && route == QP_ROUTE_FILE)
+	if (control->own_route == QP_ROUTE_FILE)
 		return QP_HOOKS_TO_FILE;
-	return route == QP_ROUTE_EVENTS ? QP_HOOKS_PER_EVENT : QP_HOOKS_IDLE;
+	return control->own_route == QP_ROUTE_EVENTS ? QP_HOOKS_PER_EVENT : QP_HOOKS_IDLE;
 }

@@ -101,7 +101,7 @@ static char **preload_hooks(char **environment)
 		       "libqprof.so.0");
 }
 
-char **qp_choices_export(const struct qp_settings *settings, bool paused, char **environment)
+char **qp_choices_export(const struct qp_settings *settings, char **environment)
 {
 	g_autofree char *depth = g_strdup_printf("%.0u", settings->max_depth);
 	g_autofree char *duration = g_strdup_printf("%" PRIu64 "ns", settings->min_duration_ns);
@@ -111,7 +111,6 @@ char **qp_choices_export(const struct qp_settings *settings, bool paused, char *
 	environment = set_if_given(environment, "QPROF_MIN_DURATION",
 				   settings->min_duration_ns ? duration : "");
 	environment = set_if_given(environment, QP_SLOWER_THAN_VARIABLE, settings->slower_than);
-	environment = set_if_given(environment, "QPROF_START", paused ? "0" : "");
 	environment = g_environ_unsetenv(environment, "QPROF_KERNEL_TRACE");
 	/* AddressSanitizer refuses to start behind a preloaded library unless it is told to. */
 	environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");

@@ -9,4 +9,4 @@ bool qp_choices_from_options(const struct qp_collector_options *options,
 bool qp_choices_set_filter(struct qp_settings *settings, char **include, char **exclude,
 			   GError **error);
 /* Takes an environment and returns it changed. Variables that no option overrides stay. */
-char **qp_choices_export(const struct qp_settings *settings, bool paused, char **environment);
+char **qp_choices_export(const struct qp_settings *settings, char **environment);

@@ -63,9 +63,11 @@ void qp_collector_destroy(struct qp_collector *collector)
 
 char **qp_collector_prepare_environment(struct qp_collector *collector, char **environment)
 {
-	g_autofree char *invitation = qp_door_invite(&collector->door, collector->settings.flags);
+	uint32_t flags =
+		collector->settings.flags | (collector->paused ? QP_RECORDING_SUSPENDED : 0);
+	g_autofree char *invitation = qp_door_invite(&collector->door, flags);
 	environment = g_environ_setenv(environment, QP_RECORDER_VARIABLE, invitation, TRUE);
-	return qp_choices_export(&collector->settings, collector->paused, environment);
+	return qp_choices_export(&collector->settings, environment);
 }
 
 /* Each process takes a descriptor. The limit is raised late, so that no program inherits it. */

@@ -19,7 +19,7 @@ struct qp_member {
 	uint32_t capacity, mapped;  /* in chunks */
 	GArray *progress;           /* for each mapped chunk */
 	uint32_t session;
-	bool has_calls, is_over, was_paused;
+	bool has_calls, is_over;
 	uint32_t pause_count;
 	uint64_t drained_ns, lost_events, slow_calls;
 	GArray *first_threads; /* of struct qp_batch_header, from an attach to the first drain */
@@ -140,7 +140,7 @@ void qp_member_begin_session(struct qp_member *member, pid_t pid, bool paused)
 	struct qp_control *control = member->control;
 	if (!paused)
 		list_first_threads(member, pid);
-	member->was_paused = QP_LOAD(control->paused);
+
 	member->lost_events = QP_LOAD(control->process.lost_events);
 	member->slow_calls = QP_LOAD(control->slow_calls);
 	member->pause_count = QP_LOAD(control->pause_count);
@@ -155,7 +155,7 @@ void qp_member_end_session(struct qp_member *member)
 {
 	member->is_over = true;
 	QP_STORE(member->control->session, 0);
-	qp_control_set_paused(member->control, member->was_paused, monotonic_ns());
+	qp_control_set_paused(member->control, false, monotonic_ns());
 }
 
 static struct qp_chunk *chunk_at(const struct qp_member *member, uint32_t index)
