@@ -265,18 +265,35 @@ def test_a_program_without_instrumentation_is_told_so(qprof, service, options):
     assert "warning" not in qprof.record(service, 1, options=options).stderr
 
 
-def test_a_full_disk_ends_the_recording_and_not_the_program(qprof, service):
+@pytest.fixture
+def small_disk(qprof):
     isolation.need_namespaces()
     disk = qprof.folder / "disk"
     disk.mkdir()
-    qprof.execute("mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk)
-    try:
-        recording = Controlled(qprof, "record", "-o", disk / "trace", "--", service)
-        service_pid(recording.process)
-        order(recording.process, "busy")
-        recording.expect("finished")
-        done = recording.finish()
-        assert done.stdout == "finished\n" and "disk" in done.stderr
-        assert qprof.report(disk / "trace").function("tick")["calls"] > 1000
-    finally:
-        wait_until(lambda: qprof.execute("umount", disk, status=None).returncode == 0)
+    qprof.execute("mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", disk)
+    yield disk
+    wait_until(lambda: qprof.execute("umount", disk, status=None).returncode == 0)
+
+
+def test_a_full_disk_ends_the_recording_and_not_the_program(qprof, small_disk):
+    service = qprof.spawn(build_program("service.c", link=True))
+    recording = Controlled(qprof, "attach", "-o", small_disk / "trace", service_pid(service))
+    order(service, "busy")
+    recording.expect("finished")
+    assert "disk" in recording.finish(status=1).stderr
+    assert finish(service).stdout == "finished\n"
+    assert qprof.report(small_disk / "trace").function("tick")["calls"] > 1000
+
+
+def test_the_calls_after_a_full_disk_are_counted_as_lost(qprof, service, small_disk):
+    recording = Controlled(qprof, "record", "-o", small_disk / "trace", "--", service)
+    service_pid(recording.process)
+    with (small_disk / "ballast").open("wb") as ballast:
+        os.posix_fallocate(ballast.fileno(), 0, 7 << 20)
+    assert "disk" in recording.expect("warning")["message"]
+    order(recording.process, "busy")
+    order(recording.process, "slow")
+    assert recording.finish().stdout == "finished\n"
+    report = qprof.report(small_disk / "trace")
+    assert report["lost_events"] == pytest.approx(2 * 3000000, 0.01)
+    assert "reload" not in report.names and report.function("main")["incomplete"] == 1

@@ -186,12 +186,18 @@ int qp_collector_fd(const struct qp_collector *collector)
 	return collector->door.fd;
 }
 
+void qp_collector_only_count(struct qp_collector *collector)
+{
+	qp_emitter_only_count(collector->emitter);
+}
+
 void qp_collector_finish(struct qp_collector *collector)
 {
 	end_sessions(collector);
 	qp_collector_drain(collector);
 	/* The batch that held a name may have been lost. */
 	qp_emitter_repeat_definitions(collector->emitter);
+	collector->totals.lost_events += qp_emitter_tell_dropped(collector->emitter);
 	g_ptr_array_set_size(collector->members, 0);
 }
 

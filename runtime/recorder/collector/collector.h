@@ -49,6 +49,8 @@ bool qp_collector_set_filter(struct qp_collector *collector, char **include, cha
 uint64_t qp_collector_drain(struct qp_collector *collector);
 /* Becomes readable when a drain is due early, for poll(). */
 int qp_collector_fd(const struct qp_collector *collector);
+/* From now on events are dropped. Their count goes into the trace at the finish. */
+void qp_collector_only_count(struct qp_collector *collector);
 /* Stops the hooks and drains for the last time. */
 void qp_collector_finish(struct qp_collector *collector);
 /* Emits names and open stacks again, for a snapshot or a late reader that lacks the start. */

@@ -19,6 +19,8 @@ struct qp_emitter {
 	size_t definitions_size;
 	GString *modules;
 	struct qp_fold *fold;
+	bool only_counts;
+	uint64_t dropped, lost_in_hooks; /* since then */
 	uint8_t copy[QP_ARENA_CHUNK_SIZE + 1];
 };
 
@@ -56,11 +58,44 @@ static void keep_definitions(struct qp_emitter *emitter, const uint8_t *at, cons
 	}
 }
 
+void qp_emitter_only_count(struct qp_emitter *emitter)
+{
+	emitter->only_counts = true;
+}
+
+/* Entries and exits. */
+static uint64_t count_events(const uint8_t *at, const uint8_t *end)
+{
+	uint64_t count = 0;
+	while (at && at < end) {
+		count += *at >= QP_PACKED_ENTER;
+		if (*at == QP_PACKED_RECORD || *at == QP_PACKED_DEFINITION)
+			at = memchr(at, QP_PACKED_RECORD_END, (size_t)(end - at));
+		else if (*at >= QP_PACKED_ENTER && *at < QP_PACKED_DIGIT)
+			at += 3;
+		else
+			at += *at >= QP_PACKED_ADVANCE && *at < QP_PACKED_ENTER ? 2 : 1;
+	}
+	return count;
+}
+
+uint64_t qp_emitter_tell_dropped(struct qp_emitter *emitter)
+{
+	struct qp_process_block loss = { .lost_events = emitter->dropped + emitter->lost_in_hooks };
+	if (emitter->only_counts)
+		lttng_ust_tracepoint(qprof_packed, process, &loss);
+	return emitter->dropped;
+}
+
 void qp_emitter_batch(struct qp_emitter *emitter, const struct qp_batch_header *header,
 		      const uint8_t *bytes, size_t size, uint64_t min_duration_ns, uint64_t *rate)
 {
 	uint8_t *data = memcpy(emitter->copy, bytes, size);
 	size_t data_size = size;
+	if (emitter->only_counts) {
+		emitter->dropped += count_events(data, data + size);
+		return;
+	}
 	keep_definitions(emitter, data, data + size);
 	if (min_duration_ns) {
 		emitter->fold = emitter->fold ? emitter->fold : g_new0(struct qp_fold, 1);
@@ -73,14 +108,17 @@ void qp_emitter_batch(struct qp_emitter *emitter, const struct qp_batch_header *
 			     qp_batch_checksum(header, data, data_size), (const char *)data);
 }
 
-void qp_emitter_process(const struct qp_process_block *process)
+void qp_emitter_process(struct qp_emitter *emitter, const struct qp_process_block *process)
 {
-	lttng_ust_tracepoint(qprof_packed, process, process);
+	if (emitter->only_counts)
+		emitter->lost_in_hooks += process->lost_events;
+	else
+		lttng_ust_tracepoint(qprof_packed, process, process);
 }
 
-static void emit_definitions(const GString *records)
+static void emit_definitions(const struct qp_emitter *emitter, const GString *records)
 {
-	if (records->len)
+	if (records->len && !emitter->only_counts)
 		lttng_ust_tracepoint(qprof_packed, definitions,
 				     qp_packed_checksum(records->str, records->len, 0),
 				     records->str);
@@ -88,7 +126,7 @@ static void emit_definitions(const GString *records)
 
 void qp_emitter_repeat_modules(struct qp_emitter *emitter)
 {
-	emit_definitions(emitter->modules);
+	emit_definitions(emitter, emitter->modules);
 }
 
 void qp_emitter_repeat_definitions(struct qp_emitter *emitter)
@@ -101,8 +139,8 @@ void qp_emitter_repeat_definitions(struct qp_emitter *emitter)
 		g_string_append(records, record);
 		if (records->len < QP_ARENA_CHUNK_SIZE)
 			continue;
-		emit_definitions(records);
+		emit_definitions(emitter, records);
 		g_string_truncate(records, 0);
 	}
-	emit_definitions(records);
+	emit_definitions(emitter, records);
 }

@@ -12,7 +12,12 @@ void qp_emitter_destroy(struct qp_emitter *emitter);
 /* `bytes` may change at any moment. `rate` is the caller's to keep for the chunk. */
 void qp_emitter_batch(struct qp_emitter *emitter, const struct qp_batch_header *header,
 		      const uint8_t *bytes, size_t size, uint64_t min_duration_ns, uint64_t *rate);
-void qp_emitter_process(const struct qp_process_block *process);
+void qp_emitter_process(struct qp_emitter *emitter, const struct qp_process_block *process);
+
+/* Emits nothing more, until qp_emitter_tell_dropped() emits and returns the count of events. */
+void qp_emitter_only_count(struct qp_emitter *emitter);
+uint64_t qp_emitter_tell_dropped(struct qp_emitter *emitter);
+
 /* Only the first binaries: little enough to send often, and enough to name a trimmed trace. */
 void qp_emitter_repeat_modules(struct qp_emitter *emitter);
 /* All the definitions that have passed through, once each. */

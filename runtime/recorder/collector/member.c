@@ -302,7 +302,7 @@ bool qp_member_drain(struct qp_member *member, struct qp_emitter *emitter,
 	process.lost_events = growth(&member->lost_events, process.lost_events);
 	settle_state(member, &process, is_alive, now_ns);
 	if (member->has_calls && (process.state != QP_PROCESS_RUNNING || process.lost_events))
-		qp_emitter_process(&process);
+		qp_emitter_process(emitter, &process);
 	qp_pattern_set_merge(&totals->matched, &member->control->matched);
 	totals->lost_events += process.lost_events;
 	totals->live_processes += is_alive && member->has_calls;

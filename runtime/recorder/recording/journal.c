@@ -8,6 +8,19 @@
 #define LTTNG_UST_TRACEPOINT_PROBE_DYNAMIC_LINKAGE
 #include "tracepoints/recorder/recorder.h"
 
+#define WRITE(...)                                                                                 \
+	do {                                                                                       \
+		if (!is_closed)                                                                    \
+			lttng_ust_tracepoint(qprof_recorder, __VA_ARGS__);                         \
+	} while (0)
+
+static bool is_closed;
+
+void qp_journal_close(void)
+{
+	is_closed = true;
+}
+
 bool qp_journal_is_enabled(void)
 {
 	return lttng_ust_tracepoint_enabled(qprof_recorder, recording);
@@ -15,12 +28,12 @@ bool qp_journal_is_enabled(void)
 
 void qp_journal_describe(const struct qp_recording_description *description)
 {
-	lttng_ust_tracepoint(qprof_recorder, recording, description);
+	WRITE(recording, description);
 }
 
 void qp_journal_watermark(uint64_t recorder, uint64_t time_ns)
 {
-	lttng_ust_tracepoint(qprof_recorder, watermark, recorder, time_ns);
+	WRITE(watermark, recorder, time_ns);
 }
 
 void qp_journal_threads(pid_t pid)
@@ -33,23 +46,23 @@ void qp_journal_threads(pid_t pid)
 		if (!qp_task_read(pid, tid, &task))
 			continue;
 		const char state[] = { task.state, '\0' };
-		lttng_ust_tracepoint(qprof_recorder, thread, pid, tid, pid_ns, task.name, state);
+		WRITE(thread, pid, tid, pid_ns, task.name, state);
 	}
 }
 
 void qp_journal_program_end(pid_t pid, int wait_status)
 {
 	int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
-	lttng_ust_tracepoint(qprof_recorder, program_end, pid, qp_own_pid_namespace(), signal,
-			     signal ? 0 : WEXITSTATUS(wait_status));
+	WRITE(program_end, pid, qp_own_pid_namespace(), signal,
+	      signal ? 0 : WEXITSTATUS(wait_status));
 }
 
 void qp_journal_note(const char *text)
 {
-	lttng_ust_tracepoint(qprof_recorder, note, text);
+	WRITE(note, text);
 }
 
 void qp_journal_end(uint64_t recorder)
 {
-	lttng_ust_tracepoint(qprof_recorder, end, recorder);
+	WRITE(end, recorder);
 }

@@ -14,3 +14,6 @@ void qp_journal_threads(pid_t pid);
 void qp_journal_program_end(pid_t pid, int wait_status);
 void qp_journal_note(const char *text);
 void qp_journal_end(uint64_t recorder);
+
+/* Nothing more is written, so to a reader the recording stops at the last watermark. */
+void qp_journal_close(void);

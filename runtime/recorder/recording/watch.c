@@ -26,13 +26,18 @@ void qp_recording_warn(struct qp_recording *recording, const char *format, ...)
 	qp_journal_note(message);
 }
 
-void qp_recording_abandon(struct qp_recording *recording, const char *cause)
+static void tell_early_end(struct qp_recording *recording, const char *cause)
 {
 	if (!recording->failed)
 		qp_recording_warn(recording,
 				  "the trace had to end early, and all later events are lost: %s",
 				  cause);
 	recording->failed = true;
+}
+
+void qp_recording_abandon(struct qp_recording *recording, const char *cause)
+{
+	tell_early_end(recording, cause);
 	qp_recording_stop(recording);
 }
 
@@ -79,15 +84,42 @@ static bool subject_goes_on(struct qp_recording *recording, uint64_t now_ns)
 	return qp_process_is_alive(recording->attached);
 }
 
+static bool disk_is_nearly_full(const struct qp_recording *recording)
+{
+	return recording->output && !recording->options->flight_recorder &&
+	       qp_free_bytes(qp_trace_folder_path(recording->output)) < recording->disk_reserve;
+}
+
+/* Only where we wait for the program anyway, and all that is written passes through us. */
+static bool can_count_the_rest(const struct qp_recording *recording)
+{
+	const struct qp_options *options = recording->options;
+	return options->program && !options->collector.per_event && !options->system_wide &&
+	       !qp_methods_are_wanted() &&
+	       !g_str_equal(recording->description.scheduler,
+			    qp_scheduler_source_name(QP_SOURCE_LTTNG));
+}
+
+static void give_up_disk(struct qp_recording *recording)
+{
+	static const char cause[] =
+		"the disk is nearly full. Make room, or record less (--exclude, --min-duration).";
+	if (!can_count_the_rest(recording)) {
+		qp_recording_abandon(recording, cause);
+		return;
+	}
+	tell_early_end(recording, cause);
+	qp_journal_close();
+	qp_collector_only_count(recording->collector);
+	g_ptr_array_set_size(recording->sources, 0);
+}
+
 void qp_recording_watch(struct qp_recording *recording)
 {
 	uint64_t now_ns = qp_now_ns();
 	qp_recording_watch_triggers(recording, now_ns);
 	if (now_ns >= recording->ends_ns || !subject_goes_on(recording, now_ns))
 		qp_recording_stop(recording);
-	else if (recording->output && !recording->options->flight_recorder &&
-		 qp_free_bytes(qp_trace_folder_path(recording->output)) < recording->disk_reserve)
-		qp_recording_abandon(recording,
-				     "the disk is nearly full. Make room, or record less "
-				     "(--exclude, --min-duration).");
+	else if (!recording->failed && disk_is_nearly_full(recording))
+		give_up_disk(recording);
 }
