@@ -86,8 +86,7 @@ struct qp_member *qp_member_create(int fd, GError **error)
 
 void qp_member_destroy(struct qp_member *member)
 {
-	fallocate(member->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, QP_ARENA_CONTROL_SIZE,
-		  (off_t)(member->capacity * QP_ARENA_CHUNK_SIZE));
+	qp_arena_release(member->fd, member->control, member->capacity);
 	munmap(member->control, size_with(member->mapped));
 	close(member->fd);
 	g_array_unref(member->progress);
