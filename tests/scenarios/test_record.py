@@ -221,6 +221,12 @@ def test_more_processes_than_the_soft_limit_on_descriptors(qprof, service):
     assert record_many_processes(qprof, service, "128:1024")[1].function("main")["calls"] == 150
 
 
+def test_processes_past_the_hard_limit_on_descriptors_are_warned_of(qprof, service):
+    said, report = record_many_processes(qprof, service, "128:128")
+    assert "ulimit -Hn" in said and "left out" in " ".join(report["warnings"])
+    assert 50 < report.function("main")["calls"] < 150
+
+
 def test_an_unwritable_folder(plain_user):
     said = plain_user.run("record", "-o", "/usr/trace", "--", "true", status=1).stderr
     assert "Permission denied" in said and "-o" in said

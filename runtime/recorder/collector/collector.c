@@ -1,7 +1,6 @@
 #include "runtime/recorder/collector/collector.h"
 
 #include <string.h>
-#include <sys/resource.h>
 
 #include "common/duration.h"
 #include "common/loops.h"
@@ -14,7 +13,7 @@
 #define BUSY_INTERVAL_NS (4 * QP_MS)
 #define QUIET_INTERVAL_NS (20 * QP_MS)
 #define BUSY_BYTES (2 * QP_ARENA_CHUNK_SIZE)
-#define MANY_MEMBERS 256
+#define ADMISSIONS_A_DRAIN 256
 
 struct qp_collector {
 	struct qp_door door;
@@ -70,14 +69,10 @@ char **qp_collector_prepare_environment(struct qp_collector *collector, char **e
 	return qp_choices_export(&collector->settings, environment);
 }
 
-/* Each process takes a descriptor. The limit is raised late, so that no program inherits it. */
 static void add_member(struct qp_collector *collector, struct qp_member *member)
 {
-	struct rlimit limit;
 	g_ptr_array_add(collector->members, member);
 	collector->totals.processes++;
-	if (collector->members->len == MANY_MEMBERS && getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
 bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **error)
@@ -168,7 +163,8 @@ uint64_t qp_collector_drain(struct qp_collector *collector)
 	uint64_t bytes_before = totals->bytes;
 	totals->live_processes = 0;
 	for (guint i = 0, admitted = 0;
-	     i < collector->members->len || (admitted++ < MANY_MEMBERS && admit_next(collector));) {
+	     i < collector->members->len ||
+	     (admitted++ < ADMISSIONS_A_DRAIN && admit_next(collector));) {
 		if (i == collector->members->len)
 			continue;
 		if (qp_member_drain(collector->members->pdata[i], collector->emitter, totals))
@@ -176,6 +172,7 @@ uint64_t qp_collector_drain(struct qp_collector *collector)
 		else
 			g_ptr_array_remove_index(collector->members, i);
 	}
+	totals->missed_processes = collector->door.turned_away;
 	if (totals->bytes != bytes_before)
 		qp_emitter_repeat_modules(collector->emitter);
 	return totals->bytes - bytes_before >= BUSY_BYTES ? BUSY_INTERVAL_NS : QUIET_INTERVAL_NS;

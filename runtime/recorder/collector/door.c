@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "runtime/recorder/collector/arenas.h"
 
 /* Anyone can write to the socket, and must not keep the recorder from draining. */
@@ -62,7 +63,7 @@ char *qp_door_invite(struct qp_door *door, uint32_t flags)
 }
 
 /* Returns false once nothing waits. */
-static bool receive(const struct qp_door *door, int *arena)
+static bool receive(struct qp_door *door, int *arena)
 {
 	uint64_t token = 0;
 	union {
@@ -77,13 +78,14 @@ static bool receive(const struct qp_door *door, int *arena)
 	};
 	if (recvmsg(door->fd, &message, MSG_CMSG_CLOEXEC) < 0)
 		return false;
-	if (rights.header.cmsg_type != SCM_RIGHTS || rights.header.cmsg_len != sizeof(rights.room))
-		return true;
-	int received;
-	memcpy(&received, CMSG_DATA(&rights.header), sizeof(received));
-	if (token == door->invitation.token)
-		*arena = qp_arenas_reopen(received);
-	close(received);
+	int received = -1;
+	if (rights.header.cmsg_type == SCM_RIGHTS && rights.header.cmsg_len == sizeof(rights.room))
+		memcpy(&received, CMSG_DATA(&rights.header), sizeof(received));
+	if (token == door->invitation.token) {
+		*arena = received < 0 ? -1 : qp_arenas_reopen(received);
+		door->turned_away += *arena < 0;
+	}
+	qp_close(&received);
 	return true;
 }
 

@@ -6,6 +6,7 @@
 struct qp_door {
 	int fd;
 	struct qp_invitation invitation;
+	uint64_t turned_away; /* invited processes whose arenas could not be opened */
 };
 
 bool qp_door_init(struct qp_door *door, GError **error);

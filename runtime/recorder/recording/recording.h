@@ -40,7 +40,7 @@ struct qp_recording {
 	uint64_t disk_reserve;
 
 	enum qp_stage stage;
-	bool suspended, failed, has_counts, told_of_stall, told_of_children;
+	bool suspended, failed, has_counts, told_of_stall, told_of_children, told_of_missed;
 	uint64_t ends_ns, next_definitions_ns, next_adoption_ns, next_check_ns;
 	uint64_t trigger_check_ns; /* 0 until there are calls */
 	uint64_t last_alive_ns;    /* when the program, or an instrumented child, was last seen */

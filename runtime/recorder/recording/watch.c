@@ -114,10 +114,21 @@ static void give_up_disk(struct qp_recording *recording)
 	g_ptr_array_set_size(recording->sources, 0);
 }
 
+static void tell_of_missed_processes(struct qp_recording *recording)
+{
+	if (recording->told_of_missed ||
+	    !qp_collector_totals(recording->collector).missed_processes)
+		return;
+	recording->told_of_missed = true;
+	qp_recording_warn(recording, "some processes were left out, since each takes one of "
+				     "qprof's descriptors. Raise `ulimit -Hn`.");
+}
+
 void qp_recording_watch(struct qp_recording *recording)
 {
 	uint64_t now_ns = qp_now_ns();
 	qp_recording_watch_triggers(recording, now_ns);
+	tell_of_missed_processes(recording);
 	if (now_ns >= recording->ends_ns || !subject_goes_on(recording, now_ns))
 		qp_recording_stop(recording);
 	else if (!recording->failed && disk_is_nearly_full(recording))
