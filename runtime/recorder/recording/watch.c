@@ -109,6 +109,7 @@ static void give_up_disk(struct qp_recording *recording)
 		return;
 	}
 	tell_early_end(recording, cause);
+	qp_recording_drain(recording);
 	qp_journal_close();
 	qp_collector_only_count(recording->collector);
 	g_ptr_array_set_size(recording->sources, 0);
