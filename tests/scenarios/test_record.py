@@ -120,6 +120,7 @@ def test_control_through_a_fifo(qprof, service):
     service_pid(process)
     (qprof.folder / "orders").write_text("dance\n")
     (qprof.folder / "orders").write_text("kill\n")
+    process.wait(60)  # or the end of its input could end the service first
     assert "no command 'dance'" in finish(process, status=128 + signal.SIGKILL).stderr
     assert not (qprof.folder / "orders").exists()
 
