@@ -32,6 +32,7 @@ void qp_events_begin_era(struct qp_thread *thread)
 {
 	thread->era = present_era();
 	thread->timed_events = 0;
+	thread->call_event.origin = thread->origin;
 	qp_slots_forget(thread);
 	qp_events_describe_thread(thread);
 }
@@ -53,13 +54,14 @@ static inline void emit_function(struct qp_thread *thread, uintptr_t function, b
 	const struct qp_module *module = thread->event_module;
 	if (QP_UNLIKELY(!module || !qp_range_has(module->range, function)))
 		module = thread->event_module = qp_modules_find(function);
-	struct qp_call_event call = { function, .depth = depth, .origin = thread->origin };
-	if (module && function - module->bias <= UINT32_MAX) {
-		call.module = module->key;
-		call.offset = (uint32_t)(function - module->bias);
-	}
-	call.checksum = qp_call_checksum(&call, is_exit);
-	(is_exit ? thread->provider->func_exit : thread->provider->func_entry)(&call);
+	bool is_placed = module && function - module->bias <= UINT32_MAX;
+	struct qp_call_event *call = &thread->call_event;
+	call->address = function;
+	call->module = is_placed ? module->key : 0;
+	call->offset = is_placed ? (uint32_t)(function - module->bias) : 0;
+	call->depth = depth;
+	call->checksum = qp_call_checksum(call, is_exit);
+	(is_exit ? thread->provider->func_exit : thread->provider->func_entry)(call);
 }
 
 /* What an event costs depends on the sessions, so real ones are timed. */

@@ -95,6 +95,7 @@ struct qp_thread {
 	/* The per-event route. */
 	uint32_t event_gate;                  /* the gate, while a call may skip the general way */
 	const struct qp_module *event_module; /* of the last event */
+	struct qp_call_event call_event;      /* kept, as only its start changes */
 	uint32_t timed_events;
 	uint64_t event_cost_ns;
 
