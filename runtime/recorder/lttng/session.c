@@ -2,87 +2,28 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/lttng/kernel.h"
-#include "runtime/recorder/lttng/writer.h"
+#include "runtime/recorder/lttng/shapes.h"
 
 #define LIVE_PERIOD_NS (100 * QP_MS)
-/* What is not on disk dies with the daemon. */
-#define FLUSH_PERIOD_NS (500 * QP_MS)
 /* A stock daemon's timer thread sleeps for 200 ms after it has written some metadata. */
 #define METADATA_LIMIT_NS (250 * QP_MS)
-#define MIN_SUB_BUFFER (512 * QP_KIB)
 #define RELAY_CLOSE_LIMIT_MS 3000
-
-/* LTTng gives every possible CPU a buffer, so a large machine gets smaller ones. */
-static uint64_t share_of(uint64_t whole_machine, uint64_t at_most)
-{
-	return MIN(at_most, whole_machine / (uint64_t)get_nprocs_conf());
-}
-
-static struct qp_channel_shape shape_of(const struct qp_session *session, uint64_t size)
-{
-	struct qp_channel_shape shape = {
-		.domain = LTTNG_DOMAIN_UST,
-		.sub_buffer_size = MIN_SUB_BUFFER,
-		.sub_buffer_count = 4,
-		.keep_last = session->plan->keep_last,
-		.overwrite = session->overwrites,
-		.flush_period_ns = session->overwrites || session->plan->url ? 0 : FLUSH_PERIOD_NS,
-	};
-	while (2 * shape.sub_buffer_size * shape.sub_buffer_count <= size)
-		if (shape.sub_buffer_count < 32)
-			shape.sub_buffer_count *= 2;
-		else
-			shape.sub_buffer_size *= 2;
-	return shape;
-}
-
-static uint64_t function_buffer_size(const struct qp_lttng_plan *plan)
-{
-	return plan->buffer_size ? plan->buffer_size : share_of(256 * QP_MIB, 32 * QP_MIB);
-}
-
-static struct qp_channel_shape batches_shape(const struct qp_session *session)
-{
-	/* The recorder waits for room, so unless the buffer is the history a small one does. */
-	bool large = session->overwrites || session->plan->buffer_size;
-	struct qp_channel_shape shape =
-		shape_of(session, large ? function_buffer_size(session->plan)
-					: share_of(32 * QP_MIB, 4 * QP_MIB));
-	shape.name = "qprof";
-	shape.typical_event = "qprof_recorder:watermark";
-	shape.blocking_ns = session->overwrites ? 0 : QP_WRITER_BLOCKING_NS;
-	return shape;
-}
-
-/* It never blocks: the wait would show as blocked time of the user's function. */
-static struct qp_channel_shape events_shape(const struct qp_session *session)
-{
-	struct qp_channel_shape shape = shape_of(session, function_buffer_size(session->plan));
-	shape.name = "qprof-events";
-	shape.typical_event = "qprof:func_entry";
-	return shape;
-}
 
 static bool wants_events(const struct qp_lttng_plan *plan)
 {
 	return plan->per_event || plan->system_wide;
 }
 
-static uint64_t memory_of(struct qp_channel_shape shape)
-{
-	return shape.sub_buffer_size * (shape.sub_buffer_count + 1) * (uint64_t)get_nprocs_conf();
-}
-
 static void avoid_small_shm(const struct qp_session *session)
 {
-	uint64_t needed = memory_of(batches_shape(session)) +
-			  (wants_events(session->plan) ? memory_of(events_shape(session)) : 0);
+	uint64_t needed =
+		qp_shape_memory(qp_batches_shape(session)) +
+		(wants_events(session->plan) ? qp_shape_memory(qp_events_shape(session)) : 0);
 	if (qp_free_bytes("/dev/shm") / 2 < needed &&
 	    qp_free_bytes(session->daemon->scratch) > qp_free_bytes("/dev/shm"))
 		lttng_set_session_shm_path(session->plan->session, session->daemon->scratch);
@@ -164,13 +105,7 @@ static void track_only_recorder(const struct qp_lttng_plan *plan)
  */
 static bool set_metadata_timer(const struct qp_lttng_plan *plan)
 {
-	const struct qp_channel_shape shape = {
-		.domain = LTTNG_DOMAIN_UST,
-		.name = "metadata",
-		.sub_buffer_size = 4 * QP_KIB,
-		.sub_buffer_count = 2,
-		.flush_period_ns = QP_METADATA_PERIOD_NS,
-	};
+	struct qp_channel_shape shape = qp_metadata_shape();
 	struct qp_channel *channel = qp_channel_open(plan, &shape, NULL);
 	bool is_set = channel != NULL;
 	qp_channel_close(channel);
@@ -180,7 +115,7 @@ static bool set_metadata_timer(const struct qp_lttng_plan *plan)
 static bool add_batches(struct qp_session *session, GError **error)
 {
 	const struct qp_lttng_plan *plan = session->plan;
-	struct qp_channel_shape shape = batches_shape(session);
+	struct qp_channel_shape shape = qp_batches_shape(session);
 	session->batches = qp_channel_open(plan, &shape, error);
 	if (!session->batches)
 		return false;
@@ -196,7 +131,7 @@ static bool add_batches(struct qp_session *session, GError **error)
 static bool add_events(struct qp_session *session, GError **error)
 {
 	const struct qp_lttng_plan *plan = session->plan;
-	struct qp_channel_shape shape = events_shape(session);
+	struct qp_channel_shape shape = qp_events_shape(session);
 	session->events = qp_channel_open(plan, &shape, error);
 	g_autofree char *filter = g_strdup_printf("recorder == %d", plan->recorder);
 	bool takes_all = session->daemon->is_private || plan->system_wide;
@@ -206,10 +141,7 @@ static bool add_events(struct qp_session *session, GError **error)
 
 static void add_kernel(struct qp_session *session)
 {
-	struct qp_channel_shape shape = shape_of(session, share_of(128 * QP_MIB, 8 * QP_MIB));
-	shape.domain = LTTNG_DOMAIN_KERNEL;
-	shape.name = "qprof-kernel";
-	shape.typical_event = "sched_switch";
+	struct qp_channel_shape shape = qp_kernel_shape(session);
 	session->kernel = qp_channel_open(session->plan, &shape, &session->kernel_error);
 	if (session->kernel && !qp_kernel_enable_events(session->kernel, &session->kernel_error))
 		g_clear_pointer(&session->kernel, qp_channel_close);
@@ -317,7 +249,7 @@ void qp_session_close(struct qp_session *session)
 {
 	struct qp_channel *channels[] = { session->batches, session->events, session->kernel };
 	for (size_t i = 0; i < G_N_ELEMENTS(channels); i++) {
-		if (channels[i] && session->plan->borrowed)
+		if (session->plan->borrowed)
 			qp_channel_withdraw(channels[i]);
 		qp_channel_close(channels[i]);
 	}
