@@ -1,4 +1,4 @@
-/* Exceptions that leave calls, with clean-ups on the way. Any of these may be inlined. */
+/* Exceptions that leave calls, with clean-ups on the way. All but one may be inlined. */
 #include <cstdio>
 
 namespace app
@@ -33,7 +33,8 @@ static void recover()
 	std::puts("recovered");
 }
 
-static void rethrow(int value)
+/* Of two functions that catch, in one frame, nothing tells which one a handler belongs to. */
+__attribute__((noinline)) static void rethrow(int value)
 {
 	try {
 		guarded(value);
