@@ -87,7 +87,7 @@ void qp_chunks_close(struct qp_thread *thread, uint32_t flags)
 	chunk->header.flags |= flags;
 	thread->position += (uint64_t)(thread->cursor - thread->base);
 	if (thread->route == QP_ROUTE_ARENA)
-		qp_shared_set_chunk_state(thread->chunk_index, QP_CHUNK_CLOSED);
+		qp_shared_close_chunk(thread->chunk_index, (size_t)(thread->cursor - thread->base));
 	else
 		qp_unmap(chunk, thread->chunk_size);
 	qp_unmap(thread->copy, QP_ARENA_CHUNK_SIZE);
@@ -95,11 +95,22 @@ void qp_chunks_close(struct qp_thread *thread, uint32_t flags)
 	qp_stream_use_scratch(thread);
 }
 
+static uint8_t *limit_of_chunk(const struct qp_thread *thread)
+{
+	return (uint8_t *)thread->chunk + thread->chunk_size - QP_STREAM_SLACK;
+}
+
+/* The thread's own limit is lower once its chunk is old. */
+static bool fits_in_chunk(const struct qp_thread *thread, size_t room)
+{
+	return thread->chunk && thread->cursor + room <= limit_of_chunk(thread);
+}
+
 /* A file's chunks start small, for the thread that makes few calls. */
 static struct qp_chunk *take(struct qp_thread *thread, size_t room, uint32_t *index)
 {
 	if (thread->route == QP_ROUTE_ARENA)
-		return qp_shared_take_chunk(index);
+		return qp_shared_take_chunk(!fits_in_chunk(thread, room), index);
 	size_t least =
 		sizeof(struct qp_chunk) + qp_slots_stack_room(thread) + room + 2 * QP_STREAM_SLACK;
 	size_t usual = thread->settings->min_duration_ns && thread->position
@@ -126,7 +137,7 @@ static void begin(struct qp_thread *thread, struct qp_chunk *chunk, uint32_t ind
 	thread->chunk_index = index;
 	thread->chunk_size = thread->route == QP_ROUTE_ARENA ? QP_ARENA_CHUNK_SIZE : chunk->size;
 	thread->base = thread->cursor = chunk->bytes;
-	thread->limit = (uint8_t *)chunk + thread->chunk_size - QP_STREAM_SLACK;
+	thread->limit = limit_of_chunk(thread);
 	thread->used = &chunk->used;
 	thread->folded = 0;
 	chunk->session = thread->session;
@@ -149,7 +160,7 @@ static void begin(struct qp_thread *thread, struct qp_chunk *chunk, uint32_t ind
 			NULL);
 	qp_stream_commit(thread);
 	if (thread->route == QP_ROUTE_ARENA)
-		qp_shared_set_chunk_state(index, QP_CHUNK_OPEN);
+		qp_shared_open_chunk(index);
 }
 
 /* Signals are blocked, since a handler might never return to finish this. */
@@ -215,6 +226,10 @@ void qp_chunks_make_room(struct qp_thread *thread, size_t room)
 	}
 	if (try_next(thread, room))
 		return;
+	if (thread->route == QP_ROUTE_ARENA && fits_in_chunk(thread, room)) {
+		thread->limit = limit_of_chunk(thread);
+		return;
+	}
 	begin_gap(thread);
 	wait_for_chunk(thread, room);
 }

@@ -11,8 +11,11 @@
 /* Mapped as they are needed, so that a program that locks its memory locks no more than that. */
 #define SEGMENT_CHUNKS 16
 #define SEGMENT_SIZE (SEGMENT_CHUNKS * QP_ARENA_CHUNK_SIZE)
-/* Chunks that may wait for the recorder: 128 MiB, most of a second of nothing but calls. */
-#define MAX_BACKLOG 1024
+/* What may wait for the recorder: 128 MiB, most of a second of nothing but calls. */
+#define PAGE_SHIFT 12
+#define MAX_BACKLOG_PAGES (128 << 20 >> PAGE_SHIFT)
+/* With this many chunks waiting, a thread that still has room keeps its own. */
+#define CROWDED_CHUNKS 256
 #define SILENCE_NS QP_SECOND
 #define CHECK_PERIOD_NS (100 * QP_MS)
 
@@ -21,6 +24,7 @@ static struct {
 	struct qp_descriptor memfd;
 	uint32_t capacity; /* in chunks */
 	char *segments[QP_ARENA_MAX_CHUNKS / SEGMENT_CHUNKS];
+	uint8_t pages[QP_ARENA_MAX_CHUNKS]; /* that each closed chunk uses */
 } arena;
 
 static struct qp_control unshared;
@@ -145,14 +149,16 @@ void qp_shared_check_recorder(void)
 }
 
 /* The lowest free chunk is the one most likely to be in the cache still. */
-struct qp_chunk *qp_shared_take_chunk(uint32_t *index)
+struct qp_chunk *qp_shared_take_chunk(bool is_needed, uint32_t *index)
 {
 	struct qp_control *control = arena.control;
 	if (recorder_is_gone())
 		return NULL;
-	for (uint32_t i = 0, backlog = 0; i < arena.capacity && backlog < MAX_BACKLOG; i++) {
+	uint32_t max_backlog = is_needed ? MAX_BACKLOG_PAGES : CROWDED_CHUNKS;
+	for (uint32_t i = 0, backlog = 0; i < arena.capacity && backlog < max_backlog; i++) {
 		uint8_t state = QP_LOAD(control->chunk_states[i]);
-		backlog += state == QP_CHUNK_CLOSED;
+		if (state == QP_CHUNK_CLOSED)
+			backlog += is_needed ? arena.pages[i] : 1;
 		if (state != QP_CHUNK_FREE)
 			continue;
 		struct qp_chunk *chunk = chunk_at(i);
@@ -179,7 +185,13 @@ bool qp_shared_await_recorder(void)
 	return true;
 }
 
-void qp_shared_set_chunk_state(uint32_t index, enum qp_chunk_state state)
+void qp_shared_open_chunk(uint32_t index)
 {
-	QP_STORE(arena.control->chunk_states[index], state);
+	QP_STORE(arena.control->chunk_states[index], QP_CHUNK_OPEN);
+}
+
+void qp_shared_close_chunk(uint32_t index, size_t used)
+{
+	arena.pages[index] = (uint8_t)(1 + (used >> PAGE_SHIFT));
+	QP_STORE(arena.control->chunk_states[index], QP_CHUNK_CLOSED);
 }

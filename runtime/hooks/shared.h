@@ -11,8 +11,9 @@ bool qp_shared_join(const struct qp_invitation *invitation);
 
 /* For a thread that takes no chunks, and so would never notice that the recorder was killed. */
 void qp_shared_check_recorder(void);
-/* NULL if the recorder is far behind or gone. */
-struct qp_chunk *qp_shared_take_chunk(uint32_t *index);
+/* NULL if the recorder is gone or far behind; unless the chunk is needed, a little behind. */
+struct qp_chunk *qp_shared_take_chunk(bool is_needed, uint32_t *index);
 /* Sleeps a moment, unless the recorder shows no sign of life. */
 bool qp_shared_await_recorder(void);
-void qp_shared_set_chunk_state(uint32_t index, enum qp_chunk_state state);
+void qp_shared_open_chunk(uint32_t index);
+void qp_shared_close_chunk(uint32_t index, size_t used);

@@ -2,6 +2,7 @@
 #include "runtime/recorder/recording/run.h"
 
 #include <poll.h>
+#include <sys/resource.h>
 
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
@@ -17,6 +18,7 @@ enum {
 	FIRST_SOURCE
 };
 #define MAX_SOURCES 8
+#define STARVED_NS (100 * QP_MS)
 
 /* False once the keeper has said its last. */
 static bool take_news(struct qp_recording *recording)
@@ -67,15 +69,27 @@ static void wait_and_react(struct qp_recording *recording, uint64_t limit_ns)
 	}
 }
 
+/*
+ * Among thousands of runnable threads a fair share is too little to empty the buffers. Only root
+ * may take more, and only does once it has been kept waiting.
+ */
+static void resist_starvation(uint64_t due_ns)
+{
+	if (qp_now_ns() > due_ns + STARVED_NS)
+		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+}
+
 static void record(struct qp_recording *recording)
 {
 	while (recording->stage == QP_STAGE_RECORDING) {
+		uint64_t began_ns = qp_now_ns();
 		uint64_t pause_ns = qp_recording_drain(recording);
 		qp_snapshots_tend(recording, false);
 		if (recording->options->system_wide)
 			qp_recording_adopt_processes(recording);
 		uint64_t now_ns = qp_now_ns();
 		wait_and_react(recording, MIN(pause_ns, MAX(recording->ends_ns, now_ns) - now_ns));
+		resist_starvation(began_ns + pause_ns);
 		qp_recording_watch(recording);
 	}
 }

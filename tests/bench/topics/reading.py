@@ -54,18 +54,20 @@ def scheduler_only(bench: Bench) -> Iterator[Row]:
         yield against_dummy(bench, "lttng-modules", out / "trace")
 
 
-def why(bench: Bench) -> Row:
+def why(bench: Bench) -> Iterator[Row]:
     work = fib(bench.size(33, 22))
     bench.record(*work.command)
     best = bench.best_seconds(
         why=lambda: bench.time_qprof("why", "--function", "fib"),
+        numbered=lambda: bench.time_qprof("why", "--function", "fib", "--call", work.calls // 2),
         report=lambda: bench.time_qprof("report"),
     )
-    return versus(f"{work.name}: why", best["why"], "qprof report", best["report"], "s", 3)
+    for name, command in [("why", "why"), ("numbered", "why --call N")]:
+        yield versus(f"{work.name}: {command}", best[name], "qprof report", best["report"], "s", 3)
 
 
 def measure(bench: Bench) -> Iterator[Row]:
     yield report(bench, usual_fib(bench))
     yield report(bench, duktape(bench))
-    yield why(bench)
+    yield from why(bench)
     yield from scheduler_only(bench)

@@ -28,12 +28,15 @@ def many_calls(bench: Bench) -> Iterator[Row]:
     yield within(f"{large.name}: report's memory", bench.peak_mib("report"), "MiB", MEMORY_MIB)
 
 
-def many(bench: Bench, what: str, count: int, *command: object) -> Iterator[Row]:
+def many(bench: Bench, what: str, count: int, *command: object,
+         other_calls: int = 0) -> Iterator[Row]:
     """Each of these programs makes one call for each thing that it has many of."""
     label = f"{count:,} {what}"
     yield Row(f"{label}: record", amount(bench.record(*command).seconds, "s"))
     yield Row(f"{label}: report", amount(report_seconds(bench), "s"))
-    yield exactly(f"{label}: calls counted", count_calls(bench.report()), count)
+    report = bench.report()
+    yield exactly(f"{label}: calls counted", count_calls(report), count + other_calls)
+    yield exactly(f"{label}: events lost", report["lost_events"], 0)
     yield within(f"{label}: report's memory", bench.peak_mib("report"), "MiB", MEMORY_MIB)
 
 
@@ -42,6 +45,8 @@ def measure(bench: Bench) -> Iterator[Row]:
 
     count = bench.size(10_000, 100)
     yield from many(bench, "threads", count, build_program(PROGRAMS / "parallel.c"), count, 1)
+    yield from many(bench, "threads at once", count, build_program("crowded.c"), "herd", count,
+                    other_calls=1)
 
     count = bench.size(100_000, 1000)
     source = bench.qprof.folder / "functions.c"
