@@ -47,6 +47,8 @@ static const struct qp_stack *find_or_add(struct qp_stacks *stacks, struct qp_st
 		wanted.depth = wanted.caller ? wanted.caller->depth + 1 : 1;
 		wanted.index = g_hash_table_size(stacks->set);
 		stack = g_memdup2(&wanted, sizeof(wanted));
+		stack->outer =
+			stack->caller && stack->depth > QP_STACK_END ? stack->caller->outer : stack;
 		g_hash_table_add(stacks->set, stack);
 	}
 	return stack;
@@ -65,13 +67,4 @@ const struct qp_stack *qp_stacks_extend(struct qp_stacks *stacks, const struct q
 bool qp_stacks_overflowed(const struct qp_stacks *stacks)
 {
 	return stacks->overflowed;
-}
-
-GPtrArray *qp_stack_functions(const struct qp_stack *stack)
-{
-	GPtrArray *functions = g_ptr_array_new();
-	g_ptr_array_set_size(functions, stack ? (gint)stack->depth : 0);
-	for (; stack; stack = stack->caller)
-		functions->pdata[stack->depth - 1] = stack->function;
-	return functions;
 }

@@ -18,6 +18,7 @@ struct qp_table {
 	unsigned column_count;
 	GArray *rows, *cells;
 	GStringChunk *texts;
+	bool has_printed_header;
 };
 
 static inline const struct qp_cell *qp_table_cell(const struct qp_table *table, size_t row,

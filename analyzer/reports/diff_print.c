@@ -79,7 +79,7 @@ static void add_row(struct qp_table *table, const struct qp_diff *diff,
 	qp_table_add_number(table, pair->is_noise);
 	qp_table_add_number(table, pair->fails);
 	qp_table_add_number(table, (int64_t)old->calls);
-	qp_table_add_number(table, (int64_t) new->calls);
+	qp_table_add_number(table, (int64_t)new->calls);
 	qp_table_add_number(table, (int64_t)qp_diff_measure(diff->options.metric, &pair->old));
 	qp_table_add_number(table, (int64_t)qp_diff_measure(diff->options.metric, &pair->new));
 	add_change(table, diff, pair);

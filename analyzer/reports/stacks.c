@@ -1,11 +1,9 @@
 #include "analyzer/reports/stacks.h"
 
-#define SHOWN_END 32
-
 static void append_innermost(GString *text, struct qp_symbolizer *symbolizer,
 			     const struct qp_stack *stack, unsigned count)
 {
-	struct qp_function *functions[2 * SHOWN_END + 1];
+	struct qp_function *functions[2 * QP_STACK_END + 1];
 	unsigned found = 0;
 	for (; stack && found < count; stack = stack->caller)
 		functions[found++] = stack->function;
@@ -19,13 +17,10 @@ char *qp_stack_text(struct qp_symbolizer *symbolizer, const struct qp_stack *sta
 {
 	GString *text = g_string_new(NULL);
 	unsigned count = stack ? stack->depth : 0;
-	if (count > 2 * SHOWN_END + 1) {
-		const struct qp_stack *outer = stack;
-		while (outer->depth > SHOWN_END)
-			outer = outer->caller;
-		append_innermost(text, symbolizer, outer, SHOWN_END);
-		g_string_append_printf(text, " > (%u more)", count - 2 * SHOWN_END);
-		count = SHOWN_END;
+	if (count > 2 * QP_STACK_END + 1) {
+		append_innermost(text, symbolizer, stack->outer, QP_STACK_END);
+		g_string_append_printf(text, " > (%u more)", count - 2 * QP_STACK_END);
+		count = QP_STACK_END;
 	}
 	append_innermost(text, symbolizer, stack, count);
 	return g_string_free(text, FALSE);

@@ -6,6 +6,8 @@
 #include "analyzer/reports/cells.h"
 #include "common/csv.h"
 
+#define DRAINED_ROWS 1024
+
 bool qp_format_parse(const char *name, enum qp_format *format, GError **error)
 {
 	static const char *const names[] = { "text", "json", "csv" };
@@ -147,23 +149,41 @@ static void print_csv_cell(const struct qp_column *column, const struct qp_cell 
 		fprintf(out, "%" PRId64, cell->number);
 }
 
+/* With no row, the header. */
+static void print_csv_line(const struct qp_table *table, const size_t *row, FILE *out)
+{
+	const char *separator = "";
+	for (unsigned i = 0; i < table->column_count; i++) {
+		const struct qp_column *column = &table->columns[i];
+		if (!column->key)
+			continue;
+		fputs(separator, out);
+		separator = ",";
+		if (row)
+			print_csv_cell(column, qp_table_cell(table, *row, i), out);
+		else
+			fputs(column->key, out);
+	}
+	fputc('\n', out);
+}
+
 static void print_csv(const struct qp_table *table, FILE *out)
 {
-	for (size_t line = 0; line <= table->rows->len; line++) {
-		const char *separator = "";
-		for (unsigned i = 0; i < table->column_count; i++) {
-			const struct qp_column *column = &table->columns[i];
-			if (!column->key)
-				continue;
-			fputs(separator, out);
-			separator = ",";
-			if (line)
-				print_csv_cell(column, qp_table_cell(table, line - 1, i), out);
-			else
-				fputs(column->key, out);
-		}
-		fputc('\n', out);
-	}
+	if (!table->has_printed_header)
+		print_csv_line(table, NULL, out);
+	for (size_t row = 0; row < table->rows->len; row++)
+		print_csv_line(table, &row, out);
+}
+
+void qp_table_drain(struct qp_table *table, enum qp_format format, FILE *out)
+{
+	if (format != QP_FORMAT_CSV || table->rows->len < DRAINED_ROWS)
+		return;
+	print_csv(table, out);
+	table->has_printed_header = true;
+	g_array_set_size(table->rows, 0);
+	g_array_set_size(table->cells, 0);
+	g_string_chunk_clear(table->texts);
 }
 
 void qp_table_print(const struct qp_table *table, enum qp_format format, size_t limit, FILE *out)

@@ -1,4 +1,5 @@
 """The reading commands on very deep stacks, many threads and many namesakes."""
+import csv
 import json
 import re
 
@@ -81,3 +82,11 @@ def test_the_trees_limit_holds_among_equal_totals(qprof, namesakes):
     for limit in (500, 1000):
         text = qprof.run("report", namesakes[0], "--tree", "--limit", limit).stdout
         assert sum("  helper [" in line for line in text.splitlines()) == limit - 1
+
+
+def test_a_long_list_is_whole_in_csv(qprof, namesakes):
+    text = qprof.run("report", namesakes[0], "--trace", "--format", "csv").stdout
+    listed = qprof.report(namesakes[0], "--trace")["trace"]
+    assert [(int(row["begin_ns"]), row["name"]) for row in csv.DictReader(text.splitlines())] == [
+        (call["begin_ns"], call["name"]) for call in listed]
+    assert len(listed) == 4000

@@ -1,4 +1,5 @@
 """`qprof report` on traces of real lttng-modules: figures, views, formats and filters."""
+import contextlib
 import csv
 import fcntl
 import io
@@ -140,9 +141,12 @@ def test_the_table_fits_the_terminal(qprof, stored, width):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, width, 0, 0))
     qprof.run("report", *stored("inversion"), stdout=theirs)
-    text = os.read(ours, 65536).decode()
-    os.close(ours)
     os.close(theirs)
+    shown = b""
+    with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        while more := terminal.read(65536):
+            shown += more
+    text = shown.decode()
     assert max(len(line) for line in text.splitlines()) <= width
     for title in "Calls Total Self Running Ready Blocked Migr Min Mean p50 p99 Max".split():
         assert title in text

@@ -164,8 +164,8 @@ static void print_sections(const struct qp_output *output, const GPtrArray *logs
 	print_matrix(output, logs);
 
 	size_t shown = output->limit ? MIN(output->limit, migrations->len) : migrations->len;
-	print_section(output, "Each migration:",
-		      qp_migration_list_table(output->profile, migrations, shown));
+	print_section(output,
+		      "Each migration:", qp_migration_list_table(output, migrations, shown));
 	qp_print_rows_left_out(output->file, migrations->len - shown);
 }
 
@@ -190,7 +190,7 @@ void qp_migrations_print(const struct qp_output *output, const GPtrArray *logs)
 		print_text(output, logs, migrations);
 	} else {
 		g_autoptr(qp_table) table =
-			qp_migration_list_table(output->profile, migrations, migrations->len);
+			qp_migration_list_table(output, migrations, migrations->len);
 		qp_table_print(table, QP_FORMAT_CSV, 0, output->file);
 	}
 }

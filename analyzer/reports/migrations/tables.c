@@ -50,7 +50,7 @@ static void add_thread(struct qp_table *table, const struct qp_thread *thread)
 		NULL, "Thread", QP_COLUMN_TEXT, QP_ALWAYS                                          \
 	}
 
-struct qp_table *qp_migration_list_table(const struct qp_profile *profile,
+struct qp_table *qp_migration_list_table(const struct qp_output *output,
 					 const GPtrArray *migrations, size_t count)
 {
 	static const struct qp_column columns[] = {
@@ -66,6 +66,7 @@ struct qp_table *qp_migration_list_table(const struct qp_profile *profile,
 		{ "stack", "Stack", QP_COLUMN_TEXT, QP_ALWAYS },
 		{ 0 },
 	};
+	const struct qp_profile *profile = output->profile;
 	struct qp_table *table = qp_table_create(columns);
 	for (size_t i = 0; i < count; i++) {
 		const struct qp_logged_migration *entry = migrations->pdata[i];
@@ -84,6 +85,7 @@ struct qp_table *qp_migration_list_table(const struct qp_profile *profile,
 		qp_table_add_text(table, qp_migration_cause_name(migration->cause));
 		qp_table_add_number(table, entry->ping_pong);
 		qp_table_add_text(table, stack);
+		qp_table_drain(table, output->format, output->file);
 	}
 	return table;
 }

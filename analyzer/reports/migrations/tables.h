@@ -6,7 +6,8 @@
 /* Of struct qp_logged_migration, in order of time. */
 GPtrArray *qp_migrations_in_order(const GPtrArray *logs);
 
-struct qp_table *qp_migration_list_table(const struct qp_profile *profile,
+/* As CSV, it prints all but its last rows meanwhile. */
+struct qp_table *qp_migration_list_table(const struct qp_output *output,
 					 const GPtrArray *migrations, size_t count);
 struct qp_table *qp_migration_cause_table(const GPtrArray *migrations);
 struct qp_table *qp_migration_function_table(const struct qp_profile *profile,

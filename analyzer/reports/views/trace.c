@@ -154,8 +154,10 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 	bool is_cut = output->format == QP_FORMAT_TEXT && output->limit;
 	size_t shown = is_cut ? MIN(output->limit, calls->len) : calls->len;
 	g_autoptr(qp_table) table = qp_table_create(columns);
-	for (size_t i = 0; i < shown; i++)
+	for (size_t i = 0; i < shown; i++) {
 		add_row(table, output->profile, calls->pdata[i]);
+		qp_table_drain(table, output->format, output->file);
+	}
 	qp_table_print(table, output->format, 0, output->file);
 	qp_print_rows_left_out(output->file, calls->len - shown);
 }

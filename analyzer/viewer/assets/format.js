@@ -5,12 +5,16 @@ const UNITS = [
   [1e3, "µs"],
   [1, "ns"],
 ];
+const HOUR = 3600e9;
+/** The sums of thousands of threads would not fit their column. */
+const LONGEST_IN_SECONDS = 10 * HOUR;
 
 /** @param {number} ns */
 const unitOf = (ns) => UNITS.find(([size]) => Math.abs(ns) >= size * 0.9995) ?? UNITS[3];
 
-/** Three significant digits. @param {number} ns */
+/** About three significant digits. @param {number} ns */
 export function duration(ns) {
+  if (Math.abs(ns) >= LONGEST_IN_SECONDS) return `${(ns / HOUR).toFixed(1)} h`;
   const [size, unit] = unitOf(ns);
   const value = ns / size;
   const isWhole = size === 1 || Math.abs(value) >= 99.95;

@@ -130,7 +130,7 @@ interface Stretch {
 
 interface Why {
   function: string;
-  call: Times & { number: number | null; tid: number; begin_ns: number };
+  call: Times & { number: number; tid: number; begin_ns: number };
   median: Times | null;
   priority_inversion: boolean;
   summary: string[];

@@ -4,7 +4,7 @@ import { STATES } from "./drawing.js";
 import { stateBar, withSwatch } from "./figures.js";
 import { capital, count, duration, instant, percent, threadName } from "./format.js";
 import { MAX_CAUSES } from "./layout.js";
-import { asker } from "./source.js";
+import { asker, isOneFile } from "./source.js";
 import { chosenFunction, state, summary, update, watch } from "./state.js";
 
 const panel = byId("why");
@@ -58,21 +58,20 @@ const causeCard = (cause, whole) =>
 /** @param {Why} why */
 function explain(why) {
   const { call, median, causes } = why;
-  const facts = [
-    call.number && `Call ${count(call.number)}`,
-    threadName(summary().threads[state.call?.thread ?? 0]),
-    `at ${instant(call.begin_ns)}`,
-  ];
+  const thread = threadName(summary().threads[state.call?.thread ?? 0]);
+  // The server is asked about one thread, so it counts and compares only that one's calls.
+  const number = `Call ${count(call.number)}${isOneFile ? " · " : " of "}${thread}`;
+  const among = isOneFile ? "" : " of this thread";
   const split = STATES.filter((name) => call[`${name}_ns`]).map((name) =>
     withSwatch(name, `${capital(name)} ${duration(call[`${name}_ns`])}`),
   );
   show(
-    el("div", "quiet", facts.filter(Boolean).join(" · ")),
+    el("div", "quiet", `${number} · at ${instant(call.begin_ns)}`),
     stateBar(call),
     el("div", "split", ...split),
     median &&
       median.wall_ns !== call.wall_ns &&
-      el("p", "", `The median call takes ${duration(median.wall_ns)}.`),
+      el("p", "", `The median call${among} takes ${duration(median.wall_ns)}.`),
     why.priority_inversion && el("p", "flag", "Priority inversion"),
     el(
       "ol",
