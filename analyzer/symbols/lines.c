@@ -15,6 +15,7 @@ struct qp_lines {
 	GArray *units;
 	/* A unit's address in memory to the ranges of its functions, gathered on first use. */
 	GHashTable *functions;
+	GStringChunk *files;
 };
 
 static int add_ranges(Dwarf_Die *die, void *ranges)
@@ -57,6 +58,7 @@ struct qp_lines *qp_lines_create(const struct qp_binary *binary)
 		return NULL;
 	struct qp_lines *lines = g_new0(struct qp_lines, 1);
 	lines->dwarf = dwarf;
+	lines->files = g_string_chunk_new(4096);
 	lines->units = g_array_new(FALSE, FALSE, sizeof(struct range));
 	lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	Dwarf_Die die;
@@ -75,11 +77,13 @@ void qp_lines_destroy(struct qp_lines *lines)
 		return;
 	g_hash_table_unref(lines->functions);
 	g_array_unref(lines->units);
+	g_string_chunk_free(lines->files);
 	dwarf_end(lines->dwarf);
 	g_free(lines);
 }
 
-static bool make_line(Dwarf_Die *unit, const char *file, int line, struct qp_source_line *ret)
+static bool make_line(struct qp_lines *lines, Dwarf_Die *unit, const char *file, int line,
+		      struct qp_source_line *ret)
 {
 	if (!file || line <= 0)
 		return false;
@@ -88,7 +92,8 @@ static bool make_line(Dwarf_Die *unit, const char *file, int line, struct qp_sou
 	g_autofree char *path =
 		folder && g_path_is_absolute(folder) ? g_canonicalize_filename(file, folder) : NULL;
 	g_autofree char *valid = g_utf8_make_valid(path ? path : file, -1);
-	*ret = (struct qp_source_line){ g_intern_string(valid), (uint32_t)line };
+	*ret = (struct qp_source_line){ g_string_chunk_insert_const(lines->files, valid),
+					(uint32_t)line };
 	return true;
 }
 
@@ -98,7 +103,7 @@ bool qp_lines_at(struct qp_lines *lines, uint64_t offset, struct qp_source_line 
 	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, offset) : NULL;
 	int line;
 	return row && dwarf_lineno(row, &line) == 0 &&
-	       make_line(unit, dwarf_linesrc(row, NULL, NULL), line, ret);
+	       make_line(lines, unit, dwarf_linesrc(row, NULL, NULL), line, ret);
 }
 
 static GArray *functions_of(struct qp_lines *lines, Dwarf_Die *unit)
@@ -135,6 +140,6 @@ bool qp_lines_definition(struct qp_lines *lines, uint64_t offset, struct qp_sour
 	Dwarf_Die *function = unit ? die_at(functions_of(lines, unit), offset) : NULL;
 	int line;
 	return (function && dwarf_decl_line(function, &line) == 0 &&
-		make_line(unit, declaring_file(function), line, ret)) ||
+		make_line(lines, unit, declaring_file(function), line, ret)) ||
 	       qp_lines_at(lines, offset, ret);
 }

@@ -5,7 +5,7 @@
 struct qp_lines;
 
 struct qp_source_line {
-	const char *file; /* interned, valid UTF-8 */
+	const char *file; /* valid UTF-8; lasts as long as the qp_lines */
 	uint32_t line;
 };
 
