@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import test from "node:test";
+import { duration } from "../../analyzer/viewer/assets/format.js";
 import {
   cell,
   clickSpike,
@@ -85,7 +86,8 @@ test("hovering tells of a call, and clicking explains it", async (t) => {
   assert.ok((await pixelsOf(page, "blocked")) > 10_000, "the strip");
   assert.ok((await pixelsOf(page, "blocked-soft")) > 40_000, "inside the calls");
   await page.locator("#timeline").click({ position });
-  await page.locator("#why", { hasText: "Call 138" }).waitFor();
+  await page.locator("#why", { hasText: "Call 138 of " }).waitFor();
+  assert.match(await page.locator("#why").innerText(), /median call of this thread/);
 });
 
 test("the wheel and WASD zoom and pan", async (t) => {
@@ -296,4 +298,8 @@ test("the states stay apart with any colour blindness, light and dark", async (t
         }
     await page.locator("#theme").click();
   }
+});
+
+test("the sum of thousands of threads is written in hours", () => {
+  assert.deepEqual([35_000e9, 108_000e9].map(duration), ["35,000 s", "30.0 h"]);
 });

@@ -148,6 +148,21 @@ def test_any_trace_exports_as_gmon(qprof, weight):
                                     "--module", "other", status=1).stderr
 
 
+def test_the_export_finds_the_program_in_any_folder_and_below_a_sysroot(qprof):
+    library = build_program("counted_library.c", "-DNAME=inner", shared=True)
+    source = qprof.folder / "small.c"
+    source.write_text("void entry(void); int main(void) { entry(); }")
+    (qprof.folder / "my.sources").mkdir()
+    program = qprof.copy(build_program(source, library, link=True)).rename(
+        qprof.folder / "my.sources/small")
+    qprof.execute(program, env={"QPROF_FILE": "trace"})
+    assert f"give gprof {program} " in qprof.run(
+        "export", "trace", "--format", "gmon", "-o", "here").stderr
+    program.rename(qprof.folder / "small")
+    qprof.run("export", "trace", "--format", "gmon", "-o", "moved", "--sysroot", ".")
+    assert (qprof.folder / "moved").read_bytes() == (qprof.folder / "here").read_bytes()
+
+
 def test_counts_of_the_first_version_in_a_trace(qprof):
     qprof.execute("tar", "xf", FIXTURES / "counts-and-timer-format-1.tar.xz")
     report = qprof.report("since-start")

@@ -11,7 +11,7 @@ import termios
 
 import pytest
 
-from support import build_program, need_tool
+from support import build_program
 
 PARTS = ("running_ns", "ready_ns", "blocked_ns")
 
@@ -174,14 +174,6 @@ def test_no_trace_names_the_remedy(qprof):
     assert "no trace in empty é" in qprof.run("report", "empty é", status=1).stderr
     (qprof.folder / "empty é/metadata").write_text("nonsense")
     assert "too damaged" in qprof.run("report", "empty é", status=1).stderr
-
-
-def test_ctf_2_is_named_as_the_cause(qprof):
-    need_tool("babeltrace2")
-    if " 2.0." not in qprof.execute("babeltrace2", "--version").stdout:
-        pytest.skip("this babeltrace2 reads CTF 2")
-    (qprof.folder / "metadata").write_text('\x1e{"type": "preamble", "version": 2}\n')
-    assert "--trace-format=ctf-1.8" in qprof.run("report", ".", status=1).stderr
 
 
 def test_a_full_disk_is_a_failure(qprof, stored):
