@@ -249,7 +249,7 @@ void qp_session_close(struct qp_session *session)
 {
 	struct qp_channel *channels[] = { session->batches, session->events, session->kernel };
 	for (size_t i = 0; i < G_N_ELEMENTS(channels); i++) {
-		if (session->plan->borrowed)
+		if (channels[i] && session->plan->borrowed)
 			qp_channel_withdraw(channels[i]);
 		qp_channel_close(channels[i]);
 	}
