@@ -123,7 +123,8 @@ static bool evaluate(const struct walk *walk, const Dwarf_Op *ops, size_t count,
 {
 	uint64_t operands[MAX_OPERANDS + 1] = { 0 };
 	uint64_t *top = operands;
-	for (const Dwarf_Op *op = ops; op < ops + count; op++) {
+	for (size_t i = 0; i < count; i++) {
+		const Dwarf_Op *op = &ops[i];
 		if (op->atom == DW_OP_plus_uconst)
 			*top += op->number;
 		else if (op->atom == DW_OP_deref && read_stack(walk, *top, top))
