@@ -95,7 +95,7 @@ def test_a_pipe_gets_plain_tables(qprof, service):
     isolation.need_own_daemon()
     service_pid(qprof.spawn(service))
     done = qprof.run("top", "service", "--duration", "2s", "--sort", "name", "--limit", 2)
-    assert "\033" not in done.stdout and "more rows" in done.stdout
+    assert "\033" not in done.stdout and "more row" in done.stdout
     assert names_in_order(done.stdout)[-1] in ("request", "tick")
 
 
