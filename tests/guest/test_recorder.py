@@ -2,6 +2,7 @@
 import pytest
 
 from support import build_program, parse_witness
+from support.lttng import listed
 
 KERNEL = """
 qprof doctor >doctor
@@ -20,6 +21,7 @@ wait
 """
 JOINED = """
 groupadd -f tracing
+usermod -aG tracing nobody
 lttng-sessiond --daemonize --pidfile="$PWD/daemon"
 trap 'pid=$(cat daemon); kill $pid; tail --pid=$pid -f /dev/null' EXIT
 lttng create mine --output="$PWD/mine"
@@ -28,8 +30,8 @@ lttng enable-channel -u --subbuf-size=1M functions
 lttng start
 qprof record --session mine -- ./scenarios hop
 setpriv --reuid=nobody --regid=nogroup --groups=tracing qprof record -o member -- ./scenarios hop
-lttng list >sessions
-lttng list mine >rules
+lttng --mi=xml list >sessions
+lttng --mi=xml list mine >rules
 lttng destroy mine
 """
 NO_PRIVILEGES = """
@@ -99,10 +101,8 @@ def test_the_users_session_and_the_tracing_group(qprof, guest, name):
 
 @joined
 def test_the_users_session_is_left_as_it_was(guest):
-    assert "mine [active]" in guest.read("sessions") and "qprof-" not in guest.read("sessions")
-    rules = [line.split()[0] for line in guest.read("rules").splitlines()
-             if "(type:" in line and "[enabled]" in line]
-    assert rules == ["sched_switch"]
+    assert listed(guest.read("sessions"), "session") == [("mine", True)]
+    assert [name for name, on in listed(guest.read("rules"), "event") if on] == ["sched_switch"]
 
 
 @no_privileges

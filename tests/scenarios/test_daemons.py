@@ -5,12 +5,12 @@ import socket
 import threading
 from contextlib import suppress
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 
 from support import build_program, isolation, need, need_tool, run, wait_until
 from support.control import Controlled, order, service_pid
+from support.lttng import listed
 from support.processes import finish
 
 NO_MOUNTS = ["setpriv", "--bounding-set", "-sys_admin"]
@@ -30,19 +30,13 @@ def everything():
     return isolation.leftovers() | set(os.listdir("/dev/shm"))
 
 
-def listed(sessiond, kind, *session):
-    """(name, is enabled) from `lttng list`, as XML: its text differs between versions."""
-    tree = ElementTree.fromstring(sessiond.lttng("--mi=xml", "list", *session).stdout)
-    return [(each.findtext("{*}name"), each.findtext("{*}enabled") == "true")
-            for each in tree.iterfind(f".//{{*}}{kind}")]
-
-
 def sessions(sessiond):
-    return dict(listed(sessiond, "session"))
+    return dict(listed(sessiond.lttng("--mi=xml", "list").stdout, "session"))
 
 
 def enabled_rules(sessiond, session):
-    return [name for name, enabled in listed(sessiond, "event", session) if enabled]
+    rules = listed(sessiond.lttng("--mi=xml", "list", session).stdout, "event")
+    return [name for name, enabled in rules if enabled]
 
 
 def record_two_at_once(qprof, service, encoding, prefix=()):

@@ -4,9 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from . import isolation, processes
 from .needs import need_tool
+
+
+def listed(xml: str, kind: str) -> list[tuple[str | None, bool]]:
+    """(name, is enabled) from `lttng --mi=xml list`. Its plain text differs between versions."""
+    return [(each.findtext("{*}name"), each.findtext("{*}enabled") == "true")
+            for each in ElementTree.fromstring(xml).iterfind(f".//{{*}}{kind}")]
 
 
 class SessionDaemon:

@@ -1,10 +1,9 @@
 #include "runtime/recorder/lttng/channel.h"
 
-#include <stdlib.h>
-
 #include "common/duration.h"
 #include "common/files.h"
 #include "common/loops.h"
+#include "runtime/recorder/lttng/lists.h"
 
 #define KEPT_FILES 8
 #define LARGEST_BATCH (128 * QP_KIB)
@@ -46,7 +45,7 @@ static struct lttng_domain domain_of(const struct qp_lttng_plan *plan, enum lttn
 	for (int i = 0; i < count; i++)
 		if (present[i].type == type)
 			domain.buf_type = present[i].buf_type;
-	free(present);
+	qp_lttng_list_free(present, count);
 	return domain;
 }
 
@@ -86,7 +85,7 @@ static bool takes_event(struct lttng_handle *handle, const char *channel, const 
 	for (int i = 0; i < count; i++)
 		takes |= rules[i].enabled && rules[i].type != LTTNG_EVENT_SYSCALL &&
 			 g_pattern_match_simple(rules[i].name, event);
-	free(rules);
+	qp_lttng_list_free(rules, count);
 	return takes;
 }
 
@@ -118,7 +117,7 @@ static int borrow(struct qp_channel *channel)
 		qp_warn("the channel '%s' has sub-buffers too small for qprof's largest events, "
 			"which will be lost. Create it with --subbuf-size=512K.",
 			chosen->name);
-	free(present);
+	qp_lttng_list_free(present, count);
 	return chosen ? 0 : result;
 }
 
@@ -208,6 +207,6 @@ uint64_t qp_channel_discarded(const struct qp_channel *channel)
 	for (int i = 0; i < count; i++)
 		if (g_str_equal(present[i].name, channel->name))
 			lttng_channel_get_discarded_event_count(&present[i], &discarded);
-	free(present);
+	qp_lttng_list_free(present, count);
 	return discarded;
 }

@@ -5,7 +5,6 @@
 #include <lttng/lttng.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -17,6 +16,7 @@
 #include "common/paths.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/lttng/kernel.h"
+#include "runtime/recorder/lttng/lists.h"
 #include "runtime/recorder/lttng/shared_daemon.h"
 
 #define ROOT_RUN_FOLDER "/var/run/lttng"
@@ -176,7 +176,11 @@ static bool check_understood(GError **error)
 {
 	struct lttng_session *sessions = NULL;
 	int count = lttng_list_sessions(&sessions);
-	free(sessions);
+	qp_lttng_list_free(sessions, count);
+	if (count == -LTTNG_ERR_EPERM)
+		return qp_fail(error,
+			       "root's LTTng session daemon refuses this user. Join its group "
+			       "and log in again: sudo usermod -aG tracing $USER");
 	return count >= 0 ||
 	       qp_fail(error,
 		       "the LTTng session daemon does not understand this machine's liblttng-ctl "

@@ -1,12 +1,12 @@
 #include "runtime/recorder/lttng/session.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/lttng/kernel.h"
+#include "runtime/recorder/lttng/lists.h"
 #include "runtime/recorder/lttng/shapes.h"
 
 #define LIVE_PERIOD_NS (100 * QP_MS)
@@ -68,7 +68,7 @@ static bool look_up(const char *name, struct lttng_session *found)
 		i++;
 	if (i < count)
 		*found = sessions[i];
-	free(sessions);
+	qp_lttng_list_free(sessions, count);
 	return i < count;
 }
 

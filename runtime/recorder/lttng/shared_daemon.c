@@ -12,6 +12,7 @@
 
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
+#include "runtime/recorder/lttng/lists.h"
 #include "runtime/recorder/processes.h"
 
 #define MARK "qprof.pid"
@@ -102,7 +103,7 @@ static void leave_locked(const char *mark)
 	bool foreign = false;
 	for (int i = 0; i < count; i++)
 		foreign |= !g_str_has_prefix(sessions[i].name, "qprof-");
-	free(sessions);
+	qp_lttng_list_free(sessions, count);
 
 	/* With someone else's session on it, the daemon is theirs from now on. */
 	if (count <= 0 || foreign)
