@@ -234,6 +234,7 @@ static void explain_abort(int signal G_GNUC_UNUSED)
 		"qprof: reading failed, most likely on damage inside the trace: "
 		"copy or record it again, or name only its sound folders\n";
 	G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only unlinks
 	qp_salvage_remove_all();
 	_exit(QP_ERROR_FAILED);
 }
