@@ -27,6 +27,7 @@ struct stream {
 	uint64_t position;                 /* where its next batch begins */
 	uint64_t time_ns;                  /* of its last record, which the next must not precede */
 	struct qp_packed_decoder *decoder; /* NULL from a loss to the start of a chunk */
+	bool was_suspended;                /* its bytes may have gone to a QPROF_FILE meanwhile */
 };
 
 static void destroy_stream(gpointer data)
@@ -131,8 +132,10 @@ static void handle_batch(const struct qp_event *event)
 	uint64_t end = header.position + (uint64_t)qp_event_integer(event, SIZE);
 	bool is_repeat = header.flags & QP_BATCH_REPEATED;
 	if (end > stream->position || (is_repeat && !stream->decoder)) {
-		if (is_repeat || header.position != stream->position)
+		bool resumes = stream->was_suspended && header.flags & QP_BATCH_BEGINS_CHUNK;
+		if (is_repeat || (header.position != stream->position && !resumes))
 			lose_track(event->model, stream);
+		stream->was_suspended &= !resumes;
 		stream->position = end;
 		if (stream->decoder || header.flags & QP_BATCH_BEGINS_CHUNK)
 			decode_batch(event, stream, &header, data, size);
@@ -173,6 +176,7 @@ static uint64_t end_streams(const struct qp_event *event, const struct qp_record
 			add_steps(event->model, stream, ending->time_ns,
 				  qp_packed_script_break(QP_STEP_STOP, ending->time_ns));
 		last_ns = MAX(last_ns, stream->time_ns);
+		stream->was_suspended = true;
 		if (state != QP_PROCESS_STOPPED)
 			g_hash_table_iter_remove(&iterator);
 	}

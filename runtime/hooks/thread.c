@@ -96,6 +96,7 @@ void qp_thread_forget_parent(void)
 	thread->chunk = thread->copy = NULL;
 	thread->is_recording = false;
 	thread->route = QP_ROUTE_NONE;
+	thread->session = 0;
 	thread->gate = thread->quick_gate = thread->event_gate = 0;
 }
 

@@ -6,11 +6,16 @@
 
 #define QP_NEVER UINT64_MAX
 
-static inline uint64_t qp_now_ns(void)
+static inline uint64_t qp_clock_ns(clockid_t clock)
 {
 	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * QP_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t qp_now_ns(void)
+{
+	return qp_clock_ns(CLOCK_MONOTONIC);
 }
 
 static inline struct timespec qp_timespec(uint64_t ns)

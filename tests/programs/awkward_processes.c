@@ -93,6 +93,18 @@ static TRACED void sandbox(void)
 	await(child);
 }
 
+static TRACED void fork_at_the_limit(void)
+{
+	leaf();
+	insist(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 3, 3 }) == 0);
+	pid_t child = fork();
+	if (!child) {
+		in_fork();
+		exit(0);
+	}
+	await(child);
+}
+
 static TRACED void quit(void)
 {
 	pthread_exit(NULL);
@@ -232,5 +244,6 @@ static TRACED void bursts(void)
 }
 
 RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(raw_fork),
-	     SCENARIO(sandbox), SCENARIO(thread_ends), SCENARIO(many_threads), SCENARIO(reused_ids),
-	     SCENARIO(nap), SCENARIO(spin), SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts))
+	     SCENARIO(sandbox), SCENARIO(fork_at_the_limit), SCENARIO(thread_ends),
+	     SCENARIO(many_threads), SCENARIO(reused_ids), SCENARIO(nap), SCENARIO(spin),
+	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts))

@@ -101,6 +101,7 @@ def test_a_file_does_not_notice_an_attach(qprof, linked):
     finish(service)
     check_file_is_whole(qprof, slow_calls=2)
     assert qprof.report().function("reload")["calls"] == 1
+    assert not any("missing" in warning for warning in qprof.report()["warnings"])
 
 
 def test_sampling_a_process_that_has_a_file_records_its_calls_too(qprof, linked):

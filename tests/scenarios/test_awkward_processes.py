@@ -44,6 +44,12 @@ def test_closing_every_descriptor_and_dropping_privileges(qprof, program, route)
         assert calls_of(report, "leaf") == (calls + 100, 0)
 
 
+def test_a_child_with_no_descriptor_to_spare_runs_on(qprof, program):
+    recording = qprof.record(program, "fork_at_the_limit", options=["--env", "QPROF_FILE=file"])
+    assert "in_fork" in recording.witness
+    assert calls_of(qprof.report(recording), "fork_at_the_limit") == (1, 0)
+
+
 def test_a_child_in_other_namespaces_or_with_no_inherited_descriptor(qprof, program):
     isolation.need_namespaces()
     closing = f"import subprocess; subprocess.run(['{program}', 'in_spawn'], close_fds=True)"

@@ -69,20 +69,26 @@ static void wait_and_react(struct qp_recording *recording, uint64_t limit_ns)
 	}
 }
 
+/* A clock that stands still while this thread works. */
+static uint64_t waited_ns(void)
+{
+	return qp_now_ns() - qp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 /*
  * Among thousands of runnable threads a fair share is too little to empty the buffers. Only root
  * may take more, and only does once it has been kept waiting.
  */
 static void resist_starvation(uint64_t due_ns)
 {
-	if (qp_now_ns() > due_ns + STARVED_NS)
+	if (waited_ns() > due_ns + STARVED_NS)
 		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 
 static void record(struct qp_recording *recording)
 {
 	while (recording->stage == QP_STAGE_RECORDING) {
-		uint64_t began_ns = qp_now_ns();
+		uint64_t began_ns = waited_ns();
 		uint64_t pause_ns = qp_recording_drain(recording);
 		qp_snapshots_tend(recording, false);
 		if (recording->options->system_wide)
