@@ -93,7 +93,8 @@ class Qprof:
         env: dict[str, object] = {"BABELTRACE_PLUGIN_PATH": self.lib / "babeltrace2/plugins"}
         if SANITIZED:
             runtime = processes.run("gcc", "-print-file-name=libasan.so").stdout.strip()
-            env |= {"LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0"}
+            # ASan looks for __cxa_throw only at the start, and babeltrace2 2.1's plugins throw.
+            env |= {"LD_PRELOAD": f"{runtime} libstdc++.so.6", "ASAN_OPTIONS": "detect_leaks=0"}
         return env
 
     def babeltrace(self, *arguments: object, env: Variables = None, **options: Any) -> Result:
