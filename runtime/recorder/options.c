@@ -209,7 +209,7 @@ static bool take_operands(struct qp_options *options, char **left, GError **erro
 	unsigned count = g_strv_length(left);
 	if (options->verb == QP_VERB_ATTACH) {
 		options->process = g_strdup(*left);
-		return (count == 1 && **left) ||
+		return (*left && count == 1 && **left) ||
 		       qp_fail_usage(
 			       error,
 			       "name one process: qprof attach PID|NAME. `qprof ps` lists them.");

@@ -15,19 +15,20 @@ static TRACED void leaf(void)
 static UNTRACED void scribble(void)
 {
 	FILE *maps = fopen("/proc/self/maps", "r");
-	for (char line[512]; fgets(line, sizeof(line), maps);) {
+	for (char line[512]; maps && fgets(line, sizeof(line), maps);) {
 		if (!strstr(line, "/memfd:qprof"))
 			continue;
 		uint8_t *begin = (uint8_t *)strtoul(line, NULL, 16);
 		size_t size = strtoul(strchr(line, '-') + 1, NULL, 16) - (uintptr_t)begin;
 		/* Half of it goes where the headers are. */
-		for (int i = 0; i < 200; i++) {
+		for (int i = 0; size > 0 && i < 200; i++) {
 			size_t anywhere = random() % size;
 			begin[i % 2 ? anywhere : anywhere / 65536 * 65536 + random() % 256] =
 				random();
 		}
 	}
-	fclose(maps);
+	if (maps)
+		fclose(maps);
 }
 
 static UNTRACED void nonsense(void)
