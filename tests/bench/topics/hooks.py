@@ -45,14 +45,25 @@ def per_event(bench: Bench, work: Workload) -> Iterator[Row]:
                  "cyg-profile", ns["stock"], "ns", 1)
 
 
-def every_core(bench: Bench) -> Iterator[Row]:
-    """No core is spare, so the recorder's work lengthens the program's."""
-    threads, n = len(os.sched_getaffinity(0)), bench.size(34, 22)
-    command: list[object] = [build_program(PROGRAMS / "parallel.c"), threads, n]
-    runs = bench.race(floor=with_floor(bench, command), qprof=lambda: bench.record(*command))
-    ns = {name: least_work_ns(each) / fib_calls(n) for name, each in runs.items()}
-    yield versus(f"{threads} threads: time a call", ns["qprof"], "floor", ns["floor"], "ns", 1.5)
-    yield from completeness(bench, f"{threads} threads", threads * fib_calls(n))
+def every_core(bench: Bench, work: Workload) -> Row:
+    """No core is spare, so the recorder's work lengthens the program's. The last to end counts."""
+    runs = bench.race(floor=with_floor(bench, work.command),
+                      qprof=lambda: bench.record(*work.command))
+    ns = {name: least_work_ns(each) / work.calls for name, each in runs.items()}
+    return versus(f"{work.name}: time a call", ns["qprof"], "floor", ns["floor"], "ns", 1.5)
+
+
+def crowded(bench: Bench, real: Workload) -> Iterator[Row]:
+    cores, n = len(os.sched_getaffinity(0)), bench.size(34, 22)
+    threads = Workload(f"{cores} threads", [build_program(PROGRAMS / "parallel.c"), cores, n],
+                       fib_calls(n))
+    yield every_core(bench, threads)
+    yield from completeness(bench, threads.name, cores * threads.calls)
+
+    script = f'for core in $(seq {cores}); do "$@" & done; wait'
+    copies = Workload(f"{cores} Duktapes", ["sh", "-c", script, "sh", *real.command], real.calls)
+    yield every_core(bench, copies)
+    yield exactly(f"{copies.name}: events lost", bench.report()["lost_events"], 0)
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -68,4 +79,4 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield from completeness(bench, real.name, sum(counts.values()))
     yield from per_event(bench, real)
 
-    yield from every_core(bench)
+    yield from crowded(bench, real)
