@@ -81,6 +81,8 @@ bt_stream *qp_ptrace_create_stream(bt_self_component *component, const char *pat
 	bt_trace_class *trace_class = bt_trace_class_create(component);
 	bt_stream_class *stream_class = bt_stream_class_create(trace_class);
 	set_clock(component, stream_class, header->epoch_ns);
+	/* Stored by sink.ctf.fs, a stream with no timed packet makes babeltrace2 2.1 abort. */
+	bt_stream_class_set_supports_packets(stream_class, BT_TRUE, BT_TRUE, BT_TRUE);
 	for (size_t kind = 0; kind < G_N_ELEMENTS(classes); kind++)
 		add_event_class(trace_class, stream_class, kind);
 
@@ -151,13 +153,13 @@ static void fill_process(bt_field *payload, const struct qp_ptrace_item *item)
 	fill(payload, item->kind, values);
 }
 
-bt_message *qp_ptrace_create_message(bt_self_message_iterator *iterator, const bt_stream *stream,
+bt_message *qp_ptrace_create_message(bt_self_message_iterator *iterator, const bt_packet *packet,
 				     const struct qp_ptrace_item *item)
 {
 	const bt_event_class *class = bt_stream_class_borrow_event_class_by_index_const(
-		bt_stream_borrow_class_const(stream), item->kind);
-	bt_message *message = bt_message_event_create_with_default_clock_snapshot(
-		iterator, class, stream, item->time_ns);
+		bt_stream_borrow_class_const(bt_packet_borrow_stream_const(packet)), item->kind);
+	bt_message *message = bt_message_event_create_with_packet_and_default_clock_snapshot(
+		iterator, class, packet, item->time_ns);
 	if (!message)
 		return NULL;
 	bt_field *payload = bt_event_borrow_payload_field(bt_message_event_borrow_event(message));

@@ -7,5 +7,5 @@
 /* Returns a new reference. */
 bt_stream *qp_ptrace_create_stream(bt_self_component *component, const char *path,
 				   const struct qp_file_header *header);
-bt_message *qp_ptrace_create_message(bt_self_message_iterator *iterator, const bt_stream *stream,
+bt_message *qp_ptrace_create_message(bt_self_message_iterator *iterator, const bt_packet *packet,
 				     const struct qp_ptrace_item *item);

@@ -6,11 +6,12 @@
 struct source {
 	struct qp_ptrace_file *file;
 	bt_stream *stream;
+	bt_packet *packet; /* the only one */
 };
 
 struct iterator {
 	const struct source *source;
-	size_t sent; /* messages: the stream's beginning, each item, and the stream's end */
+	size_t sent; /* messages: two beginnings, each item, and two ends */
 };
 
 static const char *text_in(const bt_value *value)
@@ -43,8 +44,8 @@ initialize(bt_self_component_source *self,
 		return BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_ERROR;
 	}
 	struct source *source = g_new(struct source, 1);
-	*source = (struct source){ file, qp_ptrace_create_stream(component, path,
-								 qp_ptrace_file_header(file)) };
+	bt_stream *stream = qp_ptrace_create_stream(component, path, qp_ptrace_file_header(file));
+	*source = (struct source){ file, stream, bt_packet_create(stream) };
 	bt_self_component_set_data(component, source);
 	bt_self_component_source_add_output_port(self, "out", NULL, NULL);
 	return BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_OK;
@@ -54,6 +55,7 @@ static void finalize(bt_self_component_source *self)
 {
 	struct source *source =
 		bt_self_component_get_data(bt_self_component_source_as_self_component(self));
+	bt_packet_put_ref(source->packet);
 	bt_stream_put_ref(source->stream);
 	qp_ptrace_file_close(source->file);
 	g_free(source);
@@ -84,6 +86,27 @@ seek_beginning(bt_self_message_iterator *self)
 	return BT_MESSAGE_ITERATOR_CLASS_SEEK_BEGINNING_METHOD_STATUS_OK;
 }
 
+static bt_message *message_at(bt_self_message_iterator *self, const struct source *source,
+			      size_t index)
+{
+	size_t items = qp_ptrace_file_count(source->file);
+	if (index == 0)
+		return bt_message_stream_beginning_create(self, source->stream);
+	if (index == items + 3)
+		return bt_message_stream_end_create(self, source->stream);
+	/* The packet's edges have the times of its first and last item. */
+	struct qp_ptrace_item item = { 0 };
+	if (items)
+		item = qp_ptrace_file_read(source->file, CLAMP(index, 2, items + 1) - 2);
+	if (index == 1)
+		return bt_message_packet_beginning_create_with_default_clock_snapshot(
+			self, source->packet, item.time_ns);
+	if (index == items + 2)
+		return bt_message_packet_end_create_with_default_clock_snapshot(
+			self, source->packet, item.time_ns);
+	return qp_ptrace_create_message(self, source->packet, &item);
+}
+
 /* One message at a time: each can hold a quarter of a megabyte. */
 static bt_message_iterator_class_next_method_status next(bt_self_message_iterator *self,
 							 bt_message_array_const messages,
@@ -91,19 +114,9 @@ static bt_message_iterator_class_next_method_status next(bt_self_message_iterato
 							 uint64_t *count)
 {
 	struct iterator *iterator = bt_self_message_iterator_get_data(self);
-	const struct source *source = iterator->source;
-	size_t items = qp_ptrace_file_count(source->file);
-	if (iterator->sent > items + 1)
+	if (iterator->sent == qp_ptrace_file_count(iterator->source->file) + 4)
 		return BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_END;
-	if (iterator->sent == 0) {
-		messages[0] = bt_message_stream_beginning_create(self, source->stream);
-	} else if (iterator->sent <= items) {
-		struct qp_ptrace_item item = qp_ptrace_file_read(source->file, iterator->sent - 1);
-		messages[0] = qp_ptrace_create_message(self, source->stream, &item);
-	} else {
-		messages[0] = bt_message_stream_end_create(self, source->stream);
-	}
-	iterator->sent++;
+	messages[0] = message_at(self, iterator->source, iterator->sent++);
 	*count = 1;
 	return messages[0] ? BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_OK
 			   : BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_MEMORY_ERROR;

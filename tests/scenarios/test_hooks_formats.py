@@ -24,6 +24,11 @@ def test_format_1_still_reads(qprof, version_1, route):
     assert report.function("nap")["total"]["blocked_ns"] > 6 * 4.5e6
 
 
+def test_a_file_converted_to_ctf_reads_the_same(qprof, version_1):
+    qprof.babeltrace(version_1 / "file", "-c", "sink.ctf.fs", "-p", 'path="stored"')
+    assert qprof.report("stored")["functions"] == qprof.report(version_1 / "file")["functions"]
+
+
 def test_a_newer_file_is_refused(qprof, version_1):
     with open(version_1 / "file", "r+b") as file:
         file.seek(8)
