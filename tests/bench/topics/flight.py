@@ -1,5 +1,6 @@
 """The flight recorder's memory over ten minutes"""
 import re
+import shutil
 import signal
 import time
 from collections.abc import Iterator
@@ -17,10 +18,10 @@ ON_REQUEST = True
 def memory_mib(recorder: int) -> float:
     """Private pages of the recorder and LTTng's daemons, and all shared memory in /dev/shm.
 
-    Rings count by their size: their pages become resident only as they are first written.
+    LTTng's rings have no name there, so only the file system's own count shows them.
     """
     network = Path(f"/proc/{recorder}/ns/net").readlink()
-    total = sum(path.stat().st_size for path in Path("/dev/shm").rglob("*")) / 1024
+    total = shutil.disk_usage("/dev/shm").used / 1024
     for process in Path("/proc").glob("[0-9]*"):
         try:
             status = (process / "status").read_text()
