@@ -90,7 +90,6 @@ static void begin_stream(struct qp_thread *thread)
 {
 	thread->origin = qp_process.origin;
 	thread->origin.tid = gettid();
-
 	/* The multiplier keeps near times from making up for near ids. */
 	thread->stream = qp_time_ns(CLOCK_MONOTONIC) * UINT64_C(0x9e3779b97f4a7c15) +
 			 ((uint64_t)thread->origin.pid_ns << 32 | (uint32_t)thread->origin.tid);

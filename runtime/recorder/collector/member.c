@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "runtime/recorder/clock.h"
 
 #define CHUNK_ROOM (QP_ARENA_CHUNK_SIZE - sizeof(struct qp_chunk))
 #define MAPPING_STEP 64
@@ -29,13 +30,6 @@ struct ready_chunk {
 	uint64_t sequence;
 	uint32_t index;
 };
-
-static uint64_t monotonic_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
 
 static size_t size_with(uint32_t chunks)
 {
@@ -105,7 +99,7 @@ static void list_first_threads(struct qp_member *member, pid_t pid)
 	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
 	g_autoptr(GDir) tasks = g_dir_open(folder, 0, NULL);
 	struct qp_batch_header header = {
-		.time_ns = monotonic_ns(),
+		.time_ns = qp_now_ns(),
 		.pid_ns = member->control->process.pid_ns,
 		.pid = pid,
 		.cpu = -1,
@@ -139,22 +133,21 @@ void qp_member_begin_session(struct qp_member *member, pid_t pid, bool paused)
 	struct qp_control *control = member->control;
 	if (!paused)
 		list_first_threads(member, pid);
-
 	member->lost_events = QP_LOAD(control->process.lost_events);
 	member->slow_calls = QP_LOAD(control->slow_calls);
 	member->pause_count = QP_LOAD(control->pause_count);
 	member->session = QP_ADD(control->session_count, 1);
 	QP_STORE(control->has_calls, false);
-	QP_STORE(control->heartbeat_ns, monotonic_ns());
+	QP_STORE(control->heartbeat_ns, qp_now_ns());
 	QP_STORE(control->session, member->session);
-	qp_control_set_paused(control, paused, monotonic_ns());
+	qp_control_set_paused(control, paused, qp_now_ns());
 }
 
 void qp_member_end_session(struct qp_member *member)
 {
 	member->is_over = true;
 	QP_STORE(member->control->session, 0);
-	qp_control_set_paused(member->control, false, monotonic_ns());
+	qp_control_set_paused(member->control, false, qp_now_ns());
 }
 
 static struct qp_chunk *chunk_at(const struct qp_member *member, uint32_t index)
@@ -249,7 +242,7 @@ static uint64_t drain_chunks(struct qp_member *member, struct qp_emitter *emitte
 			continue;
 		g_array_index(member->progress, struct progress, index) = (struct progress){ 0 };
 		QP_STORE(member->control->chunk_states[index], QP_CHUNK_FREE);
-		QP_STORE(member->control->heartbeat_ns, monotonic_ns());
+		QP_STORE(member->control->heartbeat_ns, qp_now_ns());
 	}
 	return bytes;
 }
@@ -283,7 +276,7 @@ static void settle_state(struct qp_member *member, struct qp_process_block *proc
 bool qp_member_drain(struct qp_member *member, struct qp_emitter *emitter,
 		     struct qp_collector_totals *totals)
 {
-	uint64_t now_ns = monotonic_ns();
+	uint64_t now_ns = qp_now_ns();
 	bool is_alive = qp_arena_is_locked(member->fd, QP_LOCK_PROCESS);
 	QP_STORE(member->control->heartbeat_ns, now_ns);
 	/* A slow call is counted after its exit is written, so this drain has all that it counts.

@@ -1,6 +1,5 @@
 """The flight recorder's memory over ten minutes"""
 import re
-import shutil
 import signal
 import time
 from collections.abc import Iterator
@@ -15,13 +14,16 @@ from ..rows import Row, versus
 ON_REQUEST = True
 
 
-def memory_mib(recorder: int) -> float:
-    """Private pages of the recorder and LTTng's daemons, and all shared memory in /dev/shm.
+def shared_kib(pid: int) -> float:
+    """Rings count by their size: their pages become resident only as they are first written."""
+    ranges = re.findall(r"^(\w+)-(\w+) ...s", Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE)
+    return sum(int(end, 16) - int(begin, 16) for begin, end in ranges) / 1024
 
-    LTTng's rings have no name there, so only the file system's own count shows them.
-    """
+
+def memory_mib(recorder: int) -> float:
+    """Private pages of the recorder and LTTng's daemons, and all that the recorder shares."""
     network = Path(f"/proc/{recorder}/ns/net").readlink()
-    total = shutil.disk_usage("/dev/shm").used / 1024
+    total = shared_kib(recorder)
     for process in Path("/proc").glob("[0-9]*"):
         try:
             status = (process / "status").read_text()
