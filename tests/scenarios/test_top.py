@@ -36,6 +36,16 @@ def state_of(qprof, pid):
     return next(row["state"] for row in qprof.json("ps")["processes"] if row["pid"] == pid)
 
 
+def await_program(top):
+    figures = top.until(lambda figures: figures.calls("tick"))
+    return next(row["pid"] for row in figures["threads"] if row["name"] == "service")
+
+
+def await_end(qprof, pid):
+    wait_until(lambda: pid not in [row["pid"] for row in qprof.json("ps")["processes"]],
+               "the program's end")
+
+
 def names_in_order(text):
     return re.findall(r"  (tick|tock|request)$", text, re.M)
 
@@ -101,10 +111,10 @@ def test_a_pipe_gets_plain_tables(qprof, service):
 
 def test_a_closed_pipe_ends_it_and_its_program(qprof, service):
     top = Top(qprof, "-o", "kept", "--", service, 100000)
-    top.until(lambda figures: figures.calls("tick"))
+    pid = await_program(top)
     top.process.stdout.close()
     assert top.process.wait(60) == 0 and qprof.report("kept").function("tick")["calls"]
-    wait_until(lambda: not qprof.json("ps")["processes"], "the program's end")
+    await_end(qprof, pid)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
@@ -125,9 +135,9 @@ def test_nothing_is_left_however_it_ends(qprof, service, scratch, number):
 
 def test_a_plain_user_can_watch(plain_user, service):
     top = Top(plain_user, "--", plain_user.copy(service), 100000)
-    top.until(lambda figures: figures.calls("tick"))
+    pid = await_program(top)
     top.interrupt()
-    wait_until(lambda: not plain_user.json("ps")["processes"], "the program's end")
+    await_end(plain_user, pid)
 
 
 def test_a_process_on_a_target(qprof, service, tmp_path_factory):
