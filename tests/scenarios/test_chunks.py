@@ -33,8 +33,10 @@ def start(request, qprof, sessiond):
 
 
 def main_thread(report):
-    [thread] = [row for row in report["threads"]
-                if row["name"] == "service" and row["pid"] == row["tid"]]
+    """Not the brief child of the same name in which LTTng-UST makes its wait page."""
+    named = [row for row in report["threads"] if row["name"] == "service"]
+    pid = max(named, key=lambda row: row["wall_ns"])["pid"]
+    [thread] = [row for row in named if row["tid"] == pid]
     return thread
 
 

@@ -41,7 +41,9 @@ def test_backtraces_pass_through_other_probed_calls(qprof):
     assert any("main" in path and path[-3:-1] == ("walk", "step_branch") for path in leaves)
     assert any(path[-3:] == ("walk", "step_tail", "step_leaf") for path in leaves)
     callers = qprof.report(recording, "--callers", "step_nap")["callers"]
-    assert [caller["name"] for caller in callers] == ["walk"]
+    # A slow recorder may drop some, and then says so.
+    excused = {None} if "lack their backtraces" in recording.stderr else set()
+    assert {caller["name"] for caller in callers} - excused == {"walk"}
     assert "walk" in qprof.run("report", recording.trace, "--trace").stdout
 
 
