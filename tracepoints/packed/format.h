@@ -47,11 +47,14 @@ enum qp_packed_kind {
 
 	QP_PACKED_ANCHOR = 6, /* CLOCK_MONOTONIC nanoseconds, rate */
 	QP_PACKED_SKIP = 7,   /* ticks */
-	QP_PACKED_CLOCK = 8,  /* enum qp_packed_clock, picoseconds that one call's hooks cost */
-	QP_PACKED_NOTE = 9,   /* enum qp_packed_note */
+	/* enum qp_packed_clock, then the picoseconds that the hooks cost: a call, an excluded call
+	 */
+	QP_PACKED_CLOCK = 8,
+	QP_PACKED_NOTE = 9, /* enum qp_packed_note */
 
-	QP_PACKED_FRAME = 10,       /* slot: the next open call of a stack, outermost first */
-	QP_PACKED_STACK = 11,       /* depth, calls that lasted through the gap before */
+	QP_PACKED_FRAME = 10, /* slot: the next open call of a stack, outermost first */
+	/* depth; then, from the outermost: calls that lasted through a gap, calls from a fork */
+	QP_PACKED_STACK = 11,
 	QP_PACKED_UNWIND = 12,      /* calls left by a jump or an exception */
 	QP_PACKED_EXIT_UNSEEN = 13, /* slot: a call that began before the recording */
 	QP_PACKED_GAP = 14,
@@ -65,6 +68,10 @@ enum qp_packed_kind {
 	QP_PACKED_FOLDED = 20,  /* slot, calls, then ticks: sum, least, most, total, self */
 	QP_PACKED_MARK = 21,    /* slot */
 	QP_PACKED_COUNTER = 22, /* slot, the bits of a double */
+
+	/* These two belong to the innermost open call. */
+	QP_PACKED_STALL = 23,    /* nanoseconds just spent in a hook, beyond its usual cost */
+	QP_PACKED_EXCLUDED = 24, /* excluded calls that began since the last entry or exit */
 };
 
 enum qp_packed_clock {
@@ -78,6 +85,10 @@ enum qp_packed_note {
 	QP_NOTE_UNSAFE_COUNTER,
 	QP_NOTE_TOO_DEEP,
 	QP_NOTE_FILTERED,
+	QP_NOTE_SANDBOXED,        /* a seccomp filter made the hooks give something up */
+	QP_NOTE_OTHER_HOOKS,      /* a library calls libc's hooks, as with RTLD_DEEPBIND */
+	QP_NOTE_OTHER_NAMESPACE,  /* the program used dlmopen() */
+	QP_NOTE_UNRECORDED_CHILD, /* a forked child could not reach the recorder */
 };
 
 static inline uint8_t *qp_packed_put_number(uint8_t *at, uint64_t number)
