@@ -3,9 +3,9 @@
 
 #include <errno.h>
 
-#include "runtime/hooks/cpu.h"
-#include "runtime/hooks/modules.h"
-#include "runtime/hooks/thread.h"
+#include "runtime/hooks/names/modules.h"
+#include "runtime/hooks/system/cpu.h"
+#include "runtime/hooks/thread/thread.h"
 #include "runtime/hooks/timer/timer.h"
 
 #define THREAD_LANES 8

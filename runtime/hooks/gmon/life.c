@@ -11,7 +11,7 @@
 
 #include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/gmon/save.h"
-#include "runtime/hooks/system.h"
+#include "runtime/hooks/system/system.h"
 #include "runtime/hooks/timer/timer.h"
 #include "tracepoints/packed/blocks.h"
 

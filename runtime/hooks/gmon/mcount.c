@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 
 #include "runtime/hooks/gmon/counts.h"
-#include "runtime/hooks/system.h"
+#include "runtime/hooks/system/system.h"
 
 __attribute__((visibility("hidden"))) void *qp_libc_mcount, *qp_libc_fentry;
 

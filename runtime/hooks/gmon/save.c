@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/hooks/modules.h"
+#include "runtime/hooks/names/modules.h"
 #include "tracepoints/gmon/writer.h"
 #include "tracepoints/packed/blocks.h"
 

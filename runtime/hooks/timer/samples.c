@@ -10,8 +10,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "runtime/hooks/cpu.h"
-#include "runtime/hooks/system.h"
+#include "runtime/hooks/system/cpu.h"
+#include "runtime/hooks/system/system.h"
 #include "runtime/hooks/timer/timer.h"
 #include "tracepoints/packed/blocks.h"
 

@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/hooks/system.h"
+#include "runtime/hooks/system/system.h"
 #include "tracepoints/packed/blocks.h"
 
 #define TICK_SIGNAL 33

@@ -1,0 +1,174 @@
+/* The compiler's hooks. The usual call ends here; all else goes on to qp_thread_act(). */
+#include "runtime/hooks/entry/hooks.h"
+
+#include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/writers/events.h"
+#include "runtime/hooks/writers/slots.h"
+
+#define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/* A handler that comes between these steps runs to its end, and leaves the thread in order. */
+static inline bool begin(struct qp_thread *thread, bool is_allowed, uintptr_t sp)
+{
+	if (QP_UNLIKELY(!is_allowed || thread->busy))
+		return false;
+	thread->busy = sp;
+	SIGNAL_FENCE();
+	return true;
+}
+
+static inline void end(struct qp_thread *thread)
+{
+	SIGNAL_FENCE();
+	thread->busy = 0;
+	SIGNAL_FENCE();
+}
+
+static inline bool emit_quickly(struct qp_thread *thread, enum qp_action_kind kind,
+				uintptr_t function, uintptr_t sp)
+{
+	const uint32_t *shared_gate = qp_gate_page.gate;
+	uint32_t gate = shared_gate ? __atomic_load_n(shared_gate, __ATOMIC_RELAXED) : 0;
+	if (!begin(thread, gate && thread->event_gate == gate, sp))
+		return false;
+	bool is_done = thread->event_gate == gate &&
+		       qp_events_try_plain_call(thread, function, kind == QP_ACTION_EXIT, sp);
+	end(thread);
+	return is_done;
+}
+
+__attribute__((noinline)) static void act(enum qp_action_kind kind, uintptr_t function,
+					  uintptr_t sp)
+{
+	struct qp_thread *thread = qp_self;
+	if (!emit_quickly(thread, kind, function, sp))
+		qp_thread_act(&(struct qp_action){ kind, function, .sp = sp });
+	else if (QP_UNLIKELY(thread->waiting_count))
+		qp_thread_catch_up();
+}
+
+/*
+ * Sets `*at` to where an event goes that comes `*ticks` after the last. This branches on purpose:
+ * a store whose address waits for the counter holds up the program's own loads.
+ */
+static inline bool stamp(struct qp_thread *thread, uint8_t **at, uint64_t *ticks)
+{
+	*at = thread->cursor;
+	if (QP_UNLIKELY(*at >= thread->quick_limit))
+		return false;
+	uint64_t now = qp_cpu_counter();
+	*ticks = now - thread->last;
+	if (QP_UNLIKELY(*ticks >= QP_PACKED_SHORT)) {
+		if (QP_UNLIKELY(*ticks >= thread->quick_ticks || now >= thread->deadline))
+			return false;
+		*at = qp_packed_put_advance(*at, *ticks);
+		*ticks %= QP_PACKED_SHORT;
+	}
+	thread->last = now;
+	return true;
+}
+
+static inline void commit(struct qp_thread *thread, uint8_t *at)
+{
+	thread->cursor = at;
+	QP_STORE(*thread->used, (uint32_t)(at - thread->base));
+}
+
+__attribute__((always_inline)) static inline bool enter_quickly(struct qp_thread *thread,
+								uintptr_t function, uintptr_t sp)
+{
+	const struct qp_known *known = qp_slots_probe(thread, function);
+	struct qp_frame *top = thread->stack.top;
+	uint32_t quick = known->quick, flags = 0;
+	if (QP_UNLIKELY(top >= thread->quick_top_limit || top->sp < sp))
+		return false;
+	if (QP_UNLIKELY(quick <= QP_QUICK_HIDE)) {
+		if (quick == QP_QUICK_NOTHING)
+			return false;
+		flags = QP_FRAME_HIDDEN;
+		thread->stack.hidden++;
+	} else {
+		uint64_t ticks;
+		uint8_t *at;
+		if (QP_UNLIKELY(!stamp(thread, &at, &ticks)))
+			return false;
+		commit(thread, qp_packed_put_enter(at, quick, ticks));
+	}
+	top[1].function = function;
+	top[1].sp = sp;
+	top[1].flags = flags;
+	SIGNAL_FENCE();
+	thread->stack.top = top + 1;
+	return true;
+}
+
+static inline bool exit_quickly(struct qp_thread *thread, uintptr_t function)
+{
+	struct qp_frame *top = thread->stack.top;
+	if (QP_UNLIKELY(top->function != function))
+		return false;
+	if (QP_UNLIKELY(top->flags)) {
+		if (top->flags != QP_FRAME_HIDDEN)
+			return false;
+		thread->stack.hidden--;
+		thread->stack.top = top - 1;
+		return true;
+	}
+	uint64_t ticks;
+	uint8_t *at;
+	if (QP_UNLIKELY(!stamp(thread, &at, &ticks)))
+		return false;
+	thread->stack.top = top - 1;
+	commit(thread, qp_packed_put_exit(at, ticks));
+	return true;
+}
+
+__attribute__((always_inline)) static inline void hook(enum qp_action_kind kind, uintptr_t function,
+						       uintptr_t sp)
+{
+	const uint32_t *shared_gate = qp_gate_page.gate;
+	if (!QP_UNLIKELY(!shared_gate)) {
+		uint32_t gate = __atomic_load_n(shared_gate, __ATOMIC_RELAXED);
+		if (__builtin_expect(!gate, 1))
+			return;
+		struct qp_thread *thread = qp_self;
+		if (begin(thread, thread->quick_gate == gate, sp)) {
+			bool is_done = kind == QP_ACTION_ENTER ? enter_quickly(thread, function, sp)
+							       : exit_quickly(thread, function);
+			end(thread);
+			if (!QP_UNLIKELY(!is_done)) {
+				if (QP_UNLIKELY(thread->waiting_count))
+					qp_thread_catch_up();
+				return;
+			}
+		}
+	}
+	act(kind, function, sp);
+}
+
+__attribute__((noinline)) static void count_and_enter(void *function, void *call_site, uintptr_t sp)
+{
+	qp_counts_enter(function, call_site);
+	hook(QP_ACTION_ENTER, (uintptr_t)function, sp);
+}
+
+QP_EXPORT __attribute__((aligned(64))) void __cyg_profile_func_enter(void *function,
+								     void *call_site)
+{
+	if (QP_UNLIKELY(qp_counting))
+		count_and_enter(function, call_site, QP_CALLER_SP());
+	else
+		hook(QP_ACTION_ENTER, (uintptr_t)function, QP_CALLER_SP());
+}
+
+QP_EXPORT __attribute__((aligned(64))) void __cyg_profile_func_exit(void *function, void *call_site)
+{
+	(void)call_site;
+	hook(QP_ACTION_EXIT, (uintptr_t)function, QP_CALLER_SP());
+}
+
+/* The program may have hooks of its own, so the exported names would not do. */
+void qp_hook_enter(void *function, void *call_site)
+	__attribute__((alias("__cyg_profile_func_enter")));
+void qp_hook_exit(void *function, void *call_site)
+	__attribute__((alias("__cyg_profile_func_exit")));

@@ -1,0 +1,197 @@
+#include "runtime/hooks/process/shared.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "runtime/hooks/process/process.h"
+
+/* Mapped as they are needed, so that a program that locks its memory locks no more than that. */
+#define SEGMENT_CHUNKS 16
+#define SEGMENT_SIZE (SEGMENT_CHUNKS * QP_ARENA_CHUNK_SIZE)
+/* What may wait for the recorder: 128 MiB, most of a second of nothing but calls. */
+#define PAGE_SHIFT 12
+#define MAX_BACKLOG_PAGES (128 << 20 >> PAGE_SHIFT)
+/* With this many chunks waiting, a thread that still has room keeps its own. */
+#define CROWDED_CHUNKS 256
+#define SILENCE_NS QP_SECOND
+#define CHECK_PERIOD_NS (100 * QP_MS)
+
+static struct {
+	struct qp_control *control;
+	struct qp_descriptor memfd;
+	uint32_t capacity; /* in chunks */
+	char *segments[QP_ARENA_MAX_CHUNKS / SEGMENT_CHUNKS];
+	uint8_t pages[QP_ARENA_MAX_CHUNKS]; /* that each closed chunk uses */
+} arena;
+
+static struct qp_control unshared;
+
+struct qp_control *qp_shared_create(void)
+{
+	uint64_t size = QP_MIN(qp_file_size_limit(),
+			       QP_ARENA_CONTROL_SIZE + QP_ARENA_MAX_CHUNKS * QP_ARENA_CHUNK_SIZE);
+	int fd = memfd_create(QP_ARENA_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (fd >= 0 && size >= QP_ARENA_CONTROL_SIZE && ftruncate(fd, (off_t)size) == 0 &&
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
+	    qp_arena_lock(fd, QP_LOCK_PROCESS))
+		arena.control =
+			qp_map(fd, 0, QP_ARENA_CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED);
+	if (!arena.control) {
+		qp_close(fd);
+		return memset(&unshared, 0, sizeof(unshared));
+	}
+	arena.memfd = qp_descriptor_keep(fd);
+	arena.capacity = (size - QP_ARENA_CONTROL_SIZE) / QP_ARENA_CHUNK_SIZE;
+	return arena.control;
+}
+
+int qp_shared_forget_parent(void)
+{
+	int fd = qp_descriptor_is_intact(&arena.memfd) ? arena.memfd.fd : -1;
+	qp_unmap(arena.control, QP_ARENA_CONTROL_SIZE);
+	memset(&arena, 0, sizeof(arena));
+	return fd;
+}
+
+static bool send_arena(int socket, uint64_t token)
+{
+	union {
+		struct cmsghdr header;
+		char room[CMSG_SPACE(sizeof(int))];
+	} rights = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	memcpy(CMSG_DATA(&rights.header), &arena.memfd.fd, sizeof(int));
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ &token, sizeof(token) },
+		.msg_iovlen = 1,
+		.msg_control = &rights,
+		.msg_controllen = sizeof(rights),
+	};
+	struct timeval patience = { .tv_sec = 2 };
+	setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	return syscall(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) > 0;
+}
+
+bool qp_shared_join(const struct qp_invitation *invitation)
+{
+	if (!arena.control)
+		return false;
+	struct sockaddr_un address, peer;
+	socklen_t length = qp_invitation_address(invitation->socket, &address);
+	socklen_t peer_length = sizeof(peer);
+	if (getpeername(invitation->descriptor, &peer, &peer_length) == 0 &&
+	    peer_length == length && memcmp(&peer, &address, length) == 0)
+		return send_arena(invitation->descriptor, invitation->token);
+
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	bool joined = fd >= 0 && syscall(SYS_connect, fd, &address, length) == 0 &&
+		      send_arena(fd, invitation->token);
+	qp_close(fd);
+	return joined;
+}
+
+/* With the descriptor closed, the mapping before it can still be extended. */
+static char *map_segment(uint32_t index)
+{
+	if (qp_descriptor_is_intact(&arena.memfd))
+		return qp_map(arena.memfd.fd, QP_ARENA_CONTROL_SIZE + index * SEGMENT_SIZE,
+			      SEGMENT_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED);
+	char *previous_end = index ? arena.segments[index - 1] + SEGMENT_SIZE
+				   : (char *)arena.control + QP_ARENA_CONTROL_SIZE;
+	char *both = qp_remap(previous_end - QP_MAX_PAGE_SIZE, 0, QP_MAX_PAGE_SIZE + SEGMENT_SIZE);
+	qp_unmap(both, QP_MAX_PAGE_SIZE);
+	return both ? both + QP_MAX_PAGE_SIZE : NULL;
+}
+
+static struct qp_chunk *chunk_at(uint32_t index)
+{
+	uint32_t wanted = index / SEGMENT_CHUNKS;
+	for (uint32_t i = 0; !QP_LOAD(arena.segments[wanted]); i++) {
+		if (QP_LOAD(arena.segments[i]))
+			continue;
+		char *segment = map_segment(i);
+		if (!segment)
+			return NULL;
+		qp_process_keep_from_children(segment, SEGMENT_SIZE);
+		if (!QP_SWAP_IF(arena.segments[i], NULL, segment))
+			qp_unmap(segment, SEGMENT_SIZE);
+	}
+	return (void *)(arena.segments[wanted] + index % SEGMENT_CHUNKS * QP_ARENA_CHUNK_SIZE);
+}
+
+/* If the recorder was killed, gives the memory back and lets the process go idle. */
+static bool recorder_is_gone(void)
+{
+	struct qp_control *control = arena.control;
+	uint32_t session = QP_LOAD(control->session);
+	if (!session)
+		return true;
+	if (!QP_LOAD(control->recorder_has_lock) || !qp_descriptor_is_intact(&arena.memfd) ||
+	    qp_arena_is_locked(arena.memfd.fd, QP_LOCK_RECORDER))
+		return false;
+	if (QP_SWAP_IF(control->session, session, 0)) {
+		qp_control_set_paused(control, false, 0);
+		qp_arena_release(arena.memfd.fd, control, arena.capacity);
+	}
+	return true;
+}
+
+void qp_shared_check_recorder(void)
+{
+	static uint64_t due_ns;
+	uint64_t now_ns = qp_time_ns(CLOCK_MONOTONIC_COARSE);
+	if (now_ns < QP_LOAD(due_ns))
+		return;
+	QP_STORE(due_ns, now_ns + CHECK_PERIOD_NS);
+	recorder_is_gone();
+}
+
+/* The lowest free chunk is the one most likely to be in the cache still. */
+struct qp_chunk *qp_shared_take_chunk(bool is_needed, uint32_t *index)
+{
+	struct qp_control *control = arena.control;
+	if (recorder_is_gone())
+		return NULL;
+	uint32_t max_backlog = is_needed ? MAX_BACKLOG_PAGES : CROWDED_CHUNKS;
+	for (uint32_t i = 0, backlog = 0; i < arena.capacity && backlog < max_backlog; i++) {
+		uint8_t state = QP_LOAD(control->chunk_states[i]);
+		if (state == QP_CHUNK_CLOSED)
+			backlog += is_needed ? arena.pages[i] : 1;
+		if (state != QP_CHUNK_FREE)
+			continue;
+		struct qp_chunk *chunk = chunk_at(i);
+		if (!chunk)
+			return NULL;
+		if (!QP_SWAP_IF(control->chunk_states[i], QP_CHUNK_FREE, QP_CHUNK_TAKEN))
+			continue;
+		for (uint32_t count; (count = QP_LOAD(control->chunk_count)) <= i;)
+			QP_SWAP_IF(control->chunk_count, count, i + 1);
+		*chunk = (struct qp_chunk){ .size = QP_ARENA_CHUNK_SIZE,
+					    .sequence = QP_ADD(control->sequence, 1) - 1 };
+		*index = i;
+		return chunk;
+	}
+	return NULL;
+}
+
+bool qp_shared_await_recorder(void)
+{
+	if (recorder_is_gone() ||
+	    qp_time_ns(CLOCK_MONOTONIC) > QP_LOAD(arena.control->heartbeat_ns) + SILENCE_NS)
+		return false;
+	qp_sleep(QP_MS);
+	return true;
+}
+
+void qp_shared_open_chunk(uint32_t index)
+{
+	QP_STORE(arena.control->chunk_states[index], QP_CHUNK_OPEN);
+}
+
+void qp_shared_close_chunk(uint32_t index, size_t used)
+{
+	arena.pages[index] = (uint8_t)(1 + (used >> PAGE_SHIFT));
+	QP_STORE(arena.control->chunk_states[index], QP_CHUNK_CLOSED);
+}

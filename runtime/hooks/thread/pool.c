@@ -1,0 +1,38 @@
+#include "runtime/hooks/thread/pool.h"
+
+#include <string.h>
+
+#include "runtime/hooks/writers/slots.h"
+
+#define POOL_SIZE 16
+
+static struct qp_thread *pool[POOL_SIZE];
+
+struct qp_thread *qp_pool_take(void)
+{
+	struct qp_thread *thread = NULL;
+	for (size_t i = 0; i < POOL_SIZE && !thread; i++)
+		thread = __atomic_exchange_n(&pool[i], NULL, __ATOMIC_ACQUIRE);
+	if (!thread && (thread = qp_allocate(sizeof(*thread)))) {
+		qp_stack_init(&thread->stack, QP_OWN_STACK);
+		qp_stack_init(&thread->own_stack, QP_OWN_STACK);
+	}
+	return thread;
+}
+
+void qp_pool_give_back(struct qp_thread *thread)
+{
+	qp_slots_forget(thread);
+	qp_stack_deinit(&thread->own_stack);
+	if (thread->stack.capacity > QP_FIRST_CAPACITY)
+		qp_stack_deinit(&thread->stack);
+	struct qp_stack kept = thread->stack;
+	memset(thread, 0, offsetof(struct qp_thread, known_at));
+	thread->stack = (struct qp_stack){ kept.frames, kept.frames, .capacity = kept.capacity };
+	qp_stack_init(&thread->own_stack, QP_OWN_STACK);
+	for (size_t i = 0; i < POOL_SIZE; i++)
+		if (QP_SWAP_IF(pool[i], NULL, thread))
+			return;
+	qp_stack_deinit(&thread->stack);
+	qp_unmap(thread, sizeof(*thread));
+}

@@ -1,0 +1,139 @@
+/* One thread's state, and who may touch it. */
+#pragma once
+#include "runtime/hooks/process/process.h"
+#include "runtime/hooks/thread/stack.h"
+
+#define QP_CACHE_BUCKETS 4096
+#define QP_SCRATCH_SIZE (64 * 1024)
+
+/* What hooks.c does with a function on its own; any other value is the code of its entry. */
+enum {
+	QP_QUICK_NOTHING,
+	QP_QUICK_HIDE
+};
+
+/* What is known of a function until the settings change; its slot, until the chunk ends. */
+struct qp_known {
+	uintptr_t function;
+	uint16_t quick;
+	uint16_t slot_plus_one;
+	bool is_hidden, is_timed, is_told;
+};
+
+enum qp_action_kind {
+	QP_ACTION_ENTER,
+	QP_ACTION_EXIT,
+	QP_ACTION_END_BLOCK,
+	QP_ACTION_MARK,
+	QP_ACTION_COUNTER,
+};
+
+struct qp_action {
+	enum qp_action_kind kind;
+	uintptr_t function; /* or a label */
+	uintptr_t sp;
+	double value;
+	uint64_t ticks; /* if it had to wait */
+};
+
+/* The thread's clocks at one moment, for the `self` source. */
+struct qp_reading {
+	uint64_t wall_ns, cpu_ns, delay_ns;
+};
+
+struct qp_thread {
+	/* All that the usual call needs. */
+	uint32_t quick_gate;  /* the gate, while that call may take the quick path */
+	uint32_t quick_ticks; /* and the longest time since the last event */
+	/* The stack pointer of the hook at work. A signal handler's events wait for it to finish.
+	 */
+	uintptr_t busy;
+	uint32_t waiting_count;
+	uint8_t *cursor, *quick_limit, *base;
+	uint32_t *used;
+	uint64_t last;     /* the ticks of the last event written */
+	uint64_t deadline; /* of the anchor */
+	struct qp_frame *quick_top_limit;
+	struct qp_stack stack;
+
+	struct qp_action *waiting;
+	uint64_t replayed_ticks; /* the time of the event at hand, if it is not the present */
+	int saved_errno;
+	unsigned destructor_rounds;
+	bool is_rehearsal;
+
+	/* What the gate last stood for. */
+	uint32_t gate, session, pause_count, idle_count;
+	enum qp_route route;
+	bool is_recording, is_self_source, watches_cpu, has_listener;
+	const struct qp_settings *settings;
+	const struct qp_provider *provider;
+	const struct qp_clock *clock;
+	uint32_t era; /* names are told once in each */
+	uint32_t notes_made;
+
+	struct qp_origin origin;
+
+	/* The stream. */
+	uint64_t stream, position;
+	uint8_t *limit;
+	struct qp_chunk *chunk; /* NULL while events are dropped or go out singly */
+	struct qp_chunk *copy;  /* in QPROF_FILE, while a recorder is attached */
+	uint32_t chunk_index, chunk_size;
+	uint32_t folded; /* bytes of the chunk */
+	uint64_t fold_rate;
+	uint64_t now, retry_at;
+	uint32_t intact; /* the least depth since a gap began */
+	bool is_in_gap;
+	struct qp_calibration calibration;
+	struct qp_anchor anchor;
+	uint64_t anchor_ticks;
+
+	struct qp_reading reading;
+	int cpu;
+
+	/* The per-event route. */
+	uint32_t event_gate;                  /* the gate, while a call may skip the general way */
+	const struct qp_module *event_module; /* of the last event */
+	struct qp_call_event call_event;      /* kept, as only its start changes */
+	uint32_t timed_events;
+	uint64_t event_cost_ns;
+
+	struct qp_stack own_stack; /* while a fiber runs */
+	uint64_t told_fiber;
+	bool has_fibers;
+
+	uint32_t known_count, slot_count;
+	const struct qp_module *slot_module;
+	uint16_t known_at[QP_PACKED_SLOTS];
+	/* Probing runs on past the last bucket, and never wraps. */
+	struct qp_known known[QP_CACHE_BUCKETS + QP_PACKED_SLOTS];
+	uint8_t scratch[QP_SCRATCH_SIZE];
+};
+
+/* Never NULL: a thread with no state of its own points at one that matches no gate. */
+extern __thread struct qp_thread *qp_self
+	__attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* From qprof_thread_name(), or empty. */
+extern __thread char qp_own_name[QP_THREAD_NAME_SIZE]
+	__attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+void qp_threads_init(void);
+void qp_thread_forget_parent(void);
+
+/* The general way to record anything. */
+void qp_thread_act(const struct qp_action *action);
+/* Writes what signal handlers left waiting. */
+void qp_thread_catch_up(void);
+/* The same, and brings the thread's time, states and name up to date. */
+void qp_thread_flush(void);
+
+/*
+ * For all else that changes a thread. `sp` is where the program goes on. NULL if the process is
+ * idle, or if this is a signal handler that interrupted a hook and will return to it.
+ */
+struct qp_thread *qp_thread_lock(uintptr_t sp);
+void qp_thread_unlock(struct qp_thread *thread);
+/* The same, but NULL too for a thread that never had an event. */
+struct qp_thread *qp_thread_lock_if_known(uintptr_t sp);
