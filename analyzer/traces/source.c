@@ -2,6 +2,7 @@
 
 #include "analyzer/traces/babeltrace.h"
 #include "analyzer/traces/packets.h"
+#include "analyzer/traces/ptrace_source.h"
 #include "analyzer/traces/salvage.h"
 #include "common/loops.h"
 
@@ -125,8 +126,7 @@ static struct qp_source *open_one(const bt_component_class_source *class, const 
 
 struct qp_source *qp_source_open_file(const char *path, GError **error)
 {
-	const bt_component_class_source *class = qp_bt_find_source("qprof", "ptrace", error);
-	return class ? open_one(class, path, false, error) : NULL;
+	return open_one(qp_ptrace_source_borrow_class(), path, false, error);
 }
 
 struct qp_source *qp_source_open_live(const bt_component_class_source *live, const char *url,

@@ -1,4 +1,4 @@
-#include "plugins/ptrace/events.h"
+#include "analyzer/traces/ptrace_events.h"
 
 #include "common/duration.h"
 
