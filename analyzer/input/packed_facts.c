@@ -21,8 +21,16 @@ static void learn_definition(struct qp_model *model, const struct qp_packed_reco
 	}
 }
 
-static void learn_clock(struct qp_model *model, uint64_t clock, uint64_t cost_ps)
+/* A measurement can only be disturbed upwards. */
+static void learn_cost(uint64_t *known_ps, uint64_t measured_ps)
 {
+	if (measured_ps && (!*known_ps || measured_ps < *known_ps))
+		*known_ps = measured_ps;
+}
+
+static void learn_clock(struct qp_model *model, const uint64_t *numbers)
+{
+	uint64_t clock = numbers[0];
 	static const char *const names[] = {
 		[QP_CLOCK_COUNTER] = "cycle counter",
 		[QP_CLOCK_MONOTONIC] = "real-time clock (elapsed time)",
@@ -32,10 +40,8 @@ static void learn_clock(struct qp_model *model, uint64_t clock, uint64_t cost_ps
 	struct qp_facts *facts = qp_model_facts(model);
 	if (clock < G_N_ELEMENTS(names))
 		facts->clock = g_intern_static_string(names[clock]);
-	/* A measurement can only be disturbed upwards. */
-	double cost_ns = (double)cost_ps / 1000;
-	if (cost_ps && (facts->hook_cost_ns == 0 || cost_ns < facts->hook_cost_ns))
-		facts->hook_cost_ns = cost_ns;
+	learn_cost(&facts->costs.call_ps, numbers[1]);
+	learn_cost(&facts->costs.excluded_ps, numbers[2]);
 	if (clock == QP_CLOCK_PROCESS_CPU)
 		qp_model_note(model, "With QPROF_METHOD=3 every time is the CPU time of the whole "
 				     "process, which cannot be split into states.");
@@ -51,6 +57,27 @@ static void learn_note(struct qp_model *model, uint64_t note)
 				     "recorded, and count as their caller's own time.",
 		[QP_NOTE_FILTERED] = "Only chosen functions were recorded; the time of the others "
 				     "counts as their callers' own.",
+		[QP_NOTE_SANDBOXED] = "The program installed a seccomp filter. From then on the "
+				      "hooks gave up what "
+				      "needs more system calls than a thread library makes, so "
+				      "some events, states "
+				      "or forked children may be missing. Run it without the "
+				      "filter to record all.",
+		[QP_NOTE_OTHER_HOOKS] = "The calls of a library are missing: they go to libc's "
+					"empty hooks, as happens "
+					"with RTLD_DEEPBIND. Their time counts as their callers' "
+					"own. Link the library "
+					"with -lqprof.",
+		[QP_NOTE_OTHER_NAMESPACE] = "The calls of libraries that were loaded with "
+					    "dlmopen() are missing, and their "
+					    "time counts as their callers' own. Load them with "
+					    "dlopen(), or record with "
+					    "--sample.",
+		[QP_NOTE_UNRECORDED_CHILD] =
+			"The calls of a forked child are missing, and are counted as lost events: "
+			"it had "
+			"no free file descriptor, or could not reach the recorder. Leave it a few "
+			"descriptors ('ulimit -n').",
 	};
 	if (note < G_N_ELEMENTS(notes))
 		qp_model_note(model, "%s", notes[note]);
@@ -61,7 +88,7 @@ void qp_packed_learn(struct qp_model *model, const struct qp_packed_record *reco
 	if (record->kind == QP_PACKED_MODULE || record->kind == QP_PACKED_SYMBOL)
 		learn_definition(model, record);
 	else if (record->kind == QP_PACKED_CLOCK)
-		learn_clock(model, record->numbers[0], record->numbers[1]);
+		learn_clock(model, record->numbers);
 	else if (record->kind == QP_PACKED_NOTE)
 		learn_note(model, record->numbers[0]);
 }

@@ -211,8 +211,9 @@ static struct qp_step *add_with_function(struct reader *reader, struct qp_step *
 		uint64_t ns[5];
 		for (size_t i = 0; i < G_N_ELEMENTS(ns); i++)
 			ns[i] = qp_packed_ticks_to_ns(numbers[2 + i], rate);
-		reader->folded = (struct qp_step_folded){ function, numbers[1], ns[0], ns[1],
-							  ns[2],    ns[3],      ns[4] };
+		reader->folded =
+			(struct qp_step_folded){ function, numbers[1], ns[0],      ns[1],     ns[2],
+						 ns[3],    ns[4],      numbers[7], numbers[8] };
 		step->kind = QP_STEP_FOLDED;
 		step->folded = &reader->folded;
 		reader->has_payload = true;
@@ -258,6 +259,10 @@ static struct qp_step *read_record(struct reader *reader, struct qp_step *step)
 		return add_plain(reader, step, QP_STEP_GAP, 0);
 	case QP_PACKED_UNWIND:
 		return add_plain(reader, step, QP_STEP_UNWIND, record.numbers[0]);
+	case QP_PACKED_STALL:
+		return add_plain(reader, step, QP_STEP_STALL, record.numbers[0]);
+	case QP_PACKED_EXCLUDED:
+		return add_plain(reader, step, QP_STEP_EXCLUDED, record.numbers[0]);
 	case QP_PACKED_STOP:
 		return add_plain(reader, step, QP_STEP_STOP, 0);
 	case QP_PACKED_THREAD_END:

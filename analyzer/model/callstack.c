@@ -25,6 +25,7 @@ void qp_callstack_destroy(struct qp_callstack *callstack)
 {
 	g_hash_table_destroy(callstack->activities);
 	g_free(callstack->frames);
+	g_free(callstack->interlude);
 	g_free(callstack);
 }
 
@@ -63,6 +64,7 @@ G_ALWAYS_INLINE static inline size_t run_unobserved(struct qp_callstack *callsta
 	const uint64_t epoch = callstack->epoch;
 	const struct qp_audience *audience = callstack->context->audience;
 	const uint64_t told_ns = audience->wants_calls ? audience->min_call_ns : UINT64_MAX;
+	const uint64_t hook_ps = callstack->context->costs->call_ps;
 	uint64_t now_ns = callstack->now_ns;
 	const struct qp_step *step = steps;
 
@@ -78,6 +80,7 @@ G_ALWAYS_INLINE static inline size_t run_unobserved(struct qp_callstack *callsta
 			top->activity = function->cached_activity;
 			top->begin_ns = time_ns;
 			top->unsettled_self_ns = 0;
+			top->hooks_before_ps = callstack->hooks_ps += hook_ps;
 			top->stack = NULL;
 			top->activity->open++;
 		} else {
@@ -134,6 +137,7 @@ size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *st
 	const struct qp_audience *audience = callstack->context->audience;
 	bool unobserved = qp_frames_are_counted(callstack) && !audience->wants_enters &&
 			  (!audience->wants_calls || audience->min_call_ns);
+	uint64_t hooks_before_ps = callstack->hooks_ps;
 	size_t done = 0;
 	for (; done < count; done++) {
 		if (unobserved && callstack->phase == QP_CALLSTACK_LIVE && !callstack->too_deep)
@@ -147,11 +151,16 @@ size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *st
 		    (step->kind != QP_STEP_ENTER && step->kind != QP_STEP_EXIT))
 			break;
 		qp_callstack_go_live(callstack, step->time_ns);
-		if (step->kind == QP_STEP_ENTER)
+		if (step->kind == QP_STEP_ENTER) {
+			callstack->hooks_ps += callstack->context->costs->call_ps;
 			qp_frames_push(callstack, step->function);
-		else
+		} else {
 			leave(callstack, step->function);
+		}
 	}
+	if (done)
+		callstack->stepped_ns = callstack->now_ns;
+	callstack->thread->hooks_ps += callstack->hooks_ps - hooks_before_ps;
 	return done;
 }
 
@@ -165,6 +174,9 @@ static void settle_at(struct qp_callstack *callstack, uint64_t time_ns)
 void qp_callstack_set_state(struct qp_callstack *callstack, enum qp_state state, uint64_t time_ns)
 {
 	settle_at(callstack, time_ns);
+	if (state == callstack->state)
+		return;
+	qp_frames_end_span(callstack);
 	callstack->state = state;
 }
 
@@ -180,6 +192,7 @@ void qp_callstack_count_migration(struct qp_callstack *callstack, uint64_t time_
 void qp_callstack_unwind(struct qp_callstack *callstack, uint32_t count, uint64_t time_ns)
 {
 	qp_callstack_go_live(callstack, time_ns);
+	callstack->stepped_ns = callstack->now_ns;
 	uint32_t uncounted = MIN(count, callstack->too_deep);
 	callstack->too_deep -= uncounted;
 	count -= uncounted;
@@ -211,6 +224,7 @@ void qp_callstack_restart(struct qp_callstack *callstack, uint64_t time_ns)
 		struct qp_frame *frame = &callstack->frames[depth];
 		frame->begin_ns = callstack->now_ns;
 		frame->entry = callstack->settled_at;
+		frame->hooks_before_ps = callstack->hooks_ps;
 		frame->self = (struct qp_times){ 0 };
 		frame->incomplete = true;
 		qp_frames_announce(callstack, depth);

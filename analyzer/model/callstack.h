@@ -6,6 +6,7 @@
  */
 #pragma once
 #include "analyzer/model/audience.h"
+#include "analyzer/model/interlude.h"
 
 #define QP_MAX_DEPTH 1000000
 
@@ -14,6 +15,7 @@ struct qp_reading {
 	uint64_t time_ns;
 	struct qp_times times;
 	uint64_t migrations;
+	uint64_t stalled_ns;
 };
 
 /* One function on one call stack. */
@@ -33,6 +35,7 @@ struct qp_frame {
 	struct qp_activity *activity;
 	uint64_t begin_ns;
 	uint64_t unsettled_self_ns;
+	uint64_t hooks_before_ps;     /* the stack's hooks_ps as the call began */
 	const struct qp_stack *stack; /* NULL until asked for */
 	/* Settled frames only. */
 	bool incomplete;
@@ -49,8 +52,13 @@ struct qp_callstack {
 	uint32_t too_deep; /* calls open above QP_MAX_DEPTH */
 
 	uint64_t now_ns;
+	uint64_t stepped_ns; /* of the last entry, exit or the like */
+	uint64_t hooks_ps;   /* the hooks' estimated usual cost so far */
 	enum qp_state state;
 	struct qp_reading settled_at;
+
+	uint64_t state_since_ns;
+	struct qp_interlude *interlude; /* NULL until the stack is in another state than running */
 
 	enum {
 		QP_CALLSTACK_STOPPED,
@@ -74,6 +82,7 @@ struct qp_callstack {
 struct qp_callstack_context {
 	struct qp_audience *audience;
 	struct qp_stacks *stacks;
+	const struct qp_hook_costs *costs;
 	struct qp_function below;         /* the function of every frames[0] */
 	const struct qp_stack *backtrace; /* of the call that is being entered, or NULL */
 	uint64_t epochs;
@@ -94,6 +103,8 @@ void qp_callstack_count_migration(struct qp_callstack *callstack, uint64_t time_
 void qp_callstack_unwind(struct qp_callstack *callstack, uint32_t count, uint64_t time_ns);
 void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_folded *folded,
 		       uint64_t time_ns);
+void qp_callstack_stall(struct qp_callstack *callstack, uint64_t stalled_ns, uint64_t time_ns);
+void qp_callstack_exclude(struct qp_callstack *callstack, uint64_t calls, uint64_t time_ns);
 /* Brings it up to this time, out of a gap or a stop if it is in one. */
 void qp_callstack_go_live(struct qp_callstack *callstack, uint64_t time_ns);
 void qp_callstack_begin_gap(struct qp_callstack *callstack, uint64_t time_ns);

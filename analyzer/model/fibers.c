@@ -55,6 +55,7 @@ void qp_fibers_switch(struct qp_model *model, struct qp_task *task, uint64_t id,
 	next->thread = &task->thread;
 	task->callstack = next;
 	qp_callstack_set_state(next, task->thread.state, time_ns);
+	next->stepped_ns = next->now_ns;
 }
 
 void qp_fibers_end(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns)

@@ -1,19 +1,6 @@
 /* Short calls that --min-duration has summed up. */
 #include "analyzer/model/frames.h"
 
-/* Calls this short were nearly always running, so that state gives its time first. */
-static struct qp_times take_time(struct qp_times *from, uint64_t ns)
-{
-	static const enum qp_state order[] = { QP_RUNNING, QP_UNKNOWN, QP_READY, QP_BLOCKED };
-	struct qp_times taken = { 0 };
-	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-		taken.ns[order[i]] = MIN(ns, from->ns[order[i]]);
-		from->ns[order[i]] -= taken.ns[order[i]];
-		ns -= taken.ns[order[i]];
-	}
-	return taken;
-}
-
 /* The extremes and the sum stay exact; the calls between them stand at their mean. */
 static void add_folded_durations(struct qp_durations *durations,
 				 const struct qp_step_folded *folded)
@@ -34,22 +21,28 @@ void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_fold
 		       uint64_t time_ns)
 {
 	qp_callstack_go_live(callstack, time_ns);
+	qp_frames_settle(callstack);
+	qp_frames_end_span(callstack);
+	/* The folded calls of several functions come with one time, and share one interlude. */
+	if (callstack->now_ns > callstack->stepped_ns || !callstack->interlude)
+		qp_interlude_close(&callstack->interlude, callstack->stepped_ns, callstack->now_ns);
+	callstack->stepped_ns = callstack->now_ns;
+	const struct qp_hook_costs *costs = callstack->context->costs;
+	qp_frames_add_hook_cost(callstack, folded->calls * costs->call_ps +
+						   folded->excluded * costs->excluded_ps);
 	if (!qp_frames_are_counted(callstack) || !folded->calls)
 		return;
-	qp_frames_settle(callstack);
 	struct qp_frame *caller = &callstack->frames[callstack->depth];
 	struct qp_activity *activity = qp_frames_activity(callstack, folded->function);
-	struct qp_times caller_total = qp_times_since(
-		&callstack->settled_at.times,
-		callstack->depth ? &caller->entry.times : &callstack->epoch_start.times);
 	struct qp_call call = {
 		.thread = callstack->thread,
 		.function = folded->function,
 		.caller = callstack->depth ? caller->function : NULL,
 		.begin_ns = callstack->now_ns,
 		.end_ns = callstack->now_ns,
-		.total = take_time(&caller_total, folded->total_ns),
-		.self = take_time(&caller->self, folded->self_ns),
+		.total = qp_interlude_split(callstack->interlude, folded->total_ns, folded->max_ns),
+		.self = qp_interlude_take(callstack->interlude, folded->self_ns, folded->max_ns,
+					  &caller->self),
 		.fiber = callstack->fiber,
 		.depth = callstack->depth,
 		.complete = true,
@@ -66,7 +59,10 @@ void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_fold
 	qp_times_add(&figures->self, &call.self);
 	qp_times_add(&figures->total, &call.counted);
 	qp_times_add(&activity->counted, &call.counted);
-	caller->function->figures.callees += folded->calls;
+	figures->excluded_calls += folded->excluded;
+	/* Each call is first taken for the caller's, and then claimed by the one that made it. */
+	caller->function->figures.callees += folded->calls - folded->callees;
+	figures->callees += folded->callees;
 	callstack->thread->calls += folded->calls;
 	QP_TELL(callstack->context->audience, on_folded, &call, folded->calls);
 }

@@ -24,11 +24,22 @@ void qp_frames_settle(struct qp_callstack *callstack)
 	callstack->settled_at = reading_at(callstack, callstack->now_ns);
 }
 
+void qp_frames_end_span(struct qp_callstack *callstack)
+{
+	uint64_t begin_ns = MAX(callstack->state_since_ns, callstack->stepped_ns);
+	callstack->state_since_ns = callstack->now_ns;
+	if (callstack->state != QP_RUNNING && callstack->now_ns > begin_ns && !callstack->estimated)
+		qp_interlude_add_span(&callstack->interlude, callstack->stepped_ns,
+				      callstack->state, callstack->now_ns - begin_ns);
+}
+
 void qp_frames_begin_epoch(struct qp_callstack *callstack)
 {
 	qp_frames_settle(callstack);
 	callstack->epoch = ++callstack->context->epochs;
 	callstack->epoch_start = callstack->settled_at;
+	callstack->stepped_ns = callstack->now_ns;
+	callstack->frames[0].hooks_before_ps = callstack->hooks_ps;
 	callstack->frames[0].self = (struct qp_times){ 0 };
 }
 
@@ -117,6 +128,7 @@ static void open_frame(struct qp_callstack *callstack, struct qp_function *funct
 	frame->activity = activity;
 	frame->begin_ns = callstack->now_ns;
 	frame->unsettled_self_ns = 0;
+	frame->hooks_before_ps = callstack->hooks_ps;
 	frame->stack = callstack->estimated ? NULL : callstack->context->backtrace;
 	activity->open++;
 }
@@ -132,6 +144,18 @@ void qp_frames_push(struct qp_callstack *callstack, struct qp_function *function
 	qp_frames_announce(callstack, callstack->depth);
 }
 
+/* The estimate may not claim more than the time in which the thread can have run. */
+static void find_overhead(const struct qp_callstack *callstack, const struct qp_frame *frame,
+			  struct qp_call *call)
+{
+	uint64_t wall_ns = qp_times_wall(&call->total);
+	uint64_t hooks_ps = callstack->hooks_ps - frame->hooks_before_ps +
+			    callstack->context->costs->call_ps / 2;
+	uint64_t room_ns = call->total.ns[QP_RUNNING] + call->total.ns[QP_UNKNOWN];
+	call->stalled_ns = MIN(callstack->settled_at.stalled_ns - frame->entry.stalled_ns, wall_ns);
+	call->hooks_ns = MIN(hooks_ps / 1000, MIN(room_ns, wall_ns - call->stalled_ns));
+}
+
 struct qp_call qp_frames_describe(struct qp_callstack *callstack, uint32_t depth)
 {
 	const struct qp_frame *frame = &callstack->frames[depth];
@@ -140,6 +164,8 @@ struct qp_call qp_frames_describe(struct qp_callstack *callstack, uint32_t depth
 	call.total = qp_times_since(&callstack->settled_at.times, &frame->entry.times);
 	call.self = frame->self;
 	call.migrations = callstack->settled_at.migrations - frame->entry.migrations;
+	if (!callstack->estimated)
+		find_overhead(callstack, frame, &call);
 	return call;
 }
 
@@ -148,10 +174,14 @@ static void count_call(struct qp_callstack *callstack, const struct qp_call *cal
 {
 	struct qp_activity *activity = callstack->frames[callstack->depth].activity;
 	struct qp_figures *figures = &call->function->figures;
+	uint64_t wall_ns = call->end_ns - call->begin_ns;
 	if (call->complete)
-		qp_durations_add(&figures->durations, call->end_ns - call->begin_ns);
+		qp_durations_add(&figures->durations, wall_ns);
 	else
 		figures->incomplete++;
+	if (call->complete && wall_ns > figures->longest.wall_ns)
+		figures->longest =
+			(struct qp_longest_call){ wall_ns, call->hooks_ns + call->stalled_ns };
 	qp_times_add(&figures->self, &call->self);
 	qp_times_add(&figures->total, &call->counted);
 	figures->migrations += migrations;
@@ -219,6 +249,7 @@ void qp_frames_pop_unseen(struct qp_callstack *callstack, struct qp_function *fu
 	struct qp_frame *frame = &callstack->frames[1];
 	frame->begin_ns = entry.time_ns;
 	frame->entry = entry;
+	frame->hooks_before_ps = callstack->frames[0].hooks_before_ps;
 	frame->self = callstack->frames[0].self;
 	callstack->frames[0].self = (struct qp_times){ 0 };
 	if (qp_frames_are_counted(callstack)) {

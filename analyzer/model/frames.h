@@ -17,7 +17,15 @@ static inline void qp_frames_pass_time(struct qp_callstack *callstack, uint64_t 
 	}
 }
 
+static inline void qp_frames_add_hook_cost(struct qp_callstack *callstack, uint64_t cost_ps)
+{
+	callstack->hooks_ps += cost_ps;
+	callstack->thread->hooks_ps += cost_ps;
+}
+
 void qp_frames_settle(struct qp_callstack *callstack);
+/* Adds the present state's time so far to the interlude, which is then up to date. */
+void qp_frames_end_span(struct qp_callstack *callstack);
 void qp_frames_begin_epoch(struct qp_callstack *callstack);
 struct qp_activity *qp_frames_activity(struct qp_callstack *callstack,
 				       struct qp_function *function);

@@ -150,6 +150,10 @@ void qp_figures_merge(struct qp_figures *into, const struct qp_figures *from)
 	into->samples += from->samples;
 	into->self_samples += from->self_samples;
 	into->callees += from->callees;
+	into->stalled_ns += from->stalled_ns;
+	into->excluded_calls += from->excluded_calls;
+	if (from->longest.wall_ns > into->longest.wall_ns)
+		into->longest = from->longest;
 }
 
 void qp_figures_clear(struct qp_figures *figures)

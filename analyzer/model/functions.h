@@ -25,6 +25,12 @@ struct qp_figures {
 	uint64_t incomplete, migrations;
 	uint64_t samples, self_samples; /* with it anywhere on the stack, and innermost */
 	uint64_t callees;               /* calls that it made itself */
+	/* What qprof took of `self`, beside the usual cost of the recorded calls. */
+	uint64_t stalled_ns, excluded_calls;
+	/* The longest call that was looked at singly, and qprof's whole part in it. */
+	struct qp_longest_call {
+		uint64_t wall_ns, overhead_ns;
+	} longest;
 };
 
 struct qp_function {

@@ -15,6 +15,7 @@ static void bridge_gap(struct qp_callstack *callstack, uint64_t time_ns)
 	callstack->settled_at.migrations += callstack->gap_migrations;
 	callstack->gap_migrations = 0;
 	callstack->phase = QP_CALLSTACK_LIVE;
+	callstack->stepped_ns = callstack->now_ns;
 	QP_TELL(callstack->context->audience, on_loss, &loss);
 }
 

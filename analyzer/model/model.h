@@ -24,13 +24,16 @@ struct qp_facts {
 	enum qp_scheduler scheduler; /* set through qp_model_use_scheduler() */
 	uint64_t scheduler_pid_ns;   /* whose ids the scheduler's records hold; at first the root */
 	uint64_t lost_events;
-	const char *clock;   /* interned: what the hooks read, for people; NULL if not told */
-	double hook_cost_ns; /* of one call's entry and exit; 0 if not measured */
+	const char *clock; /* interned: what the hooks read, for people; NULL if not told */
+	struct qp_hook_costs costs;
 	const char *command; /* interned: what was recorded; NULL if not told */
 	struct qp_sample_facts {
 		uint64_t taken, truncated, polled;
+		/* Stacks that lack their outer callers though the copy was large enough. */
+		uint64_t cut_by_probe, cut_in_generated_code, cut_without_rules;
 	} sampling;
-	bool damaged; /* a part could not be read; a note says which */
+	bool has_run_delays; /* switch-ins tell the kernel's run-queue delay */
+	bool damaged;        /* a part could not be read; a note says which */
 
 	uint64_t first_ns;         /* of the whole recording: where relative times count from */
 	uint64_t begin_ns, end_ns; /* of what was accounted */

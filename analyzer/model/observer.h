@@ -5,6 +5,7 @@
  */
 #pragma once
 #include "analyzer/model/thread.h"
+#include "analyzer/model/wait_cause.h"
 
 struct qp_call {
 	const struct qp_thread *thread;
@@ -13,6 +14,8 @@ struct qp_call {
 	uint64_t begin_ns, end_ns;
 	struct qp_times total, self;
 	uint64_t migrations;
+	/* qprof's own parts of `total`: the hooks' estimated usual cost, and their stalls. */
+	uint64_t hooks_ns, stalled_ns;
 	uint64_t fiber; /* 0: the thread's own stack. Calls nest within one fiber. */
 	uint32_t depth; /* open calls below it */
 	bool complete;
@@ -73,8 +76,20 @@ struct qp_span {
 	const struct qp_stack *stack; /* where it waited; NULL while running */
 	const char *syscall;          /* the one it is in, or NULL */
 	bool uninterruptible;
+	bool stack_is_estimated; /* it comes from a sample */
+	uint64_t hooks_ns;       /* running: the hooks' estimated usual cost in it */
 	/* Blocked: what ended it. Ready: what began it, and NULL after a preemption. */
 	const struct qp_wake *wake;
+	struct qp_wait_cause cause; /* of the same wait */
+};
+
+/* Time that the hooks took beyond the cost of the recorded calls. */
+struct qp_overhead {
+	const struct qp_thread *thread;
+	uint64_t begin_ns, end_ns;
+	/* A stall fills the interval. The hooks of excluded calls took about `ns` of it. */
+	uint64_t ns;
+	bool is_stall;
 };
 
 enum qp_migration_cause {
@@ -165,6 +180,7 @@ struct qp_observer {
 	void (*on_span)(void *data, const struct qp_span *span);
 	/* Told as the stack is about to change. Returns up to when changes are of no interest. */
 	uint64_t (*on_glimpse)(void *data, const struct qp_glimpse *glimpse);
+	void (*on_overhead)(void *data, const struct qp_overhead *overhead);
 	void (*on_requeue)(void *data, const struct qp_requeue *requeue);
 	void (*on_cpu_span)(void *data, const struct qp_cpu_span *span);
 	void (*on_interrupt)(void *data, const struct qp_interrupt *interrupt);

@@ -78,10 +78,14 @@ struct qp_record {
 		struct {
 			enum qp_switch_reason reason;
 			int32_t priority; /* as LTTng: 20 is nice 0, real-time is negative */
+			/* In a switch-in with no wake-up: the end of the wait was one of these. */
+			uint64_t ready_ns, unknown_ns;
 		} switched;
 		struct {
 			enum qp_wake_stage stage;
 			enum qp_context context;
+			bool names_waker;  /* the event itself says who was on the CPU */
+			int32_t waker_tid; /* 0: the idle task */
 		} wake;
 		struct {
 			int32_t from_cpu, to_cpu;

@@ -20,6 +20,13 @@ static void tell_span(struct qp_model *model, const struct qp_task *task, uint64
 		.uninterruptible = thread->state == QP_BLOCKED && task->uninterruptible,
 		.wake = waits && task->has_wake ? &task->wake : NULL,
 	};
+	span.stack_is_estimated = span.stack && qp_thread_stack_is_estimated(thread);
+	if (thread->state == QP_RUNNING)
+		span.hooks_ns = MIN((thread->hooks_ps - task->hooks_since_ps) / 1000,
+				    end_ns - task->since_ns);
+	if (span.wake || thread->state == QP_BLOCKED)
+		span.cause = qp_wait_cause_judge(thread, span.wake, task->syscall,
+						 task->uninterruptible);
 	QP_TELL(&model->audience, on_span, &span);
 }
 
@@ -34,6 +41,7 @@ void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_sta
 				tell_span(model, task, time_ns, next_cpu);
 		}
 		task->since_ns = time_ns;
+		task->hooks_since_ps = task->thread.hooks_ps;
 	}
 	task->thread.state = state;
 	if (task->callstack)
@@ -110,6 +118,17 @@ void qp_states_switch_out(struct qp_model *model, const struct qp_record *record
 	task->uninterruptible = record->switched.reason == QP_SWITCH_UNINTERRUPTIBLE;
 }
 
+/* With no wake-ups, the kernel's run-queue delay tells how much of a wait was for a CPU. */
+static void end_wait_by_delay(struct qp_model *model, struct qp_task *task,
+			      const struct qp_record *record)
+{
+	uint64_t ready_ns = record->switched.ready_ns;
+	uint64_t delay_ns = ready_ns ? ready_ns : record->switched.unknown_ns;
+	if (delay_ns)
+		qp_task_set_state(model, task, ready_ns ? QP_READY : QP_UNKNOWN,
+				  record->time_ns - MIN(delay_ns, record->time_ns), QP_NO_CPU);
+}
+
 void qp_states_switch_in(struct qp_model *model, const struct qp_record *record)
 {
 	if (!qp_cpus_get(model, record->cpu))
@@ -127,6 +146,8 @@ void qp_states_switch_in(struct qp_model *model, const struct qp_record *record)
 		return;
 	if (task->on_cpu)
 		disbelieve_state(model, task);
+	if (task->thread.state == QP_BLOCKED)
+		end_wait_by_delay(model, task, record);
 	uint64_t waited_ns = record->time_ns - MIN(record->time_ns, task->since_ns);
 	uint64_t ready_ns = task->thread.state == QP_READY ? waited_ns : 0;
 	task->thread.priority = record->switched.priority;

@@ -83,6 +83,12 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 		task->thread.has_calls = true;
 		tell_mark(model, task, step);
 		break;
+	case QP_STEP_STALL:
+		qp_callstack_stall(task->callstack, step->value, time_ns);
+		break;
+	case QP_STEP_EXCLUDED:
+		qp_callstack_exclude(task->callstack, step->value, time_ns);
+		break;
 	case QP_STEP_ENTER:
 	case QP_STEP_EXIT:
 		break;

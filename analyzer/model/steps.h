@@ -23,6 +23,14 @@ enum qp_step_kind {
 	QP_STEP_FOLDED,    /* folded */
 	QP_STEP_MARK,      /* function: a label */
 	QP_STEP_COUNTER,   /* counter */
+	QP_STEP_STALL,     /* the hooks have just spent `value` ns beyond their usual cost */
+	QP_STEP_EXCLUDED,  /* `value` excluded calls began since the last entry or exit */
+};
+
+/* What the hooks usually take, in picoseconds; 0 if not measured. */
+struct qp_hook_costs {
+	uint64_t call_ps;     /* for a recorded call: half inside it, and half in its caller */
+	uint64_t excluded_ps; /* for a call that is left out */
 };
 
 struct qp_step_stack {
@@ -38,6 +46,7 @@ struct qp_step_folded {
 	uint64_t calls, sum_ns, min_ns, max_ns;
 	uint64_t total_ns; /* as sum_ns, less the calls nested in another of these */
 	uint64_t self_ns;
+	uint64_t excluded, callees; /* the calls that these made themselves, of each kind */
 };
 
 struct qp_step_counter {

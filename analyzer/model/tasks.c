@@ -43,6 +43,12 @@ const struct qp_stack *qp_thread_stack(const struct qp_thread *thread)
 	return callstack ? qp_callstack_stack(callstack) : NULL;
 }
 
+bool qp_thread_stack_is_estimated(const struct qp_thread *thread)
+{
+	const struct qp_task *task = (const struct qp_task *)thread;
+	return task->estimates && (!task->callstack || !task->callstack->depth);
+}
+
 uint64_t qp_thread_fiber(const struct qp_thread *thread)
 {
 	const struct qp_task *task = (const struct qp_task *)thread;

@@ -19,7 +19,8 @@ struct qp_thread {
 	struct qp_times times; /* up to its last change of state */
 	uint64_t switches;     /* times that it left a CPU */
 	uint64_t migrations;
-	uint64_t calls; /* complete and folded ones */
+	uint64_t calls;    /* complete and folded ones */
+	uint64_t hooks_ps; /* the hooks' estimated usual cost so far */
 
 	enum qp_state state;
 	int32_t cpu;      /* where it last ran, or QP_NO_CPU */
@@ -44,5 +45,7 @@ static inline bool qp_thread_is_listed(const struct qp_thread *thread)
 /* Its open calls or, with none, its latest sample. In an observer, right only for the threads that
  * the callback names. */
 const struct qp_stack *qp_thread_stack(const struct qp_thread *thread);
+/* Whether that stack is a sample's. */
+bool qp_thread_stack_is_estimated(const struct qp_thread *thread);
 /* The fiber that those calls are on; 0 is its own stack. */
 uint64_t qp_thread_fiber(const struct qp_thread *thread);

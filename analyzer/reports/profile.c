@@ -30,8 +30,19 @@ static void destroy_row(gpointer data)
 	g_free(row);
 }
 
+/* A stall is measured. The rest is an estimate, which must fit the time that can have run. */
+static double estimate_hooks_ns(const struct qp_figures *figures, const struct qp_hook_costs *costs)
+{
+	double halves = (double)(figures->durations.count + figures->callees);
+	double usual_ps = (double)costs->call_ps / 2 * halves +
+			  (double)costs->excluded_ps * (double)figures->excluded_calls;
+	double room_ns = (double)(figures->self.ns[QP_RUNNING] + figures->self.ns[QP_UNKNOWN]);
+	return MIN(MIN(usual_ps / 1000, room_ns) + (double)figures->stalled_ns,
+		   (double)qp_times_wall(&figures->self));
+}
+
 static void add_function(struct qp_profile *profile, struct qp_function *function,
-			 double hook_cost_ns)
+			 const struct qp_hook_costs *costs)
 {
 	const struct qp_figures *figures = &function->figures;
 	qp_symbolizer_name(profile->symbolizer, function);
@@ -49,9 +60,7 @@ static void add_function(struct qp_profile *profile, struct qp_function *functio
 		if (row->function->unnamed_reason && !function->unnamed_reason)
 			row->function = function;
 	}
-	/* Half of a call's hooks run inside it, and half in its caller. */
-	double hooks_ns = hook_cost_ns / 2 * (double)(figures->durations.count + figures->callees);
-	row->hooks_ns += MIN(hooks_ns, (double)qp_times_wall(&figures->self));
+	row->hooks_ns += estimate_hooks_ns(figures, costs);
 }
 
 static char *label_with_origin(const struct qp_function *function)
@@ -94,7 +103,7 @@ static void add_model(struct qp_profile *profile, struct qp_model *model)
 	profile->end_ns = MAX(profile->end_ns, facts->end_ns);
 	QP_FOR_EACH(struct qp_function, function, qp_functions_all(qp_model_functions(model)))
 		if (!qp_figures_are_empty(&function->figures) || function->in_backtrace)
-			add_function(profile, function, facts->hook_cost_ns);
+			add_function(profile, function, &facts->costs);
 }
 
 struct qp_profile *qp_profile_create(const GPtrArray *models, struct qp_symbolizer *symbolizer)

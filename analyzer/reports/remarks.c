@@ -87,6 +87,10 @@ static const char *source_limit(const struct qp_facts *facts)
 	if (facts->scheduler == QP_SCHEDULER_SELF)
 		return "The 'self' source has no wake-ups: it measures the amount of each state "
 		       "between two hooks, and time taken by a hypervisor shows as blocked.";
+	if (!facts->has_wakeups && facts->has_run_delays)
+		return "There are no wake-ups: ready time after a wait is the kernel's run-queue "
+		       "delay, shared among the waits of a few milliseconds. It is unknown where a "
+		       "thread ended before it could be read.";
 	if (!facts->has_wakeups)
 		return "The scheduler source has no wake-ups, so the wait for a CPU after a sleep "
 		       "counts as blocked, not as ready.";
@@ -156,6 +160,33 @@ static void add_hook_cost(const struct qp_profile *profile, double cost_ns, GPtr
 	g_ptr_array_add(footnotes, g_string_free(text, FALSE));
 }
 
+static void add_cut_stacks(const struct qp_sample_facts *sampling, GPtrArray *footnotes)
+{
+	const struct {
+		uint64_t count;
+		const char *explanation;
+	} cuts[] = {
+		{ sampling->truncated,
+		  "; if the stacks are deep, record with a larger --sample-stack." },
+		{ sampling->cut_by_probe,
+		  ", because the kernel has replaced the return address of a probed function that "
+		  "ends in a jump. Record --sample and --probe apart." },
+		{ sampling->cut_in_generated_code,
+		  ", because they pass through code that was made at run time and keeps no frame "
+		  "pointer. Have the runtime keep one (Java: -XX:+PreserveFramePointer)." },
+		{ sampling->cut_without_rules,
+		  ", because they pass through code with neither unwind tables nor frame pointers. "
+		  "Build it with -fasynchronous-unwind-tables." },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cuts); i++) {
+		double percent = 100.0 * (double)cuts[i].count / (double)sampling->taken;
+		if (cuts[i].count > sampling->taken / 100)
+			add_once(footnotes,
+				 g_strdup_printf("%.0f%% of the samples lack their outer callers%s",
+						 percent, cuts[i].explanation));
+	}
+}
+
 static void add_sampling(const struct qp_facts *facts, GPtrArray *footnotes)
 {
 	const struct qp_sample_facts *sampling = &facts->sampling;
@@ -167,13 +198,7 @@ static void add_sampling(const struct qp_facts *facts, GPtrArray *footnotes)
 	if (sampling->polled > sampling->taken / 10)
 		add_once(footnotes, g_strdup("The stacks of waits were polled, so short waits may "
 					     "be misplaced."));
-	if (sampling->truncated > sampling->taken / 100)
-		add_once(
-			footnotes,
-			g_strdup_printf(
-				"%.0f%% of the samples lack their outer callers; if the stacks are "
-				"deep, record with a larger --sample-stack.",
-				100.0 * (double)sampling->truncated / (double)sampling->taken));
+	add_cut_stacks(sampling, footnotes);
 }
 
 GPtrArray *qp_profile_footnotes(const struct qp_profile *profile)
@@ -190,7 +215,7 @@ GPtrArray *qp_profile_footnotes(const struct qp_profile *profile)
 			add_once(footnotes, g_strdup(source_limit(facts)));
 		add_sampling(facts, footnotes);
 		add_endings(profile, model, footnotes);
-		hook_cost_ns = MAX(hook_cost_ns, facts->hook_cost_ns);
+		hook_cost_ns = MAX(hook_cost_ns, (double)facts->costs.call_ps / 1000);
 	}
 	add_hook_cost(profile, hook_cost_ns, footnotes);
 	return footnotes;

@@ -148,7 +148,8 @@ static void equal_ids_of_two_namespaces_join_their_own_threads(void **state)
 static void folded_calls_keep_counts_and_totals(void **state)
 {
 	struct qp_model *model = *state;
-	const struct qp_step_folded folded = { FUNCTION(2), 1000, 30001, 5, 90, 30001, 30001 };
+	const struct qp_step_folded folded = { FUNCTION(2), 1000,  30001,           5,
+					       90,          30001, .self_ns = 30001 };
 	add_switch(model, 5, 0, 0, QP_SWITCH_RUNNABLE, 1);
 	STEPS(1, ENTER(10, 1), { 50010, QP_STEP_FOLDED, .folded = &folded }, EXIT(50010, 1));
 	qp_model_finish(model);

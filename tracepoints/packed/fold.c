@@ -13,12 +13,14 @@ struct pass {
 	uint8_t *out, *out_limit;
 	uint64_t written_time;
 	uint32_t tallied;
+	uint64_t tallied_time; /* of the last folded exit */
+	uint64_t excluded;     /* calls that a kept call has made since the last output */
 };
 
 /* A call that holds any other record is kept, so that the record stays inside it. */
 static bool may_move(uint64_t kind)
 {
-	return kind <= QP_PACKED_LABEL && kind != QP_PACKED_FORGET;
+	return (kind <= QP_PACKED_LABEL && kind != QP_PACKED_FORGET) || kind == QP_PACKED_EXCLUDED;
 }
 
 static void open_call(struct pass *pass, const uint8_t *at)
@@ -80,36 +82,61 @@ static void tally_call(struct pass *pass)
 	tally->most = ticks > tally->most ? ticks : tally->most;
 	tally->total += --tally->open ? 0 : ticks;
 	tally->self += ticks - frame->callees;
-	if (pass->depth)
-		pass->fold->frames[pass->depth - 1].callees += ticks;
+	pass->tallied_time = pass->now;
+	if (!pass->depth)
+		return;
+	struct qp_fold_frame *caller = &pass->fold->frames[pass->depth - 1];
+	caller->callees += ticks;
+	pass->fold->tallies[caller->slot].callees++;
 }
 
-/* Brings the output up to the present: its time exactly, then the calls tallied so far. */
-static void catch_up(struct pass *pass)
+static void write_record(struct pass *pass, enum qp_packed_kind kind, const uint64_t *numbers,
+			 size_t count)
 {
-	if (pass->now != pass->written_time)
-		pass->out = qp_packed_put_record(pass->out, QP_PACKED_SKIP,
-						 QP_NUMBERS(pass->now - pass->written_time), NULL);
-	pass->written_time = pass->now;
+	if (pass->out < pass->out_limit)
+		pass->out = qp_packed_put_record(pass->out, kind, numbers, count, NULL);
+}
+
+static void write_time(struct pass *pass, uint64_t time)
+{
+	if (time != pass->written_time)
+		write_record(pass, QP_PACKED_SKIP, QP_NUMBERS(time - pass->written_time));
+	pass->written_time = time;
+}
+
+/* They stand at their last exit, so that a wait that follows is seen to be their caller's. */
+static void write_tallies(struct pass *pass)
+{
+	if (pass->tallied)
+		write_time(pass, pass->tallied_time);
 	for (uint32_t i = 0; i < pass->tallied; i++) {
 		uint32_t slot = pass->fold->tallied[i];
 		struct qp_fold_tally *it = &pass->fold->tallies[slot];
-		if (pass->out < pass->out_limit)
-			pass->out =
-				qp_packed_put_record(pass->out, QP_PACKED_FOLDED,
-						     QP_NUMBERS(slot, it->calls, it->sum, it->least,
-								it->most, it->total, it->self),
-						     NULL);
+		write_record(pass, QP_PACKED_FOLDED,
+			     QP_NUMBERS(slot, it->calls, it->sum, it->least, it->most, it->total,
+					it->self, it->excluded, it->callees));
 		*it = (struct qp_fold_tally){ 0 };
 	}
 	pass->tallied = 0;
 }
 
+/* Brings the output up to the present exactly. */
+static void catch_up(struct pass *pass)
+{
+	write_tallies(pass);
+	write_time(pass, pass->now);
+	if (pass->excluded)
+		write_record(pass, QP_PACKED_EXCLUDED, QP_NUMBERS(pass->excluded));
+	pass->excluded = 0;
+}
+
 /* Returns the ticks that are left for the entry or exit to tell. */
 static uint64_t lead_up_to_call(struct pass *pass)
 {
-	if (pass->tallied)
+	if (pass->excluded)
 		catch_up(pass);
+	else
+		write_tallies(pass);
 	uint64_t ticks = pass->now - pass->written_time;
 	pass->out = qp_packed_put_time(pass->out, ticks);
 	pass->written_time = pass->now;
@@ -146,6 +173,15 @@ static const uint8_t *rewrite_record(struct pass *pass, const uint8_t *at)
 	const uint8_t *next = qp_packed_parse_record(at, pass->end, &record);
 	if (record.kind == QP_PACKED_SKIP) {
 		pass->now += (uint32_t)record.numbers[0];
+		return next;
+	}
+	if (record.kind == QP_PACKED_EXCLUDED) {
+		struct qp_fold *fold = pass->fold;
+		if (pass->depth)
+			fold->tallies[fold->frames[pass->depth - 1].slot].excluded +=
+				record.numbers[0];
+		else
+			pass->excluded += record.numbers[0];
 		return next;
 	}
 	if (!may_move(record.kind))

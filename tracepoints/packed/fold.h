@@ -17,6 +17,7 @@ struct qp_fold {
 	} frames[QP_FOLD_MAX_DEPTH];
 	struct qp_fold_tally {
 		uint64_t calls, sum, least, most, total, self;
+		uint64_t excluded, callees; /* the calls that these made themselves */
 		uint32_t open;
 	} tallies[QP_PACKED_SLOTS];
 	uint16_t tallied[QP_PACKED_SLOTS];

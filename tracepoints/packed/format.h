@@ -26,7 +26,7 @@ enum {
 #define QP_PACKED_LONG (1024 * QP_PACKED_SHORT)
 #define QP_PACKED_SLOTS 2048
 #define QP_PACKED_MAX_LISTED 256
-#define QP_PACKED_MAX_NUMBERS 7
+#define QP_PACKED_MAX_NUMBERS 9
 #define QP_PACKED_MAX_TEXT 4096
 /* The size of any record without its text. */
 #define QP_PACKED_RECORD_ROOM (5 + 13 * QP_PACKED_MAX_NUMBERS)
@@ -65,7 +65,8 @@ enum qp_packed_kind {
 	/* CPU plus one, then the nanoseconds just spent: unknown, blocked and ready, in this order
 	 */
 	QP_PACKED_WAITED = 19,
-	QP_PACKED_FOLDED = 20,  /* slot, calls, then ticks: sum, least, most, total, self */
+	/* slot, calls; ticks: sum, least, most, total, self; calls made: excluded, recorded */
+	QP_PACKED_FOLDED = 20,
 	QP_PACKED_MARK = 21,    /* slot */
 	QP_PACKED_COUNTER = 22, /* slot, the bits of a double */
 

@@ -7,7 +7,7 @@ enum {
 	FIRST_VALUE
 };
 
-G_STATIC_ASSERT(FIRST_VALUE + QP_ENTRY_VALUES == QP_PACKED_MAX_NUMBERS);
+G_STATIC_ASSERT(FIRST_VALUE + QP_ENTRY_VALUES <= QP_PACKED_MAX_NUMBERS);
 
 void qp_entry_write(GString *batch, uint64_t *time_ns, const struct qp_entry *entry)
 {

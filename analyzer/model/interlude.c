@@ -1,0 +1,108 @@
+#include "analyzer/model/interlude.h"
+
+#include <glib.h>
+
+/* Waits are summed by length: under 1 µs, under 2 µs, under 4 µs and so on. */
+#define LENGTH_CLASSES 20
+#define SHORTEST_CLASS_SHIFT 10
+
+struct qp_interlude {
+	uint64_t begin_ns;
+	struct qp_times whole;
+	struct qp_times callers; /* what is still in the caller's self time */
+	uint32_t classes;        /* a bit for each class that is in use */
+	struct waits {
+		uint64_t ready_ns, blocked_ns;
+	} waits[LENGTH_CLASSES];
+};
+
+static unsigned class_of(uint64_t length_ns)
+{
+	uint64_t units = length_ns >> SHORTEST_CLASS_SHIFT;
+	return units ? MIN(64 - (unsigned)__builtin_clzll(units), LENGTH_CLASSES - 1) : 0;
+}
+
+static struct qp_interlude *begin_at(struct qp_interlude **interlude, uint64_t begin_ns)
+{
+	if (!*interlude)
+		*interlude = g_new0(struct qp_interlude, 1);
+	if ((*interlude)->begin_ns != begin_ns) {
+		(*interlude)->begin_ns = begin_ns;
+		(*interlude)->whole = (struct qp_times){ 0 };
+		(*interlude)->classes = 0;
+	}
+	return *interlude;
+}
+
+void qp_interlude_add_span(struct qp_interlude **interlude, uint64_t begin_ns, enum qp_state state,
+			   uint64_t length_ns)
+{
+	struct qp_interlude *present = begin_at(interlude, begin_ns);
+	present->whole.ns[state] += length_ns;
+	unsigned class = class_of(length_ns);
+	struct waits *waits = &present->waits[class];
+	if (!(present->classes & 1U << class))
+		*waits = (struct waits){ 0 };
+	present->classes |= 1U << class;
+	waits->ready_ns += state == QP_READY ? length_ns : 0;
+	waits->blocked_ns += state == QP_BLOCKED ? length_ns : 0;
+}
+
+void qp_interlude_close(struct qp_interlude **interlude, uint64_t begin_ns, uint64_t end_ns)
+{
+	struct qp_interlude *present = begin_at(interlude, begin_ns);
+	uint64_t covered_ns = qp_times_wall(&present->whole);
+	present->whole.ns[QP_RUNNING] += end_ns - begin_ns - MIN(covered_ns, end_ns - begin_ns);
+	present->callers = present->whole;
+}
+
+/* The time in which the calls can lie. */
+static struct qp_times find_room(const struct qp_interlude *interlude, uint64_t ns,
+				 uint64_t longest_ns)
+{
+	struct qp_times room = interlude->whole;
+	for (unsigned class = class_of(longest_ns) + 1; interlude->classes >> class; class ++) {
+		if (interlude->classes & 1U << class) {
+			room.ns[QP_READY] -= interlude->waits[class].ready_ns;
+			room.ns[QP_BLOCKED] -= interlude->waits[class].blocked_ns;
+		}
+	}
+	/* Calls that do not fit there show that the clocks disagree. */
+	return ns <= qp_times_wall(&room) ? room : interlude->whole;
+}
+
+/* A state is certain as far as the others have no room for the time. */
+static struct qp_times split_in(const struct qp_times *room, uint64_t ns)
+{
+	uint64_t room_ns = qp_times_wall(room);
+	uint64_t spare_ns = room_ns - MIN(ns, room_ns);
+	struct qp_times times = { 0 };
+	for (int state = 0; state < QP_UNKNOWN; state++)
+		times.ns[state] = room->ns[state] - MIN(spare_ns, room->ns[state]);
+	times.ns[QP_UNKNOWN] = room_ns - spare_ns - qp_times_wall(&times);
+	return times;
+}
+
+struct qp_times qp_interlude_split(const struct qp_interlude *interlude, uint64_t ns,
+				   uint64_t longest_ns)
+{
+	struct qp_times room = find_room(interlude, ns, longest_ns);
+	return split_in(&room, ns);
+}
+
+struct qp_times qp_interlude_take(struct qp_interlude *interlude, uint64_t ns, uint64_t longest_ns,
+				  struct qp_times *callers_self)
+{
+	struct qp_times room = find_room(interlude, ns, longest_ns);
+	struct qp_times taken = split_in(&room, ns);
+	for (int state = 0; state < QP_UNKNOWN; state++) {
+		uint64_t at_most_ns = MIN(room.ns[state], taken.ns[state] + taken.ns[QP_UNKNOWN]);
+		uint64_t lost_ns =
+			MIN(at_most_ns, MIN(interlude->callers.ns[state], callers_self->ns[state]));
+		interlude->callers.ns[state] -= lost_ns;
+		callers_self->ns[state] -= lost_ns;
+		callers_self->ns[QP_UNKNOWN] += lost_ns;
+	}
+	callers_self->ns[QP_UNKNOWN] -= MIN(qp_times_wall(&taken), callers_self->ns[QP_UNKNOWN]);
+	return taken;
+}

@@ -1,0 +1,25 @@
+/*
+ * The time since a call stack's last entry or exit, in which folded calls may lie.
+ *
+ * Folded calls have no place in time, so the trace does not say which of the interlude's waits
+ * were theirs. They get of each state only what they must have had, and the rest is unknown. A
+ * wait that is longer than the longest of them cannot have been theirs.
+ */
+#pragma once
+#include "analyzer/model/times.h"
+
+/* Made by the first of these two that needs it. Free it with g_free(). */
+struct qp_interlude;
+
+/* A `begin_ns` other than the last one starts a new interlude. Running spans need not be added. */
+void qp_interlude_add_span(struct qp_interlude **interlude, uint64_t begin_ns, enum qp_state state,
+			   uint64_t length_ns);
+/* Whatever the spans do not cover was running. It must come before the two below. */
+void qp_interlude_close(struct qp_interlude **interlude, uint64_t begin_ns, uint64_t end_ns);
+
+/* The states of `ns`, spent in calls of at most `longest_ns`. */
+struct qp_times qp_interlude_split(const struct qp_interlude *interlude, uint64_t ns,
+				   uint64_t longest_ns);
+/* The same, and takes it from the caller's self time, where what is in doubt becomes unknown. */
+struct qp_times qp_interlude_take(struct qp_interlude *interlude, uint64_t ns, uint64_t longest_ns,
+				  struct qp_times *callers_self);
