@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* FNV-1a of the build ID's bytes or, for a binary that has none, of its path. Never 0. */
+/* FNV-1a, and never 0. The bytes are the build ID, or else from the file's content or its path. */
 static inline uint64_t qp_module_key(const void *bytes, size_t size)
 {
 	uint64_t key = UINT64_C(0xcbf29ce484222325);

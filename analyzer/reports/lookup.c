@@ -4,6 +4,7 @@
 
 #include "analyzer/reports/numbers.h"
 #include "analyzer/reports/profile.h"
+#include "analyzer/symbols/spelling.h"
 #include "common/loops.h"
 
 #define MAX_SUGGESTIONS 8
@@ -39,11 +40,23 @@ static bool matches_address(const struct qp_row *row, const char *wanted)
 	       address == row->function->address;
 }
 
+static bool is_short_for(const char *name, const char *wanted)
+{
+	g_autofree char *bare = without_parameters(name);
+	return ends_with_part(bare, wanted, ": ") || ends_with_part(name, wanted, ": ");
+}
+
+/* Also one of several functions at an address, or the function that a clone or a part was made
+ * from. */
 static bool matches_short_name(const struct qp_row *row, const char *wanted)
 {
-	g_autofree char *bare = without_parameters(row->function->name);
-	return ends_with_part(bare, wanted, ": ") ||
-	       ends_with_part(row->function->name, wanted, ": ");
+	if (row->function->kind == QP_FUNCTION_LABEL)
+		return is_short_for(row->function->name, wanted);
+	g_auto(GStrv) spellings = qp_spellings_of(row->function->name);
+	for (char **spelling = spellings; *spelling; spelling++)
+		if (is_short_for(*spelling, wanted))
+			return true;
+	return false;
 }
 
 static bool matches_with_file(const struct qp_row *row, const char *wanted)

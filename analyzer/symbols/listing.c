@@ -30,7 +30,9 @@ static bool add_line(struct qp_symbol_table *table, char *line)
 	/* On ARM, "$a", "$t" and "$x" mark the kind of code and name nothing. */
 	if (!name[0] || name[0] == '$')
 		return false;
-	qp_symbol_table_add(table, symbol, g_ascii_islower(line[0]));
+	symbol.is_local = g_ascii_islower(line[0]);
+	symbol.is_alias = g_ascii_toupper(line[0]) == 'W';
+	qp_symbol_table_add(table, symbol);
 	return true;
 }
 

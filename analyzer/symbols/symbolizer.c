@@ -2,15 +2,12 @@
 
 #include <gelf.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-
-#define HAVE_DECL_BASENAME 1 /* or libiberty.h declares it again */
-#include <libiberty/demangle.h>
 
 #include "analyzer/symbols/files.h"
 #include "analyzer/symbols/lines.h"
 #include "analyzer/symbols/listing.h"
+#include "analyzer/symbols/spelling.h"
 
 #define NO_MAP_REASON                                                                              \
 	"the trace does not say which binary holds them: enable the events "                       \
@@ -138,7 +135,7 @@ bool qp_path_is_library(const char *path)
 /* Nothing vouches for such a symbol but that a function starts exactly where one was called. */
 static const char *name_if_start(const struct qp_binary_symbol *symbol, uint64_t offset)
 {
-	return symbol && symbol->offset == offset ? symbol->name : NULL;
+	return symbol && symbol->offset == offset ? symbol->names : NULL;
 }
 
 static const char *listed_name(struct qp_symbolizer *symbolizer, const struct qp_function *function)
@@ -173,21 +170,16 @@ static const char *find_symbol(struct qp_symbolizer *symbolizer, struct source *
 			       const struct qp_function *function)
 {
 	const char *name = recorded_name(function);
-	if (name)
+	/* A stripped binary had only its exported symbols to give the recording. */
+	const struct qp_binary_symbol *symbol =
+		!name || source->files.debug ? symbol_in_files(source, function->offset) : NULL;
+	bool is_verified = symbol && source->files.verified;
+	if (name && !(is_verified && symbol->names != symbol->name))
 		return name;
-	const struct qp_binary_symbol *symbol = symbol_in_files(source, function->offset);
-	if (symbol && source->files.verified)
-		return symbol->name;
+	if (is_verified)
+		return symbol->names;
 	name = listed_name(symbolizer, function);
 	return name || !source ? name : unverified_name(source, function->offset);
-}
-
-static char *demangle(const char *symbol)
-{
-	char *plain = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
-	char *valid = g_utf8_make_valid(plain ? plain : symbol, -1);
-	free(plain);
-	return valid;
 }
 
 /* Takes `text`. An equal old string stays, since someone may hold it. */
@@ -215,7 +207,7 @@ static void describe(struct qp_symbolizer *symbolizer, struct source *source,
 {
 	const char *symbol = find_symbol(symbolizer, source, function);
 	if (symbol) {
-		replace(&function->name, demangle(symbol));
+		replace(&function->name, qp_shown_name(symbol));
 		function->unnamed_reason = NULL;
 	} else {
 		replace(&function->name, g_strdup_printf("0x%" PRIx64, function->address));

@@ -1,6 +1,6 @@
 # libqprof.so lives in other people's programs: it needs only libc and is never sanitized.
 qp_sources(sources . ${PROJECT_SOURCE_DIR}/tracepoints/packed
-	${PROJECT_SOURCE_DIR}/tracepoints/gmon)
+	${PROJECT_SOURCE_DIR}/tracepoints/gmon ${PROJECT_SOURCE_DIR}/tracepoints/symbols)
 add_library(qprof-hooks SHARED ${sources})
 set_target_properties(qprof-hooks PROPERTIES
 	OUTPUT_NAME qprof

@@ -10,8 +10,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "runtime/hooks/pattern_set.h"
 #include "tracepoints/packed/blocks.h"
+#include "tracepoints/symbols/patterns.h"
 
 #define QP_ARENA_NAME "qprof"
 #define QP_ARENA_MAGIC 0xe1f071f1U
@@ -66,6 +66,11 @@ struct qp_settings {
 	/* Separated by commas. The last byte of each is never written. */
 	char include[QP_PATTERNS_SIZE], exclude[QP_PATTERNS_SIZE], slower_than[QP_PATTERNS_SIZE];
 };
+
+static inline struct qp_patterns qp_settings_patterns(const struct qp_settings *settings)
+{
+	return (struct qp_patterns){ settings->include, settings->exclude, settings->slower_than };
+}
 
 struct qp_control {
 	uint32_t magic, version;

@@ -46,11 +46,15 @@ static void chooses_the_familiar_alias(void **state)
 {
 	(void)state;
 	struct qp_symbol_table *table = qp_symbol_table_create();
-	qp_symbol_table_add(table, (struct qp_binary_symbol){ "__nap", 0x10, 8 }, false);
-	qp_symbol_table_add(table, (struct qp_binary_symbol){ "catnap", 0x10, 8 }, false);
-	qp_symbol_table_add(table, (struct qp_binary_symbol){ "doze", 0x10, 8 }, true);
-	qp_symbol_table_add(table, (struct qp_binary_symbol){ "nap@@V2", 0x10, 0 }, false);
-	qp_symbol_table_add(table, (struct qp_binary_symbol){ "sizeless", 0x20, 0 }, false);
+	qp_symbol_table_add(table,
+			    (struct qp_binary_symbol){ "__nap", 0x10, 8, .is_local = false });
+	qp_symbol_table_add(table,
+			    (struct qp_binary_symbol){ "catnap", 0x10, 8, .is_local = false });
+	qp_symbol_table_add(table, (struct qp_binary_symbol){ "doze", 0x10, 8, .is_local = true });
+	qp_symbol_table_add(table,
+			    (struct qp_binary_symbol){ "nap@@V2", 0x10, 0, .is_local = false });
+	qp_symbol_table_add(table,
+			    (struct qp_binary_symbol){ "sizeless", 0x20, 0, .is_local = false });
 	assert_null(qp_symbol_table_at(table, 0x0f));
 	assert_string_equal(qp_symbol_table_at(table, 0x17)->name, "nap");
 	assert_null(qp_symbol_table_at(table, 0x18));

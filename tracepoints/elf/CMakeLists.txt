@@ -2,4 +2,4 @@ pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET GLOBAL libelf)
 
 qp_sources(sources .)
 add_library(qp_elf STATIC ${sources})
-target_link_libraries(qp_elf PUBLIC qp_common PkgConfig::LIBELF)
+target_link_libraries(qp_elf PUBLIC qp_common qp_symbol_names PkgConfig::LIBELF)

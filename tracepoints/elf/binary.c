@@ -11,6 +11,8 @@
 #include "tracepoints/elf/symbol_table.h"
 #include "tracepoints/module_key.h"
 
+#define VERSION_IS_HIDDEN 0x8000
+
 struct qp_binary {
 	int fd;
 	Elf *elf;
@@ -128,6 +130,24 @@ uint64_t qp_binary_key(const struct qp_binary *binary)
 	return binary->key;
 }
 
+static bool read_exactly(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	return pread(fd, bytes, size, (off_t)offset) == (ssize_t)size;
+}
+
+struct qp_elf_file qp_binary_borrow_file(const struct qp_binary *binary)
+{
+	struct qp_elf_file file = { binary->fd, .read = read_exactly, .allocator = &qp_heap };
+	fstat(binary->fd, &file.status);
+	return file;
+}
+
+uint64_t qp_binary_recorded_key(const struct qp_binary *binary)
+{
+	struct qp_elf_file file = qp_binary_borrow_file(binary);
+	return binary->key ? binary->key : qp_elf_file_content_key(&file);
+}
+
 struct Elf *qp_binary_borrow_elf(const struct qp_binary *binary)
 {
 	return binary->elf;
@@ -165,16 +185,33 @@ static bool next_symbol(struct symbol_reader *reader)
 	return false;
 }
 
+/* Such a symbol is kept for programs that were linked long ago, as "cfree" is. */
+static bool is_of_old_version(Elf_Data *versions, int index)
+{
+	GElf_Versym version;
+	return gelf_getversym(versions, index, &version) && version & VERSION_IS_HIDDEN;
+}
+
 static void add_functions(struct qp_binary *binary, GElf_Word type)
 {
+	Elf_Data *versions =
+		type == SHT_DYNSYM
+			? elf_getdata(next_section(binary->elf, NULL, SHT_GNU_versym), NULL)
+			: NULL;
 	for (struct symbol_reader reader = symbols_of(binary->elf, type); next_symbol(&reader);) {
 		const GElf_Sym *symbol = &reader.symbol;
 		if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_value == 0)
 			continue;
 		qp_symbol_table_add(
 			symbol->st_shndx == SHN_UNDEF ? binary->stubs : binary->functions,
-			(struct qp_binary_symbol){ reader.name, symbol->st_value, symbol->st_size },
-			GELF_ST_BIND(symbol->st_info) == STB_LOCAL);
+			(struct qp_binary_symbol){
+				reader.name,
+				symbol->st_value,
+				symbol->st_size,
+				.is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
+				.is_alias = GELF_ST_BIND(symbol->st_info) == STB_WEAK ||
+					    is_of_old_version(versions, reader.index - 1),
+			});
 	}
 }
 
@@ -215,7 +252,7 @@ bool qp_binary_file_offset(const struct qp_binary *binary, uint64_t offset, uint
 /* Not elf_getdata_rawchunk(), which keeps every piece, and searches them all for the next. */
 bool qp_binary_read(const struct qp_binary *binary, uint64_t in_file, void *bytes, size_t size)
 {
-	return pread(binary->fd, bytes, size, (off_t)in_file) == (ssize_t)size;
+	return read_exactly(binary->fd, bytes, size, in_file);
 }
 
 bool qp_binary_section(const struct qp_binary *binary, const char *name, uint64_t *offset,

@@ -3,14 +3,9 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "tracepoints/symbols/elf_file.h"
 
 struct qp_binary;
-
-struct qp_binary_symbol {
-	const char *name; /* as in the file: not demangled */
-	uint64_t offset;  /* the ELF virtual address: run-time address less the load bias */
-	uint64_t size;
-};
 
 /* Refuses anything but a regular ELF file, without blocking. */
 struct qp_binary *qp_binary_open(const char *path, GError **error);
@@ -22,6 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_binary, qp_binary_close)
 const char *qp_binary_build_id(const struct qp_binary *binary);
 /* qp_module_key() of the build ID; 0 if the file has none. */
 uint64_t qp_binary_key(const struct qp_binary *binary);
+/* The key by which the hooks know the binary: that one, or else one of its content. */
+uint64_t qp_binary_recorded_key(const struct qp_binary *binary);
 
 /* The functions of .symtab and .dynsym, one for each offset, in order of offset. */
 const struct qp_binary_symbol *qp_binary_functions(struct qp_binary *binary, size_t *count);
@@ -40,5 +37,7 @@ bool qp_binary_is_stripped(const struct qp_binary *binary);
 /* Whether the file calls the symbol and expects another file to define it. */
 bool qp_binary_imports(const struct qp_binary *binary, const char *name);
 
+/* For the reader that the hooks use. Valid until the binary is closed. */
+struct qp_elf_file qp_binary_borrow_file(const struct qp_binary *binary);
 /* libelf's handle, for libdw. Valid until the binary is closed. */
 struct Elf *qp_binary_borrow_elf(const struct qp_binary *binary);

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "common/error.h"
-#include "runtime/hooks/pattern_set.h"
+#include "tracepoints/symbols/pattern_set.h"
 
 struct qp_collector;
 

@@ -1,4 +1,4 @@
-#include "runtime/hooks/names/qualified_name.h"
+#include "tracepoints/symbols/qualified_name.h"
 
 #include <stdbool.h>
 #include <string.h>

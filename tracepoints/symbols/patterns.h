@@ -1,0 +1,32 @@
+/*
+ * The one matcher of --include, --exclude and --slower-than, for the hooks and the recorder. It
+ * allocates nothing, and is safe in a signal handler.
+ */
+#pragma once
+#include "tracepoints/symbols/pattern_set.h"
+
+/* Lists with commas between the patterns. Those of `slower_than` end in "=NANOSECONDS". */
+struct qp_patterns {
+	const char *include, *exclude, *slower_than;
+};
+
+/* Each may be NULL. */
+struct qp_subject {
+	const char *label; /* of a block */
+	const char *names; /* of a function: see symbol_name.h. Any one of them selects it. */
+	const char *path;  /* of the function's binary */
+};
+
+struct qp_verdict {
+	bool is_hidden;
+	uint64_t slow_ns; /* a call that lasts longer is reported; 0: none is */
+};
+
+static inline bool qp_patterns_are_empty(struct qp_patterns patterns)
+{
+	return !*patterns.include && !*patterns.exclude && !*patterns.slower_than;
+}
+
+/* Adds the patterns that select the subject to `matched`, unless that is NULL. */
+struct qp_verdict qp_patterns_apply(struct qp_patterns patterns, struct qp_subject subject,
+				    struct qp_pattern_set *matched);
