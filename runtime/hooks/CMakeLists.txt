@@ -13,6 +13,8 @@ target_include_directories(qprof-hooks INTERFACE
 	$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # Fortified headers rename longjmp(), which this library defines.
 target_compile_options(qprof-hooks PRIVATE -O2 -U_FORTIFY_SOURCE -fno-plt)
+# The compiler would turn the loops of these functions into calls of themselves.
+set_source_files_properties(system/bytes.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 target_link_options(qprof-hooks PRIVATE
 	LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map
 	LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs LINKER:--as-needed)

@@ -15,13 +15,13 @@
 
 #define QP_ARENA_NAME "qprof"
 #define QP_ARENA_MAGIC 0xe1f071f1U
-#define QP_ARENA_VERSION 1
+#define QP_ARENA_VERSION 2
 #define QP_ARENA_CHUNK_SIZE ((size_t)128 * 1024)
 #define QP_ARENA_CONTROL_SIZE ((size_t)64 * 1024)
 #define QP_ARENA_MAX_CHUNKS 32768
 #define QP_PATTERNS_SIZE 8192
 
-/* "SOCKET:TOKEN:DESCRIPTOR:PID:FLAGS", all in hexadecimal: a struct qp_invitation. */
+/* "SOCKET:TOKEN:DESCRIPTOR:PID:CLOCK_OFFSET:FLAGS", all in hexadecimal: a struct qp_invitation. */
 #define QP_RECORDER_VARIABLE "QPROF_RECORDER"
 /* "PATTERN=NANOSECONDS,..." */
 #define QP_SLOWER_THAN_VARIABLE "QPROF_RECORDER_SLOWER_THAN"
@@ -57,6 +57,7 @@ struct qp_invitation {
 	uint64_t socket, token;
 	int32_t descriptor; /* inherited and connected, for other network namespaces; or 0 */
 	int32_t recorder;
+	int64_t clock_offset_ns; /* of the recorder's time namespace, whose clock a recording has */
 };
 
 struct qp_settings {
@@ -90,6 +91,7 @@ struct qp_control {
 	uint64_t sequence;     /* of the next chunk */
 	uint64_t slow_calls;
 	uint32_t has_calls;
+	uint32_t notes;       /* a bit for each enum qp_packed_note that holds for the process */
 	uint32_t chunk_count; /* that were ever taken */
 
 	struct qp_pattern_set matched;
@@ -114,22 +116,27 @@ static inline void qp_control_set_paused(struct qp_control *control, bool paused
 	qp_control_announce(control);
 }
 
+/* Makes a system call. Each side has its own, since the hooks must not call libc. */
+long qp_arena_call(long number, long a, long b, long c, long d);
+
 static inline bool qp_arena_lock(int fd, enum qp_arena_lock which)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_start = which, .l_len = 1 };
-	return fcntl(fd, F_OFD_SETLK, &lock) == 0;
+	return qp_arena_call(SYS_fcntl, fd, F_OFD_SETLK, (long)&lock, 0) == 0;
 }
 
 static inline bool qp_arena_is_locked(int fd, enum qp_arena_lock which)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_start = which, .l_len = 1 };
-	return fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+	return qp_arena_call(SYS_fcntl, fd, F_OFD_GETLK, (long)&lock, 0) != 0 ||
+	       lock.l_type != F_UNLCK;
 }
 
 static inline void qp_arena_discard(int fd, uint32_t first, uint32_t count)
 {
-	syscall(SYS_fallocate, fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-		QP_ARENA_CONTROL_SIZE + first * QP_ARENA_CHUNK_SIZE, count * QP_ARENA_CHUNK_SIZE);
+	qp_arena_call(SYS_fallocate, fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+		      (long)(QP_ARENA_CONTROL_SIZE + first * QP_ARENA_CHUNK_SIZE),
+		      (long)(count * QP_ARENA_CHUNK_SIZE));
 }
 
 /* Gives the chunks' memory back, but for those from which a thread may yet copy to its file. */

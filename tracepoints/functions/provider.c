@@ -3,6 +3,9 @@
 #define LTTNG_UST_TRACEPOINT_DEFINE
 #include "tracepoints/functions/events.h"
 
+#include <lttng/ust-clock.h>
+#include <lttng/ust-thread.h>
+
 #include "tracepoints/functions/lifetime.h"
 
 static bool is_enabled(void)
@@ -65,7 +68,27 @@ static void records(const struct qp_origin *origin, uint32_t flags, const char *
 	lttng_ust_tracepoint(qprof, records, origin, flags, packed);
 }
 
-__attribute__((visibility("default"))) const struct qp_provider qprof_provider_1 = {
+static uint64_t clock_frequency(void)
+{
+	return 1000000000;
+}
+
+static const char *clock_name(void)
+{
+	return "monotonic";
+}
+
+/* LTTng-UST refuses each of these once a clock plugin has had its say. */
+static void set_clock(uint64_t (*read)(void))
+{
+	lttng_ust_trace_clock_set_read64_cb(read);
+	lttng_ust_trace_clock_set_freq_cb(clock_frequency);
+	lttng_ust_trace_clock_set_name_cb(clock_name);
+	lttng_ust_trace_clock_set_description_cb(clock_name);
+	lttng_ust_enable_trace_clock_override();
+}
+
+__attribute__((visibility("default"))) const struct qp_provider qprof_provider_2 = {
 	.is_enabled = is_enabled,
 	.func_entry = func_entry,
 	.func_exit = func_exit,
@@ -77,5 +100,7 @@ __attribute__((visibility("default"))) const struct qp_provider qprof_provider_1
 	.module = module,
 	.symbol = symbol,
 	.records = records,
+	.prepare_thread = lttng_ust_init_thread,
+	.set_clock = set_clock,
 	.outlive_main = qp_lifetime_outlive_main,
 };

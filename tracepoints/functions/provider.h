@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #define QP_PROVIDER_FILE "qprof/qprof-function-tracepoints.so"
-#define QP_PROVIDER_SYMBOL "qprof_provider_1"
+#define QP_PROVIDER_SYMBOL "qprof_provider_2"
 
 /* Every event says whose it is, so that a session needs no contexts. */
 struct qp_origin {
@@ -52,6 +52,10 @@ struct qp_provider {
 	void (*symbol)(const struct qp_origin *origin, uint64_t key, uint64_t offset,
 		       const char *name);
 	void (*records)(const struct qp_origin *origin, uint32_t flags, const char *packed);
+	/* LTTng-UST allocates a thread's variables at their first use, which this is. */
+	void (*prepare_thread)(void);
+	/* Stamps events with these nanoseconds, unless the user gave LTTng-UST another clock. */
+	void (*set_clock)(uint64_t (*read)(void));
 	/* The main thread is ending and the process goes on. */
 	void (*outlive_main)(void);
 };

@@ -1,10 +1,8 @@
 #include "runtime/hooks/calls/calls.h"
 
-#include <string.h>
-
+#include "runtime/hooks/names/labels.h"
 #include "runtime/hooks/names/patterns.h"
-#include "runtime/hooks/writers/events.h"
-#include "runtime/hooks/writers/slots.h"
+#include "runtime/hooks/thread/known.h"
 #include "runtime/hooks/writers/stream.h"
 
 /* Arguments that a caller has yet to pop can put it this far below its own callee. */
@@ -33,13 +31,6 @@ static void pop(struct qp_thread *thread)
 	thread->intact = QP_MIN(thread->intact, qp_stack_depth(&thread->stack));
 }
 
-static void finish_event(struct qp_thread *thread)
-{
-	qp_stream_commit(thread);
-	if (!thread->chunk && !thread->provider)
-		qp_process_count_loss(thread->route, 1);
-}
-
 void qp_calls_unwind_to(struct qp_thread *thread, const struct qp_frame *frame)
 {
 	if (thread->stack.top <= frame)
@@ -54,7 +45,7 @@ void qp_calls_unwind_to(struct qp_thread *thread, const struct qp_frame *frame)
 	if (!thread->is_recording)
 		return;
 	if (depth)
-		qp_stream_write_now(thread, QP_PACKED_UNWIND, QP_NUMBERS(depth));
+		qp_encode_now(thread, QP_PACKED_UNWIND, QP_NUMBERS(depth));
 	qp_stream_commit(thread);
 }
 
@@ -89,30 +80,6 @@ static uint32_t explain_higher_call(struct qp_thread *thread, const struct qp_ac
 	return 0;
 }
 
-/* Returns the function's slot, with the stream ready for an event that refers to it. */
-static uint32_t prepare_for(struct qp_thread *thread, uintptr_t function)
-{
-	if (!qp_slots_know(thread, function)->is_told) {
-		qp_slots_tell_name(thread, function);
-		qp_slots_know(thread, function)->is_told = thread->chunk || thread->provider;
-	}
-	if (thread->provider)
-		return 0;
-	qp_stream_prepare(thread, QP_SLOT_ROOM + QP_PACKED_RECORD_ROOM);
-	return qp_slots_of(thread, function);
-}
-
-static void record_entry(struct qp_thread *thread, uintptr_t function)
-{
-	uint32_t slot = prepare_for(thread, function);
-	if (thread->provider) {
-		qp_events_emit_call(thread, function, false, qp_stack_depth(&thread->stack));
-		return;
-	}
-	qp_stream_write_enter(thread, slot);
-	finish_event(thread);
-}
-
 static void enter(struct qp_thread *thread, const struct qp_action *action)
 {
 	struct qp_stack *stack = &thread->stack;
@@ -124,7 +91,7 @@ static void enter(struct qp_thread *thread, const struct qp_action *action)
 		qp_stream_note(thread, QP_NOTE_TOO_DEEP);
 		return;
 	}
-	const struct qp_known *known = qp_slots_know(thread, frame.function);
+	const struct qp_known *known = qp_known_get(thread, frame.function);
 	uint32_t max_depth = thread->settings->max_depth;
 	if (known->is_hidden || (max_depth && qp_stack_depth(stack) >= max_depth))
 		frame.flags |= QP_FRAME_HIDDEN;
@@ -135,8 +102,10 @@ static void enter(struct qp_thread *thread, const struct qp_action *action)
 		frame.slow_at_ns = qp_patterns_judge(thread->settings, frame.function).slow_ns +
 				   qp_time_ns(CLOCK_MONOTONIC);
 	}
-	if (thread->is_recording && !(frame.flags & QP_FRAME_HIDDEN))
-		record_entry(thread, frame.function);
+	if (frame.flags & QP_FRAME_HIDDEN)
+		thread->excluded += thread->is_recording;
+	else if (thread->is_recording)
+		thread->writer->enter(thread, frame.function);
 	qp_stack_push(stack, frame);
 }
 
@@ -145,17 +114,10 @@ static void leave_top(struct qp_thread *thread)
 	struct qp_frame frame = *thread->stack.top;
 	if (frame.flags & QP_FRAME_THROWN_FROM) {
 		qp_calls_unwind_to(thread, thread->stack.top - 1);
-	} else if (!thread->is_recording || frame.flags & QP_FRAME_HIDDEN) {
-		pop(thread);
-	} else if (thread->provider) {
-		pop(thread);
-		qp_events_emit_call(thread, frame.function, true,
-				    qp_stack_depth(&thread->stack) + 1);
 	} else {
-		qp_stream_prepare(thread, QP_PACKED_RECORD_ROOM);
+		if (thread->is_recording && !(frame.flags & QP_FRAME_HIDDEN))
+			thread->writer->exit(thread, frame.function);
 		pop(thread);
-		qp_stream_write_exit(thread);
-		finish_event(thread);
 	}
 	if (frame.flags & QP_FRAME_TIMED && thread->is_recording &&
 	    qp_time_ns(CLOCK_MONOTONIC) > frame.slow_at_ns)
@@ -165,15 +127,8 @@ static void leave_top(struct qp_thread *thread)
 /* It was entered before the hooks woke up. */
 static void leave_unseen(struct qp_thread *thread, uintptr_t function)
 {
-	if (!thread->is_recording || qp_slots_know(thread, function)->is_hidden)
-		return;
-	uint32_t slot = prepare_for(thread, function);
-	if (thread->provider) {
-		qp_events_emit_call(thread, function, true, 0);
-		return;
-	}
-	qp_stream_write_now(thread, QP_PACKED_EXIT_UNSEEN, QP_NUMBERS(slot));
-	finish_event(thread);
+	if (thread->is_recording && !qp_known_get(thread, function)->is_hidden)
+		thread->writer->exit(thread, function);
 }
 
 static void leave(struct qp_thread *thread, const struct qp_action *action)
@@ -199,29 +154,9 @@ static void leave(struct qp_thread *thread, const struct qp_action *action)
 	}
 }
 
-static void annotate(struct qp_thread *thread, const struct qp_action *action)
-{
-	const char *label = qp_labels_text(action->function);
-	bool is_mark = action->kind == QP_ACTION_MARK;
-	if (thread->provider) {
-		qp_stream_read_clock(thread);
-		qp_stream_commit(thread);
-		if (is_mark)
-			thread->provider->mark(&thread->origin, label);
-		else
-			thread->provider->counter(&thread->origin, label, action->value);
-		return;
-	}
-	uint64_t numbers[2] = { prepare_for(thread, action->function) };
-	memcpy(&numbers[1], &action->value, sizeof(action->value));
-	qp_stream_write_now(thread, is_mark ? QP_PACKED_MARK : QP_PACKED_COUNTER, numbers,
-			    is_mark ? 1 : 2);
-	finish_event(thread);
-}
-
 void qp_calls_apply(struct qp_thread *thread, const struct qp_action *action)
 {
-	if (thread->route == QP_ROUTE_NONE)
+	if (!thread->writer)
 		return;
 	qp_calls_tell_fiber(thread);
 	if (action->kind == QP_ACTION_ENTER)
@@ -229,5 +164,5 @@ void qp_calls_apply(struct qp_thread *thread, const struct qp_action *action)
 	else if (action->kind == QP_ACTION_EXIT || action->kind == QP_ACTION_END_BLOCK)
 		leave(thread, action);
 	else if (thread->is_recording)
-		annotate(thread, action);
+		thread->writer->annotate(thread, action);
 }

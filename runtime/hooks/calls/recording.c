@@ -1,20 +1,16 @@
 #include "runtime/hooks/calls/recording.h"
 
-#include <unistd.h>
-
-#include "runtime/hooks/entry/cost.h"
+#include "runtime/hooks/thread/known.h"
 #include "runtime/hooks/writers/chunks.h"
-#include "runtime/hooks/writers/events.h"
 #include "runtime/hooks/writers/self_source.h"
-#include "runtime/hooks/writers/slots.h"
-#include "runtime/hooks/writers/stream.h"
+#include "runtime/hooks/writers/timing.h"
 
 #define FILE_ERA UINT32_MAX
 
 /* What the program and the recorder ask for between them. */
 struct demand {
-	enum qp_route route;
-	uint32_t session; /* 0 unless the events go to a recorder */
+	const struct qp_writer *writer; /* NULL if nothing is to be recorded */
+	uint32_t session;               /* 0 unless the events go to a recorder */
 	uint32_t pause_count;
 	bool is_paused;
 };
@@ -24,14 +20,15 @@ static bool has_file(void)
 	return qp_process.control->own_route == QP_ROUTE_FILE;
 }
 
-static enum qp_route choose_route(const struct qp_control *control, uint32_t session)
+static const struct qp_writer *choose_writer(const struct qp_control *control, uint32_t session)
 {
-	enum qp_route route = session ? QP_ROUTE_ARENA : control->own_route;
-	if (session && control->settings.flags & QP_RECORDING_PER_EVENT)
-		route = QP_ROUTE_EVENTS;
-	if (route > QP_ROUTE_ARENA || (route == QP_ROUTE_EVENTS && !qp_process_provider()))
-		return QP_ROUTE_NONE;
-	return route;
+	bool is_per_event = session ? control->settings.flags & QP_RECORDING_PER_EVENT
+				    : control->own_route == QP_ROUTE_EVENTS;
+	if (is_per_event)
+		return QP_LOAD(qp_process.provider) ? &qp_event_writer : NULL;
+	if (session)
+		return &qp_recorder_writer;
+	return has_file() ? &qp_file_writer : NULL;
 }
 
 /* A file heeds only the program's own pauses: it goes on alone while a recorder is suspended. */
@@ -42,7 +39,7 @@ static struct demand read_demand(const struct qp_control *control)
 	if (has_file() && is_suspended && !is_paused)
 		session = 0;
 	return (struct demand){
-		.route = choose_route(control, session),
+		.writer = choose_writer(control, session),
 		.session = session,
 		.pause_count = has_file() ? QP_LOAD(qp_process.pause_count)
 					  : QP_LOAD(control->pause_count),
@@ -53,11 +50,12 @@ static struct demand read_demand(const struct qp_control *control)
 /* A thread learns of a pause at its next event, which may be long after. */
 static void stop_at_pause(struct qp_thread *thread, uint64_t paused_ns)
 {
+	qp_encode_excluded(thread);
 	thread->now = QP_MAX(thread->last, thread->anchor_ticks);
-	uint64_t last_ns = qp_stream_now_ns(thread);
-	if (paused_ns > last_ns && thread->clock->kind != QP_CLOCK_PROCESS_CPU) {
-		qp_stream_write(thread, QP_PACKED_ANCHOR,
-				QP_NUMBERS(paused_ns, thread->anchor.rate), NULL);
+	uint64_t last_ns = qp_encoder_now_ns(thread);
+	if (paused_ns > last_ns && qp_process.clock.kind != QP_CLOCK_PROCESS_CPU) {
+		qp_encode(thread, QP_PACKED_ANCHOR, QP_NUMBERS(paused_ns, thread->anchor.rate),
+			  NULL);
 		thread->last = thread->now;
 		if (thread->is_self_source)
 			qp_self_source_write(
@@ -70,8 +68,8 @@ static void stop(struct qp_thread *thread, bool was_paused)
 	if (was_paused && thread->chunk)
 		stop_at_pause(thread, QP_LOAD(qp_process.control->paused_ns));
 	else
-		qp_stream_read_clock(thread);
-	qp_stream_write_now(thread, QP_PACKED_STOP, NULL, 0);
+		qp_timing_advance(thread);
+	qp_encode_now(thread, QP_PACKED_STOP, NULL, 0);
 	qp_stream_commit(thread);
 	thread->is_recording = false;
 }
@@ -79,8 +77,8 @@ static void stop(struct qp_thread *thread, bool was_paused)
 /* As a recorder comes or goes, the file's stream runs on, and its open calls with it. */
 static void hand_over(struct qp_thread *thread)
 {
-	qp_stream_read_clock(thread);
-	qp_stream_write_now(thread, QP_PACKED_SKIP, QP_NUMBERS(0));
+	qp_timing_advance(thread);
+	qp_encode_now(thread, QP_PACKED_SKIP, QP_NUMBERS(0));
 	qp_stream_commit(thread);
 	thread->is_recording = false;
 	thread->retry_at = 0;
@@ -89,7 +87,7 @@ static void hand_over(struct qp_thread *thread)
 static void begin_stream(struct qp_thread *thread)
 {
 	thread->origin = qp_process.origin;
-	thread->origin.tid = gettid();
+	thread->origin.tid = (int32_t)qp_syscall(SYS_gettid);
 	/* The multiplier keeps near times from making up for near ids. */
 	thread->stream = qp_time_ns(CLOCK_MONOTONIC) * UINT64_C(0x9e3779b97f4a7c15) +
 			 ((uint64_t)thread->origin.pid_ns << 32 | (uint32_t)thread->origin.tid);
@@ -100,39 +98,33 @@ static void begin_stream(struct qp_thread *thread)
 static void take_route(struct qp_thread *thread)
 {
 	const struct qp_control *control = qp_process.control;
+	const struct qp_clock *clock = &qp_process.clock;
 	uint32_t file_flags = has_file() ? qp_process.environment.settings.flags : 0;
 	thread->origin.recorder = thread->session ? control->invitation.recorder : 0;
 	thread->notes_made = 0;
-	thread->era = thread->route == QP_ROUTE_FILE ? FILE_ERA : thread->session;
+	thread->era = thread->writer == &qp_file_writer ? FILE_ERA : thread->session;
 	thread->settings = thread->session ? &control->settings : &qp_process.environment.settings;
-	thread->provider = thread->route == QP_ROUTE_EVENTS ? qp_process_provider() : NULL;
-	thread->clock = qp_process_clock();
 	thread->is_self_source = (thread->settings->flags | file_flags) & QP_RECORDING_SELF_SOURCE;
 	thread->watches_cpu =
-		thread->is_self_source || (thread->clock->is_unsafe && !thread->provider);
-	uint64_t glance = qp_clock_ticks_in(thread->clock, QP_SELF_GLANCE_NS);
+		thread->is_self_source || (clock->is_unsafe && thread->writer != &qp_event_writer);
+	uint64_t glance = qp_clock_ticks_in(clock, QP_SELF_GLANCE_NS);
 	thread->quick_ticks =
 		thread->watches_cpu ? QP_MIN(QP_MAX(glance, 1), QP_PACKED_LONG) : QP_PACKED_LONG;
-	qp_stream_use_scratch(thread);
-	if (!thread->provider)
-		qp_cost_measure(thread);
+	qp_encoder_use_scratch(thread);
 }
 
 static void start(struct qp_thread *thread)
 {
 	const struct qp_settings *settings = thread->settings;
-	bool is_later_thread = !thread->last && QP_LOAD(qp_process.control->has_calls);
 	QP_STORE(qp_process.control->has_calls, true);
 	thread->is_recording = true;
-	if (thread->provider)
-		qp_events_begin_era(thread);
+	thread->excluded = 0;
+	if (thread->writer->begin)
+		thread->writer->begin(thread);
 	qp_self_source_restart(thread);
-	thread->last = thread->now = qp_clock_read(thread->clock);
+	thread->last = thread->now = thread->event_ticks;
 	thread->deadline = 0;
 	qp_stream_restate(thread);
-	/* A new thread's first call begins now, or the time of setting up would be nobody's. */
-	if (is_later_thread && !thread->replayed_ticks)
-		thread->replayed_ticks = thread->last;
 	if (thread->is_self_source) {
 		qp_stream_prepare(thread, QP_PACKED_RECORD_ROOM);
 		qp_self_source_write(thread, &(struct qp_wait){ 0 });
@@ -163,13 +155,14 @@ void qp_recording_reconsider(struct qp_thread *thread)
 	uint64_t mask = qp_signals_block();
 	thread->gate = QP_LOAD(control->gate);
 	struct demand demand = read_demand(control);
-	enum qp_route route = demand.route;
-	bool is_rerouted = route != thread->route || demand.session != thread->session;
+	const struct qp_writer *writer = demand.writer;
+	bool is_rerouted = writer != thread->writer || demand.session != thread->session;
 	bool was_paused = demand.pause_count != thread->pause_count;
-	thread->has_listener = route != QP_ROUTE_EVENTS || qp_process_provider()->is_enabled();
-	bool should_record = route != QP_ROUTE_NONE && !demand.is_paused && thread->has_listener;
+	thread->has_listener = writer && (!writer->has_listener || writer->has_listener());
+	bool should_record = thread->has_listener && !demand.is_paused;
 	bool goes_on = thread->is_recording && should_record && !was_paused;
-	bool keeps_stream = goes_on && has_file() && !thread->provider && route != QP_ROUTE_EVENTS;
+	bool keeps_stream = goes_on && has_file() && thread->writer != &qp_event_writer &&
+			    writer != &qp_event_writer;
 
 	if (is_rerouted && keeps_stream)
 		hand_over(thread);
@@ -177,11 +170,11 @@ void qp_recording_reconsider(struct qp_thread *thread)
 		stop(thread, was_paused);
 	if (is_rerouted)
 		qp_chunks_close(thread, 0);
-	thread->route = route;
+	thread->writer = writer;
 	thread->session = demand.session;
 	thread->pause_count = demand.pause_count;
-	qp_slots_forget(thread);
-	if (route == QP_ROUTE_NONE) {
+	qp_known_forget(thread);
+	if (!writer) {
 		QP_ADD(qp_process.idle_count, 1);
 		QP_SWAP_IF(control->gate, thread->gate, 0);
 	} else if (is_rerouted) {
@@ -194,17 +187,18 @@ void qp_recording_reconsider(struct qp_thread *thread)
 		start(thread);
 	else if (should_record && has_file() && demand.session)
 		qp_stream_restate(thread); /* it may have slept through a suspension */
+	qp_stream_tell_notes(thread);
 	qp_signals_restore(mask);
 }
 
 void qp_recording_end_thread(struct qp_thread *thread)
 {
-	if (thread->is_recording && thread->provider)
-		qp_events_describe_thread(thread);
+	if (thread->is_recording && !thread->chunk)
+		thread->writer->flush(thread);
 	if (thread->is_recording || thread->chunk) {
 		if (thread->is_recording)
-			qp_stream_read_clock(thread);
-		qp_stream_write_now(thread, QP_PACKED_THREAD_END, NULL, 0);
+			qp_timing_advance(thread);
+		qp_encode_now(thread, QP_PACKED_THREAD_END, NULL, 0);
 		qp_stream_commit(thread);
 	}
 	qp_chunks_close(thread, QP_BATCH_LAST);

@@ -4,9 +4,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/entry/lifetime.h"
+#include "runtime/hooks/entry/pause.h"
 #include "runtime/hooks/names/labels.h"
-#include "runtime/hooks/process/pause.h"
-#include "runtime/hooks/thread/thread.h"
 
 static void act_on_label(enum qp_action_kind kind, const char *name, double value, uintptr_t sp)
 {
@@ -26,7 +27,8 @@ QP_EXPORT void qprof_block_begin(const char *name)
 
 QP_EXPORT void qprof_block_end(void)
 {
-	qp_thread_act(&(struct qp_action){ QP_ACTION_END_BLOCK, .sp = QP_CALLER_SP() });
+	if (qp_process_is_active())
+		qp_thread_act(&(struct qp_action){ QP_ACTION_END_BLOCK, .sp = QP_CALLER_SP() });
 }
 
 QP_EXPORT void qprof_mark(const char *name)

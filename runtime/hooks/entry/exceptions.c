@@ -11,6 +11,7 @@
 #include <unwind.h>
 
 #include "runtime/hooks/calls/calls.h"
+#include "runtime/hooks/calls/lock.h"
 
 #define ENCODING_OMITTED 0xff
 

@@ -1,9 +1,15 @@
-/* The compiler's hooks. The usual call ends here; all else goes on to qp_thread_act(). */
+/*
+ * The compiler's hooks. The usual call ends in the quick path, with no call of a function. What is
+ * nearly as usual gets a second try, and all else takes the general way of qp_thread_act().
+ */
 #include "runtime/hooks/entry/hooks.h"
 
+#include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/gmon/counts.h"
-#include "runtime/hooks/writers/events.h"
-#include "runtime/hooks/writers/slots.h"
+#include "runtime/hooks/thread/known.h"
+#include "runtime/hooks/writers/encoder.h"
+#include "runtime/hooks/writers/event_writer.h"
 
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
@@ -22,29 +28,6 @@ static inline void end(struct qp_thread *thread)
 	SIGNAL_FENCE();
 	thread->busy = 0;
 	SIGNAL_FENCE();
-}
-
-static inline bool emit_quickly(struct qp_thread *thread, enum qp_action_kind kind,
-				uintptr_t function, uintptr_t sp)
-{
-	const uint32_t *shared_gate = qp_gate_page.gate;
-	uint32_t gate = shared_gate ? __atomic_load_n(shared_gate, __ATOMIC_RELAXED) : 0;
-	if (!begin(thread, gate && thread->event_gate == gate, sp))
-		return false;
-	bool is_done = thread->event_gate == gate &&
-		       qp_events_try_plain_call(thread, function, kind == QP_ACTION_EXIT, sp);
-	end(thread);
-	return is_done;
-}
-
-__attribute__((noinline)) static void act(enum qp_action_kind kind, uintptr_t function,
-					  uintptr_t sp)
-{
-	struct qp_thread *thread = qp_self;
-	if (!emit_quickly(thread, kind, function, sp))
-		qp_thread_act(&(struct qp_action){ kind, function, .sp = sp });
-	else if (QP_UNLIKELY(thread->waiting_count))
-		qp_thread_catch_up();
 }
 
 /*
@@ -74,10 +57,17 @@ static inline void commit(struct qp_thread *thread, uint8_t *at)
 	QP_STORE(*thread->used, (uint32_t)(at - thread->base));
 }
 
+/* The next entry or exit must say so first, and the limit sends it to the second try. */
+static inline void count_excluded(struct qp_thread *thread)
+{
+	thread->excluded++;
+	thread->quick_limit = NULL;
+}
+
 __attribute__((always_inline)) static inline bool enter_quickly(struct qp_thread *thread,
 								uintptr_t function, uintptr_t sp)
 {
-	const struct qp_known *known = qp_slots_probe(thread, function);
+	const struct qp_known *known = qp_known_probe(thread, function);
 	struct qp_frame *top = thread->stack.top;
 	uint32_t quick = known->quick, flags = 0;
 	if (QP_UNLIKELY(top >= thread->quick_top_limit || top->sp < sp))
@@ -87,6 +77,7 @@ __attribute__((always_inline)) static inline bool enter_quickly(struct qp_thread
 			return false;
 		flags = QP_FRAME_HIDDEN;
 		thread->stack.hidden++;
+		count_excluded(thread);
 	} else {
 		uint64_t ticks;
 		uint8_t *at;
@@ -121,6 +112,80 @@ static inline bool exit_quickly(struct qp_thread *thread, uintptr_t function)
 	thread->stack.top = top - 1;
 	commit(thread, qp_packed_put_exit(at, ticks));
 	return true;
+}
+
+static bool tell_excluded(struct qp_thread *thread)
+{
+	if (!thread->excluded || thread->cursor >= thread->page_limit)
+		return false;
+	qp_encode_excluded(thread);
+	commit(thread, thread->cursor);
+	thread->quick_limit = thread->page_limit;
+	return true;
+}
+
+static inline bool retry_entry(struct qp_thread *thread, uintptr_t function, uintptr_t sp)
+{
+	struct qp_stack *stack = &thread->stack;
+	const struct qp_known *known = qp_known_probe(thread, function);
+	if (!known->function || known->is_timed || stack->top->sp < sp ||
+	    stack->top + 1 >= stack->frames + stack->capacity)
+		return false;
+	uint32_t max_depth = thread->settings->max_depth;
+	bool is_hidden = known->is_hidden || (max_depth && qp_stack_depth(stack) >= max_depth);
+	if (is_hidden)
+		count_excluded(thread);
+	else if (!thread->event_gate)
+		return tell_excluded(thread) && enter_quickly(thread, function, sp);
+	else if (!known->is_told || !qp_event_writer_try_call(thread, function, false))
+		return false;
+	qp_stack_push(stack, (struct qp_frame){ function, .sp = sp,
+						.flags = is_hidden ? QP_FRAME_HIDDEN : 0 });
+	return true;
+}
+
+static inline bool retry_exit(struct qp_thread *thread, uintptr_t function)
+{
+	if (!thread->event_gate)
+		return !thread->stack.top->flags && tell_excluded(thread) &&
+		       exit_quickly(thread, function);
+	const struct qp_frame *top = thread->stack.top;
+	if (top->function != function || top->flags & ~QP_FRAME_HIDDEN ||
+	    (!top->flags && !qp_event_writer_try_call(thread, function, true)))
+		return false;
+	qp_stack_pop(&thread->stack);
+	return true;
+}
+
+static inline bool is_gate_of(const struct qp_thread *thread, uint32_t gate)
+{
+	return gate && (thread->quick_gate | thread->event_gate) == gate;
+}
+
+/* For a per-event call, one below the greatest depth, and one that follows excluded calls. */
+static inline bool retry(struct qp_thread *thread, enum qp_action_kind kind, uintptr_t function,
+			 uintptr_t sp)
+{
+	uint32_t gate = qp_process_gate();
+	if (!begin(thread, is_gate_of(thread, gate), sp))
+		return false;
+	bool is_done = is_gate_of(thread, gate) &&
+		       (kind == QP_ACTION_ENTER ? retry_entry(thread, function, sp)
+						: retry_exit(thread, function));
+	end(thread);
+	return is_done;
+}
+
+__attribute__((noinline)) static void act(enum qp_action_kind kind, uintptr_t function,
+					  uintptr_t sp)
+{
+	struct qp_thread *thread = qp_self;
+	if (!retry(thread, kind, function, sp)) {
+		if (qp_process_is_active())
+			qp_thread_act(&(struct qp_action){ kind, function, .sp = sp });
+	} else if (QP_UNLIKELY(thread->waiting_count)) {
+		qp_thread_catch_up();
+	}
 }
 
 __attribute__((always_inline)) static inline void hook(enum qp_action_kind kind, uintptr_t function,

@@ -2,6 +2,8 @@
 #include <setjmp.h>
 
 #include "runtime/hooks/calls/calls.h"
+#include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/writers/stream.h"
 

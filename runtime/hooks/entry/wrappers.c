@@ -2,25 +2,36 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdarg.h>
-#include <unistd.h>
+#include <sched.h>
 
+#include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/names/modules.h"
-#include "runtime/hooks/thread/thread.h"
+#include "runtime/hooks/system/dynamic.h"
 
 void *qp_wrapped(enum qp_wrapped which)
 {
 	static const char *const names[QP_WRAPPED_COUNT] = {
-		"longjmp",     "_longjmp", "siglongjmp", "__longjmp_chk", "setcontext",
-		"swapcontext", "dlclose",  "execve",     "execvpe",       "fexecve",
+		[QP_WRAPPED_LONGJMP] = "longjmp",
+		[QP_WRAPPED_BARE_LONGJMP] = "_longjmp",
+		[QP_WRAPPED_SIGLONGJMP] = "siglongjmp",
+		[QP_WRAPPED_LONGJMP_CHK] = "__longjmp_chk",
+		[QP_WRAPPED_SETCONTEXT] = "setcontext",
+		[QP_WRAPPED_SWAPCONTEXT] = "swapcontext",
+		[QP_WRAPPED_DLCLOSE] = "dlclose",
+		[QP_WRAPPED_EXECVE] = "execve",
+		[QP_WRAPPED_EXECVPE] = "execvpe",
+		[QP_WRAPPED_FEXECVE] = "fexecve",
+		[QP_WRAPPED_PTHREAD_CREATE] = "pthread_create",
+		[QP_WRAPPED_PRCTL] = "prctl",
+		[QP_WRAPPED_SYSCALL] = "syscall",
+		[QP_WRAPPED_SETNS] = "setns",
 	};
 	static void *functions[QP_WRAPPED_COUNT];
-	if (!QP_LOAD(functions[which]))
-		QP_STORE(functions[which], dlsym(RTLD_NEXT, names[which]));
-	/* Only if libc came before this library in the search order. */
-	if (!QP_LOAD(functions[which]))
-		QP_STORE(functions[which], dlsym(RTLD_DEFAULT, names[which]));
+	/* Another library's constructor can call a wrapper before this library's has run. */
+	if (QP_UNLIKELY(!QP_LOAD(functions[which])))
+		QP_STORE(functions[which], qp_dynamic_next(names[which]));
 	return QP_LOAD(functions[which]);
 }
 
@@ -44,90 +55,12 @@ QP_EXPORT int dlclose(void *handle)
 	return result;
 }
 
-/* Without this, an exec would look like a crash. */
-static void before_exec(void)
+/* The process may be entering another time namespace. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
+QP_EXPORT int setns(int fd, int type)
 {
-	if (getpid() == qp_process.origin.pid)
-		qp_thread_flush();
-	qp_process_set_state(QP_PROCESS_REPLACED);
-	qp_counts_before_exec();
-}
-
-static int after_failed_exec(int result)
-{
-	qp_process_set_state(QP_PROCESS_RUNNING);
-	qp_counts_after_failed_exec();
+	int result = QP_REAL(setns, QP_WRAPPED_SETNS)(fd, type);
+	if (result == 0 && (!type || type & CLONE_NEWTIME))
+		qp_time_read_namespace();
 	return result;
 }
-
-static int exec_path(const char *path, char *const *arguments, char *const *environment)
-{
-	before_exec();
-	return after_failed_exec(QP_REAL(execve, QP_WRAPPED_EXECVE)(path, arguments, environment));
-}
-
-static int exec_search(const char *file, char *const *arguments, char *const *environment)
-{
-	before_exec();
-	return after_failed_exec(
-		QP_REAL(execvpe, QP_WRAPPED_EXECVPE)(file, arguments, environment));
-}
-
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved
-QP_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
-{
-	return exec_path(path, arguments, environment);
-}
-
-QP_EXPORT int execv(const char *path, char *const arguments[])
-{
-	return exec_path(path, arguments, environ);
-}
-
-QP_EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
-{
-	return exec_search(file, arguments, environment);
-}
-
-QP_EXPORT int execvp(const char *file, char *const arguments[])
-{
-	return exec_search(file, arguments, environ);
-}
-
-QP_EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
-{
-	before_exec();
-	return after_failed_exec(QP_REAL(fexecve, QP_WRAPPED_FEXECVE)(fd, arguments, environment));
-}
-
-static int exec_list(__typeof__(exec_path) *exec, const char *file, const char *first, va_list rest,
-		     bool has_environment)
-{
-	va_list counted;
-	va_copy(counted, rest);
-	size_t count = 0;
-	for (const char *argument = first; argument; argument = va_arg(counted, const char *))
-		count++;
-	va_end(counted);
-
-	char *arguments[count + 1];
-	arguments[0] = (char *)first;
-	for (size_t i = 1; i <= count; i++)
-		arguments[i] = va_arg(rest, char *);
-	return exec(file, arguments, has_environment ? va_arg(rest, char **) : environ);
-}
-
-#define DEFINE_EXEC_LIST(name, exec, has_environment)                                              \
-	QP_EXPORT int name(const char *file, const char *first, ...)                               \
-	{                                                                                          \
-		va_list rest;                                                                      \
-		va_start(rest, first);                                                             \
-		int result = exec_list(exec, file, first, rest, has_environment);                  \
-		va_end(rest);                                                                      \
-		return result;                                                                     \
-	}
-
-DEFINE_EXEC_LIST(execl, exec_path, false)
-DEFINE_EXEC_LIST(execle, exec_path, true)
-DEFINE_EXEC_LIST(execlp, exec_search, false)
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

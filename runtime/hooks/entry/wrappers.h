@@ -12,10 +12,14 @@ enum qp_wrapped {
 	QP_WRAPPED_EXECVE,
 	QP_WRAPPED_EXECVPE,
 	QP_WRAPPED_FEXECVE,
+	QP_WRAPPED_PTHREAD_CREATE,
+	QP_WRAPPED_PRCTL,
+	QP_WRAPPED_SYSCALL,
+	QP_WRAPPED_SETNS,
 	QP_WRAPPED_COUNT,
 };
 
-/* Looks them all up now, since that cannot be done in a signal handler. */
+/* Looks them all up at start-up, while no other thread changes the loader's list. */
 void qp_wrappers_init(void);
 void *qp_wrapped(enum qp_wrapped which);
 

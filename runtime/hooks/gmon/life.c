@@ -109,15 +109,6 @@ static void at_exit(int status, void *unused)
 	qp_counts_save();
 }
 
-/* Forked children usually end this way. */
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
-QP_EXPORT void _exit(int status)
-{
-	qp_counts_save();
-	for (;;)
-		syscall(SYS_exit_group, status);
-}
-
 /* Now, since the program may change its folder. */
 static void choose_folder(const char *given)
 {

@@ -141,7 +141,7 @@ void qp_counts_write_file(const struct qp_counts *counts, const char *folder)
 	saving->room = qp_file_size_limit();
 	saving->fd = qp_open(saving->path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
 	if (saving->fd < 0)
-		saving->failure = errno;
+		saving->failure = -saving->fd;
 	else
 		write_counts(saving, counts, name);
 	/* gprof would take a part for the whole. */

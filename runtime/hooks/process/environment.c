@@ -101,12 +101,12 @@ static void read_patterns(const char *name, char patterns[static QP_PATTERNS_SIZ
 static void read_invitation(struct qp_environment *environment)
 {
 	char *at = getenv(QP_RECORDER_VARIABLE);
-	uint64_t parts[5] = { 0 };
+	uint64_t parts[6] = { 0 };
 	for (size_t i = 0; at && *at && i < sizeof(parts) / sizeof(*parts); i++)
 		parts[i] = strtoull(at + (i > 0), &at, 16);
-	environment->invitation =
-		(struct qp_invitation){ parts[0], parts[1], (int32_t)parts[2], (int32_t)parts[3] };
-	environment->recording_flags = (uint32_t)parts[4];
+	environment->invitation = (struct qp_invitation){ parts[0], parts[1], (int32_t)parts[2],
+							  (int32_t)parts[3], (int64_t)parts[4] };
+	environment->recording_flags = (uint32_t)parts[5];
 }
 
 static void settle_conflicts(struct qp_environment *environment)

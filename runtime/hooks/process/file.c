@@ -89,7 +89,7 @@ static const char *begin_or_join(int fd, bool is_begun)
 	struct stat status;
 	struct qp_file_header header = { 0 };
 	if (fd < 0 || fstat(fd, &status) != 0)
-		return strerror(errno);
+		return strerror(fd < 0 ? -fd : errno);
 	if (!S_ISREG(status.st_mode))
 		return "it is not a regular file";
 	if (pread(fd, &header, sizeof(header), 0) > 0 &&
@@ -213,4 +213,15 @@ void qp_file_seal_chunk(struct qp_chunk *chunk)
 	QP_STORE(chunk->checked, 0);
 	QP_STORE(chunk->checksum, qp_batch_checksum(&chunk->header, chunk->bytes, used));
 	QP_STORE(chunk->checked, used);
+}
+
+void qp_file_close_chunk(struct qp_chunk *chunk, size_t size)
+{
+	qp_unmap(chunk, size);
+}
+
+void qp_file_before_sandbox(void)
+{
+	if (file.header && qp_process.control->has_calls && !qp_file_process())
+		add_process_block();
 }

@@ -14,3 +14,7 @@ void qp_file_count_loss(uint64_t events);
 struct qp_chunk *qp_file_take_chunk(size_t size);
 /* Makes the checksum cover what is in the chunk now. */
 void qp_file_seal_chunk(struct qp_chunk *chunk);
+/* The chunk is sealed, and is not touched again. */
+void qp_file_close_chunk(struct qp_chunk *chunk, size_t size);
+/* The program is about to install a seccomp filter. */
+void qp_file_before_sandbox(void);

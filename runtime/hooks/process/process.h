@@ -1,4 +1,4 @@
-/* What all threads share, and how it starts, forks and ends. */
+/* What all threads of the process share. entry/lifetime.c sets it up, at start and after a fork. */
 #pragma once
 #include "runtime/hooks/process/environment.h"
 #include "tracepoints/functions/provider.h"
@@ -7,9 +7,13 @@ struct qp_process {
 	struct qp_control *control;
 	struct qp_environment environment;
 	struct qp_origin origin; /* with no tid */
-	uint32_t idle_count;     /* stacks are not followed while the process is idle */
-	uint32_t pause_count; /* of the program's own pauses; the control block has a recorder's too
-			       */
+	struct qp_clock clock;
+	const struct qp_provider *provider; /* NULL unless per-event recording is ready */
+	/* What the hooks add to a recorded and to an excluded call, in picoseconds. */
+	uint64_t call_cost_ps, excluded_cost_ps;
+	uint32_t idle_count; /* stacks are not followed while the process is idle */
+	/* The program's own pauses. The control block counts a recorder's too. */
+	uint32_t pause_count;
 	bool is_paused;
 	bool forks_forget; /* a child is born without the mappings that it must not write */
 };
@@ -25,22 +29,25 @@ extern struct qp_process qp_process;
 extern union qp_gate_page qp_gate_page;
 #pragma GCC visibility pop
 
-/* Sets the process up if it is not. False if that cannot be done, or is under way. */
-bool qp_process_start(void);
-
-/* Whether events are of any interest. */
-static inline bool qp_process_is_active(void)
+/* 0 while events are of no interest. Any change means that each thread must look again. */
+static inline uint32_t qp_process_gate(void)
 {
-	return (qp_gate_page.gate || qp_process_start()) && QP_LOAD(*qp_gate_page.gate);
+	const uint32_t *gate = qp_gate_page.gate;
+	return gate ? __atomic_load_n(gate, __ATOMIC_RELAXED) : 0;
 }
 
 /* Makes every thread forget what it knows of addresses and settings. */
 void qp_process_announce(void);
-void qp_process_set_state(enum qp_process_state state);
-void qp_process_count_loss(enum qp_route route, uint64_t events);
+/* Has this and any later recording of the process say so. */
+void qp_process_note(enum qp_packed_note note);
+/* The same for the process that owns the block. */
+void qp_control_note(struct qp_control *control, enum qp_packed_note note);
+/* From now on the hooks do nothing, and no recorder can wake them. */
+void qp_process_close_gate(void);
 /* Keeps a shared mapping from a forked child. */
 void qp_process_keep_from_children(void *memory, size_t size);
 
-/* These two are made on first use. The provider is NULL if it cannot be loaded. */
-const struct qp_clock *qp_process_clock(void);
-const struct qp_provider *qp_process_provider(void);
+/* What the recording's clock adds to qp_time_ns(): a recorder may be in a time namespace. */
+int64_t qp_process_clock_offset_ns(void);
+/* On the recording's clock. */
+uint64_t qp_process_now_ns(void);

@@ -2,20 +2,20 @@
 
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/time.h>
-#include <unistd.h>
 
 #include "runtime/hooks/process/process.h"
 
-/* Mapped as they are needed, so that a program that locks its memory locks no more than that. */
 #define SEGMENT_CHUNKS 16
 #define SEGMENT_SIZE (SEGMENT_CHUNKS * QP_ARENA_CHUNK_SIZE)
-/* What may wait for the recorder: 128 MiB, most of a second of nothing but calls. */
 #define PAGE_SHIFT 12
+/* What may wait for the recorder: 128 MiB, most of a second of nothing but calls. */
 #define MAX_BACKLOG_PAGES (128 << 20 >> PAGE_SHIFT)
 /* With this many chunks waiting, a thread that still has room keeps its own. */
 #define CROWDED_CHUNKS 256
+/* Mapped ahead of a seccomp filter, in a process that records and in one that is idle. */
+#define SANDBOX_SEGMENTS 64
+#define IDLE_SANDBOX_SEGMENTS 4
 #define SILENCE_NS QP_SECOND
 #define CHECK_PERIOD_NS (100 * QP_MS)
 
@@ -24,18 +24,48 @@ static struct {
 	struct qp_descriptor memfd;
 	uint32_t capacity; /* in chunks */
 	char *segments[QP_ARENA_MAX_CHUNKS / SEGMENT_CHUNKS];
+	bool is_writable[QP_ARENA_MAX_CHUNKS / SEGMENT_CHUNKS];
 	uint8_t pages[QP_ARENA_MAX_CHUNKS]; /* that each closed chunk uses */
 } arena;
 
-static struct qp_control unshared;
+/* In a forked child: the nearest ancestor's block that a recorder sees, until it sees the child's.
+ */
+static struct qp_control *parents;
+
+long qp_arena_call(long number, long a, long b, long c, long d)
+{
+	return qp_syscall(number, a, b, c, d);
+}
+
+/*
+ * The mapping of the control block keeps the parent's lock, so the recorder waits for the child.
+ * The descriptor goes first, which makes room for the child's own in a full table.
+ */
+static void leave_parents_arena(void)
+{
+	if (qp_descriptor_is_intact(&arena.memfd))
+		qp_close(arena.memfd.fd);
+	parents = arena.control;
+	for (size_t i = 0; i < QP_ARENA_MAX_CHUNKS / SEGMENT_CHUNKS && arena.segments[i]; i++) {
+		arena.segments[i] = NULL;
+		arena.is_writable[i] = false;
+	}
+	arena.control = NULL;
+	arena.memfd = (struct qp_descriptor){ .fd = -1 };
+	arena.capacity = 0;
+}
 
 struct qp_control *qp_shared_create(void)
 {
+	static struct qp_control unshared;
+	if (arena.control)
+		leave_parents_arena();
 	uint64_t size = QP_MIN(qp_file_size_limit(),
 			       QP_ARENA_CONTROL_SIZE + QP_ARENA_MAX_CHUNKS * QP_ARENA_CHUNK_SIZE);
-	int fd = memfd_create(QP_ARENA_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (fd >= 0 && size >= QP_ARENA_CONTROL_SIZE && ftruncate(fd, (off_t)size) == 0 &&
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
+	int fd = (int)qp_syscall(SYS_memfd_create, QP_ARENA_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (fd >= 0 && size >= QP_ARENA_CONTROL_SIZE && qp_syscall(SYS_ftruncate, fd, size) == 0 &&
+	    qp_syscall(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ==
+		    0 &&
 	    qp_arena_lock(fd, QP_LOCK_PROCESS))
 		arena.control =
 			qp_map(fd, 0, QP_ARENA_CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED);
@@ -46,14 +76,6 @@ struct qp_control *qp_shared_create(void)
 	arena.memfd = qp_descriptor_keep(fd);
 	arena.capacity = (size - QP_ARENA_CONTROL_SIZE) / QP_ARENA_CHUNK_SIZE;
 	return arena.control;
-}
-
-int qp_shared_forget_parent(void)
-{
-	int fd = qp_descriptor_is_intact(&arena.memfd) ? arena.memfd.fd : -1;
-	qp_unmap(arena.control, QP_ARENA_CONTROL_SIZE);
-	memset(&arena, 0, sizeof(arena));
-	return fd;
 }
 
 static bool send_arena(int socket, uint64_t token)
@@ -70,34 +92,60 @@ static bool send_arena(int socket, uint64_t token)
 		.msg_controllen = sizeof(rights),
 	};
 	struct timeval patience = { .tv_sec = 2 };
-	setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-	return syscall(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) > 0;
+	qp_syscall(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	int flags = MSG_NOSIGNAL | (qp_is_real_time() ? MSG_DONTWAIT : 0);
+	return qp_syscall(SYS_sendmsg, socket, &message, flags) > 0;
 }
 
-bool qp_shared_join(const struct qp_invitation *invitation)
+static bool reach_recorder(const struct qp_invitation *invitation)
 {
-	if (!arena.control)
-		return false;
-	struct sockaddr_un address, peer;
+	struct sockaddr_un address, peer = { 0 };
 	socklen_t length = qp_invitation_address(invitation->socket, &address);
 	socklen_t peer_length = sizeof(peer);
-	if (getpeername(invitation->descriptor, &peer, &peer_length) == 0 &&
+	if (qp_syscall(SYS_getpeername, invitation->descriptor, &peer, &peer_length) == 0 &&
 	    peer_length == length && memcmp(&peer, &address, length) == 0)
 		return send_arena(invitation->descriptor, invitation->token);
 
-	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	bool joined = fd >= 0 && syscall(SYS_connect, fd, &address, length) == 0 &&
+	int fd = (int)qp_syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	bool joined = fd >= 0 && qp_syscall(SYS_connect, fd, &address, length) == 0 &&
 		      send_arena(fd, invitation->token);
 	qp_close(fd);
 	return joined;
+}
+
+void qp_shared_join(void)
+{
+	struct qp_control *control = qp_process.control;
+	bool has_failed =
+		control->session && !(arena.control && reach_recorder(&control->invitation));
+	if (has_failed && parents) {
+		arena.capacity = 0;
+		return;
+	}
+	if (has_failed)
+		control->session = 0;
+	qp_unmap(parents, QP_ARENA_CONTROL_SIZE);
+	parents = NULL;
+}
+
+void qp_shared_count_loss(uint64_t events)
+{
+	struct qp_control *control = parents ? parents : qp_process.control;
+	QP_ADD(control->process.lost_events, events);
+	if (qp_is_sandboxed())
+		qp_control_note(control, QP_NOTE_SANDBOXED);
+	else if (parents)
+		qp_control_note(control, QP_NOTE_UNRECORDED_CHILD);
+	if (parents)
+		QP_STORE(parents->has_calls, true);
 }
 
 /* With the descriptor closed, the mapping before it can still be extended. */
 static char *map_segment(uint32_t index)
 {
 	if (qp_descriptor_is_intact(&arena.memfd))
-		return qp_map(arena.memfd.fd, QP_ARENA_CONTROL_SIZE + index * SEGMENT_SIZE,
-			      SEGMENT_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED);
+		return qp_reserve(arena.memfd.fd, QP_ARENA_CONTROL_SIZE + index * SEGMENT_SIZE,
+				  SEGMENT_SIZE, MAP_SHARED);
 	char *previous_end = index ? arena.segments[index - 1] + SEGMENT_SIZE
 				   : (char *)arena.control + QP_ARENA_CONTROL_SIZE;
 	char *both = qp_remap(previous_end - QP_MAX_PAGE_SIZE, 0, QP_MAX_PAGE_SIZE + SEGMENT_SIZE);
@@ -105,31 +153,64 @@ static char *map_segment(uint32_t index)
 	return both ? both + QP_MAX_PAGE_SIZE : NULL;
 }
 
-static struct qp_chunk *chunk_at(uint32_t index)
+static bool map_segments_up_to(uint32_t last)
 {
-	uint32_t wanted = index / SEGMENT_CHUNKS;
-	for (uint32_t i = 0; !QP_LOAD(arena.segments[wanted]); i++) {
+	for (uint32_t i = 0; !QP_LOAD(arena.segments[last]); i++) {
 		if (QP_LOAD(arena.segments[i]))
 			continue;
 		char *segment = map_segment(i);
 		if (!segment)
-			return NULL;
+			return false;
 		qp_process_keep_from_children(segment, SEGMENT_SIZE);
 		if (!QP_SWAP_IF(arena.segments[i], NULL, segment))
 			qp_unmap(segment, SEGMENT_SIZE);
 	}
-	return (void *)(arena.segments[wanted] + index % SEGMENT_CHUNKS * QP_ARENA_CHUNK_SIZE);
+	return true;
+}
+
+void qp_shared_before_sandbox(void)
+{
+	uint32_t wanted =
+		QP_LOAD(qp_process.control->session) ? SANDBOX_SEGMENTS : IDLE_SANDBOX_SEGMENTS;
+	if (arena.capacity)
+		map_segments_up_to(QP_MIN(wanted - 1, (arena.capacity - 1) / SEGMENT_CHUNKS));
+}
+
+static struct qp_chunk *chunk_at(uint32_t index)
+{
+	uint32_t segment = index / SEGMENT_CHUNKS;
+	if (!QP_LOAD(arena.is_writable[segment])) {
+		if (!map_segments_up_to(segment) ||
+		    !qp_make_writable(arena.segments[segment], SEGMENT_SIZE))
+			return NULL;
+		QP_STORE(arena.is_writable[segment], true);
+	}
+	return (void *)(arena.segments[segment] + index % SEGMENT_CHUNKS * QP_ARENA_CHUNK_SIZE);
+}
+
+static bool recorder_is_silent_for(uint64_t ns)
+{
+	return qp_process_now_ns() > QP_LOAD(qp_process.control->heartbeat_ns) + ns;
+}
+
+/* Asking the kernel takes system calls, so a recent heartbeat is taken as proof of life. */
+static bool recorder_was_killed(void)
+{
+	if (parents)
+		return !QP_LOAD(parents->session);
+	return QP_LOAD(arena.control->recorder_has_lock) &&
+	       recorder_is_silent_for(CHECK_PERIOD_NS) && qp_descriptor_is_intact(&arena.memfd) &&
+	       !qp_arena_is_locked(arena.memfd.fd, QP_LOCK_RECORDER);
 }
 
 /* If the recorder was killed, gives the memory back and lets the process go idle. */
 static bool recorder_is_gone(void)
 {
-	struct qp_control *control = arena.control;
+	struct qp_control *control = qp_process.control;
 	uint32_t session = QP_LOAD(control->session);
 	if (!session)
 		return true;
-	if (!QP_LOAD(control->recorder_has_lock) || !qp_descriptor_is_intact(&arena.memfd) ||
-	    qp_arena_is_locked(arena.memfd.fd, QP_LOCK_RECORDER))
+	if (!recorder_was_killed())
 		return false;
 	if (QP_SWAP_IF(control->session, session, 0)) {
 		qp_control_set_paused(control, false, 0);
@@ -151,7 +232,7 @@ void qp_shared_check_recorder(void)
 /* The lowest free chunk is the one most likely to be in the cache still. */
 struct qp_chunk *qp_shared_take_chunk(bool is_needed, uint32_t *index)
 {
-	struct qp_control *control = arena.control;
+	struct qp_control *control = qp_process.control;
 	if (recorder_is_gone())
 		return NULL;
 	uint32_t max_backlog = is_needed ? MAX_BACKLOG_PAGES : CROWDED_CHUNKS;
@@ -178,8 +259,7 @@ struct qp_chunk *qp_shared_take_chunk(bool is_needed, uint32_t *index)
 
 bool qp_shared_await_recorder(void)
 {
-	if (recorder_is_gone() ||
-	    qp_time_ns(CLOCK_MONOTONIC) > QP_LOAD(arena.control->heartbeat_ns) + SILENCE_NS)
+	if (recorder_is_gone() || !arena.capacity || recorder_is_silent_for(SILENCE_NS))
 		return false;
 	qp_sleep(QP_MS);
 	return true;

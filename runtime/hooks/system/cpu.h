@@ -41,6 +41,16 @@ static inline uintptr_t qp_cpu_context_pc(const ucontext_t *context)
 	return context->uc_mcontext.gregs[REG_RIP];
 }
 
+static inline long qp_cpu_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
 #elif defined(__aarch64__)
 
 #define QP_MAX_PAGE_SIZE 65536
@@ -74,6 +84,18 @@ static inline uintptr_t qp_cpu_context_sp(const ucontext_t *context)
 static inline uintptr_t qp_cpu_context_pc(const ucontext_t *context)
 {
 	return context->uc_mcontext.pc;
+}
+
+static inline long qp_cpu_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b;
+	register long x2 __asm__("x2") = c, x3 __asm__("x3") = d, x4 __asm__("x4") = e;
+	register long x5 __asm__("x5") = f;
+	__asm__ volatile("svc 0"
+			 : "+r"(x0)
+			 : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+			 : "memory");
+	return x0;
 }
 
 #else

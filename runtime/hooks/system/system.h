@@ -1,6 +1,6 @@
 /*
- * System calls, made directly: libc's wrappers can be cancellation points, and the program may
- * have replaced them with instrumented ones.
+ * Memory, files, signals and time for the hooks. All of it is safe in a signal handler, leaves
+ * errno alone, and calls nothing that the program can replace.
  */
 #pragma once
 #include <stdbool.h>
@@ -8,6 +8,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 #include <time.h>
+
+#include "runtime/hooks/system/syscall.h"
+#include "tracepoints/packed/blocks.h"
 
 #define QP_EXPORT __attribute__((visibility("default")))
 #define QP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -22,12 +25,19 @@
 
 /* These return NULL on failure. Memory starts out zeroed. */
 void *qp_allocate(size_t size);
+/*
+ * Maps without access, and exempt from mlockall(), under which the kernel would fill in every page
+ * while the thread waits. qp_make_writable() then gives access to a part.
+ */
+void *qp_reserve(int fd, uint64_t offset, size_t size, int flags);
+bool qp_make_writable(void *memory, size_t size);
 void *qp_map(int fd, uint64_t offset, size_t size, int protection, int flags);
 void *qp_remap(void *memory, size_t size, size_t new_size);
 void qp_unmap(const void *memory, size_t size);
 /* Allocates `*shared` unless another thread has, and returns it. */
 void *qp_allocate_once(void **shared, size_t size);
 
+/* Returns the descriptor, or the error's number negated. */
 int qp_open(const char *path, int flags);
 void qp_close(int fd);
 /* Reads the start of a file as a string. */
@@ -65,8 +75,17 @@ static inline bool qp_range_has(struct qp_range range, uintptr_t address)
 /* Empty if the thread has none. */
 struct qp_range qp_signal_stack(void);
 
+/* The monotonic clocks are given as the kernel has them, outside any time namespace. */
 uint64_t qp_time_ns(clockid_t clock);
+/* At start-up, and whenever the process may have entered another time namespace. */
+void qp_time_read_namespace(void);
+/* For less than a second. */
 void qp_sleep(uint64_t ns);
+
+/* -1 if it is not known. */
+int qp_current_cpu(void);
+/* Also true if that cannot be told. */
+bool qp_is_real_time(void);
 
 /* One line on standard error, of the given strings. */
 #define QP_SAY(...) qp_say((const char *const[]){ __VA_ARGS__, NULL })

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/hooks/writers/slots.h"
+#include "runtime/hooks/thread/known.h"
 
 #define POOL_SIZE 16
 
@@ -22,7 +22,7 @@ struct qp_thread *qp_pool_take(void)
 
 void qp_pool_give_back(struct qp_thread *thread)
 {
-	qp_slots_forget(thread);
+	qp_known_forget(thread);
 	qp_stack_deinit(&thread->own_stack);
 	if (thread->stack.capacity > QP_FIRST_CAPACITY)
 		qp_stack_deinit(&thread->stack);

@@ -15,6 +15,7 @@ enum qp_frame_flag {
 	QP_FRAME_ON_SIGNAL_STACK = 4, /* the first there, if that lies above the thread's stack */
 	QP_FRAME_THROWN_FROM = 8,     /* an exit now comes from an exception's clean-up code */
 	QP_FRAME_TIMED = 16,
+	QP_FRAME_INHERITED = 32, /* it was open in the parent at a fork */
 };
 
 struct qp_frame {

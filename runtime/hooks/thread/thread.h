@@ -1,4 +1,7 @@
-/* One thread's state, and who may touch it. */
+/*
+ * One thread's state. Only that thread touches it, and a signal handler that interrupts a hook does
+ * not: `busy` says so, and calls/lock.c keeps the rule.
+ */
 #pragma once
 #include "runtime/hooks/process/process.h"
 #include "runtime/hooks/thread/stack.h"
@@ -45,8 +48,7 @@ struct qp_thread {
 	/* All that the usual call needs. */
 	uint32_t quick_gate;  /* the gate, while that call may take the quick path */
 	uint32_t quick_ticks; /* and the longest time since the last event */
-	/* The stack pointer of the hook at work. A signal handler's events wait for it to finish.
-	 */
+	/* The stack pointer of the hook at work, for which a signal handler's events wait. */
 	uintptr_t busy;
 	uint32_t waiting_count;
 	uint8_t *cursor, *quick_limit, *base;
@@ -54,25 +56,31 @@ struct qp_thread {
 	uint64_t last;     /* the ticks of the last event written */
 	uint64_t deadline; /* of the anchor */
 	struct qp_frame *quick_top_limit;
+	uint64_t excluded; /* calls that the recording has yet to hear of */
 	struct qp_stack stack;
+	uint8_t *page_limit; /* `quick_limit`, but that is NULL while `excluded` is not 0 */
 
 	struct qp_action *waiting;
-	uint64_t replayed_ticks; /* the time of the event at hand, if it is not the present */
+	/* When and where the general way was entered. Its events get this time. */
+	uint64_t event_ticks;
+	int event_cpu;
+	bool is_new;             /* those two were read before this state was made */
+	uint64_t work_ticks;     /* since when its work is not accounted for */
+	uint64_t replayed_ticks; /* the time of an event that had to wait, while it is written */
 	int saved_errno;
 	unsigned destructor_rounds;
 	bool is_rehearsal;
 
 	/* What the gate last stood for. */
 	uint32_t gate, session, pause_count, idle_count;
-	enum qp_route route;
+	const struct qp_writer *writer; /* NULL while the process is idle */
 	bool is_recording, is_self_source, watches_cpu, has_listener;
 	const struct qp_settings *settings;
-	const struct qp_provider *provider;
-	const struct qp_clock *clock;
 	uint32_t era; /* names are told once in each */
 	uint32_t notes_made;
 
 	struct qp_origin origin;
+	char name[QP_THREAD_NAME_SIZE];
 
 	/* The stream. */
 	uint64_t stream, position;
@@ -119,21 +127,10 @@ extern __thread struct qp_thread *qp_self
 extern __thread char qp_own_name[QP_THREAD_NAME_SIZE]
 	__attribute__((tls_model("initial-exec"), visibility("hidden")));
 
-void qp_threads_init(void);
-void qp_thread_forget_parent(void);
+/* What qp_self points at until the thread's first event, and after its end. */
+extern struct qp_thread qp_no_thread __attribute__((visibility("hidden")));
 
-/* The general way to record anything. */
-void qp_thread_act(const struct qp_action *action);
-/* Writes what signal handlers left waiting. */
-void qp_thread_catch_up(void);
-/* The same, and brings the thread's time, states and name up to date. */
-void qp_thread_flush(void);
-
-/*
- * For all else that changes a thread. `sp` is where the program goes on. NULL if the process is
- * idle, or if this is a signal handler that interrupted a hook and will return to it.
- */
-struct qp_thread *qp_thread_lock(uintptr_t sp);
-void qp_thread_unlock(struct qp_thread *thread);
-/* The same, but NULL too for a thread that never had an event. */
-struct qp_thread *qp_thread_lock_if_known(uintptr_t sp);
+/* Brings `name` up to date, and the header of the open chunk. */
+void qp_thread_update_name(struct qp_thread *thread);
+/* Of enum qp_batch_flag. */
+uint32_t qp_thread_flags(const struct qp_thread *thread);

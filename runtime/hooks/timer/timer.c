@@ -5,7 +5,6 @@
  */
 #include "runtime/hooks/timer/timer.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -145,45 +144,13 @@ void qp_timer_listen(enum qp_timer_user user, qp_tick_handler *handler, uint64_t
 	qp_timer_set_held(false);
 }
 
-struct thread_start {
-	void *(*function)(void *argument);
-	void *argument;
-};
-
-/* In pages of its own, since the program may have replaced malloc(). */
-static void *start_timed(void *page)
+bool qp_timer_is_running(void)
 {
-	const struct thread_start *start = page;
-	void *(*function)(void *) = start->function;
-	void *argument = start->argument;
-	qp_unmap(page, sizeof(*start));
-	qp_timer_join();
-	return function(argument);
+	return QP_LOAD(is_running);
 }
 
-static __typeof__(pthread_create) *real_create;
-
-/* Early, since dlsym() takes the loader's lock and clears dlerror(). */
-__attribute__((constructor)) static void find_real_create(void)
+void qp_timer_after_thread_creation(void)
 {
-	if (!QP_LOAD(real_create))
-		QP_STORE(real_create, dlsym(RTLD_NEXT, "pthread_create"));
-	if (!QP_LOAD(real_create))
-		QP_STORE(real_create, dlsym(RTLD_DEFAULT, "pthread_create"));
-}
-
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
-QP_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-			     void *(*function)(void *), void *argument)
-{
-	find_real_create();
-	struct thread_start *start = QP_LOAD(is_running) ? qp_allocate(sizeof(*start)) : NULL;
-	if (!start)
-		return real_create(thread, attributes, function, argument);
-	*start = (struct thread_start){ function, argument };
-	int failure = real_create(thread, attributes, start_timed, start);
-	if (failure)
-		qp_unmap(start, sizeof(*start));
-	claim_signal();
-	return failure;
+	if (qp_timer_is_running())
+		claim_signal();
 }

@@ -19,3 +19,7 @@ void qp_timer_listen(enum qp_timer_user user, qp_tick_handler *handler, uint64_t
 void qp_timer_join(void);
 /* Around an exec, whose new program has no handler for a tick. */
 void qp_timer_set_held(bool held);
+/* Whether each new thread must call qp_timer_join(). */
+bool qp_timer_is_running(void);
+/* glibc takes the timer's signal as it creates its first thread. */
+void qp_timer_after_thread_creation(void);

@@ -1,235 +1,183 @@
 #include "runtime/hooks/writers/chunks.h"
 
-#include <sched.h>
 #include <string.h>
-#include <sys/prctl.h>
 
-#include "runtime/hooks/entry/cost.h"
-#include "runtime/hooks/process/file.h"
-#include "runtime/hooks/process/shared.h"
 #include "runtime/hooks/writers/self_source.h"
 #include "runtime/hooks/writers/slots.h"
-#include "runtime/hooks/writers/stream.h"
-#include "tracepoints/packed/fold.h"
+#include "runtime/hooks/writers/timing.h"
 
-#define MAX_WAIT_NS (2 * QP_SECOND)
 #define RETRY_NS (5 * QP_MS)
-/* A chunk is begun anew unless folding frees this much of it. */
-#define WORTH_FOLDING 4096
 
-uint32_t qp_chunks_flags(const struct qp_thread *thread)
+void qp_chunks_commit(struct qp_thread *thread)
 {
-	return (thread->is_self_source ? QP_BATCH_SELF_SOURCE : 0) |
-	       (*qp_own_name ? QP_BATCH_OWN_NAME : 0);
-}
-
-void qp_chunks_read_name(char name[static QP_THREAD_NAME_SIZE])
-{
-	if (*qp_own_name)
-		memcpy(name, qp_own_name, QP_THREAD_NAME_SIZE);
+	if (thread->chunk)
+		QP_STORE(*thread->used, (uint32_t)(thread->cursor - thread->base));
 	else
-		prctl(PR_GET_NAME, name);
+		qp_encoder_use_scratch(thread);
 }
 
-void qp_chunks_update_name(struct qp_thread *thread)
+/* Returns the function's slot, with the stream ready for an event that refers to it. */
+static uint32_t begin_event(struct qp_thread *thread, uintptr_t function)
 {
-	qp_chunks_read_name(thread->chunk->header.name);
-	thread->chunk->header.flags |= qp_chunks_flags(thread);
+	qp_stream_tell_name(thread, function);
+	qp_stream_prepare(thread, QP_SLOT_ROOM + QP_PACKED_RECORD_ROOM);
+	return qp_slots_of(thread, function);
 }
 
-void qp_chunks_update_copy(struct qp_thread *thread)
+static void end_event(struct qp_thread *thread)
 {
-	size_t used = (size_t)(thread->cursor - thread->base),
-	       done = QP_MIN(thread->copy->used, used);
-	memcpy(thread->copy->bytes + done, thread->base + done, used - done);
-	QP_STORE(thread->copy->used, used);
+	qp_stream_commit(thread);
+	if (!thread->chunk)
+		thread->writer->count_loss(1);
 }
 
-/* The recorder folds what it drains; in a file that falls to the thread. */
-static void fold(struct qp_thread *thread)
+void qp_chunks_enter(struct qp_thread *thread, uintptr_t function)
 {
-	if (!thread->settings->min_duration_ns)
-		return;
-	struct qp_fold *fold = qp_allocate(sizeof(*fold));
-	uint8_t *start = thread->base + thread->folded;
-	size_t size = fold ? qp_fold(fold, start, (size_t)(thread->cursor - start),
-				     thread->settings->min_duration_ns, &thread->fold_rate)
-			   : 0;
-	if (size) {
-		QP_STORE(*thread->used, thread->folded);
-		thread->cursor = mempcpy(start, fold->output, size);
-		qp_stream_commit(thread);
+	qp_encode_enter(thread, begin_event(thread, function));
+	end_event(thread);
+}
+
+void qp_chunks_exit(struct qp_thread *thread, uintptr_t function)
+{
+	if (qp_stack_is_empty(&thread->stack)) {
+		uint32_t slot = begin_event(thread, function);
+		qp_encode_now(thread, QP_PACKED_EXIT_UNSEEN, QP_NUMBERS(slot));
+	} else {
+		qp_stream_prepare(thread, QP_PACKED_RECORD_ROOM);
+		qp_encode_exit(thread);
 	}
-	thread->folded = (uint32_t)(thread->cursor - thread->base);
-	qp_unmap(fold, sizeof(*fold));
+	end_event(thread);
 }
 
-void qp_chunks_seal(struct qp_thread *thread)
+void qp_chunks_annotate(struct qp_thread *thread, const struct qp_action *action)
 {
-	if (thread->copy)
-		qp_file_seal_chunk(thread->copy);
-	if (!thread->chunk || thread->route != QP_ROUTE_FILE)
-		return;
-	uint64_t mask = qp_signals_block();
-	fold(thread);
-	qp_file_seal_chunk(thread->chunk);
-	qp_signals_restore(mask);
+	bool is_mark = action->kind == QP_ACTION_MARK;
+	uint64_t numbers[2] = { begin_event(thread, action->function) };
+	memcpy(&numbers[1], &action->value, sizeof(action->value));
+	qp_encode_now(thread, is_mark ? QP_PACKED_MARK : QP_PACKED_COUNTER, numbers,
+		      is_mark ? 1 : 2);
+	end_event(thread);
+}
+
+static bool define(struct qp_thread *thread, enum qp_packed_kind kind, const uint64_t *numbers,
+		   size_t count, const char *text)
+{
+	qp_stream_prepare(thread, QP_PACKED_RECORD_ROOM + qp_packed_text_size(text));
+	qp_encode(thread, kind, numbers, count, text);
+	qp_stream_commit(thread);
+	return thread->chunk;
+}
+
+bool qp_chunks_define_module(struct qp_thread *thread, const struct qp_module *module)
+{
+	return define(thread, QP_PACKED_MODULE, QP_NUMBERS(module->key), module->description);
+}
+
+bool qp_chunks_define_symbol(struct qp_thread *thread, const struct qp_module *module,
+			     uint64_t offset, const char *name)
+{
+	return define(thread, QP_PACKED_SYMBOL, QP_NUMBERS(module->key, offset), name);
+}
+
+uint8_t *qp_chunks_limit(const struct qp_thread *thread)
+{
+	return (uint8_t *)thread->chunk + thread->chunk_size - QP_CHUNK_SLACK;
 }
 
 void qp_chunks_close(struct qp_thread *thread, uint32_t flags)
 {
-	struct qp_chunk *chunk = thread->chunk;
-	if (!chunk)
+	if (!thread->chunk)
 		return;
-	qp_chunks_update_name(thread);
+	qp_thread_update_name(thread);
 	qp_stream_commit(thread);
-	qp_chunks_seal(thread);
-	chunk->header.flags |= flags;
+	thread->writer->close_chunk(thread, flags);
 	thread->position += (uint64_t)(thread->cursor - thread->base);
-	if (thread->route == QP_ROUTE_ARENA)
-		qp_shared_close_chunk(thread->chunk_index, (size_t)(thread->cursor - thread->base));
-	else
-		qp_unmap(chunk, thread->chunk_size);
-	qp_unmap(thread->copy, QP_ARENA_CHUNK_SIZE);
-	thread->chunk = thread->copy = NULL;
-	qp_stream_use_scratch(thread);
+	thread->chunk = NULL;
+	qp_encoder_use_scratch(thread);
 }
 
-static uint8_t *limit_of_chunk(const struct qp_thread *thread)
-{
-	return (uint8_t *)thread->chunk + thread->chunk_size - QP_STREAM_SLACK;
-}
-
-/* The thread's own limit is lower once its chunk is old. */
-static bool fits_in_chunk(const struct qp_thread *thread, size_t room)
-{
-	return thread->chunk && thread->cursor + room <= limit_of_chunk(thread);
-}
-
-/* A file's chunks start small, for the thread that makes few calls. */
-static struct qp_chunk *take(struct qp_thread *thread, size_t room, uint32_t *index)
-{
-	if (thread->route == QP_ROUTE_ARENA)
-		return qp_shared_take_chunk(!fits_in_chunk(thread, room), index);
-	size_t least =
-		sizeof(struct qp_chunk) + qp_slots_stack_room(thread) + room + 2 * QP_STREAM_SLACK;
-	size_t usual = thread->settings->min_duration_ns && thread->position
-			       ? QP_MAX_CHUNK_SIZE
-			       : QP_MIN(thread->position, QP_MAX_CHUNK_SIZE);
-	return qp_file_take_chunk(QP_MAX(least, usual));
-}
-
-/* QPROF_FILE goes on while a recorder is attached. */
-static void begin_copy(struct qp_thread *thread)
-{
-	if (thread->route != QP_ROUTE_ARENA || qp_process.control->own_route != QP_ROUTE_FILE)
-		return;
-	thread->copy = qp_file_take_chunk(QP_ARENA_CHUNK_SIZE);
-	if (!thread->copy)
-		return;
-	thread->copy->header = thread->chunk->header;
-	QP_STORE(thread->copy->magic, QP_CHUNK_MAGIC);
-}
-
-static void begin(struct qp_thread *thread, struct qp_chunk *chunk, uint32_t index, int cpu)
+static void begin(struct qp_thread *thread, struct qp_chunk *chunk, uint32_t index)
 {
 	thread->chunk = chunk;
 	thread->chunk_index = index;
-	thread->chunk_size = thread->route == QP_ROUTE_ARENA ? QP_ARENA_CHUNK_SIZE : chunk->size;
+	/* Another process can write the arena's chunks, so their size is not read from there. */
+	thread->chunk_size =
+		thread->writer->route == QP_ROUTE_ARENA ? QP_ARENA_CHUNK_SIZE : chunk->size;
 	thread->base = thread->cursor = chunk->bytes;
-	thread->limit = limit_of_chunk(thread);
+	thread->limit = qp_chunks_limit(thread);
 	thread->used = &chunk->used;
 	thread->folded = 0;
 	chunk->session = thread->session;
 	chunk->header = (struct qp_batch_header){
 		.stream = thread->stream,
 		.position = thread->position,
-		.time_ns = qp_stream_now_ns(thread),
+		.time_ns = qp_encoder_now_ns(thread),
 		.pid_ns = thread->origin.pid_ns,
 		.pid = thread->origin.pid,
 		.tid = thread->origin.tid,
-		.cpu = cpu,
+		.cpu = thread->replayed_ticks ? -1 : thread->event_cpu,
 	};
-	qp_chunks_update_name(thread);
-	begin_copy(thread);
+	qp_thread_update_name(thread);
 	QP_STORE(chunk->magic, QP_CHUNK_MAGIC);
 
-	qp_slots_undefine(thread);
-	qp_stream_write_context(thread);
-	qp_stream_write(thread, QP_PACKED_CLOCK, QP_NUMBERS(thread->clock->kind, qp_cost_ps()),
-			NULL);
-	qp_stream_commit(thread);
-	if (thread->route == QP_ROUTE_ARENA)
-		qp_shared_open_chunk(index);
+	qp_known_undefine(thread);
+	qp_slots_encode_context(thread);
+	qp_encode(thread, QP_PACKED_CLOCK,
+		  QP_NUMBERS(qp_process.clock.kind, qp_process.call_cost_ps,
+			     qp_process.excluded_cost_ps),
+		  NULL);
+	qp_chunks_commit(thread);
+	if (thread->writer->open_chunk)
+		thread->writer->open_chunk(thread);
 }
 
 /* Signals are blocked, since a handler might never return to finish this. */
-static bool try_next(struct qp_thread *thread, size_t room)
+bool qp_chunks_begin_next(struct qp_thread *thread, size_t room)
 {
-	/* A thread changes CPU in a system call, seldom between reading the clock and this. */
-	int cpu = thread->replayed_ticks ? -1 : sched_getcpu();
 	uint64_t mask = qp_signals_block();
 	uint32_t index = 0;
-	struct qp_chunk *chunk = take(thread, room, &index);
+	struct qp_chunk *chunk = thread->writer->take_chunk(thread, room, &index);
 	if (chunk) {
 		qp_chunks_close(thread, 0);
-		begin(thread, chunk, index, cpu);
+		begin(thread, chunk, index);
 	}
 	qp_signals_restore(mask);
 	return chunk;
 }
 
 /* Said before any wait, so that the wait shows as unknown and not as the function's own. */
-static void begin_gap(struct qp_thread *thread)
+void qp_chunks_begin_gap(struct qp_thread *thread)
 {
 	uint64_t mask = qp_signals_block();
-	qp_stream_write_now(thread, QP_PACKED_GAP, NULL, 0);
+	qp_encode_now(thread, QP_PACKED_GAP, NULL, 0);
 	qp_chunks_close(thread, 0);
+	qp_encoder_use_scratch(thread);
 	thread->is_in_gap = true;
 	thread->intact = qp_stack_depth(&thread->stack);
 	qp_signals_restore(mask);
 }
 
-static bool try_ending_gap(struct qp_thread *thread, size_t room)
+bool qp_chunks_end_gap(struct qp_thread *thread, size_t room)
 {
 	qp_self_source_restart(thread);
-	qp_stream_read_clock(thread);
-	qp_stream_use_scratch(thread);
-	thread->retry_at = thread->now + qp_clock_ticks_in(thread->clock, RETRY_NS);
-	thread->is_in_gap = !try_next(thread, room);
-	return !thread->is_in_gap;
+	qp_timing_read_clock(thread);
+	qp_timing_advance(thread);
+	qp_encoder_use_scratch(thread);
+	thread->retry_at = thread->now + qp_clock_ticks_in(&qp_process.clock, RETRY_NS);
+	thread->is_in_gap = !qp_chunks_begin_next(thread, room);
+	if (thread->is_in_gap)
+		return false;
+	qp_timing_encode_stall(thread);
+	/* The names of calls that began in the gap, and the notes, may use up the room. */
+	qp_stream_tell_open_names(thread);
+	qp_stream_tell_notes(thread);
+	qp_stream_prepare(thread, room);
+	return true;
 }
 
-static void wait_for_chunk(struct qp_thread *thread, size_t room)
+void qp_chunks_make_room_in_gap(struct qp_thread *thread, size_t room)
 {
-	uint64_t give_up_ns = qp_time_ns(CLOCK_MONOTONIC) + MAX_WAIT_NS;
-	while (thread->route == QP_ROUTE_ARENA && qp_shared_await_recorder() &&
-	       !try_ending_gap(thread, room) && qp_time_ns(CLOCK_MONOTONIC) < give_up_ns)
-		continue;
-}
-
-void qp_chunks_make_room(struct qp_thread *thread, size_t room)
-{
-	if (thread->is_in_gap) {
-		qp_stream_use_scratch(thread);
-		if (thread->now < thread->retry_at || !try_ending_gap(thread, room))
-			return;
-		/* The names of calls that began in the gap. They may use up the room. */
-		qp_slots_tell_stack(thread);
-		qp_stream_prepare(thread, room);
-		return;
-	}
-	if (thread->chunk && thread->route == QP_ROUTE_FILE && thread->settings->min_duration_ns) {
-		qp_chunks_seal(thread);
-		if (thread->cursor + room + WORTH_FOLDING <= thread->limit)
-			return;
-	}
-	if (try_next(thread, room))
-		return;
-	if (thread->route == QP_ROUTE_ARENA && fits_in_chunk(thread, room)) {
-		thread->limit = limit_of_chunk(thread);
-		return;
-	}
-	begin_gap(thread);
-	wait_for_chunk(thread, room);
+	qp_encoder_use_scratch(thread);
+	if (thread->now >= thread->retry_at)
+		qp_chunks_end_gap(thread, room);
 }

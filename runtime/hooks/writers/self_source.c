@@ -1,9 +1,8 @@
 #include "runtime/hooks/writers/self_source.h"
 
-#include <sched.h>
 #include <string.h>
 
-#include "runtime/hooks/writers/stream.h"
+#include "runtime/hooks/writers/encoder.h"
 
 /* A shorter interval is taken as running, since measuring it would cost too large a part of it. */
 #define WORTH_MEASURING_NS (50 * QP_US)
@@ -16,6 +15,8 @@
 static uint64_t read_delay_ns(void)
 {
 	char text[80];
+	if (qp_is_sandboxed())
+		qp_process_note(QP_NOTE_SANDBOXED);
 	if (!qp_read_text("/proc/thread-self/schedstat", text, sizeof(text)) ||
 	    strcmp(text, "0 0 0\n") == 0)
 		return NO_DELAY;
@@ -51,7 +52,7 @@ void qp_self_source_restart(struct qp_thread *thread)
 {
 	if (thread->is_self_source)
 		thread->reading = take_reading(NULL);
-	thread->cpu = sched_getcpu();
+	thread->cpu = qp_current_cpu();
 }
 
 static void warn_of_counter(struct qp_thread *thread)
@@ -62,7 +63,7 @@ static void warn_of_counter(struct qp_thread *thread)
 		return;
 	QP_SAY("warning: a thread changed CPU, and the cycle counter is not known to agree between "
 	       "CPUs here, so times may be wrong; unset QPROF_METHOD");
-	qp_stream_write(thread, QP_PACKED_NOTE, QP_NUMBERS(QP_NOTE_UNSAFE_COUNTER), NULL);
+	qp_encode(thread, QP_PACKED_NOTE, QP_NUMBERS(QP_NOTE_UNSAFE_COUNTER), NULL);
 }
 
 static struct qp_wait split(const struct qp_reading *from, const struct qp_reading *to)
@@ -77,9 +78,9 @@ static struct qp_wait split(const struct qp_reading *from, const struct qp_readi
 bool qp_self_source_observe(struct qp_thread *thread, struct qp_wait *wait)
 {
 	int cpu_before = thread->cpu;
-	thread->cpu = sched_getcpu();
+	thread->cpu = qp_current_cpu();
 	bool has_moved = thread->cpu != cpu_before;
-	if (has_moved && thread->clock->is_unsafe)
+	if (has_moved && qp_process.clock.is_unsafe)
 		warn_of_counter(thread);
 	bool was_long = thread->now - thread->last >=
 			(uint64_t)thread->quick_ticks * (WORTH_MEASURING_NS / QP_SELF_GLANCE_NS);
@@ -87,9 +88,9 @@ bool qp_self_source_observe(struct qp_thread *thread, struct qp_wait *wait)
 		return false;
 
 	struct qp_reading now = take_reading(&thread->reading);
-	uint64_t ticks = qp_clock_read(thread->clock);
-	thread->now = QP_MAX(ticks, thread->now);
-	thread->cpu = sched_getcpu();
+	uint64_t ticks = qp_clock_read(&qp_process.clock);
+	thread->now = thread->event_ticks = QP_MAX(ticks, thread->now);
+	thread->cpu = thread->event_cpu = qp_current_cpu();
 	*wait = split(&thread->reading, &now);
 	thread->reading = now;
 	return thread->cpu != cpu_before || wait->unknown_ns || wait->blocked_ns || wait->ready_ns;
@@ -97,7 +98,7 @@ bool qp_self_source_observe(struct qp_thread *thread, struct qp_wait *wait)
 
 void qp_self_source_write(struct qp_thread *thread, const struct qp_wait *wait)
 {
-	qp_stream_write_now(thread, QP_PACKED_WAITED,
-			    QP_NUMBERS((uint32_t)(thread->cpu + 1), wait->unknown_ns,
-				       wait->blocked_ns, wait->ready_ns));
+	qp_encode_now(thread, QP_PACKED_WAITED,
+		      QP_NUMBERS((uint32_t)(thread->cpu + 1), wait->unknown_ns, wait->blocked_ns,
+				 wait->ready_ns));
 }

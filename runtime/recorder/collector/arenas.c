@@ -15,6 +15,11 @@
 #define LINK_TEXT "/memfd:" QP_ARENA_NAME " (deleted)"
 #define ADMISSION_LIMIT_NS (10 * QP_SECOND)
 
+long qp_arena_call(long number, long a, long b, long c, long d)
+{
+	return syscall(number, a, b, c, d);
+}
+
 static int open_arena(const char *link)
 {
 	return qp_memfd_open(link, QP_ARENA_NAME, QP_ARENA_CONTROL_SIZE, O_RDWR);

@@ -9,9 +9,18 @@
 
 #include "common/files.h"
 #include "runtime/recorder/collector/arenas.h"
+#include "tracepoints/time_namespace.h"
 
 /* Anyone can write to the socket, and must not keep the recorder from draining. */
 #define MAX_STRANGERS 1000
+
+static int64_t read_clock_offset_ns(void)
+{
+	g_autofree char *text = NULL;
+	return g_file_get_contents(QP_TIME_OFFSETS_FILE, &text, NULL, NULL)
+		       ? qp_parse_monotonic_offset(text)
+		       : 0;
+}
 
 bool qp_door_init(struct qp_door *door, GError **error)
 {
@@ -20,7 +29,8 @@ bool qp_door_init(struct qp_door *door, GError **error)
 					       0) };
 	if (door->fd >= 0 && getrandom(random, sizeof(random), 0) == sizeof(random)) {
 		struct sockaddr_un address;
-		door->invitation = (struct qp_invitation){ random[0] | 1, random[1], 0, getpid() };
+		door->invitation = (struct qp_invitation){ random[0] | 1, random[1], 0, getpid(),
+							   read_clock_offset_ns() };
 		socklen_t length = qp_invitation_address(door->invitation.socket, &address);
 		if (bind(door->fd, &address, length) == 0)
 			return true;
@@ -57,9 +67,9 @@ char *qp_door_invite(struct qp_door *door, uint32_t flags)
 	struct qp_invitation *invitation = &door->invitation;
 	if (!invitation->descriptor)
 		invitation->descriptor = open_inheritable(invitation->socket);
-	return g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%x:%x:%x", invitation->socket,
+	return g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%x:%x:%" PRIx64 ":%x", invitation->socket,
 			       invitation->token, invitation->descriptor, invitation->recorder,
-			       flags);
+			       (uint64_t)invitation->clock_offset_ns, flags);
 }
 
 /* Returns false once nothing waits. */

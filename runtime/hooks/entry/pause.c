@@ -1,9 +1,9 @@
-#include "runtime/hooks/process/pause.h"
+#include "runtime/hooks/entry/pause.h"
 
 #include <errno.h>
 #include <signal.h>
 
-#include "runtime/hooks/process/process.h"
+#include "runtime/hooks/entry/lifetime.h"
 
 void qp_pause_set(bool paused)
 {
@@ -12,7 +12,7 @@ void qp_pause_set(bool paused)
 	if (paused && !QP_LOAD(qp_process.is_paused))
 		QP_ADD(qp_process.pause_count, 1);
 	QP_STORE(qp_process.is_paused, paused);
-	qp_control_set_paused(qp_process.control, paused, qp_time_ns(CLOCK_MONOTONIC));
+	qp_control_set_paused(qp_process.control, paused, qp_process_now_ns());
 }
 
 static bool is_paused_now(void)

@@ -1,0 +1,91 @@
+/*
+ * Learns that the program is about to install a seccomp filter, which may kill it for any system
+ * call that the program itself does not make. libc has no function for that but these two.
+ */
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
+
+#include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/entry/lifetime.h"
+#include "runtime/hooks/entry/pause.h"
+#include "runtime/hooks/entry/wrappers.h"
+#include "runtime/hooks/process/file.h"
+#include "runtime/hooks/process/shared.h"
+
+/* Both are variadic, and take no more arguments than these, all in the places of integers. */
+QP_EXPORT int qp_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
+QP_EXPORT long qp_libc_syscall(long number, long a, long b, long c, long d, long e,
+			       long f) __asm__("syscall");
+
+/* libseccomp asks what the kernel can do with calls that are sure to fail, and they confine
+ * nothing. */
+static enum qp_confinement confinement_by_seccomp(unsigned operation, unsigned flags, long filter)
+{
+	if (operation == SECCOMP_SET_MODE_STRICT && !flags && !filter)
+		return QP_STRICT;
+	return operation == SECCOMP_SET_MODE_FILTER && filter ? QP_FILTERED : QP_UNCONFINED;
+}
+
+/* A program that forbids itself the cycle counter leaves the hooks no clock at all. */
+static enum qp_confinement confinement_by_prctl(int option, long a, long b)
+{
+	if ((option == PR_SET_SECCOMP && a == SECCOMP_MODE_STRICT) ||
+	    (option == PR_SET_TSC && a == PR_TSC_SIGSEGV))
+		return QP_STRICT;
+	return option == PR_SET_SECCOMP && a == SECCOMP_MODE_FILTER && b ? QP_FILTERED
+									 : QP_UNCONFINED;
+}
+
+/* Returns the confinement to go back to if the program's call fails. */
+static enum qp_confinement confine(enum qp_confinement confinement)
+{
+	qp_process_start();
+	if (qp_process_is_own() && !qp_is_sandboxed()) {
+		qp_shared_before_sandbox();
+		qp_file_before_sandbox();
+	}
+	if (confinement == QP_STRICT && qp_process_is_own()) {
+		if (qp_process.control->has_calls)
+			qp_process_note(QP_NOTE_SANDBOXED);
+		qp_pause_set(true);
+		qp_thread_flush();
+		qp_process_close_gate();
+	}
+	return qp_set_confinement(confinement);
+}
+
+int qp_prctl(int option, long a, long b, long c, long d)
+{
+	__typeof__(qp_prctl) *real = QP_REAL(qp_prctl, QP_WRAPPED_PRCTL);
+	enum qp_confinement confinement = confinement_by_prctl(option, a, b);
+	if (!confinement)
+		return real(option, a, b, c, d);
+	enum qp_confinement earlier = confine(confinement);
+	int result = real(option, a, b, c, d);
+	if (result < 0)
+		qp_set_confinement(earlier);
+	return result;
+}
+
+__attribute__((noinline)) static long call_if_confining(long number, long a, long b, long c, long d,
+							long e, long f)
+{
+	__typeof__(qp_libc_syscall) *real = QP_REAL(qp_libc_syscall, QP_WRAPPED_SYSCALL);
+	enum qp_confinement confinement = number == SYS_prctl ? confinement_by_prctl((int)a, b, c)
+							      : confinement_by_seccomp(a, b, c);
+	if (!confinement)
+		return real(number, a, b, c, d, e, f);
+	enum qp_confinement earlier = confine(confinement);
+	long result = real(number, a, b, c, d, e, f);
+	if (result < 0)
+		qp_set_confinement(earlier);
+	return result;
+}
+
+/* The last line is a jump, which leaves no frame: the call may be a clone onto another stack. */
+long qp_libc_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	if (QP_UNLIKELY(number == SYS_seccomp || number == SYS_prctl))
+		return call_if_confining(number, a, b, c, d, e, f);
+	return QP_REAL(qp_libc_syscall, QP_WRAPPED_SYSCALL)(number, a, b, c, d, e, f);
+}

@@ -1,0 +1,21 @@
+/*
+ * Finds symbols in the dynamic tables of loaded binaries. Unlike dlsym(), this takes no lock,
+ * allocates nothing and leaves dlerror() alone. The caller must know that the binary stays loaded.
+ */
+#pragma once
+#include <link.h>
+#include <stdbool.h>
+
+/* The default version of a function or object that the binary defines, or NULL. */
+void *qp_dynamic_find(const struct link_map *binary, const char *name);
+/* Whether the binary needs a symbol from elsewhere whose name begins so. */
+bool qp_dynamic_imports(const struct link_map *binary, const char *prefix);
+
+/* The rest walk the loader's list: use them at start-up, or while the loader's lock is held. */
+
+/* The program, from which `l_next` leads to each library. */
+const struct link_map *qp_dynamic_first(void);
+/* NULL if no loaded library has that DT_SONAME. */
+const struct link_map *qp_dynamic_library(const char *soname);
+/* The definition that a wrapper of this library stands in for, or NULL. */
+void *qp_dynamic_next(const char *name);

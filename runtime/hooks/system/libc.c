@@ -1,0 +1,23 @@
+#include "runtime/hooks/system/libc.h"
+
+#include <gnu/lib-names.h>
+
+#include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/system.h"
+
+static struct qp_libc functions;
+
+static void find_functions(void)
+{
+	const struct link_map *libc = qp_dynamic_library(LIBC_SO);
+	functions.sched_getcpu = qp_dynamic_find(libc, "sched_getcpu");
+	functions.pthread_setspecific = qp_dynamic_find(libc, "pthread_setspecific");
+	QP_STORE(functions.clock_gettime, qp_dynamic_find(libc, "clock_gettime"));
+}
+
+const struct qp_libc *qp_libc(void)
+{
+	if (QP_UNLIKELY(!QP_LOAD(functions.clock_gettime)))
+		find_functions();
+	return &functions;
+}

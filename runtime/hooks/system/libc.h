@@ -1,0 +1,17 @@
+/*
+ * The few functions of libc that hooks need, taken from libc itself. A call by name could reach
+ * the program's own version, which may be instrumented, or give a shifted time.
+ */
+#pragma once
+#include <pthread.h>
+#include <sched.h>
+#include <time.h>
+
+struct qp_libc {
+	__typeof__(clock_gettime) *clock_gettime;
+	__typeof__(sched_getcpu) *sched_getcpu;
+	__typeof__(pthread_setspecific) *pthread_setspecific;
+};
+
+/* The first call is part of start-up. */
+const struct qp_libc *qp_libc(void);
