@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <glib.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -19,6 +21,18 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 bool qp_remove_tree(const char *path)
 {
 	return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0;
+}
+
+char *qp_resolve_path(const char *path)
+{
+	for (const char *rest = strchr(path, '\0'); rest > path; rest--) {
+		g_autofree char *start = g_strndup(path, (gsize)(rest - path));
+		g_autofree char *real = !*rest || *rest == '/' ? realpath(start, NULL) : NULL;
+		if (real)
+			return g_canonicalize_filename(rest + strspn(rest, "/"), real);
+	}
+	g_autofree char *here = realpath(".", NULL);
+	return g_canonicalize_filename(path, here);
 }
 
 uint64_t qp_free_bytes(const char *path)

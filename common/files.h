@@ -8,6 +8,8 @@
 
 /* Follows no link. Sets errno. */
 bool qp_remove_tree(const char *path);
+/* As realpath(), but the end of the path need not exist. The caller frees it. */
+char *qp_resolve_path(const char *path);
 /* UINT64_MAX if the file system does not tell. */
 uint64_t qp_free_bytes(const char *path);
 /* Closes *fd unless it is -1, and makes it -1. */

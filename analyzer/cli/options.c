@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analyzer/exports/output.h"
 #include "analyzer/reports/selection.h"
 #include "analyzer/reports/view.h"
 #include "common/paths.h"
@@ -100,11 +101,13 @@ bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usa
 bool qp_reader_check_output(const struct qp_reader *reader, const char *path, GError **error)
 {
 	struct stat written, read;
-	if (!path || stat(path, &written) != 0)
+	if (!path)
 		return true;
+	if (stat(path, &written) != 0)
+		return qp_output_file_check(path, error);
 	for (char **trace = reader->paths; *trace; trace++)
 		if (stat(*trace, &read) == 0 && read.st_dev == written.st_dev &&
 		    read.st_ino == written.st_ino)
 			return qp_fail(error, "%s is the trace itself: name another file", path);
-	return true;
+	return qp_output_file_check(path, error);
 }

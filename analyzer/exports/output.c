@@ -6,6 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/traces/gmon_file.h"
+#include "common/trace_files.h"
+#include "tracepoints/packed/blocks.h"
+
 #define NEW_FILE_MODE 0666
 
 static char *temporary_name(const char *path)
@@ -30,6 +34,38 @@ static bool is_standard_output(const char *path)
 	return g_str_equal(path, "-") || g_str_equal(path, "/dev/stdout");
 }
 
+/* A gmon file that was exported is of no process, and can be made again from its trace. */
+static bool is_gmon_of_a_run(const char *path)
+{
+	g_autoptr(GMappedFile) mapped =
+		qp_file_begins_with(path, QP_GMON_MAGIC, strlen(QP_GMON_MAGIC))
+			? g_mapped_file_new(path, FALSE, NULL)
+			: NULL;
+	if (!mapped)
+		return false;
+	g_auto(qp_gmon_file) file = { 0 };
+	qp_gmon_file_parse(&file, (const uint8_t *)g_mapped_file_get_contents(mapped),
+			   g_mapped_file_get_length(mapped), NULL);
+	return !file.program || file.pid;
+}
+
+bool qp_output_file_check(const char *path, GError **error)
+{
+	if (is_standard_output(path))
+		return true;
+	if (qp_file_begins_with(path, QP_FILE_MAGIC, strlen(QP_FILE_MAGIC)) ||
+	    is_gmon_of_a_run(path))
+		return qp_fail(error, "%s is a trace, and is not overwritten: name another file",
+			       path);
+	g_autofree char *trace = qp_find_enclosing_trace(path);
+	if (trace)
+		return qp_fail(error, "%s is inside the trace %s: name a file outside it", path,
+			       trace);
+	return !qp_is_ctf_file(path) ||
+	       qp_fail(error, "%s is part of a trace, and is not overwritten: name another file",
+		       path);
+}
+
 static int open_output(struct qp_output_file *file, const char *path)
 {
 	if (is_standard_output(path))
@@ -51,6 +87,8 @@ static int open_output(struct qp_output_file *file, const char *path)
 bool qp_output_file_init(struct qp_output_file *file, const char *path, GError **error)
 {
 	*file = (struct qp_output_file){ 0 };
+	if (!qp_output_file_check(path, error))
+		return false;
 	int fd = open_output(file, path);
 	file->stream = fd < 0 ? NULL : fdopen(fd, "w");
 	if (!file->stream && is_standard_output(path))
@@ -86,6 +124,9 @@ static bool put_in_place(struct qp_output_file *file)
 
 bool qp_output_file_commit(struct qp_output_file *file, GError **error)
 {
+	/* A recording may have been made there since the file was opened. */
+	if (file->path && !qp_output_file_check(file->path, error))
+		return false;
 	errno = 0;
 	if (fflush(file->stream) == 0 && !ferror(file->stream) &&
 	    (!file->path || put_in_place(file)))

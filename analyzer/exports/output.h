@@ -1,4 +1,7 @@
-/* A file that takes the place of an earlier one only once it is whole. */
+/*
+ * Every file that a command or a plugin component writes for the user. It takes the place of an
+ * earlier file only once it is whole, and never that of a trace or of a part of one.
+ */
 #pragma once
 #include <stdio.h>
 
@@ -9,6 +12,9 @@ struct qp_output_file {
 	char *path;      /* NULL for a pipe or a device, which is written directly */
 	char *temporary; /* NULL while the new file has no name */
 };
+
+/* Fails if the path leads to a trace or into one, as qp_output_file_init() then would. */
+bool qp_output_file_check(const char *path, GError **error);
 
 /* "-" is the standard output. */
 bool qp_output_file_init(struct qp_output_file *file, const char *path, GError **error);

@@ -35,7 +35,8 @@ struct qp_capture {
 	GCond changed;
 	struct qp_capture_status status;
 	unsigned asked, answered;
-	char *refusal; /* of the last command that was answered */
+	char *refusal;                 /* of the last command that was answered */
+	enum qp_trace_content content; /* as the recorder last said */
 	bool recorder_ended, lacks_room;
 };
 
@@ -91,6 +92,9 @@ static void take_event(struct qp_capture *capture, const char *event, const json
 {
 	struct qp_capture_status *status = &capture->status;
 	const char *message = json_string_value(json_object_get(details, "message"));
+	const char *holds = json_string_value(json_object_get(details, "holds"));
+	if (holds)
+		capture->content = qp_trace_content_parse(holds);
 	if (g_str_equal(event, "started")) {
 		status->pid = (int)json_integer_value(json_object_get(details, "pid"));
 		send_line(capture, "status\n");
@@ -153,8 +157,10 @@ static void take_end(struct qp_capture *capture)
 		replace_text(&status->problem,
 			     "the recorder died. What it had recorded can still be saved.");
 	}
-	if (status->state != QP_CAPTURE_FINISHED)
+	if (status->state != QP_CAPTURE_FINISHED) {
 		status->state = QP_CAPTURE_FAILED;
+		capture->content = QP_HOLDS_FUNCTIONS; /* it may have, since it last answered */
+	}
 	capture->recorder_ended = true;
 	g_cond_broadcast(&capture->changed);
 }
@@ -206,6 +212,7 @@ struct qp_capture *qp_capture_start(const struct qp_capture_request *request, GE
 {
 	g_autoptr(qp_capture) capture = g_new0(struct qp_capture, 1);
 	capture->control = capture->output = -1;
+	capture->content = QP_HOLDS_FUNCTIONS;
 	g_mutex_init(&capture->asking);
 	g_mutex_init(&capture->lock);
 	g_cond_init(&capture->changed);
@@ -301,7 +308,11 @@ bool qp_capture_command(struct qp_capture *capture, const char *command, char **
 
 bool qp_capture_save(struct qp_capture *capture, const char *path, GError **error)
 {
-	return qp_copy_relayed(capture->relay.folder, path, error);
+	qp_capture_command(capture, "status", NULL, NULL);
+	g_mutex_lock(&capture->lock);
+	enum qp_trace_content content = capture->content;
+	g_mutex_unlock(&capture->lock);
+	return qp_copy_relayed(capture->relay.folder, path, content, error);
 }
 
 const char *qp_capture_folder(const struct qp_capture *capture)

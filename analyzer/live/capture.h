@@ -76,7 +76,8 @@ bool qp_capture_command(struct qp_capture *capture, const char *command, char **
 
 /*
  * Saves the trace so far, or all of it once finished, as `qprof record -o` would: an earlier
- * recording is kept as .old, and anything else in the way is an error.
+ * recording is kept as .old, and anything else in the way is an error. So is a trace that holds
+ * nothing, where an earlier one does.
  */
 bool qp_capture_save(struct qp_capture *capture, const char *path, GError **error);
 /* Where the trace is until the capture is destroyed. Read it only once it has finished. */

@@ -5,7 +5,7 @@
 #include "analyzer/traces/discovery.h"
 #include "analyzer/traces/packets.h"
 #include "common/loops.h"
-#include "common/trace_folder.h"
+#include "common/trace_files.h"
 
 /* The daemon may be in the middle of a packet. */
 static size_t size_of_whole_packets(const char *bytes, size_t size)
@@ -52,7 +52,8 @@ static bool copy_trace(const char *trace, const char *folder, GError **error)
 	return copy_file(last, folder, false, error);
 }
 
-bool qp_copy_relayed(const char *relayed, const char *path, GError **error)
+bool qp_copy_relayed(const char *relayed, const char *path, enum qp_trace_content content,
+		     GError **error)
 {
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *root = realpath(relayed, NULL);
@@ -70,6 +71,5 @@ bool qp_copy_relayed(const char *relayed, const char *path, GError **error)
 			return qp_fail(error, "%s. Make room, or save to another place.",
 				       cause->message);
 	}
-	qp_trace_folder_commit(saved);
-	return true;
+	return qp_trace_folder_finish(saved, content, error);
 }

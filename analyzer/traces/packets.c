@@ -4,8 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#define STREAM_MAGIC 0xc1fc1fc1
-#define METADATA_MAGIC 0x75d11d57
+#include "common/trace_files.h"
+
 #define METADATA_HEADER_SIZE 37
 /* CTF 2's metadata is a sequence of JSON texts, each after this byte. */
 #define RECORD_SEPARATOR '\x1e'
@@ -36,11 +36,11 @@ static size_t unpack_metadata(const char *bytes, size_t left, GString *text)
 	if (left < METADATA_HEADER_SIZE)
 		return 0;
 	memcpy(&start, bytes, sizeof(start));
-	bool swapped = start.magic == GUINT32_SWAP_LE_BE(METADATA_MAGIC);
+	bool swapped = start.magic == GUINT32_SWAP_LE_BE(QP_CTF_METADATA_MAGIC);
 	size_t content =
 		(swapped ? GUINT32_SWAP_LE_BE(start.content_bits) : start.content_bits) / 8;
 	size_t size = (swapped ? GUINT32_SWAP_LE_BE(start.packet_bits) : start.packet_bits) / 8;
-	if ((start.magic != METADATA_MAGIC && !swapped) || content < METADATA_HEADER_SIZE ||
+	if ((start.magic != QP_CTF_METADATA_MAGIC && !swapped) || content < METADATA_HEADER_SIZE ||
 	    content > size)
 		return 0;
 	g_string_append_len(text, bytes + METADATA_HEADER_SIZE,
@@ -75,7 +75,7 @@ struct qp_metadata qp_metadata_read(const char *folder)
 	uint32_t magic = 0;
 	if (size >= sizeof(magic))
 		memcpy(&magic, bytes, sizeof(magic));
-	if (magic != METADATA_MAGIC && magic != GUINT32_SWAP_LE_BE(METADATA_MAGIC)) {
+	if (magic != QP_CTF_METADATA_MAGIC && magic != GUINT32_SWAP_LE_BE(QP_CTF_METADATA_MAGIC)) {
 		g_string_append_len(metadata.text, bytes, (gssize)size);
 		metadata.sound = qp_metadata_is_ctf2(&metadata) ? drop_cut_fragment(metadata.text)
 								: size > 0;
@@ -109,7 +109,7 @@ static bool is_sound(const struct packet_start *start, const struct packet_start
 	if (previous->magic && (memcmp(start, previous, identity_size) != 0 ||
 				start->begin_time < previous->begin_time))
 		return false;
-	return start->magic == STREAM_MAGIC && start->packet_bits % 8 == 0 &&
+	return start->magic == QP_CTF_STREAM_MAGIC && start->packet_bits % 8 == 0 &&
 	       start->content_bits >= 8 * sizeof(*start) &&
 	       start->content_bits <= start->packet_bits &&
 	       start->packet_bits / 8 <= MAX_PACKET_SIZE && start->begin_time <= MAX_TIME &&

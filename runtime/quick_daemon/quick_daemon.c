@@ -1,7 +1,7 @@
 /*
- * Preloaded into an LTTng daemon that qprof starts. The daemon waits for its own threads by
- * polling: every 100 ms as it starts, every 200 ms as a session stops and every 500 ms as one is
- * destroyed. That would be nearly all of a short recording.
+ * Preloaded into a recording's private LTTng daemon, and into no other. The daemon waits for its
+ * own threads by polling: every 100 ms as it starts, every 200 ms as a session stops and every
+ * 500 ms as one is destroyed. That would be nearly all of a short recording.
  */
 #include <dlfcn.h>
 #include <stdbool.h>

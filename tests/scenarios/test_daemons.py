@@ -96,6 +96,7 @@ def test_a_daemon_that_someone_has_come_to_use_is_left_to_them(qprof, service):
     service_pid(process)
     daemon = int(Path("/run/lttng/lttng-sessiond.pid").read_text())
     try:
+        assert "quick-daemon" not in Path(f"/proc/{daemon}/maps").read_text()
         qprof.execute("lttng", "--no-sessiond", "create", "mine", "--no-output")
         finish(process)
         text = qprof.execute("lttng", "--no-sessiond", "list").stdout

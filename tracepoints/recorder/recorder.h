@@ -58,6 +58,14 @@ LTTNG_UST_TRACEPOINT_EVENT(qprof_recorder, note,
 	LTTNG_UST_TP_FIELDS(
 		lttng_ust_field_string(text, text)))
 
+/* Why no function was recorded. It comes just before the end. */
+LTTNG_UST_TRACEPOINT_EVENT(qprof_recorder, no_calls,
+	LTTNG_UST_TP_ARGS(uint8_t, has_threads, const char *, cause),
+	LTTNG_UST_TP_FIELDS(
+		lttng_ust_field_array(uint8_t, tag, QP_NO_CALLS_TAG, sizeof(QP_NO_CALLS_TAG))
+		lttng_ust_field_integer(uint8_t, has_threads, has_threads)
+		lttng_ust_field_string(cause, cause)))
+
 /* The last event. A recording without it was cut short. */
 LTTNG_UST_TRACEPOINT_EVENT(qprof_recorder, end,
 	LTTNG_UST_TP_ARGS(uint64_t, recorder),

@@ -1,6 +1,7 @@
 /* qprof top on a terminal: the layout and the keys. */
 #include "analyzer/cli/top/displays.h"
 #include "analyzer/cli/top/terminal.h"
+#include "analyzer/exports/output.h"
 #include "common/loops.h"
 #include "common/paths.h"
 
@@ -140,13 +141,16 @@ static void write_figures(struct screen *screen)
 	g_autoptr(GDateTime) now = g_date_time_new_now_local();
 	g_autofree char *path = g_date_time_format(now, "qprof-top-%Y%m%d-%H%M%S.json");
 	json_auto_t *figures = qp_snapshot_to_json(shown_snapshot(screen));
-	g_autofree char *text = json_dumps(figures, JSON_INDENT(1));
 	g_autoptr(GError) error = NULL;
-	if (g_file_set_contents(path, text, -1, &error))
+	struct qp_output_file file;
+	if (qp_output_file_init(&file, path, &error))
+		json_dumpf(figures, file.stream, JSON_INDENT(1));
+	if (!error && qp_output_file_commit(&file, &error))
 		say(screen, g_strdup_printf("Wrote the figures to %s.%s", path,
 					    screen->watch->url ? " The relay has the trace." : ""));
 	else
 		say(screen, g_strdup_printf("Not written: %s", error->message));
+	qp_output_file_deinit(&file);
 }
 
 static void save(struct screen *screen)

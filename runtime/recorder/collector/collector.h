@@ -26,6 +26,7 @@ struct qp_collector_totals {
 	uint64_t lost_events;
 	uint64_t slow_calls;
 	uint64_t abrupt_ends; /* of instrumented processes: by a signal or by _exit() */
+	bool saw_pause;       /* of any process, by itself or by the recorder */
 	struct qp_pattern_set matched;
 };
 

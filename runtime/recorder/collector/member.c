@@ -296,6 +296,7 @@ bool qp_member_drain(struct qp_member *member, struct qp_emitter *emitter,
 	if (member->has_calls && (process.state != QP_PROCESS_RUNNING || process.lost_events))
 		qp_emitter_process(emitter, &process);
 	qp_pattern_set_merge(&totals->matched, &member->control->matched);
+	totals->saw_pause |= QP_LOAD(member->control->paused) != 0;
 	totals->lost_events += process.lost_events;
 	totals->live_processes += is_alive && member->has_calls;
 	totals->abrupt_ends += member->has_calls && process.state == QP_PROCESS_DIED;

@@ -96,12 +96,14 @@ static void prepare_child(void *data)
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-static GStrv daemon_environment(void)
+/* A daemon in the usual place can come to serve others, and outlive us, so it stays as it is. */
+static GStrv daemon_environment(const struct qp_daemon *daemon)
 {
 	g_autofree char *preload = qp_path_in_lib("qprof/quick-daemon.so");
 	/* LD_PRELOAD cannot spell every path. The daemon is then only slower. */
-	return g_environ_setenv(g_get_environ(), "LD_PRELOAD",
-				strpbrk(preload, " :") ? "" : preload, true);
+	if (!daemon->is_private || strpbrk(preload, " :"))
+		return g_environ_unsetenv(g_get_environ(), "LD_PRELOAD");
+	return g_environ_setenv(g_get_environ(), "LD_PRELOAD", preload, true);
 }
 
 /* The daemon's helpers close every possible descriptor, one by one, as they start. */
@@ -153,7 +155,7 @@ static bool start(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GE
 	if (!program)
 		return false;
 	g_auto(GStrv) words = command_line(daemon, plan, program);
-	g_auto(GStrv) environment = daemon_environment();
+	g_auto(GStrv) environment = daemon_environment(daemon);
 	if (daemon->is_private && !plan->per_event)
 		limit_descriptors();
 	g_autofree char *log_path = g_build_filename(daemon->scratch, "log", NULL);

@@ -220,7 +220,7 @@ bool qp_session_flush(struct qp_session *session, uint64_t *discarded, GError **
 	const char *name = session->plan->session;
 	if (!session->started || session->plan->borrowed || session->overwrites)
 		return true;
-	if (session->plan->folder && !session->daemon->child)
+	if (session->plan->folder && !session->daemon->is_private)
 		await_metadata(session->plan->folder);
 	int result = lttng_stop_tracing_no_wait(name);
 	/* lttng_stop_tracing() asks the same, but only five times a second. */

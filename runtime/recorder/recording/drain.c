@@ -56,6 +56,7 @@ uint64_t qp_recording_drain(struct qp_recording *recording)
 void qp_recording_set_suspended(struct qp_recording *recording, bool suspended)
 {
 	recording->suspended = suspended;
+	recording->was_suspended |= suspended;
 	qp_collector_set_paused(recording->collector, suspended);
 	QP_FOR_EACH(struct qp_source, source, recording->sources)
 		if (source->ops->set_paused)

@@ -62,6 +62,11 @@ void qp_journal_note(const char *text)
 	WRITE(note, text);
 }
 
+void qp_journal_no_calls(bool has_threads, const char *cause)
+{
+	WRITE(no_calls, has_threads, cause);
+}
+
 void qp_journal_end(uint64_t recorder)
 {
 	WRITE(end, recorder);

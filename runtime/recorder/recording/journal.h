@@ -13,6 +13,7 @@ void qp_journal_watermark(uint64_t recorder, uint64_t time_ns);
 void qp_journal_threads(pid_t pid);
 void qp_journal_program_end(pid_t pid, int wait_status);
 void qp_journal_note(const char *text);
+void qp_journal_no_calls(bool has_threads, const char *cause);
 void qp_journal_end(uint64_t recorder);
 
 /* Nothing more is written, so to a reader the recording stops at the last watermark. */

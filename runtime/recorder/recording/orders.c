@@ -108,18 +108,17 @@ static bool run_command(struct qp_recording *recording, char **words, GError **e
 
 static void announce_status(struct qp_recording *recording)
 {
-	struct qp_collector_totals totals = recording->collector
-						    ? qp_collector_totals(recording->collector)
-						    : recording->final_totals;
+	struct qp_collector_totals totals = qp_recording_totals(recording);
 	const char *state = recording->stage != QP_STAGE_RECORDING ? "stopped"
 			    : recording->suspended                 ? "suspended"
 								   : "recording";
 	qp_steering_announce(recording->control, "status",
-			     json_pack("{s:s, s:I, s:I, s:I, s:i}", "state", state, "processes",
-				       (json_int_t)totals.live_processes, "bytes",
+			     json_pack("{s:s, s:I, s:I, s:I, s:i, s:s}", "state", state,
+				       "processes", (json_int_t)totals.live_processes, "bytes",
 				       (json_int_t)totals.bytes, "lost_events",
 				       (json_int_t)totals.lost_events, "snapshots",
-				       (int)recording->snapshots.saved));
+				       (int)recording->snapshots.saved, "holds",
+				       qp_trace_content_name(qp_recording_content(recording))));
 }
 
 static void take_words(struct qp_recording *recording, char **words, GError **error)

@@ -41,9 +41,11 @@ struct qp_recording {
 
 	enum qp_stage stage;
 	bool suspended, failed, has_counts, told_of_stall, told_of_children, told_of_missed;
-	uint64_t ends_ns, next_definitions_ns, next_adoption_ns, next_check_ns;
+	bool has_functions, was_suspended;
+	uint64_t began_ns, ends_ns, next_definitions_ns, next_adoption_ns, next_check_ns;
 	uint64_t trigger_check_ns; /* 0 until there are calls */
-	uint64_t last_alive_ns;    /* when the program, or an instrumented child, was last seen */
+	uint64_t program_ended_ns;
+	uint64_t last_alive_ns; /* when the program, or an instrumented child, was last seen */
 	struct qp_collector_totals final_totals; /* once the collector is gone */
 	struct qp_snapshots snapshots;
 };
@@ -53,6 +55,12 @@ static inline pid_t qp_recording_subject(const struct qp_recording *recording)
 {
 	return recording->program.pid && !recording->program.ended ? recording->program.pid
 								   : recording->attached;
+}
+
+static inline struct qp_collector_totals qp_recording_totals(const struct qp_recording *recording)
+{
+	return recording->collector ? qp_collector_totals(recording->collector)
+				    : recording->final_totals;
 }
 
 /* start.c */
@@ -92,6 +100,14 @@ void qp_recording_warn_of_unmatched(const struct qp_recording *recording);
 /* adoption.c: attaches to the instrumented processes of the whole machine. */
 void qp_recording_adopt_processes(struct qp_recording *recording);
 
+/* content.c: what the trace holds so far. */
+enum qp_trace_content qp_recording_content(const struct qp_recording *recording);
+/* Commits the folder once the trace has functions. Called after each drain. */
+void qp_recording_keep_if_worthwhile(struct qp_recording *recording);
+/* If it has no function, tells the user and the trace why. */
+void qp_recording_explain_no_calls(struct qp_recording *recording);
+
 /* summary.c */
 void qp_recording_greet(struct qp_recording *recording);
+/* Also closes the folder. */
 void qp_recording_sum_up(struct qp_recording *recording);

@@ -91,6 +91,7 @@ static void record(struct qp_recording *recording)
 		uint64_t began_ns = waited_ns();
 		uint64_t pause_ns = qp_recording_drain(recording);
 		qp_snapshots_tend(recording, false);
+		qp_recording_keep_if_worthwhile(recording);
 		if (recording->options->system_wide)
 			qp_recording_adopt_processes(recording);
 		uint64_t now_ns = qp_now_ns();
@@ -104,6 +105,7 @@ static void finish(struct qp_recording *recording)
 {
 	qp_collector_finish(recording->collector);
 	qp_recording_drain(recording);
+	qp_recording_explain_no_calls(recording);
 	qp_snapshots_tend(recording, true);
 	qp_journal_end(recording->description.recorder);
 	uint64_t discarded = recording->final_totals.lost_events;
@@ -117,7 +119,6 @@ static void finish(struct qp_recording *recording)
 	while (recording->keeper.pid && take_news(recording))
 		;
 	qp_close(&recording->relay);
-	g_clear_pointer(&recording->output, qp_trace_folder_destroy);
 	qp_recording_sum_up(recording);
 }
 

@@ -301,10 +301,9 @@ static bool begin(struct qp_recording *recording, const struct start *start, GEr
 	if (recording->program.pid && !qp_program_release(&recording->program, error))
 		return false;
 	let_go_of_streams(recording->control);
+	recording->began_ns = qp_now_ns();
 	if (options->duration_ns)
-		recording->ends_ns = qp_now_ns() + MIN(options->duration_ns, QP_NEVER / 2);
-	if (recording->output)
-		qp_trace_folder_commit(recording->output);
+		recording->ends_ns = recording->began_ns + MIN(options->duration_ns, QP_NEVER / 2);
 	return true;
 }
 

@@ -5,18 +5,23 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/loops.h"
 #include "common/relay_daemon.h"
+#include "common/trace_files.h"
 #include "common/trace_folder.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/program.h"
 #include "runtime/recorder/remote/ssh.h"
 #include "runtime/recorder/signals.h"
+#include "tracepoints/recorder/recorder_format.h"
 
 /* The tunnel's ports on the target: below those that its kernel hands out, so rarely taken. */
 #define FIRST_PORT 10000
 #define LAST_PORT 32000
 /* The Ctrl-C that gives up on a target which does not react. */
 #define LAST_INTERRUPT 3
+/* Of a stream: more than the packets that follow the last drain. */
+#define SEARCHED_TAIL (4 * QP_MIB)
 
 struct link {
 	const struct qp_options *options;
@@ -164,10 +169,21 @@ static bool run_ssh(struct link *link, const char *url, GError **error)
 	return !failed || link->exited || qp_ssh_fail_to_connect(link->options->target, error);
 }
 
-static bool has_entries(const char *path)
+/* The target's standard output may be its program's, so it tells this only in the trace. */
+static enum qp_trace_content content_of(const struct qp_trace_files *files)
 {
-	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-	return folder && g_dir_read_name(folder);
+	QP_FOR_EACH(const char, path, files->streams) {
+		g_autoptr(GMappedFile) stream = g_mapped_file_new(path, FALSE, NULL);
+		size_t size = stream ? g_mapped_file_get_length(stream) : 0;
+		if (size < sizeof(QP_NO_CALLS_TAG))
+			continue;
+		size_t tail = MIN(size, SEARCHED_TAIL);
+		const char *tag = memmem(g_mapped_file_get_contents(stream) + size - tail, tail - 1,
+					 QP_NO_CALLS_TAG, sizeof(QP_NO_CALLS_TAG));
+		if (tag)
+			return tag[sizeof(QP_NO_CALLS_TAG)] ? QP_HOLDS_THREADS : QP_HOLDS_NOTHING;
+	}
+	return QP_HOLDS_FUNCTIONS;
 }
 
 static bool record_to_folder(struct link *link, const char *path, GError **error)
@@ -181,10 +197,14 @@ static bool record_to_folder(struct link *link, const char *path, GError **error
 	bool ran = qp_relay_daemon_start(&receiver, folder, error) &&
 		   run_ssh(link, receiver.url, error);
 	qp_relay_daemon_stop(&receiver);
-	if (has_entries(folder)) {
-		qp_trace_folder_commit(output);
+	g_auto(qp_trace_files) files = qp_trace_files_list(qp_trace_folder_path(output));
+	g_autoptr(GError) not_kept = NULL;
+	if (!files.streams->len && !files.foreign)
+		return ran;
+	if (qp_trace_folder_finish(output, content_of(&files), &not_kept))
 		qp_trace_folder_tell_next_step(path);
-	}
+	else
+		qp_inform("%s", not_kept->message);
 	return ran;
 }
 
