@@ -4,7 +4,7 @@
 
 #include "common/paths.h"
 #include "runtime/recorder/commands/commands.h"
-#include "runtime/recorder/lttng/keeper.h"
+#include "runtime/recorder/lttng/session_owner.h"
 #include "runtime/recorder/options.h"
 #include "runtime/recorder/remote/remote.h"
 
@@ -17,7 +17,7 @@ static void print_row(const char *name, const char *detail, const char *problem)
 }
 
 /* Only a real session shows whether the daemon and its kernel modules work. It writes nothing. */
-static struct qp_news try_session(bool kernel)
+static struct qp_owner_message try_session(bool kernel)
 {
 	g_autofree char *name = g_strdup_printf("qprof-%d-doctor", getpid());
 	const struct qp_lttng_plan plan = {
@@ -29,14 +29,14 @@ static struct qp_news try_session(bool kernel)
 		.flight_recorder = true,
 	};
 	g_autoptr(GError) error = NULL;
-	struct qp_keeper keeper;
-	struct qp_news news = { .kind = QP_NEWS_FAILED };
-	if (qp_keeper_start(&keeper, &plan, &error))
-		news = qp_keeper_read(&keeper);
+	struct qp_session_owner owner;
+	struct qp_owner_message message = { .kind = QP_OWNER_FAILED };
+	if (qp_session_owner_start(&owner, &plan, &error))
+		message = qp_session_owner_read(&owner);
 	else
-		g_strlcpy(news.text, error->message, sizeof(news.text));
-	qp_keeper_join(&keeper);
-	return news;
+		g_strlcpy(message.text, error->message, sizeof(message.text));
+	qp_session_owner_join(&owner);
+	return message;
 }
 
 static bool print_library(void)
@@ -48,7 +48,7 @@ static bool print_library(void)
 	return present;
 }
 
-static enum qp_scheduler_source print_sources(const struct qp_news *session)
+static enum qp_scheduler_source print_sources(const struct qp_owner_message *session)
 {
 	enum qp_scheduler_source best = QP_SOURCE_NONE;
 	for (enum qp_scheduler_source source = QP_SOURCE_LTTNG; source < QP_SOURCE_NONE; source++) {
@@ -66,8 +66,8 @@ static enum qp_scheduler_source print_sources(const struct qp_news *session)
 
 static int examine(void)
 {
-	struct qp_news session = try_session(qp_scheduler_check(QP_SOURCE_LTTNG, NULL));
-	bool has_session = session.kind == QP_NEWS_READY;
+	struct qp_owner_message session = try_session(qp_scheduler_check(QP_SOURCE_LTTNG, NULL));
+	bool has_session = session.kind == QP_OWNER_READY;
 	puts("Recording");
 	bool has_library = print_library();
 	print_row("LTTng", "a session daemon, joined or started",

@@ -15,7 +15,7 @@ struct rule {
 
 struct qp_channel {
 	struct lttng_handle *handle;
-	struct qp_channel_shape shape;
+	struct qp_channel_config config;
 	char name[LTTNG_SYMBOL_NAME_LEN];
 	GPtrArray *rules;
 };
@@ -52,28 +52,28 @@ static struct lttng_domain domain_of(const struct qp_lttng_plan *plan, enum lttn
 /* Creates it, or enables it again. */
 static int create(struct qp_channel *channel)
 {
-	const struct qp_channel_shape *shape = &channel->shape;
+	const struct qp_channel_config *config = &channel->config;
 	struct lttng_channel *wanted = lttng_channel_create(&channel->handle->domain);
 	if (!wanted)
 		return -LTTNG_ERR_NOMEM;
-	g_strlcpy(wanted->name, shape->name, sizeof(wanted->name));
+	g_strlcpy(wanted->name, config->name, sizeof(wanted->name));
 	wanted->enabled = true;
-	wanted->attr.overwrite = shape->overwrite;
-	wanted->attr.subbuf_size = shape->sub_buffer_size;
-	wanted->attr.num_subbuf = shape->sub_buffer_count;
-	wanted->attr.switch_timer_interval = (unsigned)(shape->flush_period_ns / QP_US);
-	if (shape->keep_last) {
+	wanted->attr.overwrite = config->overwrite;
+	wanted->attr.subbuf_size = config->sub_buffer_size;
+	wanted->attr.num_subbuf = config->sub_buffer_count;
+	wanted->attr.switch_timer_interval = (unsigned)(config->flush_period_ns / QP_US);
+	if (config->keep_last) {
 		wanted->attr.tracefile_size =
-			MAX(shape->keep_last / KEPT_FILES, shape->sub_buffer_size);
+			MAX(config->keep_last / KEPT_FILES, config->sub_buffer_size);
 		wanted->attr.tracefile_count = KEPT_FILES;
 	}
-	if (shape->overwrite)
+	if (config->overwrite)
 		wanted->attr.output = LTTNG_EVENT_MMAP;
-	lttng_channel_set_blocking_timeout(wanted, (int64_t)(shape->blocking_ns / QP_US));
+	lttng_channel_set_blocking_timeout(wanted, (int64_t)(config->blocking_ns / QP_US));
 	lttng_channel_set_monitor_timer_interval(wanted, 0);
 	int result = lttng_enable_channel(channel->handle, wanted);
 	lttng_channel_destroy(wanted);
-	g_strlcpy(channel->name, shape->name, sizeof(channel->name));
+	g_strlcpy(channel->name, config->name, sizeof(channel->name));
 	return result;
 }
 
@@ -95,7 +95,7 @@ static bool takes_event(struct lttng_handle *handle, const char *channel, const 
  */
 static int borrow(struct qp_channel *channel)
 {
-	const struct qp_channel_shape *shape = &channel->shape;
+	const struct qp_channel_config *config = &channel->config;
 	struct lttng_channel *present = NULL;
 	int count = lttng_list_channels(channel->handle, &present);
 	const struct lttng_channel *fitting = NULL, *largest = NULL;
@@ -103,8 +103,8 @@ static int borrow(struct qp_channel *channel)
 		const struct lttng_channel *one = &present[i];
 		if (!one->enabled)
 			continue;
-		if (takes_event(channel->handle, one->name, shape->typical_event) ||
-		    (!fitting && g_str_equal(one->name, shape->name)))
+		if (takes_event(channel->handle, one->name, config->typical_event) ||
+		    (!fitting && g_str_equal(one->name, config->name)))
 			fitting = one;
 		if (!largest || one->attr.subbuf_size > largest->attr.subbuf_size)
 			largest = one;
@@ -113,7 +113,7 @@ static int borrow(struct qp_channel *channel)
 	const struct lttng_channel *chosen = result < 0 ? largest : fitting;
 	if (chosen)
 		g_strlcpy(channel->name, chosen->name, sizeof(channel->name));
-	if (chosen && shape->blocking_ns && chosen->attr.subbuf_size < LARGEST_BATCH)
+	if (chosen && config->blocking_ns && chosen->attr.subbuf_size < LARGEST_BATCH)
 		qp_warn("the channel '%s' has sub-buffers too small for qprof's largest events, "
 			"which will be lost. Create it with --subbuf-size=512K.",
 			chosen->name);
@@ -122,11 +122,11 @@ static int borrow(struct qp_channel *channel)
 }
 
 struct qp_channel *qp_channel_open(const struct qp_lttng_plan *plan,
-				   const struct qp_channel_shape *shape, GError **error)
+				   const struct qp_channel_config *config, GError **error)
 {
-	struct lttng_domain domain = domain_of(plan, shape->domain);
+	struct lttng_domain domain = domain_of(plan, config->domain);
 	struct qp_channel *channel = g_new0(struct qp_channel, 1);
-	channel->shape = *shape;
+	channel->config = *config;
 	channel->rules = g_ptr_array_new_with_free_func(free_rule);
 	channel->handle = lttng_create_handle(plan->session, &domain);
 	int result = !channel->handle ? -LTTNG_ERR_INVALID
@@ -135,7 +135,7 @@ struct qp_channel *qp_channel_open(const struct qp_lttng_plan *plan,
 	if (result >= 0)
 		return channel;
 
-	bool kernel = shape->domain == LTTNG_DOMAIN_KERNEL;
+	bool kernel = config->domain == LTTNG_DOMAIN_KERNEL;
 	if (result == -LTTNG_ERR_TRACE_ALREADY_STARTED)
 		qp_fail(error,
 			"the LTTng session '%s' was started with no %s channel, and LTTng cannot "

@@ -7,7 +7,7 @@
 
 struct qp_channel;
 
-struct qp_channel_shape {
+struct qp_channel_config {
 	enum lttng_domain_type domain;
 	const char *name;
 	const char *typical_event; /* a borrowed channel that takes it already is used */
@@ -19,9 +19,9 @@ struct qp_channel_shape {
 	bool overwrite;
 };
 
-/* In a borrowed session it may be one of the user's, of another shape. */
+/* In a borrowed session it may be one of the user's, with other sizes. */
 struct qp_channel *qp_channel_open(const struct qp_lttng_plan *plan,
-				   const struct qp_channel_shape *shape, GError **error);
+				   const struct qp_channel_config *config, GError **error);
 void qp_channel_close(struct qp_channel *channel); /* accepts NULL */
 
 /* Only for a channel that is not borrowed. Both accept NULL. */

@@ -132,7 +132,7 @@ static GStrv command_line(const struct qp_daemon *daemon, const struct qp_lttng_
 	return g_strv_builder_end(words);
 }
 
-/* The keeper has every signal blocked. */
+/* The session owner has every signal blocked. */
 static bool wait_until_ready(pid_t child)
 {
 	sigset_t awaited;
@@ -215,7 +215,7 @@ bool qp_daemon_open(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, 
 	return check_understood(error);
 }
 
-void qp_daemon_settle(struct qp_daemon *daemon)
+void qp_daemon_unlock(struct qp_daemon *daemon)
 {
 	qp_close(&daemon->lock);
 }

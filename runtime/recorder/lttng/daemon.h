@@ -12,13 +12,13 @@ struct qp_daemon {
 
 /*
  * Points liblttng-ctl at a daemon, which may change this process's environment and mount
- * namespace. Other recordings cannot stop it before qp_daemon_settle(). Close it even on failure.
+ * namespace. Other recordings cannot stop it before qp_daemon_unlock(). Close it even on failure.
  */
 bool qp_daemon_open(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GError **error);
 void qp_daemon_close(struct qp_daemon *daemon);
 
 /* Our session now exists, which keeps the daemon alive. */
-void qp_daemon_settle(struct qp_daemon *daemon);
+void qp_daemon_unlock(struct qp_daemon *daemon);
 /* The LTTNG_HOME through which programs find it. */
 const char *qp_daemon_home(const struct qp_daemon *daemon);
 /* The caller frees the path. */

@@ -5,9 +5,9 @@
 
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
+#include "runtime/recorder/lttng/channel_config.h"
 #include "runtime/recorder/lttng/kernel.h"
 #include "runtime/recorder/lttng/lists.h"
-#include "runtime/recorder/lttng/shapes.h"
 
 #define LIVE_PERIOD_NS (100 * QP_MS)
 /* A stock daemon's timer thread sleeps for 200 ms after it has written some metadata. */
@@ -22,8 +22,9 @@ static bool wants_events(const struct qp_lttng_plan *plan)
 static void avoid_small_shm(const struct qp_session *session)
 {
 	uint64_t needed =
-		qp_shape_memory(qp_batches_shape(session)) +
-		(wants_events(session->plan) ? qp_shape_memory(qp_events_shape(session)) : 0);
+		qp_channel_config_memory(qp_batches_config(session)) +
+		(wants_events(session->plan) ? qp_channel_config_memory(qp_events_config(session))
+					     : 0);
 	if (qp_free_bytes("/dev/shm") / 2 < needed &&
 	    qp_free_bytes(session->daemon->scratch) > qp_free_bytes("/dev/shm"))
 		lttng_set_session_shm_path(session->plan->session, session->daemon->scratch);
@@ -105,8 +106,8 @@ static void track_only_recorder(const struct qp_lttng_plan *plan)
  */
 static bool set_metadata_timer(const struct qp_lttng_plan *plan)
 {
-	struct qp_channel_shape shape = qp_metadata_shape();
-	struct qp_channel *channel = qp_channel_open(plan, &shape, NULL);
+	struct qp_channel_config config = qp_metadata_config();
+	struct qp_channel *channel = qp_channel_open(plan, &config, NULL);
 	bool is_set = channel != NULL;
 	qp_channel_close(channel);
 	return is_set;
@@ -115,11 +116,12 @@ static bool set_metadata_timer(const struct qp_lttng_plan *plan)
 static bool add_batches(struct qp_session *session, GError **error)
 {
 	const struct qp_lttng_plan *plan = session->plan;
-	struct qp_channel_shape shape = qp_batches_shape(session);
-	session->batches = qp_channel_open(plan, &shape, error);
+	struct qp_channel_config config = qp_batches_config(session);
+	session->batches = qp_channel_open(plan, &config, error);
 	if (!session->batches)
 		return false;
-	session->rehearses = plan->folder && !plan->flight_recorder && !set_metadata_timer(plan);
+	session->needs_restart =
+		plan->folder && !plan->flight_recorder && !set_metadata_timer(plan);
 	bool shared = !session->daemon->is_private;
 	if (shared && !plan->borrowed && !wants_events(plan))
 		track_only_recorder(plan);
@@ -131,8 +133,8 @@ static bool add_batches(struct qp_session *session, GError **error)
 static bool add_events(struct qp_session *session, GError **error)
 {
 	const struct qp_lttng_plan *plan = session->plan;
-	struct qp_channel_shape shape = qp_events_shape(session);
-	session->events = qp_channel_open(plan, &shape, error);
+	struct qp_channel_config config = qp_events_config(session);
+	session->events = qp_channel_open(plan, &config, error);
 	g_autofree char *filter = g_strdup_printf("recorder == %d", plan->recorder);
 	bool takes_all = session->daemon->is_private || plan->system_wide;
 	return session->events && qp_channel_enable(session->events, LTTNG_EVENT_TRACEPOINT,
@@ -141,8 +143,8 @@ static bool add_events(struct qp_session *session, GError **error)
 
 static void add_kernel(struct qp_session *session)
 {
-	struct qp_channel_shape shape = qp_kernel_shape(session);
-	session->kernel = qp_channel_open(session->plan, &shape, &session->kernel_error);
+	struct qp_channel_config config = qp_kernel_config(session);
+	session->kernel = qp_channel_open(session->plan, &config, &session->kernel_error);
 	if (session->kernel && !qp_kernel_enable_events(session->kernel, &session->kernel_error))
 		g_clear_pointer(&session->kernel, qp_channel_close);
 }
@@ -167,7 +169,7 @@ bool qp_session_open(struct qp_session *session, const struct qp_lttng_plan *pla
 		return false;
 	if (plan->kernel)
 		add_kernel(session);
-	if (session->rehearses) {
+	if (session->needs_restart) {
 		qp_channel_pause(session->events);
 		qp_channel_pause(session->kernel);
 	}
@@ -176,9 +178,9 @@ bool qp_session_open(struct qp_session *session, const struct qp_lttng_plan *pla
 
 bool qp_session_begin(struct qp_session *session, GError **error)
 {
-	if (!session->rehearses)
+	if (!session->needs_restart)
 		return true;
-	session->rehearses = false;
+	session->needs_restart = false;
 	return qp_lttng_check(lttng_stop_tracing_no_wait(session->plan->session),
 			      "write the metadata", error) &&
 	       qp_channel_resume(session->events, error) &&

@@ -9,7 +9,7 @@ struct qp_session {
 	struct qp_channel *batches, *events, *kernel; /* the last two may be NULL */
 	GError *kernel_error;                         /* why `kernel` is, though it was planned */
 	bool exists, overwrites, started;
-	bool rehearses; /* only the batches are on, until qp_session_begin() */
+	bool needs_restart; /* only the batches are on, until qp_session_begin() */
 };
 
 /* Creates or borrows the session, and starts it. Close it even on failure. */

@@ -43,8 +43,8 @@ uint64_t qp_recording_drain(struct qp_recording *recording)
 		qp_recording_repeat_definitions(recording);
 	qp_journal_watermark(recording->description.recorder, began_ns - WATERMARK_MARGIN_NS);
 
-	if (qp_writer_was_stalled() && !recording->told_of_stall) {
-		recording->told_of_stall = true;
+	if (qp_writer_was_stalled() && !recording->warned_of_stall) {
+		recording->warned_of_stall = true;
 		qp_recording_warn(
 			recording,
 			"LTTng could not write the trace fast enough, and events were lost. "

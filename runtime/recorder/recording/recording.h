@@ -1,7 +1,7 @@
 /* The state of a recording, shared by the files of this folder. */
 #pragma once
 #include "common/trace_folder.h"
-#include "runtime/recorder/lttng/keeper.h"
+#include "runtime/recorder/lttng/session_owner.h"
 #include "runtime/recorder/program.h"
 #include "runtime/recorder/signals.h"
 #include "runtime/recorder/steering.h"
@@ -27,7 +27,7 @@ struct qp_recording {
 	struct qp_program program;
 
 	struct qp_trace_folder *output;
-	struct qp_keeper keeper;
+	struct qp_session_owner owner;
 	struct qp_collector *collector;
 	GPtrArray *sources;
 	GHashTable *adopted; /* system-wide: how often each pid was looked at */
@@ -40,7 +40,7 @@ struct qp_recording {
 	uint64_t disk_reserve;
 
 	enum qp_stage stage;
-	bool suspended, failed, has_counts, told_of_stall, told_of_children, told_of_missed;
+	bool suspended, failed, has_counts, warned_of_stall, announced_children, warned_of_missed;
 	bool has_functions, was_suspended;
 	uint64_t began_ns, ends_ns, next_definitions_ns, next_adoption_ns, next_check_ns;
 	uint64_t trigger_check_ns; /* 0 until there are calls */
@@ -72,15 +72,15 @@ uint64_t qp_recording_drain(struct qp_recording *recording);
 void qp_recording_repeat_definitions(struct qp_recording *recording);
 void qp_recording_set_suspended(struct qp_recording *recording, bool suspended);
 
-/* watch.c: looks for a reason to stop. */
-void qp_recording_watch(struct qp_recording *recording);
+/* stop_conditions.c: looks for a reason to stop. */
+void qp_recording_check_stop_conditions(struct qp_recording *recording);
 void qp_recording_stop(struct qp_recording *recording);
 /* To the user, to a parent and into the trace. */
 void qp_recording_warn(struct qp_recording *recording, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Stops with a warning, because the trace can take no more. */
 void qp_recording_abandon(struct qp_recording *recording, const char *cause);
 
-/* orders.c */
+/* control_commands.c */
 void qp_recording_take_commands(struct qp_recording *recording);
 
 /* signals.c: all that wait, or one that came to the host of --target. */
@@ -89,15 +89,17 @@ void qp_recording_take_signal(struct qp_recording *recording, struct qp_signal r
 
 /* snapshots.c */
 void qp_snapshots_want(struct qp_recording *recording, const char *reason);
-/* Asks the keeper for one that is wanted; unless `at_once`, only after the last was saved. */
-void qp_snapshots_tend(struct qp_recording *recording, bool at_once);
-void qp_snapshots_take_news(struct qp_recording *recording, const struct qp_news *news);
+/* Asks the session owner for one that is wanted; unless `at_once`, only after the last was saved.
+ */
+void qp_snapshots_save_if_wanted(struct qp_recording *recording, bool at_once);
+void qp_snapshots_take_message(struct qp_recording *recording,
+			       const struct qp_owner_message *message);
 
 /* patterns.c: the first while it runs, the second at its end. */
 void qp_recording_watch_triggers(struct qp_recording *recording, uint64_t now_ns);
 void qp_recording_warn_of_unmatched(const struct qp_recording *recording);
 
-/* adoption.c: attaches to the instrumented processes of the whole machine. */
+/* system_wide.c: attaches to the instrumented processes of the whole machine. */
 void qp_recording_adopt_processes(struct qp_recording *recording);
 
 /* content.c: what the trace holds so far. */
@@ -108,6 +110,6 @@ void qp_recording_keep_if_worthwhile(struct qp_recording *recording);
 void qp_recording_explain_no_calls(struct qp_recording *recording);
 
 /* summary.c */
-void qp_recording_greet(struct qp_recording *recording);
+void qp_recording_print_start(struct qp_recording *recording);
 /* Also closes the folder. */
-void qp_recording_sum_up(struct qp_recording *recording);
+void qp_recording_conclude(struct qp_recording *recording);

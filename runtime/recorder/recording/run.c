@@ -12,7 +12,7 @@
 enum {
 	SIGNALS,
 	COMMANDS,
-	KEEPER,
+	OWNER,
 	RELAY,
 	COLLECTOR,
 	FIRST_SOURCE
@@ -20,18 +20,18 @@ enum {
 #define MAX_SOURCES 8
 #define STARVED_NS (100 * QP_MS)
 
-/* False once the keeper has said its last. */
-static bool take_news(struct qp_recording *recording)
+/* False once the session owner has said its last. */
+static bool take_message(struct qp_recording *recording)
 {
-	struct qp_news news = qp_keeper_read(&recording->keeper);
-	if (news.kind == QP_NEWS_SNAPSHOT_SAVED || news.kind == QP_NEWS_SNAPSHOT_FAILED) {
-		qp_snapshots_take_news(recording, &news);
+	struct qp_owner_message message = qp_session_owner_read(&recording->owner);
+	if (message.kind == QP_OWNER_SNAPSHOT_SAVED || message.kind == QP_OWNER_SNAPSHOT_FAILED) {
+		qp_snapshots_take_message(recording, &message);
 		return true;
 	}
-	if (news.text[0])
-		qp_recording_abandon(recording, news.text);
-	recording->final_totals.lost_events += news.discarded_events;
-	qp_keeper_join(&recording->keeper);
+	if (message.text[0])
+		qp_recording_abandon(recording, message.text);
+	recording->final_totals.lost_events += message.discarded_events;
+	qp_session_owner_join(&recording->owner);
 	return false;
 }
 
@@ -39,7 +39,7 @@ static nfds_t list_descriptors(const struct qp_recording *recording, struct poll
 {
 	fds[SIGNALS].fd = recording->signals;
 	fds[COMMANDS].fd = recording->control->commands.fd;
-	fds[KEEPER].fd = recording->keeper.socket;
+	fds[OWNER].fd = recording->owner.socket;
 	fds[RELAY].fd = recording->relay;
 	fds[COLLECTOR].fd = recording->collector ? qp_collector_fd(recording->collector) : -1;
 	nfds_t count = FIRST_SOURCE;
@@ -61,8 +61,8 @@ static void wait_and_react(struct qp_recording *recording, uint64_t limit_ns)
 		qp_recording_take_signals(recording);
 	if (fds[COMMANDS].revents)
 		qp_recording_take_commands(recording);
-	if (fds[KEEPER].revents)
-		take_news(recording);
+	if (fds[OWNER].revents)
+		take_message(recording);
 	if (fds[RELAY].revents) {
 		qp_close(&recording->relay);
 		qp_recording_abandon(recording, "the link to the relay daemon dropped.");
@@ -90,14 +90,14 @@ static void record(struct qp_recording *recording)
 	while (recording->stage == QP_STAGE_RECORDING) {
 		uint64_t began_ns = waited_ns();
 		uint64_t pause_ns = qp_recording_drain(recording);
-		qp_snapshots_tend(recording, false);
+		qp_snapshots_save_if_wanted(recording, false);
 		qp_recording_keep_if_worthwhile(recording);
 		if (recording->options->system_wide)
 			qp_recording_adopt_processes(recording);
 		uint64_t now_ns = qp_now_ns();
 		wait_and_react(recording, MIN(pause_ns, MAX(recording->ends_ns, now_ns) - now_ns));
 		resist_starvation(began_ns + pause_ns);
-		qp_recording_watch(recording);
+		qp_recording_check_stop_conditions(recording);
 	}
 }
 
@@ -106,20 +106,20 @@ static void finish(struct qp_recording *recording)
 	qp_collector_finish(recording->collector);
 	qp_recording_drain(recording);
 	qp_recording_explain_no_calls(recording);
-	qp_snapshots_tend(recording, true);
+	qp_snapshots_save_if_wanted(recording, true);
 	qp_journal_end(recording->description.recorder);
 	uint64_t discarded = recording->final_totals.lost_events;
 	recording->final_totals = qp_collector_totals(recording->collector);
 	recording->final_totals.lost_events += discarded;
 
-	/* The keeper flushes the trace while the sources close. */
-	qp_keeper_ask_to_finish(&recording->keeper);
+	/* The session owner flushes the trace while the sources close. */
+	qp_session_owner_ask_to_finish(&recording->owner);
 	g_clear_pointer(&recording->collector, qp_collector_destroy);
 	g_ptr_array_set_size(recording->sources, 0);
-	while (recording->keeper.pid && take_news(recording))
+	while (recording->owner.pid && take_message(recording))
 		;
 	qp_close(&recording->relay);
-	qp_recording_sum_up(recording);
+	qp_recording_conclude(recording);
 }
 
 static int await_program(struct qp_recording *recording)

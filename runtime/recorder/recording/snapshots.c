@@ -20,7 +20,7 @@ static void look_for_triggers(struct qp_recording *recording)
 	snapshots->abrupt_ends = totals.abrupt_ends;
 }
 
-void qp_snapshots_tend(struct qp_recording *recording, bool at_once)
+void qp_snapshots_save_if_wanted(struct qp_recording *recording, bool at_once)
 {
 	struct qp_snapshots *snapshots = &recording->snapshots;
 	look_for_triggers(recording);
@@ -32,16 +32,17 @@ void qp_snapshots_tend(struct qp_recording *recording, bool at_once)
 	/* What that drain brought is in this snapshot, and needs no other. */
 	snapshots->slow_calls = qp_collector_totals(recording->collector).slow_calls;
 	qp_recording_repeat_definitions(recording);
-	qp_keeper_ask_for_snapshot(&recording->keeper);
+	qp_session_owner_ask_for_snapshot(&recording->owner);
 	g_queue_push_tail(&snapshots->reasons, (void *)g_steal_pointer(&snapshots->wanted));
 }
 
-void qp_snapshots_take_news(struct qp_recording *recording, const struct qp_news *news)
+void qp_snapshots_take_message(struct qp_recording *recording,
+			       const struct qp_owner_message *message)
 {
 	struct qp_snapshots *snapshots = &recording->snapshots;
 	const char *reason = g_queue_pop_head(&snapshots->reasons);
-	if (news->kind == QP_NEWS_SNAPSHOT_FAILED) {
-		qp_recording_warn(recording, "%s Is there room for it?", news->text);
+	if (message->kind == QP_OWNER_SNAPSHOT_FAILED) {
+		qp_recording_warn(recording, "%s Is there room for it?", message->text);
 		return;
 	}
 	unsigned limit = recording->options->max_snapshots;

@@ -27,7 +27,7 @@ struct start {
 	enum qp_scheduler_source scheduler;
 	struct qp_source *perf_scheduler; /* one of the recording's sources, or NULL */
 	GString *passed_over;             /* why `auto` took no better source */
-	struct qp_news ready;
+	struct qp_owner_message ready;
 };
 
 static char **program_environment(const struct qp_options *options)
@@ -105,7 +105,8 @@ static bool open_destination(struct qp_recording *recording, GError **error)
 					       qp_options_folder(options));
 }
 
-static bool start_keeper(struct qp_recording *recording, const struct start *start, GError **error)
+static bool start_session_owner(struct qp_recording *recording, const struct start *start,
+				GError **error)
 {
 	const struct qp_options *options = recording->options;
 	recording->session = options->session
@@ -124,7 +125,7 @@ static bool start_keeper(struct qp_recording *recording, const struct start *sta
 		.system_wide = options->system_wide,
 		.flight_recorder = options->flight_recorder,
 	};
-	return qp_keeper_start(&recording->keeper, &plan, error);
+	return qp_session_owner_start(&recording->owner, &plan, error);
 }
 
 static bool create_scheduler(struct qp_recording *recording, struct start *start, GError **error)
@@ -146,8 +147,8 @@ static bool await_session(struct qp_recording *recording, struct start *start, G
 	if (!create_scheduler(recording, start, error))
 		return false;
 
-	start->ready = qp_keeper_read(&recording->keeper);
-	if (start->ready.kind != QP_NEWS_READY)
+	start->ready = qp_session_owner_read(&recording->owner);
+	if (start->ready.kind != QP_OWNER_READY)
 		return qp_fail(error, "%s", start->ready.text);
 	if (start->scheduler != QP_SOURCE_LTTNG || start->ready.has_kernel)
 		return true;
@@ -214,7 +215,7 @@ static bool fail_to_be_heard(GError **error)
 static bool open_trace(struct qp_recording *recording, const struct start *start, GError **error)
 {
 	if (!qp_writer_load(start->ready.lttng_home, error) ||
-	    !qp_keeper_begin(&recording->keeper, &start->ready, error))
+	    !qp_session_owner_begin(&recording->owner, &start->ready, error))
 		return false;
 	if (!qp_journal_is_enabled())
 		return fail_to_be_heard(error);
@@ -296,7 +297,7 @@ static bool begin(struct qp_recording *recording, const struct start *start, GEr
 			  start->passed_over->str);
 	if (options->system_wide)
 		qp_recording_adopt_processes(recording);
-	qp_recording_greet(recording);
+	qp_recording_print_start(recording);
 	qp_recording_take_signals(recording);
 	if (recording->program.pid && !qp_program_release(&recording->program, error))
 		return false;
@@ -325,7 +326,8 @@ bool qp_recording_start(struct qp_recording *recording, GError **error)
 		find_target(recording, &start, error) &&
 		check_scheduler(recording->options->scheduler, &start, error) &&
 		qp_methods_check(&start.target, error) && open_destination(recording, error) &&
-		start_keeper(recording, &start, error) && await_session(recording, &start, error) &&
+		start_session_owner(recording, &start, error) &&
+		await_session(recording, &start, error) &&
 		create_collector(recording, &start, error) &&
 		fork_program(recording, &start, error) && open_trace(recording, &start, error) &&
 		open_sources(recording, &start, error) && attach(recording, error) &&
@@ -342,7 +344,7 @@ void qp_recording_clear(struct qp_recording *recording)
 	qp_program_clear(&recording->program);
 	g_clear_pointer(&recording->sources, g_ptr_array_unref);
 	qp_collector_destroy(recording->collector);
-	qp_keeper_join(&recording->keeper);
+	qp_session_owner_join(&recording->owner);
 	qp_trace_folder_destroy(recording->output);
 	g_clear_pointer(&recording->adopted, g_hash_table_unref);
 	g_clear_pointer(&recording->helpers, g_array_unref);

@@ -3,7 +3,7 @@
 
 #include "runtime/recorder/recording/recording.h"
 
-void qp_recording_greet(struct qp_recording *recording)
+void qp_recording_print_start(struct qp_recording *recording)
 {
 	const struct qp_options *options = recording->options;
 	if (options->flight_recorder)
@@ -41,7 +41,7 @@ static void tell_where(const struct qp_recording *recording, const GError *not_k
 		qp_inform("%s", not_kept->message);
 }
 
-void qp_recording_sum_up(struct qp_recording *recording)
+void qp_recording_conclude(struct qp_recording *recording)
 {
 	const struct qp_collector_totals *totals = &recording->final_totals;
 	enum qp_trace_content content = qp_recording_content(recording);

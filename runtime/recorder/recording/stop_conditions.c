@@ -67,10 +67,10 @@ static bool children_go_on(struct qp_recording *recording, uint64_t now_ns)
 	if (!recorded)
 		return now_ns < recording->last_alive_ns + GRACE_NS;
 	recording->last_alive_ns = now_ns;
-	if (!recording->told_of_children)
+	if (!recording->announced_children)
 		qp_inform(
 			"the program has exited; recording its children until they do, or Ctrl-C");
-	recording->told_of_children = true;
+	recording->announced_children = true;
 	return true;
 }
 
@@ -117,15 +117,15 @@ static void give_up_disk(struct qp_recording *recording)
 
 static void tell_of_missed_processes(struct qp_recording *recording)
 {
-	if (recording->told_of_missed ||
+	if (recording->warned_of_missed ||
 	    !qp_collector_totals(recording->collector).missed_processes)
 		return;
-	recording->told_of_missed = true;
+	recording->warned_of_missed = true;
 	qp_recording_warn(recording, "some processes were left out, since each takes one of "
 				     "qprof's descriptors. Raise `ulimit -Hn`.");
 }
 
-void qp_recording_watch(struct qp_recording *recording)
+void qp_recording_check_stop_conditions(struct qp_recording *recording)
 {
 	uint64_t now_ns = qp_now_ns();
 	qp_recording_watch_triggers(recording, now_ns);

@@ -1,4 +1,4 @@
-#include "runtime/recorder/lttng/keeper.h"
+#include "runtime/recorder/lttng/session_owner.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -54,31 +54,32 @@ static void detach_from_recorder(void)
 	lttng_opt_quiet = 1;
 }
 
-static void tell(int socket, struct qp_news news, const GError *error)
+static void send_message(int socket, struct qp_owner_message message, const GError *error)
 {
-	g_strlcpy(news.text, error ? error->message : "", sizeof(news.text));
-	send(socket, &news, sizeof(news), MSG_NOSIGNAL);
+	g_strlcpy(message.text, error ? error->message : "", sizeof(message.text));
+	send(socket, &message, sizeof(message), MSG_NOSIGNAL);
 }
 
 static void save_snapshot(int socket, const struct qp_session *session)
 {
 	g_autoptr(GError) error = NULL;
 	bool saved = qp_session_save_snapshot(session, &error);
-	tell(socket,
-	     (struct qp_news){ .kind = saved ? QP_NEWS_SNAPSHOT_SAVED : QP_NEWS_SNAPSHOT_FAILED },
-	     error);
+	send_message(socket,
+		     (struct qp_owner_message){ .kind = saved ? QP_OWNER_SNAPSHOT_SAVED
+							      : QP_OWNER_SNAPSHOT_FAILED },
+		     error);
 }
 
 /* Until the recorder finishes or dies. */
 static bool serve(int socket, struct qp_session *session, GError **error)
 {
-	struct qp_news ready = {
-		.kind = QP_NEWS_READY,
+	struct qp_owner_message ready = {
+		.kind = QP_OWNER_READY,
 		.has_kernel = session->kernel != NULL,
-		.wants_function_events = session->rehearses && session->events,
+		.wants_function_events = session->needs_restart && session->events,
 	};
 	g_strlcpy(ready.lttng_home, qp_daemon_home(session->daemon), sizeof(ready.lttng_home));
-	tell(socket, ready, session->kernel_error);
+	send_message(socket, ready, session->kernel_error);
 	for (;;) {
 		char request;
 		alarm(LOCAL_LIMIT_S);
@@ -91,17 +92,18 @@ static bool serve(int socket, struct qp_session *session, GError **error)
 		} else if (request == SAVE_SNAPSHOT) {
 			save_snapshot(socket, session);
 		} else if (qp_session_begin(session, error)) {
-			tell(socket, (struct qp_news){ .kind = QP_NEWS_BEGUN }, NULL);
+			send_message(socket, (struct qp_owner_message){ .kind = QP_OWNER_BEGUN },
+				     NULL);
 		} else {
 			return false;
 		}
 	}
 }
 
-static void keep(int socket, const struct qp_lttng_plan *plan)
+static void own_session(int socket, const struct qp_lttng_plan *plan)
 {
 	g_autoptr(GError) error = NULL;
-	struct qp_news last = { .kind = QP_NEWS_FAILED };
+	struct qp_owner_message last = { .kind = QP_OWNER_FAILED };
 	struct qp_session session = { 0 };
 	struct qp_wait_pages pages;
 	qp_wait_pages_note(&pages);
@@ -109,10 +111,10 @@ static void keep(int socket, const struct qp_lttng_plan *plan)
 	alarm(3 * LOCAL_LIMIT_S);
 	bool open = qp_daemon_open(&daemon_in_use, plan, &error) &&
 		    qp_session_open(&session, plan, &daemon_in_use, &error);
-	qp_daemon_settle(&daemon_in_use);
+	qp_daemon_unlock(&daemon_in_use);
 	if (open && serve(socket, &session, &error)) {
 		alarm(plan->url ? RELAY_LIMIT_S : LOCAL_LIMIT_S);
-		last.kind = QP_NEWS_FINISHED;
+		last.kind = QP_OWNER_FINISHED;
 		qp_session_flush(&session, &last.discarded_events, &error);
 	}
 	if (gave_up) {
@@ -123,11 +125,12 @@ static void keep(int socket, const struct qp_lttng_plan *plan)
 	qp_session_close(&session);
 	alarm(LOCAL_LIMIT_S);
 	qp_daemon_close(&daemon_in_use);
-	tell(socket, last, error);
+	send_message(socket, last, error);
 	qp_wait_pages_sweep(&pages);
 }
 
-bool qp_keeper_start(struct qp_keeper *keeper, const struct qp_lttng_plan *plan, GError **error)
+bool qp_session_owner_start(struct qp_session_owner *owner, const struct qp_lttng_plan *plan,
+			    GError **error)
 {
 	int ends[2] = { -1, -1 };
 	bool paired = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
@@ -135,7 +138,7 @@ bool qp_keeper_start(struct qp_keeper *keeper, const struct qp_lttng_plan *plan,
 	if (pid == 0) {
 		close(ends[0]);
 		detach_from_recorder();
-		keep(ends[1], plan);
+		own_session(ends[1], plan);
 		_exit(0);
 	}
 	if (pid < 0) {
@@ -143,56 +146,58 @@ bool qp_keeper_start(struct qp_keeper *keeper, const struct qp_lttng_plan *plan,
 		qp_close(&ends[0]);
 	}
 	qp_close(&ends[1]);
-	*keeper = (struct qp_keeper){ .pid = MAX(pid, 0), .socket = ends[0] };
+	*owner = (struct qp_session_owner){ .pid = MAX(pid, 0), .socket = ends[0] };
 	return pid > 0;
 }
 
-void qp_keeper_join(struct qp_keeper *keeper)
+void qp_session_owner_join(struct qp_session_owner *owner)
 {
-	if (!keeper->pid)
+	if (!owner->pid)
 		return;
-	qp_keeper_ask_to_finish(keeper);
+	qp_session_owner_ask_to_finish(owner);
 	/* Its end of the socket closes as it exits, whoever reaps it. */
-	struct qp_news unread;
-	while (recv(keeper->socket, &unread, sizeof(unread), 0) > 0)
+	struct qp_owner_message unread;
+	while (recv(owner->socket, &unread, sizeof(unread), 0) > 0)
 		;
-	waitpid(keeper->pid, NULL, 0);
-	qp_close(&keeper->socket);
-	keeper->pid = 0;
+	waitpid(owner->pid, NULL, 0);
+	qp_close(&owner->socket);
+	owner->pid = 0;
 }
 
-struct qp_news qp_keeper_read(const struct qp_keeper *keeper)
+struct qp_owner_message qp_session_owner_read(const struct qp_session_owner *owner)
 {
-	struct qp_news news;
-	if (TEMP_FAILURE_RETRY(recv(keeper->socket, &news, sizeof(news), 0)) == sizeof(news))
-		return news;
-	return (struct qp_news){
-		.kind = QP_NEWS_FAILED,
+	struct qp_owner_message message;
+	if (TEMP_FAILURE_RETRY(recv(owner->socket, &message, sizeof(message), 0)) ==
+	    sizeof(message))
+		return message;
+	return (struct qp_owner_message){
+		.kind = QP_OWNER_FAILED,
 		.text = "the LTTng daemon does not answer, or qprof-keeper was killed. "
 			"`lttng list` shows whether a session is left.",
 	};
 }
 
-static void ask(const struct qp_keeper *keeper, enum request request)
+static void ask(const struct qp_session_owner *owner, enum request request)
 {
-	send(keeper->socket, &(char){ (char)request }, 1, MSG_NOSIGNAL);
+	send(owner->socket, &(char){ (char)request }, 1, MSG_NOSIGNAL);
 }
 
-bool qp_keeper_begin(const struct qp_keeper *keeper, const struct qp_news *ready, GError **error)
+bool qp_session_owner_begin(const struct qp_session_owner *owner,
+			    const struct qp_owner_message *ready, GError **error)
 {
 	if (ready->wants_function_events && !qp_writer_declare_function_events(error))
 		return false;
-	ask(keeper, BEGIN);
-	struct qp_news news = qp_keeper_read(keeper);
-	return news.kind == QP_NEWS_BEGUN || qp_fail(error, "%s", news.text);
+	ask(owner, BEGIN);
+	struct qp_owner_message message = qp_session_owner_read(owner);
+	return message.kind == QP_OWNER_BEGUN || qp_fail(error, "%s", message.text);
 }
 
-void qp_keeper_ask_for_snapshot(const struct qp_keeper *keeper)
+void qp_session_owner_ask_for_snapshot(const struct qp_session_owner *owner)
 {
-	ask(keeper, SAVE_SNAPSHOT);
+	ask(owner, SAVE_SNAPSHOT);
 }
 
-void qp_keeper_ask_to_finish(const struct qp_keeper *keeper)
+void qp_session_owner_ask_to_finish(const struct qp_session_owner *owner)
 {
-	shutdown(keeper->socket, SHUT_WR);
+	shutdown(owner->socket, SHUT_WR);
 }

@@ -1,0 +1,14 @@
+/* The sizes and timers of a session's channels. */
+#pragma once
+#include "runtime/recorder/lttng/session.h"
+
+/* For all that the recorder writes. */
+struct qp_channel_config qp_batches_config(const struct qp_session *session);
+/* For the events that programs write themselves. */
+struct qp_channel_config qp_events_config(const struct qp_session *session);
+struct qp_channel_config qp_kernel_config(const struct qp_session *session);
+/* Not a channel of events: LTTng takes the metadata's timer from one of this name. */
+struct qp_channel_config qp_metadata_config(void);
+
+/* In bytes, on this machine. */
+uint64_t qp_channel_config_memory(struct qp_channel_config config);
