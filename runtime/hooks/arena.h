@@ -10,6 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "runtime/hooks/verdicts.h"
 #include "tracepoints/packed/blocks.h"
 #include "tracepoints/symbols/patterns.h"
 
@@ -17,7 +18,9 @@
 #define QP_ARENA_MAGIC 0xe1f071f1U
 #define QP_ARENA_VERSION 2
 #define QP_ARENA_CHUNK_SIZE ((size_t)128 * 1024)
-#define QP_ARENA_CONTROL_SIZE ((size_t)64 * 1024)
+/* The control block, and from this offset the verdicts. */
+#define QP_ARENA_CONTROL_SIZE ((size_t)256 * 1024)
+#define QP_ARENA_VERDICTS_OFFSET ((size_t)64 * 1024)
 #define QP_ARENA_MAX_CHUNKS 32768
 #define QP_PATTERNS_SIZE 8192
 
@@ -91,15 +94,32 @@ struct qp_control {
 	uint64_t sequence;     /* of the next chunk */
 	uint64_t slow_calls;
 	uint32_t has_calls;
-	uint32_t notes;       /* a bit for each enum qp_packed_note that holds for the process */
-	uint32_t chunk_count; /* that were ever taken */
+	uint32_t notes;        /* a bit for each enum qp_packed_note that holds for the process */
+	uint32_t chunk_count;  /* that were ever taken */
+	uint32_t has_verdicts; /* never set in a block that is not part of an arena */
+	uint32_t unjudged_modules; /* grows when a hook finds no verdicts for a binary */
 
 	struct qp_pattern_set matched;
 	struct qp_settings settings;
 	uint8_t chunk_states[QP_ARENA_MAX_CHUNKS];
 };
 
-_Static_assert(sizeof(struct qp_control) <= QP_ARENA_CONTROL_SIZE, "the control block must fit");
+_Static_assert(sizeof(struct qp_control) <= QP_ARENA_VERDICTS_OFFSET, "the control block must fit");
+_Static_assert(QP_ARENA_VERDICTS_OFFSET + sizeof(struct qp_verdicts) <= QP_ARENA_CONTROL_SIZE,
+	       "the verdicts must fit");
+
+static inline struct qp_verdicts *qp_control_verdicts(struct qp_control *control)
+{
+	return (void *)((char *)control + QP_ARENA_VERDICTS_OFFSET);
+}
+
+/* The block is an arena's. Takes effect at the next gate. */
+static inline void qp_control_set_verdicts(struct qp_control *control,
+					   const struct qp_verdicts *verdicts)
+{
+	qp_verdicts_copy(qp_control_verdicts(control), verdicts);
+	QP_STORE(control->has_verdicts, true);
+}
 
 static inline void qp_control_announce(struct qp_control *control)
 {

@@ -11,6 +11,8 @@
 
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/cost.h"
+#include "runtime/hooks/entry/loads.h"
+#include "runtime/hooks/entry/namespaces.h"
 #include "runtime/hooks/entry/pause.h"
 #include "runtime/hooks/entry/per_event.h"
 #include "runtime/hooks/entry/wrappers.h"
@@ -143,6 +145,7 @@ static void begin_first_life(void)
 {
 	struct qp_environment *environment = &qp_process.environment;
 	qp_environment_read(environment);
+	qp_loads_before_start();
 	qp_time_read_namespace();
 	qp_process.clock = qp_clock_choose(environment->method);
 	qp_threads_init();
@@ -169,6 +172,7 @@ static void begin_first_life(void)
 	copy_settings(&inheritance.settings, &environment->settings);
 	inheritance.settings.flags = environment->recording_flags;
 	begin_life();
+	qp_loads_after_start();
 }
 
 /* A setuid program must not act on its caller's variables, nor be attached to by its caller. */
@@ -218,6 +222,7 @@ void qp_process_end(int status)
 static void at_exit(int status, void *unused)
 {
 	(void)unused;
+	qp_namespaces_check();
 	qp_process_end(status);
 }
 

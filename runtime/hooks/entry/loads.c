@@ -1,23 +1,57 @@
-/*
- * Learns of each binary that is loaded. The start files that a compiler links into every binary
- * call __gmon_start__(), if anything defines it, just before the binary's constructors. In a
- * dlopen() that is in the loading thread and under the loader's lock. So dlopen() needs no
- * wrapper, which would change where it searches.
- */
+#include "runtime/hooks/entry/loads.h"
+
+#include <dlfcn.h>
 #include <errno.h>
 
+#include "runtime/hooks/entry/lifetime.h"
+#include "runtime/hooks/entry/namespaces.h"
+#include "runtime/hooks/entry/per_event.h"
+#include "runtime/hooks/entry/rebind.h"
+#include "runtime/hooks/entry/wrappers.h"
+#include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/names/modules.h"
-#include "runtime/hooks/process/process.h"
 
-static void after_load(void)
+static bool has_started;
+
+void qp_loads_before_start(void)
 {
-	if (qp_modules_check())
-		qp_process_announce();
+	if (!qp_modules_are_listed())
+		qp_modules_update(0);
+}
+
+void qp_loads_after_start(void)
+{
+	qp_modules_settle(qp_rebind_hooks);
+	QP_STORE(has_started, true);
+}
+
+/* Until this library has started, the binaries are only listed. */
+static void after_load(uintptr_t loading)
+{
+	if (!qp_modules_update(loading) || !QP_LOAD(has_started))
+		return;
+	/* The child of a fork that bypassed libc is not set up yet. */
+	qp_process_is_active();
+	qp_modules_settle(qp_rebind_hooks);
+	if (qp_per_event_is_needed())
+		qp_per_event_start();
 }
 
 QP_EXPORT void __gmon_start__(void)
 {
 	int saved_errno = errno;
-	after_load();
+	after_load((uintptr_t)__builtin_return_address(0));
 	errno = saved_errno;
+}
+
+QP_EXPORT int dlclose(void *handle)
+{
+	qp_namespaces_check();
+	qp_counts_pin();
+	qp_modules_before_unload();
+	int result = QP_REAL(dlclose, QP_WRAPPED_DLCLOSE)(handle);
+	qp_counts_pin();
+	qp_modules_after_unload();
+	qp_counts_retire();
+	return result;
 }

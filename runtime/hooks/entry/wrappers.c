@@ -6,8 +6,6 @@
 
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/lifetime.h"
-#include "runtime/hooks/gmon/counts.h"
-#include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/system/dynamic.h"
 
 void *qp_wrapped(enum qp_wrapped which)
@@ -20,6 +18,7 @@ void *qp_wrapped(enum qp_wrapped which)
 		[QP_WRAPPED_SETCONTEXT] = "setcontext",
 		[QP_WRAPPED_SWAPCONTEXT] = "swapcontext",
 		[QP_WRAPPED_DLCLOSE] = "dlclose",
+		[QP_WRAPPED_DLMOPEN] = "dlmopen",
 		[QP_WRAPPED_EXECVE] = "execve",
 		[QP_WRAPPED_EXECVPE] = "execvpe",
 		[QP_WRAPPED_FEXECVE] = "fexecve",
@@ -39,20 +38,6 @@ void qp_wrappers_init(void)
 {
 	for (int which = 0; which < QP_WRAPPED_COUNT; which++)
 		qp_wrapped(which);
-}
-
-/* dlopen() is left alone: where it searches depends on who calls it. */
-QP_EXPORT int dlclose(void *handle)
-{
-	qp_counts_pin();
-	int result = QP_REAL(dlclose, QP_WRAPPED_DLCLOSE)(handle);
-	qp_counts_pin();
-	int saved_errno = errno;
-	if (qp_modules_check())
-		qp_process_announce();
-	qp_counts_retire();
-	errno = saved_errno;
-	return result;
 }
 
 /* The process may be entering another time namespace. */

@@ -18,7 +18,7 @@ static __thread uint32_t own_lane __attribute__((tls_model("initial-exec")));
 
 static bool is_loaded(const struct qp_module *module)
 {
-	return !module || QP_LOAD(module->is_loaded);
+	return !module || qp_module_is_loaded(module);
 }
 
 static struct qp_count *add_entry(uint32_t *bucket, uint64_t from, uint64_t to, uint32_t lane)
@@ -113,8 +113,8 @@ void qp_counts_pin(void)
 		uint64_t to = QP_LOAD(entry->to);
 		if (!to || entry->to_module)
 			continue;
-		entry->from_module = entry->from ? qp_modules_find(entry->from) : NULL;
-		entry->to_module = qp_modules_find(to);
+		entry->from_module = entry->from ? qp_modules_pin(entry->from) : NULL;
+		entry->to_module = qp_modules_pin(to);
 	}
 	errno = saved_errno;
 }

@@ -53,7 +53,7 @@ static void write_bytes(void *data, const void *bytes, size_t size)
 static uint64_t address_in_file(struct saving *saving, uint64_t address,
 				const struct qp_module *pinned)
 {
-	const struct qp_module *module = pinned ? pinned : qp_modules_find(address);
+	const struct qp_module *module = pinned ? pinned : qp_modules_pin(address);
 	size_t number = 0;
 	while (number < saving->module_count && saving->modules[number] != module)
 		number++;
@@ -62,8 +62,9 @@ static uint64_t address_in_file(struct saving *saving, uint64_t address,
 	if (number == saving->module_count) {
 		saving->modules[saving->module_count++] = module;
 		struct qp_gmon_note note = { QP_GMON_NOTE_MODULE,
-					     .values = { number, module->key, module->bias } };
-		qp_gmon_add_note(&saving->writer, note, module->description);
+					     .values = { number, module->identity.key,
+							 module->bias } };
+		qp_gmon_add_note(&saving->writer, note, module->identity.description);
 	}
 	return QP_GMON_ADDRESS(number, address - module->bias);
 }
@@ -86,7 +87,7 @@ static void write_entry(struct saving *saving, const struct qp_count *entry)
 static void write_counts(struct saving *saving, const struct qp_counts *counts, const char *name)
 {
 	uintptr_t start = getauxval(AT_ENTRY);
-	const struct qp_module *program = qp_modules_find(start);
+	const struct qp_module *program = qp_modules_pin(start);
 	saving->writer =
 		(struct qp_gmon_writer){ write_bytes, saving, QP_SECOND / QP_COUNTS_PERIOD_NS,
 					 program ? start - program->bias : 0 };
@@ -109,8 +110,8 @@ static void write_counts(struct saving *saving, const struct qp_counts *counts, 
 /* Not from argv[0], which a program may write over. */
 static const char *program_name(void)
 {
-	const struct qp_module *program = qp_modules_find(getauxval(AT_ENTRY));
-	const char *path = program ? program->path : "program";
+	const struct qp_module *program = qp_modules_pin(getauxval(AT_ENTRY));
+	const char *path = program ? qp_identity_path(&program->identity) : "program";
 	const char *slash = strrchr(path, '/');
 	return slash ? slash + 1 : path;
 }

@@ -1,165 +1,368 @@
 #include "runtime/hooks/names/modules.h"
 
-#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <string.h>
-#include <sys/auxv.h>
 
-#include "tracepoints/module_key.h"
-#include "tracepoints/packed/blocks.h"
+#include "runtime/hooks/process/process.h"
+#include "runtime/hooks/system/dynamic.h"
 
-/* Only ever added to, at the head, so that it needs no lock. */
-static struct qp_module *modules;
+/* So many unloaded modules keep their names. */
+#define KEPT_MODULES 8
 
-struct search {
-	uintptr_t address;
-	struct qp_range range;
-	struct dl_phdr_info found;
-};
+static struct {
+	struct qp_module *first, *last; /* only ever appended to */
+	int holder;                     /* of the lock: its pid */
+	uint32_t waiters;
+	uint64_t holders_mask;
+	uint32_t unloads, unloads_under_way;
+	uint32_t retirements;
+	bool has_changed; /* so that threads must forget their addresses */
+	bool is_listed, has_unsettled, has_settled, has_recorded_from_start;
+} registry;
 
-static int check_binary(struct dl_phdr_info *binary, size_t size, void *data)
+/*
+ * The holder waits for nothing, and runs none of the program's code. A forked child finds the lock
+ * in its parent's name, and takes it: every step leaves the registry fit to use.
+ */
+static void lock(void)
 {
-	(void)size;
-	struct search *search = data;
-	struct qp_range range = { UINTPTR_MAX, 0 };
-	for (size_t i = 0; i < binary->dlpi_phnum; i++) {
-		const Elf64_Phdr *segment = &binary->dlpi_phdr[i];
-		if (segment->p_type != PT_LOAD)
-			continue;
-		range.begin = QP_MIN(range.begin, binary->dlpi_addr + segment->p_vaddr);
-		range.end =
-			QP_MAX(range.end, binary->dlpi_addr + segment->p_vaddr + segment->p_memsz);
+	uint64_t mask = qp_signals_block();
+	int self = (int)qp_syscall(SYS_getpid);
+	for (int holder; (holder = QP_LOAD(registry.holder)) == self ||
+			 !QP_SWAP_IF(registry.holder, holder, self);) {
+		QP_ADD(registry.waiters, 1);
+		qp_syscall(SYS_futex, &registry.holder, FUTEX_WAIT_PRIVATE, self);
+		QP_ADD(registry.waiters, -1);
 	}
-	search->range = range;
-	search->found = *binary;
-	return qp_range_has(range, search->address);
+	registry.holders_mask = mask;
 }
 
-static struct qp_build_id find_in_notes(const struct dl_phdr_info *binary, const Elf64_Phdr *notes)
+static void unlock(void)
 {
-	const uint8_t *start = (const uint8_t *)(binary->dlpi_addr + notes->p_vaddr);
-	size_t padding = notes->p_align == 8 ? 7 : 3;
-	for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= notes->p_filesz;) {
-		const Elf64_Nhdr *note = (const void *)(start + at);
-		size_t content = (at + sizeof(*note) + note->n_namesz + padding) & ~padding;
-		if (content + note->n_descsz > notes->p_filesz)
-			break;
-		if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof("GNU") &&
-		    memcmp(note + 1, "GNU", sizeof("GNU")) == 0)
-			return (struct qp_build_id){ start + content, note->n_descsz,
-						     notes->p_offset + content };
-		at = (content + note->n_descsz + padding) & ~padding;
-	}
-	return (struct qp_build_id){ 0 };
+	uint64_t mask = registry.holders_mask;
+	if (registry.has_changed)
+		qp_process_announce();
+	registry.has_changed = false;
+	__atomic_store_n(&registry.holder, 0, __ATOMIC_SEQ_CST);
+	if (__atomic_load_n(&registry.waiters, __ATOMIC_SEQ_CST))
+		qp_syscall(SYS_futex, &registry.holder, FUTEX_WAKE_PRIVATE, INT_MAX);
+	qp_signals_restore(mask);
 }
 
-static struct qp_build_id find_build_id(const struct dl_phdr_info *binary)
+/* The range is read again, since the module may have been moving when it was first read. */
+static struct qp_module *look_up(uintptr_t address)
 {
-	struct qp_build_id id = { 0 };
-	for (size_t i = 0; i < binary->dlpi_phnum && !id.size; i++)
-		if (binary->dlpi_phdr[i].p_type == PT_NOTE)
-			id = find_in_notes(binary, &binary->dlpi_phdr[i]);
-	return id;
+	struct qp_module *module = QP_LOAD(registry.first);
+	while (module && !(qp_range_has(module->range, address) && QP_LOAD(module->is_loaded) &&
+			   qp_range_has(module->range, address)))
+		module = QP_LOAD(module->next);
+	return module;
 }
 
-/* The loader has no name for the program, and /proc names the loader if that was run by hand. */
-static int open_binary(const struct dl_phdr_info *binary, const char **name)
+static void retire(struct qp_module *module)
 {
-	bool is_program = !*binary->dlpi_name;
-	*name = is_program ? (const char *)getauxval(AT_EXECFN) : binary->dlpi_name;
-	int fd = is_program && getauxval(AT_BASE) ? qp_open("/proc/self/exe", O_RDONLY) : -1;
-	return fd >= 0 ? fd : qp_open(*name, O_RDONLY);
+	QP_STORE(module->is_loaded, false);
+	module->retired_at = ++registry.retirements;
+	registry.has_changed = true;
 }
 
-static void describe(struct qp_module *module, struct qp_build_id id, int fd, const char *name)
+static void retire_overlapping(struct qp_range range)
 {
-	for (size_t i = 0; i < 2 * id.size && 2 * id.size < sizeof(module->build_id); i++)
-		module->build_id[i] = "0123456789abcdef"[id.bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
-	char *path = mempcpy(module->description, module->build_id, strlen(module->build_id));
-	*path++ = ' ';
-	size_t room = (size_t)(module->description + sizeof(module->description) - path);
-	if (fd < 0 || !qp_path_of(fd, path, room))
-		memcpy(path, name, strnlen(name, room - 1));
-	char *remark = strstr(path, " (deleted)");
-	if (remark && !remark[strlen(" (deleted)")])
-		*remark = '\0';
-	module->path = path;
-	module->key =
-		id.size ? qp_module_key(id.bytes, id.size) : qp_module_key(path, strlen(path));
+	for (struct qp_module *module = registry.first; module; module = module->next)
+		if (module->is_loaded && module->range.begin < range.end &&
+		    range.begin < module->range.end)
+			retire(module);
 }
 
-/* A library that is opened over and over must not cost memory each time. */
-static struct qp_module *find_earlier_load(struct qp_module *module)
+/* Returns a module that is free to stand for another binary, if there is one. */
+static struct qp_module *free_old_modules(void)
 {
-	for (struct qp_module *earlier = QP_LOAD(modules); earlier; earlier = earlier->next) {
-		if (earlier->key != module->key)
-			continue;
-		if (earlier->bias == module->bias && earlier->range.end == module->range.end)
-			return earlier;
-		module->symbols = earlier->symbols;
-	}
-	return NULL;
+	struct qp_module *spare = NULL;
+	for (struct qp_module *module = registry.first; module; module = module->next)
+		if (!module->is_loaded &&
+		    registry.retirements - module->retired_at >= KEPT_MODULES &&
+		    qp_module_drop_names(module) && !module->is_pinned)
+			spare = module;
+	return spare;
 }
 
-static struct qp_module *add_module(const struct search *search)
+static struct qp_module *find_earlier_load(const struct qp_identity *identity, uintptr_t bias)
+{
+	struct qp_module *module = registry.first;
+	while (module && (module->is_loaded || module->identity.key != identity->key ||
+			  (module->is_pinned && module->bias != bias) ||
+			  strcmp(module->identity.description, identity->description) != 0))
+		module = module->next;
+	return module;
+}
+
+static struct qp_module *append_module(void)
 {
 	struct qp_module *module = qp_allocate(sizeof(*module));
 	if (!module)
 		return NULL;
-	const char *name;
-	int fd = open_binary(&search->found, &name);
-	struct qp_build_id id = find_build_id(&search->found);
-	module->range = search->range;
-	module->bias = search->found.dlpi_addr;
-	describe(module, id, fd, name);
+	struct qp_module **end = registry.last ? &registry.last->next : &registry.first;
+	while (*end)
+		end = &(*end)->next;
+	QP_STORE(*end, module);
+	return registry.last = module;
+}
 
-	struct qp_module *earlier = find_earlier_load(module);
-	if (earlier) {
-		qp_unmap(module, sizeof(*module));
-		module = earlier;
-	} else {
-		if (!module->symbols)
-			module->symbols = qp_symbols_load(fd, &search->found, id);
-		do
-			module->next = QP_LOAD(modules);
-		while (!QP_SWAP_IF(modules, module->next, module));
-	}
-	qp_close(fd);
+static struct qp_module *take_module(const struct qp_identity *identity, uintptr_t bias)
+{
+	struct qp_module *module = find_earlier_load(identity, bias);
+	if (module)
+		return module;
+	if (!(module = free_old_modules()) && !(module = append_module()))
+		return NULL;
+	module->told_era = module->asked_session = 0;
+	/* A short path leaves the module's second page untouched. */
+	memcpy(&module->identity, identity,
+	       offsetof(struct qp_identity, description) + strlen(identity->description) + 1);
+	return module;
+}
+
+static struct qp_module *add(const struct qp_image *image, bool may_open)
+{
+	static struct qp_identity identity;
+	bool is_instrumented = qp_dynamic_imports(image->link_map, "__cyg_profile_func_enter");
+	qp_identity_init(&identity, image, is_instrumented, may_open);
+	retire_overlapping(qp_image_range(image));
+	struct qp_module *module = take_module(&identity, image->link_map->l_addr);
+	if (!module)
+		return NULL;
+	module->range = qp_image_range(image);
+	module->bias = image->link_map->l_addr;
+	module->eh_frame_header = qp_image_segment(image, PT_GNU_EH_FRAME).begin;
+	module->link_map = image->link_map;
+	module->is_instrumented = is_instrumented;
+	module->fingerprint = qp_image_fingerprint(image);
+	module->checked_at = QP_LOAD(registry.unloads);
+	module->is_initial = !registry.is_listed;
+	module->awaits_notice = true;
+	module->is_settled = module->is_referred_to = false;
+	registry.has_unsettled = true;
 	QP_STORE(module->is_loaded, true);
+	return module;
+}
+
+static bool stands_for(const struct qp_module *module, const struct qp_image *image)
+{
+	return module && module->fingerprint == qp_image_fingerprint(image);
+}
+
+/* The search starts after the last one found, since both lists are mostly in order of loading. */
+static struct qp_module *find_listed(const struct link_map *link_map, struct qp_module *previous)
+{
+	struct qp_module *next = previous ? previous->next : NULL;
+	return next && next->is_loaded && next->link_map == link_map
+		       ? next
+		       : look_up((uintptr_t)link_map->l_ld);
+}
+
+/* This library's own list, which is not the program's if dlmopen() loaded it. */
+static const struct link_map *first_of_namespace(void)
+{
+	const struct link_map *link_map = qp_link_map_at((uintptr_t)&registry);
+	while (link_map && link_map->l_prev)
+		link_map = link_map->l_prev;
+	return link_map ? link_map : qp_dynamic_first();
+}
+
+static void follow_loaders_list(void)
+{
+	struct qp_module *module = NULL;
+	for (const struct link_map *at = first_of_namespace(); at; at = at->l_next) {
+		struct qp_image image;
+		if (!qp_image_of(at, &image))
+			continue;
+		module = find_listed(at, module);
+		if (!stands_for(module, &image))
+			module = add(&image, true);
+		if (module)
+			module->is_listed = true;
+	}
+	for (module = registry.first; module; module = module->next) {
+		if (module->is_loaded && !module->is_listed)
+			retire(module);
+		module->is_listed = false;
+	}
+	free_old_modules();
+}
+
+/* One look at the list serves all the binaries of one load. The others only cross themselves off.
+ */
+static bool was_expected(struct qp_module *module, uintptr_t loading)
+{
+	struct qp_image image;
+	if (!module || !module->awaits_notice)
+		return false;
+	return !qp_images_can_be_found() ||
+	       (qp_image_at(loading, &image) && stands_for(module, &image));
+}
+
+bool qp_modules_are_listed(void)
+{
+	return QP_LOAD(registry.is_listed);
+}
+
+bool qp_modules_update(uintptr_t loading)
+{
+	struct qp_module *module = look_up(loading);
+	if (was_expected(module, loading)) {
+		module->awaits_notice = false;
+		return false;
+	}
+	lock();
+	if (!registry.is_listed)
+		qp_images_init();
+	/* It has given notice before, so this is a new load in the same place, maybe of a rebuild.
+	 */
+	if ((module = look_up(loading)))
+		retire(module);
+	follow_loaders_list();
+	if ((module = look_up(loading)))
+		module->awaits_notice = false;
+	QP_STORE(registry.is_listed, true);
+	unlock();
+	return true;
+}
+
+static void read_names(struct qp_module *module)
+{
+	bool had_names = module->has_names;
+	qp_module_read_names(module);
+	registry.has_changed |= module->has_names && !had_names;
+}
+
+/*
+ * An inline function is known by its first copy in the process, and a program that is not
+ * position-independent has stubs for its libraries' functions. Neither need be instrumented.
+ */
+static void read_names_of_target(const struct qp_slot *slot, void *last_target)
+{
+	struct qp_module **last = last_target;
+	if (slot->is_for_calls || qp_range_has((*last)->range, *slot->place))
+		return;
+	struct qp_module *target = look_up(*slot->place);
+	if (!target)
+		return;
+	*last = target;
+	if (!target->is_instrumented && !target->is_referred_to)
+		read_names(target);
+	target->is_referred_to = true;
+}
+
+static void settle(struct qp_module *module, const struct qp_image *image, qp_module_visitor *visit)
+{
+	module->is_settled = true;
+	if (visit)
+		visit(module, image);
+	if (qp_process_gate())
+		read_names(module);
+	struct qp_module *last_target = module;
+	if (registry.has_recorded_from_start)
+		qp_dynamic_visit_slots(module->link_map, read_names_of_target, &last_target);
+}
+
+void qp_modules_settle(qp_module_visitor *visit)
+{
+	if (!QP_LOAD(registry.has_unsettled))
+		return;
+	lock();
+	if (!registry.has_settled)
+		registry.has_recorded_from_start = qp_process_gate();
+	registry.has_settled = true;
+	for (struct qp_module *module = registry.first; module; module = module->next) {
+		struct qp_image image;
+		if (module->is_instrumented && !module->is_settled && qp_module_is_loaded(module) &&
+		    qp_image_of(module->link_map, &image))
+			settle(module, &image, visit);
+	}
+	registry.has_unsettled = false;
+	unlock();
+}
+
+/* For a binary with no start files, or in a -pg program, whose own __gmon_start__() gets the
+ * notice. */
+static struct qp_module *add_unannounced(uintptr_t address, const struct qp_image *image,
+					 bool may_open)
+{
+	struct qp_module *module = look_up(address);
+	if (stands_for(module, image))
+		return module;
+	module = add(image, may_open);
+	if (module && module->is_instrumented && registry.has_recorded_from_start)
+		settle(module, image, NULL);
+	else if (module)
+		module->is_settled = true;
+	free_old_modules();
 	return module;
 }
 
 struct qp_module *qp_modules_find(uintptr_t address)
 {
-	for (struct qp_module *module = QP_LOAD(modules); module; module = module->next)
-		if (qp_range_has(module->range, address) && QP_LOAD(module->is_loaded))
-			return module;
-	/* A handler that jumped out of here would leave the loader's lock held. */
-	uint64_t mask = qp_signals_block();
-	struct search search = { .address = address };
-	struct qp_module *module =
-		dl_iterate_phdr(check_binary, &search) ? add_module(&search) : NULL;
-	qp_signals_restore(mask);
+	struct qp_module *module = look_up(address);
+	uint32_t unloads = QP_LOAD(registry.unloads);
+	if (!qp_images_can_be_found() || (module && QP_LOAD(module->checked_at) == unloads))
+		return module;
+	struct qp_image image;
+	if (!qp_image_at(address, &image))
+		return qp_link_map_at(address) ? module : NULL;
+	if (!stands_for(module, &image)) {
+		lock();
+		module = add_unannounced(address, &image, registry.has_recorded_from_start);
+		unlock();
+	}
+	if (module)
+		QP_STORE(module->checked_at, unloads);
 	return module;
 }
 
-static int check_same_binary(struct dl_phdr_info *binary, size_t size, void *data)
+const struct qp_module *qp_modules_pin(uintptr_t address)
 {
-	(void)size;
-	const struct qp_module *module = data;
-	if (binary->dlpi_addr != module->bias)
-		return false;
-	struct qp_build_id id = find_build_id(binary);
-	return id.size ? qp_module_key(id.bytes, id.size) == module->key : !*module->build_id;
+	struct qp_module *module = look_up(address);
+	if (module && module->is_pinned && QP_LOAD(module->checked_at) == QP_LOAD(registry.unloads))
+		return module;
+	lock();
+	struct qp_image image;
+	module = look_up(address);
+	/* Otherwise the binary might be unmapped while its headers are read. */
+	if (!registry.unloads_under_way && qp_image_at(address, &image) &&
+	    (module = add_unannounced(address, &image, true)))
+		module->checked_at = registry.unloads;
+	if (module)
+		module->is_pinned = true;
+	unlock();
+	return module;
 }
 
-bool qp_modules_check(void)
+bool qp_module_is_loaded(const struct qp_module *module)
 {
-	bool changed = false;
-	for (struct qp_module *module = QP_LOAD(modules); module; module = module->next) {
-		if (QP_LOAD(module->is_loaded) && !dl_iterate_phdr(check_same_binary, module)) {
-			QP_STORE(module->is_loaded, false);
-			changed = true;
-		}
-	}
-	return changed;
+	return QP_LOAD(module->is_loaded) &&
+	       (!qp_images_can_be_found() ||
+		qp_link_map_at(module->range.begin) == module->link_map);
+}
+
+void qp_modules_before_unload(void)
+{
+	lock();
+	registry.unloads_under_way++;
+	unlock();
+}
+
+/* The next binary at those addresses may give no notice, so each module is checked at its next use.
+ */
+void qp_modules_after_unload(void)
+{
+	lock();
+	registry.unloads_under_way--;
+	QP_ADD(registry.unloads, 1);
+	for (struct qp_module *module = registry.first; module; module = module->next)
+		if (module->is_loaded && !qp_module_is_loaded(module))
+			retire(module);
+	/* Another thread may have put a library there already. */
+	registry.has_changed = true;
+	unlock();
 }

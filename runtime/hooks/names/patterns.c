@@ -4,6 +4,36 @@
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/process/process.h"
 
+/* Of a module whose names this process has not read. If the recorder has not either, it is told. */
+static bool ask_recorder(struct qp_module *module, uint64_t offset, struct qp_verdict *verdict)
+{
+	struct qp_control *control = qp_process.control;
+	if (QP_LOAD(control->has_verdicts) &&
+	    qp_verdicts_find(qp_control_verdicts(control), module->identity.key, offset, verdict))
+		return true;
+	uint32_t session = QP_LOAD(control->session);
+	if (__atomic_exchange_n(&module->asked_session, session, __ATOMIC_RELAXED) != session)
+		QP_ADD(control->unjudged_modules, 1);
+	return false;
+}
+
+static struct qp_verdict judge_in(struct qp_module *module, const struct qp_settings *settings,
+				  uint64_t offset)
+{
+	struct qp_control *control = qp_process.control;
+	const struct qp_elf_names *names = qp_module_borrow_names(module);
+	struct qp_verdict verdict;
+	if (!names && settings == &control->settings && ask_recorder(module, offset, &verdict))
+		return verdict;
+	const struct qp_binary_symbol *symbol = names ? qp_elf_names_find(names, offset) : NULL;
+	struct qp_subject subject = { .names = symbol ? symbol->names : NULL,
+				      .path = qp_identity_path(&module->identity) };
+	verdict = qp_patterns_apply(qp_settings_patterns(settings), subject, &control->matched);
+	if (names)
+		qp_module_return_names(module);
+	return verdict;
+}
+
 struct qp_verdict qp_patterns_judge(const struct qp_settings *settings, uintptr_t function)
 {
 	struct qp_patterns patterns = qp_settings_patterns(settings);
@@ -11,9 +41,6 @@ struct qp_verdict qp_patterns_judge(const struct qp_settings *settings, uintptr_
 		return (struct qp_verdict){ 0 };
 	struct qp_subject subject = { .label = qp_labels_text(function) };
 	struct qp_module *module = subject.label ? NULL : qp_modules_find(function);
-	if (module) {
-		subject.path = module->path;
-		subject.names = qp_symbols_find(module->symbols, function - module->bias).name;
-	}
-	return qp_patterns_apply(patterns, subject, &qp_process.control->matched);
+	return module ? judge_in(module, settings, function - module->bias)
+		      : qp_patterns_apply(patterns, subject, &qp_process.control->matched);
 }

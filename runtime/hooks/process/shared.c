@@ -73,6 +73,8 @@ struct qp_control *qp_shared_create(void)
 		qp_close(fd);
 		return memset(&unshared, 0, sizeof(unshared));
 	}
+	if (parents && QP_LOAD(parents->has_verdicts))
+		qp_control_set_verdicts(arena.control, qp_control_verdicts(parents));
 	arena.memfd = qp_descriptor_keep(fd);
 	arena.capacity = (size - QP_ARENA_CONTROL_SIZE) / QP_ARENA_CHUNK_SIZE;
 	return arena.control;

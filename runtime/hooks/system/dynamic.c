@@ -132,6 +132,32 @@ bool qp_dynamic_imports(const struct link_map *binary, const char *prefix)
 			    tables.relocations_size, prefix));
 }
 
+static bool take_slot(const struct link_map *binary, const struct tables *tables,
+		      const Elf64_Rela *relocation, struct qp_slot *slot)
+{
+	const Elf64_Sym *symbol = &tables->symbols[ELF64_R_SYM(relocation->r_info)];
+	int type = ELF64_ST_TYPE(symbol->st_info);
+	slot->name = tables->names + symbol->st_name;
+	slot->place = (uintptr_t *)(binary->l_addr + relocation->r_offset);
+	return symbol != tables->symbols && (type == STT_FUNC || type == STT_NOTYPE) &&
+	       relocation->r_offset % sizeof(*slot->place) == 0;
+}
+
+void qp_dynamic_visit_slots(const struct link_map *binary,
+			    void (*visit)(const struct qp_slot *slot, void *data), void *data)
+{
+	struct tables tables = tables_of(binary);
+	struct qp_slot slot = { .is_for_calls = true };
+	for (size_t i = 0; i < tables.call_relocations_size / sizeof(Elf64_Rela); i++)
+		if (take_slot(binary, &tables, &tables.call_relocations[i], &slot))
+			visit(&slot, data);
+	slot.is_for_calls = false;
+	for (size_t i = tables.relative_count; i < tables.relocations_size / sizeof(Elf64_Rela);
+	     i++)
+		if (take_slot(binary, &tables, &tables.relocations[i], &slot))
+			visit(&slot, data);
+}
+
 const struct link_map *qp_dynamic_first(void)
 {
 	return _r_debug.r_map;

@@ -5,11 +5,22 @@
 #pragma once
 #include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The default version of a function or object that the binary defines, or NULL. */
 void *qp_dynamic_find(const struct link_map *binary, const char *name);
 /* Whether the binary needs a symbol from elsewhere whose name begins so. */
 bool qp_dynamic_imports(const struct link_map *binary, const char *prefix);
+
+/* Where the loader puts a function's address for a binary. */
+struct qp_slot {
+	const char *name;
+	uintptr_t *place;
+	bool is_for_calls; /* of the PLT, and perhaps not filled in until the first call */
+};
+
+void qp_dynamic_visit_slots(const struct link_map *binary,
+			    void (*visit)(const struct qp_slot *slot, void *data), void *data);
 
 /* The rest walk the loader's list: use them at start-up, or while the loader's lock is held. */
 

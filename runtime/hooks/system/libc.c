@@ -10,6 +10,7 @@ static struct qp_libc functions;
 static void find_functions(void)
 {
 	const struct link_map *libc = qp_dynamic_library(LIBC_SO);
+	functions.dl_iterate_phdr = qp_dynamic_find(libc, "dl_iterate_phdr");
 	functions.sched_getcpu = qp_dynamic_find(libc, "sched_getcpu");
 	functions.pthread_setspecific = qp_dynamic_find(libc, "pthread_setspecific");
 	QP_STORE(functions.clock_gettime, qp_dynamic_find(libc, "clock_gettime"));

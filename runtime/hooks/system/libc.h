@@ -3,12 +3,14 @@
  * the program's own version, which may be instrumented, or give a shifted time.
  */
 #pragma once
+#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <time.h>
 
 struct qp_libc {
 	__typeof__(clock_gettime) *clock_gettime;
+	__typeof__(dl_iterate_phdr) *dl_iterate_phdr; /* only where the program calls the loader */
 	__typeof__(sched_getcpu) *sched_getcpu;
 	__typeof__(pthread_setspecific) *pthread_setspecific;
 };

@@ -70,13 +70,14 @@ static bool define(struct qp_thread *thread, enum qp_packed_kind kind, const uin
 
 bool qp_chunks_define_module(struct qp_thread *thread, const struct qp_module *module)
 {
-	return define(thread, QP_PACKED_MODULE, QP_NUMBERS(module->key), module->description);
+	return define(thread, QP_PACKED_MODULE, QP_NUMBERS(module->identity.key),
+		      module->identity.description);
 }
 
 bool qp_chunks_define_symbol(struct qp_thread *thread, const struct qp_module *module,
 			     uint64_t offset, const char *name)
 {
-	return define(thread, QP_PACKED_SYMBOL, QP_NUMBERS(module->key, offset), name);
+	return define(thread, QP_PACKED_SYMBOL, QP_NUMBERS(module->identity.key, offset), name);
 }
 
 uint8_t *qp_chunks_limit(const struct qp_thread *thread)

@@ -74,14 +74,15 @@ static void commit(struct qp_thread *thread)
 
 static bool define_module(struct qp_thread *thread, const struct qp_module *module)
 {
-	qp_process.provider->module(&thread->origin, module->key, module->build_id, module->path);
+	qp_process.provider->module(&thread->origin, module->identity.key,
+				    module->identity.build_id, qp_identity_path(&module->identity));
 	return true;
 }
 
 static bool define_symbol(struct qp_thread *thread, const struct qp_module *module, uint64_t offset,
 			  const char *name)
 {
-	qp_process.provider->symbol(&thread->origin, module->key, offset, name);
+	qp_process.provider->symbol(&thread->origin, module->identity.key, offset, name);
 	return true;
 }
 
@@ -94,7 +95,7 @@ static inline void emit_function(struct qp_thread *thread, uintptr_t function, b
 	bool is_placed = module && function - module->bias <= UINT32_MAX;
 	struct qp_call_event *call = &thread->call_event;
 	call->address = function;
-	call->module = is_placed ? module->key : 0;
+	call->module = is_placed ? module->identity.key : 0;
 	call->offset = is_placed ? (uint32_t)(function - module->bias) : 0;
 	call->depth = depth;
 	call->checksum = qp_call_checksum(call, is_exit);

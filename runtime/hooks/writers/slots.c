@@ -20,8 +20,8 @@ static uint32_t define(struct qp_thread *thread, uintptr_t function)
 	const struct qp_module *module = qp_modules_find(function);
 	uintptr_t bias = module ? module->bias : 0;
 	if (module != thread->slot_module)
-		qp_encode(thread, QP_PACKED_IN_MODULE, QP_NUMBERS(module ? module->key : 0, bias),
-			  NULL);
+		qp_encode(thread, QP_PACKED_IN_MODULE,
+			  QP_NUMBERS(module ? module->identity.key : 0, bias), NULL);
 	thread->slot_module = module;
 	qp_encode(thread, QP_PACKED_FUNCTION, QP_NUMBERS(function - bias), NULL);
 	return thread->slot_count++;

@@ -47,6 +47,18 @@ void qp_stream_tell_stall(struct qp_thread *thread)
 }
 
 /* Returns false if a definition was dropped. */
+static bool tell_symbol(struct qp_thread *thread, const struct qp_module *module,
+			struct qp_binary_symbol *symbol)
+{
+	if (!symbol || QP_LOAD(symbol->told_era) == thread->era)
+		return true;
+	const char *names = qp_recordable_names(symbol);
+	if (names && !thread->writer->define_symbol(thread, module, symbol->offset, names))
+		return false;
+	QP_STORE(symbol->told_era, thread->era);
+	return true;
+}
+
 static bool tell_definitions(struct qp_thread *thread, uintptr_t function)
 {
 	struct qp_module *module = qp_labels_text(function) ? NULL : qp_modules_find(function);
@@ -58,14 +70,14 @@ static bool tell_definitions(struct qp_thread *thread, uintptr_t function)
 		QP_STORE(module->told_era, thread->era);
 	}
 	uint64_t offset = function - module->bias;
-	struct qp_symbol symbol = qp_symbols_find(module->symbols, offset);
-	if (!symbol.name || QP_LOAD(*symbol.told_era) == thread->era ||
-	    strnlen(symbol.name, QP_PACKED_MAX_TEXT) == QP_PACKED_MAX_TEXT)
-		return true;
-	if (!thread->writer->define_symbol(thread, module, offset, symbol.name))
-		return false;
-	QP_STORE(*symbol.told_era, thread->era);
-	return true;
+	const struct qp_elf_names *names = qp_module_borrow_names(module);
+	/* An empty name asks the recorder for the right one. */
+	if (!names)
+		return thread->writer->route != QP_ROUTE_ARENA ||
+		       thread->writer->define_symbol(thread, module, offset, "");
+	bool is_told = tell_symbol(thread, module, qp_elf_names_find(names, offset));
+	qp_module_return_names(module);
+	return is_told;
 }
 
 void qp_stream_tell_name(struct qp_thread *thread, uintptr_t function)

@@ -82,6 +82,14 @@ static bool find_mapping(pid_t pid, struct mapping *found, GError **error)
 		       pid);
 }
 
+bool qp_arenas_is_of(int fd, pid_t pid)
+{
+	struct mapping mapping = { 0 };
+	struct stat status;
+	return find_mapping(pid, &mapping, NULL) && fstat(fd, &status) == 0 &&
+	       status.st_ino == mapping.inode;
+}
+
 static int open_among_descriptors(pid_t pid, ino_t inode)
 {
 	g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);

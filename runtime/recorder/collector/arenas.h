@@ -8,3 +8,6 @@
 int qp_arenas_open_of(pid_t pid, GError **error);
 /* `received` stays the caller's. */
 int qp_arenas_reopen(int received);
+
+/* Whether the process has mapped that arena. */
+bool qp_arenas_is_of(int fd, pid_t pid);

@@ -8,6 +8,7 @@
 #include "runtime/recorder/collector/choices.h"
 #include "runtime/recorder/collector/door.h"
 #include "runtime/recorder/collector/member.h"
+#include "runtime/recorder/collector/naming.h"
 
 /* Draining a busy program often keeps the few chunks that it then needs in the cache. */
 #define BUSY_INTERVAL_NS (4 * QP_MS)
@@ -18,6 +19,7 @@
 struct qp_collector {
 	struct qp_door door;
 	struct qp_emitter *emitter;
+	struct qp_naming *naming;
 	GPtrArray *members;
 	struct qp_collector_totals totals;
 	bool paused, is_finished;
@@ -31,6 +33,8 @@ struct qp_collector *qp_collector_create(const struct qp_collector_options *opti
 {
 	struct qp_collector *collector = g_new0(struct qp_collector, 1);
 	collector->emitter = qp_emitter_create();
+	collector->naming = qp_naming_create(&collector->settings, collector->emitter,
+					     &collector->totals.matched);
 	collector->members = g_ptr_array_new_with_free_func((GDestroyNotify)qp_member_destroy);
 	collector->paused = options->start_paused;
 	if (qp_door_init(&collector->door, error) &&
@@ -56,6 +60,7 @@ void qp_collector_destroy(struct qp_collector *collector)
 	end_sessions(collector);
 	qp_door_deinit(&collector->door);
 	g_ptr_array_unref(collector->members);
+	qp_naming_destroy(collector->naming);
 	qp_emitter_destroy(collector->emitter);
 	g_free(collector);
 }
@@ -94,6 +99,14 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **err
 			       "tracepoints; leave out --per-event",
 			       pid);
 	}
+	/* A process that records by itself has read its names. */
+	if (control->own_route == QP_ROUTE_NONE &&
+	    !qp_naming_add_process(collector->naming, pid, error)) {
+		qp_member_destroy(member);
+		return false;
+	}
+	QP_STORE(control->has_verdicts, false);
+	qp_naming_give_verdicts(collector->naming, member);
 	control->settings = collector->settings;
 	control->invitation = collector->door.invitation;
 	qp_member_begin_session(member, pid, collector->paused);
@@ -113,7 +126,14 @@ static void tell_filter(const struct qp_collector *collector, struct qp_member *
 	struct qp_control *control = qp_member_control(member);
 	memcpy(control->settings.include, collector->settings.include, QP_PATTERNS_SIZE);
 	memcpy(control->settings.exclude, collector->settings.exclude, QP_PATTERNS_SIZE);
+	qp_naming_give_verdicts(collector->naming, member);
 	qp_control_announce(control);
+}
+
+static void tell_verdicts(const struct qp_collector *collector, struct qp_member *member)
+{
+	if (qp_naming_give_verdicts(collector->naming, member))
+		qp_control_announce(qp_member_control(member));
 }
 
 void qp_collector_set_paused(struct qp_collector *collector, bool paused)
@@ -127,8 +147,12 @@ void qp_collector_set_paused(struct qp_collector *collector, bool paused)
 bool qp_collector_set_filter(struct qp_collector *collector, char **include, char **exclude,
 			     GError **error)
 {
-	if (!qp_choices_set_filter(&collector->settings, include, exclude, error))
+	g_autofree struct qp_settings *settings =
+		g_memdup2(&collector->settings, sizeof(*settings));
+	if (!qp_choices_set_filter(settings, include, exclude, error) ||
+	    !qp_naming_set_patterns(collector->naming, qp_settings_patterns(settings), error))
 		return false;
+	collector->settings = *settings;
 	collector->filter_changed = true;
 	QP_FOR_EACH(struct qp_member, member, collector->members)
 		tell_filter(collector, member);
@@ -152,8 +176,19 @@ static bool admit_next(struct qp_collector *collector)
 		tell_pause(collector, member);
 	if (collector->filter_changed)
 		tell_filter(collector, member);
+	else
+		tell_verdicts(collector, member);
 	add_member(collector, member);
 	return true;
+}
+
+static bool drain_member(struct qp_collector *collector, struct qp_member *member)
+{
+	bool is_alive = qp_member_drain(member, collector->emitter, &collector->totals);
+	if (qp_naming_answer(collector->naming, member))
+		QP_FOR_EACH(struct qp_member, other, collector->members)
+			tell_verdicts(collector, other);
+	return is_alive;
 }
 
 /* A child joins before its parent is seen to end, so new ones are looked for last. */
@@ -167,7 +202,7 @@ uint64_t qp_collector_drain(struct qp_collector *collector)
 	     (admitted++ < ADMISSIONS_A_DRAIN && admit_next(collector));) {
 		if (i == collector->members->len)
 			continue;
-		if (qp_member_drain(collector->members->pdata[i], collector->emitter, totals))
+		if (drain_member(collector, collector->members->pdata[i]))
 			i++;
 		else
 			g_ptr_array_remove_index(collector->members, i);

@@ -17,7 +17,8 @@
 struct qp_emitter {
 	GHashTable *definitions; /* of whole records, as strings */
 	size_t definitions_size;
-	GString *modules;
+	GString *modules, *added_names;
+	GArray *unnamed;
 	struct qp_fold *fold;
 	bool only_counts;
 	uint64_t dropped, lost_in_hooks; /* since then */
@@ -29,6 +30,7 @@ struct qp_emitter *qp_emitter_create(void)
 	struct qp_emitter *emitter = g_new0(struct qp_emitter, 1);
 	emitter->definitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	emitter->modules = g_string_new(NULL);
+	emitter->added_names = g_string_new(NULL);
 	return emitter;
 }
 
@@ -36,8 +38,18 @@ void qp_emitter_destroy(struct qp_emitter *emitter)
 {
 	g_hash_table_destroy(emitter->definitions);
 	g_string_free(emitter->modules, TRUE);
+	g_string_free(emitter->added_names, TRUE);
+	g_clear_pointer(&emitter->unnamed, g_array_unref);
 	g_free(emitter->fold);
 	g_free(emitter);
+}
+
+static void add_unnamed(struct qp_emitter *emitter, const struct qp_packed_record *record)
+{
+	struct qp_unnamed function = { record->numbers[0], record->numbers[1] };
+	if (!emitter->unnamed)
+		emitter->unnamed = g_array_new(FALSE, FALSE, sizeof(function));
+	g_array_append_val(emitter->unnamed, function);
 }
 
 static void keep_definitions(struct qp_emitter *emitter, const uint8_t *at, const uint8_t *end)
@@ -54,6 +66,8 @@ static void keep_definitions(struct qp_emitter *emitter, const uint8_t *at, cons
 		if (is_new && record.kind == QP_PACKED_MODULE &&
 		    emitter->modules->len + size <= MAX_MODULES_SIZE)
 			g_string_append_len(emitter->modules, (const char *)at, (gssize)size);
+		if (is_new && record.kind == QP_PACKED_SYMBOL && !record.text_size)
+			add_unnamed(emitter, &record);
 		at = next;
 	}
 }
@@ -122,6 +136,28 @@ static void emit_definitions(const struct qp_emitter *emitter, const GString *re
 		lttng_ust_tracepoint(qprof_packed, definitions,
 				     qp_packed_checksum(records->str, records->len, 0),
 				     records->str);
+}
+
+GArray *qp_emitter_take_unnamed(struct qp_emitter *emitter)
+{
+	return g_steal_pointer(&emitter->unnamed);
+}
+
+void qp_emitter_emit_names(struct qp_emitter *emitter)
+{
+	emit_definitions(emitter, emitter->added_names);
+	g_string_truncate(emitter->added_names, 0);
+}
+
+void qp_emitter_add_name(struct qp_emitter *emitter, struct qp_unnamed function, const char *names)
+{
+	g_autofree uint8_t *record = g_malloc(QP_PACKED_RECORD_ROOM + qp_packed_text_size(names));
+	uint8_t *end = qp_packed_put_record(record, QP_PACKED_SYMBOL,
+					    QP_NUMBERS(function.key, function.offset), names);
+	keep_definitions(emitter, record, end);
+	g_string_append_len(emitter->added_names, (const char *)record, end - record);
+	if (emitter->added_names->len >= QP_ARENA_CHUNK_SIZE)
+		qp_emitter_emit_names(emitter);
 }
 
 void qp_emitter_repeat_modules(struct qp_emitter *emitter)

@@ -14,6 +14,17 @@ void qp_emitter_batch(struct qp_emitter *emitter, const struct qp_batch_header *
 		      const uint8_t *bytes, size_t size, uint64_t min_duration_ns, uint64_t *rate);
 void qp_emitter_process(struct qp_emitter *emitter, const struct qp_process_block *process);
 
+/* A function that the hooks could not name. */
+struct qp_unnamed {
+	uint64_t key, offset;
+};
+
+/* Those that batches have told of since the last call, each once; or NULL. */
+GArray *qp_emitter_take_unnamed(struct qp_emitter *emitter);
+/* The name is emitted by the next qp_emitter_emit_names(), and repeated like any other. */
+void qp_emitter_add_name(struct qp_emitter *emitter, struct qp_unnamed function, const char *names);
+void qp_emitter_emit_names(struct qp_emitter *emitter);
+
 /* Emits nothing more, until qp_emitter_tell_dropped() emits and returns the count of events. */
 void qp_emitter_only_count(struct qp_emitter *emitter);
 uint64_t qp_emitter_tell_dropped(struct qp_emitter *emitter);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runtime/recorder/clock.h"
+#include "runtime/recorder/collector/arenas.h"
 
 #define CHUNK_ROOM (QP_ARENA_CHUNK_SIZE - sizeof(struct qp_chunk))
 #define MAPPING_STEP 64
@@ -19,9 +20,10 @@ struct qp_member {
 	struct qp_control *control; /* and the chunks after it */
 	uint32_t capacity, mapped;  /* in chunks */
 	GArray *progress;           /* for each mapped chunk */
+	pid_t attached_pid;
 	uint32_t session;
 	bool has_calls, is_over;
-	uint32_t pause_count;
+	uint32_t pause_count, unjudged_modules;
 	uint64_t drained_ns, lost_events, slow_calls;
 	GArray *first_threads; /* of struct qp_batch_header, from an attach to the first drain */
 };
@@ -93,6 +95,20 @@ struct qp_control *qp_member_control(struct qp_member *member)
 	return member->control;
 }
 
+pid_t qp_member_pid(const struct qp_member *member)
+{
+	pid_t pid =
+		member->attached_pid ? member->attached_pid : QP_LOAD(member->control->process.pid);
+	return qp_arenas_is_of(member->fd, pid) ? pid : 0;
+}
+
+bool qp_member_lacks_verdicts(struct qp_member *member)
+{
+	uint32_t before = member->unjudged_modules;
+	member->unjudged_modules = QP_LOAD(member->control->unjudged_modules);
+	return member->unjudged_modules != before;
+}
+
 /* The ids of /proc are of no use for a process in another PID namespace. */
 static void list_first_threads(struct qp_member *member, pid_t pid)
 {
@@ -131,6 +147,7 @@ static void send_first_threads(struct qp_member *member, struct qp_emitter *emit
 void qp_member_begin_session(struct qp_member *member, pid_t pid, bool paused)
 {
 	struct qp_control *control = member->control;
+	member->attached_pid = pid;
 	if (!paused)
 		list_first_threads(member, pid);
 	member->lost_events = QP_LOAD(control->process.lost_events);

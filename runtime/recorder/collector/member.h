@@ -15,6 +15,10 @@ struct qp_member *qp_member_create(int fd, GError **error);
 void qp_member_destroy(struct qp_member *member);
 
 struct qp_control *qp_member_control(struct qp_member *member);
+/* As the recorder sees it. 0 if it is gone, or joined from another PID namespace. */
+pid_t qp_member_pid(const struct qp_member *member);
+/* Whether its hooks have found no verdicts for a binary since this was last asked. */
+bool qp_member_lacks_verdicts(struct qp_member *member);
 /* For a process that did not ask to be recorded. */
 void qp_member_begin_session(struct qp_member *member, pid_t pid, bool paused);
 /* The hooks stop at their next event. A last drain gets all before that. */

@@ -1,0 +1,92 @@
+#include "runtime/hooks/entry/namespaces.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "runtime/hooks/entry/lifetime.h"
+#include "runtime/hooks/entry/wrappers.h"
+#include "runtime/hooks/names/modules.h"
+#include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/libc.h"
+
+/* glibc's struct r_debug_extended, which is what `_r_debug` is once its version is 2. */
+struct namespace
+{
+	struct r_debug base;
+	const struct namespace *next;
+};
+
+static bool has_unchecked_load;
+
+/* A namespace that has a copy of this library is recorded by that one. */
+static void check_namespace(const struct link_map *binary)
+{
+	while (binary && binary->l_prev)
+		binary = binary->l_prev;
+	bool calls_hooks = false;
+	for (; binary; binary = binary->l_next) {
+		if (qp_dynamic_find(binary, "qprof_start"))
+			return;
+		calls_hooks |= qp_dynamic_imports(binary, "__cyg_profile_func_enter");
+	}
+	if (calls_hooks)
+		qp_process_note(QP_NOTE_OTHER_NAMESPACE);
+}
+
+static int check_namespaces(struct dl_phdr_info *unused, size_t size, void *handle)
+{
+	(void)unused;
+	(void)size;
+	const struct namespace *first = (const void *)&_r_debug;
+	/* The compiler must not think that the object ends where the header says. */
+	__asm__("" : "+r"(first));
+	check_namespace(handle);
+	for (const struct namespace *at = first->base.r_version > 1 ? first->next : NULL; at;
+	     at = at->next)
+		check_namespace(at->base.r_map);
+	return 1;
+}
+
+/* The loader's lists hold still during the callback. The call that is wrapped takes the same lock.
+ */
+static void check_under_loaders_lock(void *handle)
+{
+	qp_process_is_active();
+	qp_libc()->dl_iterate_phdr(check_namespaces, handle);
+}
+
+void qp_namespaces_check(void)
+{
+	if (QP_LOAD(has_unchecked_load))
+		check_under_loaders_lock(NULL);
+}
+
+static bool search_depends_on(uintptr_t caller, const char *file)
+{
+	if (!file || strchr(file, '$'))
+		return true;
+	if (strchr(file, '/'))
+		return false;
+	const struct qp_module *module = qp_modules_find(caller);
+	if (!module || !module->identity.is_program)
+		return true;
+	const Elf64_Dyn *entry = module->link_map->l_ld;
+	while (entry->d_tag != DT_NULL && entry->d_tag != DT_RUNPATH)
+		entry++;
+	return entry->d_tag != DT_NULL;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
+QP_EXPORT void *dlmopen(Lmid_t namespace, const char *file, int mode)
+{
+	__typeof__(&dlmopen) real = QP_REAL(dlmopen, QP_WRAPPED_DLMOPEN);
+	if (search_depends_on((uintptr_t)__builtin_return_address(0), file)) {
+		QP_STORE(has_unchecked_load, true);
+		/* This compiles to a jump, so the loader sees the true caller. */
+		return real(namespace, file, mode);
+	}
+	void *handle = real(namespace, file, mode);
+	if (handle)
+		check_under_loaders_lock(handle);
+	return handle;
+}

@@ -1,0 +1,9 @@
+/*
+ * Notes the calls that go missing under dlmopen(). A library in another namespace has a libc of its
+ * own, with its own threads and keys, so this copy of the hooks cannot serve it.
+ */
+#pragma once
+
+/* Before a dlclose() and at the exit. It does nothing unless a dlmopen() is still to be looked
+ * into. */
+void qp_namespaces_check(void);

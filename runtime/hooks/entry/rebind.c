@@ -1,0 +1,74 @@
+#include "runtime/hooks/entry/rebind.h"
+
+#include <gnu/lib-names.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "runtime/hooks/entry/hooks.h"
+#include "runtime/hooks/process/process.h"
+#include "runtime/hooks/system/dynamic.h"
+
+#define ENTER_HOOK "__cyg_profile_func_enter"
+#define EXIT_HOOK "__cyg_profile_func_exit"
+
+struct library {
+	struct qp_range range, read_only;
+};
+
+static bool libc_comes_first(void)
+{
+	const struct link_map *at = qp_dynamic_library(LIBC_SO);
+	while (at && at->l_ld != _DYNAMIC)
+		at = at->l_next;
+	return at;
+}
+
+static bool has_other_hooks(const struct link_map *libc)
+{
+	for (const struct link_map *at = qp_dynamic_first(); at; at = at->l_next)
+		if (at != libc && at->l_ld != _DYNAMIC && qp_dynamic_find(at, ENTER_HOOK))
+			return true;
+	return false;
+}
+
+/* The loader has made the whole pages of `read_only` so, after it filled them in. */
+static bool write_slot(uintptr_t *place, uintptr_t value, struct qp_range read_only)
+{
+	uintptr_t size = getauxval(AT_PAGESZ), page = (uintptr_t)place & -size;
+	bool is_protected = page >= (read_only.begin & -size) && page < (read_only.end & -size);
+	if (is_protected && !qp_make_writable((void *)page, size))
+		return false;
+	QP_STORE(*place, value);
+	if (is_protected)
+		qp_syscall(SYS_mprotect, page, size, PROT_READ);
+	return true;
+}
+
+static void rebind(const struct qp_slot *slot, void *data)
+{
+	const struct library *library = data;
+	uintptr_t own = strcmp(slot->name, ENTER_HOOK) == 0  ? (uintptr_t)qp_hook_enter
+			: strcmp(slot->name, EXIT_HOOK) == 0 ? (uintptr_t)qp_hook_exit
+							     : 0;
+	if (!own || *slot->place == own)
+		return;
+	const struct link_map *libc = qp_dynamic_library(LIBC_SO);
+	bool is_libcs = *slot->place == (uintptr_t)qp_dynamic_find(libc, slot->name);
+	/* Until its first call a lazy slot points into its own library. It could only get one of
+	 * the two. */
+	bool is_lazy = slot->is_for_calls && qp_range_has(library->range, *slot->place);
+	if (!is_libcs && !is_lazy)
+		return;
+	if ((has_other_hooks(libc) || !write_slot(slot->place, own, library->read_only)) &&
+	    is_libcs)
+		qp_process_note(QP_NOTE_OTHER_HOOKS);
+}
+
+void qp_rebind_hooks(const struct qp_module *module, const struct qp_image *image)
+{
+	if (module->is_initial && !libc_comes_first())
+		return;
+	struct library library = { module->range, qp_image_segment(image, PT_GNU_RELRO) };
+	qp_dynamic_visit_slots(module->link_map, rebind, &library);
+}

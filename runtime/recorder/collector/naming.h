@@ -1,0 +1,23 @@
+/*
+ * Does for a process what its hooks cannot, if it has not read a binary's names: it names the
+ * functions that the hooks ask about, and keeps the verdicts of the patterns in the arena.
+ */
+#pragma once
+#include "runtime/recorder/collector/member.h"
+
+struct qp_naming;
+
+/* Borrows all three. The patterns that select something are added to `matched`. */
+struct qp_naming *qp_naming_create(const struct qp_settings *settings, struct qp_emitter *emitter,
+				   struct qp_pattern_set *matched);
+void qp_naming_destroy(struct qp_naming *naming);
+
+/* Before an idle process is woken, so that its first call is judged right. */
+bool qp_naming_add_process(struct qp_naming *naming, pid_t pid, GError **error);
+/* Before the settings' patterns become these. Changes nothing when it fails. */
+bool qp_naming_set_patterns(struct qp_naming *naming, struct qp_patterns patterns, GError **error);
+/* Puts the verdicts in the arena, for the next gate. Returns false if there are none to put. */
+bool qp_naming_give_verdicts(const struct qp_naming *naming, struct qp_member *member);
+
+/* After the member's drain. Returns whether the verdicts have changed, for all members. */
+bool qp_naming_answer(struct qp_naming *naming, struct qp_member *member);
