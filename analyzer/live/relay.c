@@ -39,7 +39,7 @@ struct qp_relay *qp_relay_create(const char *url, GError **error)
 			      url);
 		return NULL;
 	}
-	const bt_component_class_source *class = qp_bt_find_source("ctf", "lttng-live", error);
+	const bt_component_class_source *class = qp_bt_find_ctf_source("lttng-live", error);
 	if (!class)
 		return NULL;
 	g_autofree char *name = part_or(match, "relay", NULL);

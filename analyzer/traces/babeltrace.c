@@ -2,46 +2,21 @@
 
 #include <string.h>
 
+#include "analyzer/traces/abort_guard.h"
 #include "common/loops.h"
-#include "common/paths.h"
 
-static const bt_plugin *load_own_plugin(void)
+const bt_component_class_source *qp_bt_find_ctf_source(const char *name, GError **error)
 {
-	g_autofree char *path = qp_path_in_lib("babeltrace2/plugins/babeltrace-plugin-qprof.so");
-	const bt_plugin_set *set = NULL;
-	if (bt_plugin_find_all_from_file(path, BT_TRUE, &set) !=
-	    BT_PLUGIN_FIND_ALL_FROM_FILE_STATUS_OK)
-		return NULL;
-	const bt_plugin *plugin = bt_plugin_set_borrow_plugin_by_index_const(set, 0);
-	bt_plugin_get_ref(plugin);
-	bt_plugin_set_put_ref(set);
-	return plugin;
-}
-
-static const bt_plugin *load_installed_plugin(const char *name)
-{
-	const bt_plugin *plugin = NULL;
-	bt_plugin_find(name, BT_FALSE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin);
-	return plugin;
-}
-
-const bt_component_class_source *qp_bt_find_source(const char *plugin, const char *name,
-						   GError **error)
-{
-	/* Loading is slow, so each stays loaded. */
-	static const bt_plugin *own;
+	/* Loading is slow, so it stays loaded. */
 	static const bt_plugin *ctf;
-	bool is_own = strcmp(plugin, "qprof") == 0;
-	const bt_plugin **loaded = is_own ? &own : &ctf;
-	if (!*loaded)
-		*loaded = is_own ? load_own_plugin() : load_installed_plugin(plugin);
+	if (!ctf)
+		bt_plugin_find("ctf", BT_FALSE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &ctf);
 	bt_current_thread_clear_error();
 	const bt_component_class_source *source =
-		*loaded ? bt_plugin_borrow_source_component_class_by_name_const(*loaded, name)
-			: NULL;
+		ctf ? bt_plugin_borrow_source_component_class_by_name_const(ctf, name) : NULL;
 	if (!source)
-		qp_fail(error, "cannot load babeltrace2's source.%s.%s: install %s again", plugin,
-			name, is_own ? "qprof" : "babeltrace2");
+		qp_fail(error, "cannot load babeltrace2's source.ctf.%s: install babeltrace2 again",
+			name);
 	return source;
 }
 
@@ -70,18 +45,29 @@ bt_value *qp_bt_inputs(const GPtrArray *paths)
 	return parameters;
 }
 
+struct query {
+	bt_query_executor *executor;
+	const bt_value *result;
+};
+
+static void run_query(void *data)
+{
+	struct query *query = data;
+	if (bt_query_executor_query(query->executor, &query->result) !=
+	    BT_QUERY_EXECUTOR_QUERY_STATUS_OK) {
+		bt_current_thread_clear_error();
+		query->result = NULL;
+	}
+}
+
 const bt_value *qp_bt_query(const bt_component_class_source *source, const char *object,
 			    bt_value *parameters)
 {
-	bt_query_executor *executor = bt_query_executor_create(
-		bt_component_class_source_as_component_class_const(source), object, parameters);
-	const bt_value *result = NULL;
-	bt_query_executor_set_logging_level(executor, BT_LOGGING_LEVEL_NONE);
-	if (bt_query_executor_query(executor, &result) != BT_QUERY_EXECUTOR_QUERY_STATUS_OK) {
-		bt_current_thread_clear_error();
-		result = NULL;
-	}
-	bt_query_executor_put_ref(executor);
+	struct query query = { .executor = bt_query_executor_create(
+		bt_component_class_source_as_component_class_const(source), object, parameters) };
+	bt_query_executor_set_logging_level(query.executor, BT_LOGGING_LEVEL_NONE);
+	bool returned = qp_bt_call_guarded(run_query, &query);
+	bt_query_executor_put_ref(query.executor);
 	bt_value_put_ref(parameters);
-	return result;
+	return returned ? query.result : NULL;
 }

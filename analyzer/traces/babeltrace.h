@@ -4,9 +4,8 @@
 
 #include "common/error.h"
 
-/* The installed ctf plugin's `fs` or `lttng-live`, or one of our own plugin's sources. */
-const bt_component_class_source *qp_bt_find_source(const char *plugin, const char *name,
-						   GError **error);
+/* The installed ctf plugin's `fs` or `lttng-live`. */
+const bt_component_class_source *qp_bt_find_ctf_source(const char *name, GError **error);
 
 /* The root cause of this thread's babeltrace2 error, which is cleared. The caller frees it. */
 char *qp_bt_take_error(void);

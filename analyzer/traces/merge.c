@@ -1,11 +1,12 @@
 #include "analyzer/traces/merge.h"
 
 #include "analyzer/input/message.h"
+#include "analyzer/traces/abort_guard.h"
 #include "analyzer/traces/babeltrace.h"
 
 struct qp_cursor {
+	struct qp_source *source;
 	bt_message_iterator *iterator;
-	const char *origin;
 	const bt_stream *stream;
 	bt_message_array_const batch;
 	uint64_t batch_next, batch_count;
@@ -17,18 +18,28 @@ struct qp_cursor {
 	int64_t time_ns;
 };
 
+static void read_batch(void *data)
+{
+	struct qp_cursor *cursor = data;
+	bt_message_iterator_next_status status =
+		bt_message_iterator_next(cursor->iterator, &cursor->batch, &cursor->batch_count);
+	if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
+		return;
+	cursor->batch_count = 0;
+	cursor->exhausted = status != BT_MESSAGE_ITERATOR_NEXT_STATUS_AGAIN;
+	if (status < 0)
+		cursor->failure = qp_bt_take_error();
+}
+
 static const bt_message *fetch(struct qp_cursor *cursor)
 {
 	while (cursor->batch_next == cursor->batch_count && !cursor->exhausted) {
 		cursor->batch_next = 0;
-		bt_message_iterator_next_status status = bt_message_iterator_next(
-			cursor->iterator, &cursor->batch, &cursor->batch_count);
-		if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
-			break;
+		if (qp_source_call(cursor->source, read_batch, cursor))
+			continue;
 		cursor->batch_count = 0;
-		cursor->exhausted = status != BT_MESSAGE_ITERATOR_NEXT_STATUS_AGAIN;
-		if (status < 0)
-			cursor->failure = qp_bt_take_error();
+		cursor->exhausted = true;
+		cursor->failure = g_strdup(QP_BT_ABORTED);
 	}
 	return cursor->batch_next < cursor->batch_count ? cursor->batch[cursor->batch_next++]
 							: NULL;
@@ -53,11 +64,11 @@ static void step(struct qp_cursor *cursor)
 	cursor->time_ns = MAX(cursor->time_ns, time_ns);
 }
 
-struct qp_cursor *qp_cursor_open(bt_message_iterator *iterator, const char *origin, char **reason)
+struct qp_cursor *qp_cursor_open(struct qp_source *source, bt_message_iterator *iterator, char **reason)
 {
 	struct qp_cursor *cursor = g_new(struct qp_cursor, 1);
 	*cursor =
-		(struct qp_cursor){ .iterator = iterator, .origin = origin, .time_ns = INT64_MIN };
+		(struct qp_cursor){ .source = source, .iterator = iterator, .time_ns = INT64_MIN };
 	cursor->current = fetch(cursor);
 	cursor->following = fetch(cursor);
 	cursor->stream = cursor->current ? qp_message_stream(cursor->current) : NULL;
@@ -92,7 +103,7 @@ static void report_failure(const struct qp_cursor *cursor, struct qp_host *host)
 	g_autofree char *file = g_path_get_basename(name ? name : "a stream");
 	qp_model_facts(model)->damaged = true;
 	qp_model_note(model, "%s: %s is damaged (%s); the figures lack the rest of it.",
-		      cursor->origin, file, cursor->failure);
+		      (const char *)cursor->source->paths->pdata[0], file, cursor->failure);
 	qp_host_lose_stream(host, cursor->stream);
 }
 

@@ -3,11 +3,12 @@
 #include <stdatomic.h>
 
 #include "analyzer/input/host.h"
+#include "analyzer/traces/source.h"
 
 struct qp_cursor;
 
 /* Reads ahead to the stream's first message. NULL, and a `reason` to free, if there is none. */
-struct qp_cursor *qp_cursor_open(bt_message_iterator *iterator, const char *origin, char **reason);
+struct qp_cursor *qp_cursor_open(struct qp_source *source, bt_message_iterator *iterator, char **reason);
 void qp_cursor_close(struct qp_cursor *cursor);
 const bt_stream *qp_cursor_stream(const struct qp_cursor *cursor);
 

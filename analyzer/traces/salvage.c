@@ -9,25 +9,6 @@
 #include "common/files.h"
 #include "common/loops.h"
 
-/* Every path that a copy may have, newest first. It only grows, so a signal handler can read it. */
-static GSList *made;
-G_LOCK_DEFINE_STATIC(made);
-
-static const char *remember(char *path)
-{
-	G_LOCK(made);
-	made = g_slist_prepend(made, path);
-	G_UNLOCK(made);
-	return path;
-}
-
-void qp_salvage_remove_all(void)
-{
-	for (const GSList *path = made; path; path = path->next)
-		if (unlink(path->data) != 0)
-			rmdir(path->data);
-}
-
 struct stream_file {
 	GMappedFile *mapped; /* NULL: unreadable */
 	GArray *packets;
@@ -95,7 +76,7 @@ static void salvage_stream(const char *path, bool layout_known, const char *copy
 			   GPtrArray *findings)
 {
 	g_autofree char *name = g_path_get_basename(path);
-	const char *target = remember(g_build_filename(copy, name, NULL));
+	g_autofree char *target = g_build_filename(copy, name, NULL);
 	g_auto(stream_file) file = open_stream_file(path, layout_known);
 	if (file.sound && symlink(path, target) == 0)
 		return;
@@ -113,7 +94,7 @@ static bool salvage_metadata(const char *folder, struct qp_metadata *metadata, c
 			     GPtrArray *findings, GError **error)
 {
 	static const char declaration_end[] = "\n};\n";
-	const char *target = remember(g_build_filename(copy, "metadata", NULL));
+	g_autofree char *target = g_build_filename(copy, "metadata", NULL);
 	if (!metadata->sound && !qp_metadata_is_ctf2(metadata)) {
 		const char *last = g_strrstr(metadata->text->str, declaration_end);
 		g_string_truncate(metadata->text, last ? (gsize)(last - metadata->text->str) +
@@ -138,7 +119,6 @@ char *qp_salvage_trace(const char *folder, GPtrArray *findings, GError **error)
 	char *copy = g_dir_make_tmp("qprof-salvage-XXXXXX", error);
 	if (!copy)
 		return NULL;
-	remember(g_strdup(copy));
 	struct qp_metadata metadata = qp_metadata_read(folder);
 	bool layout_known = qp_metadata_has_known_packets(&metadata);
 	g_autoptr(GPtrArray) paths = qp_list_folder(folder, NULL);
@@ -149,6 +129,43 @@ char *qp_salvage_trace(const char *folder, GPtrArray *findings, GError **error)
 		g_clear_pointer(&copy, qp_salvage_remove);
 	g_string_free(metadata.text, TRUE);
 	return copy;
+}
+
+/* babeltrace2 passes over a file whose name begins with a dot. */
+static void set_hidden(const char *path, bool hidden)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *dotted = g_strdup_printf("%s/.%s", folder, name);
+	(void)g_rename(hidden ? path : dotted, hidden ? dotted : path);
+}
+
+bool qp_salvage_drop_refused(const char *copy, const char *folder, qp_try_copy try, void *data,
+			     GPtrArray *findings)
+{
+	g_autoptr(GPtrArray) paths = qp_list_folder(copy, NULL);
+	g_autoptr(GPtrArray) streams = g_ptr_array_new();
+	g_autoptr(GPtrArray) accepted = g_ptr_array_new();
+	QP_FOR_EACH(char, path, paths)
+		if (is_stream(path)) {
+			g_ptr_array_add(streams, path);
+			set_hidden(path, true);
+		}
+	QP_FOR_EACH(char, path, streams) {
+		g_autofree char *name = g_path_get_basename(path);
+		set_hidden(path, false);
+		g_autofree char *reason = try(data, copy);
+		set_hidden(path, true);
+		if (reason)
+			g_ptr_array_add(findings,
+					g_strdup_printf("%s/%s is damaged (%s); it is left out", folder,
+							name, reason));
+		else
+			g_ptr_array_add(accepted, path);
+	}
+	QP_FOR_EACH(const char, path, accepted)
+		set_hidden(path, false);
+	return accepted->len;
 }
 
 void qp_salvage_remove(void *copy)

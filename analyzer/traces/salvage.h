@@ -11,7 +11,15 @@ bool qp_trace_looks_sound(const char *folder);
 
 /* Returns the copy's name, and adds a sentence for each damaged file to `findings`. */
 char *qp_salvage_trace(const char *folder, GPtrArray *findings, GError **error);
-/* Deletes such a folder and frees its name. */
+
+/* Returns NULL if babeltrace2 accepts the copy, or else why not, which the caller frees. */
+typedef char *(*qp_try_copy)(void *data, const char *copy);
+/*
+ * For damage that only babeltrace2 sees: tries each stream of the copy of `folder` alone, and
+ * leaves out those that are refused. Returns whether any is left.
+ */
+bool qp_salvage_drop_refused(const char *copy, const char *folder, qp_try_copy try, void *data,
+			     GPtrArray *findings);
+
+/* Deletes a copy and frees its name. */
 void qp_salvage_remove(void *copy);
-/* Deletes every such folder, for a process that is about to die. Safe in a signal handler. */
-void qp_salvage_remove_all(void);

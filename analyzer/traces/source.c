@@ -1,5 +1,6 @@
 #include "analyzer/traces/source.h"
 
+#include "analyzer/traces/abort_guard.h"
 #include "analyzer/traces/babeltrace.h"
 #include "analyzer/traces/packets.h"
 #include "analyzer/traces/ptrace_source.h"
@@ -66,23 +67,59 @@ static bool connect_sink(struct qp_source *source, const bt_component_source *co
 	return connected && bt_graph_run_once(source->graph) == BT_GRAPH_RUN_ONCE_STATUS_OK;
 }
 
+bool qp_source_call(struct qp_source *source, void (*call)(void *data), void *data)
+{
+	if (!source->decodes_ctf) {
+		call(data);
+		return true;
+	}
+	bool returned = qp_bt_call_guarded(call, data);
+	if (!returned)
+		source->has_aborted = true;
+	return returned;
+}
+
+static void release_graph(struct qp_source *source)
+{
+	if (source->has_aborted) {
+		g_free(g_ptr_array_steal(source->iterators, NULL));
+	} else {
+		g_ptr_array_set_size(source->iterators, 0);
+		bt_graph_put_ref(source->graph);
+	}
+	source->graph = NULL;
+	source->has_aborted = false;
+}
+
+struct graph_setup {
+	struct qp_source *source;
+	bt_value *parameters;
+	char *failure;
+};
+
+static void add_components(void *data)
+{
+	struct graph_setup *setup = data;
+	struct qp_source *source = setup->source;
+	const bt_component_source *component = NULL;
+	if (bt_graph_add_source_component(source->graph, source->class, "source", setup->parameters,
+					  BT_LOGGING_LEVEL_NONE, &component) ||
+	    !connect_sink(source, component))
+		setup->failure = qp_bt_take_error();
+}
+
 /* Returns NULL, or why it failed. */
 static char *build_graph(struct qp_source *source, const GPtrArray *paths)
 {
-	g_ptr_array_set_size(source->iterators, 0);
-	bt_graph_put_ref(source->graph);
+	release_graph(source);
 	source->graph = bt_graph_create(QP_BT_NEWEST_MIP);
-	bt_value *parameters = qp_bt_inputs(paths);
+	struct graph_setup setup = { source, qp_bt_inputs(paths), NULL };
 	if (source->is_live)
-		bt_value_map_insert_string_entry(parameters, "session-not-found-action", "end");
-	const bt_component_source *component = NULL;
-	bool built =
-		!bt_graph_add_source_component(source->graph, source->class, "source", parameters,
-					       BT_LOGGING_LEVEL_NONE, &component) &&
-		connect_sink(source, component);
-	char *reason = built ? NULL : qp_bt_take_error();
-	bt_value_put_ref(parameters);
-	return reason;
+		bt_value_map_insert_string_entry(setup.parameters, "session-not-found-action", "end");
+	if (!qp_source_call(source, add_components, &setup))
+		setup.failure = g_strdup(QP_BT_ABORTED);
+	bt_value_put_ref(setup.parameters);
+	return setup.failure;
 }
 
 static struct qp_source *create(const bt_component_class_source *class, GPtrArray *paths)
@@ -101,8 +138,8 @@ static struct qp_source *create(const bt_component_class_source *class, GPtrArra
 
 void qp_source_close(struct qp_source *source)
 {
+	release_graph(source);
 	g_ptr_array_unref(source->iterators);
-	bt_graph_put_ref(source->graph);
 	g_ptr_array_unref(source->paths);
 	g_ptr_array_unref(source->copies);
 	g_ptr_array_unref(source->findings);
@@ -115,7 +152,7 @@ static struct qp_source *open_one(const bt_component_class_source *class, const 
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(paths, g_strdup(path));
 	struct qp_source *source = create(class, paths);
-	source->is_live = is_live;
+	source->is_live = source->decodes_ctf = is_live;
 	g_autofree char *reason = build_graph(source, paths);
 	if (reason) {
 		qp_fail(error, "%s", reason);
@@ -156,6 +193,13 @@ static void explain(const char *folder, const char *reason, GError **error)
 			folder, reason);
 }
 
+static char *try_copy(void *source, const char *copy)
+{
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	g_ptr_array_add(paths, (char *)copy);
+	return build_graph(source, paths);
+}
+
 /* Returns NULL, or why it failed. */
 static char *build_graph_of_copies(struct qp_source *source)
 {
@@ -166,13 +210,22 @@ static char *build_graph_of_copies(struct qp_source *source)
 			return g_strdup(error->message);
 		g_ptr_array_add(source->copies, copy);
 	}
-	return build_graph(source, source->copies);
+	g_autofree char *refusal = build_graph(source, source->copies);
+	if (!refusal)
+		return NULL;
+	g_autoptr(GPtrArray) usable = g_ptr_array_new();
+	for (guint i = 0; i < source->copies->len; i++)
+		if (qp_salvage_drop_refused(source->copies->pdata[i], source->paths->pdata[i],
+					    try_copy, source, source->findings))
+			g_ptr_array_add(usable, source->copies->pdata[i]);
+	return usable->len ? build_graph(source, usable) : g_steal_pointer(&refusal);
 }
 
 struct qp_source *qp_source_open_ctf(const bt_component_class_source *ctf, GPtrArray *folders,
 				     GError **error)
 {
 	struct qp_source *source = create(ctf, folders);
+	source->decodes_ctf = true;
 	bool sound = true;
 	QP_FOR_EACH(const char, folder, folders)
 		sound = sound && qp_trace_looks_sound(folder);

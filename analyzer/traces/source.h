@@ -15,6 +15,8 @@ struct qp_source {
 	GPtrArray *copies;   /* what is read instead, if they were damaged */
 	GPtrArray *findings; /* sentences about the damage */
 	bool is_live;
+	bool decodes_ctf; /* the component is babeltrace2's, so what fails in it is damage */
+	bool has_aborted; /* the graph may be in any state, and is never released */
 };
 
 struct qp_source *qp_source_open_file(const char *path, GError **error);
@@ -24,6 +26,9 @@ struct qp_source *qp_source_open_ctf(const bt_component_class_source *ctf, GPtrA
 struct qp_source *qp_source_open_live(const bt_component_class_source *live, const char *url,
 				      GError **error);
 void qp_source_close(struct qp_source *source);
+
+/* Runs code that uses the graph. Returns false if babeltrace2 aborted on damage in it. */
+bool qp_source_call(struct qp_source *source, void (*call)(void *data), void *data);
 
 /* Widens the range to hold the source's, in nanoseconds from its clock's origin. */
 void qp_source_widen_range(const struct qp_source *source, int64_t *begin_ns, int64_t *end_ns);

@@ -1,7 +1,6 @@
 #include "analyzer/traces/traces.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -10,7 +9,6 @@
 #include "analyzer/traces/babeltrace.h"
 #include "analyzer/traces/discovery.h"
 #include "analyzer/traces/merge.h"
-#include "analyzer/traces/salvage.h"
 #include "analyzer/traces/source.h"
 
 #define PROGRESS_INTERVAL_US 300000
@@ -64,7 +62,7 @@ static void add_source(struct reading *reading, struct qp_source *source)
 	QP_FOR_EACH(bt_message_iterator, iterator, source->iterators) {
 		g_autofree char *reason = NULL;
 		const char *origin = source->paths->pdata[0];
-		struct qp_cursor *cursor = qp_cursor_open(iterator, origin, &reason);
+		struct qp_cursor *cursor = qp_cursor_open(source, iterator, &reason);
 		if (reason)
 			g_ptr_array_add(
 				reading->failures,
@@ -123,7 +121,7 @@ static bool open_file(struct reading *reading, const char *path, GError **error)
 
 static bool open_folders(struct reading *reading, const GPtrArray *folders, GError **error)
 {
-	const bt_component_class_source *ctf = qp_bt_find_source("ctf", "fs", error);
+	const bt_component_class_source *ctf = qp_bt_find_ctf_source("fs", error);
 	if (!ctf)
 		return false;
 	g_autoptr(GPtrArray) groups = qp_group_traces(ctf, folders);
@@ -227,18 +225,6 @@ static void allow_many_files(void)
 	}
 }
 
-/* babeltrace2 asserts on some damage that no check of the packets can see. */
-static void explain_abort(int signal G_GNUC_UNUSED)
-{
-	static const char message[] =
-		"qprof: reading failed, most likely on damage inside the trace: "
-		"copy or record it again, or name only its sound folders\n";
-	G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
-	// NOLINTNEXTLINE(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c): it only unlinks
-	qp_salvage_remove_all();
-	_exit(QP_ERROR_FAILED);
-}
-
 bool qp_traces_read(const struct qp_traces_request *request, struct qp_input *input, GError **error)
 {
 	g_autoptr(GPtrArray) sources =
@@ -247,12 +233,10 @@ bool qp_traces_read(const struct qp_traces_request *request, struct qp_input *in
 	g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func(g_free);
 	struct reading reading = { request, input, sources, jobs, failures };
 	allow_many_files();
-	sighandler_t usual_abort = signal(SIGABRT, explain_abort);
 	bool opened = open_paths(&reading, request->paths, error) &&
 		      note_failures(&reading, request->paths[0], error);
 	if (opened)
 		run_jobs(jobs, request);
-	signal(SIGABRT, usual_abort);
 	qp_input_finish(input);
 	return opened;
 }
