@@ -4,8 +4,17 @@ include(CMakePackageConfigHelpers)
 
 set(pkgconfig_dir ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(qprof.pc.in qprof.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/qprof.pc DESTINATION ${pkgconfig_dir} COMPONENT target)
+configure_file(qprof.pc.in ${PROJECT_BINARY_DIR}/${pkgconfig_dir}/qprof.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/${pkgconfig_dir}/qprof.pc
+	DESTINATION ${pkgconfig_dir} COMPONENT target)
+
+# AddressSanitizer refuses to start unless the path of the first library has "libasan.so" in it.
+# A script can undo an option that turns this check off, so the recorder preloads this link.
+set(preload_dir ${QPROF_PRIVATE_DIR}/before-libasan.so)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${preload_dir})
+file(CREATE_LINK ../../libqprof.so.0 ${PROJECT_BINARY_DIR}/${preload_dir}/libqprof.so.0 SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/${preload_dir}/libqprof.so.0
+	DESTINATION ${preload_dir} COMPONENT target)
 
 set(cmake_dir ${CMAKE_INSTALL_LIBDIR}/cmake/qprof)
 configure_package_config_file(qprof-config.cmake.in qprof-config.cmake

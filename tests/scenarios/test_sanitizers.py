@@ -1,0 +1,21 @@
+"""A program that is built with a sanitizer runs, whatever its options are, and is recorded."""
+import pytest
+
+from support import LIB, build_program
+
+SCRIPT = ["sh", "-c", 'ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS= UBSAN_OPTIONS= "$0" "$@"']
+BUILDS = [("gcc", "address"), ("clang", "address"), ("gcc", "thread"), ("clang", "thread"),
+          ("gcc", "undefined"), ("clang", "undefined"), ("gcc", "leak")]
+
+
+@pytest.mark.parametrize("compiler, sanitizer", BUILDS)
+def test_a_script_sets_the_options(qprof, compiler, sanitizer):
+    program = build_program("sanitized.c", f"-fsanitize={sanitizer}", compiler=compiler)
+    assert qprof.report(qprof.record(*SCRIPT, program)).function("fill")["calls"] == 1
+
+
+def test_preloaded_by_hand(qprof):
+    program = build_program("sanitized.c", "-fsanitize=address")
+    qprof.execute(program, env={"LD_PRELOAD": LIB / "libqprof.so", "QPROF_FILE": "run.ptrace",
+                                "ASAN_OPTIONS": None})
+    assert qprof.report("run.ptrace").function("fill")["calls"] == 1
