@@ -1,4 +1,7 @@
-/* Reads a QPROF_FILE: its chunks and the ends of its processes, in order of time. */
+/*
+ * Reads a QPROF_FILE and its spool: the chunks and the ends of the processes, in order of time.
+ * A block that is there in several copies is given once. The program may still be writing.
+ */
 #pragma once
 #include "common/error.h"
 #include "tracepoints/packed/blocks.h"
@@ -9,12 +12,13 @@ struct qp_ptrace_item {
 	enum {
 		QP_PTRACE_BATCH,
 		QP_PTRACE_PROCESS,
-		QP_PTRACE_DAMAGE
+		QP_PTRACE_DAMAGE,
+		QP_PTRACE_DEFINITIONS,
 	} kind;
 	uint64_t time_ns; /* on CLOCK_MONOTONIC */
 	struct qp_batch_header header;
 	struct qp_process_block process;
-	/* A batch's bytes, or what is damaged. Valid until the file is next read. */
+	/* Packed bytes, or what is damaged. Valid until the file is next read. */
 	const char *text;
 	size_t size;
 };

@@ -40,6 +40,10 @@ static const struct {
 				  { "lost_events", UNSIGNED },
 				  { "status", SIGNED } } },
 	[QP_PTRACE_DAMAGE] = { "qprof_packed:damage", { { "text", TEXT } } },
+	[QP_PTRACE_DEFINITIONS] = { "qprof_packed:definitions",
+				    { { "version", UNSIGNED },
+				      { "checksum", UNSIGNED },
+				      { "data", TEXT } } },
 };
 
 static bt_field_class *create_field_class(bt_trace_class *trace, enum field_type type)
@@ -153,6 +157,16 @@ static void fill_process(bt_field *payload, const struct qp_ptrace_item *item)
 	fill(payload, item->kind, values);
 }
 
+static void fill_definitions(bt_field *payload, const struct qp_ptrace_item *item)
+{
+	const union value values[MAX_FIELDS] = {
+		{ QP_PACKED_VERSION },
+		{ qp_packed_checksum(item->text, item->size, 0) },
+		{ .text = item->text },
+	};
+	fill(payload, item->kind, values);
+}
+
 bt_message *qp_ptrace_create_message(bt_self_message_iterator *iterator, const bt_packet *packet,
 				     const struct qp_ptrace_item *item)
 {
@@ -167,6 +181,8 @@ bt_message *qp_ptrace_create_message(bt_self_message_iterator *iterator, const b
 		fill_batch(payload, item);
 	else if (item->kind == QP_PTRACE_PROCESS)
 		fill_process(payload, item);
+	else if (item->kind == QP_PTRACE_DEFINITIONS)
+		fill_definitions(payload, item);
 	else
 		fill(payload, item->kind, (union value[MAX_FIELDS]){ { .text = item->text } });
 	return message;

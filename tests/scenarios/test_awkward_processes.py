@@ -34,14 +34,7 @@ def test_each_process_is_recorded_under_its_own_id(qprof, program, route, scenar
 def test_closing_every_descriptor_and_dropping_privileges(qprof, program, route):
     calls = 1000 if route == "per-event" else 2_000_000
     recording = record_through(qprof, route, program, "sandbox", calls)
-    report = qprof.report(recording)
-    if route == "file" and os.geteuid() == 0:
-        # The child has neither the descriptor nor the right to open the file.
-        assert calls_of(report, "leaf") == (calls, 0)
-        assert "can no longer open" in recording.stderr
-        assert report["lost_events"] == 202
-    else:
-        assert calls_of(report, "leaf") == (calls + 100, 0)
+    assert calls_of(qprof.report(recording), "leaf") == (calls + 100, 0)
 
 
 def test_a_child_with_no_descriptor_to_spare_runs_on(qprof, program):

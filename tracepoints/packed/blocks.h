@@ -12,7 +12,9 @@
 #define QP_BLOCK_ALIGNMENT 4096
 #define QP_CHUNK_MAGIC 0xe3f071f1U
 #define QP_PROCESS_MAGIC 0xf0f071f1U
+#define QP_NAMES_MAGIC 0xeef071f1U /* laid out as a chunk, with definitions only */
 #define QP_FILE_MAGIC "\x89qprof\r\n"
+#define QP_SPOOL_MAGIC "\x89qspool\n"
 #define QP_MAX_CHUNK_SIZE (256 * 1024)
 #define QP_THREAD_NAME_SIZE 64
 
@@ -36,14 +38,23 @@ struct qp_batch_header {
 	char name[QP_THREAD_NAME_SIZE];
 };
 
+/* Where in its QPROF_FILE a block of the spool belongs. */
+struct qp_place {
+	uint32_t index;      /* in units of QP_BLOCK_ALIGNMENT; 0 if it has no place yet */
+	uint32_t generation; /* the place is void once the spool has another */
+};
+
 /* A run of one thread's bytes that begins with all that is needed to decode it. */
 struct qp_chunk {
 	uint32_t magic;
 	uint32_t size; /* with this header */
 	uint32_t used; /* of `bytes` */
 	uint32_t session;
-	uint64_t sequence; /* among the chunks of the process */
-	uint32_t checked;  /* in a file: how many of the bytes the checksum covers */
+	union {
+		uint64_t sequence;     /* in shared memory: among the chunks of the process */
+		struct qp_place place; /* in a spool */
+	};
+	uint32_t checked; /* in a file: how many of the bytes the checksum covers */
 	uint32_t checksum;
 	struct qp_batch_header header;
 	uint8_t bytes[];
@@ -75,12 +86,56 @@ struct qp_process_block {
 	int32_t status; /* if it exited */
 };
 
+/* A process's block in a QPROF_FILE or its spool. */
+struct qp_file_process {
+	struct qp_process_block block;
+	uint64_t id; /* the same in each copy of the block; 0 if there are no copies */
+	struct qp_place place;
+};
+
+/* As `end`: there is more in the spool, whose path follows at QP_SPOOL_PATH_OFFSET. */
+#define QP_FILE_UNFINISHED UINT64_MAX
+#define QP_SPOOL_PATH_OFFSET 256
+#define QP_SPOOL_PATH_SIZE (QP_BLOCK_ALIGNMENT - QP_SPOOL_PATH_OFFSET)
+#define QP_SPOOL_SUFFIX ".spool"
+#define QP_FILE_RUNS 8
+
+enum qp_file_flag {
+	QP_FILE_RESTARTED = 1,     /* it was emptied, cut or moved while it was being written */
+	QP_FILE_NEVER_STARTED = 2, /* the program was paused from its start to its end */
+	QP_FILE_SANDBOX_FULL = 4,  /* a process under a seccomp filter found no more room */
+};
+
 struct qp_file_header {
 	char magic[8];
 	uint32_t version;
 	uint32_t size;     /* of this block */
-	uint64_t end;      /* where the next block goes */
+	uint64_t end;      /* of the last block */
 	uint64_t epoch_ns; /* CLOCK_REALTIME less CLOCK_MONOTONIC */
 	char host[72];
 	uint64_t lost_events; /* here, since a full disk has no room for any other block */
+	uint64_t id;          /* ties the file to its spool; 0 if it never had one */
+	uint32_t flags;
+	uint32_t run_count;
+	uint64_t runs[QP_FILE_RUNS]; /* the last runs that wrote to it */
 };
+
+/*
+ * A spool is the hidden file ".NAME.spool" that holds the blocks which are still changing. One
+ * that was found without its file is set aside, with a dot and the id in hexadecimal added.
+ */
+struct qp_spool_header {
+	char magic[8];
+	uint64_t generation;        /* counts the times that the file was begun again */
+	struct qp_file_header file; /* as it will be once the file is finished */
+};
+
+static inline uint64_t qp_place_offset(struct qp_place place)
+{
+	return (uint64_t)place.index * QP_BLOCK_ALIGNMENT;
+}
+
+static inline bool qp_place_is_valid(struct qp_place place, const struct qp_spool_header *spool)
+{
+	return place.index && place.generation == spool->generation;
+}

@@ -13,6 +13,7 @@ static void before_exec(void)
 	if (qp_process_is_own())
 		qp_thread_flush();
 	qp_process_set_state(QP_PROCESS_REPLACED);
+	qp_process_leave_file();
 	qp_counts_before_exec();
 }
 
@@ -100,6 +101,7 @@ QP_EXPORT void _exit(int status)
 {
 	if (!status || qp_process_is_fork())
 		qp_process_end(status);
+	qp_process_leave_file();
 	qp_counts_save();
 	for (;;)
 		qp_cpu_syscall(SYS_exit_group, status, 0, 0, 0, 0, 0);

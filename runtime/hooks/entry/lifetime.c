@@ -18,6 +18,7 @@
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
+#include "runtime/hooks/writers/chunks.h"
 
 static enum qp_route own_route;
 static bool is_starting, has_started, is_fork, libc_is_ready, paused_at_fork;
@@ -160,7 +161,7 @@ static void begin_first_life(void)
 		qp_per_event_locate();
 	if (environment->kernel_trace || qp_per_event_is_needed())
 		qp_per_event_start();
-	if (environment->file && qp_file_open(environment->file))
+	if (environment->file && qp_file_prepare(environment->file))
 		own_route = QP_ROUTE_FILE;
 	else if (environment->kernel_trace && qp_process.provider)
 		own_route = QP_ROUTE_EVENTS;
@@ -218,12 +219,30 @@ void qp_process_end(int status)
 	qp_process_set_state(QP_PROCESS_EXITED);
 }
 
+void qp_process_leave_file(void)
+{
+	if (!qp_process_is_own() || qp_process.control->own_route != QP_ROUTE_FILE)
+		return;
+	struct qp_thread *thread =
+		qp_is_sandboxed() ? NULL : qp_thread_lock_if_known(QP_CALLER_SP());
+	if (thread) {
+		uint64_t mask = qp_signals_block();
+		qp_chunks_close(thread, 0);
+		/* A record of the time that this took would begin another chunk. */
+		thread->work_ticks = UINT64_MAX;
+		qp_signals_restore(mask);
+		qp_thread_unlock(thread);
+	}
+	qp_file_leave();
+}
+
 /* Recording goes on after this: destructors and other threads may still be running. */
 static void at_exit(int status, void *unused)
 {
 	(void)unused;
 	qp_namespaces_check();
 	qp_process_end(status);
+	qp_process_leave_file();
 }
 
 __attribute__((constructor)) static void at_load(void)

@@ -21,3 +21,5 @@ void qp_process_set_state(enum qp_process_state state);
 void qp_process_end(int status);
 /* Whether it was forked, and has not called exec since. */
 bool qp_process_is_fork(void);
+/* The last step before an exit or an exec: moves what the process recorded into its QPROF_FILE. */
+void qp_process_leave_file(void);

@@ -26,6 +26,11 @@ void *qp_wrapped(enum qp_wrapped which)
 		[QP_WRAPPED_PRCTL] = "prctl",
 		[QP_WRAPPED_SYSCALL] = "syscall",
 		[QP_WRAPPED_SETNS] = "setns",
+		[QP_WRAPPED_SETUID] = "setuid",
+		[QP_WRAPPED_SETEUID] = "seteuid",
+		[QP_WRAPPED_SETREUID] = "setreuid",
+		[QP_WRAPPED_SETRESUID] = "setresuid",
+		[QP_WRAPPED_CHROOT] = "chroot",
 	};
 	static void *functions[QP_WRAPPED_COUNT];
 	/* Another library's constructor can call a wrapper before this library's has run. */

@@ -1,227 +1,330 @@
 #include "runtime/hooks/process/file.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <sys/single_threaded.h>
 
+#include "runtime/hooks/file/join.h"
+#include "runtime/hooks/file/output.h"
+#include "runtime/hooks/file/run.h"
+#include "runtime/hooks/file/slots.h"
 #include "runtime/hooks/process/process.h"
-#include "tracepoints/module_key.h"
+#include "runtime/hooks/system/dynamic.h"
 
-/* "HASH:PATH". Tells children that the QPROF_FILE with this hash was begun, and where it is. */
-#define BEGUN_VARIABLE "QPROF_FILE_BEGUN"
-#define HASH_LENGTH sizeof("0123456789abcdef")
-#define MAX_LOCK_WAIT_NS (2 * QP_SECOND)
+#define MAX_WAIT_NS (2 * QP_SECOND)
+
+enum state {
+	UNUSED,   /* there is no QPROF_FILE, or it was refused */
+	OUTSIDE,  /* the next chunk joins */
+	CHANGING, /* a thread is joining or leaving */
+	JOINED,
+};
 
 static struct {
-	char path[PATH_MAX];
-	struct qp_descriptor descriptor;
-	struct qp_file_header *header;
-	struct qp_process_block *process;
-	size_t page_size;
+	enum state state;
+	struct qp_file_process *process;
+	uint64_t process_id;
+	uint64_t uncounted_losses; /* from while it was not joined */
+	int threads_at_work, open_chunks;
+	long ending_thread; /* once there is one, the chunks of the others are in a spool that was
+			       left */
+	bool is_fork, has_instrumented_code, has_joined, has_waited, has_complained;
 } file;
 
-static bool may_grow_to(uint64_t size)
+static bool finds_instrumented_code(void)
 {
-	if (size <= qp_file_size_limit())
-		return true;
-	errno = EFBIG;
+	for (const struct link_map *binary = qp_dynamic_first(); binary; binary = binary->l_next)
+		if (qp_dynamic_imports(binary, "__cyg_profile_func_") ||
+		    qp_dynamic_imports(binary, "qprof_"))
+			return true;
 	return false;
 }
 
-/* A write to a mapped hole would kill the program when the disk is full. */
-static bool reserve(int fd, uint64_t offset, size_t size)
+bool qp_file_prepare(const char *path)
 {
-	static const char zeroes[QP_BLOCK_ALIGNMENT];
-	if (!may_grow_to(offset + size))
+	if (!qp_run_prepare(path))
 		return false;
-	if (syscall(SYS_fallocate, fd, 0, offset, size) == 0)
-		return true;
-	if (errno != EOPNOTSUPP)
-		return false;
-	for (size_t done = 0; done < size;) {
-		long written = syscall(SYS_pwrite64, fd, zeroes,
-				       QP_MIN(sizeof(zeroes), size - done), offset + done);
-		if (written <= 0)
-			return false;
-		done += (size_t)written;
-	}
+	file.has_instrumented_code = finds_instrumented_code();
+	file.state = OUTSIDE;
 	return true;
 }
 
-/* The magic comes first, so that a file with bytes and no magic is never one of ours. */
-static bool write_header(int fd)
-{
-	struct qp_file_header header = {
-		.version = QP_PACKED_VERSION,
-		.size = file.page_size,
-		.end = file.page_size,
-		.epoch_ns = qp_time_ns(CLOCK_REALTIME) - qp_time_ns(CLOCK_MONOTONIC),
-	};
-	memcpy(header.magic, QP_FILE_MAGIC, sizeof(header.magic));
-	gethostname(header.host, sizeof(header.host) - 1);
-	return may_grow_to(file.page_size) && ftruncate(fd, 0) == 0 &&
-	       pwrite(fd, &header, sizeof(header), 0) == sizeof(header) &&
-	       reserve(fd, sizeof(header), file.page_size - sizeof(header));
-}
-
-/* Another writer or a reader has the file to itself only for a moment. */
-static bool lock_shared(int fd)
-{
-	uint64_t give_up_ns = qp_time_ns(CLOCK_MONOTONIC) + MAX_LOCK_WAIT_NS;
-	while (flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-		if (qp_time_ns(CLOCK_MONOTONIC) > give_up_ns)
-			return false;
-		qp_sleep(QP_MS);
-	}
-	return true;
-}
-
-/* Every writer holds a shared lock for as long as it has the file mapped. */
-static const char *begin_or_join(int fd, bool is_begun)
-{
-	struct stat status;
-	struct qp_file_header header = { 0 };
-	if (fd < 0 || fstat(fd, &status) != 0)
-		return strerror(fd < 0 ? -fd : errno);
-	if (!S_ISREG(status.st_mode))
-		return "it is not a regular file";
-	if (pread(fd, &header, sizeof(header), 0) > 0 &&
-	    memcmp(header.magic, QP_FILE_MAGIC, sizeof(header.magic)) != 0)
-		return "it holds something other than a recording, and is not overwritten";
-
-	bool starts_afresh = !is_begun || !status.st_size;
-	if (starts_afresh && flock(fd, LOCK_EX | LOCK_NB) == 0 && !write_header(fd))
-		return strerror(errno);
-	if (!lock_shared(fd) || pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    header.version != QP_PACKED_VERSION)
-		return "another program is using it";
-	file.header = qp_map(fd, 0, file.page_size, PROT_READ | PROT_WRITE, MAP_SHARED);
-	return file.header ? NULL : strerror(errno);
-}
-
-bool qp_file_open(const char *path)
-{
-	char begun[HASH_LENGTH + PATH_MAX];
-	snprintf(begun, sizeof(begun), "%016lx:", qp_module_key(path, strlen(path)));
-	const char *inherited = getenv(BEGUN_VARIABLE);
-	bool is_begun = inherited && strncmp(inherited, begun, HASH_LENGTH) == 0;
-	if (is_begun)
-		path = inherited + HASH_LENGTH;
-
-	file.page_size = (size_t)getpagesize();
-	int fd = qp_open(path, O_RDWR | O_CREAT);
-	const char *obstacle = begin_or_join(fd, is_begun);
-	if (obstacle) {
-		QP_SAY("cannot record to ", path, ": ", obstacle,
-		       "; set QPROF_FILE to another path");
-		qp_close(fd);
-		return false;
-	}
-	file.descriptor = qp_descriptor_keep(fd);
-	if (realpath(path, file.path) && !is_begun) {
-		memcpy(begun + HASH_LENGTH, file.path, strlen(file.path) + 1);
-		setenv(BEGUN_VARIABLE, begun, true);
-	}
-	return true;
-}
-
+/* The child shares its parent's lock, and so has joined if the parent had. */
 void qp_file_forget_parent(void)
 {
+	if (file.state == CHANGING)
+		file.state = OUTSIDE;
 	file.process = NULL;
+	file.process_id = file.uncounted_losses = 0;
+	file.threads_at_work = file.open_chunks = 0;
+	file.ending_thread = 0;
+	file.is_fork = true;
+	qp_slots_forget_parent();
 }
 
 struct qp_process_block *qp_file_process(void)
 {
-	return QP_LOAD(file.process);
+	struct qp_file_process *process = QP_LOAD(file.process);
+	return process ? &process->block : NULL;
 }
 
 void qp_file_count_loss(uint64_t events)
 {
-	QP_ADD(file.header->lost_events, events);
+	QP_ADD(file.uncounted_losses, events);
+	if (QP_LOAD(file.state) == JOINED)
+		QP_ADD(qp_spool->header.file.lost_events,
+		       __atomic_exchange_n(&file.uncounted_losses, 0, __ATOMIC_SEQ_CST));
 }
 
-static void *map_new_block(int fd, size_t size)
+static bool is_outlived(void)
 {
-	uint64_t offset = QP_LOAD(file.header->end);
-	while (!QP_SWAP_IF(file.header->end, offset, offset + size))
-		offset = QP_LOAD(file.header->end);
-	if (!reserve(fd, offset, size)) {
-		QP_SWAP_IF(file.header->end, offset + size, offset);
-		return NULL;
-	}
-	void *block = qp_map(fd, offset, size, PROT_READ | PROT_WRITE, MAP_SHARED);
-	if (block)
-		qp_process_keep_from_children(block, size);
-	return block;
+	return QP_LOAD(file.ending_thread) && qp_syscall(SYS_gettid) != file.ending_thread;
 }
 
-static void *take_block(size_t size)
+/* While a thread is at work, the process does not leave. */
+static bool begin_work(void)
 {
-	static bool has_complained;
-	struct qp_descriptor descriptor = file.descriptor;
-	bool was_closed = !qp_descriptor_is_intact(&descriptor);
-	if (was_closed)
-		descriptor.fd = qp_open(file.path, O_RDWR);
-	void *block = NULL;
-	if (!was_closed || qp_descriptor_is_intact(&descriptor))
-		block = map_new_block(descriptor.fd, size);
-	if (!block && QP_SWAP_IF(has_complained, false, true))
-		QP_SAY("cannot add to ", file.path, ", so events are being lost: ",
-		       errno == ENOSPC || errno == EDQUOT || errno == EFBIG
-			       ? "there is no room"
-			       : "the program can no longer open or map it");
-	if (was_closed)
-		qp_close(descriptor.fd);
-	return block;
+	QP_ADD(file.threads_at_work, 1);
+	if (__atomic_load_n(&file.state, __ATOMIC_SEQ_CST) == JOINED && !is_outlived())
+		return true;
+	QP_ADD(file.threads_at_work, -1);
+	return false;
 }
 
-static void add_process_block(void)
+static void end_work(void)
 {
-	struct qp_process_block *block = take_block(file.page_size);
-	if (!block)
+	QP_ADD(file.threads_at_work, -1);
+}
+
+/* Any failure but a passing one is final, and lets the hooks go idle. */
+static void try_joining(bool is_last_try)
+{
+	if (qp_is_sandboxed() || !QP_SWAP_IF(file.state, OUTSIDE, CHANGING))
 		return;
-	*block = qp_process.control->process;
-	block->size = file.page_size;
-	block->lost_events = 0;
-	if (QP_SWAP_IF(file.process, NULL, block))
-		QP_STORE(block->magic, QP_PROCESS_MAGIC);
+	int error = qp_join();
+	if (error && (error != -EAGAIN || is_last_try))
+		qp_join_say_failure(error);
+	file.has_joined |= !error;
+	QP_STORE(file.state, !error ? JOINED : error == -EAGAIN ? OUTSIDE : UNUSED);
+	qp_file_count_loss(0);
+}
+
+/* Only once does an ordinary thread wait for whoever is in the way. */
+static bool join_and_begin_work(void)
+{
+	for (uint64_t give_up_ns = 0; !begin_work();) {
+		if (is_outlived())
+			return false;
+		uint64_t now_ns = qp_time_ns(CLOCK_MONOTONIC);
+		give_up_ns = give_up_ns ? give_up_ns : now_ns + MAX_WAIT_NS;
+		try_joining(now_ns > give_up_ns);
+		enum state state = QP_LOAD(file.state);
+		if (state == JOINED)
+			continue;
+		if (now_ns > give_up_ns)
+			QP_STORE(file.has_waited, true);
+		if (state == UNUSED || QP_LOAD(file.has_waited) || qp_is_real_time())
+			return false;
+		qp_sleep(200 * QP_US);
+	}
+	return true;
+}
+
+static void complain(int error)
+{
+	if (qp_is_sandboxed()) {
+		__atomic_fetch_or(&qp_spool->header.file.flags, QP_FILE_SANDBOX_FULL,
+				  __ATOMIC_RELAXED);
+		qp_process_note(QP_NOTE_SANDBOXED);
+	} else if (QP_SWAP_IF(file.has_complained, false, true)) {
+		bool is_full = error == -ENOSPC || error == -EDQUOT || error == -EFBIG;
+		QP_SAY("cannot add to ", qp_output_path, ", so events are being lost: ",
+		       is_full            ? "there is no room"
+		       : error == -EEXIST ? "it now holds something else, and is not overwritten"
+					  : "the program can no longer open or map it");
+	}
+}
+
+static int ensure_process_block(void)
+{
+	if (QP_LOAD(file.process))
+		return 0;
+	size_t size = qp_slot_block_size(sizeof(*file.process));
+	int error;
+	struct qp_file_process *process = qp_slot_take(size, &error);
+	if (!process)
+		return error;
+	/* After an exec that failed, the new block stands for the one that said "replaced". */
+	QP_SWAP_IF(file.process_id, 0, qp_io_new_id());
+	*process = (struct qp_file_process){ qp_process.control->process, .id = file.process_id };
+	process->block.size = size;
+	process->block.lost_events = 0;
+	if (QP_SWAP_IF(file.process, NULL, process))
+		QP_STORE(process->block.magic, QP_PROCESS_MAGIC);
 	else
-		qp_unmap(block, file.page_size);
+		qp_slot_free(process, size);
+	return 0;
+}
+
+/* A chunk needs no place in the file if it can have one later, or must stay in the spool. */
+static struct qp_chunk *take(size_t size, int *error)
+{
+	*error = ensure_process_block();
+	struct qp_chunk *chunk = *error ? NULL : qp_slot_take(size, error);
+	if (!chunk)
+		return NULL;
+	*chunk = (struct qp_chunk){ .size = size };
+	*error = qp_output_place_chunk(chunk, file.process);
+	if (!*error || *error == -EAGAIN || qp_is_sandboxed())
+		return chunk;
+	qp_slot_free(chunk, size);
+	return NULL;
 }
 
 struct qp_chunk *qp_file_take_chunk(size_t size)
 {
-	if (!qp_file_process())
-		add_process_block();
-	size = (size + file.page_size - 1) / file.page_size * file.page_size;
-	struct qp_chunk *chunk = take_block(size);
+	if (!join_and_begin_work()) {
+		if (QP_LOAD(file.state) == UNUSED &&
+		    QP_SWAP_IF(qp_process.control->own_route, QP_ROUTE_FILE, QP_ROUTE_NONE))
+			qp_process_announce();
+		return NULL;
+	}
+	int error;
+	struct qp_chunk *chunk = take(qp_slot_block_size(size), &error);
 	if (chunk)
-		chunk->size = size;
+		QP_ADD(file.open_chunks, 1);
+	else
+		complain(error);
+	end_work();
 	return chunk;
 }
 
-void qp_file_seal_chunk(struct qp_chunk *chunk)
+/* What the checksum covers is also what the file has, so only the rest need be written. */
+static int write_chunk(struct qp_chunk *chunk)
 {
-	uint32_t used = QP_MIN(chunk->used, chunk->size - sizeof(*chunk));
+	uint32_t written = chunk->checked;
 	QP_STORE(chunk->checked, 0);
-	QP_STORE(chunk->checksum, qp_batch_checksum(&chunk->header, chunk->bytes, used));
-	QP_STORE(chunk->checked, used);
+	QP_STORE(chunk->checksum, qp_batch_checksum(&chunk->header, chunk->bytes, chunk->used));
+	QP_STORE(chunk->checked, chunk->used);
+	return qp_output_write_chunk(chunk, written);
 }
 
-void qp_file_close_chunk(struct qp_chunk *chunk, size_t size)
+void qp_file_save_chunk(struct qp_chunk *chunk)
 {
-	qp_unmap(chunk, size);
+	if (!begin_work())
+		return;
+	if (write_chunk(chunk) != 0)
+		QP_STORE(chunk->checked, 0);
+	end_work();
+}
+
+/* A chunk that cannot be written stays in the spool, and counts as open. */
+void qp_file_close_chunk(struct qp_chunk *chunk)
+{
+	size_t size = chunk->size;
+	if (!begin_work())
+		return;
+	if (write_chunk(chunk) == 0) {
+		QP_STORE(chunk->magic, 0);
+		qp_spool_save_names(chunk);
+		qp_slot_free(chunk, size);
+		QP_ADD(file.open_chunks, -1);
+	} else {
+		qp_slot_leave(chunk, size);
+	}
+	end_work();
+}
+
+/* A program such as man or su, which merely inherited the variables, leaves the file alone. */
+static void prepare_for_confinement(bool is_sandbox)
+{
+	if (QP_LOAD(file.state) == UNUSED || qp_is_sandboxed())
+		return;
+	uint64_t mask = qp_signals_block();
+	/* Only while there is one thread is the loader's list sure to stay as it is. */
+	bool may_make_calls = file.has_instrumented_code || file.has_joined ||
+			      (__libc_single_threaded && finds_instrumented_code());
+	if (may_make_calls && join_and_begin_work()) {
+		qp_output_reopen();
+		qp_spool_descriptor();
+		if (is_sandbox && ensure_process_block() == 0) {
+			qp_output_write_process(file.process);
+			qp_slots_prepare_for_sandbox();
+		}
+		end_work();
+	}
+	qp_signals_restore(mask);
+}
+
+void qp_file_before_losing_access(void)
+{
+	prepare_for_confinement(false);
 }
 
 void qp_file_before_sandbox(void)
 {
-	if (file.header && qp_process.control->has_calls && !qp_file_process())
-		add_process_block();
+	prepare_for_confinement(true);
+}
+
+/* The file calls a process running until it has all its chunks, which warns a reader. */
+static void retire_process_block(void)
+{
+	struct qp_file_process *process = file.process;
+	if (!process)
+		return;
+	QP_SWAP_IF(process->block.state, QP_PROCESS_RUNNING, QP_PROCESS_DIED);
+	if (file.open_chunks || qp_output_write_process(process) != 0)
+		return;
+	QP_STORE(file.process, NULL);
+	QP_STORE(process->block.magic, 0);
+	qp_slot_free(process, process->block.size);
+}
+
+static void leave_spool(void)
+{
+	qp_slots_release();
+	bool is_last = qp_spool_leave();
+	if (is_last && qp_output_finish() == 0)
+		qp_spool_remove();
+	else
+		qp_spool_unlock();
+	qp_output_close();
+	/* Like the chunks that are open, it is in a spool that this process has left. */
+	QP_STORE(file.process, NULL);
+}
+
+static void wait_for_threads_at_work(void)
+{
+	uint64_t give_up_ns = qp_time_ns(CLOCK_MONOTONIC) + MAX_WAIT_NS;
+	while (QP_LOAD(file.threads_at_work) > 0 && qp_time_ns(CLOCK_MONOTONIC) < give_up_ns)
+		qp_sleep(100 * QP_US);
+}
+
+static bool was_never_started(void)
+{
+	return qp_process.environment.start_paused && QP_LOAD(qp_process.is_paused) &&
+	       !qp_process.pause_count && file.has_instrumented_code && !file.has_joined &&
+	       !file.is_fork;
+}
+
+void qp_file_leave(void)
+{
+	bool is_exec = qp_process.control->process.state == QP_PROCESS_REPLACED;
+	if (QP_LOAD(file.state) == UNUSED || qp_is_sandboxed())
+		return;
+	uint64_t mask = qp_signals_block();
+	if (QP_SWAP_IF(file.state, JOINED, CHANGING)) {
+		wait_for_threads_at_work();
+		retire_process_block();
+		/* An exec may fail, and the process must then be able to go on. */
+		bool stays = is_exec && (file.open_chunks || !qp_spool_can_be_opened());
+		if (!stays)
+			leave_spool();
+		if (!is_exec)
+			QP_STORE(file.ending_thread, qp_syscall(SYS_gettid));
+		QP_STORE(file.state, stays ? JOINED : OUTSIDE);
+	} else if (!is_exec && was_never_started()) {
+		qp_join_never_started();
+	}
+	qp_signals_restore(mask);
 }

@@ -1,20 +1,33 @@
-/* QPROF_FILE: chunks that are mapped parts of a file, so that they outlive any crash. */
+/*
+ * A process's part in a QPROF_FILE. Its open chunks are mapped from the spool, so that they outlive
+ * any crash, and each moves to the file as it closes. No file is touched before the first chunk.
+ *
+ * No function here makes a real-time thread sleep for another thread or process.
+ */
 #pragma once
 #include "tracepoints/packed/blocks.h"
 
-/* Starts the file afresh, or joins the processes that write it. Says why if it cannot. */
-bool qp_file_open(const char *path);
+/* At start-up. Says why if the path cannot be used. */
+bool qp_file_prepare(const char *path);
 void qp_file_forget_parent(void);
 
 /* NULL until the process has taken a chunk. */
 struct qp_process_block *qp_file_process(void);
 void qp_file_count_loss(uint64_t events);
 
-/* At least `size` bytes, header included. NULL if the file cannot grow. */
+/* These three need signals blocked. At least `size` bytes, header included, or else NULL. */
 struct qp_chunk *qp_file_take_chunk(size_t size);
-/* Makes the checksum cover what is in the chunk now. */
-void qp_file_seal_chunk(struct qp_chunk *chunk);
-/* The chunk is sealed, and is not touched again. */
-void qp_file_close_chunk(struct qp_chunk *chunk, size_t size);
-/* The program is about to install a seccomp filter. */
+/* Copies what the chunk holds so far to the file, in case that is parted from its spool. */
+void qp_file_save_chunk(struct qp_chunk *chunk);
+/* The chunk is not touched again. */
+void qp_file_close_chunk(struct qp_chunk *chunk);
+
+/* The program is about to give up privileges or its root folder, or to install a seccomp filter. */
+void qp_file_before_losing_access(void);
 void qp_file_before_sandbox(void);
+
+/*
+ * The process ends or execs, and has set its state. If it is the last, this completes the file and
+ * removes the spool. A later chunk of the calling thread opens both again.
+ */
+void qp_file_leave(void);

@@ -13,6 +13,7 @@ static void find_functions(void)
 	functions.dl_iterate_phdr = qp_dynamic_find(libc, "dl_iterate_phdr");
 	functions.sched_getcpu = qp_dynamic_find(libc, "sched_getcpu");
 	functions.pthread_setspecific = qp_dynamic_find(libc, "pthread_setspecific");
+	functions.strerrordesc_np = qp_dynamic_find(libc, "strerrordesc_np");
 	QP_STORE(functions.clock_gettime, qp_dynamic_find(libc, "clock_gettime"));
 }
 
@@ -21,4 +22,10 @@ const struct qp_libc *qp_libc(void)
 	if (QP_UNLIKELY(!QP_LOAD(functions.clock_gettime)))
 		find_functions();
 	return &functions;
+}
+
+const char *qp_error_text(int error)
+{
+	const char *text = qp_libc()->strerrordesc_np(-error);
+	return text ? text : "unknown error";
 }

@@ -6,6 +6,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
+#include <string.h>
 #include <time.h>
 
 struct qp_libc {
@@ -13,7 +14,10 @@ struct qp_libc {
 	__typeof__(dl_iterate_phdr) *dl_iterate_phdr; /* only where the program calls the loader */
 	__typeof__(sched_getcpu) *sched_getcpu;
 	__typeof__(pthread_setspecific) *pthread_setspecific;
+	__typeof__(strerrordesc_np) *strerrordesc_np;
 };
 
 /* The first call is part of start-up. */
 const struct qp_libc *qp_libc(void);
+/* For an error's number, negated as qp_syscall() gives it. */
+const char *qp_error_text(int error);

@@ -90,6 +90,7 @@ struct qp_thread {
 	uint32_t chunk_index, chunk_size;
 	uint32_t folded; /* bytes of the chunk */
 	uint64_t fold_rate;
+	uint64_t saved_ns; /* when its open chunk was last copied to a QPROF_FILE */
 	uint64_t now, retry_at;
 	uint32_t intact; /* the least depth since a gap began */
 	bool is_in_gap;

@@ -1,4 +1,7 @@
-/* The writer for QPROF_FILE. */
+/*
+ * The writer for QPROF_FILE. It sizes and folds a thread's chunks, and has the file brought up to
+ * date now and then, so that a file that is parted from its spool lacks little.
+ */
 #include "runtime/hooks/writers/file_writer.h"
 
 #include <string.h>
@@ -10,6 +13,7 @@
 
 /* A chunk is begun anew unless folding frees this much of it. */
 #define WORTH_FOLDING 4096
+#define SAVING_INTERVAL_NS (100 * QP_MS)
 
 /* The recorder folds what it drains; in a file that falls to the thread. */
 static void fold(struct qp_thread *thread)
@@ -22,6 +26,7 @@ static void fold(struct qp_thread *thread)
 				     thread->settings->min_duration_ns, &thread->fold_rate)
 			   : 0;
 	if (size) {
+		QP_STORE(thread->chunk->checked, 0);
 		QP_STORE(*thread->used, thread->folded);
 		thread->cursor = mempcpy(start, fold->output, size);
 		qp_chunks_commit(thread);
@@ -30,14 +35,13 @@ static void fold(struct qp_thread *thread)
 	qp_unmap(fold, sizeof(*fold));
 }
 
-/* Folds and checksums what the open chunk holds so far. */
-static void seal(struct qp_thread *thread)
+static void flush(struct qp_thread *thread)
 {
 	if (!thread->chunk)
 		return;
 	uint64_t mask = qp_signals_block();
 	fold(thread);
-	qp_file_seal_chunk(thread->chunk);
+	qp_file_save_chunk(thread->chunk);
 	qp_signals_restore(mask);
 }
 
@@ -55,9 +59,36 @@ static struct qp_chunk *take_chunk(struct qp_thread *thread, size_t room, uint32
 
 static void close_chunk(struct qp_thread *thread, uint32_t flags)
 {
-	seal(thread);
+	fold(thread);
 	thread->chunk->header.flags |= flags;
-	qp_file_close_chunk(thread->chunk, thread->chunk_size);
+	qp_file_close_chunk(thread->chunk);
+}
+
+/* A real-time thread writes to the file no more often than it must. */
+static void save_if_due(struct qp_thread *thread)
+{
+	uint64_t now_ns = qp_encoder_now_ns(thread);
+	if (now_ns < thread->saved_ns + SAVING_INTERVAL_NS)
+		return;
+	thread->saved_ns = now_ns;
+	if (!qp_is_real_time())
+		qp_file_save_chunk(thread->chunk);
+}
+
+/* The limit is lowered for a chunk that is merely old. */
+static bool make_room_in_chunk(struct qp_thread *thread, size_t room)
+{
+	uint64_t mask = qp_signals_block();
+	thread->limit = qp_chunks_limit(thread);
+	bool fits = thread->cursor + room <= thread->limit;
+	if (!fits && thread->settings->min_duration_ns) {
+		fold(thread);
+		fits = thread->cursor + room + WORTH_FOLDING <= thread->limit;
+	}
+	if (fits)
+		save_if_due(thread);
+	qp_signals_restore(mask);
+	return fits;
 }
 
 static void make_room(struct qp_thread *thread, size_t room)
@@ -66,11 +97,8 @@ static void make_room(struct qp_thread *thread, size_t room)
 		qp_chunks_make_room_in_gap(thread, room);
 		return;
 	}
-	if (thread->chunk && thread->settings->min_duration_ns) {
-		seal(thread);
-		if (thread->cursor + room + WORTH_FOLDING <= thread->limit)
-			return;
-	}
+	if (thread->chunk && make_room_in_chunk(thread, room))
+		return;
 	if (!qp_chunks_begin_next(thread, room))
 		qp_chunks_begin_gap(thread);
 }
@@ -85,9 +113,10 @@ const struct qp_writer qp_file_writer = {
 	.count_loss = qp_file_count_loss,
 	.make_room = make_room,
 	.commit = qp_chunks_commit,
-	.flush = seal,
+	.flush = flush,
 	.take_chunk = take_chunk,
 	.close_chunk = close_chunk,
+	.max_chunk_age_ns = SAVING_INTERVAL_NS,
 };
 
 void qp_file_writer_begin_copy(struct qp_thread *thread)
@@ -114,15 +143,17 @@ void qp_file_writer_update_copy(struct qp_thread *thread)
 
 void qp_file_writer_flush_copy(struct qp_thread *thread)
 {
-	if (thread->copy)
-		qp_file_seal_chunk(thread->copy);
+	if (!thread->copy)
+		return;
+	uint64_t mask = qp_signals_block();
+	qp_file_save_chunk(thread->copy);
+	qp_signals_restore(mask);
 }
 
 void qp_file_writer_close_copy(struct qp_thread *thread)
 {
 	if (!thread->copy)
 		return;
-	qp_file_seal_chunk(thread->copy);
-	qp_file_close_chunk(thread->copy, QP_ARENA_CHUNK_SIZE);
+	qp_file_close_chunk(thread->copy);
 	thread->copy = NULL;
 }
