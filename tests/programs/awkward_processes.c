@@ -96,13 +96,26 @@ static TRACED void sandbox(void)
 static TRACED void fork_at_the_limit(void)
 {
 	leaf();
-	insist(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 3, 3 }) == 0);
+	insist(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ number_argument(), number_argument() }) ==
+	       0);
+	while (dup(STDOUT_FILENO) >= 0)
+		continue;
 	pid_t child = fork();
 	if (!child) {
 		in_fork();
 		exit(0);
 	}
 	await(child);
+}
+
+static TRACED void child_exits(void)
+{
+	int status;
+	if (!fork()) {
+		in_fork();
+		_exit(3);
+	}
+	insist(wait(&status) > 0 && WEXITSTATUS(status) == 3);
 }
 
 static TRACED void quit(void)
@@ -246,4 +259,4 @@ static TRACED void bursts(void)
 RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(raw_fork),
 	     SCENARIO(sandbox), SCENARIO(fork_at_the_limit), SCENARIO(thread_ends),
 	     SCENARIO(many_threads), SCENARIO(reused_ids), SCENARIO(nap), SCENARIO(spin),
-	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts))
+	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts), SCENARIO(child_exits))

@@ -37,10 +37,26 @@ def test_closing_every_descriptor_and_dropping_privileges(qprof, program, route)
     assert calls_of(qprof.report(recording), "leaf") == (calls + 100, 0)
 
 
-def test_a_child_with_no_descriptor_to_spare_runs_on(qprof, program):
-    recording = qprof.record(program, "fork_at_the_limit", options=["--env", "QPROF_FILE=file"])
+def test_a_child_of_a_process_with_a_full_descriptor_table_is_recorded(qprof, program):
+    report = qprof.report(qprof.record(program, "fork_at_the_limit", 1024))
+    assert calls_of(report, "leaf") == (101, 0) and report["lost_events"] == 0
+
+
+def test_a_child_that_can_have_no_descriptor_is_counted_as_lost(qprof, program):
+    recording = qprof.record(program, "fork_at_the_limit", 3, options=["--env", "QPROF_FILE=file"])
     assert "in_fork" in recording.witness
-    assert calls_of(qprof.report(recording), "fork_at_the_limit") == (1, 0)
+    report = qprof.report(recording)
+    assert calls_of(report, "fork_at_the_limit") == (1, 0)
+    assert report["lost_events"] == 202
+    assert any("forked child" in warning for warning in report["warnings"])
+
+
+@every_route
+def test_a_childs_exit_without_handlers_is_no_abrupt_end(qprof, program, route):
+    recording = record_through(qprof, route, program, "child_exits")
+    report = qprof.report(recording)
+    assert calls_of(report, "in_fork") == (1, 0)
+    assert "ended abruptly" not in recording.stderr + qprof.run("report", recording.trace).stdout
 
 
 def test_a_child_in_other_namespaces_or_with_no_inherited_descriptor(qprof, program):

@@ -13,21 +13,32 @@
 
 #define POLL_INTERVAL_US 20000
 
+static bool ignores_forks;
+static __thread bool follows_this_fork;
 static __thread sigset_t mask_before_fork;
+
+void qp_lifetime_ignore_forks(void)
+{
+	__atomic_store_n(&ignores_forks, true, __ATOMIC_RELAXED);
+}
 
 static void before_fork(void)
 {
-	lttng_ust_before_fork(&mask_before_fork);
+	follows_this_fork = !__atomic_load_n(&ignores_forks, __ATOMIC_RELAXED);
+	if (follows_this_fork)
+		lttng_ust_before_fork(&mask_before_fork);
 }
 
 static void after_fork_in_parent(void)
 {
-	lttng_ust_after_fork_parent(&mask_before_fork);
+	if (follows_this_fork)
+		lttng_ust_after_fork_parent(&mask_before_fork);
 }
 
 static void after_fork_in_child(void)
 {
-	lttng_ust_after_fork_child(&mask_before_fork);
+	if (follows_this_fork)
+		lttng_ust_after_fork_child(&mask_before_fork);
 }
 
 /* LTTng-UST's own helper takes the same locks, so only one of the two may do this. */

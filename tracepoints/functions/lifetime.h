@@ -3,3 +3,4 @@
 
 /* Ends the process once only LTTng-UST's threads are left, as it would have ended without them. */
 void qp_lifetime_outlive_main(void);
+void qp_lifetime_ignore_forks(void);

@@ -102,5 +102,6 @@ __attribute__((visibility("default"))) const struct qp_provider qprof_provider_2
 	.records = records,
 	.prepare_thread = lttng_ust_init_thread,
 	.set_clock = set_clock,
+	.ignore_forks = qp_lifetime_ignore_forks,
 	.outlive_main = qp_lifetime_outlive_main,
 };

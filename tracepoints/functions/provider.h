@@ -56,6 +56,8 @@ struct qp_provider {
 	void (*prepare_thread)(void);
 	/* Stamps events with these nanoseconds, unless the user gave LTTng-UST another clock. */
 	void (*set_clock)(uint64_t (*read)(void));
+	/* From now on a forked child does not register with the daemon. */
+	void (*ignore_forks)(void);
 	/* The main thread is ending and the process goes on. */
 	void (*outlive_main)(void);
 };

@@ -19,7 +19,6 @@
 #define QUICK_RUN 4096
 #define QUICK_MARGIN 16
 
-__thread bool qp_is_unrecorded __attribute__((tls_model("initial-exec")));
 /* Events can still come after the thread's destructor, from the destructors of other keys. */
 static __thread bool has_ended __attribute__((tls_model("initial-exec")));
 static pthread_key_t end_key;
@@ -167,7 +166,7 @@ static struct qp_thread *take(struct qp_thread *thread, uintptr_t sp)
 
 struct qp_thread *qp_thread_lock(uintptr_t sp)
 {
-	if (!qp_process_gate() || qp_is_unrecorded)
+	if (!qp_process_gate() || qp_own_work.is_under_way)
 		return NULL;
 	struct qp_thread *thread = qp_self != &qp_no_thread ? qp_self : create();
 	if (!thread || (thread->busy && !has_left_hook(thread, sp)))
@@ -231,10 +230,12 @@ void qp_thread_unlock(struct qp_thread *thread)
 void qp_thread_act(const struct qp_action *action)
 {
 	struct qp_thread *thread = qp_thread_lock(action->sp);
-	if (thread) {
+	if (QP_UNLIKELY(qp_own_work.is_under_way)) {
+		qp_own_work.hooks++;
+	} else if (thread) {
 		qp_calls_apply(thread, action);
 		qp_thread_unlock(thread);
-	} else if (qp_self->busy && qp_gate_page.gate && !qp_is_unrecorded) {
+	} else if (qp_self->busy && qp_gate_page.gate) {
 		defer(qp_self, action);
 	}
 }

@@ -25,7 +25,3 @@ struct qp_thread *qp_thread_lock(uintptr_t sp);
 void qp_thread_unlock(struct qp_thread *thread);
 /* The same, but NULL too for a thread that never had an event. */
 struct qp_thread *qp_thread_lock_if_known(uintptr_t sp);
-
-/* Set while the thread works for qprof, whose calls of the program's functions are not recorded. */
-extern __thread bool qp_is_unrecorded
-	__attribute__((tls_model("initial-exec"), visibility("hidden")));

@@ -3,18 +3,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/system/inherited_sandbox.h"
 
-static void before_exec(void)
+/* Returns the environment for the new program. */
+static char *const *before_exec(char *const *environment, char **room)
 {
 	if (qp_process_is_own())
-		qp_thread_flush();
+		qp_process_flush();
 	qp_process_set_state(QP_PROCESS_REPLACED);
 	qp_process_leave_file();
 	qp_counts_before_exec();
+	return qp_sandbox_mark(environment, room);
 }
 
 static int after_failed_exec(int result)
@@ -26,13 +28,15 @@ static int after_failed_exec(int result)
 
 static int exec_path(const char *path, char *const *arguments, char *const *environment)
 {
-	before_exec();
+	char *room[qp_sandbox_room_to_mark(environment)];
+	environment = before_exec(environment, room);
 	return after_failed_exec(QP_REAL(execve, QP_WRAPPED_EXECVE)(path, arguments, environment));
 }
 
 static int exec_search(const char *file, char *const *arguments, char *const *environment)
 {
-	before_exec();
+	char *room[qp_sandbox_room_to_mark(environment)];
+	environment = before_exec(environment, room);
 	return after_failed_exec(
 		QP_REAL(execvpe, QP_WRAPPED_EXECVPE)(file, arguments, environment));
 }
@@ -60,7 +64,8 @@ QP_EXPORT int execvp(const char *file, char *const arguments[])
 
 QP_EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-	before_exec();
+	char *room[qp_sandbox_room_to_mark(environment)];
+	environment = before_exec(environment, room);
 	return after_failed_exec(QP_REAL(fexecve, QP_WRAPPED_FEXECVE)(fd, arguments, environment));
 }
 

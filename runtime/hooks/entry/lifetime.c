@@ -18,10 +18,11 @@
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
+#include "runtime/hooks/system/inherited_sandbox.h"
 #include "runtime/hooks/writers/chunks.h"
 
 static enum qp_route own_route;
-static bool is_starting, has_started, is_fork, libc_is_ready, paused_at_fork;
+static bool is_starting, has_started, stays_idle, is_fork, libc_is_ready, paused_at_fork;
 static int exit_status;
 static struct qp_control unshared;
 
@@ -157,13 +158,9 @@ static void begin_first_life(void)
 	qp_pause_handle_signal(environment->stop_signal);
 	qp_pause_handle_signal(environment->continue_signal);
 
-	if (environment->kernel_trace || environment->recording_flags & QP_RECORDING_PER_EVENT)
-		qp_per_event_locate();
-	if (environment->kernel_trace || qp_per_event_is_needed())
-		qp_per_event_start();
 	if (environment->file && qp_file_prepare(environment->file))
 		own_route = QP_ROUTE_FILE;
-	else if (environment->kernel_trace && qp_process.provider)
+	else if (environment->kernel_trace)
 		own_route = QP_ROUTE_EVENTS;
 
 	qp_process.is_paused = environment->start_paused;
@@ -176,11 +173,21 @@ static void begin_first_life(void)
 	qp_loads_after_start();
 }
 
-/* A setuid program must not act on its caller's variables, nor be attached to by its caller. */
-static void stay_idle(void)
+void qp_process_stay_idle(void)
 {
+	static const uint32_t closed_gate;
 	qp_process.control = &unshared;
-	qp_process_close_gate();
+	stays_idle = true;
+	QP_STORE(qp_gate_page.gate, &closed_gate);
+}
+
+/*
+ * A setuid program must not act on its caller's variables, nor be attached to by its caller. One
+ * that starts under a strict enough seccomp filter would be killed for setting up.
+ */
+static bool may_start(void)
+{
+	return has_started ? !stays_idle : !getauxval(AT_SECURE) && !qp_sandbox_is_inherited();
 }
 
 bool qp_process_start(void)
@@ -191,8 +198,8 @@ bool qp_process_start(void)
 	int saved_errno = errno;
 	if (!qp_gate_page.gate) {
 		uint64_t mask = qp_signals_block();
-		if (getauxval(AT_SECURE))
-			stay_idle();
+		if (!may_start())
+			qp_process_stay_idle();
 		else if (has_started)
 			begin_life_after_fork();
 		else
@@ -205,17 +212,22 @@ bool qp_process_start(void)
 	return true;
 }
 
-/* A process whose calls all went missing has no thread that would say so. */
-void qp_process_end(int status)
+/* A process whose calls all went missing has no thread yet that would say so. */
+void qp_process_flush(void)
 {
-	if (!qp_process_is_own())
-		return;
-	exit_status = status & 0xff;
 	struct qp_thread *thread =
 		QP_LOAD(qp_process.control->notes) ? qp_thread_lock(QP_CALLER_SP()) : NULL;
 	if (thread)
 		qp_thread_unlock(thread);
 	qp_thread_flush();
+}
+
+void qp_process_end(int status)
+{
+	if (!qp_process_is_own())
+		return;
+	exit_status = status & 0xff;
+	qp_process_flush();
 	qp_process_set_state(QP_PROCESS_EXITED);
 }
 
@@ -251,6 +263,7 @@ __attribute__((constructor)) static void at_load(void)
 	libc_is_ready = true;
 	qp_wrappers_init();
 	qp_process_start();
+	qp_per_event_start();
 	on_exit(at_exit, NULL);
 	errno = saved_errno;
 }

@@ -17,6 +17,10 @@ static inline bool qp_process_is_active(void)
 /* False in the child of a vfork(), which shares this memory and must not speak for its parent. */
 bool qp_process_is_own(void);
 void qp_process_set_state(enum qp_process_state state);
+/* Writes all that the recording has yet to hear from this thread, and of the process. */
+void qp_process_flush(void);
+/* From now on the hooks do nothing, and no recorder can wake them. */
+void qp_process_stay_idle(void);
 /* For exit(), or for an _exit() that is a process's ordinary end. */
 void qp_process_end(int status);
 /* Whether it was forked, and has not called exec since. */

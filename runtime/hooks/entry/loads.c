@@ -33,8 +33,7 @@ static void after_load(uintptr_t loading)
 	/* The child of a fork that bypassed libc is not set up yet. */
 	qp_process_is_active();
 	qp_modules_settle(qp_rebind_hooks);
-	if (qp_per_event_is_needed())
-		qp_per_event_start();
+	qp_per_event_start();
 }
 
 QP_EXPORT void __gmon_start__(void)

@@ -5,28 +5,30 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
-#include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/thread/thread.h"
 
 static char path[PATH_MAX];
-static bool was_tried;
+static pthread_key_t end_key;
+static bool has_end_key;
+/* The provider, and what the loader added after it, came only for qprof's sake. */
+static struct link_map *first_loaded, *last_loaded;
 
-void qp_per_event_locate(void)
+/* At the first chance, while a relative path still means what it meant to the loader. */
+static void locate_provider(void)
 {
 	Dl_info self;
-	if (!dladdr(&qp_process, &self) || !realpath(self.dli_fname, path))
+	if (*path || !dladdr(&qp_process, &self) || !realpath(self.dli_fname, path))
 		return;
 	char *name = strrchr(path, '/') + 1;
 	if (name + sizeof(QP_PROVIDER_FILE) <= path + sizeof(path))
 		memcpy(name, QP_PROVIDER_FILE, sizeof(QP_PROVIDER_FILE));
 }
 
-/* A shell or a compiler that merely inherited the variables is spared LTTng-UST's threads. */
-bool qp_per_event_is_needed(void)
+static bool program_calls_hooks(void)
 {
-	if (!*path || QP_LOAD(was_tried))
-		return false;
 	for (const struct link_map *binary = qp_dynamic_first(); binary; binary = binary->l_next)
 		if (qp_dynamic_imports(binary, "__cyg_profile_func_enter") ||
 		    qp_dynamic_imports(binary, "qprof_"))
@@ -45,44 +47,78 @@ static uint64_t read_lttng_clock(void)
 static void at_thread_end(void *unused)
 {
 	(void)unused;
-	if (qp_syscall(SYS_gettid) != qp_syscall(SYS_getpid))
+	if (qp_is_sandboxed() || qp_syscall(SYS_gettid) != qp_syscall(SYS_getpid))
 		return;
-	qp_is_unrecorded = true;
+	qp_own_work.is_under_way = true;
 	qp_process.provider->outlive_main();
-	qp_is_unrecorded = false;
+	qp_own_work.is_under_way = false;
 }
-
-static pthread_key_t end_key;
-static bool has_end_key;
 
 void qp_per_event_prepare_thread(void)
 {
-	qp_is_unrecorded = true;
+	if (qp_is_sandboxed())
+		return;
+	qp_own_work.is_under_way = true;
 	qp_process.provider->prepare_thread();
 	if (has_end_key)
 		pthread_setspecific(end_key, &end_key);
-	qp_is_unrecorded = false;
+	qp_own_work.is_under_way = false;
 }
 
-void qp_per_event_start(void)
+static void load_provider(void)
 {
-	if (!*path || qp_is_sandboxed() || !QP_SWAP_IF(was_tried, false, true))
-		return;
-	qp_is_unrecorded = true;
+	qp_own_work.is_under_way = true;
 	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 	const struct qp_provider *provider = library ? dlsym(library, QP_PROVIDER_SYMBOL) : NULL;
-	qp_is_unrecorded = false;
+	qp_own_work.is_under_way = false;
 	if (!provider) {
 		QP_SAY("cannot emit LTTng events, so the program runs unprofiled; install "
 		       "LTTng-UST and all of qprof's lib folder: ",
 		       dlerror());
 		return;
 	}
+	dlinfo(library, RTLD_DI_LINKMAP, (void *)&first_loaded);
+	for (last_loaded = first_loaded; last_loaded->l_next;)
+		last_loaded = last_loaded->l_next;
 	if (qp_process.environment.invitation.socket)
 		provider->set_clock(read_lttng_clock);
 	has_end_key = pthread_key_create(&end_key, at_thread_end) == 0;
 	QP_STORE(qp_process.provider, provider);
 	qp_per_event_prepare_thread();
-	if (qp_gate_page.gate)
-		qp_control_announce(qp_process.control);
+	qp_control_announce(qp_process.control);
+}
+
+/* Under a recorder, a shell that merely inherited the variables is spared LTTng-UST's threads. */
+void qp_per_event_start(void)
+{
+	static bool was_tried;
+	const struct qp_environment *environment = &qp_process.environment;
+	bool is_asked_for =
+		environment->kernel_trace || environment->recording_flags & QP_RECORDING_PER_EVENT;
+	if (!is_asked_for || !qp_gate_page.gate || qp_is_sandboxed() || QP_LOAD(was_tried))
+		return;
+	locate_provider();
+	if ((environment->kernel_trace || program_calls_hooks()) &&
+	    QP_SWAP_IF(was_tried, false, true))
+		load_provider();
+}
+
+/* LTTng-UST cannot be unloaded or told to stop, and its destructors cancel threads and open files.
+ */
+static void drop_destructors(const struct link_map *binary)
+{
+	uintptr_t page_size = getauxval(AT_PAGESZ);
+	for (Elf64_Dyn *entry = binary->l_ld; entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == DT_FINI_ARRAYSZ &&
+		    qp_make_writable((void *)((uintptr_t)entry / page_size * page_size), page_size))
+			entry->d_un.d_val = 0;
+}
+
+void qp_per_event_before_sandbox(void)
+{
+	qp_process.provider->ignore_forks();
+	for (const struct link_map *binary = first_loaded; binary != last_loaded;
+	     binary = binary->l_next)
+		drop_destructors(binary);
+	drop_destructors(last_loaded);
 }

@@ -4,14 +4,13 @@
  * hook.
  */
 #pragma once
-#include <stdbool.h>
 
-/* Finds the provider, while a relative path still means what it meant to the loader. */
-void qp_per_event_locate(void);
-/* Whether it was located, is not loaded yet, and a loaded binary calls the hooks. */
-bool qp_per_event_is_needed(void);
-/* At start-up, or as a library is loaded. Sets qp_process.provider, or says why it cannot. */
+/*
+ * At start-up and as a library is loaded, but never from a hook. If the recording is per event and
+ * a loaded binary calls the hooks, this sets qp_process.provider or says why it cannot.
+ */
 void qp_per_event_start(void);
-
 /* At the start of a thread, before any of the program's code. */
 void qp_per_event_prepare_thread(void);
+/* Keeps LTTng-UST from the system calls that it makes at a fork and at the exit. */
+void qp_per_event_before_sandbox(void);

@@ -8,9 +8,11 @@
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/entry/pause.h"
+#include "runtime/hooks/entry/per_event.h"
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
+#include "runtime/hooks/system/inherited_sandbox.h"
 
 /* Both are variadic, and take no more arguments than these, all in the places of integers. */
 QP_EXPORT int qp_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
@@ -36,22 +38,41 @@ static enum qp_confinement confinement_by_prctl(int option, long a, long b)
 									 : QP_UNCONFINED;
 }
 
+static void give_up_recording(void)
+{
+	if (qp_process.control->has_calls)
+		qp_process_note(QP_NOTE_SANDBOXED);
+	qp_thread_flush();
+	qp_pause_set(true);
+	qp_thread_catch_up();
+}
+
 /* Returns the confinement to go back to if the program's call fails. */
-static enum qp_confinement confine(enum qp_confinement confinement)
+static enum qp_confinement before_confining(enum qp_confinement confinement)
 {
 	qp_process_start();
-	if (qp_process_is_own() && !qp_is_sandboxed()) {
+	if (!qp_process_is_own())
+		return qp_set_confinement(confinement);
+	if (!qp_is_sandboxed()) {
 		qp_shared_before_sandbox();
 		qp_file_before_sandbox();
 	}
-	if (confinement == QP_STRICT && qp_process_is_own()) {
-		if (qp_process.control->has_calls)
-			qp_process_note(QP_NOTE_SANDBOXED);
-		qp_pause_set(true);
-		qp_thread_flush();
-		qp_process_close_gate();
-	}
+	if (confinement == QP_STRICT || qp_process.provider)
+		give_up_recording();
+	if (qp_process.provider)
+		qp_per_event_before_sandbox();
+	if (confinement == QP_STRICT)
+		qp_process_stay_idle();
 	return qp_set_confinement(confinement);
+}
+
+static void after_confining(enum qp_confinement confinement, enum qp_confinement earlier,
+			    long result, long filter)
+{
+	if (result < 0)
+		qp_set_confinement(earlier);
+	else if (confinement == QP_FILTERED && qp_sandbox_pass_on((const void *)filter))
+		qp_process_note(QP_NOTE_SANDBOXED);
 }
 
 int qp_prctl(int option, long a, long b, long c, long d)
@@ -60,13 +81,13 @@ int qp_prctl(int option, long a, long b, long c, long d)
 	enum qp_confinement confinement = confinement_by_prctl(option, a, b);
 	if (!confinement)
 		return real(option, a, b, c, d);
-	enum qp_confinement earlier = confine(confinement);
+	enum qp_confinement earlier = before_confining(confinement);
 	int result = real(option, a, b, c, d);
-	if (result < 0)
-		qp_set_confinement(earlier);
+	after_confining(confinement, earlier, result, b);
 	return result;
 }
 
+/* Both system calls take the filter as their third argument. */
 __attribute__((noinline)) static long call_if_confining(long number, long a, long b, long c, long d,
 							long e, long f)
 {
@@ -75,11 +96,16 @@ __attribute__((noinline)) static long call_if_confining(long number, long a, lon
 							      : confinement_by_seccomp(a, b, c);
 	if (!confinement)
 		return real(number, a, b, c, d, e, f);
-	enum qp_confinement earlier = confine(confinement);
+	enum qp_confinement earlier = before_confining(confinement);
 	long result = real(number, a, b, c, d, e, f);
-	if (result < 0)
-		qp_set_confinement(earlier);
+	after_confining(confinement, earlier, result, c);
 	return result;
+}
+
+/* Before the constructors that would make other calls, such as that of gprof's counts. */
+__attribute__((constructor(101))) static void at_load(void)
+{
+	qp_sandbox_is_inherited();
 }
 
 /* The last line is a jump, which leaves no frame: the call may be a clone onto another stack. */

@@ -131,7 +131,7 @@ static void settle_conflicts(struct qp_environment *environment)
 void qp_environment_read(struct qp_environment *environment)
 {
 	if (read_switch("QPROF_HELP", false))
-		_exit(write(STDOUT_FILENO, help, strlen(help)) < 0);
+		qp_syscall(SYS_exit_group, write(STDOUT_FILENO, help, strlen(help)) < 0);
 	environment->file = value_of("QPROF_FILE");
 	environment->kernel_trace = read_switch("QPROF_KERNEL_TRACE", false);
 	environment->start_paused = !read_switch("QPROF_START", true);

@@ -25,12 +25,6 @@ void qp_process_note(enum qp_packed_note note)
 		qp_control_note(qp_process.control, note);
 }
 
-void qp_process_close_gate(void)
-{
-	static const uint32_t closed_gate;
-	QP_STORE(qp_gate_page.gate, &closed_gate);
-}
-
 void qp_process_keep_from_children(void *memory, size_t size)
 {
 	qp_syscall(SYS_madvise, memory, size, MADV_DONTDUMP);

@@ -42,8 +42,6 @@ void qp_process_announce(void);
 void qp_process_note(enum qp_packed_note note);
 /* The same for the process that owns the block. */
 void qp_control_note(struct qp_control *control, enum qp_packed_note note);
-/* From now on the hooks do nothing, and no recorder can wake them. */
-void qp_process_close_gate(void);
 /* Keeps a shared mapping from a forked child. */
 void qp_process_keep_from_children(void *memory, size_t size);
 

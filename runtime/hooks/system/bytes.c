@@ -86,6 +86,11 @@ char *stpcpy(char *restrict to, const char *restrict from)
 	return (char *)mempcpy(to, from, strlen(from) + 1) - 1;
 }
 
+char *strcpy(char *restrict to, const char *restrict from)
+{
+	return memcpy(to, from, strlen(from) + 1);
+}
+
 int strncmp(const char *left, const char *right, size_t most)
 {
 	for (; most; most--, left++, right++)

@@ -9,6 +9,7 @@
 #include <cpuid.h>
 
 #define QP_MAX_PAGE_SIZE 4096
+#define QP_AUDIT_ARCHITECTURE AUDIT_ARCH_X86_64
 #define QP_COUNTER_CLOCKSOURCE "tsc "
 #define QP_JMP_BUF_SP 6
 #define QP_JMP_BUF_ROTATION 17
@@ -54,6 +55,7 @@ static inline long qp_cpu_syscall(long number, long a, long b, long c, long d, l
 #elif defined(__aarch64__)
 
 #define QP_MAX_PAGE_SIZE 65536
+#define QP_AUDIT_ARCHITECTURE AUDIT_ARCH_AARCH64
 #define QP_JMP_BUF_SP 13
 #define QP_JMP_BUF_ROTATION 0
 #define QP_READ_SP "mov %0, sp"

@@ -6,6 +6,7 @@
 struct qp_thread qp_no_thread;
 __thread struct qp_thread *qp_self __attribute__((tls_model("initial-exec"))) = &qp_no_thread;
 __thread char qp_own_name[QP_THREAD_NAME_SIZE] __attribute__((tls_model("initial-exec")));
+__thread struct qp_own_work qp_own_work __attribute__((tls_model("initial-exec")));
 
 uint32_t qp_thread_flags(const struct qp_thread *thread)
 {

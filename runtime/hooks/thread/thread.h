@@ -128,6 +128,15 @@ extern __thread struct qp_thread *qp_self
 extern __thread char qp_own_name[QP_THREAD_NAME_SIZE]
 	__attribute__((tls_model("initial-exec"), visibility("hidden")));
 
+/*
+ * Set while the thread runs LTTng-UST's code, which may call functions that the program has
+ * replaced. Those are not the program's calls, and are only counted.
+ */
+extern __thread struct qp_own_work {
+	bool is_under_way;
+	uint32_t hooks;
+} qp_own_work __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
 /* What qp_self points at until the thread's first event, and after its end. */
 extern struct qp_thread qp_no_thread __attribute__((visibility("hidden")));
 

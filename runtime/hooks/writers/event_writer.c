@@ -13,6 +13,43 @@
 #define TIMED_EVENTS 16
 
 static uint32_t session_starts;
+static bool calls_program;
+
+/*
+ * LTTng-UST calls strlen() and memcpy(), and the program may have instrumented ones. Their hooks
+ * look like a signal handler's, and recording them would call them again without end. With signals
+ * blocked the two can be told apart. That costs, so it is done for a few events, and for all once
+ * it is needed.
+ */
+#define EMIT(thread, call)                                                                         \
+	do {                                                                                       \
+		bool is_guarded = needs_guard(thread);                                             \
+		uint64_t mask = is_guarded ? begin_guard() : 0;                                    \
+		call;                                                                              \
+		if (is_guarded)                                                                    \
+			end_guard(mask);                                                           \
+	} while (false)
+
+static inline bool needs_guard(const struct qp_thread *thread)
+{
+	return thread->timed_events < TIMED_EVENTS || thread->replayed_ticks ||
+	       QP_LOAD(calls_program);
+}
+
+static uint64_t begin_guard(void)
+{
+	uint64_t mask = qp_signals_block();
+	qp_own_work = (struct qp_own_work){ .is_under_way = true };
+	return mask;
+}
+
+static void end_guard(uint64_t mask)
+{
+	if (qp_own_work.hooks)
+		QP_STORE(calls_program, true);
+	qp_own_work.is_under_way = false;
+	qp_signals_restore(mask);
+}
 
 /* Never that of a file or, short of a billion attaches, of a recorder. */
 static uint32_t present_era(void)
@@ -24,7 +61,8 @@ static uint32_t present_era(void)
 static void describe_thread(struct qp_thread *thread)
 {
 	qp_thread_update_name(thread);
-	qp_process.provider->thread(&thread->origin, thread->name, qp_thread_flags(thread));
+	EMIT(thread,
+	     qp_process.provider->thread(&thread->origin, thread->name, qp_thread_flags(thread)));
 }
 
 static void begin_era(struct qp_thread *thread)
@@ -36,9 +74,10 @@ static void begin_era(struct qp_thread *thread)
 	describe_thread(thread);
 }
 
+/* A tracepoint makes system calls of LTTng-UST's choosing, so a seccomp filter ends them all. */
 static bool has_listener(void)
 {
-	return qp_process.provider->is_enabled();
+	return !qp_is_sandboxed() && qp_process.provider->is_enabled();
 }
 
 /* Notices a session that started or stopped, and repeats what a new one may lack. */
@@ -64,25 +103,27 @@ static void make_room(struct qp_thread *thread, size_t room)
 
 static void commit(struct qp_thread *thread)
 {
-	if (thread->cursor > thread->base) {
+	if (thread->cursor > thread->base && !qp_is_sandboxed()) {
 		*thread->cursor = '\0';
-		qp_process.provider->records(&thread->origin, qp_thread_flags(thread),
-					     (const char *)thread->base);
+		EMIT(thread, qp_process.provider->records(&thread->origin, qp_thread_flags(thread),
+							  (const char *)thread->base));
 	}
 	qp_encoder_use_scratch(thread);
 }
 
 static bool define_module(struct qp_thread *thread, const struct qp_module *module)
 {
-	qp_process.provider->module(&thread->origin, module->identity.key,
-				    module->identity.build_id, qp_identity_path(&module->identity));
+	EMIT(thread, qp_process.provider->module(&thread->origin, module->identity.key,
+						 module->identity.build_id,
+						 qp_identity_path(&module->identity)));
 	return true;
 }
 
 static bool define_symbol(struct qp_thread *thread, const struct qp_module *module, uint64_t offset,
 			  const char *name)
 {
-	qp_process.provider->symbol(&thread->origin, module->identity.key, offset, name);
+	EMIT(thread,
+	     qp_process.provider->symbol(&thread->origin, module->identity.key, offset, name));
 	return true;
 }
 
@@ -106,9 +147,10 @@ static inline void emit_function(struct qp_thread *thread, uintptr_t function, b
 static void emit_and_time(struct qp_thread *thread, uintptr_t function, bool is_exit,
 			  uint32_t depth)
 {
-	uint64_t begin_ns = qp_time_ns(CLOCK_MONOTONIC);
+	uint64_t mask = begin_guard(), begin_ns = qp_time_ns(CLOCK_MONOTONIC);
 	emit_function(thread, function, is_exit, depth);
 	uint64_t ns = qp_time_ns(CLOCK_MONOTONIC) - begin_ns;
+	end_guard(mask);
 	thread->event_cost_ns = thread->timed_events ? QP_MIN(thread->event_cost_ns, ns) : ns;
 	if (++thread->timed_events == TIMED_EVENTS)
 		qp_stream_record(thread, QP_PACKED_CLOCK,
@@ -132,12 +174,12 @@ static void emit_call(struct qp_thread *thread, uintptr_t function, bool is_exit
 	const char *label = qp_labels_text(function);
 	uint32_t depth = qp_stack_depth(&thread->stack);
 	if (label)
-		(is_exit ? provider->block_end : provider->block_begin)(&thread->origin, label,
-									depth);
+		EMIT(thread, (is_exit ? provider->block_end
+				      : provider->block_begin)(&thread->origin, label, depth));
 	else if (thread->timed_events < TIMED_EVENTS)
 		emit_and_time(thread, function, is_exit, depth);
 	else
-		emit_function(thread, function, is_exit, depth);
+		EMIT(thread, emit_function(thread, function, is_exit, depth));
 }
 
 static void emit_entry(struct qp_thread *thread, uintptr_t function)
@@ -155,9 +197,9 @@ static void annotate(struct qp_thread *thread, const struct qp_action *action)
 	begin_event(thread, action->function);
 	const char *label = qp_labels_text(action->function);
 	if (action->kind == QP_ACTION_MARK)
-		qp_process.provider->mark(&thread->origin, label);
+		EMIT(thread, qp_process.provider->mark(&thread->origin, label));
 	else
-		qp_process.provider->counter(&thread->origin, label, action->value);
+		EMIT(thread, qp_process.provider->counter(&thread->origin, label, action->value));
 }
 
 const struct qp_writer qp_event_writer = {
@@ -192,7 +234,7 @@ static inline bool is_up_to_date(struct qp_thread *thread)
 
 bool qp_event_writer_try_call(struct qp_thread *thread, uintptr_t function, bool is_exit)
 {
-	if (thread->timed_events < TIMED_EVENTS || thread->excluded || !is_up_to_date(thread))
+	if (needs_guard(thread) || thread->excluded || !is_up_to_date(thread))
 		return false;
 	int saved_errno = errno;
 	emit_function(thread, function, is_exit, qp_stack_depth(&thread->stack));
