@@ -87,11 +87,16 @@ static bool fill(struct qp_perf_batch *batch, struct qp_record *record,
 		return true;
 	case QP_ENTRY_SWITCH_IN:
 		fill_switch(record, QP_RECORD_SWITCH_IN, 0, QP_NO_PRIORITY);
+		qp_model_facts(batch->model)->has_run_delays |= values[1] != 0;
+		record->switched.ready_ns = values[2];
+		record->switched.unknown_ns = values[3];
 		return true;
 	case QP_ENTRY_WAKE:
 		record->kind = QP_RECORD_WAKE;
 		record->wake.stage = LOOK_UP(stages, values[1]);
 		record->wake.context = LOOK_UP(contexts, values[2]);
+		record->wake.waker_tid = qp_perf_id(values[3]);
+		record->wake.names_waker = record->wake.waker_tid != 0;
 		return true;
 	case QP_ENTRY_MIGRATE:
 		record->kind = QP_RECORD_MIGRATE;

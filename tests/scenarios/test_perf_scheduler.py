@@ -1,16 +1,20 @@
 """The scheduler sources `perf` and `perf-switch`."""
+import json
 import os
 import signal
+import time
 
 import pytest
 from support import build_program, need, need_cpus, need_tool, wait_until
-from support.perf import Attachment, need_tracepoints, paranoia, start_server, tell, unmodified
+from support.perf import (Attachment, causes_of_pushes, need_tracepoints, paranoia, start_server,
+                          tell, unmodified)
 from support.processes import finish
 
 SOURCES = pytest.mark.parametrize("source", ["perf", "perf-switch"])
 
 
 @SOURCES
+@pytest.mark.real_scheduling
 def test_running_time_is_the_programs_cpu_time(qprof, scenarios, source):
     need_tracepoints()
     recording = qprof.record(scenarios, "contend", options=["--scheduler", source])
@@ -34,6 +38,7 @@ def test_a_plain_user_gets_switches_and_is_told_what_perf_needs(plain_user, scen
     assert "perf_event_paranoid" in refused.stderr
 
 
+@pytest.mark.real_scheduling
 def test_a_recorder_in_a_pid_namespace_joins_its_threads(qprof, scenarios):
     need_tracepoints()
     need_tool("unshare")
@@ -84,3 +89,51 @@ def test_draining_does_not_wake_itself(qprof):
     threads = qprof.report(recording)["threads"]
     parent = [thread for thread in threads if thread["name"] == "qprof-record"]
     assert parent and min(t["switches"] / t["wall_ns"] * 1e9 for t in parent) < 2000
+
+
+@pytest.mark.real_scheduling
+def test_without_wakeups_ready_time_is_the_kernels_run_delay(qprof):
+    paranoia()
+    recorder = qprof.start("record", "--scheduler", "perf-switch", "--",
+                           build_program("scheduled.c"), "crowded_naps")
+    witness = json.loads(recorder.stdout.readline())
+    need(witness["ready_ns"] > 0, "a kernel with /proc/PID/schedstat")
+    time.sleep(0.3)
+    finish(recorder, input="\n")
+    total = qprof.report().function("naps")["total"]
+    assert total["ready_ns"] == pytest.approx(witness["ready_ns"], 0.1)
+    assert total["blocked_ns"] == pytest.approx(40 * 2e6, 0.25) and total["unknown_ns"] == 0
+
+
+@SOURCES
+@pytest.mark.parametrize("seconds", [100000, -20])
+def test_a_recorder_in_a_time_namespace_has_one_clock(qprof, source, seconds):
+    need_tracepoints()
+    unshare = ["unshare", "--time", "--fork", f"--monotonic={seconds}"]
+    need(qprof.execute(*unshare, "true", status=None).returncode == 0, "time namespaces")
+    done = qprof.execute(*unshare, qprof.path, "record", "--scheduler", source, "--sample", "--",
+                         build_program("unmodified.c"), "mixed")
+    report = qprof.report()
+    mixed = report.function("mixed")
+    assert mixed["samples"] > 0 and mixed["total"]["blocked_ns"] > 90e6
+    assert mixed["total"]["running_ns"] > json.loads(done.stdout)["cpu_ns"] / 2
+    assert report["end_ns"] - report["begin_ns"] < mixed["total"]["wall_ns"] + 10e9
+
+
+def test_after_an_attach_only_the_true_waker_is_named(qprof):
+    need_tracepoints()
+    server = start_server(qprof, build_program("scheduled.c", instrument=False))
+    qprof.spawn("sh", "-c", "while :; do /bin/sleep 0.001; done")
+    qprof.run("attach", server.pid, "--scheduler", "perf", "--sample", "--duration", "1s")
+    waits = [wait for wait in qprof.report("--waits")["waits"]
+             if (wait["thread"], wait["kind"]) == ("server", "thread") and "read" in str(wait["stack"])]
+    assert {wait["waker_thread"] for wait in waits} == {"client"}
+    assert not any(wait["waker_stack"] for wait in waits)
+
+
+@pytest.mark.parametrize("source, cause", [("perf", "affinity"), ("perf-switch", "unknown")])
+def test_a_thread_that_another_moves_has_the_right_cause_or_none(qprof, source, cause):
+    need_tracepoints()
+    need_cpus(2)
+    recording = qprof.record(build_program("scheduled.c"), "push", options=["--scheduler", source])
+    assert causes_of_pushes(qprof, recording.trace) == {cause}

@@ -1,13 +1,15 @@
 """What the tests of perf events, sampling and probes share."""
 import json
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from . import isolation
 from .needs import need
 from .processes import finish, run
 from .programs import build_program
-from .qprof import Qprof
+from .qprof import Qprof, Recording
 from .results import Json, Report
 
 
@@ -32,6 +34,17 @@ def read_tracefs(name: str) -> str:
 
 def need_tracepoints() -> None:
     read_tracefs("events/sched/sched_switch/id")
+
+
+def probe(qprof: Qprof, pattern: str, *command: object, options: Sequence[object] = (),
+          **more: Any) -> Recording:
+    read_tracefs("uprobe_events")
+    return qprof.record(*command, options=["--probe", pattern, *options], **more)
+
+
+def calls(report: Report) -> dict[str, tuple[int, int]]:
+    """Each function's complete and incomplete calls."""
+    return {row["name"]: (row["calls"], row["incomplete"]) for row in report["functions"]}
 
 
 def stacks(report: Report) -> dict[tuple[str, ...], Json]:
@@ -73,3 +86,9 @@ class Attachment:
 
     def detach(self) -> None:
         finish(self.process, input="detach\n")
+
+
+def causes_of_pushes(qprof: Qprof, trace: Path) -> set[str]:
+    """Why the child of `scheduled push` migrated."""
+    tid = qprof.report(trace).thread("pushed")["tid"]
+    return {move["cause"] for move in qprof.json("migrations", trace, "--tid", tid)["migrations"]}

@@ -14,8 +14,8 @@ enum qp_entry_kind {
 	QP_ENTRY_ALIAS,           /* tid, and its namespace, pid and tid in another one */
 	QP_ENTRY_SWITCH,          /* tid out, its priority, qp_entry_reason, tid in, its priority */
 	QP_ENTRY_SWITCH_OUT,      /* tid, qp_entry_reason */
-	QP_ENTRY_SWITCH_IN,       /* tid */
-	QP_ENTRY_WAKE,            /* tid, qp_entry_stage, qp_entry_context */
+	QP_ENTRY_SWITCH_IN,       /* tid, whether these are measured: ready time, unknown time */
+	QP_ENTRY_WAKE,            /* tid, qp_entry_stage, qp_entry_context, the waker's tid */
 	QP_ENTRY_MIGRATE,         /* tid, CPU from, CPU to */
 	QP_ENTRY_FORK,            /* the new tid */
 	QP_ENTRY_EXEC,            /* tid, its former tid */
@@ -61,6 +61,10 @@ enum qp_entry_flags {
 	QP_ENTRY_WAITING = 1,   /* where it left the CPU; else it is a tick of the CPU timer */
 	QP_ENTRY_POLLED = 2,    /* seen at some time during a wait */
 	QP_ENTRY_TRUNCATED = 4, /* the outer calls are missing */
+	/* With the one above, why. With none of these, the copy of the stack was too small. */
+	QP_ENTRY_CUT_BY_PROBE = 8,
+	QP_ENTRY_CUT_IN_GENERATED_CODE = 16,
+	QP_ENTRY_CUT_WITHOUT_RULES = 32,
 };
 
 /* Added to the kernel's priorities, which start at -1. */

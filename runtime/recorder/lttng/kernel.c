@@ -4,36 +4,16 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "common/kernel_events.h"
+#include "runtime/recorder/perf/proc.h"
+
 static const char *const probes[] = { "sched", "statedump", "irq", "timer", "x86-irq-vectors" };
 
-/* Not sched_*: the sched_stat_* events would double the trace and add nothing. */
-static const char *const tracepoints[] = {
-	"sched_switch",
-	"sched_wak*",
-	"sched_migrate_task",
-	"sched_pi_setprio",
-	"sched_process_fork",
-	"sched_process_exec",
-	"sched_process_exit",
-	"lttng_statedump_process_state",
-	"lttng_statedump_process_pid_ns",
-	"irq_handler_*",
-	"irq_softirq_entry",
-	"irq_softirq_exit",
-	"x86_irq_vectors_*",
-	"timer_hrtimer_expire_*",
-};
+#define NAME_IN_LTTNG(identifier, in_tracefs, in_lttng) in_lttng,
+static const char *const tracepoints[] = { QP_FOR_EACH_KERNEL_EVENT(NAME_IN_LTTNG) };
 
-/* Only calls that wait: each one recorded costs every process on the machine two events. */
-static const char *const system_calls[] = {
-	"futex",        "nanosleep",     "clock_nanosleep", "pause",      "poll",
-	"ppoll",        "select",        "pselect6",        "epoll_wait", "epoll_pwait",
-	"read",         "readv",         "pread64",         "write",      "writev",
-	"pwrite64",     "fsync",         "fdatasync",       "flock",      "accept",
-	"accept4",      "connect",       "recvfrom",        "recvmsg",    "sendto",
-	"sendmsg",      "wait4",         "waitid",          "semtimedop", "msgrcv",
-	"io_getevents", "rt_sigsuspend", "rt_sigtimedwait",
-};
+#define NAME(call) #call,
+static const char *const system_calls[] = { QP_FOR_EACH_WAITING_SYSCALL(NAME) };
 
 /* What modprobe knows of this kernel's modules; empty if there are none. */
 static char *installed_modules(void)
@@ -59,6 +39,10 @@ bool qp_kernel_check(GError **error)
 		return qp_fail(error,
 			       "lttng-modules is not installed for this kernel. Install it: sudo "
 			       "apt-get install lttng-modules-dkms linux-headers-$(uname -r)");
+	if (qp_own_clock_offset_ns())
+		return qp_fail(error,
+			       "qprof runs in a time namespace, whose clock is not that of "
+			       "lttng-modules. Run qprof outside it, or use --scheduler perf.");
 	if (getuid() == 0)
 		return true;
 	const struct group *tracing = getgrnam("tracing");
@@ -91,7 +75,9 @@ bool qp_kernel_enable_events(struct qp_channel *channel, GError **error)
 	if (!qp_channel_enable(channel, LTTNG_EVENT_TRACEPOINT, tracepoints[0], NULL, error))
 		return false;
 	for (size_t i = 1; i < G_N_ELEMENTS(tracepoints); i++)
-		qp_channel_enable(channel, LTTNG_EVENT_TRACEPOINT, tracepoints[i], NULL, NULL);
+		if (tracepoints[i])
+			qp_channel_enable(channel, LTTNG_EVENT_TRACEPOINT, tracepoints[i], NULL,
+					  NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(system_calls); i++)
 		qp_channel_enable(channel, LTTNG_EVENT_SYSCALL, system_calls[i], NULL, NULL);
 	return true;

@@ -12,7 +12,7 @@ enum qp_batch_event {
 struct qp_batch {
 	enum qp_batch_event event;
 	uint64_t pid_ns;
-	uint64_t number; /* from 1. What entries refer to must be told again when it changes. */
+	uint64_t number; /* from 1. Each batch must define what its entries refer to. */
 	uint64_t time_ns;
 	GString *entries;
 };

@@ -1,4 +1,6 @@
-/* From the kernel's tracepoints to entries. */
+/* Turns the hits of the kernel's tracepoints into entries. */
+#include <sys/syscall.h>
+
 #include "runtime/recorder/perf/syscalls.h"
 #include "runtime/recorder/perf/tracepoint_source.h"
 
@@ -26,23 +28,19 @@ enum {
 	ARGUMENTS = 1,
 };
 
-const struct qp_kernel_event_spec qp_kernel_events[QP_KERNEL_EVENTS] = {
-	[QP_SCHED_SWITCH] = { "sched/sched_switch",
-			      { "prev_pid", "prev_comm", "prev_prio", "prev_state", "next_pid",
-				"next_comm", "next_prio" } },
-	[QP_SCHED_WAKING] = { "sched/sched_waking", { "pid", "comm" } },
-	[QP_SCHED_WAKEUP] = { "sched/sched_wakeup", { "pid", "comm" } },
-	[QP_SCHED_WAKEUP_NEW] = { "sched/sched_wakeup_new", { "pid", "comm" } },
-	[QP_SCHED_MIGRATE_TASK] = { "sched/sched_migrate_task",
-				    { "pid", "comm", "orig_cpu", "dest_cpu" } },
-	[QP_SCHED_PROCESS_EXEC] = { "sched/sched_process_exec", { "pid", "old_pid" } },
-	[QP_IRQ_HANDLER_ENTRY] = { "irq/irq_handler_entry", { "irq", "name" } },
-	[QP_IRQ_HANDLER_EXIT] = { "irq/irq_handler_exit", { "irq" } },
-	[QP_SOFTIRQ_ENTRY] = { "irq/softirq_entry", { "vec" } },
-	[QP_SOFTIRQ_EXIT] = { "irq/softirq_exit", { "vec" } },
-	[QP_HRTIMER_EXPIRE_ENTRY] = { "timer/hrtimer_expire_entry", { NULL } },
-	[QP_HRTIMER_EXPIRE_EXIT] = { "timer/hrtimer_expire_exit", { NULL } },
-	[QP_SYS_ENTER] = { "raw_syscalls/sys_enter", { "id", "args" } },
+const char *const qp_kernel_event_fields[QP_KERNEL_EVENTS][QP_TRACEPOINT_FIELDS] = {
+	[QP_SCHED_SWITCH] = { "prev_pid", "prev_comm", "prev_prio", "prev_state", "next_pid",
+			      "next_comm", "next_prio" },
+	[QP_SCHED_WAKING] = { "pid", "comm" },
+	[QP_SCHED_WAKEUP] = { "pid", "comm" },
+	[QP_SCHED_WAKEUP_NEW] = { "pid", "comm" },
+	[QP_SCHED_MIGRATE_TASK] = { "pid", "comm", "orig_cpu", "dest_cpu" },
+	[QP_SCHED_PROCESS_EXEC] = { "pid", "old_pid" },
+	[QP_IRQ_HANDLER_ENTRY] = { "irq", "name" },
+	[QP_IRQ_HANDLER_EXIT] = { "irq" },
+	[QP_SOFTIRQ_ENTRY] = { "vec" },
+	[QP_SOFTIRQ_EXIT] = { "vec" },
+	[QP_SYS_ENTER] = { "id", "args" },
 };
 
 /* One firing of a tracepoint. */
@@ -105,26 +103,33 @@ static enum qp_entry_reason reason_of(int64_t state)
 }
 
 /*
- * Only system calls that wait are kept, and only their entries cost the program anything: a thread
- * is still in its last one if it entered the kernel from the same address.
+ * Only the entries of system calls cost the program anything: a thread is still in its last one if
+ * it entered the kernel from the same address.
  */
-static void add_waiting_syscall(const struct hit *hit, struct qp_known_thread *thread)
+static bool is_in_syscall(const struct hit *hit, const struct qp_known_thread *thread)
 {
 	const uint64_t *address = hit->record->registers;
-	thread->waits_in_syscall =
-		address && thread->syscall_address && *address == thread->syscall_address;
+	return address && thread->syscall_address && *address == thread->syscall_address;
+}
+
+/* A system call is written only if the thread waits in it, or moves a thread by it. */
+static void add_waiting_syscall(const struct hit *hit, struct qp_known_thread *thread)
+{
+	thread->waits_in_syscall = is_in_syscall(hit, thread);
 	if (thread->waits_in_syscall)
 		ADD(hit, QP_ENTRY_SYSCALL_ENTER, thread->syscall, thread->tid);
 }
 
-static void on_syscall(const struct hit *hit)
+static void on_syscall(const struct hit *hit, enum qp_kernel_event event)
 {
 	struct qp_known_thread *thread =
 		qp_known_thread(&hit->source->common.threads, hit->header.tid);
-	uint64_t arguments[3];
-	memcpy(arguments, hit->record->raw + hit->tracepoint->fields[ARGUMENTS].offset,
-	       sizeof(arguments));
-	thread->syscall = qp_syscall_name(field(hit, NUMBER), arguments);
+	uint64_t arguments[3] = { 0 };
+	if (event == QP_SYS_ENTER)
+		memcpy(arguments, hit->record->raw + hit->tracepoint->fields[ARGUMENTS].offset,
+		       sizeof(arguments));
+	thread->syscall = qp_syscall_name(
+		event == QP_SYS_ENTER ? field(hit, NUMBER) : SYS_sched_setaffinity, arguments);
 	thread->syscall_address = hit->record->registers ? *hit->record->registers : 0;
 }
 
@@ -173,13 +178,27 @@ static void on_wake(const struct hit *hit, enum qp_entry_stage stage)
 		thread->described_in = 0;
 	}
 	mention(hit, thread);
-	ADD(hit, QP_ENTRY_WAKE, NULL, thread->tid, stage, context_of(hit));
+	/* The event names who fired it. Who seems to have the CPU is wrong after a missing switch.
+	 */
+	enum qp_entry_context context = context_of(hit);
+	pid_t waker = context == QP_ENTRY_IN_THREAD ? hit->header.tid : 0;
+	if (waker && waker != hit->cpu->running)
+		mention(hit, qp_known_thread(&hit->source->common.threads, waker));
+	ADD(hit, QP_ENTRY_WAKE, NULL, thread->tid, stage, context, waker);
 }
 
 static void on_migrate(const struct hit *hit)
 {
 	pid_t tid = mention(hit, thread_in(hit, TID))->tid;
+	struct qp_known_thread *mover =
+		qp_known_thread(&hit->source->common.threads, hit->header.tid);
+	bool sets_affinity = context_of(hit) == QP_ENTRY_IN_THREAD && is_in_syscall(hit, mover) &&
+			     g_str_equal(mover->syscall, "sched_setaffinity");
+	if (sets_affinity)
+		ADD(hit, QP_ENTRY_SYSCALL_ENTER, mover->syscall, mover->tid);
 	ADD(hit, QP_ENTRY_MIGRATE, NULL, tid, field(hit, FROM_CPU), field(hit, TO_CPU));
+	if (sets_affinity)
+		ADD(hit, QP_ENTRY_SYSCALL_EXIT, NULL, mover->tid);
 }
 
 static void on_exec(const struct hit *hit)
@@ -233,7 +252,7 @@ static void on_hit(const struct hit *hit, enum qp_kernel_event event)
 		on_interrupt(hit, QP_ENTRY_IN_TIMER, event == QP_HRTIMER_EXPIRE_ENTRY);
 		break;
 	default:
-		on_syscall(hit);
+		on_syscall(hit, event);
 	}
 }
 
@@ -286,4 +305,7 @@ void qp_kernel_event_handle(const struct qp_perf_record *record, void *data)
 		on_switch_out_record(source, record);
 	else if (record->type == PERF_RECORD_SWITCH && !is_out)
 		on_switch_in_record(source, record);
+	else if (record->type == PERF_RECORD_LOST)
+		qp_scheduler_source_add_loss(&source->common, record);
+	qp_batch_emit_if_full(&source->common.batch);
 }

@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#include "tracepoints/time_namespace.h"
+
+#define ROOT_TIME_NAMESPACE "time:[4026531834]" /* the kernel's PROC_TIME_INIT_INO */
+
 /* After `unshare --pid` alone, /proc shows another namespace's ids, and so other threads. */
 static bool proc_is_ours(void)
 {
@@ -50,4 +54,33 @@ bool qp_proc_read_thread(pid_t tid, struct qp_proc_thread *thread)
 	if (thread->inner_tid)
 		thread->inner_ns = qp_pid_namespace(tid);
 	return true;
+}
+
+bool qp_proc_run_delay(pid_t pid, pid_t tid, uint64_t *ns)
+{
+	/* Running time, delay and turns on a CPU. A kernel that keeps none of them shows zeroes. */
+	g_autofree char *line = proc_is_ours() ? qp_task_file(pid, tid, "schedstat") : NULL;
+	const char *space = line ? strchr(line, ' ') : NULL;
+	if (!space || g_str_has_prefix(line, "0 0 0"))
+		return false;
+	*ns = g_ascii_strtoull(space, NULL, 10);
+	return true;
+}
+
+bool qp_proc_is_asleep(pid_t pid, pid_t tid)
+{
+	struct qp_task task;
+	return proc_is_ours() && qp_task_read(pid, tid, &task) && strchr("SDTtI", task.state);
+}
+
+int64_t qp_own_clock_offset_ns(void)
+{
+	/* The file tells the namespace of our children, which `unshare` alone sets apart from ours.
+	 */
+	g_autofree char *own = g_file_read_link("/proc/self/ns/time", NULL);
+	g_autofree char *offsets = NULL;
+	if (!own || g_str_equal(own, ROOT_TIME_NAMESPACE) ||
+	    !g_file_get_contents(QP_TIME_OFFSETS_FILE, &offsets, NULL, NULL))
+		return 0;
+	return qp_parse_monotonic_offset(offsets);
 }

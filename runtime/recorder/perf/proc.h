@@ -1,4 +1,4 @@
-/* What /proc knows of threads that were there before the recording. */
+/* What /proc adds to perf's records. Nothing is read from a /proc of another PID namespace. */
 #pragma once
 #include "runtime/recorder/processes.h"
 
@@ -15,3 +15,9 @@ struct qp_proc_thread {
 /* Of pid_t: the threads of a process. */
 GArray *qp_proc_threads(pid_t pid);
 bool qp_proc_read_thread(pid_t tid, struct qp_proc_thread *thread);
+/* The time that the thread has spent in run queues. False if it is gone, or that is not kept. */
+bool qp_proc_run_delay(pid_t pid, pid_t tid, uint64_t *ns);
+bool qp_proc_is_asleep(pid_t pid, pid_t tid);
+
+/* How far our time namespace sets CLOCK_MONOTONIC ahead of the kernel's own. */
+int64_t qp_own_clock_offset_ns(void);

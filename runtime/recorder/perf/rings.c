@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,6 +22,7 @@ struct ring {
 	const unsigned char *data;
 	size_t size;
 	uint64_t next_tail;
+	int64_t clock_offset_ns; /* perf knows no time namespace */
 	uint64_t known_until_ns; /* the time of the last record, or the end of the last loss */
 };
 
@@ -37,7 +39,7 @@ struct pending {
 struct qp_rings {
 	struct qp_lane *lanes;
 	GArray *rings, *events, *pending; /* of struct ring, event and struct pending */
-	int epoll;
+	int epoll, timer;
 	uint64_t unwrapped[LARGEST_RECORD / sizeof(uint64_t) + 1];
 };
 
@@ -85,9 +87,12 @@ static void unmap_ring(void *data)
 static int map_rings(struct qp_rings *rings, int lanes, unsigned halvings, bool system_wide)
 {
 	int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+	int64_t clock_offset_ns = qp_own_clock_offset_ns();
 	size_t share = (size_t)1 << (g_bit_storage(LANE_BUDGET / cpus) - 1);
 	for (int index = 0; index < lanes * cpus; index++) {
-		struct ring ring = { .lane = index / cpus, .cpu = index % cpus };
+		struct ring ring = { .lane = index / cpus,
+				     .cpu = index % cpus,
+				     .clock_offset_ns = clock_offset_ns };
 		ring.size =
 			MAX(MIN(rings->lanes[ring.lane].bytes, share) >> halvings, SMALLEST_RING);
 		int failure = map_ring(&ring, system_wide);
@@ -112,6 +117,9 @@ struct qp_rings *qp_rings_create(const struct qp_lane *lanes, int count, bool sy
 	rings->pending = g_array_new(false, false, sizeof(struct pending));
 	g_array_set_clear_func(rings->rings, unmap_ring);
 	rings->epoll = epoll_create1(EPOLL_CLOEXEC);
+	rings->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+	epoll_ctl(rings->epoll, EPOLL_CTL_ADD, rings->timer,
+		  &(struct epoll_event){ .events = EPOLLIN });
 
 	int failure = ENOMEM;
 	for (unsigned halvings = 0; failure == ENOMEM && halvings < 8; halvings++) {
@@ -134,6 +142,7 @@ void qp_rings_destroy(struct qp_rings *rings)
 		return;
 	for (guint i = rings->events->len; i--;)
 		close(g_array_index(rings->events, struct event, i).fd);
+	close(rings->timer);
 	close(rings->epoll);
 	g_array_unref(rings->events);
 	g_array_unref(rings->rings);
@@ -207,6 +216,11 @@ int qp_rings_fd(const struct qp_rings *rings)
 	return rings->epoll;
 }
 
+void qp_rings_wake_after(struct qp_rings *rings, uint64_t ns)
+{
+	timerfd_settime(rings->timer, 0, &(struct itimerspec){ .it_value = qp_timespec(ns) }, NULL);
+}
+
 /* Records are made of 64-bit words, so none of these straddles the ring's end. */
 static const void *word_at(const struct ring *ring, uint64_t position)
 {
@@ -217,7 +231,8 @@ static uint64_t time_at(const struct ring *ring, uint64_t position)
 {
 	const struct perf_event_header *header = word_at(ring, position);
 	size_t offset = header->type == PERF_RECORD_SAMPLE ? 16 : header->size - 8;
-	return *(const uint64_t *)word_at(ring, position + offset);
+	return *(const uint64_t *)word_at(ring, position + offset) +
+	       (uint64_t)ring->clock_offset_ns;
 }
 
 /* Later records stay, or one could come out before its cause on a ring that was already read. */
@@ -273,7 +288,8 @@ static struct qp_perf_record parse(struct qp_rings *rings, const struct pending 
 					 .lane = ring->lane,
 					 .cpu = ring->cpu,
 					 .time_ns = pending->time_ns,
-					 .body = header + 1 };
+					 .body = header + 1,
+					 .body_size = header->size - sizeof(*header) };
 	const int32_t *ids = (const void *)((const char *)header + header->size - 16);
 	if (record.type == PERF_RECORD_SAMPLE) {
 		ids = record.body;

@@ -19,9 +19,10 @@ struct qp_perf_record {
 	uint32_t type; /* PERF_RECORD_* */
 	uint16_t misc;
 	int lane, cpu;
-	uint64_t time_ns; /* CLOCK_MONOTONIC; for a loss, its start */
+	uint64_t time_ns; /* on our CLOCK_MONOTONIC; for a loss, its start */
 	int32_t pid, tid; /* of the running thread, in our PID namespace; 0 outside it */
 	const void *body; /* what follows the header */
+	size_t body_size;
 
 	/* Of a sample. */
 	const unsigned char *raw;
@@ -60,5 +61,7 @@ void qp_rings_set_enabled(struct qp_rings *rings, int lane, bool enabled);
 
 /* Readable when a ring is a quarter full. No single record wakes us, or we would record that. */
 int qp_rings_fd(const struct qp_rings *rings);
+/* Makes that descriptor readable after this time too, until the next call. 0 is never. */
+void qp_rings_wake_after(struct qp_rings *rings, uint64_t ns);
 /* Hands over all that happened before the call. */
 void qp_rings_drain(struct qp_rings *rings, qp_perf_handler *handler, void *data);

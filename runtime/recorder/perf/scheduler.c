@@ -5,21 +5,19 @@
 
 #include "runtime/recorder/perf/scheduler_source.h"
 
-static void handle(const struct qp_perf_record *record, void *data)
+void qp_scheduler_source_add_loss(struct qp_scheduler_source *source,
+				  const struct qp_perf_record *record)
 {
-	struct qp_scheduler_source *source = data;
-	if (record->type != PERF_RECORD_LOST)
-		source->handle(record, source);
-	else if (record->lane == 0) /* another lane only adds detail */
+	/* Any other lane only adds detail. */
+	if (record->lane == 0)
 		QP_BATCH_ADD(&source->batch, record, QP_ENTRY_LOSS, NULL,
 			     record->until_ns - record->time_ns, record->lost);
-	qp_batch_emit_if_full(&source->batch);
 }
 
 static void drain(struct qp_source *base)
 {
 	struct qp_scheduler_source *source = (struct qp_scheduler_source *)base;
-	qp_rings_drain(source->rings, handle, source);
+	source->read(source);
 	qp_batch_emit(&source->batch);
 }
 

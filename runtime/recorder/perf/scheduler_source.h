@@ -10,10 +10,14 @@ struct qp_scheduler_source {
 	/* Makes the rings and opens the events. */
 	bool (*open)(struct qp_scheduler_source *source, const struct qp_source_target *target,
 		     GError **error);
-	/* It is given the source. Losses are handled before it sees them. */
-	qp_perf_handler *handle;
+	/* Turns the rings' records into entries of the batch. */
+	void (*read)(struct qp_scheduler_source *source);
 	void (*deinit)(struct qp_scheduler_source *source); /* optional */
 };
+
+/* Adds an entry for a PERF_RECORD_LOST. */
+void qp_scheduler_source_add_loss(struct qp_scheduler_source *source,
+				  const struct qp_perf_record *record);
 
 /* Each makes its own kind of source, which starts with the common part. */
 bool qp_tracepoint_source_check(GError **error);

@@ -4,32 +4,13 @@
 #include <sys/syscall.h>
 
 #include "common/futex.h"
+#include "common/kernel_events.h"
 
 #define NUMBERED 1024
-#define NAME(call) [SYS_##call] = #call
+#define NAME(call) [SYS_##call] = #call,
 
-// clang-format off
-static const char *const names[] = {
-	NAME(read), NAME(write), NAME(readv), NAME(writev), NAME(pread64), NAME(pwrite64),
-	NAME(preadv), NAME(pwritev), NAME(preadv2), NAME(pwritev2), NAME(openat), NAME(close),
-	NAME(fsync), NAME(fdatasync), NAME(sync), NAME(syncfs), NAME(msync), NAME(sync_file_range),
-	NAME(fallocate), NAME(ftruncate), NAME(flock), NAME(fcntl), NAME(ioctl), NAME(getdents64),
-	NAME(newfstatat), NAME(statx), NAME(unlinkat), NAME(renameat2), NAME(mkdirat),
-	NAME(sendfile), NAME(splice), NAME(copy_file_range), NAME(futex), NAME(nanosleep),
-	NAME(clock_nanosleep), NAME(restart_syscall), NAME(sched_yield), NAME(sched_setaffinity),
-	NAME(ppoll), NAME(pselect6), NAME(epoll_pwait), NAME(wait4), NAME(waitid),
-	NAME(rt_sigsuspend), NAME(rt_sigtimedwait), NAME(accept), NAME(accept4), NAME(connect),
-	NAME(recvfrom), NAME(recvmsg), NAME(recvmmsg), NAME(sendto), NAME(sendmsg), NAME(sendmmsg),
-	NAME(msgrcv), NAME(msgsnd), NAME(semop), NAME(semtimedop), NAME(mq_timedsend),
-	NAME(mq_timedreceive), NAME(io_getevents), NAME(io_uring_enter), NAME(mmap), NAME(munmap),
-	NAME(mprotect), NAME(mremap), NAME(madvise), NAME(brk), NAME(membarrier), NAME(clone),
-	NAME(clone3), NAME(execve), NAME(exit), NAME(exit_group), NAME(getrandom),
-#ifdef __x86_64__
-	NAME(poll), NAME(select), NAME(epoll_wait), NAME(pause), NAME(open), NAME(vfork),
-	NAME(fork), NAME(rename), NAME(unlink), NAME(mkdir),
-#endif
-};
-// clang-format on
+static const char *const names[] = { QP_FOR_EACH_WAITING_SYSCALL(NAME)
+					     QP_FOR_EACH_BRIEF_SYSCALL(NAME) };
 
 const char *qp_syscall_name(int64_t number, const uint64_t arguments[3])
 {

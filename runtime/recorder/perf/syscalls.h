@@ -1,3 +1,4 @@
+/* Names the system calls that perf reports by number. */
 #pragma once
 #include <stdint.h>
 

@@ -21,6 +21,9 @@ static const struct qp_lane lanes[LANES] = {
 	{ .bytes = 1 << 20, .raw = true, .user_registers = UINT64_C(1) << QP_REGISTER_PC },
 };
 
+#define NAME_IN_TRACEFS(identifier, in_tracefs, in_lttng) in_tracefs,
+static const char *const names[] = { QP_FOR_EACH_KERNEL_EVENT(NAME_IN_TRACEFS) };
+
 static bool load(struct qp_tracepoint *tracepoints, int count, GError **error)
 {
 	int tracefs = qp_tracefs_open(error);
@@ -29,8 +32,9 @@ static bool load(struct qp_tracepoint *tracepoints, int count, GError **error)
 	bool loaded = true;
 	for (int i = 0; i < count && loaded; i++) {
 		bool is_needed = i < QP_IRQ_HANDLER_ENTRY;
-		loaded = qp_tracepoint_load(&tracepoints[i], tracefs, qp_kernel_events[i].name,
-					    qp_kernel_events[i].fields, is_needed ? error : NULL) ||
+		loaded = !names[i] ||
+			 qp_tracepoint_load(&tracepoints[i], tracefs, names[i],
+					    qp_kernel_event_fields[i], is_needed ? error : NULL) ||
 			 !is_needed;
 	}
 	close(tracefs);
@@ -52,6 +56,8 @@ static int hand_over_closing(const struct qp_tracepoint *tracepoints)
 {
 	int idle[QP_KERNEL_EVENTS], count = 0;
 	for (int i = 0; i < QP_KERNEL_EVENTS; i++) {
+		if (!tracepoints[i].id)
+			continue;
 		struct perf_event_attr event = qp_tracepoint_event(&tracepoints[i]);
 		event.disabled = true;
 		idle[count] = qp_perf_open(&event, QP_EVERY_THREAD, sched_getcpu());
@@ -91,6 +97,11 @@ static bool open_events(struct qp_scheduler_source *common, const struct qp_sour
 	return true;
 }
 
+static void read_records(struct qp_scheduler_source *common)
+{
+	qp_rings_drain(common->rings, qp_kernel_event_handle, common);
+}
+
 static void deinit(struct qp_scheduler_source *common)
 {
 	struct qp_tracepoint_source *source = (struct qp_tracepoint_source *)common;
@@ -104,7 +115,7 @@ struct qp_scheduler_source *qp_tracepoint_source_create(GError **error)
 	if (!load(source->tracepoints, QP_KERNEL_EVENTS, error))
 		return NULL;
 	source->common.open = open_events;
-	source->common.handle = qp_kernel_event_handle;
+	source->common.read = read_records;
 	source->common.deinit = deinit;
 	source->cpus = g_new0(struct qp_cpu_state, sysconf(_SC_NPROCESSORS_CONF));
 	source->own_pid_ns = qp_own_pid_namespace();

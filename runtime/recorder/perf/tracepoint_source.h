@@ -1,32 +1,11 @@
 /* The source `perf`: the kernel's scheduler and interrupt tracepoints, on every CPU. */
 #pragma once
+#include "common/kernel_events.h"
 #include "runtime/recorder/perf/scheduler_source.h"
 #include "runtime/recorder/perf/tracefs.h"
 
-enum qp_kernel_event {
-	QP_SCHED_SWITCH,
-	QP_SCHED_WAKING,
-	QP_SCHED_WAKEUP,
-	QP_SCHED_WAKEUP_NEW,
-	QP_SCHED_MIGRATE_TASK,
-	QP_SCHED_PROCESS_EXEC,
-	/* A kernel may lack these. */
-	QP_IRQ_HANDLER_ENTRY,
-	QP_IRQ_HANDLER_EXIT,
-	QP_SOFTIRQ_ENTRY,
-	QP_SOFTIRQ_EXIT,
-	QP_HRTIMER_EXPIRE_ENTRY,
-	QP_HRTIMER_EXPIRE_EXIT,
-	QP_SYS_ENTER,
-	QP_KERNEL_EVENTS
-};
-
-struct qp_kernel_event_spec {
-	const char *name;
-	const char *fields[QP_TRACEPOINT_FIELDS];
-};
-
-extern const struct qp_kernel_event_spec qp_kernel_events[QP_KERNEL_EVENTS];
+/* The fields that are read of each event. */
+extern const char *const qp_kernel_event_fields[QP_KERNEL_EVENTS][QP_TRACEPOINT_FIELDS];
 
 struct qp_cpu_state {
 	pid_t running;

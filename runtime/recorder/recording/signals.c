@@ -31,6 +31,9 @@ static bool is_crash(int wait_status)
 
 static void reap_children(struct qp_recording *recording)
 {
+	/* A child's time in run queues can be read only until it is reaped. */
+	if (recording->stage == QP_STAGE_RECORDING && recording->began_ns && recording->collector)
+		qp_recording_drain(recording);
 	int status;
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
 		if (pid != recording->program.pid)
