@@ -58,6 +58,20 @@ static void fill_step(struct qp_record *record, enum qp_step_kind kind,
 	record->single.function = function;
 }
 
+static void count_sample(struct qp_sample_facts *facts, uint64_t flags)
+{
+	facts->taken++;
+	facts->polled += (flags & QP_ENTRY_POLLED) != 0;
+	if (flags & QP_ENTRY_CUT_BY_PROBE)
+		facts->cut_by_probe++;
+	else if (flags & QP_ENTRY_CUT_IN_GENERATED_CODE)
+		facts->cut_in_generated_code++;
+	else if (flags & QP_ENTRY_CUT_WITHOUT_RULES)
+		facts->cut_without_rules++;
+	else if (flags & QP_ENTRY_TRUNCATED)
+		facts->truncated++;
+}
+
 static bool add_with_frame(struct qp_model *model, const struct tables *tables,
 			   const struct qp_entry *entry, struct qp_record *record)
 {
@@ -69,10 +83,7 @@ static bool add_with_frame(struct qp_model *model, const struct tables *tables,
 		fill_sample(record,
 			    flags & QP_ENTRY_WAITING ? QP_SAMPLE_WAITING : QP_SAMPLE_RUNNING,
 			    tables, frame);
-		struct qp_sample_facts *facts = &qp_model_facts(model)->sampling;
-		facts->taken++;
-		facts->truncated += (flags & QP_ENTRY_TRUNCATED) != 0;
-		facts->polled += (flags & QP_ENTRY_POLLED) != 0;
+		count_sample(&qp_model_facts(model)->sampling, flags);
 	} else if (entry->kind == QP_ENTRY_ENTER && frame->caller) {
 		fill_sample(record, QP_SAMPLE_ENTRY, tables, frame);
 	} else {

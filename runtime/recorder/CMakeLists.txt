@@ -9,6 +9,11 @@ qp_sources(sources .)
 add_executable(qprof-record ${sources})
 target_link_libraries(qprof-record PRIVATE
 	qp_common qp_elf qp_perf_format qp_packed PkgConfig::RECORDER ${CMAKE_DL_LIBS})
+# Probes decode the program's instructions. Those of AArch64 need no library.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+	find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+	target_link_libraries(qprof-record PRIVATE ${ZYDIS_LIBRARY})
+endif()
 if(RECORDER_lttng-ctl_VERSION VERSION_GREATER_EQUAL 2.15)
 	target_compile_definitions(qprof-record PRIVATE QP_LTTNG_HAS_TRACE_FORMATS)
 endif()

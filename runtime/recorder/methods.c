@@ -1,5 +1,8 @@
 #include "runtime/recorder/methods.h"
 
+#include "runtime/recorder/options.h"
+#include "runtime/recorder/stacks/libraries.h"
+
 QP_DECLARE_REGISTRY(qp_methods);
 
 void qp_methods_add_options(GOptionContext *context)
@@ -26,16 +29,93 @@ GStrv qp_methods_close_optional_values(char **argv)
 	return copy;
 }
 
-bool qp_methods_are_wanted(void)
+static bool wants_one(bool that_sees_calls)
 {
 	QP_FOR_EACH_REGISTERED(struct qp_method, method, qp_methods)
-		if (method->is_wanted())
+		if (method->is_wanted() && method->sees_calls == that_sees_calls)
 			return true;
 	return false;
 }
 
+bool qp_methods_are_wanted(void)
+{
+	return wants_one(true) || wants_one(false);
+}
+
+bool qp_methods_take_samples(void)
+{
+	return wants_one(false);
+}
+
+bool qp_methods_have_hooks(const struct qp_source_target *target)
+{
+	/* Samples and probes do without the hooks, and take them only if nobody else has them. */
+	if (target->before_exec || !qp_methods_are_wanted())
+		return true;
+	enum qp_hooks_state state = qp_hooks_state_of(target->pid);
+	return state == QP_HOOKS_IDLE || state == QP_HOOKS_TO_FILE;
+}
+
+/* A script, or a program that starts others or opens libraries, may come to instrumented code. */
+static bool may_be_instrumented(const struct qp_source_target *target)
+{
+	static const char *const hooks[] = { "__cyg_profile_func_enter", "qprof_block_begin" };
+	static const char *const loaders[] = { "dlopen", "execv",       "execve",      "execvp",
+					       "execl",  "execlp",      "posix_spawn", "system",
+					       "popen",  "posix_spawnp" };
+	if (target->system_wide)
+		return true;
+	if (!qp_methods_have_hooks(target))
+		return false;
+	struct qp_address_spaces spaces;
+	qp_address_spaces_init(&spaces);
+	g_autoptr(GPtrArray) files = qp_libraries_of(&spaces, target);
+	const struct qp_code_file *program = files->len ? files->pdata[0] : NULL;
+	bool may_be = !program;
+	for (size_t i = 0; program && i < G_N_ELEMENTS(loaders); i++)
+		may_be |= qp_binary_imports(program->binary, loaders[i]);
+	QP_FOR_EACH(struct qp_code_file, file, files)
+		for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++)
+			may_be |= qp_binary_imports(file->binary, hooks[i]);
+	qp_address_spaces_deinit(&spaces);
+	return may_be;
+}
+
+/* The first option that only the hooks obey, or NULL. */
+static const char *find_option_of_hooks(const struct qp_options *options)
+{
+	bool sees_calls = wants_one(true), sees_stacks = qp_methods_are_wanted();
+	if (options->collector.per_event)
+		return sees_stacks ? "--per-event" : NULL;
+	if (options->collector.min_duration_ns)
+		return "--min-duration";
+	if (options->collector.slower_than && !sees_calls)
+		return "--slower-than";
+	if (options->collector.max_depth && !sees_stacks)
+		return "--max-depth";
+	return options->scheduler == QP_SOURCE_SELF && sees_calls ? "--scheduler self" : NULL;
+}
+
+static bool check_options(const struct qp_source_target *target, GError **error)
+{
+	/* A program that is started with no method is told at its end that it has no hooks. */
+	if (!qp_methods_are_wanted() && target->before_exec)
+		return true;
+	const char *option = find_option_of_hooks(target->options);
+	return !option || may_be_instrumented(target) ||
+	       qp_fail_usage(error,
+			     "%s acts on instrumented calls, and this program has none to record. "
+			     "Leave it out, or build the program with -finstrument-functions%s.",
+			     option,
+			     g_str_equal(option, "--slower-than")
+				     ? ", or name the function with --probe"
+				     : "");
+}
+
 bool qp_methods_check(const struct qp_source_target *target, GError **error)
 {
+	if (!check_options(target, error))
+		return false;
 	QP_FOR_EACH_REGISTERED(struct qp_method, method, qp_methods)
 		if (method->is_wanted() && method->check && !method->check(target, error))
 			return false;

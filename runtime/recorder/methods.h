@@ -7,7 +7,11 @@ void qp_methods_add_options(GOptionContext *context);
 GStrv qp_methods_close_optional_values(char **argv);
 
 bool qp_methods_are_wanted(void);
+bool qp_methods_take_samples(void);
+/* It also refuses the options that would do nothing to this target. */
 bool qp_methods_check(const struct qp_source_target *target, GError **error);
+/* Whether the hooks of the target, if it has any, will be in the recording. */
+bool qp_methods_have_hooks(const struct qp_source_target *target);
 char **qp_methods_prepare_environment(char **environment);
 /* Adds a struct qp_source for each. */
 bool qp_methods_create(const struct qp_source_target *target, GPtrArray *sources, GError **error);

@@ -6,7 +6,10 @@
 #include "common/error.h"
 #include "common/loops.h"
 
+struct qp_options;
+
 struct qp_source_target {
+	const struct qp_options *options;
 	pid_t pid;           /* 0: no program */
 	const char *program; /* the file that it runs, or will; NULL with no program */
 	bool before_exec;    /* forked and asleep until the sources are open; else attached to */
@@ -40,6 +43,7 @@ struct qp_method {
 	char **(*prepare_environment)(char **environment);
 	/* Called once the LTTng session runs. */
 	struct qp_source *(*create)(const struct qp_source_target *target, GError **error);
+	bool sees_calls; /* their starts and ends, and not only stacks */
 };
 
 #define QP_METHOD(method) QP_REGISTER(qp_methods, method)

@@ -76,7 +76,7 @@ static const char *text_of(const json_t *details, const char *key)
 	return text ? text : "";
 }
 
-static void tell_person(const char *event, const json_t *details)
+static void print_for_person(const char *event, const json_t *details)
 {
 	if (g_str_equal(event, "refused")) {
 		qp_inform("%s", text_of(details, "message"));
@@ -91,7 +91,7 @@ static void tell_person(const char *event, const json_t *details)
 void qp_steering_announce(struct qp_steering *control, const char *event, json_t *details)
 {
 	if (control->answers < 0) {
-		tell_person(event, details);
+		print_for_person(event, details);
 	} else {
 		json_auto_t *object = json_pack("{s:i, s:s}", "schema", 1, "event", event);
 		json_object_update(object, details);

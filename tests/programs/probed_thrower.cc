@@ -1,5 +1,7 @@
-// Throws through a function only when it is given an argument.
+// Throws through a function of its own and through qsort(), and then sleeps.
 #include <cstdio>
+#include <cstdlib>
+#include <unistd.h>
 
 extern "C" __attribute__((noinline)) void risky(bool fail)
 {
@@ -8,11 +10,25 @@ extern "C" __attribute__((noinline)) void risky(bool fail)
 	std::puts("fine");
 }
 
-int main(int argc, char ** /*argv*/)
+static int refuse_to_compare(const void * /*left*/, const void * /*right*/)
 {
+	throw 2;
+}
+
+int main()
+{
+	int numbers[] = { 2, 1 };
 	try {
-		risky(argc > 1);
+		std::qsort(numbers, 2, sizeof(numbers[0]), refuse_to_compare);
 	} catch (int) {
 		std::puts("caught");
+	}
+	for (volatile int turn = 0; turn < 3; turn = turn + 1) {
+		try {
+			risky(turn == 1);
+		} catch (int) {
+			std::puts("caught");
+			usleep(500000);
+		}
 	}
 }

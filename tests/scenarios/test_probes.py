@@ -6,17 +6,9 @@ import time
 
 import pytest
 from support import build_program, need_root, need_tool, wait_until
-from support.perf import Attachment, read_tracefs, stacks, start_server, tell, unmodified
+from support.perf import (Attachment, calls, probe, read_tracefs, stacks, start_server, tell,
+                          unmodified)
 from support.processes import finish
-
-
-def probe(qprof, pattern, *command, options=(), **more):
-    read_tracefs("uprobe_events")
-    return qprof.record(*command, options=["--probe", pattern, *options], **more)
-
-
-def calls(report):
-    return {row["name"]: (row["calls"], row["incomplete"]) for row in report["functions"]}
 
 
 def defined_by(pid):
@@ -41,9 +33,7 @@ def test_backtraces_pass_through_other_probed_calls(qprof):
     assert any("main" in path and path[-3:-1] == ("walk", "step_branch") for path in leaves)
     assert any(path[-3:] == ("walk", "step_tail", "step_leaf") for path in leaves)
     callers = qprof.report(recording, "--callers", "step_nap")["callers"]
-    # A slow recorder may drop some, and then says so.
-    excused = {None} if "lack their backtraces" in recording.stderr else set()
-    assert {caller["name"] for caller in callers} - excused == {"walk"}
+    assert [caller["name"] for caller in callers] == ["walk"]
     assert "walk" in qprof.run("report", recording.trace, "--trace").stdout
 
 
@@ -51,12 +41,6 @@ def test_calls_left_by_longjmp_are_incomplete(qprof):
     report = qprof.report(probe(qprof, "step_*", unmodified(), "step_outer"), "--tree")
     assert calls(report) == {"step_outer": (1, 0), "step_jump": (0, 100), "step_leaf": (1, 0)}
     assert ("step_outer", "step_leaf") in stacks(report)
-
-
-def test_recursion_past_the_kernels_limit_is_counted_and_warned_of(qprof):
-    recording = probe(qprof, "deep", unmodified(), "too_deep")
-    assert "64" in recording.stderr
-    assert calls(qprof.report(recording)) == {"deep": (64, 37)}
 
 
 def test_all_of_libc_can_be_probed(qprof):
@@ -129,13 +113,6 @@ def test_too_many_functions_are_refused(qprof):
         f".type f{number}, %function\nf{number}: ret\n" for number in range(100000)))
     program = build_program(source, compiler="gcc", instrument=False)
     assert "limit is 10000" in probe(qprof, "f[0-9]*", program, status=1, timeout=15).stderr
-
-
-def test_code_with_exceptions_is_refused_unless_the_user_insists(qprof):
-    program = build_program("probed_thrower.cc", instrument=False)
-    assert "exceptions" in probe(qprof, "risky", program, "throw", status=1).stderr
-    recording = probe(qprof, "risky", program, options=["--probe-unsafe"])
-    assert calls(qprof.report(recording)) == {"risky": (1, 0)}
 
 
 def test_a_plain_user_is_told_of_the_privilege(plain_user):

@@ -22,6 +22,7 @@ def line_of(text):
 
 
 @pytest.mark.parametrize("source", ["perf", "perf-switch"])
+@pytest.mark.real_scheduling
 def test_the_second_that_gprof_misses_is_blocked_under_usleep(qprof, source):
     recording = sample(qprof, unmodified(), "chatter", options=["--scheduler", source])
     report = qprof.report(recording, "--tree")
@@ -45,6 +46,7 @@ def test_estimates_are_marked_in_text_and_csv(qprof):
 
 
 @pytest.mark.parametrize("flags", [(), UNOPTIMIZED, ("-no-pie",), ("-static",)], ids=str)
+@pytest.mark.real_scheduling
 def test_running_time_agrees_with_the_programs_cpu_clock(qprof, flags):
     recording = sample(qprof, unmodified(*flags), "heavy", "light")
     report = qprof.report(recording)
@@ -56,6 +58,7 @@ def test_running_time_agrees_with_the_programs_cpu_clock(qprof, flags):
     assert report.function("main")["samples"] >= report.function("heavy")["samples"]
 
 
+@pytest.mark.real_scheduling
 def test_running_time_is_not_drawn_to_the_place_of_a_wait(qprof):
     report = qprof.report(sample(qprof, unmodified(), "bursts"))
     burst, usleep = (report.function(name)["total"] for name in ("burst", "usleep"))
@@ -86,6 +89,7 @@ def test_annotate_without_samples_says_how_to_get_them(qprof):
     assert "--sample" in qprof.run("report", trace, "--annotate", "light", status=1).stderr
 
 
+@pytest.mark.real_scheduling
 def test_samples_split_an_instrumented_functions_self_time(qprof):
     recording = sample(qprof, build_program("unmodified.c"), "mixed")
     report = qprof.report(recording)
@@ -153,6 +157,7 @@ def test_attach_sees_work_and_sleepers_and_leaves_out_a_pause(qprof):
 
 
 @pytest.mark.parametrize("flags", [(), UNOPTIMIZED], ids=str)
+@pytest.mark.real_scheduling
 def test_a_plain_user_sees_waits_too(plain_user, flags):
     need(paranoia() == 2, "perf_event_paranoid of 2")
     program = plain_user.copy(unmodified(*flags))

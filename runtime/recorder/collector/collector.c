@@ -9,6 +9,7 @@
 #include "runtime/recorder/collector/door.h"
 #include "runtime/recorder/collector/member.h"
 #include "runtime/recorder/collector/naming.h"
+#include "runtime/recorder/filter.h"
 
 /* Draining a busy program often keeps the few chunks that it then needs in the cache. */
 #define BUSY_INTERVAL_NS (4 * QP_MS)
@@ -38,8 +39,10 @@ struct qp_collector *qp_collector_create(const struct qp_collector_options *opti
 	collector->members = g_ptr_array_new_with_free_func((GDestroyNotify)qp_member_destroy);
 	collector->paused = options->start_paused;
 	if (qp_door_init(&collector->door, error) &&
-	    qp_choices_from_options(options, &collector->settings, error))
+	    qp_choices_from_options(options, &collector->settings, error)) {
+		qp_filter_configure(&collector->settings);
 		return collector;
+	}
 	qp_collector_destroy(collector);
 	return NULL;
 }
@@ -153,6 +156,7 @@ bool qp_collector_set_filter(struct qp_collector *collector, char **include, cha
 	    !qp_naming_set_patterns(collector->naming, qp_settings_patterns(settings), error))
 		return false;
 	collector->settings = *settings;
+	qp_filter_configure(&collector->settings);
 	collector->filter_changed = true;
 	QP_FOR_EACH(struct qp_member, member, collector->members)
 		tell_filter(collector, member);
@@ -242,5 +246,7 @@ void qp_collector_repeat_definitions(struct qp_collector *collector)
 
 struct qp_collector_totals qp_collector_totals(const struct qp_collector *collector)
 {
-	return collector->totals;
+	struct qp_collector_totals totals = collector->totals;
+	qp_filter_add_totals(&totals);
+	return totals;
 }

@@ -23,6 +23,7 @@ struct qp_collector_totals {
 	uint64_t missed_processes; /* that wanted to, and found no descriptor free */
 	uint64_t live_processes;   /* of those that ran an instrumented call, still running */
 	uint64_t bytes;            /* of function records; 0 if nothing instrumented ran */
+	uint64_t method_bytes;     /* of samples and probed calls */
 	uint64_t lost_events;
 	uint64_t slow_calls;
 	uint64_t abrupt_ends; /* of instrumented processes: by a signal or by _exit() */

@@ -9,6 +9,7 @@
 #include "runtime/hooks/gmon/table.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/counts/counts.h"
+#include "runtime/recorder/filter.h"
 #include "runtime/recorder/memfd.h"
 #include "runtime/recorder/processes.h"
 #include "runtime/recorder/stacks/address_spaces.h"
@@ -81,6 +82,15 @@ static struct qp_counted_function function_at(struct counts_source *source, uint
 	return (struct qp_counted_function){ range->file->key, offset, offset + range->bias };
 }
 
+static bool is_left_out(struct counts_source *source, const struct qp_count *entry)
+{
+	const struct qp_code_range *range =
+		entry->is_unloaded ? NULL : find_code(source, entry->to);
+	return qp_filter_judge(range ? range->file : NULL,
+			       function_at(source, entry->to, entry->is_unloaded).offset, NULL)
+		.is_hidden;
+}
+
 static void tell(struct counts_source *source, const struct qp_count *entry, uint64_t amount)
 {
 	struct qp_added_counts added = {
@@ -88,6 +98,8 @@ static void tell(struct counts_source *source, const struct qp_count *entry, uin
 		.pid_ns = source->pid_ns,
 		.function = function_at(source, entry->to, entry->is_unloaded),
 	};
+	if (is_left_out(source, entry))
+		return;
 	if (entry->lane == QP_SAMPLE_LANE) {
 		added.samples = amount;
 		added.running_ns = amount * QP_COUNTS_PERIOD_NS;

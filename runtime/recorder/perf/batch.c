@@ -1,5 +1,7 @@
 #include "runtime/recorder/perf/batch.h"
 
+#include "runtime/recorder/filter.h"
+
 #define LTTNG_UST_TRACEPOINT_DEFINE
 #define LTTNG_UST_TRACEPOINT_PROBE_DYNAMIC_LINKAGE
 #include "tracepoints/recorder/perf.h"
@@ -31,6 +33,8 @@ void qp_batch_emit(struct qp_batch *batch)
 		batch->pid_ns, qp_packed_checksum(entries->str, entries->len, batch->pid_ns),
 		entries->str
 	};
+	if (batch->event == QP_BATCH_SAMPLES || batch->event == QP_BATCH_PROBES)
+		qp_filter_count_bytes(entries->len);
 	switch (batch->event) {
 	case QP_BATCH_SCHEDULER:
 		lttng_ust_tracepoint(qprof_perf, scheduler, &event);

@@ -1,12 +1,19 @@
 #include "runtime/recorder/probes/calls.h"
 
+#include "runtime/recorder/clock.h"
+#include "runtime/recorder/filter.h"
 #include "runtime/recorder/perf/registers.h"
 
 #define KERNEL_DEPTH_LIMIT 64 /* MAX_URETPROBE_DEPTH */
 
 struct open_call {
 	const struct qp_probe *probe;
-	uint64_t stack_pointer, return_address;
+	uint64_t stack_pointer, return_address, bias;
+	uint64_t slow_from_ns; /* an end after this is a trigger */
+	bool is_written;       /* the filter did not leave it out */
+	/* How many of the open calls, up to and with this one, are written, and have return probes.
+	 */
+	uint32_t written_depth, return_probes;
 };
 
 struct thread {
@@ -14,6 +21,11 @@ struct thread {
 	GArray *calls;     /* of struct open_call, outermost first */
 	GArray *backtrace; /* of struct qp_unwound_frame, for an entry at this stack pointer: */
 	uint64_t backtrace_stack_pointer;
+	const struct qp_site *jump; /* the jump that it is about to make, at this stack pointer: */
+	uint64_t jump_stack_pointer;
+	/* Of the calls that were seen. A return further out is that of a call from before them. */
+	uint64_t outermost_stack_pointer;
+	bool was_written;
 };
 
 static void destroy_thread(void *data)
@@ -43,9 +55,12 @@ static struct thread *thread_of(struct qp_probed_calls *calls, const struct qp_p
 	if (thread)
 		return thread;
 	thread = g_new(struct thread, 1);
-	*thread = (struct thread){ record->tid, record->pid,
-				   g_array_new(false, false, sizeof(struct open_call)),
-				   g_array_new(false, false, sizeof(struct qp_unwound_frame)), 0 };
+	*thread = (struct thread){
+		.tid = record->tid,
+		.pid = record->pid,
+		.calls = g_array_new(false, false, sizeof(struct open_call)),
+		.backtrace = g_array_new(false, false, sizeof(struct qp_unwound_frame)),
+	};
 	g_hash_table_insert(calls->threads, &thread->tid, thread);
 	return thread;
 }
@@ -53,6 +68,13 @@ static struct thread *thread_of(struct qp_probed_calls *calls, const struct qp_p
 static const struct open_call *call_at(const struct thread *thread, guint depth)
 {
 	return &g_array_index(thread->calls, struct open_call, depth - 1);
+}
+
+/* With no open call, it is one that no hit lies outside of. */
+static const struct open_call *innermost(const struct thread *thread)
+{
+	static const struct open_call none = { .stack_pointer = UINT64_MAX };
+	return thread->calls->len ? call_at(thread, thread->calls->len) : &none;
 }
 
 struct restoration {
@@ -73,7 +95,7 @@ static uint64_t restore_return(void *data, uint64_t callers_stack_pointer, uint6
 	return address;
 }
 
-void qp_probed_calls_backtrace(struct qp_probed_calls *calls, const struct qp_probe_hit *hit)
+void qp_probed_calls_take_backtrace(struct qp_probed_calls *calls, const struct qp_probe_hit *hit)
 {
 	struct thread *thread = thread_of(calls, hit->record);
 	struct restoration restoration = { thread,
@@ -90,82 +112,207 @@ void qp_probed_calls_backtrace(struct qp_probed_calls *calls, const struct qp_pr
 	thread->backtrace_stack_pointer = hit->stack_pointer;
 }
 
-static void unwind_to(struct qp_probed_calls *calls, struct thread *thread, guint depth,
-		      const struct qp_perf_record *record)
+static void pop(struct thread *thread, const struct qp_perf_record *record)
 {
-	if (depth < thread->calls->len)
+	if (record->time_ns > innermost(thread)->slow_from_ns)
+		qp_filter_count_slow_call();
+	g_array_set_size(thread->calls, thread->calls->len - 1);
+}
+
+/* Ends, as incomplete, the calls that began below this stack pointer. */
+static void unwind_below(struct qp_probed_calls *calls, struct thread *thread,
+			 uint64_t stack_pointer, const struct qp_perf_record *record)
+{
+	uint32_t before = innermost(thread)->written_depth;
+	while (innermost(thread)->stack_pointer < stack_pointer)
+		pop(thread, record);
+	if (innermost(thread)->written_depth < before)
 		QP_BATCH_ADD(&calls->writer.batch, record, QP_ENTRY_UNWIND, NULL, thread->pid,
-			     thread->tid, thread->calls->len - depth);
-	g_array_set_size(thread->calls, depth);
+			     thread->tid, before - innermost(thread)->written_depth);
 }
 
-static uint64_t add_function(struct qp_probed_calls *calls, const struct qp_probe_hit *hit)
+static struct qp_unwound_frame frame_of(const struct qp_probe *probe, uint64_t bias)
 {
-	const struct qp_probe *probe = hit->probe;
-	struct qp_unwound_frame frame = { probe->file, hit->address - probe->offset, probe->offset,
-					  probe->offset };
-	return qp_stack_writer_add(&calls->writer, hit->record, &frame, 1);
+	probe = probe->identity;
+	qp_code_file_name(probe->file, probe->offset, probe->names);
+	return (struct qp_unwound_frame){ probe->file, bias, probe->offset, probe->offset };
 }
 
-/* How many of the open calls are still on the stack; a longjmp left the others. */
-static guint count_alive(struct qp_probed_calls *calls, const struct thread *thread,
-			 const struct qp_probe_hit *hit)
+/* The hooks record an instrumented function, unless it is excluded so that its probe can. */
+static struct qp_verdict judge(const struct thread *thread, const struct qp_probe *probe)
 {
-	/* A probed function that jumps here leaves its frame, and the kernel's return address. */
-	bool is_tail_call = !qp_address_space_find(
-		qp_address_spaces_get(calls->spaces, thread->pid), hit->return_address);
-	guint depth = thread->calls->len;
-	while (depth && call_at(thread, depth)->stack_pointer + is_tail_call <= hit->stack_pointer)
-		depth--;
-	return depth;
+	struct qp_verdict verdict =
+		qp_filter_judge(probe->file, probe->identity->offset, probe->identity->names);
+	if (probe->is_instrumented)
+		verdict.is_hidden = !verdict.is_hidden;
+	verdict.is_hidden |= innermost(thread)->written_depth >= qp_filter_max_depth();
+	return verdict;
 }
 
-void qp_probed_calls_enter(struct qp_probed_calls *calls, const struct qp_probe_hit *hit)
+static void write_entry(struct qp_probed_calls *calls, struct thread *thread,
+			const struct qp_probe_hit *hit)
 {
-	struct thread *thread = thread_of(calls, hit->record);
-	unwind_to(calls, thread, count_alive(calls, thread, hit), hit->record);
-	struct open_call call = { hit->probe, hit->stack_pointer, hit->return_address };
-	g_array_append_val(thread->calls, call);
-	if (thread->calls->len > KERNEL_DEPTH_LIMIT && !calls->warned_of_depth) {
-		calls->warned_of_depth = true;
-		qp_warn("the kernel reports the returns of only %d nested probed calls; deeper "
-			"ones are incomplete",
-			KERNEL_DEPTH_LIMIT);
+	struct qp_unwound_frame own = frame_of(hit->site->starts, innermost(thread)->bias);
+	if (thread->backtrace_stack_pointer != hit->stack_pointer || !thread->backtrace->len) {
+		g_array_set_size(thread->backtrace, 1);
+		/* Its backtrace was lost, but the hit itself holds the return address. */
+		struct qp_unwound_frame caller;
+		if (calls->adds_callers &&
+		    qp_frame_at(qp_address_spaces_get(calls->spaces, thread->pid),
+				(hit->return_address & QP_CODE_ADDRESS_MASK) - 1, &caller))
+			g_array_append_val(thread->backtrace, caller);
 	}
-
-	qp_code_file_name(hit->probe->file, hit->probe->offset, hit->probe->name);
+	g_array_index(thread->backtrace, struct qp_unwound_frame, 0) = own;
 	uint64_t frame =
-		thread->backtrace->len && thread->backtrace_stack_pointer == hit->stack_pointer
-			? qp_stack_writer_add(&calls->writer, hit->record,
-					      (void *)thread->backtrace->data,
-					      thread->backtrace->len)
-			: add_function(calls, hit);
-	g_array_set_size(thread->backtrace, 0);
+		qp_stack_writer_add(&calls->writer, hit->record, (void *)thread->backtrace->data,
+				    thread->backtrace->len);
 	QP_BATCH_ADD(&calls->writer.batch, hit->record, QP_ENTRY_ENTER, NULL, thread->pid,
 		     thread->tid, frame);
+	thread->was_written = true;
 }
 
-void qp_probed_calls_exit(struct qp_probed_calls *calls, const struct qp_probe_hit *hit)
+static void begin_call(struct qp_probed_calls *calls, struct thread *thread,
+		       const struct qp_probe_hit *hit)
+{
+	const struct qp_probe *probe = hit->site->starts;
+	struct qp_verdict verdict = judge(thread, probe);
+	bool may_be_slow = verdict.slow_ns && !verdict.is_hidden;
+	struct open_call call = {
+		.probe = probe,
+		.stack_pointer = hit->stack_pointer,
+		.return_address = hit->return_address,
+		.bias = hit->address - probe->offset,
+		.slow_from_ns = may_be_slow ? hit->record->time_ns + verdict.slow_ns : QP_NEVER,
+		.is_written = !verdict.is_hidden,
+		.written_depth = innermost(thread)->written_depth + !verdict.is_hidden,
+		.return_probes = innermost(thread)->return_probes + probe->has_return_probe,
+	};
+	g_array_append_val(thread->calls, call);
+	thread->outermost_stack_pointer = MAX(thread->outermost_stack_pointer, hit->stack_pointer);
+	if (call.return_probes > KERNEL_DEPTH_LIMIT && !calls->warned_of_depth) {
+		calls->warned_of_depth = true;
+		qp_warn("the kernel reports the returns of only %d nested calls of functions that "
+			"end in a jump; deeper ones are incomplete",
+			KERNEL_DEPTH_LIMIT);
+	}
+	if (call.is_written)
+		write_entry(calls, thread, hit);
+}
+
+/*
+ * Whether the innermost call only goes on in a part of its function. A caller that has inlined the
+ * function's first lines enters the part directly, and that is a call.
+ */
+static bool enters_own_part(const struct thread *thread, const struct qp_probe_hit *hit,
+			    bool has_jumped)
+{
+	const struct qp_probe *part = hit->site->starts;
+	const struct open_call *call = innermost(thread);
+	if (!part->is_part || !call->probe || call->probe == part ||
+	    call->probe->file != part->file || call->probe->source_name != part->source_name)
+		return false;
+	if (has_jumped)
+		return call->stack_pointer == hit->stack_pointer;
+	return qp_extent_holds(qp_code_file_extent(part->file, call->probe->offset),
+			       hit->return_address - call->bias);
+}
+
+static void on_start(struct qp_probed_calls *calls, struct thread *thread,
+		     const struct qp_probe_hit *hit)
+{
+	const struct qp_site *jump = thread->jump;
+	bool has_jumped = jump && jump->file == hit->site->file &&
+			  jump->jumps_to == hit->site->offset &&
+			  thread->jump_stack_pointer == hit->stack_pointer;
+	if (has_jumped && jump->loops)
+		return;
+	/* A function with a return probe that jumps here leaves the kernel's return address. */
+	bool is_tail_call = has_jumped || !qp_address_space_find(
+						  qp_address_spaces_get(calls->spaces, thread->pid),
+						  hit->return_address);
+	unwind_below(calls, thread, hit->stack_pointer + !is_tail_call, hit->record);
+	if (!enters_own_part(thread, hit, has_jumped))
+		begin_call(calls, thread, hit);
+}
+
+static void write_exit(struct qp_probed_calls *calls, struct thread *thread,
+		       struct qp_unwound_frame own, const struct qp_perf_record *record)
+{
+	uint64_t frame = qp_stack_writer_add(&calls->writer, record, &own, 1);
+	QP_BATCH_ADD(&calls->writer.batch, record, QP_ENTRY_EXIT, NULL, thread->pid, thread->tid,
+		     frame);
+	thread->was_written = true;
+}
+
+static void end_call(struct qp_probed_calls *calls, struct thread *thread,
+		     const struct qp_perf_record *record)
+{
+	const struct open_call *call = innermost(thread);
+	if (call->is_written)
+		write_exit(calls, thread, frame_of(call->probe, call->bias), record);
+	pop(thread, record);
+}
+
+/* It began before an attach, a fork, a pause or a loss, and so before all that was seen. */
+static void end_earlier_call(struct qp_probed_calls *calls, struct thread *thread,
+			     const struct qp_probe *probe, uint64_t stack_pointer,
+			     const struct qp_probe_hit *hit)
+{
+	if (!probe || probe->is_part || stack_pointer <= thread->outermost_stack_pointer ||
+	    judge(thread, probe).is_hidden)
+		return;
+	thread->outermost_stack_pointer = stack_pointer;
+	write_exit(calls, thread, frame_of(probe, hit->address - hit->site->offset), hit->record);
+}
+
+/* One return ends a call, and all those that came to it by tail calls. */
+static void on_return(struct qp_probed_calls *calls, struct thread *thread,
+		      const struct qp_probe_hit *hit)
+{
+	for (const struct open_call *call;
+	     (call = innermost(thread))->probe && call->stack_pointer == hit->stack_pointer &&
+	     !call->probe->has_return_probe && call->probe->file == hit->site->file &&
+	     qp_flow_reaches(&call->probe->flow, hit->site->offset);)
+		end_call(calls, thread, hit->record);
+	end_earlier_call(calls, thread, hit->site->owner, hit->stack_pointer, hit);
+}
+
+void qp_probed_calls_take_site(struct qp_probed_calls *calls, const struct qp_probe_hit *hit)
+{
+	const struct qp_site *site = hit->site;
+	struct thread *thread = thread_of(calls, hit->record);
+	unwind_below(calls, thread, hit->stack_pointer + site->resumes, hit->record);
+	if (site->starts) {
+		on_start(calls, thread, hit);
+		g_array_set_size(thread->backtrace, 0);
+	}
+	if (site->returns)
+		on_return(calls, thread, hit);
+	/* A signal handler may run between a jump and its target, further in on the stack. */
+	if (site->jumps_to || hit->stack_pointer >= thread->jump_stack_pointer) {
+		thread->jump = site->jumps_to ? site : NULL;
+		thread->jump_stack_pointer = hit->stack_pointer;
+	}
+}
+
+void qp_probed_calls_take_return_probe(struct qp_probed_calls *calls,
+				       const struct qp_probe_hit *hit)
 {
 	struct thread *thread = thread_of(calls, hit->record);
 	uint64_t entered_at = hit->stack_pointer - QP_RETURN_POPS;
-	guint depth = thread->calls->len;
-	while (depth && (call_at(thread, depth)->stack_pointer != entered_at ||
-			 call_at(thread, depth)->probe != hit->probe))
-		depth--;
-	/* With no entry it began before a fork, a pause or a loss: before all that is open. */
-	unwind_to(calls, thread, depth, hit->record);
-	g_array_set_size(thread->calls, depth - (depth > 0));
-	uint64_t frame = add_function(calls, hit);
-	QP_BATCH_ADD(&calls->writer.batch, hit->record, QP_ENTRY_EXIT, NULL, thread->pid,
-		     thread->tid, frame);
+	unwind_below(calls, thread, entered_at, hit->record);
+	while (innermost(thread)->stack_pointer == entered_at)
+		end_call(calls, thread, hit->record);
+	end_earlier_call(calls, thread, hit->site->starts, entered_at, hit);
 }
 
 void qp_probed_calls_end_thread(struct qp_probed_calls *calls, const struct qp_perf_record *record)
 {
-	if (g_hash_table_remove(calls->threads, &record->tid))
+	const struct thread *thread = g_hash_table_lookup(calls->threads, &record->tid);
+	if (thread && thread->was_written)
 		QP_BATCH_ADD(&calls->writer.batch, record, QP_ENTRY_STOP, NULL, record->pid,
 			     record->tid);
+	g_hash_table_remove(calls->threads, &record->tid);
 }
 
 void qp_probed_calls_interrupt(struct qp_probed_calls *calls, enum qp_entry_kind kind,
@@ -174,10 +321,14 @@ void qp_probed_calls_interrupt(struct qp_probed_calls *calls, enum qp_entry_kind
 	g_autoptr(GList) threads = g_hash_table_get_values(calls->threads);
 	for (GList *item = threads; item; item = item->next) {
 		struct thread *thread = item->data;
-		qp_batch_add(
-			&calls->writer.batch,
-			&(struct qp_entry){ kind, 0, time_ns, { thread->pid, thread->tid }, NULL });
+		if (thread->was_written)
+			qp_batch_add(
+				&calls->writer.batch,
+				&(struct qp_entry){
+					kind, 0, time_ns, { thread->pid, thread->tid }, NULL });
 		qp_batch_emit_if_full(&calls->writer.batch);
 		g_array_set_size(thread->calls, 0);
+		thread->jump = NULL;
+		thread->outermost_stack_pointer = 0;
 	}
 }

@@ -2,55 +2,39 @@
 
 #include <fnmatch.h>
 
+#include "common/loops.h"
+#include "runtime/recorder/perf/registers.h"
+#include "runtime/recorder/probes/symbols.h"
+
 /* They read their return address, return twice or never, or are not entered by a call. */
 // clang-format off
 static const char *const unusual_functions[] = {
 	"*setjmp", "*longjmp*", "*[gs]etcontext", "*swapcontext", "__start_context", "vfork",
-	"__vfork", "__libc_vfork", "clone", "__clone", "*clone3", "_start", "__restore_rt", "*.cold",
-	"*.cold.*", "dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "_dl_*", "_Unwind_*",
+	"__vfork", "__libc_vfork", "clone", "__clone", "*clone3", "_start", "__restore_rt",
+	"dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "_dl_*", "_Unwind_*",
 	"__cxa_throw", "__cxa_rethrow", "backtrace", "__backtrace", "mcount", "_mcount",
 	"__fentry__", "__cyg_profile_*", "__x86*thunk*", "__morestack*",
 };
-// clang-format on
 
-/* The kernel refuses these, silently if the file is mapped later, or mistakes them for others. */
-static bool starts_awkwardly(G_GNUC_UNUSED const struct qp_probe *probe)
-{
-#ifdef __x86_64__
-	/* Segment and lock prefixes, vector encodings, traps and hlt. */
-	static const char first_bytes[] = "\x26\x2e\x36\x3e\xf0\x62\xc4\xc5\xcc\xcd\xf1\xf4";
-	unsigned char first;
-	return !qp_binary_read(probe->file->binary, probe->in_file, &first, 1) ||
-	       memchr(first_bytes, first, sizeof(first_bytes) - 1);
-#else
-	return false;
-#endif
-}
+/* A file that has or calls one of these unwinds, walks or switches stacks. */
+static const char *const stack_functions[] = {
+	"__cxa_throw", "__gxx_personality_v0", "rust_eh_personality", "_Unwind_Resume",
+	"_Unwind_Backtrace", "backtrace", "unw_backtrace", "swapcontext", "setcontext", "makecontext",
+	"jump_fcontext", "co_switch", "coro_transfer", "mco_resume",
+};
+// clang-format on
 
 const char *qp_probe_obstacle(const struct qp_probe *probe)
 {
+	bool is_unusual = strstr(probe->symbol, ".cold");
 	for (size_t i = 0; i < G_N_ELEMENTS(unusual_functions); i++)
-		if (fnmatch(unusual_functions[i], probe->name, 0) == 0)
-			return "do not call and return in the usual way";
-	return starts_awkwardly(probe) ? "start with an instruction that the kernel cannot probe"
-				       : NULL;
-}
-
-static bool uses(const struct qp_code_file *file, const char *name, bool also_own)
-{
-	size_t count = 0;
-	const struct qp_binary_symbol *symbols =
-		also_own ? qp_binary_functions(file->binary, &count) : NULL;
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(symbols[i].name, name) == 0)
-			return true;
-	return qp_binary_imports(file->binary, name);
-}
-
-static bool may_throw(const struct qp_code_file *file)
-{
-	return uses(file, "__cxa_throw", true) || uses(file, "__gxx_personality_v0", true) ||
-	       uses(file, "rust_eh_personality", true);
+		is_unusual |= fnmatch(unusual_functions[i], probe->source_name, 0) == 0;
+	if (is_unusual)
+		return "do not call and return in the usual way";
+	struct qp_instruction first;
+	if (!qp_instruction_read(probe->file, probe->offset, &first) || !first.is_probeable)
+		return "start with an instruction that the kernel cannot probe";
+	return NULL;
 }
 
 static bool is_go(const struct qp_code_file *file)
@@ -59,45 +43,80 @@ static bool is_go(const struct qp_code_file *file)
 	return qp_binary_section(file->binary, ".go.buildinfo", &offset, &size);
 }
 
-static bool check_file(const struct qp_code_file *file, bool is_probed, bool is_program,
-		       GError **error)
+/*
+ * Hand-written fibers save the stack pointer through one argument and load it through another,
+ * which no compiler does. On x86-64 both are `mov` with a REX.W prefix.
+ */
+static bool has_own_stack_switch(const struct qp_code_file *file)
 {
-	const char *danger = NULL;
-	if (is_probed && is_go(file))
-		danger = "is written in Go, whose runtime crashes when it moves a stack with a "
-			 "probed call on it";
-	else if (is_probed && may_throw(file))
-		danger = "uses exceptions, and one that passes through a probed function aborts "
-			 "the program";
-	else if ((is_probed || is_program) && uses(file, "swapcontext", is_program))
-		danger = "switches stacks with swapcontext, which crashes a program inside a "
-			 "probed function";
-	if (danger)
-		return qp_fail(
-			error,
-			"%s %s; use --sample, or rebuild with -finstrument-functions, or add "
-			"--probe-unsafe if that cannot happen to these functions",
-			file->path, danger);
-	if (is_probed && qp_binary_imports(file->binary, "__cyg_profile_func_enter"))
-		qp_warn("%s is instrumented, so its probed functions count twice; give --exclude "
-			"the same pattern",
-			file->path);
-	if (is_program && may_throw(file))
-		qp_warn("%s uses exceptions: if a callback throws one through a probed function, "
-			"the program will abort",
-			file->path);
-	return true;
+	enum {
+		REX_W = 0x48,
+		STORE = 0x89,
+		LOAD = 0x8b,
+		MOST_BYTES_APART = 128
+	};
+	/* ModRM bytes: %rsp with memory at %rax, %rcx, %rdx, %rsi or %rdi; %rsp from an argument.
+	 */
+	static const char with_memory[] = "\x20\x21\x22\x26\x27\x60\x61\x62\x66\x67";
+	static const char from_register[] = "\xd4\xf4\xfc";
+	uint64_t offset, size, in_file;
+	if (!QP_RETURN_POPS || !qp_binary_section(file->binary, ".text", &offset, &size) ||
+	    !qp_binary_file_offset(file->binary, offset, &in_file))
+		return false;
+	g_autofree unsigned char *code = g_try_malloc(size);
+	if (!code || !qp_binary_read(file->binary, in_file, code, size))
+		return false;
+	for (uint64_t at = 0, danger_until = 0; at + 2 < size; at++) {
+		if (code[at] != REX_W || (code[at + 1] != STORE && code[at + 1] != LOAD))
+			continue;
+		bool is_store = code[at + 1] == STORE;
+		bool uses_memory = memchr(with_memory, code[at + 2], strlen(with_memory));
+		if (is_store && uses_memory)
+			danger_until = at + MOST_BYTES_APART;
+		else if (at < danger_until && (is_store ? memchr(from_register, code[at + 2],
+								 strlen(from_register)) != NULL
+							: uses_memory))
+			return true;
+	}
+	return false;
 }
 
-bool qp_probes_check_hazards(const GArray *probes, const GPtrArray *files, bool unsafe,
-			     GError **error)
+static bool handles_stacks(const struct qp_code_file *file)
 {
-	g_autoptr(GHashTable) probed = g_hash_table_new(NULL, NULL);
-	for (guint i = 0; i < probes->len; i++)
-		g_hash_table_add(probed, g_array_index(probes, struct qp_probe, i).file);
-	for (guint i = 0; i < files->len && !unsafe; i++)
-		if (!check_file(files->pdata[i], g_hash_table_contains(probed, files->pdata[i]),
-				i == 0, error))
-			return false;
-	return true;
+	/* The C library only offers such functions to others. */
+	if (strstr(file->path, "/libc.so.") || strstr(file->path, "/libc-2."))
+		return false;
+	g_autoptr(GArray) symbols = qp_function_symbols(file);
+	for (size_t name = 0; name < G_N_ELEMENTS(stack_functions); name++) {
+		if (qp_binary_imports(file->binary, stack_functions[name]))
+			return true;
+		for (guint i = 0; i < symbols->len; i++)
+			if (g_str_equal(g_array_index(symbols, struct qp_function_symbol, i).name,
+					stack_functions[name]))
+				return true;
+	}
+	return is_go(file);
+}
+
+void qp_hazards_init(struct qp_hazards *hazards, const GPtrArray *files)
+{
+	*hazards = (struct qp_hazards){ files->len ? files->pdata[0] : NULL, g_ptr_array_new() };
+	QP_FOR_EACH(struct qp_code_file, file, files)
+		if (handles_stacks(file) ||
+		    (file == hazards->program && has_own_stack_switch(file)))
+			g_ptr_array_add(hazards->files, file);
+}
+
+void qp_hazards_deinit(struct qp_hazards *hazards)
+{
+	g_ptr_array_unref(hazards->files);
+}
+
+bool qp_hazards_concern(const struct qp_hazards *hazards, const struct qp_probe *probe)
+{
+	QP_FOR_EACH(struct qp_code_file, file, hazards->files)
+		if (file == hazards->program || file == probe->file ||
+		    qp_binary_imports(file->binary, probe->symbol))
+			return true;
+	return false;
 }

@@ -1,4 +1,6 @@
 /* The options --probe, --backtrace and --probe-unsafe. */
+#include "runtime/recorder/methods.h"
+#include "runtime/recorder/options.h"
 #include "runtime/recorder/probes/prober.h"
 #include "runtime/recorder/probes/uprobes.h"
 
@@ -12,7 +14,7 @@ static const GOptionEntry options[] = {
 	{ "backtrace", 0, 0, G_OPTION_ARG_NONE, &chosen.backtrace,
 	  "Add the callers to each probed call", NULL },
 	{ "probe-unsafe", 0, 0, G_OPTION_ARG_NONE, &chosen.unsafe,
-	  "Probe code that uses exceptions or switches stacks, which may crash it", NULL },
+	  "Let the kernel replace return addresses even where that may crash the program", NULL },
 	{ 0 },
 };
 
@@ -23,10 +25,16 @@ static bool is_wanted(void)
 
 static bool check(const struct qp_source_target *target, GError **error)
 {
+	if (target->options->collector.min_duration_ns)
+		return qp_fail_usage(error,
+				     "--min-duration does not work on probed calls; leave it "
+				     "out, or narrow --probe");
 	if (!chosen.patterns)
 		return qp_fail_usage(error, "--backtrace and --probe-unsafe need --probe PATTERN");
 	if (!target->pid && !target->program)
 		return qp_fail_usage(error, "--probe needs a program to run, or `qprof attach`");
+	chosen.has_hooks = qp_methods_have_hooks(target);
+	chosen.is_sampled = qp_methods_take_samples();
 	if (qp_uprobes_check(error))
 		prober = qp_prober_create(&chosen, target, error);
 	return prober != NULL;
@@ -41,5 +49,6 @@ static struct qp_source *create(const struct qp_source_target *target, GError **
 	return NULL;
 }
 
-static const struct qp_method probe_method = { options, is_wanted, check, NULL, create };
+static const struct qp_method probe_method = { options, is_wanted, check,
+					       NULL,    create,    .sees_calls = true };
 QP_METHOD(probe_method);

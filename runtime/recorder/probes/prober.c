@@ -3,7 +3,9 @@
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/perf/registers.h"
 #include "runtime/recorder/probes/calls.h"
+#include "runtime/recorder/probes/sites.h"
 #include "runtime/recorder/probes/uprobes.h"
+#include "runtime/recorder/stacks/libraries.h"
 
 #define BACKTRACE_BYTES 16384
 
@@ -25,7 +27,7 @@ struct prober {
 	struct qp_source source;
 	bool backtrace, paused;
 	struct qp_address_spaces spaces;
-	GArray *probes;
+	GPtrArray *probes, *sites;
 	struct qp_uprobes uprobes;
 	struct qp_rings *rings;
 	struct qp_probed_calls calls;
@@ -36,27 +38,27 @@ static void on_hit(struct prober *prober, const struct qp_perf_record *record)
 {
 	struct qp_tracepoint_header header;
 	memcpy(&header, record->raw, sizeof(header));
-	bool is_entry = header.id == prober->uprobes.entry.id;
-	const struct qp_tracepoint *tracepoint =
-		is_entry ? &prober->uprobes.entry : &prober->uprobes.exit;
+	enum qp_uprobe_event event = QP_UPROBE_ENTRY;
+	while (event > 0 && prober->uprobes.events[event].id != header.id)
+		event--;
+	const struct qp_tracepoint *tracepoint = &prober->uprobes.events[event];
 	struct qp_probe_hit hit = {
 		.record = record,
-		.probe = &g_array_index(
-			prober->probes, struct qp_probe,
-			qp_tracepoint_integer(tracepoint, QP_UPROBE_INDEX, record->raw)),
+		.site = prober->sites->pdata[qp_tracepoint_integer(tracepoint, QP_UPROBE_INDEX,
+								   record->raw)],
 		.address = qp_tracepoint_integer(tracepoint, QP_UPROBE_ADDRESS, record->raw),
 		.stack_pointer =
 			qp_tracepoint_integer(tracepoint, QP_UPROBE_STACK_POINTER, record->raw),
 	};
-	if (!is_entry) {
-		qp_probed_calls_exit(&prober->calls, &hit);
-	} else if (record->lane == BACKTRACE_LANE) {
-		qp_probed_calls_backtrace(&prober->calls, &hit);
-	} else {
+	if (event == QP_UPROBE_ENTRY)
 		hit.return_address =
 			qp_tracepoint_integer(tracepoint, QP_UPROBE_RETURN_ADDRESS, record->raw);
-		qp_probed_calls_enter(&prober->calls, &hit);
-	}
+	if (event == QP_UPROBE_EXIT)
+		qp_probed_calls_take_return_probe(&prober->calls, &hit);
+	else if (record->lane == BACKTRACE_LANE)
+		qp_probed_calls_take_backtrace(&prober->calls, &hit);
+	else
+		qp_probed_calls_take_site(&prober->calls, &hit);
 }
 
 static void on_loss(struct prober *prober, const struct qp_perf_record *record)
@@ -127,14 +129,15 @@ static void destroy(struct qp_source *source)
 	 * and so still has copies of the other events.
 	 */
 	qp_rings_destroy(prober->rings);
-	if (prober->probes)
+	if (prober->sites)
 		qp_uprobes_remove(&prober->uprobes);
 	if (prober->lost_backtraces)
-		qp_warn("%" G_GUINT64_FORMAT
-			" calls lack their backtraces, which came too fast; probe fewer functions",
+		qp_warn("%" G_GUINT64_FORMAT " calls have only their nearest caller, since "
+					     "backtraces came too fast; probe fewer functions",
 			prober->lost_backtraces);
 	qp_probed_calls_deinit(&prober->calls);
-	g_clear_pointer(&prober->probes, g_array_unref);
+	g_clear_pointer(&prober->sites, g_ptr_array_unref);
+	g_clear_pointer(&prober->probes, g_ptr_array_unref);
 	qp_address_spaces_deinit(&prober->spaces);
 	g_free(prober);
 }
@@ -149,33 +152,40 @@ struct qp_source *qp_prober_create(const struct qp_probe_options *options,
 	prober->backtrace = options->backtrace;
 	qp_address_spaces_init(&prober->spaces);
 	qp_probed_calls_init(&prober->calls, &prober->spaces);
-	prober->probes = qp_probes_select(options, &prober->spaces, target, error);
-	if (prober->probes && qp_uprobes_define(&prober->uprobes, prober->probes, error))
+	prober->calls.adds_callers = options->backtrace;
+	g_autoptr(GPtrArray) files = qp_libraries_of(&prober->spaces, target);
+	prober->probes = qp_probes_select(options, files, prober->spaces.files, error);
+	if (prober->probes)
+		prober->sites = qp_sites_plan(prober->probes, files);
+	if (prober->sites && qp_uprobes_define(&prober->uprobes, prober->sites, error))
 		return &prober->source;
 	destroy(&prober->source);
 	return NULL;
 }
 
-static bool add(struct prober *prober, int lane, const struct qp_tracepoint *tracepoint, pid_t pid,
-		GError **error)
+static bool open_events(struct prober *prober, pid_t pid, GError **error)
 {
-	return qp_rings_add(prober->rings, lane, qp_tracepoint_event(tracepoint), pid, error);
+	const struct qp_tracepoint *events = prober->uprobes.events;
+	if (!qp_rings_add(prober->rings, MAPPING_LANE, QP_MAPPING_EVENT, pid, error))
+		return false;
+	for (int event = 0; event < QP_UPROBE_EVENTS; event++)
+		if (events[event].id &&
+		    !qp_rings_add(prober->rings, HIT_LANE, qp_tracepoint_event(&events[event]), pid,
+				  error))
+			return false;
+	/* Of two events on one tracepoint, the later fires first. */
+	return !prober->backtrace ||
+	       qp_rings_add(prober->rings, BACKTRACE_LANE,
+			    qp_tracepoint_event(&events[QP_UPROBE_ENTRY]), pid, error);
 }
 
 bool qp_prober_start(struct qp_source *source, const struct qp_source_target *target,
 		     GError **error)
 {
 	struct prober *prober = (struct prober *)source;
-	const struct qp_uprobes *uprobes = &prober->uprobes;
 	prober->rings =
 		qp_rings_create(lanes, prober->backtrace ? LANES : BACKTRACE_LANE, false, error);
-	/* Returns come first, so that no entry lacks one. Of two events, the later fires first. */
-	if (!prober->rings ||
-	    !qp_rings_add(prober->rings, MAPPING_LANE, QP_MAPPING_EVENT, target->pid, error) ||
-	    !add(prober, HIT_LANE, &uprobes->exit, target->pid, error) ||
-	    !add(prober, HIT_LANE, &uprobes->entry, target->pid, error) ||
-	    (prober->backtrace &&
-	     !add(prober, BACKTRACE_LANE, &uprobes->entry, target->pid, error)))
+	if (!prober->rings || !open_events(prober, target->pid, error))
 		return false;
 	qp_address_spaces_add_target(&prober->spaces, target);
 	/* An attached process ran on while the probes went in, one by one. */

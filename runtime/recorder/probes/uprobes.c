@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "runtime/recorder/perf/access.h"
 #include "runtime/recorder/perf/proc.h"
 #include "runtime/recorder/perf/registers.h"
 #include "runtime/recorder/perf/release.h"
@@ -42,8 +43,9 @@ bool qp_uprobes_check(GError **error)
 static void add_removals(GStrvBuilder *removals, const char *group)
 {
 	g_autofree char *entry = g_strdup_printf("-:%s/entry", group);
+	g_autofree char *site = g_strdup_printf("-:%s/site", group);
 	g_autofree char *exit = g_strdup_printf("-:%s/exit", group);
-	g_strv_builder_add_many(removals, entry, exit, NULL);
+	g_strv_builder_add_many(removals, entry, site, exit, NULL);
 }
 
 /* Ours, and the idle ones of any recorder that was killed together with its perf-release. */
@@ -68,37 +70,55 @@ static bool command(int control, const char *text)
 	return write(control, text, strlen(text)) >= 0;
 }
 
-/* The file is named by a descriptor, since a command cannot hold a path with a space. */
-static bool define(int control, const char *group, const struct qp_probe *probe, guint index,
-		   GError **error)
+static bool needs_return_probe(const struct qp_site *site)
 {
-	int file = open(probe->file->location, O_PATH | O_CLOEXEC);
-	g_autofree char *place =
-		g_strdup_printf("/proc/self/fd/%d:0x%" PRIx64 " index=\\%u:u32 sp=$stack", file,
-				probe->in_file, index);
-	g_autofree char *both =
-		g_strdup_printf("p:%s/entry %s caller=%s\n"
-				"r:%s/exit %s\n",
-				group, place, QP_RETURN_ADDRESS_ARGUMENT, group, place);
-	bool defined = file >= 0 && command(control, both);
-	if (!defined)
-		qp_fail(error,
-			"the kernel refuses a probe on %s in %s (%s); probes need Linux 5.4 or "
-			"later",
-			probe->name, probe->file->path, g_strerror(errno));
-	qp_close(&file);
-	return defined;
+	return site->starts && site->starts->has_return_probe;
 }
 
-static bool define_all(struct qp_uprobes *uprobes, int tracefs, const GArray *probes,
+/* The file is named by a descriptor, since a command cannot hold a path with a space. */
+static bool define(int control, const char *group, const struct qp_site *site, guint index,
+		   GError **error)
+{
+	uint64_t in_file = 0;
+	qp_binary_file_offset(site->file->binary, site->offset, &in_file);
+	g_autofree char *place =
+		g_strdup_printf("/proc/self/fd/%d:0x%" PRIx64 " index=\\%u:u32 sp=$stack",
+				site->file->handle, in_file, index);
+	g_autoptr(GString) text = g_string_new(NULL);
+	if (site->starts)
+		g_string_printf(text, "p:%s/entry %s caller=" QP_RETURN_ADDRESS_ARGUMENT "\n",
+				group, place);
+	else
+		g_string_printf(text, "p:%s/site %s\n", group, place);
+	if (needs_return_probe(site))
+		g_string_append_printf(text, "r:%s/exit %s\n", group, place);
+	return command(control, text->str) ||
+	       qp_fail(error,
+		       "the kernel refuses a probe at 0x%" PRIx64 " in %s (%s); probes need Linux "
+		       "5.4 or later",
+		       site->offset, site->file->path, g_strerror(errno));
+}
+
+static bool load(struct qp_uprobes *uprobes, int tracefs, const char *group,
+		 enum qp_uprobe_event event, GError **error)
+{
+	static const struct {
+		const char *name, *fields[QP_TRACEPOINT_FIELDS];
+	} events[] = {
+		[QP_UPROBE_EXIT] = { "exit", { "index", "sp", "__probe_func" } },
+		[QP_UPROBE_SITE] = { "site", { "index", "sp", "__probe_ip" } },
+		[QP_UPROBE_ENTRY] = { "entry", { "index", "sp", "__probe_ip", "caller" } },
+	};
+	g_autofree char *name = g_strconcat(group, "/", events[event].name, NULL);
+	return qp_tracepoint_load(&uprobes->events[event], tracefs, name, events[event].fields,
+				  error);
+}
+
+static bool define_all(struct qp_uprobes *uprobes, int tracefs, const GPtrArray *sites,
 		       GError **error)
 {
-	static const char *const entry_fields[] = { "index", "sp", "__probe_ip", "caller", NULL };
-	static const char *const exit_fields[] = { "index", "sp", "__probe_func", NULL };
 	g_autofree char *prefix = g_strdup_printf("qprof_%" PRIu64 "_", qp_own_pid_namespace());
 	g_autofree char *group = g_strdup_printf("%s%d_%08x", prefix, getpid(), g_random_int());
-	g_autofree char *entry = g_strconcat(group, "/entry", NULL);
-	g_autofree char *exit = g_strconcat(group, "/exit", NULL);
 
 	uprobes->control = open_control(tracefs, error);
 	if (uprobes->control < 0)
@@ -107,21 +127,27 @@ static bool define_all(struct qp_uprobes *uprobes, int tracefs, const GArray *pr
 	uprobes->lifeline = qp_release_probes_later(uprobes->control, uprobes->removals, error);
 	if (uprobes->lifeline < 0)
 		return false;
-	for (guint i = 0; i < probes->len; i++)
-		if (!define(uprobes->control, group, &g_array_index(probes, struct qp_probe, i), i,
-			    error))
+	bool is_used[QP_UPROBE_EVENTS] = { 0 };
+	for (guint i = 0; i < sites->len; i++) {
+		const struct qp_site *site = sites->pdata[i];
+		if (!define(uprobes->control, group, site, i, error))
 			return false;
-	return qp_tracepoint_load(&uprobes->entry, tracefs, entry, entry_fields, error) &&
-	       qp_tracepoint_load(&uprobes->exit, tracefs, exit, exit_fields, error);
+		is_used[site->starts ? QP_UPROBE_ENTRY : QP_UPROBE_SITE] = true;
+		is_used[QP_UPROBE_EXIT] |= needs_return_probe(site);
+	}
+	for (int event = 0; event < QP_UPROBE_EVENTS; event++)
+		if (is_used[event] && !load(uprobes, tracefs, group, event, error))
+			return false;
+	return true;
 }
 
-bool qp_uprobes_define(struct qp_uprobes *uprobes, const GArray *probes, GError **error)
+bool qp_uprobes_define(struct qp_uprobes *uprobes, const GPtrArray *sites, GError **error)
 {
 	*uprobes = (struct qp_uprobes){ .control = -1, .lifeline = -1 };
 	int tracefs = qp_tracefs_open(error);
 	if (tracefs < 0)
 		return false;
-	bool defined = define_all(uprobes, tracefs, probes, error);
+	bool defined = define_all(uprobes, tracefs, sites, error);
 	close(tracefs);
 	return defined;
 }

@@ -46,7 +46,8 @@ static bool hooks_gave_functions(const struct qp_recording *recording)
 /* Their records do not pass through the collector. */
 static bool has_other_sources(const struct qp_recording *recording)
 {
-	return recording->options->system_wide || qp_methods_are_wanted() || recording->has_counts;
+	return recording->options->system_wide || recording->has_counts ||
+	       qp_recording_totals(recording).method_bytes;
 }
 
 static enum qp_trace_content content_of_events(const struct qp_recording *recording)
@@ -91,8 +92,15 @@ static char *why_no_calls(const struct qp_recording *recording)
 			"'%s' could not start (status %d), as when a library, a symbol "
 			"or a command is missing. See its own message, or run it alone",
 			program->arguments[0], program->status);
-	char *cause = program->path ? qp_diagnose_command(program)
-				    : qp_diagnose_process(recording->attached);
+	if (qp_methods_are_wanted() && !recording->was_suspended)
+		return g_strdup(
+			qp_methods_take_samples()
+				? "no sample was taken. Record for longer"
+				: "none that is probed was called. Check --probe and the "
+				  "filters; a call that the compiler has inlined is not seen");
+	char *cause = qp_methods_are_wanted() ? NULL
+		      : program->path         ? qp_diagnose_command(program)
+					      : qp_diagnose_process(recording->attached);
 	if (cause)
 		return cause;
 	if (recording->was_suspended)

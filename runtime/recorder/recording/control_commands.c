@@ -19,6 +19,8 @@ static bool change_suspension(struct qp_recording *recording, char **words, GErr
 
 static bool change_filter(struct qp_recording *recording, char **words, GError **error)
 {
+	/* Probes and samples are filtered as they are drained. */
+	qp_recording_drain(recording);
 	bool includes = g_str_equal(words[0], "include");
 	char **patterns = words[1] ? words + 1 : NULL;
 	if (!qp_collector_set_filter(recording->collector, includes ? patterns : recording->include,
@@ -115,8 +117,8 @@ static void announce_status(struct qp_recording *recording)
 	qp_steering_announce(recording->control, "status",
 			     json_pack("{s:s, s:I, s:I, s:I, s:i, s:s}", "state", state,
 				       "processes", (json_int_t)totals.live_processes, "bytes",
-				       (json_int_t)totals.bytes, "lost_events",
-				       (json_int_t)totals.lost_events, "snapshots",
+				       (json_int_t)(totals.bytes + totals.method_bytes),
+				       "lost_events", (json_int_t)totals.lost_events, "snapshots",
 				       (int)recording->snapshots.saved, "holds",
 				       qp_trace_content_name(qp_recording_content(recording))));
 }

@@ -43,6 +43,7 @@ static char **program_environment(const struct qp_options *options)
 static bool find_target(struct qp_recording *recording, struct start *start, GError **error)
 {
 	const struct qp_options *options = recording->options;
+	start->target.options = options;
 	start->target.system_wide = options->system_wide;
 	if (recording->attached) {
 		start->attached_file = g_strdup_printf("/proc/%d/exe", recording->attached);
@@ -256,16 +257,7 @@ static bool open_sources(struct qp_recording *recording, const struct start *sta
 	return true;
 }
 
-/* Samples and probes do without the hooks, and take them only if nobody else has them. */
-static bool wants_hooks(pid_t pid)
-{
-	if (!qp_methods_are_wanted())
-		return true;
-	enum qp_hooks_state state = qp_hooks_state_of(pid);
-	return state == QP_HOOKS_IDLE || state == QP_HOOKS_TO_FILE;
-}
-
-static bool attach(struct qp_recording *recording, GError **error)
+static bool attach(struct qp_recording *recording, const struct start *start, GError **error)
 {
 	pid_t pid = recording->attached;
 	if (!pid)
@@ -274,7 +266,10 @@ static bool attach(struct qp_recording *recording, GError **error)
 	recording->has_counts = counts != NULL;
 	if (counts)
 		g_ptr_array_add(recording->sources, counts);
-	if (wants_hooks(pid) && !qp_collector_attach(recording->collector, pid, error))
+	if (counts && recording->suspended)
+		counts->ops->set_paused(counts, true);
+	if (qp_methods_have_hooks(&start->target) &&
+	    !qp_collector_attach(recording->collector, pid, error))
 		return false;
 	qp_journal_threads(pid);
 	return true;
@@ -330,7 +325,7 @@ bool qp_recording_start(struct qp_recording *recording, GError **error)
 		await_session(recording, &start, error) &&
 		create_collector(recording, &start, error) &&
 		fork_program(recording, &start, error) && open_trace(recording, &start, error) &&
-		open_sources(recording, &start, error) && attach(recording, error) &&
+		open_sources(recording, &start, error) && attach(recording, &start, error) &&
 		begin(recording, &start, error);
 	g_strfreev(start.as_given);
 	g_strfreev(start.environment);

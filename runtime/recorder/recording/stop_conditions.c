@@ -81,7 +81,12 @@ static bool subject_goes_on(struct qp_recording *recording, uint64_t now_ns)
 	if (!recording->attached || now_ns < recording->next_check_ns)
 		return true;
 	recording->next_check_ns = now_ns + CHECK_PERIOD_NS;
-	return qp_process_is_alive(recording->attached);
+	if (qp_process_is_alive(recording->attached))
+		return true;
+	/* Only the hooks can tell a crash from an exit. */
+	if (!qp_recording_totals(recording).processes)
+		qp_snapshots_want(recording, "the process ended");
+	return false;
 }
 
 static bool disk_is_nearly_full(const struct qp_recording *recording)

@@ -49,7 +49,7 @@ void qp_recording_conclude(struct qp_recording *recording)
 	if (recording->output)
 		qp_trace_folder_finish(recording->output, content, &not_kept);
 	g_clear_pointer(&recording->output, qp_trace_folder_destroy);
-	if (totals->bytes)
+	if (totals->bytes || totals->method_bytes)
 		qp_recording_warn_of_unmatched(recording);
 	if (totals->lost_events)
 		qp_warn("%" G_GUINT64_FORMAT

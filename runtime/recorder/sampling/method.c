@@ -74,7 +74,8 @@ static bool check(const struct qp_source_target *target, GError **error)
 
 static char **prepare_environment(char **environment)
 {
-	return timer_sampler ? qp_timer_sampler_invite(timer_sampler, environment) : environment;
+	return timer_sampler ? qp_timer_sampler_prepare_environment(timer_sampler, environment)
+			     : environment;
 }
 
 static struct qp_source *create(const struct qp_source_target *target, GError **error)
@@ -90,6 +91,7 @@ static struct qp_source *create(const struct qp_source_target *target, GError **
 	return g_steal_pointer(&timer_sampler);
 }
 
-static const struct qp_method sampling_method = { options, is_wanted, check, prepare_environment,
-						  create };
+static const struct qp_method sampling_method = { options, is_wanted,
+						  check,   prepare_environment,
+						  create,  .sees_calls = false };
 QP_METHOD(sampling_method);

@@ -1,13 +1,12 @@
 #include "runtime/recorder/sampling/sampler.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "common/files.h"
 #include "runtime/recorder/clock.h"
+#include "runtime/recorder/filter.h"
 #include "runtime/recorder/perf/registers.h"
+#include "runtime/recorder/recording/journal.h"
 #include "runtime/recorder/sampling/sleepers.h"
 
 /* Without the right to sample switches, sleeping threads are looked at instead. */
@@ -31,39 +30,85 @@ struct sampler {
 	pid_t own_pid;
 	bool paused, lost_mappings;
 	bool sleepers_are_unseen; /* they fell asleep before we looked */
-	int poll_timer;           /* -1 if switches are sampled */
+	uint64_t next_poll_ns;    /* QP_NEVER if switches are sampled */
 	unsigned poll_round;
 };
 
-void qp_sampler_write(struct qp_stack_writer *writer, const struct qp_address_space *space,
+/* Tells the user and the trace, once each, why some code has no names. */
+static void explain_stand_ins(const struct qp_unwound *unwound, struct qp_code_files *files)
+{
+	static const char *unsaid[] = {
+		[QP_GENERATED_CODE] =
+			"Some samples are in code that was made at run time, as by a JIT compiler. "
+			"No file has its names, so each mapping of it is one function.",
+		[QP_UNREADABLE_FILE] =
+			"Some samples are in a file that was deleted or replaced before qprof "
+			"could "
+			"open it, or that it may not read. Root can read one while it is loaded.",
+	};
+	for (size_t kind = 0; kind < G_N_ELEMENTS(unsaid); kind++) {
+		const struct qp_code_file *stand_in = qp_code_files_stand_in(files, kind);
+		for (size_t i = 0; unsaid[kind] && i < unwound->depth; i++) {
+			if (unwound->frames[i].file != stand_in)
+				continue;
+			qp_inform("%s", unsaid[kind]);
+			qp_journal_note(g_steal_pointer(&unsaid[kind]));
+		}
+	}
+}
+
+/* As with calls, the time of a function that is left out is its caller's own. */
+static void apply_filter(struct qp_unwound *unwound, struct qp_code_files *files)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < unwound->depth; i++) {
+		const struct qp_unwound_frame *frame = &unwound->frames[i];
+		if (!qp_filter_judge(frame->file, frame->function, NULL).is_hidden)
+			unwound->frames[kept++] = *frame;
+	}
+	unwound->depth = MIN(kept, qp_filter_max_depth());
+	memmove(unwound->frames, unwound->frames + kept - unwound->depth,
+		unwound->depth * sizeof(*unwound->frames));
+	/* A sample must still be written, or the one before it would stand for its time. */
+	if (!kept)
+		unwound->frames[unwound->depth++] =
+			(struct qp_unwound_frame){ .file = qp_code_files_stand_in(files,
+										  QP_LEFT_OUT) };
+}
+
+void qp_sampler_write(struct qp_stack_writer *writer, struct qp_address_spaces *spaces,
 		      const struct qp_perf_record *record,
 		      const struct qp_thread_snapshot *snapshot, uint64_t flags)
 {
+	static const enum qp_entry_flags flags_of_cut[] = {
+		[QP_CUT_BY_SIZE] = QP_ENTRY_TRUNCATED,
+		[QP_CUT_BY_PROBE] = QP_ENTRY_TRUNCATED | QP_ENTRY_CUT_BY_PROBE,
+		[QP_CUT_IN_GENERATED_CODE] = QP_ENTRY_TRUNCATED | QP_ENTRY_CUT_IN_GENERATED_CODE,
+		[QP_CUT_WITHOUT_RULES] = QP_ENTRY_TRUNCATED | QP_ENTRY_CUT_WITHOUT_RULES,
+	};
 	struct qp_unwound unwound;
-	qp_unwind(space, snapshot, &unwound);
+	qp_unwind(qp_address_spaces_get(spaces, record->pid), snapshot, &unwound);
 	if (!unwound.depth)
 		return;
+	explain_stand_ins(&unwound, spaces->files);
+	apply_filter(&unwound, spaces->files);
 	uint64_t frame = qp_stack_writer_add(writer, record, unwound.frames, unwound.depth);
 	QP_BATCH_ADD(&writer->batch, record, QP_ENTRY_SAMPLE, NULL, record->pid, record->tid, frame,
-		     flags | (unwound.truncated ? QP_ENTRY_TRUNCATED : 0));
+		     flags | flags_of_cut[unwound.cut]);
 	qp_batch_emit_if_full(&writer->batch);
-}
-
-static void add_sample(struct sampler *sampler, const struct qp_perf_record *record,
-		       const struct qp_thread_snapshot *snapshot, uint64_t flags)
-{
-	qp_sampler_write(&sampler->writer, qp_address_spaces_get(&sampler->spaces, record->pid),
-			 record, snapshot, flags);
 }
 
 static void on_loss(struct sampler *sampler, const struct qp_perf_record *record)
 {
 	QP_BATCH_ADD(&sampler->writer.batch, record, QP_ENTRY_LOSS, NULL,
 		     record->until_ns - record->time_ns, record->lost);
-	/* Or the last sample would stand for all that were lost. */
-	if (record->lane == TIMER_LANE)
-		QP_BATCH_ADD(&sampler->writer.batch, record, QP_ENTRY_STOP, NULL, 0, 0);
-	sampler->lost_mappings |= record->lane == MAPPING_LANE;
+	if (record->lane == MAPPING_LANE) {
+		sampler->lost_mappings = true;
+		return;
+	}
+	/* Without a stop, each thread's last sample would stand for all that were lost. */
+	QP_BATCH_ADD(&sampler->writer.batch, record, QP_ENTRY_STOP, NULL, 0, 0);
+	sampler->sleepers_are_unseen = true;
 }
 
 static void handle(const struct qp_perf_record *record, void *data)
@@ -77,8 +122,8 @@ static void handle(const struct qp_perf_record *record, void *data)
 	} else if (record->type == PERF_RECORD_SAMPLE) {
 		if (!sampler->paused && record->stack_size &&
 		    qp_thread_snapshot_of(record, &snapshot))
-			add_sample(sampler, record, &snapshot,
-				   record->lane == SWITCH_LANE ? QP_ENTRY_WAITING : 0);
+			qp_sampler_write(&sampler->writer, &sampler->spaces, record, &snapshot,
+					 record->lane == SWITCH_LANE ? QP_ENTRY_WAITING : 0);
 	} else {
 		qp_address_spaces_update(&sampler->spaces, record);
 		if (qp_perf_record_ends_code(record))
@@ -100,8 +145,15 @@ static void sample_sleepers(struct sampler *sampler, size_t most)
 		struct qp_thread_snapshot snapshot;
 		if (qp_sleeper_snapshot(task->tid, sampler->stack_copy,
 					sampler->options.stack_bytes, &snapshot))
-			add_sample(sampler, &record, &snapshot, QP_ENTRY_WAITING | QP_ENTRY_POLLED);
+			qp_sampler_write(&sampler->writer, &sampler->spaces, &record, &snapshot,
+					 QP_ENTRY_WAITING | QP_ENTRY_POLLED);
 	}
+}
+
+static void schedule_poll(struct sampler *sampler)
+{
+	sampler->next_poll_ns = qp_now_ns() + POLL_NS;
+	qp_rings_wake_after(sampler->rings, POLL_NS);
 }
 
 static void drain(struct qp_source *source)
@@ -112,9 +164,9 @@ static void drain(struct qp_source *source)
 		qp_address_spaces_refresh(&sampler->spaces);
 	sampler->lost_mappings = false;
 
-	uint64_t ticks;
-	bool poll_is_due =
-		sampler->poll_timer >= 0 && read(sampler->poll_timer, &ticks, sizeof(ticks)) > 0;
+	bool poll_is_due = qp_now_ns() >= sampler->next_poll_ns;
+	if (poll_is_due)
+		schedule_poll(sampler);
 	if (!sampler->paused && (poll_is_due || sampler->sleepers_are_unseen))
 		sample_sleepers(sampler,
 				sampler->sleepers_are_unseen ? SIZE_MAX : THREADS_IN_A_POLL);
@@ -151,7 +203,6 @@ static void destroy(struct qp_source *source)
 {
 	struct sampler *sampler = (struct sampler *)source;
 	qp_rings_destroy(sampler->rings);
-	qp_close(&sampler->poll_timer);
 	qp_stack_writer_deinit(&sampler->writer);
 	qp_address_spaces_deinit(&sampler->spaces);
 	g_free(sampler->stack_copy);
@@ -169,11 +220,7 @@ bool qp_sampler_check(const struct qp_source_target *target, GError **error)
 
 static void start_polling(struct sampler *sampler)
 {
-	struct itimerspec period = { qp_timespec(POLL_NS), qp_timespec(POLL_NS) };
-	sampler->poll_timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-	timerfd_settime(sampler->poll_timer, 0, &period, NULL);
-	epoll_ctl(qp_rings_fd(sampler->rings), EPOLL_CTL_ADD, sampler->poll_timer,
-		  &(struct epoll_event){ .events = EPOLLIN });
+	schedule_poll(sampler);
 	qp_inform("the stacks of waits are polled, so short waits may be misplaced; to take one at "
 		  "each switch, run as root or `sudo sysctl kernel.perf_event_paranoid=1`");
 }
@@ -216,7 +263,7 @@ struct qp_source *qp_sampler_create(const struct qp_sampler_options *options,
 	sampler->stack_copy = g_malloc(options->stack_bytes);
 	sampler->own_pid = getpid();
 	sampler->sleepers_are_unseen = !target->before_exec;
-	sampler->poll_timer = -1;
+	sampler->next_poll_ns = QP_NEVER;
 	qp_address_spaces_init(&sampler->spaces);
 	qp_stack_writer_init(&sampler->writer, QP_BATCH_SAMPLES);
 	if (!open_events(sampler, target, error)) {

@@ -13,6 +13,6 @@ struct qp_source *qp_sampler_create(const struct qp_sampler_options *options,
 				    const struct qp_source_target *target, GError **error);
 
 /* Unwinds a thread's stack and adds it as a sample, with its enum qp_entry_flags. */
-void qp_sampler_write(struct qp_stack_writer *writer, const struct qp_address_space *space,
+void qp_sampler_write(struct qp_stack_writer *writer, struct qp_address_spaces *spaces,
 		      const struct qp_perf_record *record,
 		      const struct qp_thread_snapshot *snapshot, uint64_t flags);

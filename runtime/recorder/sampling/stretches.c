@@ -56,9 +56,9 @@ void qp_watched_thread_stop(struct qp_watched_thread *thread)
 	stretch->running_ns = stretch->ready_ns = stretch->blocked_ns = 0;
 }
 
-static uint64_t take(uint64_t counter_ns, uint64_t told_ns, uint64_t *left_ns)
+static uint64_t take(uint64_t counter_ns, uint64_t emitted_ns, uint64_t *left_ns)
 {
-	uint64_t ns = MIN(counter_ns - MIN(counter_ns, told_ns), *left_ns);
+	uint64_t ns = MIN(counter_ns - MIN(counter_ns, emitted_ns), *left_ns);
 	*left_ns -= ns;
 	return ns;
 }

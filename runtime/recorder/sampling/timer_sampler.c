@@ -29,7 +29,7 @@ struct timer_sampler {
 	struct qp_stack_writer writer;
 	GHashTable *processes; /* from a pid to whether its states are ours to measure */
 	GHashTable *threads;   /* from a tid to its struct qp_watched_thread */
-	bool is_paused, was_greeted, has_fresh_maps;
+	bool is_paused, was_joined, has_fresh_maps;
 };
 
 /* The hooks of an instrumented process measure its states themselves. */
@@ -49,7 +49,7 @@ static bool measures_itself(struct timer_sampler *sampler, pid_t pid)
 /* The program says which, and must not get the recorder to look into a process of its choice. */
 static void add_process(struct timer_sampler *sampler, pid_t pid)
 {
-	sampler->was_greeted = true;
+	sampler->was_joined = true;
 	if (!qp_process_descends_from_us(pid))
 		return;
 	g_hash_table_remove(sampler->spaces.by_pid, &pid);
@@ -97,10 +97,10 @@ static void add_sample(struct timer_sampler *sampler, const struct qp_perf_recor
 		qp_address_spaces_refresh(&sampler->spaces);
 		sampler->has_fresh_maps = true;
 	}
-	qp_sampler_write(&sampler->writer, space, record, snapshot, flags);
+	qp_sampler_write(&sampler->writer, &sampler->spaces, record, snapshot, flags);
 }
 
-/* A stretch is told with its running time first, so that is where its samples go. */
+/* A stretch is emitted with its running time first, so that is where its samples go. */
 static void add_tick(struct timer_sampler *sampler, const struct qp_sample_slot *slot)
 {
 	struct qp_perf_record record = { .pid = slot->pid,
@@ -168,7 +168,7 @@ static gboolean look_at(gpointer tid G_GNUC_UNUSED, gpointer watched, gpointer d
 	return !goes_on;
 }
 
-static void tell_loss(struct timer_sampler *sampler)
+static void add_loss(struct timer_sampler *sampler)
 {
 	uint64_t lost = __atomic_exchange_n(&sampler->samples->lost, 0, __ATOMIC_RELAXED);
 	struct qp_perf_record record = { .time_ns = qp_now_ns() };
@@ -187,7 +187,7 @@ static void look(struct timer_sampler *sampler)
 	g_hash_table_foreach_remove(sampler->threads, look_at, sampler);
 	g_hash_table_foreach_remove(sampler->processes, forget_if_gone, sampler);
 	take_slots(sampler, QP_SLOT_SAMPLE);
-	tell_loss(sampler);
+	add_loss(sampler);
 	qp_code_files_emit_names(sampler->spaces.files, false);
 	qp_batch_emit(&sampler->writer.batch);
 
@@ -225,7 +225,7 @@ static void repeat_definitions(struct qp_source *source)
 static void destroy(struct qp_source *source)
 {
 	struct timer_sampler *sampler = (struct timer_sampler *)source;
-	if (!sampler->was_greeted &&
+	if (!sampler->was_joined &&
 	    !memchr(sampler->samples->states, QP_SLOT_HELLO, QP_SAMPLE_SLOTS))
 		qp_warn("there are no samples, since the program did not load libqprof.so: without "
 			"perf, a static or setuid program cannot be sampled");
@@ -287,7 +287,7 @@ struct qp_source *qp_timer_sampler_create(const struct qp_sampler_options *optio
 	return &sampler->source;
 }
 
-char **qp_timer_sampler_invite(const struct qp_source *source, char **environment)
+char **qp_timer_sampler_prepare_environment(const struct qp_source *source, char **environment)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(),
 						((const struct timer_sampler *)source)->samples_fd);

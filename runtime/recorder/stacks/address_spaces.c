@@ -37,9 +37,10 @@ void qp_address_spaces_deinit(struct qp_address_spaces *spaces)
 static struct qp_address_space *add_space(struct qp_address_spaces *spaces, pid_t pid)
 {
 	struct qp_address_space *space = g_new(struct qp_address_space, 1);
-	*space = (struct qp_address_space){ pid,
-					    g_array_new(false, false, sizeof(struct qp_code_range)),
-					    g_hash_table_new(NULL, NULL) };
+	*space = (struct qp_address_space){ .pid = pid,
+					    .ranges = g_array_new(false, false,
+								  sizeof(struct qp_code_range)),
+					    .threads = g_hash_table_new(NULL, NULL) };
 	g_hash_table_add(space->threads, GINT_TO_POINTER(pid));
 	g_hash_table_replace(spaces->by_pid, &space->pid, space);
 	return space;
@@ -90,43 +91,64 @@ static void insert_range(GArray *ranges, const struct qp_code_range *range)
 	g_array_insert_vals(ranges, index, range, 1);
 }
 
-/* The mapping itself needs privileges. The process's root serves as long as it lives. */
-static struct qp_code_file *open_mapped_file(struct qp_code_files *files,
-					     const struct mapping *mapping, const char *path)
+/* perf calls anonymous memory "//anon". Runtimes also keep their code in shared memory. */
+static bool names_a_file(const char *path)
 {
-	if (strcmp(path, "[vdso]") == 0)
-		return qp_code_files_vdso(files);
-	if (path[0] != '/' || path[1] == '/')
+	return path[0] == '/' && path[1] != '/' && !g_str_has_prefix(path, "/memfd:") &&
+	       !g_str_has_prefix(path, "/dev/zero");
+}
+
+/* An overlay file system may add bits of its own to the number that a mapping shows. */
+static bool is_mapped_inode(const char *location, const struct mapping *mapping)
+{
+	struct stat status;
+	return stat(location, &status) == 0 && (uint32_t)status.st_ino == (uint32_t)mapping->inode;
+}
+
+/* By now the path may lead to another file or to none, and so may the mapping's addresses. */
+static struct qp_code_file *open_mapped_file(struct qp_address_spaces *spaces,
+					     const struct mapping *mapping, const char *shown_path)
+{
+	if (strcmp(shown_path, "[vdso]") == 0)
+		return qp_code_files_vdso(spaces->files);
+	if (shown_path[0] != '/' || shown_path[1] == '/')
 		return NULL;
-	g_autofree char *in_root = g_strdup_printf("/proc/%d/root%s", mapping->pid, path);
+	g_autofree char *path = qp_path_before_deletion(shown_path);
 	g_autofree char *mapped =
 		g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
 				mapping->begin, mapping->begin + mapping->size);
-	/* By now the process may have another file at the same addresses. */
-	g_autofree char *mapped_path = g_file_read_link(mapped, NULL);
-	struct qp_code_file *file = NULL;
-	if (g_strcmp0(mapped_path, path) == 0)
-		file = qp_code_files_open(files, mapped, path);
-	if (!file)
-		file = qp_code_files_open(files, in_root, path);
-	/* Our own file of that name may be another one, if the process was in a container. */
-	struct stat status;
-	if (!file && stat(path, &status) == 0 && status.st_ino == mapping->inode)
-		file = qp_code_files_open(files, path, path);
+	g_autofree char *in_root = g_strdup_printf("/proc/%d/root%s", mapping->pid, path);
+	g_autofree char *program = g_strdup_printf("/proc/%d/exe", mapping->pid);
+	/* The first needs privileges, and all but the last need the process to live. */
+	const char *locations[] = { mapped, in_root, program, path };
+	for (size_t i = 0; i < G_N_ELEMENTS(locations); i++)
+		if (is_mapped_inode(locations[i], mapping))
+			return qp_code_files_open(spaces->files, locations[i], path);
+	struct qp_code_file *file = qp_code_files_find(spaces->files, path, mapping->inode);
+	/* A file system may number its files otherwise than its mappings, so trust a live link. */
+	g_autofree char *live_path = file ? NULL : g_file_read_link(mapped, NULL);
+	if (g_strcmp0(live_path, path) == 0)
+		file = qp_code_files_open(spaces->files, in_root, path);
 	return file;
 }
 
 static void add_mapping(struct qp_address_spaces *spaces, struct qp_address_space *space,
 			const struct mapping *mapping, const char *path)
 {
-	/* The kernel's page for probes is no part of the program. */
-	if (g_str_has_prefix(path, "[uprobes"))
+	if (g_str_has_prefix(path, "[uprobes")) {
+		if (g_str_equal(path, "[uprobes]"))
+			space->probe_page = (struct qp_extent){ mapping->begin,
+								mapping->begin + mapping->size };
 		return;
+	}
 	struct qp_code_range range = { mapping->begin, mapping->begin + mapping->size,
-				       open_mapped_file(spaces->files, mapping, path), 0 };
+				       .file = open_mapped_file(spaces, mapping, path) };
 	if (range.file &&
 	    !qp_code_file_bias(range.file, range.begin, mapping->in_file, &range.bias))
 		range.file = NULL;
+	if (!range.file)
+		range.stand_in = qp_code_files_stand_in(
+			spaces->files, names_a_file(path) ? QP_UNREADABLE_FILE : QP_GENERATED_CODE);
 	insert_range(space->ranges, &range);
 }
 
@@ -139,6 +161,8 @@ static void add_line_of_maps(struct qp_address_spaces *spaces, struct qp_address
 	if (strlen(line) < sizeof(" r-xp") || line[3] != 'x')
 		return;
 	mapping.in_file = g_ascii_strtoull(line + strlen(" r-xp"), &line, 16);
+	const char *after_device = *line ? strchr(line + 1, ' ') : NULL;
+	mapping.inode = after_device ? g_ascii_strtoull(after_device, NULL, 10) : 0;
 	add_mapping(spaces, space, &mapping, line + strcspn(line, "/["));
 }
 

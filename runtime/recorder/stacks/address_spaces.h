@@ -5,14 +5,16 @@
 
 struct qp_code_range {
 	uint64_t begin, end;
-	struct qp_code_file *file; /* NULL for code that was made at run time */
+	struct qp_code_file *file; /* NULL if the code has none that can be read */
 	uint64_t bias;
+	struct qp_code_file *stand_in; /* for a file that is NULL */
 };
 
 struct qp_address_space {
 	pid_t pid;
-	GArray *ranges;      /* of struct qp_code_range, in order */
-	GHashTable *threads; /* a set of tids */
+	GArray *ranges;              /* of struct qp_code_range, in order */
+	GHashTable *threads;         /* a set of tids */
+	struct qp_extent probe_page; /* the addresses of the kernel's own code for probes */
 };
 
 struct qp_address_spaces {

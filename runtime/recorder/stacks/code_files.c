@@ -1,6 +1,7 @@
 #include "runtime/recorder/stacks/code_files.h"
 
 #include <dwarf.h>
+#include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -8,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/recorder/stacks/names.h"
+#include "common/files.h"
+#include "runtime/recorder/stacks/definitions.h"
 #include "tracepoints/module_key.h"
 
 /* The dynamic linker's first function has neither a symbol nor unwind rules. */
@@ -16,8 +18,8 @@
 
 struct qp_code_files {
 	GHashTable *by_identity; /* to struct qp_code_file, or to NULL for what is no ELF file */
-	struct qp_code_file *vdso;
-	struct qp_names *names;
+	struct qp_code_file *vdso, *stand_ins[QP_STAND_INS];
+	struct qp_definitions *definitions;
 };
 
 static void destroy_place(void *data)
@@ -37,7 +39,7 @@ static void destroy_file(void *data)
 	dwarf_cfi_end(file->unwind_table);
 	qp_binary_close(file->binary);
 	g_free(file->path);
-	g_free(file->location);
+	qp_close(&file->handle);
 	g_free(file);
 }
 
@@ -45,7 +47,7 @@ struct qp_code_files *qp_code_files_create(void)
 {
 	struct qp_code_files *files = g_new0(struct qp_code_files, 1);
 	files->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_file);
-	files->names = qp_names_create();
+	files->definitions = qp_definitions_create();
 	return files;
 }
 
@@ -53,25 +55,34 @@ void qp_code_files_destroy(struct qp_code_files *files)
 {
 	g_hash_table_unref(files->by_identity);
 	destroy_file(files->vdso);
-	qp_names_destroy(files->names);
+	for (int kind = 0; kind < QP_STAND_INS; kind++)
+		destroy_file(files->stand_ins[kind]);
+	qp_definitions_destroy(files->definitions);
 	g_free(files);
 }
 
-static struct qp_code_file *create_file(struct qp_code_files *files, const char *location,
-					const char *path)
+static struct qp_code_file *create_file(struct qp_code_files *files, const char *path)
+{
+	struct qp_code_file *file = g_new0(struct qp_code_file, 1);
+	file->path = g_strdup(path);
+	file->handle = -1;
+	file->key = qp_module_key(path, strlen(path));
+	file->places = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, destroy_place);
+	file->named = g_hash_table_new(NULL, NULL);
+	file->files = files;
+	return file;
+}
+
+static struct qp_code_file *open_file(struct qp_code_files *files, const char *location,
+				      const char *path)
 {
 	struct qp_binary *binary = qp_binary_open(location, NULL);
 	if (!binary)
 		return NULL;
-	struct qp_code_file *file = g_new0(struct qp_code_file, 1);
-	file->path = g_strdup(path);
-	file->location = g_strdup(location);
+	struct qp_code_file *file = create_file(files, path);
 	file->binary = binary;
-	file->key =
-		qp_binary_key(binary) ? qp_binary_key(binary) : qp_module_key(path, strlen(path));
-	file->places = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, destroy_place);
-	file->named = g_hash_table_new(NULL, NULL);
-	file->files = files;
+	file->handle = open(location, O_PATH | O_CLOEXEC);
+	file->key = qp_binary_recorded_key(binary);
 	return file;
 }
 
@@ -86,7 +97,9 @@ struct qp_code_file *qp_code_files_open(struct qp_code_files *files, const char 
 				status.st_mtim.tv_sec, status.st_mtim.tv_nsec, path);
 	void *file;
 	if (!g_hash_table_lookup_extended(files->by_identity, identity, NULL, &file)) {
-		file = create_file(files, location, path);
+		file = open_file(files, location, path);
+		if (file)
+			((struct qp_code_file *)file)->inode = status.st_ino;
 		g_hash_table_insert(files->by_identity, g_steal_pointer(&identity), file);
 	}
 	return file;
@@ -96,6 +109,34 @@ struct qp_code_file *qp_code_files_open_here(struct qp_code_files *files, const 
 {
 	char real[PATH_MAX];
 	return realpath(path, real) ? qp_code_files_open(files, real, real) : NULL;
+}
+
+struct qp_code_file *qp_code_files_find(struct qp_code_files *files, const char *path,
+					uint64_t inode)
+{
+	g_autoptr(GList) all = g_hash_table_get_values(files->by_identity);
+	for (GList *item = all; item; item = item->next) {
+		struct qp_code_file *file = item->data;
+		if (file && file->inode == inode && g_str_equal(file->path, path))
+			return file;
+	}
+	return NULL;
+}
+
+char *qp_path_before_deletion(const char *path)
+{
+	static const char mark[] = " (deleted)";
+	return g_strndup(path, strlen(path) - (g_str_has_suffix(path, mark) ? strlen(mark) : 0));
+}
+
+struct qp_code_file *qp_code_files_stand_in(struct qp_code_files *files, enum qp_stand_in kind)
+{
+	static const char *const names[] = { [QP_GENERATED_CODE] = "[code made at run time]",
+					     [QP_UNREADABLE_FILE] = "[unreadable file]",
+					     [QP_LEFT_OUT] = "[left out]" };
+	if (!files->stand_ins[kind])
+		files->stand_ins[kind] = create_file(files, names[kind]);
+	return files->stand_ins[kind];
 }
 
 /* Every process has the same one as we do. */
@@ -108,7 +149,7 @@ struct qp_code_file *qp_code_files_vdso(struct qp_code_files *files)
 	int copy = memfd_create("vdso", MFD_CLOEXEC);
 	g_autofree char *location = g_strdup_printf("/proc/self/fd/%d", copy);
 	if (write(copy, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize) > 0)
-		files->vdso = create_file(files, location, "[vdso]");
+		files->vdso = open_file(files, location, "[vdso]");
 	close(copy);
 	return files->vdso;
 }
@@ -191,11 +232,13 @@ static bool is_in_plt(const struct qp_code_file *file, uint64_t offset)
 	return false;
 }
 
-static const char *usual_name(const struct qp_code_file *file, uint64_t function)
+const char *qp_code_file_usual_name(const struct qp_code_file *file, uint64_t function)
 {
+	if (!file->binary)
+		return file->path;
 	const struct qp_binary_symbol *symbol = qp_binary_function_at(file->binary, function);
 	if (symbol)
-		return symbol->name;
+		return qp_recordable_names(symbol);
 	if (function == entry_point(file))
 		return "_start";
 	return is_in_plt(file, function) ? "[plt]" : NULL;
@@ -225,19 +268,40 @@ struct qp_code_place *qp_code_file_place(struct qp_code_file *file, uint64_t off
 	return place;
 }
 
+struct qp_extent qp_code_file_extent(struct qp_code_file *file, uint64_t offset)
+{
+	if (is_in_plt(file, offset))
+		return (struct qp_extent){ 0 };
+	const struct qp_binary_symbol *symbol = qp_binary_function_at(file->binary, offset);
+	if (symbol && symbol->size)
+		return (struct qp_extent){ symbol->offset, symbol->offset + symbol->size };
+	/* Without a size, the function ends where its unwind rules do. */
+	struct qp_extent extent = { qp_code_file_place(file, offset)->function, offset };
+	for (Dwarf_Addr end;; extent.end = end) {
+		Dwarf_Frame *rules = rules_in(file->unwind_table, extent.end);
+		bool goes_on = rules && start_in_unwind_index(file, extent.end) == extent.begin &&
+			       dwarf_frame_info(rules, NULL, &end, NULL) >= 0 && end > extent.end;
+		free(rules);
+		if (!goes_on)
+			break;
+	}
+	return extent.end > offset ? extent : (struct qp_extent){ 0 };
+}
+
 void qp_code_file_name(struct qp_code_file *file, uint64_t function, const char *name)
 {
 	if (!g_hash_table_add(file->named, GSIZE_TO_POINTER(function)))
 		return;
 	if (g_hash_table_size(file->named) == 1)
-		qp_names_add_module(file->files->names, file->key, qp_binary_build_id(file->binary),
-				    file->path);
-	name = name ? name : usual_name(file, function);
+		qp_definitions_add_module(file->files->definitions, file->key,
+					  file->binary ? qp_binary_build_id(file->binary) : NULL,
+					  file->path);
+	name = name ? name : qp_code_file_usual_name(file, function);
 	if (name)
-		qp_names_add_symbol(file->files->names, file->key, function, name);
+		qp_definitions_add_symbol(file->files->definitions, file->key, function, name);
 }
 
 void qp_code_files_emit_names(struct qp_code_files *files, bool again)
 {
-	qp_names_emit(files->names, again);
+	qp_definitions_emit(files->definitions, again);
 }

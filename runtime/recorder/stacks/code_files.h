@@ -6,9 +6,9 @@
 #include "tracepoints/elf/binary.h"
 
 struct qp_code_file {
-	char *path;     /* as the process knows it */
-	char *location; /* where we opened it */
-	uint64_t key;
+	char *path; /* as the process knows it */
+	int handle; /* an O_PATH descriptor, which outlasts its deletion or replacement */
+	uint64_t key, inode;
 	struct qp_binary *binary;
 
 	/* The rest is private. */
@@ -31,6 +31,24 @@ struct qp_code_place {
 	uint64_t frame_size; /* qp_prologue_frame_size(), once the unwinder has needed it */
 };
 
+/* A range of offsets. */
+struct qp_extent {
+	uint64_t begin, end;
+};
+
+static inline bool qp_extent_holds(struct qp_extent extent, uint64_t offset)
+{
+	return offset >= extent.begin && offset < extent.end;
+}
+
+/* What stands for a file where code has none. */
+enum qp_stand_in {
+	QP_GENERATED_CODE,
+	QP_UNREADABLE_FILE,
+	QP_LEFT_OUT, /* all the functions that a filter leaves out */
+	QP_STAND_INS
+};
+
 struct qp_code_files;
 
 struct qp_code_files *qp_code_files_create(void);
@@ -41,13 +59,25 @@ struct qp_code_file *qp_code_files_open(struct qp_code_files *files, const char 
 					const char *path);
 /* For a path of ours, which may be relative or a link. */
 struct qp_code_file *qp_code_files_open_here(struct qp_code_files *files, const char *path);
+/* One that was opened under this path while it had this inode, or NULL. */
+struct qp_code_file *qp_code_files_find(struct qp_code_files *files, const char *path,
+					uint64_t inode);
 struct qp_code_file *qp_code_files_vdso(struct qp_code_files *files);
+/* It has no binary, and gives its own name to every function in it. */
+struct qp_code_file *qp_code_files_stand_in(struct qp_code_files *files, enum qp_stand_in kind);
+
+/* A copy of a path that the kernel shows, without the mark that it adds to a deleted file's. */
+char *qp_path_before_deletion(const char *path);
 
 /* The load bias, given that the executable part of the file from `in_file` on is at `address`. */
 bool qp_code_file_bias(const struct qp_code_file *file, uint64_t address, uint64_t in_file,
 		       uint64_t *bias);
 struct qp_code_place *qp_code_file_place(struct qp_code_file *file, uint64_t offset);
+/* Of the function that holds the offset. It is empty if that is not known, and for a PLT stub. */
+struct qp_extent qp_code_file_extent(struct qp_code_file *file, uint64_t offset);
 
+/* NULL if the function has none. */
+const char *qp_code_file_usual_name(const struct qp_code_file *file, uint64_t function);
 /* Keeps the function's name for qp_code_files_emit_names(); with NULL, its usual one. */
 void qp_code_file_name(struct qp_code_file *file, uint64_t function, const char *name);
 /* Those that are new, or all of them again. */

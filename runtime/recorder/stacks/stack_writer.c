@@ -45,15 +45,13 @@ static bool number_key(GHashTable *table, struct key key, uint64_t *number)
 static uint64_t add_frame(struct qp_stack_writer *writer, const struct qp_perf_record *record,
 			  uint64_t caller, const struct qp_unwound_frame *frame)
 {
-	uint64_t module = 0, number;
-	if (frame->file &&
-	    number_key(writer->modules, (struct key){ { frame->file->key, frame->bias } }, &module))
+	uint64_t module, number;
+	if (number_key(writer->modules, (struct key){ { frame->file->key, frame->bias } }, &module))
 		QP_BATCH_ADD(&writer->batch, record, QP_ENTRY_MODULE, NULL, frame->file->key,
 			     frame->bias);
 	if (!number_key(writer->frames, (struct key){ { caller, module, frame->offset } }, &number))
 		return number;
-	if (frame->file)
-		qp_code_file_name(frame->file, frame->function, NULL);
+	qp_code_file_name(frame->file, frame->function, NULL);
 	QP_BATCH_ADD(&writer->batch, record, QP_ENTRY_FRAME, NULL, caller, module, frame->function,
 		     frame->offset - frame->function);
 	return number;

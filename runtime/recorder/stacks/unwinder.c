@@ -10,6 +10,7 @@
 #include "runtime/recorder/stacks/prologue.h"
 
 #define MAX_OPERANDS 8
+#define LARGEST_FRAME (8 << 20) /* an address further out is no part of the stack */
 
 static const int perf_registers[] = { QP_DWARF_REGISTERS };
 
@@ -22,8 +23,9 @@ struct walk {
 	const struct qp_thread_snapshot *snapshot;
 	struct registers registers;
 	uint64_t pc;
-	bool pc_is_exact; /* else it is a return address, just past its call */
-	uint64_t cfa;     /* the stack pointer before the call of the present frame */
+	bool pc_is_exact;      /* else it is a return address, just past its call */
+	uint64_t cfa;          /* the stack pointer before the call of the present frame */
+	bool *passed_the_copy; /* set when the present step needs what lies just beyond the copy */
 };
 
 enum progress {
@@ -65,8 +67,10 @@ static bool read_stack(const struct walk *walk, uint64_t address, uint64_t *valu
 {
 	uint64_t offset = address - walk->snapshot->registers[QP_DWARF_SP];
 	if (offset >= walk->snapshot->stack_size ||
-	    walk->snapshot->stack_size - offset < sizeof(*value))
+	    walk->snapshot->stack_size - offset < sizeof(*value)) {
+		*walk->passed_the_copy |= offset < walk->snapshot->stack_size + LARGEST_FRAME;
 		return false;
+	}
 	memcpy(value, walk->snapshot->stack + offset, sizeof(*value));
 	return true;
 }
@@ -220,20 +224,30 @@ static enum progress step_without_rules(struct walk *walk, const struct qp_addre
 	return arrive(walk, &caller, address);
 }
 
+bool qp_frame_at(const struct qp_address_space *space, uint64_t address,
+		 struct qp_unwound_frame *frame)
+{
+	const struct qp_code_range *range = qp_address_space_find(space, address);
+	if (!range)
+		return false;
+	*frame = (struct qp_unwound_frame){ range->file ? range->file : range->stand_in,
+					    range->bias, range->begin, address - range->bias };
+	if (range->file)
+		frame->function = qp_code_file_place(range->file, frame->offset)->function;
+	return true;
+}
+
 static enum progress step(struct walk *walk, const struct qp_address_space *space,
 			  struct qp_unwound *unwound)
 {
-	uint64_t address = walk->pc - !walk->pc_is_exact;
-	const struct qp_code_range *range = qp_address_space_find(space, address);
-	if (!range || unwound->depth == QP_MAX_UNWOUND)
+	struct qp_unwound_frame *frame = &unwound->frames[unwound->depth];
+	if (unwound->depth == QP_MAX_UNWOUND ||
+	    !qp_frame_at(space, walk->pc - !walk->pc_is_exact, frame))
 		return STUCK;
-	struct qp_unwound_frame *frame = &unwound->frames[unwound->depth++];
-	*frame = (struct qp_unwound_frame){ .function = range->begin, .offset = address };
-	if (!range->file)
+	unwound->depth++;
+	if (!frame->file->binary)
 		return step_by_frame_pointer(walk);
-	struct qp_code_place *place = qp_code_file_place(range->file, address - range->bias);
-	*frame = (struct qp_unwound_frame){ range->file, range->bias, place->function,
-					    place->offset };
+	struct qp_code_place *place = qp_code_file_place(frame->file, frame->offset);
 	if (!place->rules)
 		return place->is_entry ? AT_OUTERMOST : step_without_rules(walk, space);
 	enum progress progress = step_by_rules(walk, place->rules);
@@ -241,22 +255,39 @@ static enum progress step(struct walk *walk, const struct qp_address_space *spac
 		return progress;
 	/* If this is wrong, the return address will hardly lie in any code, and the walk ends. */
 	if (!place->knows_frame_size)
-		place->frame_size = qp_prologue_frame_size(range->file, place);
+		place->frame_size = qp_prologue_frame_size(frame->file, place);
 	place->knows_frame_size = true;
 	write_register(&walk->registers, QP_DWARF_FP,
 		       walk->registers.values[QP_DWARF_SP] + place->frame_size);
 	return step_by_rules(walk, place->rules);
 }
 
+static enum qp_cut find_cut(const struct walk *walk, const struct qp_address_space *space,
+			    const struct qp_unwound *unwound)
+{
+	if (qp_extent_holds(space->probe_page, walk->pc))
+		return QP_CUT_BY_PROBE;
+	if (!unwound->depth || unwound->depth == QP_MAX_UNWOUND || *walk->passed_the_copy)
+		return QP_CUT_BY_SIZE;
+	struct qp_code_file *file = unwound->frames[unwound->depth - 1].file;
+	return file == qp_code_files_stand_in(file->files, QP_GENERATED_CODE)
+		       ? QP_CUT_IN_GENERATED_CODE
+		       : QP_CUT_WITHOUT_RULES;
+}
+
 void qp_unwind(const struct qp_address_space *space, const struct qp_thread_snapshot *snapshot,
 	       struct qp_unwound *unwound)
 {
-	struct walk walk = { snapshot, .registers.known = snapshot->known, .pc = snapshot->pc,
+	bool passed_the_copy = false;
+	struct walk walk = { snapshot, .passed_the_copy = &passed_the_copy,
+			     .registers.known = snapshot->known, .pc = snapshot->pc,
 			     .pc_is_exact = true };
 	memcpy(walk.registers.values, snapshot->registers, sizeof(walk.registers.values));
 	unwound->depth = 0;
 	enum progress progress = STEPPED;
-	while (progress == STEPPED)
+	while (progress == STEPPED) {
+		passed_the_copy = false;
 		progress = step(&walk, space, unwound);
-	unwound->truncated = progress == STUCK;
+	}
+	unwound->cut = progress == STUCK ? find_cut(&walk, space, unwound) : QP_NOT_CUT;
 }

@@ -19,21 +19,34 @@ struct qp_thread_snapshot {
 };
 
 struct qp_unwound_frame {
-	struct qp_code_file *file; /* if NULL, the offsets are addresses */
+	struct qp_code_file *file; /* in a stand-in, the offsets are addresses */
 	uint64_t bias;
 	uint64_t function;
 	uint64_t offset; /* within the instruction that runs, or that made the call */
 };
 
+/* Why a stack's outer calls are missing. */
+enum qp_cut {
+	QP_NOT_CUT,
+	QP_CUT_BY_SIZE, /* of the copy, or by QP_MAX_UNWOUND */
+	QP_CUT_BY_PROBE,
+	QP_CUT_IN_GENERATED_CODE,
+	QP_CUT_WITHOUT_RULES, /* in a file, where the rules are missing or lead nowhere */
+};
+
 struct qp_unwound {
 	size_t depth;
-	bool truncated;                                 /* the outer calls are missing */
+	enum qp_cut cut;
 	struct qp_unwound_frame frames[QP_MAX_UNWOUND]; /* innermost first */
 };
 
 /* For a sample with QP_UNWIND_REGISTERS. False if it has none. */
 bool qp_thread_snapshot_of(const struct qp_perf_record *sample,
 			   struct qp_thread_snapshot *snapshot);
+
+/* False if the address lies in no known code. */
+bool qp_frame_at(const struct qp_address_space *space, uint64_t address,
+		 struct qp_unwound_frame *frame);
 
 /* The depth is 0 if the thread was in no known code. Safe with any registers and bytes. */
 void qp_unwind(const struct qp_address_space *space, const struct qp_thread_snapshot *snapshot,

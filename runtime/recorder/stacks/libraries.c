@@ -1,4 +1,4 @@
-#include "runtime/recorder/probes/libraries.h"
+#include "runtime/recorder/stacks/libraries.h"
 
 #include <dlfcn.h>
 #include <gelf.h>
@@ -93,7 +93,8 @@ GPtrArray *qp_libraries_of(struct qp_address_spaces *spaces, const struct qp_sou
 	GPtrArray *files = g_ptr_array_new();
 	if (target->pid && !target->before_exec) {
 		g_autofree char *link = g_strdup_printf("/proc/%d/exe", target->pid);
-		g_autofree char *path = g_file_read_link(link, NULL);
+		g_autofree char *shown_path = g_file_read_link(link, NULL);
+		g_autofree char *path = shown_path ? qp_path_before_deletion(shown_path) : NULL;
 		if (path)
 			add_once(files, qp_code_files_open(spaces->files, link, path));
 		add_mapped_libraries(files, qp_address_spaces_get(spaces, target->pid));

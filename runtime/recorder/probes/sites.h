@@ -1,0 +1,7 @@
+/* Chooses the instructions to probe, so that each call's start and end can be told from the hits.
+ */
+#pragma once
+#include "runtime/recorder/probes/probe.h"
+
+/* Of struct qp_site, one for each instruction. `files` are all of the program's. */
+GPtrArray *qp_sites_plan(const GPtrArray *probes, const GPtrArray *files);
