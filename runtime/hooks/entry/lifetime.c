@@ -16,6 +16,7 @@
 #include "runtime/hooks/entry/pause.h"
 #include "runtime/hooks/entry/per_event.h"
 #include "runtime/hooks/entry/wrappers.h"
+#include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
@@ -113,6 +114,7 @@ static void begin_life_after_fork(void)
 	is_fork = true;
 	qp_syscalls_forget_parent();
 	qp_time_read_namespace();
+	qp_modules_forget_parent();
 	qp_thread_forget_parent();
 	qp_file_forget_parent();
 	begin_life();
@@ -252,7 +254,6 @@ void qp_process_leave_file(void)
 static void at_exit(int status, void *unused)
 {
 	(void)unused;
-	qp_namespaces_check();
 	qp_process_end(status);
 	qp_process_leave_file();
 }
@@ -271,5 +272,6 @@ __attribute__((constructor)) static void at_load(void)
 /* The exit handler may come after LTTng-UST has shut down. */
 __attribute__((destructor)) static void at_unload(void)
 {
+	qp_namespaces_check();
 	qp_thread_flush();
 }

@@ -3,12 +3,17 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 
 #include "tracepoints/module_key.h"
 
 #define DELETED " (deleted)"
+/* Descriptors are the program's to use, so few are kept, and none under a lower limit than this. */
+#define MAX_KEPT_FILES 16
+#define USUAL_FILE_LIMIT 1024
 
 static const struct qp_allocator allocator = { qp_allocate, qp_unmap };
+static int kept_files;
 
 static bool read_exactly(int fd, void *bytes, size_t size, uint64_t offset)
 {
@@ -149,16 +154,40 @@ void qp_identity_init(struct qp_identity *identity, const struct qp_image *image
 		qp_close(file.fd);
 }
 
+/* A library that was loaded from a descriptor has only the loader's name for it. */
+static bool open_again(struct qp_elf_file *file, const struct qp_module *module)
+{
+	const struct qp_identity *identity = &module->identity;
+	return open_binary(file, qp_identity_path(identity), identity) ||
+	       (qp_link_map_at(module->range.begin) == module->link_map &&
+		open_file(file, module->link_map->l_name, identity));
+}
+
+void qp_module_keep_file(struct qp_module *module)
+{
+	struct rlimit limit;
+	struct qp_elf_file file;
+	if (module->identity.is_program || kept_files == MAX_KEPT_FILES ||
+	    qp_syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) != 0 ||
+	    limit.rlim_cur < USUAL_FILE_LIMIT || !open_again(&file, module))
+		return;
+	module->kept_file = qp_descriptor_keep(file.fd);
+	kept_files += module->kept_file.inode != 0;
+}
+
+void qp_module_close_file(struct qp_module *module)
+{
+	if (qp_descriptor_is_intact(&module->kept_file))
+		qp_close(module->kept_file.fd);
+	kept_files -= module->kept_file.inode != 0;
+	module->kept_file.inode = 0;
+}
+
 void qp_module_read_names(struct qp_module *module)
 {
 	const struct qp_identity *identity = &module->identity;
 	struct qp_elf_file file;
-	if (module->has_names || !qp_module_drop_names(module))
-		return;
-	/* A library that was loaded from a descriptor has only the loader's name for it. */
-	if (!open_binary(&file, qp_identity_path(identity), identity) &&
-	    !(qp_link_map_at(module->range.begin) == module->link_map &&
-	      open_file(&file, module->link_map->l_name, identity)))
+	if (module->has_names || !qp_module_drop_names(module) || !open_again(&file, module))
 		return;
 	if (identity->build_id_size || qp_elf_file_content_key(&file) == identity->key)
 		QP_STORE(module->has_names, qp_elf_names_init(&module->names, &file));

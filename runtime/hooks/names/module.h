@@ -40,6 +40,7 @@ struct qp_module {
 	bool has_names;
 	uint32_t name_readers;
 	struct qp_elf_names names;
+	struct qp_descriptor kept_file;
 
 	struct qp_identity identity;
 };
@@ -53,6 +54,13 @@ const char *qp_identity_path(const struct qp_identity *identity);
 void qp_module_read_names(struct qp_module *module);
 /* False if a hook is still reading them. No new one will. */
 bool qp_module_drop_names(struct qp_module *module);
+
+/*
+ * Instead of reading the names. Once a library is deleted or replaced, only root can reach it
+ * through its mapping, so the process keeps a few open for a recorder that may attach.
+ */
+void qp_module_keep_file(struct qp_module *module);
+void qp_module_close_file(struct qp_module *module);
 
 /* NULL if the module has none. Otherwise they last until they are given back. Neither waits. */
 const struct qp_elf_names *qp_module_borrow_names(struct qp_module *module);

@@ -63,6 +63,7 @@ static struct qp_module *look_up(uintptr_t address)
 static void retire(struct qp_module *module)
 {
 	QP_STORE(module->is_loaded, false);
+	qp_module_close_file(module);
 	module->retired_at = ++registry.retirements;
 	registry.has_changed = true;
 }
@@ -261,6 +262,8 @@ static void settle(struct qp_module *module, const struct qp_image *image, qp_mo
 		visit(module, image);
 	if (qp_process_gate())
 		read_names(module);
+	else
+		qp_module_keep_file(module);
 	struct qp_module *last_target = module;
 	if (registry.has_recorded_from_start)
 		qp_dynamic_visit_slots(module->link_map, read_names_of_target, &last_target);
@@ -301,12 +304,19 @@ static struct qp_module *add_unannounced(uintptr_t address, const struct qp_imag
 	return module;
 }
 
+/* Otherwise another binary, which gave no notice, may have taken its place. */
+static bool is_checked(const struct qp_module *module)
+{
+	return module && !QP_LOAD(registry.unloads_under_way) &&
+	       QP_LOAD(module->checked_at) == QP_LOAD(registry.unloads);
+}
+
 struct qp_module *qp_modules_find(uintptr_t address)
 {
 	struct qp_module *module = look_up(address);
-	uint32_t unloads = QP_LOAD(registry.unloads);
-	if (!qp_images_can_be_found() || (module && QP_LOAD(module->checked_at) == unloads))
+	if (!qp_images_can_be_found() || (is_checked(module) && QP_LOAD(module->is_loaded)))
 		return module;
+	uint32_t unloads = QP_LOAD(registry.unloads);
 	struct qp_image image;
 	if (!qp_image_at(address, &image))
 		return qp_link_map_at(address) ? module : NULL;
@@ -323,7 +333,7 @@ struct qp_module *qp_modules_find(uintptr_t address)
 const struct qp_module *qp_modules_pin(uintptr_t address)
 {
 	struct qp_module *module = look_up(address);
-	if (module && module->is_pinned && QP_LOAD(module->checked_at) == QP_LOAD(registry.unloads))
+	if (is_checked(module) && module->is_pinned)
 		return module;
 	lock();
 	struct qp_image image;
@@ -348,7 +358,7 @@ bool qp_module_is_loaded(const struct qp_module *module)
 void qp_modules_before_unload(void)
 {
 	lock();
-	registry.unloads_under_way++;
+	QP_ADD(registry.unloads_under_way, 1);
 	unlock();
 }
 
@@ -357,12 +367,20 @@ void qp_modules_before_unload(void)
 void qp_modules_after_unload(void)
 {
 	lock();
-	registry.unloads_under_way--;
 	QP_ADD(registry.unloads, 1);
+	/* It is 0 if a destructor forked this process. */
+	if (registry.unloads_under_way)
+		QP_ADD(registry.unloads_under_way, -1);
 	for (struct qp_module *module = registry.first; module; module = module->next)
 		if (module->is_loaded && !qp_module_is_loaded(module))
 			retire(module);
 	/* Another thread may have put a library there already. */
 	registry.has_changed = true;
 	unlock();
+}
+
+void qp_modules_forget_parent(void)
+{
+	registry.unloads += registry.unloads_under_way;
+	registry.unloads_under_way = 0;
 }

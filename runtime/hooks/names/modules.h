@@ -36,3 +36,5 @@ bool qp_module_is_loaded(const struct qp_module *module);
 /* Around a dlclose(). */
 void qp_modules_before_unload(void);
 void qp_modules_after_unload(void);
+/* A forked child has none of the threads that were unloading. */
+void qp_modules_forget_parent(void);

@@ -27,6 +27,21 @@ static struct qp_binary *open_if_mapped(const char *place, const struct mapping 
 	return binary;
 }
 
+/* The hooks keep an instrumented library open, in case it is deleted or replaced. */
+static struct qp_binary *open_among_descriptors(pid_t pid, const struct mapping *mapping)
+{
+	g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+	g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
+	struct qp_binary *binary = NULL;
+	for (const char *name; !binary && descriptors && (name = g_dir_read_name(descriptors));) {
+		g_autofree char *place = g_build_filename(folder, name, NULL);
+		g_autofree char *path = g_file_read_link(place, NULL);
+		if (g_strcmp0(path, mapping->path) == 0)
+			binary = open_if_mapped(place, mapping);
+	}
+	return binary;
+}
+
 /* Only root may use map_files, which also reaches a library that was deleted or replaced. */
 static struct qp_binary *open_mapping(pid_t pid, const struct mapping *mapping)
 {
@@ -41,7 +56,7 @@ static struct qp_binary *open_mapping(pid_t pid, const struct mapping *mapping)
 	struct qp_binary *binary = qp_binary_open(exact, NULL);
 	for (size_t i = 0; !binary && i < G_N_ELEMENTS(places); i++)
 		binary = open_if_mapped(places[i], mapping);
-	return binary;
+	return binary ? binary : open_among_descriptors(pid, mapping);
 }
 
 void qp_mapped_files_visit(pid_t pid, qp_mapped_file_visitor *visit, void *data)
