@@ -21,7 +21,7 @@ static bool has_recorded_id(const struct qp_module *module, const struct qp_bina
 	const char *id = qp_binary_build_id(binary);
 	if (id && module->build_id)
 		return g_ascii_strcasecmp(id, module->build_id) == 0;
-	return id && qp_binary_key(binary) == module->key;
+	return qp_binary_recorded_key(binary) == module->key;
 }
 
 /* With no build ID in the recording, there is only the path to go by. */

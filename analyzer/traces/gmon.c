@@ -84,7 +84,7 @@ static bool choose_program(struct qp_gmon_file *file, const char *path, const ch
 	if (noted) {
 		/* It may have been copied here along with the file. */
 		g_autoptr(qp_binary) binary = guess ? qp_binary_open(guess, NULL) : NULL;
-		return !binary || qp_binary_key(binary) != noted->key ||
+		return !binary || qp_binary_recorded_key(binary) != noted->key ||
 		       adopt_program(file, guess, error);
 	}
 	if (!guess)

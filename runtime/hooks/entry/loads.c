@@ -25,13 +25,14 @@ void qp_loads_after_start(void)
 	QP_STORE(has_started, true);
 }
 
-/* Until this library has started, the binaries are only listed. */
+/* The first notice also starts this library, before any constructor can call a hook. */
 static void after_load(uintptr_t loading)
 {
-	if (!qp_modules_update(loading) || !QP_LOAD(has_started))
+	bool has_changed = qp_modules_update(loading);
+	if (!qp_gate_page.gate)
+		qp_process_start();
+	if (!has_changed || !QP_LOAD(has_started))
 		return;
-	/* The child of a fork that bypassed libc is not set up yet. */
-	qp_process_is_active();
 	qp_modules_settle(qp_rebind_hooks);
 	qp_per_event_start();
 }

@@ -51,11 +51,16 @@ static void unlock(void)
 }
 
 /* The range is read again, since the module may have been moving when it was first read. */
+static bool holds(const struct qp_module *module, uintptr_t address)
+{
+	return qp_range_has(module->range, address) && QP_LOAD(module->is_loaded) &&
+	       qp_range_has(module->range, address);
+}
+
 static struct qp_module *look_up(uintptr_t address)
 {
 	struct qp_module *module = QP_LOAD(registry.first);
-	while (module && !(qp_range_has(module->range, address) && QP_LOAD(module->is_loaded) &&
-			   qp_range_has(module->range, address)))
+	while (module && !holds(module, address))
 		module = QP_LOAD(module->next);
 	return module;
 }
@@ -314,7 +319,7 @@ static bool is_checked(const struct qp_module *module)
 struct qp_module *qp_modules_find(uintptr_t address)
 {
 	struct qp_module *module = look_up(address);
-	if (!qp_images_can_be_found() || (is_checked(module) && QP_LOAD(module->is_loaded)))
+	if (!qp_images_can_be_found() || (is_checked(module) && holds(module, address)))
 		return module;
 	uint32_t unloads = QP_LOAD(registry.unloads);
 	struct qp_image image;

@@ -93,7 +93,8 @@ static char **prepend(char **environment, const char *name, const char *item)
 /* LD_PRELOAD takes a space for a separator, and has no way to quote one. */
 static char **preload_hooks(char **environment)
 {
-	g_autofree char *library = qp_path_in_lib("libqprof.so.0");
+	/* AddressSanitizer starts behind a library of this path: see packaging/CMakeLists.txt. */
+	g_autofree char *library = qp_path_in_lib("qprof/before-libasan.so/libqprof.so.0");
 	if (!strchr(library, ' '))
 		return prepend(environment, "LD_PRELOAD", library);
 	g_autofree char *folder = g_path_get_dirname(library);
@@ -112,8 +113,6 @@ char **qp_choices_export(const struct qp_settings *settings, char **environment)
 				   settings->min_duration_ns ? duration : "");
 	environment = set_if_given(environment, QP_SLOWER_THAN_VARIABLE, settings->slower_than);
 	environment = g_environ_unsetenv(environment, "QPROF_KERNEL_TRACE");
-	/* AddressSanitizer refuses to start behind a preloaded library unless it is told to. */
-	environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
 	/* This keeps a program that closes every descriptor from closing LTTng-UST's. */
 	if (settings->flags & QP_RECORDING_PER_EVENT)
 		environment = prepend(environment, "LD_PRELOAD", "liblttng-ust-fd.so.1");
