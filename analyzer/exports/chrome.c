@@ -117,13 +117,13 @@ static void write_count(void *data, const struct qp_slice *instant, double value
 		g_ascii_dtostr(number, sizeof(number), value));
 }
 
-static void write_wake(void *data, const struct qp_track *waker, const struct qp_slice *ready)
+static void write_wake(void *data, const struct qp_track *waker, const struct qp_track *woken,
+		       uint64_t time_ns)
 {
 	struct chrome *chrome = data;
 	chrome->wakes++;
 	for (int is_end = 0; is_end <= 1; is_end++) {
-		open_timed(chrome, is_end ? 'f' : 's', is_end ? ready->track : waker,
-			   ready->begin_ns);
+		open_timed(chrome, is_end ? 'f' : 's', is_end ? woken : waker, time_ns);
 		fprintf(chrome->out,
 			",\"cat\":\"scheduler\",\"name\":\"wake-up\",\"id\":%" PRIu64 "%s}",
 			chrome->wakes, is_end ? ",\"bp\":\"e\"" : "");

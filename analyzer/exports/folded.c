@@ -1,5 +1,6 @@
 /* Folded stacks, for flame graphs: "main;frame;draw NANOSECONDS". */
 #include <inttypes.h>
+#include <string.h>
 
 #include "analyzer/exports/stacks.h"
 #include "common/text.h"
@@ -25,12 +26,22 @@ static void write_line(void *data, const struct qp_listed_stack *stack)
 	folding->has_lines = true;
 }
 
+/* flamegraph.pl takes a space and a number at the end of a stack for a second count. */
+static char *make_frame_name(const char *label)
+{
+	char *name = g_strdelimit(qp_text_printable(label), ";", ':');
+	char *space = strrchr(name, ' ');
+	if (space && g_ascii_isdigit(space[1]) && !space[1 + strspn(space + 1, "0123456789.")])
+		*space = '_';
+	return name;
+}
+
 static bool write_folded(const struct qp_export_job *job, const struct qp_profile *profile,
 			 const GPtrArray *sums, GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	QP_FOR_EACH(const struct qp_row, row, profile->rows)
-		g_ptr_array_add(names, g_strdelimit(qp_text_printable(row->label), ";", ':'));
+		g_ptr_array_add(names, make_frame_name(row->label));
 	struct folding folding = { job, names, false };
 	qp_listed_stacks_visit(job, profile, sums, write_line, &folding);
 	if (folding.has_lines)

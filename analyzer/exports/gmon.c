@@ -74,9 +74,10 @@ static uint64_t address_of(const struct gmon *gmon, const struct qp_function *fu
 	return QP_GMON_ADDRESS(number - 1, function->offset);
 }
 
+/* gprof knows a function by its address, so an inherited call would count as the parent's. */
 static bool is_code(const struct qp_function *function)
 {
-	return function && function->kind == QP_FUNCTION_CODE;
+	return function && function->kind == QP_FUNCTION_CODE && !function->inherited_from;
 }
 
 /* gprof adds a bin up in an int. */
@@ -128,12 +129,13 @@ static bool write_gmon(const struct qp_export_job *job, const struct qp_profile 
 	write_process(&gmon, profile, program, weight);
 	address_of(&gmon, first->function);
 
-	bool has_blocks = false;
+	bool has_blocks = false, has_inherited = false;
 	uint64_t period_ns = QP_SECOND / rate;
 	QP_FOR_EACH(const struct qp_row, row, profile->rows) {
 		uint64_t samples =
 			(qp_weigh(weight, &row->figures->self) + period_ns / 2) / period_ns;
-		has_blocks |= !is_code(row->function);
+		has_blocks |= row->function->kind == QP_FUNCTION_LABEL;
+		has_inherited |= row->function->inherited_from != NULL;
 		if (is_code(row->function))
 			qp_gmon_add_samples(&gmon.writer, address_of(&gmon, row->function),
 					    samples);
@@ -147,6 +149,9 @@ static bool write_gmon(const struct qp_export_job *job, const struct qp_profile 
 	}
 	if (has_blocks)
 		qp_warn("gprof has no named blocks, so their own time is left out");
+	if (has_inherited)
+		qp_warn("gprof cannot tell a forked child's inherited calls from its parent's, so "
+			"their own time is left out");
 	qp_inform("it has %s time; give gprof %s with it", qp_weight_name(weight), program->path);
 	return true;
 }

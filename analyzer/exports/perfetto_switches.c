@@ -16,6 +16,13 @@ enum kernel_state {
 	UNINTERRUPTIBLE = 0x2,
 	DEAD = 0x10,
 	IDLE = 0x80,
+	PREEMPTED = 0x100,
+};
+
+/* The kernel's flags for the context of an event. */
+enum {
+	IN_HARD_IRQ = 0x08,
+	IN_SOFT_IRQ = 0x10,
 };
 
 struct occupant {
@@ -35,12 +42,14 @@ struct waiting_switch {
 struct qp_perfetto_switches {
 	GHashTable *by_cpu;    /* those that do not know the next thread */
 	GHashTable *by_thread; /* those that do not know the state */
+	GHashTable *opened;    /* the CPUs that have a switch before all else */
 };
 
 struct qp_perfetto_switches *qp_perfetto_switches_create(void)
 {
 	struct qp_perfetto_switches *switches = g_new(struct qp_perfetto_switches, 1);
 	*switches = (struct qp_perfetto_switches){ g_hash_table_new(NULL, NULL),
+						   g_hash_table_new(NULL, NULL),
 						   g_hash_table_new(NULL, NULL) };
 	return switches;
 }
@@ -56,6 +65,7 @@ void qp_perfetto_switches_destroy(struct qp_perfetto_switches *switches)
 				g_hash_table_add(owned, item->data);
 		g_hash_table_destroy(tables[i]);
 	}
+	g_hash_table_destroy(switches->opened);
 	g_free(switches);
 }
 
@@ -69,15 +79,20 @@ static int32_t kernel_priority(int32_t priority)
 	return priority == QP_NO_PRIORITY ? DEFAULT_PRIORITY : priority + REAL_TIME_PRIORITIES;
 }
 
+static void write_bundle(struct qp_perfetto *perfetto, int32_t cpu, Pf__FtraceBundle *bundle)
+{
+	bundle->cpu = (uint32_t)cpu;
+	Pf__Packet packet = PF__PACKET__INIT;
+	packet.ftrace_events = bundle;
+	qp_perfetto_write(perfetto, &packet);
+}
+
 static void write_event(struct qp_perfetto *perfetto, int32_t cpu, Pf__FtraceEvent *event)
 {
 	Pf__FtraceBundle bundle = PF__FTRACE_BUNDLE__INIT;
-	bundle.cpu = (uint32_t)cpu;
 	bundle.n_event = 1;
 	bundle.event = &event;
-	Pf__Packet packet = PF__PACKET__INIT;
-	packet.ftrace_events = &bundle;
-	qp_perfetto_write(perfetto, &packet);
+	write_bundle(perfetto, cpu, &bundle);
 }
 
 static void write_switch(struct qp_perfetto *perfetto, const struct waiting_switch *waiting)
@@ -153,6 +168,36 @@ void qp_perfetto_on_cpu_span(void *data, struct qp_track_host *host, const struc
 	g_hash_table_insert(switches->by_thread, (gpointer)span->thread, next);
 }
 
+/* Perfetto drops a compact wake-up on a CPU that has had no switch yet. */
+static void open_cpu(struct qp_perfetto *perfetto, struct qp_track_host *host, int32_t cpu)
+{
+	uint64_t begin_ns = qp_model_facts(host->model)->begin_ns;
+	if (g_hash_table_add(perfetto->switches->opened, GINT_TO_POINTER(cpu)))
+		write_switch(perfetto,
+			     &(struct waiting_switch){ host, cpu, begin_ns - (begin_ns > 0), nobody,
+						       nobody, .state = RUNNABLE });
+}
+
+static void write_waking_by_interrupt(struct qp_perfetto *perfetto, int32_t cpu, uint64_t time_ns,
+				      Pf__Waking *fields, uint32_t flags)
+{
+	uint32_t comm_index = 0;
+	Pf__CompactSched compact = PF__COMPACT_SCHED__INIT;
+	compact.n_intern_table = compact.n_waking_timestamp = compact.n_waking_pid = 1;
+	compact.n_waking_target_cpu = compact.n_waking_prio = 1;
+	compact.n_waking_comm_index = compact.n_waking_common_flags = 1;
+	compact.intern_table = &fields->comm;
+	compact.waking_timestamp = &time_ns;
+	compact.waking_pid = &fields->pid;
+	compact.waking_target_cpu = &fields->target_cpu;
+	compact.waking_prio = &fields->prio;
+	compact.waking_comm_index = &comm_index;
+	compact.waking_common_flags = &flags;
+	Pf__FtraceBundle bundle = PF__FTRACE_BUNDLE__INIT;
+	bundle.compact_sched = &compact;
+	write_bundle(perfetto, cpu, &bundle);
+}
+
 static void write_waking(struct qp_perfetto *perfetto, struct qp_track_host *host,
 			 const struct qp_span *ready)
 {
@@ -165,17 +210,27 @@ static void write_waking(struct qp_perfetto *perfetto, struct qp_track_host *hos
 	fields.success = 1;
 	fields.target_cpu =
 		qp_track_cpu(host, ready->next_cpu == QP_NO_CPU ? wake->cpu : ready->next_cpu);
+	int32_t cpu = qp_track_cpu(host, wake->cpu);
+	if (ready->cause.kind != QP_WAIT_THREAD && ready->cause.kind != QP_WAIT_UNEXPLAINED) {
+		open_cpu(perfetto, host, cpu);
+		write_waking_by_interrupt(perfetto, cpu, ready->begin_ns, &fields,
+					  wake->context == QP_CONTEXT_SOFTIRQ ? IN_SOFT_IRQ
+									      : IN_HARD_IRQ);
+		return;
+	}
 	Pf__FtraceEvent event = PF__FTRACE_EVENT__INIT;
 	event.timestamp = ready->begin_ns;
-	event.pid = (uint32_t)qp_track_tid(host, wake->waker);
+	event.pid = (uint32_t)qp_track_tid(host, ready->cause.waker);
 	event.sched_waking = &fields;
-	write_event(perfetto, qp_track_cpu(host, wake->cpu), &event);
+	write_event(perfetto, cpu, &event);
 }
 
 static enum kernel_state kernel_state_of(const struct qp_span *span)
 {
 	if (span->state == QP_BLOCKED)
 		return span->uninterruptible ? UNINTERRUPTIBLE : SLEEPING;
+	if (span->state == QP_READY && !span->wake && g_strcmp0(span->syscall, "sched_yield") != 0)
+		return PREEMPTED;
 	return span->state == QP_UNKNOWN ? IDLE : RUNNABLE;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzer/exports/arrows.h"
 #include "analyzer/exports/nesting.h"
 #include "analyzer/reports/json.h"
 
@@ -19,7 +20,8 @@ struct qp_timeline {
 struct feed {
 	struct qp_timeline *timeline;
 	struct qp_track_host *host;
-	GPtrArray *names; /* by the function's index */
+	GPtrArray *names;         /* by the function's index */
+	struct qp_arrows *arrows; /* NULL if the format has none */
 };
 
 static void destroy_name(gpointer data)
@@ -223,8 +225,7 @@ static struct qp_slice slice_of_state(const struct feed *feed, const struct qp_t
 
 static void draw_state(const struct feed *feed, const struct qp_span *span)
 {
-	const struct qp_timeline *timeline = feed->timeline;
-	const struct qp_thread *waker = span->wake ? span->wake->waker : NULL;
+	const struct qp_thread *waker = span->cause.waker;
 	struct qp_slice slice = slice_of_state(feed, span->thread, span->state, span->begin_ns);
 	begin(feed, &slice);
 	if (span->state == QP_RUNNING && span->cpu != QP_NO_CPU)
@@ -232,22 +233,38 @@ static void draw_state(const struct feed *feed, const struct qp_span *span)
 	if (waker)
 		add_detail(&slice, "waker_tid", waker->tid);
 	end(feed, &slice, span->end_ns);
-	if (waker && waker->selected && span->state == QP_READY && timeline->ops->wake)
-		timeline->ops->wake(timeline->writer,
-				    slice_of_state(feed, waker, QP_RUNNING, span->begin_ns).track,
-				    &slice);
+}
+
+static void draw_arrow(void *data, const struct qp_thread *waker, const struct qp_thread *woken,
+		       uint64_t time_ns)
+{
+	const struct feed *feed = data;
+	feed->timeline->ops->wake(feed->timeline->writer,
+				  qp_track_find(feed->host, QP_TRACK_STATES, waker, 0),
+				  qp_track_find(feed->host, QP_TRACK_STATES, woken, 0), time_ns);
+}
+
+static void on_wake(void *data, const struct qp_thread *thread, uint64_t time_ns,
+		    const struct qp_wait_cause *cause)
+{
+	const struct feed *feed = data;
+	if (feed->arrows && cause->waker)
+		qp_arrows_add(feed->arrows, cause->waker, thread, time_ns);
 }
 
 static void on_span(void *data, const struct qp_span *span)
 {
 	const struct feed *feed = data;
 	const struct qp_timeline *timeline = feed->timeline;
-	bool is_long = is_long_enough(feed, span->begin_ns, span->end_ns);
+	bool is_drawn = is_long_enough(feed, span->begin_ns, span->end_ns) &&
+			span->thread->selected && span->state != QP_UNKNOWN;
 	if (timeline->ops->on_span &&
 	    qp_model_facts(feed->host->model)->scheduler > QP_SCHEDULER_SELF)
 		timeline->ops->on_span(timeline->writer, feed->host, span);
-	else if (is_long && span->thread->selected && span->state != QP_UNKNOWN)
+	else if (is_drawn)
 		draw_state(feed, span);
+	if (feed->arrows)
+		qp_arrows_pass_span(feed->arrows, span, is_drawn);
 }
 
 static void on_cpu_span(void *data, const struct qp_cpu_span *span)
@@ -269,8 +286,10 @@ static void on_cpu_span(void *data, const struct qp_cpu_span *span)
 
 static void destroy_feed(gpointer data)
 {
-	g_ptr_array_unref(((struct feed *)data)->names);
-	g_free(data);
+	struct feed *feed = data;
+	qp_arrows_destroy(feed->arrows);
+	g_ptr_array_unref(feed->names);
+	g_free(feed);
 }
 
 struct qp_timeline *qp_timeline_create(const struct qp_timeline_writer *writer,
@@ -305,13 +324,16 @@ void qp_timeline_observe(struct qp_timeline *timeline, struct qp_model *model)
 		.on_folded = on_folded,
 		.on_migration = on_migration,
 		.on_mark = on_mark,
+		.on_wake = on_wake,
 		.on_span = on_span,
 		.on_cpu_span = on_cpu_span,
 		.on_loss = on_loss,
 	};
 	struct feed *feed = g_new(struct feed, 1);
 	*feed = (struct feed){ timeline, qp_tracks_add_host(&timeline->tracks, model),
-			       g_ptr_array_new() };
+			       g_ptr_array_new(),
+			       .arrows = timeline->ops->wake ? qp_arrows_create(draw_arrow, feed)
+							     : NULL };
 	g_ptr_array_add(timeline->feeds, feed);
 	qp_model_observe(model, &observer, feed);
 }

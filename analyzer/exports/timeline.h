@@ -39,7 +39,9 @@ struct qp_timeline_writer {
 	void (*describe)(void *writer, const struct qp_track *track);
 	/* Outermost first; the slice has no end and no details yet. */
 	void (*begin)(void *writer, const struct qp_slice *slice);
-	void (*wake)(void *writer, const struct qp_track *waker, const struct qp_slice *ready);
+	/* Both tracks have a slice at this time. */
+	void (*wake)(void *writer, const struct qp_track *waker, const struct qp_track *woken,
+		     uint64_t time_ns);
 	/* For a viewer that draws states and CPUs by itself, from the scheduler's events. */
 	void (*on_span)(void *writer, struct qp_track_host *host, const struct qp_span *span);
 	void (*on_cpu_span)(void *writer, struct qp_track_host *host,

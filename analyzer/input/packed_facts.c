@@ -79,6 +79,7 @@ static void learn_note(struct qp_model *model, uint64_t note)
 			"no free file descriptor, or could not reach the recorder. Leave it a few "
 			"descriptors ('ulimit -n').",
 	};
+	qp_model_facts(model)->is_filtered |= note == QP_NOTE_FILTERED;
 	if (note < G_N_ELEMENTS(notes))
 		qp_model_note(model, "%s", notes[note]);
 }

@@ -31,6 +31,7 @@ struct reader {
 		struct qp_step_counter counter;
 	};
 	bool has_payload; /* in the steps so far: no other may follow in this read */
+	bool has_excluded;
 	uint8_t bytes[];
 };
 
@@ -183,8 +184,9 @@ static struct qp_step *add_waits(const struct reader *reader, struct qp_step *st
 }
 
 static struct qp_step *add_stack(struct reader *reader, struct qp_step *step,
-				 const uint64_t *numbers)
+				 const struct qp_packed_record *record)
 {
+	const uint64_t *numbers = record->numbers;
 	struct qp_packed_decoder *decoder = reader->decoder;
 	if (numbers[0] < decoder->listed->len || numbers[0] > INT32_MAX)
 		return NULL;
@@ -193,6 +195,8 @@ static struct qp_step *add_stack(struct reader *reader, struct qp_step *step,
 		.intact = decoder->has_stack ? MIN(numbers[1], numbers[0]) : 0,
 		.listed = decoder->listed->len,
 		.functions = (struct qp_function *const *)decoder->listed->pdata,
+		.inherited =
+			record->count > 2 ? MIN(numbers[2], numbers[0]) : QP_UNTOLD_INHERITANCE,
 	};
 	/* This keeps the array's contents. */
 	decoder->listed->len = 0;
@@ -246,7 +250,7 @@ static struct qp_step *read_record(struct reader *reader, struct qp_step *step)
 		return NULL;
 	switch (record.kind) {
 	case QP_PACKED_STACK:
-		return add_stack(reader, step, record.numbers);
+		return add_stack(reader, step, &record);
 	case QP_PACKED_WAITED:
 		return add_waits(reader, step, record.numbers);
 	case QP_PACKED_EXIT_UNSEEN:
@@ -262,6 +266,7 @@ static struct qp_step *read_record(struct reader *reader, struct qp_step *step)
 	case QP_PACKED_STALL:
 		return add_plain(reader, step, QP_STEP_STALL, record.numbers[0]);
 	case QP_PACKED_EXCLUDED:
+		reader->has_excluded = true;
 		return add_plain(reader, step, QP_STEP_EXCLUDED, record.numbers[0]);
 	case QP_PACKED_STOP:
 		return add_plain(reader, step, QP_STEP_STOP, 0);
@@ -287,6 +292,14 @@ static struct qp_step *give_up(struct reader *reader, struct qp_step *step)
 	return step + 1;
 }
 
+/* Their record has no time of its own, and the calls lie before the step that follows it. */
+static void date_excluded_calls(struct qp_step *steps, size_t count)
+{
+	for (size_t i = 1; i < count; i++)
+		if (steps[i - 1].kind == QP_STEP_EXCLUDED)
+			steps[i - 1].time_ns = MAX(steps[i - 1].time_ns, steps[i].time_ns);
+}
+
 __attribute__((nonnull)) static size_t read_steps(struct qp_step_reader *base,
 						  struct qp_step *steps, size_t capacity)
 {
@@ -305,6 +318,8 @@ __attribute__((nonnull)) static size_t read_steps(struct qp_step_reader *base,
 		struct qp_step *next = read_record(reader, step);
 		step = next ? next : give_up(reader, step);
 	}
+	if (reader->has_excluded)
+		date_excluded_calls(steps, (size_t)(step - steps));
 	return (size_t)(step - steps);
 }
 

@@ -49,6 +49,7 @@ struct qp_step_reader *qp_packed_script_break(enum qp_step_kind kind, uint64_t t
 static void leave(struct script *script, uint32_t calls)
 {
 	script->stack.depth -= MIN(calls, script->stack.depth);
+	script->stack.inherited = MIN(script->stack.inherited, script->stack.depth);
 	g_ptr_array_set_size(script->functions,
 			     (gint)(script->functions->len - MIN(calls, script->functions->len)));
 }
@@ -65,6 +66,8 @@ static void follow(struct script *script, const struct qp_step *step)
 	} else if (step->kind == QP_STEP_STACK) {
 		leave(script, UINT32_MAX);
 		script->stack.depth = step->stack->depth;
+		if (step->stack->inherited != QP_UNTOLD_INHERITANCE)
+			script->stack.inherited = step->stack->inherited;
 		for (uint32_t i = 0; i < step->stack->listed; i++)
 			g_ptr_array_add(script->functions, step->stack->functions[i]);
 	} else if (step->kind == QP_STEP_STOP || step->kind == QP_STEP_END) {

@@ -87,7 +87,8 @@ static void handle_thread(const struct qp_event *event)
 		TID,
 		PID_NS,
 		NAME,
-		STATE
+		STATE,
+		ATTACHED
 	};
 	struct qp_record record = {
 		.time_ns = event->time_ns,
@@ -111,7 +112,8 @@ static void handle_thread(const struct qp_event *event)
 	bool sleeps =
 		state && strchr("SDTtIP", state) && facts->scheduler >= QP_SCHEDULER_PERF_SWITCH;
 	record.kind = QP_RECORD_STATE;
-	record.state = sleeps ? QP_BLOCKED : QP_UNKNOWN;
+	record.found.state = sleeps ? QP_BLOCKED : QP_UNKNOWN;
+	record.found.attached = qp_event_integer(event, ATTACHED) != 0;
 	qp_model_add(event->model, &record);
 }
 
@@ -140,6 +142,13 @@ static void handle_note(const struct qp_event *event)
 	qp_model_note(event->model, "While recording, %s", qp_event_text(event, 0));
 }
 
+static void handle_no_calls(const struct qp_event *event)
+{
+	if (*qp_event_text(event, 0))
+		qp_model_facts(event->model)->why_no_calls =
+			g_intern_string(qp_event_text(event, 0));
+}
+
 static const struct qp_handler handlers[] = {
 	{ "qprof_recorder:recording", handle_recording,
 	  .fields = { "format", "recorder", "scheduler", "command", "flight_recorder" } },
@@ -147,10 +156,11 @@ static const struct qp_handler handlers[] = {
 	  .role = QP_ROLE_WATERMARK },
 	{ "qprof_recorder:end", handle_end, .fields = { "recorder" } },
 	{ "qprof_recorder:thread", handle_thread,
-	  .fields = { "pid", "tid", "pid_ns", "name", "state" } },
+	  .fields = { "pid", "tid", "pid_ns", "name", "state", "attached" } },
 	{ "qprof_recorder:program_end", handle_program_end,
 	  .fields = { "pid", "pid_ns", "signal", "status" } },
 	{ "qprof_recorder:note", handle_note, .fields = { "text" } },
+	{ "qprof_recorder:no_calls", handle_no_calls, .fields = { "cause" } },
 	{ 0 },
 };
 

@@ -13,7 +13,7 @@ struct qp_audience {
 	uint64_t min_call_ns; /* shorter calls need not be told */
 	bool listening;       /* the selected range has begun */
 	bool wants_enters, wants_calls, wants_stacks, wants_spans, wants_migrations;
-	bool wants_plain_calls;
+	bool wants_plain_calls, wants_wakes;
 };
 
 #define QP_TELL(audience, callback, ...)                                                           \

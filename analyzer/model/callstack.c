@@ -29,6 +29,17 @@ void qp_callstack_destroy(struct qp_callstack *callstack)
 	g_free(callstack);
 }
 
+/* What an exit with no entry counts for. */
+static struct qp_function *find_unseen(struct qp_callstack *callstack, struct qp_function *function)
+{
+	const struct qp_activity *inherited =
+		g_hash_table_lookup(callstack->activities, function->inherited);
+	bool is_inherited = (inherited && inherited->was_cut) ||
+			    MAX(callstack->unseen, 1) <= callstack->inherited;
+	return is_inherited ? qp_functions_inherited(callstack->context->functions, function)
+			    : function;
+}
+
 static void leave(struct qp_callstack *callstack, struct qp_function *function)
 {
 	if (callstack->too_deep) {
@@ -36,7 +47,8 @@ static void leave(struct qp_callstack *callstack, struct qp_function *function)
 		return;
 	}
 	uint32_t depth = callstack->depth;
-	while (function && depth && callstack->frames[depth].function != function)
+	while (function && depth &&
+	       qp_function_original(callstack->frames[depth].function) != function)
 		depth--;
 	qp_frames_abandon_above(callstack, depth);
 	if (depth) {
@@ -44,7 +56,7 @@ static void leave(struct qp_callstack *callstack, struct qp_function *function)
 		return;
 	}
 	if (function)
-		qp_frames_pop_unseen(callstack, function);
+		qp_frames_pop_unseen(callstack, find_unseen(callstack, function));
 	callstack->unseen -= callstack->unseen > 0;
 }
 
@@ -207,9 +219,9 @@ void qp_callstack_stop(struct qp_callstack *callstack, uint64_t time_ns)
 		return;
 	qp_callstack_go_live(callstack, time_ns);
 	qp_frames_abandon_above(callstack, 0);
-	qp_frames_settle(callstack);
+	qp_frames_end_epoch(callstack);
 	g_hash_table_remove_all(callstack->activities);
-	callstack->unseen = 0;
+	callstack->unseen = callstack->inherited = 0;
 	callstack->phase = QP_CALLSTACK_STOPPED;
 }
 

@@ -47,9 +47,10 @@ struct qp_callstack {
 	/* frames[0] stands for whatever is below the recorded calls; frames[depth] is innermost. */
 	struct qp_frame *frames;
 	uint32_t depth, capacity;
-	uint32_t settled;  /* frames up to this one are */
-	uint32_t unseen;   /* calls known to be open below frames[1] */
-	uint32_t too_deep; /* calls open above QP_MAX_DEPTH */
+	uint32_t settled;   /* frames up to this one are */
+	uint32_t unseen;    /* calls known to be open below frames[1] */
+	uint32_t inherited; /* how many of the outermost calls, unseen ones too, came from a fork */
+	uint32_t too_deep;  /* calls open above QP_MAX_DEPTH */
 
 	uint64_t now_ns;
 	uint64_t stepped_ns; /* of the last entry, exit or the like */
@@ -66,6 +67,8 @@ struct qp_callstack {
 		QP_CALLSTACK_IN_GAP
 	} phase;
 	uint64_t gap_migrations;
+	/* The last gap, from the step before it. A wait for the recorder is told just after one. */
+	uint64_t gap_after_ns, gap_until_ns;
 	/* An epoch is a stretch with no missing event. */
 	uint64_t epoch;
 	struct qp_reading epoch_start;
@@ -82,6 +85,7 @@ struct qp_callstack {
 struct qp_callstack_context {
 	struct qp_audience *audience;
 	struct qp_stacks *stacks;
+	struct qp_functions *functions;
 	const struct qp_hook_costs *costs;
 	struct qp_function below;         /* the function of every frames[0] */
 	const struct qp_stack *backtrace; /* of the call that is being entered, or NULL */

@@ -11,7 +11,6 @@
 struct qp_task {
 	struct qp_thread thread; /* first, so that one pointer serves as the other */
 	uint64_t since_ns;       /* the start of its present state */
-	uint64_t hooks_since_ps; /* thread.hooks_ps at that time */
 	uint64_t last_step_ns;
 	uint64_t next_glimpse_ns; /* a step after this time is told to on_glimpse */
 	enum {
@@ -20,6 +19,7 @@ struct qp_task {
 		QP_NAMED_BY_PROGRAM
 	} named_by;
 	bool has_alias, said_end;
+	bool is_forked; /* it began in the recording, and has not replaced its program since */
 
 	bool on_cpu, uninterruptible;
 	const char *syscall;

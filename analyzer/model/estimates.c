@@ -145,7 +145,7 @@ struct qp_callstack *qp_task_shown_callstack(const struct qp_task *task)
 static bool is_recorded_call(const struct qp_callstack *calls, const struct qp_function *function)
 {
 	for (uint32_t i = 0; i < MIN(calls->depth, RECORDED_CALLS_SEARCHED); i++)
-		if (calls->frames[calls->depth - i].function == function)
+		if (qp_function_original(calls->frames[calls->depth - i].function) == function)
 			return true;
 	return false;
 }

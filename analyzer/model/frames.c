@@ -30,7 +30,17 @@ void qp_frames_end_span(struct qp_callstack *callstack)
 	callstack->state_since_ns = callstack->now_ns;
 	if (callstack->state != QP_RUNNING && callstack->now_ns > begin_ns && !callstack->estimated)
 		qp_interlude_add_span(&callstack->interlude, callstack->stepped_ns,
-				      callstack->state, callstack->now_ns - begin_ns);
+				      callstack->state, begin_ns, callstack->now_ns);
+}
+
+void qp_frames_end_epoch(struct qp_callstack *callstack)
+{
+	qp_frames_settle(callstack);
+	struct qp_times all =
+		qp_times_since(&callstack->settled_at.times, &callstack->epoch_start.times);
+	struct qp_times in_calls = qp_times_since(&all, &callstack->frames[0].self);
+	if (!callstack->estimated && qp_frames_are_counted(callstack))
+		qp_times_add(&callstack->thread->in_calls, &in_calls);
 }
 
 void qp_frames_begin_epoch(struct qp_callstack *callstack)
@@ -179,9 +189,8 @@ static void count_call(struct qp_callstack *callstack, const struct qp_call *cal
 		qp_durations_add(&figures->durations, wall_ns);
 	else
 		figures->incomplete++;
-	if (call->complete && wall_ns > figures->longest.wall_ns)
-		figures->longest =
-			(struct qp_longest_call){ wall_ns, call->hooks_ns + call->stalled_ns };
+	if (call->complete && call->stalled_ns && wall_ns > figures->longest.wall_ns)
+		figures->longest = (struct qp_longest_call){ wall_ns, call->stalled_ns };
 	qp_times_add(&figures->self, &call->self);
 	qp_times_add(&figures->total, &call->counted);
 	figures->migrations += migrations;
@@ -207,8 +216,12 @@ static void count_estimate(struct qp_callstack *callstack, const struct qp_call 
 
 static void close_frame(struct qp_callstack *callstack)
 {
+	const struct qp_function *function = callstack->frames[callstack->depth].function;
 	callstack->frames[callstack->depth].activity->open--;
 	callstack->settled = --callstack->depth;
+	if (function->inherited_from && callstack->inherited != QP_UNTOLD_INHERITANCE)
+		callstack->inherited =
+			MIN(callstack->inherited, callstack->unseen + callstack->depth);
 }
 
 void qp_frames_pop(struct qp_callstack *callstack, bool exited)

@@ -27,6 +27,8 @@ void qp_frames_settle(struct qp_callstack *callstack);
 /* Adds the present state's time so far to the interlude, which is then up to date. */
 void qp_frames_end_span(struct qp_callstack *callstack);
 void qp_frames_begin_epoch(struct qp_callstack *callstack);
+/* Gives the thread the epoch's time in calls. The stack must be empty. */
+void qp_frames_end_epoch(struct qp_callstack *callstack);
 struct qp_activity *qp_frames_activity(struct qp_callstack *callstack,
 				       struct qp_function *function);
 

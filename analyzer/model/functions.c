@@ -99,6 +99,10 @@ void qp_functions_place(struct qp_functions *functions, struct qp_function *func
 	g_hash_table_remove(functions->code, function);
 	function->module = module;
 	function->offset = offset;
+	if (function->inherited) {
+		function->inherited->module = module;
+		function->inherited->offset = offset;
+	}
 	if (!g_hash_table_contains(functions->code, function))
 		g_hash_table_add(functions->code, function);
 }
@@ -113,6 +117,43 @@ struct qp_function *qp_functions_label(struct qp_functions *functions, const cha
 		g_hash_table_insert(functions->labels, function->name, function);
 	}
 	return function;
+}
+
+struct qp_function *qp_functions_inherited(struct qp_functions *functions,
+					   struct qp_function *function)
+{
+	if (!function->inherited) {
+		struct qp_function pattern = { .inherited_from = function,
+					       .kind = function->kind,
+					       .module = function->module,
+					       .offset = function->offset,
+					       .address = function->address };
+		function->inherited = add(functions, &pattern);
+		if (function->name)
+			qp_function_name_inherited(function->inherited);
+	}
+	return function->inherited;
+}
+
+/* Keeps an equal text, which others may be pointing at. */
+static void take_text(char **text, char *new_text)
+{
+	if (g_strcmp0(*text, new_text) == 0) {
+		g_free(new_text);
+		return;
+	}
+	g_free(*text);
+	*text = new_text;
+}
+
+const char *qp_function_name_inherited(struct qp_function *inherited)
+{
+	const struct qp_function *original = inherited->inherited_from;
+	take_text(&inherited->name, g_strconcat(original->name, QP_INHERITED_MARK, NULL));
+	take_text(&inherited->file, g_strdup(original->file));
+	inherited->line = original->line;
+	inherited->unnamed_reason = original->unnamed_reason;
+	return inherited->name;
 }
 
 const GPtrArray *qp_functions_all(const struct qp_functions *functions)

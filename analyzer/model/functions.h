@@ -6,6 +6,8 @@
 #include "analyzer/model/durations.h"
 #include "analyzer/model/times.h"
 
+#define QP_INHERITED_MARK " [inherited]"
+
 struct qp_module {
 	uint64_t key;
 	/* Owned, and NULL until the trace tells. */
@@ -27,9 +29,9 @@ struct qp_figures {
 	uint64_t callees;               /* calls that it made itself */
 	/* What qprof took of `self`, beside the usual cost of the recorded calls. */
 	uint64_t stalled_ns, excluded_calls;
-	/* The longest call that was looked at singly, and qprof's whole part in it. */
+	/* The longest of the calls that had a stall in them, callees included. */
 	struct qp_longest_call {
-		uint64_t wall_ns, overhead_ns;
+		uint64_t wall_ns, stalled_ns;
 	} longest;
 };
 
@@ -41,6 +43,13 @@ struct qp_function {
 	uint64_t last_sample; /* private: the number of the last one that counted it */
 	bool is_recorded;     /* a call of it was seen, so samples add nothing to its times */
 	bool in_backtrace;    /* of a selected call */
+
+	/*
+	 * A call that a forked child took over is not the parent's call, nor a new one. It counts
+	 * for a function of its own, which points back to the real one.
+	 */
+	struct qp_function *inherited_from;
+	struct qp_function *inherited; /* private: see qp_functions_inherited() */
 
 	uint32_t index; /* dense, from 0, in order of appearance */
 	enum qp_function_kind kind;
@@ -64,6 +73,17 @@ struct qp_module *qp_functions_module(struct qp_functions *functions, uint64_t k
 struct qp_function *qp_functions_code(struct qp_functions *functions, struct qp_module *module,
 				      uint64_t offset, uint64_t address);
 struct qp_function *qp_functions_label(struct qp_functions *functions, const char *name);
+struct qp_function *qp_functions_inherited(struct qp_functions *functions,
+					   struct qp_function *function);
+
+static inline const struct qp_function *qp_function_original(const struct qp_function *function)
+{
+	return function->inherited_from ? function->inherited_from : function;
+}
+
+/* Takes over the name and the source line of the original, which must have one, and marks the name.
+ */
+const char *qp_function_name_inherited(struct qp_function *inherited);
 
 /* Moves a function that was known by its address alone into its module. */
 void qp_functions_place(struct qp_functions *functions, struct qp_function *function,

@@ -15,7 +15,8 @@ static void bridge_gap(struct qp_callstack *callstack, uint64_t time_ns)
 	callstack->settled_at.migrations += callstack->gap_migrations;
 	callstack->gap_migrations = 0;
 	callstack->phase = QP_CALLSTACK_LIVE;
-	callstack->stepped_ns = callstack->now_ns;
+	callstack->gap_after_ns = callstack->stepped_ns;
+	callstack->gap_until_ns = callstack->stepped_ns = callstack->now_ns;
 	QP_TELL(callstack->context->audience, on_loss, &loss);
 }
 
@@ -28,7 +29,8 @@ static void cut_at_gap(struct qp_callstack *callstack)
 		callstack->frames[depth].activity->cut = callstack->settled_at;
 	}
 	qp_frames_abandon_above(callstack, 0);
-	callstack->unseen = 0;
+	callstack->unseen = callstack->inherited = 0;
+	qp_frames_end_epoch(callstack);
 	qp_frames_begin_epoch(callstack);
 }
 
@@ -63,8 +65,9 @@ static uint32_t count_survivors(const struct qp_callstack *callstack,
 	uint32_t known = MIN(callstack->unseen + callstack->depth, actual->depth);
 	if (known < level)
 		return 0;
-	while (level < known && callstack->frames[level - callstack->unseen + 1].function ==
-					actual->functions[level - first_listed])
+	while (level < known &&
+	       qp_function_original(callstack->frames[level - callstack->unseen + 1].function) ==
+		       actual->functions[level - first_listed])
 		level++;
 	return level - callstack->unseen;
 }
@@ -95,7 +98,14 @@ void qp_callstack_match(struct qp_callstack *callstack, const struct qp_step_sta
 	uint32_t survivors = callstack->depth;
 	if (!survivors)
 		callstack->unseen = first_listed;
-	for (uint32_t level = callstack->unseen + survivors; level < actual->depth; level++)
-		qp_frames_push(callstack, actual->functions[level - first_listed]);
+	if (actual->inherited != QP_UNTOLD_INHERITANCE)
+		callstack->inherited = actual->inherited;
+	callstack->inherited = MIN(callstack->inherited, actual->depth);
+	for (uint32_t level = callstack->unseen + survivors; level < actual->depth; level++) {
+		struct qp_function *function = actual->functions[level - first_listed];
+		if (level < callstack->inherited)
+			function = qp_functions_inherited(callstack->context->functions, function);
+		qp_frames_push(callstack, function);
+	}
 	mark_incomplete_above(callstack, survivors);
 }

@@ -5,6 +5,7 @@
 /* Waits are summed by length: under 1 µs, under 2 µs, under 4 µs and so on. */
 #define LENGTH_CLASSES 20
 #define SHORTEST_CLASS_SHIFT 10
+#define KEPT_READY_SPANS 4
 
 struct qp_interlude {
 	uint64_t begin_ns;
@@ -14,6 +15,10 @@ struct qp_interlude {
 	struct waits {
 		uint64_t ready_ns, blocked_ns;
 	} waits[LENGTH_CLASSES];
+	unsigned ready_count;
+	struct span {
+		uint64_t begin_ns, end_ns;
+	} ready[KEPT_READY_SPANS];
 };
 
 static unsigned class_of(uint64_t length_ns)
@@ -34,10 +39,14 @@ static struct qp_interlude *begin_at(struct qp_interlude **interlude, uint64_t b
 	return *interlude;
 }
 
-void qp_interlude_add_span(struct qp_interlude **interlude, uint64_t begin_ns, enum qp_state state,
-			   uint64_t length_ns)
+void qp_interlude_add_span(struct qp_interlude **interlude, uint64_t origin_ns, enum qp_state state,
+			   uint64_t begin_ns, uint64_t end_ns)
 {
-	struct qp_interlude *present = begin_at(interlude, begin_ns);
+	struct qp_interlude *present = begin_at(interlude, origin_ns);
+	uint64_t length_ns = end_ns - begin_ns;
+	if (state == QP_READY)
+		present->ready[present->ready_count++ % KEPT_READY_SPANS] =
+			(struct span){ begin_ns, end_ns };
 	present->whole.ns[state] += length_ns;
 	unsigned class = class_of(length_ns);
 	struct waits *waits = &present->waits[class];
@@ -46,6 +55,15 @@ void qp_interlude_add_span(struct qp_interlude **interlude, uint64_t begin_ns, e
 	present->classes |= 1U << class;
 	waits->ready_ns += state == QP_READY ? length_ns : 0;
 	waits->blocked_ns += state == QP_BLOCKED ? length_ns : 0;
+}
+
+uint64_t qp_interlude_ready_since(const struct qp_interlude *interlude, uint64_t time_ns)
+{
+	uint64_t ready_ns = 0;
+	for (unsigned i = 0; interlude && i < KEPT_READY_SPANS; i++)
+		ready_ns += MAX(interlude->ready[i].end_ns, time_ns) -
+			    MAX(interlude->ready[i].begin_ns, time_ns);
+	return ready_ns;
 }
 
 void qp_interlude_close(struct qp_interlude **interlude, uint64_t begin_ns, uint64_t end_ns)

@@ -11,9 +11,12 @@
 /* Made by the first of these two that needs it. Free it with g_free(). */
 struct qp_interlude;
 
-/* A `begin_ns` other than the last one starts a new interlude. Running spans need not be added. */
-void qp_interlude_add_span(struct qp_interlude **interlude, uint64_t begin_ns, enum qp_state state,
-			   uint64_t length_ns);
+/* An `origin_ns` other than the last starts a new interlude. Running spans need not be added. */
+void qp_interlude_add_span(struct qp_interlude **interlude, uint64_t origin_ns, enum qp_state state,
+			   uint64_t begin_ns, uint64_t end_ns);
+/* How much of the time since then the last few ready spans cover. Accepts NULL. */
+uint64_t qp_interlude_ready_since(const struct qp_interlude *interlude, uint64_t time_ns);
+
 /* Whatever the spans do not cover was running. It must come before the two below. */
 void qp_interlude_close(struct qp_interlude **interlude, uint64_t begin_ns, uint64_t end_ns);
 

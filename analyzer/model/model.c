@@ -14,6 +14,7 @@ struct qp_model *qp_model_create(const struct qp_selection *selection)
 	model->facts.scheduler_pid_ns = ROOT_PID_NS;
 	model->notes = g_ptr_array_new_with_free_func(g_free);
 	model->functions = qp_functions_create();
+	model->calls.functions = model->functions;
 	model->calls.costs = &model->facts.costs;
 	model->calls.audience = &model->audience;
 	model->calls.stacks = qp_stacks_create();
@@ -53,6 +54,7 @@ void qp_model_observe(struct qp_model *model, const struct qp_observer *observer
 	audience->wants_plain_calls |= observer->on_plain_calls != NULL;
 	audience->wants_stacks |= observer->wants_stacks;
 	audience->wants_spans |= observer->on_span != NULL;
+	audience->wants_wakes |= observer->on_wake != NULL;
 	audience->wants_migrations |= observer->on_migration != NULL;
 }
 
@@ -124,7 +126,6 @@ static void begin_range(struct qp_model *model)
 			continue;
 		}
 		task->since_ns = task->last_step_ns = task->thread.begin_ns = begin_ns;
-		task->hooks_since_ps = task->thread.hooks_ps;
 		if (task->own_stack)
 			qp_callstack_restart(task->own_stack, begin_ns);
 		if (task->estimates)

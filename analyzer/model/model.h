@@ -26,7 +26,9 @@ struct qp_facts {
 	uint64_t lost_events;
 	const char *clock; /* interned: what the hooks read, for people; NULL if not told */
 	struct qp_hook_costs costs;
-	const char *command; /* interned: what was recorded; NULL if not told */
+	const char *command;      /* interned: what was recorded; NULL if not told */
+	const char *why_no_calls; /* interned: as the recorder found; NULL if not told */
+	bool is_filtered;         /* only chosen functions were recorded */
 	struct qp_sample_facts {
 		uint64_t taken, truncated, polled;
 		/* Stacks that lack their outer callers though the copy was large enough. */

@@ -77,7 +77,6 @@ struct qp_span {
 	const char *syscall;          /* the one it is in, or NULL */
 	bool uninterruptible;
 	bool stack_is_estimated; /* it comes from a sample */
-	uint64_t hooks_ns;       /* running: the hooks' estimated usual cost in it */
 	/* Blocked: what ended it. Ready: what began it, and NULL after a preemption. */
 	const struct qp_wake *wake;
 	struct qp_wait_cause cause; /* of the same wait */
@@ -87,7 +86,8 @@ struct qp_span {
 struct qp_overhead {
 	const struct qp_thread *thread;
 	uint64_t begin_ns, end_ns;
-	/* A stall fills the interval. The hooks of excluded calls took about `ns` of it. */
+	/* A stall fills the interval, but for its ready time. The hooks of excluded calls took
+	 * about `ns`, an estimate that may exceed it. */
 	uint64_t ns;
 	bool is_stall;
 };
@@ -113,6 +113,7 @@ struct qp_migration {
 	uint64_t ready_ns; /* the wait that the switch-in ended */
 	enum qp_migration_cause cause;
 	const struct qp_stack *stack;
+	bool stack_is_estimated;
 };
 
 /* The scheduler put a thread that is not running into another CPU's queue. */
@@ -180,6 +181,10 @@ struct qp_observer {
 	void (*on_span)(void *data, const struct qp_span *span);
 	/* Told as the stack is about to change. Returns up to when changes are of no interest. */
 	uint64_t (*on_glimpse)(void *data, const struct qp_glimpse *glimpse);
+	/* As a wait ends, or a new thread is first made ready: before the spans that hold this
+	 * time. */
+	void (*on_wake)(void *data, const struct qp_thread *thread, uint64_t time_ns,
+			const struct qp_wait_cause *cause);
 	void (*on_overhead)(void *data, const struct qp_overhead *overhead);
 	void (*on_requeue)(void *data, const struct qp_requeue *requeue);
 	void (*on_cpu_span)(void *data, const struct qp_cpu_span *span);

@@ -52,7 +52,7 @@ enum qp_record_kind {
 	QP_RECORD_DESCRIBE,   /* only the thread's pid and name */
 	QP_RECORD_NAME,       /* a name that the program chose: the kernel's does not replace it */
 	QP_RECORD_ALIAS,      /* alias: the thread's ids in another namespace */
-	QP_RECORD_STATE,      /* state, as seen from outside; heeded while it is unknown */
+	QP_RECORD_STATE,      /* found: the thread as seen from outside */
 	QP_RECORD_INTERRUPT_ENTER, /* interrupt; no thread */
 	QP_RECORD_INTERRUPT_EXIT,  /* interrupt; no thread */
 	QP_RECORD_SYSCALL_ENTER,   /* syscall */
@@ -115,7 +115,10 @@ struct qp_record {
 		struct qp_step_reader *reader;
 		struct qp_sample *sample;
 		const char *syscall; /* its name, interned */
-		enum qp_state state;
+		struct {
+			enum qp_state state; /* heeded while the thread's is unknown */
+			bool attached;       /* its hooks began to record while it was running */
+		} found;
 		int32_t old_tid;
 		uint64_t until_ns;
 	};

@@ -21,9 +21,6 @@ static void tell_span(struct qp_model *model, const struct qp_task *task, uint64
 		.wake = waits && task->has_wake ? &task->wake : NULL,
 	};
 	span.stack_is_estimated = span.stack && qp_thread_stack_is_estimated(thread);
-	if (thread->state == QP_RUNNING)
-		span.hooks_ns = MIN((thread->hooks_ps - task->hooks_since_ps) / 1000,
-				    end_ns - task->since_ns);
 	if (span.wake || thread->state == QP_BLOCKED)
 		span.cause = qp_wait_cause_judge(thread, span.wake, task->syscall,
 						 task->uninterruptible);
@@ -41,7 +38,6 @@ void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_sta
 				tell_span(model, task, time_ns, next_cpu);
 		}
 		task->since_ns = time_ns;
-		task->hooks_since_ps = task->thread.hooks_ps;
 	}
 	task->thread.state = state;
 	if (task->callstack)
@@ -66,8 +62,7 @@ void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, 
 		     uint64_t ready_ns)
 {
 	struct qp_migration migration = { &task->thread, time_ns,  task->thread.cpu,
-					  cpu,           ready_ns, task->migration_cause,
-					  NULL };
+					  cpu,           ready_ns, .cause = task->migration_cause };
 	task->thread.cpu = cpu;
 	task->migration_cause = QP_MIGRATION_UNKNOWN;
 	if (migration.from_cpu == QP_NO_CPU || migration.from_cpu == cpu ||
@@ -79,6 +74,8 @@ void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, 
 	qp_estimates_count_migration(task, time_ns);
 	if (task->thread.selected && model->audience.wants_migrations) {
 		migration.stack = qp_thread_stack(&task->thread);
+		migration.stack_is_estimated =
+			migration.stack && qp_thread_stack_is_estimated(&task->thread);
 		QP_TELL(&model->audience, on_migration, &migration);
 	}
 }
@@ -167,6 +164,15 @@ static bool may_be_relayed(const struct qp_task *task, const struct qp_record *r
 	       (record->cpu == task->thread.cpu || task->migration_cause == QP_MIGRATION_WAKEUP);
 }
 
+static void tell_wake(struct qp_model *model, const struct qp_task *task)
+{
+	if (!model->audience.wants_wakes)
+		return;
+	struct qp_wait_cause cause = qp_wait_cause_judge(&task->thread, &task->wake, task->syscall,
+							 task->uninterruptible);
+	QP_TELL(&model->audience, on_wake, &task->thread, task->since_ns, &cause);
+}
+
 void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);
@@ -192,6 +198,7 @@ void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 		task->has_wake = true;
 		qp_task_set_state(model, task, off_cpu_state(model, QP_READY, record->time_ns),
 				  record->time_ns, QP_NO_CPU);
+		tell_wake(model, task);
 	}
 }
 
@@ -249,10 +256,11 @@ void qp_states_observe(struct qp_model *model, const struct qp_record *record)
 	if (!task)
 		return;
 	task->thread.watched = true;
-	if (task->thread.state != QP_UNKNOWN || record->state >= QP_UNKNOWN ||
+	task->thread.attached |= record->found.attached;
+	if (task->thread.state != QP_UNKNOWN || record->found.state >= QP_UNKNOWN ||
 	    model->facts.scheduler == QP_SCHEDULER_NONE)
 		return;
-	qp_task_set_state(model, task, off_cpu_state(model, record->state, record->time_ns),
+	qp_task_set_state(model, task, off_cpu_state(model, record->found.state, record->time_ns),
 			  record->time_ns, QP_NO_CPU);
 	if (task->thread.state == QP_RUNNING && qp_cpus_get(model, record->cpu)) {
 		task->on_cpu = true;

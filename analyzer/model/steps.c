@@ -116,8 +116,13 @@ static void tell_glimpse(struct qp_model *model, struct qp_task *task, uint64_t 
 size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct qp_step *steps,
 		      size_t count, uint64_t until_ns)
 {
-	if (!task->own_stack)
+	if (!task->own_stack) {
 		task->own_stack = qp_callstack_create(&model->calls, &task->thread, 0);
+		/* Where the steps do not say, what a child has open without an entry is inherited.
+		 */
+		if (task->is_forked && task->thread.pid == task->thread.tid)
+			task->own_stack->inherited = QP_UNTOLD_INHERITANCE;
+	}
 	if (!task->callstack)
 		task->callstack = task->own_stack;
 	size_t done = 0;
@@ -129,6 +134,9 @@ size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct
 		size_t calls = qp_callstack_run(task->callstack, steps + done, count - done,
 						MIN(until_ns, task->next_glimpse_ns));
 		if (calls) {
+			if (!task->thread.first_call_ns)
+				task->thread.first_call_ns = steps[done].time_ns;
+			task->thread.last_call_ns = task->callstack->now_ns;
 			task->last_step_ns = MAX(task->last_step_ns, task->callstack->now_ns);
 			task->thread.has_calls = true;
 			task->thread.last_stack = NULL;
@@ -180,7 +188,7 @@ void qp_steps_apply_single(struct qp_model *model, const struct qp_record *recor
 	struct qp_step step = { record->time_ns, record->single.kind, record->single.number,
 				.value = record->single.value };
 	struct qp_step_counter counter = { record->single.function, record->single.counter_value };
-	struct qp_step_stack stack = { .depth = step.number };
+	struct qp_step_stack stack = { .depth = step.number, .inherited = QP_UNTOLD_INHERITANCE };
 	if (step.kind == QP_STEP_COUNTER)
 		step.counter = &counter;
 	else if (step.kind == QP_STEP_STACK)

@@ -250,7 +250,9 @@ void qp_tasks_fork(struct qp_model *model, const struct qp_record *record)
 	/* Two sources may tell of one fork, and a description may come before it. */
 	if (known && (known->thread.cpu != QP_NO_CPU || known->thread.has_calls))
 		end_unnoticed(model, record->thread.tid, record->time_ns);
-	qp_tasks_resolve(model, record);
+	struct qp_task *task = qp_tasks_resolve(model, record);
+	if (task)
+		task->is_forked = true;
 }
 
 void qp_tasks_exec(struct qp_model *model, const struct qp_record *record)
@@ -271,6 +273,7 @@ void qp_tasks_exec(struct qp_model *model, const struct qp_record *record)
 	qp_steps_stop(model, task, record->time_ns);
 	qp_fibers_stop(model, task, record->time_ns);
 	task->thread.last_stack = NULL;
+	task->is_forked = false;
 	task->named_by = MIN(task->named_by, QP_NAMED_BY_SCHEDULER);
 }
 

@@ -13,11 +13,15 @@ struct qp_thread {
 	bool sampled;
 	bool scheduled; /* the scheduler's records name it */
 	bool watched;   /* the recorder found it there, as at an attach */
+	bool attached;  /* its hooks know nothing of the calls that were open at the attach */
 
 	uint64_t begin_ns, end_ns; /* end_ns is set once it has ended */
 	bool ended;
 	struct qp_times times; /* up to its last change of state */
-	uint64_t switches;     /* times that it left a CPU */
+	/* Its time inside recorded calls, and the times of its first and last entry or exit. */
+	struct qp_times in_calls;
+	uint64_t first_call_ns, last_call_ns;
+	uint64_t switches; /* times that it left a CPU */
 	uint64_t migrations;
 	uint64_t calls;    /* complete and folded ones */
 	uint64_t hooks_ps; /* the hooks' estimated usual cost so far */

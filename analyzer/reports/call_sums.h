@@ -18,6 +18,12 @@ void qp_call_sums_add(struct qp_call_sums *sums, const struct qp_call *call, uin
 		      enum qp_counting counting);
 void qp_call_sums_merge(struct qp_call_sums *into, const struct qp_call_sums *from);
 
+/* Whether its time comes from samples alone. */
+static inline bool qp_call_sums_are_estimated(const struct qp_call_sums *sums)
+{
+	return !sums->calls && !sums->incomplete && qp_times_wall(&sums->total);
+}
+
 #define QP_CALL_SUMS_COLUMNS                                                                       \
 	{ "calls", "Calls", QP_COLUMN_COUNT, QP_ALWAYS },                                          \
 		{ "incomplete", "Incompl", QP_COLUMN_COUNT, QP_IF_ANY },                           \
@@ -27,6 +33,8 @@ void qp_call_sums_merge(struct qp_call_sums *into, const struct qp_call_sums *fr
 		"migrations", "Migr", QP_COLUMN_COUNT, QP_ALWAYS                                   \
 	}
 
+/* The label for text, with the mark of an estimate if it needs one. The caller frees it. */
+char *qp_call_sums_label(const struct qp_call_sums *sums, const char *label);
 void qp_table_add_call_sums(struct qp_table *table, const struct qp_call_sums *sums);
 /* An object with "name" and the figures. */
 json_t *qp_json_call_sums(const char *name, const struct qp_call_sums *sums);

@@ -37,7 +37,8 @@ static char *lasting_name(const struct qp_function *function)
 	if (!function->unnamed_reason || !function->module)
 		return g_strdup(function->name);
 	g_autofree char *module = module_name(function);
-	return g_strdup_printf("%s+0x%" PRIx64, module, function->offset);
+	return g_strdup_printf("%s+0x%" PRIx64 "%s", module, function->offset,
+			       function->inherited_from ? QP_INHERITED_MARK : "");
 }
 
 static void destroy_namesakes(gpointer data)

@@ -93,6 +93,8 @@ json_t *qp_json_function(const struct qp_row *row)
 	add_count(object, "self_samples", figures->self_samples);
 	json_object_set_new(object, "estimated", json_boolean(qp_figures_are_estimated(figures)));
 	add_count(object, "hooks_ns", (uint64_t)row->hooks_ns);
+	add_count(object, "stalled_ns", MIN(figures->stalled_ns, (uint64_t)row->hooks_ns));
+	json_object_set_new(object, "inherited", json_boolean(function->inherited_from));
 	if (function->unnamed_reason)
 		json_object_set_new(object, "unnamed_reason",
 				    qp_json_text(function->unnamed_reason));

@@ -146,7 +146,10 @@ const struct qp_row *qp_profile_find(const struct qp_profile *profile, const cha
 	for (size_t rule = 0; *name && !matches->len && rule < G_N_ELEMENTS(rules); rule++) {
 		QP_FOR_EACH(const struct qp_row, row, profile->rows) {
 			struct candidate match = { row, 0 };
-			if (rules[rule](row, name))
+			/* Inherited calls are meant only by their marked name. */
+			bool may_match =
+				!row->function->inherited_from || rules[rule] == matches_exactly;
+			if (may_match && rules[rule](row, name))
 				g_array_append_val(matches, match);
 		}
 	}

@@ -18,7 +18,7 @@ gboolean qp_function_equal(gconstpointer left, gconstpointer right)
 	const struct qp_function *b = right;
 	if (a->kind == QP_FUNCTION_LABEL || b->kind == QP_FUNCTION_LABEL)
 		return a->kind == b->kind && g_str_equal(a->name, b->name);
-	return a->offset == b->offset &&
+	return a->offset == b->offset && !a->inherited_from == !b->inherited_from &&
 	       (a->module ? a->module->key : 0) == (b->module ? b->module->key : 0);
 }
 

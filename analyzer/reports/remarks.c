@@ -4,15 +4,12 @@
 #include <string.h>
 
 #include "analyzer/model/counts.h"
-#include "analyzer/reports/numbers.h"
+#include "analyzer/reports/overhead.h"
+#include "analyzer/reports/unrecorded.h"
 #include "common/duration.h"
 #include "common/loops.h"
 
 #define MAX_ENDINGS 8
-#define MAX_TINY_FUNCTIONS 5
-#define TINY_LEAST_CALLS 10000
-/* A function is tiny if the hooks take more than this part of its mean call. */
-#define TINY_HOOK_SHARE 0.1
 
 static void add_once(GPtrArray *sentences, char *sentence)
 {
@@ -69,6 +66,8 @@ GPtrArray *qp_profile_warnings(const struct qp_profile *profile)
 					"or with larger buffers.",
 					profile->lost_events));
 	add_missing_names(profile, warnings);
+	qp_unrecorded_add_remark(profile, true, warnings);
+	qp_overhead_add_warnings(profile, warnings);
 	return warnings;
 }
 
@@ -130,36 +129,6 @@ static void add_endings(const struct qp_profile *profile, const struct qp_model 
 						count - MAX_ENDINGS));
 }
 
-static int compare_calls(gconstpointer left, gconstpointer right)
-{
-	uint64_t a = (*(const struct qp_row *const *)left)->figures->durations.count;
-	uint64_t b = (*(const struct qp_row *const *)right)->figures->durations.count;
-	return qp_larger_first(a, b);
-}
-
-static void add_hook_cost(const struct qp_profile *profile, double cost_ns, GPtrArray *footnotes)
-{
-	g_autoptr(GPtrArray) tiny = g_ptr_array_new();
-	QP_FOR_EACH(struct qp_row, row, profile->rows)
-		if (row->figures->durations.count >= TINY_LEAST_CALLS &&
-		    cost_ns > TINY_HOOK_SHARE *
-				      (double)qp_durations_percentile(&row->figures->durations, 50))
-			g_ptr_array_add(tiny, row);
-	if (!tiny->len)
-		return;
-	g_ptr_array_sort(tiny, compare_calls);
-	GString *text = g_string_new(NULL);
-	g_string_printf(
-		text,
-		"Hooks is the part of Self that recording took, at an estimated %.0f ns a "
-		"call. Tiny hot functions, worth leaving out with 'qprof record --exclude':",
-		cost_ns);
-	for (guint i = 0; i < MIN(tiny->len, MAX_TINY_FUNCTIONS); i++)
-		g_string_append_printf(text, "%s %s", i ? "," : "",
-				       ((const struct qp_row *)tiny->pdata[i])->function->name);
-	g_ptr_array_add(footnotes, g_string_free(text, FALSE));
-}
-
 static void add_cut_stacks(const struct qp_sample_facts *sampling, GPtrArray *footnotes)
 {
 	const struct {
@@ -204,7 +173,6 @@ static void add_sampling(const struct qp_facts *facts, GPtrArray *footnotes)
 GPtrArray *qp_profile_footnotes(const struct qp_profile *profile)
 {
 	GPtrArray *footnotes = g_ptr_array_new_with_free_func(g_free);
-	double hook_cost_ns = 0;
 	QP_FOR_EACH(struct qp_model, model, profile->models) {
 		const struct qp_facts *facts = qp_model_facts(model);
 		const char *counted = qp_model_counted_remark(model);
@@ -215,9 +183,9 @@ GPtrArray *qp_profile_footnotes(const struct qp_profile *profile)
 			add_once(footnotes, g_strdup(source_limit(facts)));
 		add_sampling(facts, footnotes);
 		add_endings(profile, model, footnotes);
-		hook_cost_ns = MAX(hook_cost_ns, (double)facts->costs.call_ps / 1000);
 	}
-	add_hook_cost(profile, hook_cost_ns, footnotes);
+	qp_unrecorded_add_remark(profile, false, footnotes);
+	qp_overhead_add_footnote(profile, footnotes);
 	return footnotes;
 }
 
@@ -240,6 +208,20 @@ char *qp_profile_heading(const struct qp_profile *profile)
 	return g_string_free(text, FALSE);
 }
 
+static const char *find_known_cause(const struct qp_profile *profile, const char *otherwise)
+{
+	QP_FOR_EACH(struct qp_model, model, profile->models)
+		if (qp_model_facts(model)->why_no_calls)
+			return qp_model_facts(model)->why_no_calls;
+	QP_FOR_EACH(struct qp_model, model, profile->models)
+		QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(model))
+			if (thread->attached)
+				return "no call began or ended while qprof was attached: attach "
+				       "for "
+				       "longer, or with --sample";
+	return otherwise;
+}
+
 const char *qp_profile_why_no_functions(const struct qp_profile *profile)
 {
 	QP_FOR_EACH(struct qp_model, model, profile->models) {
@@ -250,8 +232,8 @@ const char *qp_profile_why_no_functions(const struct qp_profile *profile)
 	}
 	if (profile->has_chosen_end)
 		return "no call lies before --end: choose a later time, or leave it out";
-	return "the trace has no function calls: build the program with -finstrument-functions, or "
-	       "record it with --sample";
+	return find_known_cause(profile, "the trace has no function calls: build the program with "
+					 "-finstrument-functions, or record it with --sample");
 }
 
 bool qp_profile_check_has_functions(const struct qp_profile *profile, GError **error)
@@ -279,7 +261,10 @@ bool qp_profile_check_not_empty(const struct qp_profile *profile, GError **error
 	if (damaged)
 		return qp_fail(error,
 			       "nothing can be read from this trace: copy or record it again");
-	return qp_fail(error,
-		       "the trace has neither function calls nor scheduler events: build the "
-		       "program with -finstrument-functions, or record it with --sample");
+	return qp_fail(
+		error, "%s",
+		find_known_cause(
+			profile,
+			"the trace has neither function calls nor scheduler events: build the "
+			"program with -finstrument-functions, or record it with --sample"));
 }

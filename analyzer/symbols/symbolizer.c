@@ -223,6 +223,10 @@ static void describe(struct qp_symbolizer *symbolizer, struct source *source,
 
 const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_function *function)
 {
+	if (function->inherited_from) {
+		qp_symbolizer_name(symbolizer, function->inherited_from);
+		return qp_function_name_inherited(function);
+	}
 	if (function->kind == QP_FUNCTION_LABEL)
 		return function->name;
 	struct source *source = source_of(symbolizer, function->module);

@@ -15,13 +15,13 @@ static const struct {
 	[QP_RESULT_CALL] = { "qprof:call",
 			     { THREAD_FIELDS, "tfunction", "tmodule", "aaddress", "udepth",
 			       "ucalls", "ucomplete", "ubegin_ns", TIMES_FIELDS(""),
-			       TIMES_FIELDS("self_"), "umigrations" } },
+			       TIMES_FIELDS("self_"), "umigrations", "uestimated" } },
 	[QP_RESULT_STATE] = { "qprof:thread_state",
 			      { THREAD_FIELDS, "tstate", "ubegin_ns", "uduration_ns", "scpu",
-				"swaker_tid", "tstack" } },
+				"swaker_tid", "tstack", "ustack_estimated" } },
 	[QP_RESULT_MIGRATION] = { "qprof:migration",
 				  { THREAD_FIELDS, "sfrom_cpu", "sto_cpu", "uready_ns", "tcause",
-				    "tstack" } },
+				    "tstack", "ustack_estimated" } },
 };
 
 static bt_field_class *create_field_class(bt_trace_class *trace_class, char type)
@@ -135,17 +135,19 @@ static void put_call(struct filler *filler, const struct qp_call *call, uint64_t
 	put_times(filler, &call->total);
 	put_times(filler, &call->self);
 	put_unsigned(filler, call->migrations);
+	put_unsigned(filler, call->estimated);
 }
 
-static void put_state(struct filler *filler, const struct qp_span *span, int32_t waker_tid)
+static void put_state(struct filler *filler, const struct qp_span *span)
 {
 	put_thread(filler, span->thread);
 	put_text(filler, qp_state_name(span->state));
 	put_unsigned(filler, span->begin_ns);
 	put_unsigned(filler, span->end_ns - span->begin_ns);
 	put_signed(filler, span->cpu);
-	put_signed(filler, waker_tid);
+	put_signed(filler, span->cause.waker ? span->cause.waker->tid : 0);
 	put_stack(filler, span->stack);
+	put_unsigned(filler, span->stack_is_estimated);
 }
 
 static void put_migration(struct filler *filler, const struct qp_migration *migration)
@@ -156,6 +158,7 @@ static void put_migration(struct filler *filler, const struct qp_migration *migr
 	put_unsigned(filler, migration->ready_ns);
 	put_text(filler, qp_migration_cause_name(migration->cause));
 	put_stack(filler, migration->stack);
+	put_unsigned(filler, migration->stack_is_estimated);
 }
 
 bt_message *qp_result_to_message(const struct qp_result *result, bt_self_message_iterator *iterator,
@@ -172,7 +175,7 @@ bt_message *qp_result_to_message(const struct qp_result *result, bt_self_message
 	if (result->kind == QP_RESULT_CALL)
 		put_call(&filler, &result->call.figures, result->call.count);
 	else if (result->kind == QP_RESULT_STATE)
-		put_state(&filler, &result->state.span, result->state.waker_tid);
+		put_state(&filler, &result->state);
 	else
 		put_migration(&filler, &result->migration);
 	return message;

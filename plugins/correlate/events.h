@@ -22,10 +22,7 @@ struct qp_result {
 			struct qp_call figures;
 			uint64_t count;
 		} call;
-		struct {
-			struct qp_span span; /* without its wake */
-			int32_t waker_tid;
-		} state;
+		struct qp_span state; /* without its wake */
 		struct qp_migration migration;
 	};
 };

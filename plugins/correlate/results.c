@@ -53,9 +53,8 @@ static void on_call(void *feeder, const struct qp_call *call)
 
 static void on_span(void *feeder, const struct qp_span *span)
 {
-	int32_t waker_tid = span->wake && span->wake->waker ? span->wake->waker->tid : 0;
-	struct qp_result result = { span->end_ns, QP_RESULT_STATE, .state = { *span, waker_tid } };
-	result.state.span.wake = NULL;
+	struct qp_result result = { span->end_ns, QP_RESULT_STATE, .state = *span };
+	result.state.wake = NULL;
 	if (qp_thread_is_listed(span->thread))
 		add(feeder, result);
 }

@@ -74,6 +74,11 @@ int main(int argc, char **argv)
 {
 	if (argc > 1 && strcmp(argv[1], "deep") == 0)
 		descend(20000);
+	else if (argc > 1 && strcmp(argv[1], "numbered") == 0)
+		for (int i = 0; i < 3; i++) {
+			QPROF_BLOCK(((const char *[]){ "phase 1", "phase 2.5", "2 phases" })[i]);
+			usleep(100);
+		}
 	else
 		mixed();
 	return 0;

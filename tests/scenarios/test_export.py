@@ -68,6 +68,15 @@ def read_perfetto(qprof, path):
     return open_messages[0]["packet"]
 
 
+def events_of(bundle):
+    """Its events, with each compact wake-up as a plain one that has flags."""
+    return bundle["event"] + [
+        defaultdict(list, timestamp=compact["waking_timestamp"],
+                    common_flags=compact["waking_common_flags"],
+                    sched_waking=[{"pid": compact["waking_pid"]}])
+        for compact in bundle["compact_sched"]]
+
+
 def perfetto_calls(packets):
     """Pairs beginnings and ends as Perfetto does: in order of time, and else of the file."""
     names, tracks, events, calls = {}, set(), [], []
@@ -169,7 +178,7 @@ def test_calls_folded_while_recording(qprof):
 def test_perfetto_switches_give_the_reports_states(qprof, guest, name):
     packets = read_perfetto(qprof, export(qprof, "perfetto", *guest(name), "--min-duration", "1s"))
     events = sorted(((event["timestamp"][0], bundle["cpu"][0], event) for packet in packets
-                     for bundle in packet["ftrace_events"] for event in bundle["event"]),
+                     for bundle in packet["ftrace_events"] for event in events_of(bundle)),
                     key=lambda item: item[0])
     on_cpu, since, times = defaultdict(int), {}, Counter()
 
@@ -183,7 +192,8 @@ def test_perfetto_switches_give_the_reports_states(qprof, guest, name):
             change(waking["pid"][0], "ready_ns", time)
         for switch in event["sched_switch"]:
             assert switch["prev_pid"][0] == on_cpu[cpu]
-            state = {0: "ready_ns", 1: "blocked_ns", 2: "blocked_ns"}.get(switch["prev_state"][0])
+            states = {0: "ready_ns", 0x100: "ready_ns", 1: "blocked_ns", 2: "blocked_ns"}
+            state = states.get(switch["prev_state"][0])
             if since.get(on_cpu[cpu], (None, None)) != ("running_ns", time):
                 change(on_cpu[cpu], state, time)
             on_cpu[cpu] = switch["next_pid"][0]
@@ -205,8 +215,9 @@ def test_perfetto_has_the_published_field_numbers(qprof, guest):
     for pattern in (r'45 { 1 { 1: "Linux" 3: "6',
                     r'60 { 1: \d+ 4 { 1: \d+ 2: \d+ 5: "logger" } }',
                     r'8: \d+ 10: 1 11 { 9: 1 10: (\d+) 11: \d+ } 12 { 2 { 1: \1 2: "write_log"',
-                    r'4 { 1: "logger" 2: \d+ 3: \d+ 4: 0 5: "telemetry" 6: \d+ 7: \d+ }',
-                    r'20 { 1: "logger" 2: \d+ 3: \d+ 4: 1 5: \d+ }'):
+                    r'4 { 1: "logger" 2: \d+ 3: \d+ 4: 256 5: "telemetry" 6: \d+ 7: \d+ }',
+                    r'20 { 1: "\w+" 2: \d+ 3: \d+ 4: 1 5: \d+ }',
+                    r'4 { 5: "logger" 7[: ].*? 12: "\\010" }'):
         assert re.search(pattern, raw), pattern
 
 
@@ -219,6 +230,34 @@ def test_chrome_has_states_cpus_and_wakeups(qprof, guest):
     assert {"s", "f"} <= {e["ph"] for e in states}
     assert sum(in_ns(e["dur"]) for e in events if e["name"] == f"logger ({logger['tid']})") \
         == logger["running_ns"]
+
+
+@pytest.mark.parametrize("extra", [[], ["--min-duration", "200us"]])
+def test_chrome_arrows_have_both_ends_in_slices(qprof, guest, extra):
+    events = read_chrome(export(qprof, "chrome", *guest("inversion"), *extra))
+    slices = defaultdict(list)
+    for event in events:
+        if event["ph"] == "X":
+            slices[event["pid"], event["tid"]].append((event["ts"], event["ts"] + event["dur"]))
+    ends = [event for event in events if event["ph"] in "sf"]
+    assert ends
+    for end in ends:
+        assert any(begin <= end["ts"] < until for begin, until in slices[end["pid"], end["tid"]])
+
+
+def test_a_sleeps_waker_is_an_interrupt_and_no_thread(qprof, guest):
+    sleeper = qprof.report("--waits", *guest("states"))["waits"][0]
+    packets = read_perfetto(qprof, export(qprof, "perfetto", *guest("states")))
+    wakings = [event for packet in packets for bundle in packet["ftrace_events"]
+               for event in events_of(bundle)
+               if any(waking["pid"] == [sleeper["tid"]] for waking in event["sched_waking"])]
+    assert sleeper["kind"] == "timer"
+    assert sum(event["common_flags"] in ([0x08], [0x10]) for event in wakings) >= sleeper["count"]
+
+
+def test_a_final_number_in_a_folded_name_is_no_count(qprof):
+    stacks = read_folded(export(qprof, "folded", record_shapes(qprof, "numbered")))
+    assert {("main", "phase_1"), ("main", "phase_2.5"), ("main", "2 phases")} <= set(stacks)
 
 
 def test_chrome_slices_nest_when_added_as_doubles(qprof, guest):

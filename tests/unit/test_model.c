@@ -1,29 +1,6 @@
 /* The accounting rules, one small story each. */
 #include "common/duration.h"
-#include "tests/unit/model_script.h"
-
-#define FUNCTION(number) function_number(model, number)
-#define ENTER(time, number) { time, QP_STEP_ENTER, .function = FUNCTION(number) }
-#define EXIT(time, number) { time, QP_STEP_EXIT, .function = FUNCTION(number) }
-#define FIGURES(number) (FUNCTION(number)->figures)
-#define STEPS(tid, ...)                                                                            \
-	do {                                                                                       \
-		const struct qp_step steps[] = { __VA_ARGS__ };                                    \
-		add_steps(model, tid, steps, G_N_ELEMENTS(steps));                                 \
-	} while (0)
-
-static int create(void **state)
-{
-	*state = qp_model_create(NULL);
-	qp_model_use_scheduler(*state, QP_SCHEDULER_LTTNG);
-	return 0;
-}
-
-static int destroy(void **state)
-{
-	qp_model_destroy(*state);
-	return 0;
-}
+#include "tests/unit/model_story.h"
 
 static const struct qp_thread *thread_at(const struct qp_model *model, guint index)
 {
@@ -205,8 +182,6 @@ static void percentiles_are_within_their_stated_error(void **state G_GNUC_UNUSED
 		qp_durations_clear(&halves[1]);
 	}
 }
-
-#define STORY(test) cmocka_unit_test_setup_teardown(test, create, destroy)
 
 int main(void)
 {

@@ -107,7 +107,8 @@ static void end_gap(struct world *world, struct naive_thread *thread)
 	}
 	for (int i = 0; i < thread->depth; i++)
 		functions[i] = function_number(world->model, (uint64_t)thread->frames[i].function);
-	*stack = (struct qp_step_stack){ thread->depth, intact, thread->depth, functions };
+	*stack = (struct qp_step_stack){ thread->depth, intact, thread->depth,
+					 .functions = functions };
 	g_ptr_array_add(world->payloads, stack);
 	g_ptr_array_add(world->payloads, functions);
 	add_step(world, thread, (struct qp_step){ .kind = QP_STEP_STACK, .stack = stack });

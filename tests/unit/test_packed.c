@@ -29,7 +29,9 @@ static struct qp_model *account(const uint8_t *data, size_t size)
 	struct qp_model *model = qp_model_create(NULL);
 	struct qp_packed_decoder *decoder = qp_packed_decoder_create(model, 0, 0);
 	struct qp_record record = { 1000, QP_RECORD_STEPS, QP_NO_CPU, .thread = { 1, .tid = 1 } };
-	record.reader = qp_packed_reader_create(decoder, (const char *)data, size, 0);
+	record.reader =
+		qp_packed_reader_create(decoder, (const char *)data, size, QP_BATCH_SELF_SOURCE);
+	qp_model_use_scheduler(model, QP_SCHEDULER_SELF);
 	qp_packed_decoder_release(decoder);
 	qp_model_add(model, &record);
 	qp_model_finish(model);
@@ -76,6 +78,12 @@ static size_t write_random_calls(GRand *random)
 	uint8_t *at = put_start(bytes);
 	for (int event = 0, depth = 0; event < 20000 || depth; event++) {
 		uint64_t ticks = g_rand_int_range(random, 0, event % 997 ? 100 : 200000);
+		if (event % 13 == 0)
+			at = qp_packed_put_record(at, QP_PACKED_EXCLUDED, QP_NUMBERS(ticks), NULL);
+		if (event % 2003 == 0) {
+			at = qp_packed_put_record(at, QP_PACKED_SKIP, QP_NUMBERS(500), NULL);
+			at = qp_packed_put_record(at, QP_PACKED_STALL, QP_NUMBERS(400), NULL);
+		}
 		at = qp_packed_put_time(at, ticks);
 		if (event < 20000 && g_rand_int_range(random, 0, 12) >= depth) {
 			uint32_t slot = g_rand_int_range(random, 0, event % 50 ? 4 : FUNCTIONS);
@@ -107,10 +115,31 @@ static void test_folding_changes_no_count_or_total(void **state G_GNUC_UNUSED)
 			assert_int_equal(a->durations.sum_ns, b->durations.sum_ns);
 			assert_int_equal(qp_times_wall(&a->total), qp_times_wall(&b->total));
 			assert_int_equal(qp_times_wall(&a->self), qp_times_wall(&b->self));
+			assert_int_equal(a->callees, b->callees);
+			assert_int_equal(a->excluded_calls, b->excluded_calls);
+			assert_int_equal(a->stalled_ns, b->stalled_ns);
 		}
 		qp_model_destroy(whole);
 		qp_model_destroy(folded);
 	}
+}
+
+/* The `self` source tells of a wait afterwards, at the hook that follows it. */
+static void test_a_wait_after_folded_calls_is_not_running(void **state G_GNUC_UNUSED)
+{
+	static struct qp_fold fold;
+	uint8_t *at = qp_packed_put_enter(put_start(bytes), qp_packed_enter_code(0), 0);
+	for (int call = 0; call < 100; call++)
+		at = qp_packed_put_exit(qp_packed_put_enter(at, qp_packed_enter_code(1), 5), 5);
+	at = qp_packed_put_record(at, QP_PACKED_SKIP, QP_NUMBERS(90000), NULL);
+	at = qp_packed_put_record(at, QP_PACKED_WAITED, QP_NUMBERS(1, 0, 80000, 0), NULL);
+	at = qp_packed_put_exit(at, 0);
+	uint64_t rate = 0;
+	size_t size = qp_fold(&fold, bytes, (size_t)(at - bytes), 1000, &rate);
+	struct qp_model *model = account(fold.output, size);
+	assert_int_equal(figures_of(model, 0)->self.ns[QP_BLOCKED], 80000);
+	assert_int_equal(figures_of(model, 1)->total.ns[QP_RUNNING], 500);
+	qp_model_destroy(model);
 }
 
 int main(void)
@@ -119,6 +148,7 @@ int main(void)
 		cmocka_unit_test(test_a_call_of_an_hour),
 		cmocka_unit_test(test_any_text_and_number_survive),
 		cmocka_unit_test(test_folding_changes_no_count_or_total),
+		cmocka_unit_test(test_a_wait_after_folded_calls_is_not_running),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,7 +20,8 @@ const uint8_t *qp_packed_parse_record(const uint8_t *at, const uint8_t *end,
 	if (at >= end || (*at != QP_PACKED_DEFINITION && *at != QP_PACKED_RECORD))
 		return NULL;
 	at = parse_number(at + 1, end, &record->kind);
-	for (size_t i = 0; at && at < end && *at >= QP_PACKED_DIGIT; i++) {
+	while (at && at < end && *at >= QP_PACKED_DIGIT) {
+		size_t i = record->count++;
 		uint64_t unknown;
 		at = parse_number(at, end,
 				  i < QP_PACKED_MAX_NUMBERS ? &record->numbers[i] : &unknown);

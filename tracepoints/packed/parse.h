@@ -5,6 +5,7 @@
 struct qp_packed_record {
 	uint64_t kind;
 	uint64_t numbers[QP_PACKED_MAX_NUMBERS]; /* 0 where the record has none */
+	size_t count;                            /* of the numbers that it has */
 	const uint8_t *text;                     /* as it is encoded */
 	size_t text_size;
 };

@@ -35,13 +35,14 @@ LTTNG_UST_TRACEPOINT_EVENT(qprof_recorder, watermark,
 /* A thread that ran before the recording did. `state` is the letter of /proc/PID/stat. */
 LTTNG_UST_TRACEPOINT_EVENT(qprof_recorder, thread,
 	LTTNG_UST_TP_ARGS(int32_t, pid, int32_t, tid, uint64_t, pid_ns, const char *, name,
-			  const char *, state),
+			  const char *, state, uint8_t, attached),
 	LTTNG_UST_TP_FIELDS(
 		lttng_ust_field_integer(int32_t, pid, pid)
 		lttng_ust_field_integer(int32_t, tid, tid)
 		lttng_ust_field_integer(uint64_t, pid_ns, pid_ns)
 		lttng_ust_field_string(name, name)
-		lttng_ust_field_string(state, state)))
+		lttng_ust_field_string(state, state)
+		lttng_ust_field_integer(uint8_t, attached, attached)))
 
 /* How a process that the recorder started ended. `signal` is 0 for an exit. */
 LTTNG_UST_TRACEPOINT_EVENT(qprof_recorder, program_end,

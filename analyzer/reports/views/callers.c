@@ -7,6 +7,7 @@ static const struct qp_column columns[] = {
 	{ "relation", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	{ "name", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	QP_CALL_SUMS_COLUMNS,
+	{ "estimated", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
 	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
 };
@@ -22,8 +23,11 @@ static void add_arcs(struct qp_table *table, const struct qp_output *output, con
 		qp_table_add_text(table, callers ? "caller" : "callee");
 		qp_table_add_text(table, other ? other->name : NULL);
 		qp_table_add_call_sums(table, &arc->sums);
-		qp_table_add_text(table, other ? qp_profile_row_of(output->profile, other)->label
-					       : NO_CALLER);
+		qp_table_add_number(table, qp_call_sums_are_estimated(&arc->sums));
+		g_autofree char *label = qp_call_sums_label(
+			&arc->sums,
+			other ? qp_profile_row_of(output->profile, other)->label : NO_CALLER);
+		qp_table_add_text(table, label);
 	}
 	qp_table_sort(table, "total");
 	qp_table_sort(table, output->sort);

@@ -6,6 +6,7 @@ static const struct qp_column columns[] = {
 	{ "depth", NULL, QP_COLUMN_ID, QP_ALWAYS },
 	{ "name", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	QP_CALL_SUMS_COLUMNS,
+	{ "estimated", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
 	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
 };
@@ -42,12 +43,13 @@ static void print_table(const struct qp_output *output, const GPtrArray *nodes)
 	QP_FOR_EACH(const struct qp_tree_node, node, nodes) {
 		if (!qp_cutoff_passes(&cutoff, &node->sums))
 			continue;
-		g_autofree char *indented =
-			is_text ? qp_indent(node->row->label, node->depth) : NULL;
+		g_autofree char *label = qp_call_sums_label(&node->sums, node->row->label);
+		g_autofree char *indented = is_text ? qp_indent(label, node->depth) : NULL;
 		qp_table_add_row(table, node);
 		qp_table_add_number(table, node->depth);
 		qp_table_add_text(table, node->row->function->name);
 		qp_table_add_call_sums(table, &node->sums);
+		qp_table_add_number(table, qp_call_sums_are_estimated(&node->sums));
 		qp_table_add_text(table, indented);
 	}
 	qp_table_print(table, output->format, 0, output->file);

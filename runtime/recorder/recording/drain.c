@@ -17,7 +17,7 @@ void qp_recording_repeat_definitions(struct qp_recording *recording)
 	qp_journal_describe(&recording->description);
 	qp_collector_repeat_definitions(recording->collector);
 	if (qp_recording_subject(recording))
-		qp_journal_threads(qp_recording_subject(recording));
+		qp_journal_threads(qp_recording_subject(recording), recording->attached_to_hooks);
 	QP_FOR_EACH(struct qp_source, source, recording->sources)
 		if (source->ops->repeat_definitions)
 			source->ops->repeat_definitions(source);

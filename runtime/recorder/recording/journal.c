@@ -36,7 +36,7 @@ void qp_journal_watermark(uint64_t recorder, uint64_t time_ns)
 	WRITE(watermark, recorder, time_ns);
 }
 
-void qp_journal_threads(pid_t pid)
+void qp_journal_threads(pid_t pid, bool attached)
 {
 	uint64_t pid_ns = qp_own_pid_namespace();
 	g_autoptr(GArray) threads = qp_list_threads(pid);
@@ -46,7 +46,7 @@ void qp_journal_threads(pid_t pid)
 		if (!qp_task_read(pid, tid, &task))
 			continue;
 		const char state[] = { task.state, '\0' };
-		WRITE(thread, pid, tid, pid_ns, task.name, state);
+		WRITE(thread, pid, tid, pid_ns, task.name, state, attached);
 	}
 }
 

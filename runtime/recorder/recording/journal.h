@@ -9,8 +9,8 @@ bool qp_journal_is_enabled(void);
 
 void qp_journal_describe(const struct qp_recording_description *description);
 void qp_journal_watermark(uint64_t recorder, uint64_t time_ns);
-/* The names and states of a running process's threads. */
-void qp_journal_threads(pid_t pid);
+/* The names and states of a running process's threads. `attached`: its hooks joined late. */
+void qp_journal_threads(pid_t pid, bool attached);
 void qp_journal_program_end(pid_t pid, int wait_status);
 void qp_journal_note(const char *text);
 void qp_journal_no_calls(bool has_threads, const char *cause);

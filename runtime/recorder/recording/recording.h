@@ -40,6 +40,7 @@ struct qp_recording {
 	uint64_t disk_reserve;
 
 	enum qp_stage stage;
+	bool attached_to_hooks; /* it records the calls of `attached` through them */
 	bool suspended, failed, has_counts, warned_of_stall, announced_children, warned_of_missed;
 	bool has_functions, was_suspended;
 	uint64_t began_ns, ends_ns, next_definitions_ns, next_adoption_ns, next_check_ns;

@@ -268,10 +268,11 @@ static bool attach(struct qp_recording *recording, const struct start *start, GE
 		g_ptr_array_add(recording->sources, counts);
 	if (counts && recording->suspended)
 		counts->ops->set_paused(counts, true);
-	if (qp_methods_have_hooks(&start->target) &&
-	    !qp_collector_attach(recording->collector, pid, error))
+	bool uses_hooks = qp_methods_have_hooks(&start->target);
+	if (uses_hooks && !qp_collector_attach(recording->collector, pid, error))
 		return false;
-	qp_journal_threads(pid);
+	recording->attached_to_hooks = uses_hooks && !counts;
+	qp_journal_threads(pid, recording->attached_to_hooks);
 	return true;
 }
 

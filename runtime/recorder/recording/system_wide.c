@@ -19,7 +19,9 @@ static bool adopt(struct qp_recording *recording, pid_t pid)
 	if (state != QP_HOOKS_IDLE && state != QP_HOOKS_TO_FILE)
 		return state != QP_HOOKS_ABSENT;
 	g_autoptr(GError) error = NULL;
-	if (!qp_collector_attach(recording->collector, pid, &error) && qp_process_is_alive(pid))
+	if (qp_collector_attach(recording->collector, pid, &error))
+		qp_journal_threads(pid, true);
+	else if (qp_process_is_alive(pid))
 		qp_warn("process %d is left out: %s", pid, error->message);
 	return true;
 }
@@ -36,7 +38,7 @@ void qp_recording_adopt_processes(struct qp_recording *recording)
 		void *key = GINT_TO_POINTER(pid);
 		int looks = before ? GPOINTER_TO_INT(g_hash_table_lookup(before, key)) : LOOKS - 2;
 		if (!before)
-			qp_journal_threads(pid);
+			qp_journal_threads(pid, false);
 		if (looks < LOOKS)
 			looks = adopt(recording, pid) ? LOOKS : looks + 1;
 		g_hash_table_insert(recording->adopted, key, GINT_TO_POINTER(looks));
