@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyzer/traces/abort_guard.h"
+#include "analyzer/traces/crash_guard.h"
 #include "common/loops.h"
 
 const bt_component_class_source *qp_bt_find_ctf_source(const char *name, GError **error)
@@ -64,7 +64,8 @@ const bt_value *qp_bt_query(const bt_component_class_source *source, const char 
 			    bt_value *parameters)
 {
 	struct query query = { .executor = bt_query_executor_create(
-		bt_component_class_source_as_component_class_const(source), object, parameters) };
+				       bt_component_class_source_as_component_class_const(source),
+				       object, parameters) };
 	bt_query_executor_set_logging_level(query.executor, BT_LOGGING_LEVEL_NONE);
 	bool returned = qp_bt_call_guarded(run_query, &query);
 	bt_query_executor_put_ref(query.executor);

@@ -1,8 +1,8 @@
 #include "analyzer/traces/merge.h"
 
 #include "analyzer/input/message.h"
-#include "analyzer/traces/abort_guard.h"
 #include "analyzer/traces/babeltrace.h"
+#include "analyzer/traces/crash_guard.h"
 
 struct qp_cursor {
 	struct qp_source *source;
@@ -39,7 +39,7 @@ static const bt_message *fetch(struct qp_cursor *cursor)
 			continue;
 		cursor->batch_count = 0;
 		cursor->exhausted = true;
-		cursor->failure = g_strdup(QP_BT_ABORTED);
+		cursor->failure = g_strdup(QP_BT_CRASHED);
 	}
 	return cursor->batch_next < cursor->batch_count ? cursor->batch[cursor->batch_next++]
 							: NULL;
@@ -64,7 +64,8 @@ static void step(struct qp_cursor *cursor)
 	cursor->time_ns = MAX(cursor->time_ns, time_ns);
 }
 
-struct qp_cursor *qp_cursor_open(struct qp_source *source, bt_message_iterator *iterator, char **reason)
+struct qp_cursor *qp_cursor_open(struct qp_source *source, bt_message_iterator *iterator,
+				 char **reason)
 {
 	struct qp_cursor *cursor = g_new(struct qp_cursor, 1);
 	*cursor =

@@ -145,27 +145,24 @@ bool qp_salvage_drop_refused(const char *copy, const char *folder, qp_try_copy t
 {
 	g_autoptr(GPtrArray) paths = qp_list_folder(copy, NULL);
 	g_autoptr(GPtrArray) streams = g_ptr_array_new();
-	g_autoptr(GPtrArray) accepted = g_ptr_array_new();
 	QP_FOR_EACH(char, path, paths)
 		if (is_stream(path)) {
 			g_ptr_array_add(streams, path);
 			set_hidden(path, true);
 		}
-	QP_FOR_EACH(char, path, streams) {
-		g_autofree char *name = g_path_get_basename(path);
+	bool has_stream = false;
+	QP_FOR_EACH(const char, path, streams) {
 		set_hidden(path, false);
 		g_autofree char *reason = try(data, copy);
+		has_stream |= !reason;
+		if (!reason)
+			continue;
 		set_hidden(path, true);
-		if (reason)
-			g_ptr_array_add(findings,
-					g_strdup_printf("%s/%s is damaged (%s); it is left out", folder,
-							name, reason));
-		else
-			g_ptr_array_add(accepted, path);
+		g_autofree char *name = g_path_get_basename(path);
+		g_ptr_array_add(findings, g_strdup_printf("%s/%s is damaged (%s); it is left out",
+							  folder, name, reason));
 	}
-	QP_FOR_EACH(const char, path, accepted)
-		set_hidden(path, false);
-	return accepted->len;
+	return has_stream;
 }
 
 void qp_salvage_remove(void *copy)

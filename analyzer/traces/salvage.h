@@ -15,7 +15,7 @@ char *qp_salvage_trace(const char *folder, GPtrArray *findings, GError **error);
 /* Returns NULL if babeltrace2 accepts the copy, or else why not, which the caller frees. */
 typedef char *(*qp_try_copy)(void *data, const char *copy);
 /*
- * For damage that only babeltrace2 sees: tries each stream of the copy of `folder` alone, and
+ * For damage that only babeltrace2 sees: adds the streams of the copy of `folder` one by one, and
  * leaves out those that are refused. Returns whether any is left.
  */
 bool qp_salvage_drop_refused(const char *copy, const char *folder, qp_try_copy try, void *data,

@@ -1,7 +1,7 @@
 #include "analyzer/traces/source.h"
 
-#include "analyzer/traces/abort_guard.h"
 #include "analyzer/traces/babeltrace.h"
+#include "analyzer/traces/crash_guard.h"
 #include "analyzer/traces/packets.h"
 #include "analyzer/traces/ptrace_source.h"
 #include "analyzer/traces/salvage.h"
@@ -75,20 +75,20 @@ bool qp_source_call(struct qp_source *source, void (*call)(void *data), void *da
 	}
 	bool returned = qp_bt_call_guarded(call, data);
 	if (!returned)
-		source->has_aborted = true;
+		source->has_crashed = true;
 	return returned;
 }
 
 static void release_graph(struct qp_source *source)
 {
-	if (source->has_aborted) {
+	if (source->has_crashed) {
 		g_free(g_ptr_array_steal(source->iterators, NULL));
 	} else {
 		g_ptr_array_set_size(source->iterators, 0);
 		bt_graph_put_ref(source->graph);
 	}
 	source->graph = NULL;
-	source->has_aborted = false;
+	source->has_crashed = false;
 }
 
 struct graph_setup {
@@ -115,9 +115,10 @@ static char *build_graph(struct qp_source *source, const GPtrArray *paths)
 	source->graph = bt_graph_create(QP_BT_NEWEST_MIP);
 	struct graph_setup setup = { source, qp_bt_inputs(paths), NULL };
 	if (source->is_live)
-		bt_value_map_insert_string_entry(setup.parameters, "session-not-found-action", "end");
+		bt_value_map_insert_string_entry(setup.parameters, "session-not-found-action",
+						 "end");
 	if (!qp_source_call(source, add_components, &setup))
-		setup.failure = g_strdup(QP_BT_ABORTED);
+		setup.failure = g_strdup(QP_BT_CRASHED);
 	bt_value_put_ref(setup.parameters);
 	return setup.failure;
 }

@@ -16,7 +16,7 @@ struct qp_source {
 	GPtrArray *findings; /* sentences about the damage */
 	bool is_live;
 	bool decodes_ctf; /* the component is babeltrace2's, so what fails in it is damage */
-	bool has_aborted; /* the graph may be in any state, and is never released */
+	bool has_crashed; /* the graph may be in any state, and is never released */
 };
 
 struct qp_source *qp_source_open_file(const char *path, GError **error);
@@ -27,7 +27,7 @@ struct qp_source *qp_source_open_live(const bt_component_class_source *live, con
 				      GError **error);
 void qp_source_close(struct qp_source *source);
 
-/* Runs code that uses the graph. Returns false if babeltrace2 aborted on damage in it. */
+/* Runs code that uses the graph. Returns false if babeltrace2 crashed on damage in it. */
 bool qp_source_call(struct qp_source *source, void (*call)(void *data), void *data);
 
 /* Widens the range to hold the source's, in nanoseconds from its clock's origin. */

@@ -1,15 +1,20 @@
 """Recordings cut and corrupted at seeded places: no crash, no hang, no silently wrong figure."""
 import json
 import random
+import re
 import shutil
+import signal
 import struct
 
 import pytest
 
 from support import SANITIZED, build_program, check_sums
+from support.viewer import Viewer
 
 MEMORY_CAP_MIB = 1024
 OUR_KINDS = ["packed", "per-event", "file"]
+EMPTY_STREAM_SIZE = 4096
+REFUSAL = re.compile("^qprof: .*(too damaged to read|nothing can be read|is not a trace|is empty|newer)")
 SCRIPT = '"$0" calls 18; "$0" spike'
 
 
@@ -71,6 +76,14 @@ def overwrite(data, at, rng):
     data[at:at + length] = rng.choice([bytes(length), b"\xff" * length, rng.randbytes(length)])
 
 
+def is_rightly_refused(done, copy, file):
+    """Only a file that all the rest depends on may cost the whole trace."""
+    streams = [path for path in copy.rglob("*_*") if path.is_file() and path.suffix != ".idx"]
+    is_vital = file == copy or file.name == "metadata" or not any(
+        path.stat().st_size > EMPTY_STREAM_SIZE for path in streams if path != file)
+    return done.returncode == 1 and is_vital and REFUSAL.search(done.stderr.splitlines()[-1])
+
+
 def faults(qprof, intact, damage, trials, must_notice):
     reference = read_capped(qprof, intact)
     assert reference.returncode == 0 and figures(reference), reference.stderr
@@ -84,7 +97,7 @@ def faults(qprof, intact, damage, trials, must_notice):
 
         done = read_capped(qprof, copy)
         warned = done.stderr.count("qprof:") > reference.stderr.count("qprof:")
-        if done.returncode not in (0, 1) or (done.returncode and "qprof: " not in done.stderr):
+        if done.returncode and not is_rightly_refused(done, copy, file):
             yield f"{file} at {at}: status {done.returncode}: {done.stderr[-300:]}"
         elif not done.returncode and figures(done) != figures(reference) and not warned:
             if must_notice:
@@ -121,3 +134,49 @@ def test_any_changed_field_of_a_single_event_is_noticed(qprof, intact):
         done = read_capped(qprof, copy)
         assert "damaged" in done.stderr, at - event
         assert [row[0] for row in figures(done)].count("fib") == 1
+
+
+def name_another_stream(stream):
+    data = bytearray(stream.read_bytes())
+    data[24] ^= 2
+    stream.write_bytes(data)
+
+
+def name_no_stream_class(stream):
+    data = bytearray(stream.read_bytes())
+    data[20] = 99
+    stream.write_bytes(data)
+
+
+def lengthen_a_sequence(stream):
+    """The length of the first build ID, which has 20 bytes."""
+    stream.write_bytes(stream.read_bytes().replace(struct.pack("<I", 20), b"\xff" * 4, 1))
+
+
+@pytest.mark.parametrize("name, damage", [
+    ("k_2", name_another_stream), ("k_2", name_no_stream_class), ("u_2", lengthen_a_sequence)])
+def test_what_babeltrace_dies_of_or_refuses_costs_one_stream(qprof, guest_traces, name, damage):
+    """Version 2.0 fails an assertion on the first, and has a segmentation fault on the last."""
+    copy = shutil.copytree(guest_traces / "snapshot", qprof.folder / "copy")
+    damage(next(copy.rglob(name)))
+    done = read_capped(qprof, copy)
+    assert done.returncode == 0 and f"{name} is damaged" in done.stderr, done.stderr
+    report = json.loads(done.stdout)
+    assert report["scheduler"] == "lttng" and report["threads"]
+
+    viewer = Viewer(qprof, copy, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    viewer.wait_until_ready()
+    viewer.stop()
+
+
+@pytest.mark.parametrize("where", ["bt_event_borrow_class_const", "bt_message_event_create_with_"
+                                   "packet_and_default_clock_snapshot"], ids=["ours", "decoding"])
+@pytest.mark.parametrize("crash, number", [("abort()", signal.SIGABRT),
+                                           ("*(volatile int *)8 = 0", signal.SIGSEGV)])
+def test_any_other_crash_is_not_called_damage(qprof, guest_traces, where, crash, number):
+    source = qprof.folder / "crash.c"
+    source.write_text(f"#include <stdlib.h>\nvoid {where}(void) {{ {crash}; }}")
+    env = {"LD_PRELOAD": build_program(source, instrument=False, shared=True),
+           "ASAN_OPTIONS": "verify_asan_link_order=0:handle_segv=0"}
+    done = qprof.run("report", guest_traces / "inversion", env=env, status=-number)
+    assert "damage" not in done.stderr
