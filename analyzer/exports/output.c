@@ -54,6 +54,7 @@ bool qp_output_file_check(const char *path, GError **error)
 	if (is_standard_output(path))
 		return true;
 	if (qp_file_begins_with(path, QP_FILE_MAGIC, strlen(QP_FILE_MAGIC)) ||
+	    qp_file_begins_with(path, QP_SPOOL_MAGIC, strlen(QP_SPOOL_MAGIC)) ||
 	    is_gmon_of_a_run(path))
 		return qp_fail(error, "%s is a trace, and is not overwritten: name another file",
 			       path);

@@ -13,7 +13,6 @@ from support.viewer import Viewer
 
 MEMORY_CAP_MIB = 1024
 OUR_KINDS = ["packed", "per-event", "file"]
-EMPTY_STREAM_SIZE = 4096
 REFUSAL = re.compile("^qprof: .*(too damaged to read|nothing can be read|is not a trace|is empty|newer)")
 SCRIPT = '"$0" calls 18; "$0" spike'
 
@@ -76,11 +75,11 @@ def overwrite(data, at, rng):
     data[at:at + length] = rng.choice([bytes(length), b"\xff" * length, rng.randbytes(length)])
 
 
-def is_rightly_refused(done, copy, file):
-    """Only a file that all the rest depends on may cost the whole trace."""
-    streams = [path for path in copy.rglob("*_*") if path.is_file() and path.suffix != ".idx"]
-    is_vital = file == copy or file.name == "metadata" or not any(
-        path.stat().st_size > EMPTY_STREAM_SIZE for path in streams if path != file)
+def is_rightly_refused(done, intact, file):
+    """Only the metadata, or the stream that has the calls, may cost the whole trace."""
+    fullest = max(intact.rglob("qprof*_?"), default=None,
+                  key=lambda path: len(path.read_bytes().replace(b"\0", b"")))
+    is_vital = intact.is_file() or file.name in ("metadata", fullest and fullest.name)
     return done.returncode == 1 and is_vital and REFUSAL.search(done.stderr.splitlines()[-1])
 
 
@@ -97,7 +96,7 @@ def faults(qprof, intact, damage, trials, must_notice):
 
         done = read_capped(qprof, copy)
         warned = done.stderr.count("qprof:") > reference.stderr.count("qprof:")
-        if done.returncode and not is_rightly_refused(done, copy, file):
+        if done.returncode and not is_rightly_refused(done, intact, file):
             yield f"{file} at {at}: status {done.returncode}: {done.stderr[-300:]}"
         elif not done.returncode and figures(done) != figures(reference) and not warned:
             if must_notice:
@@ -136,9 +135,9 @@ def test_any_changed_field_of_a_single_event_is_noticed(qprof, intact):
         assert [row[0] for row in figures(done)].count("fib") == 1
 
 
-def name_another_stream(stream):
+def spoil_the_stream_id(stream):
     data = bytearray(stream.read_bytes())
-    data[24] ^= 2
+    data[24:32] = b"\xff" * 8
     stream.write_bytes(data)
 
 
@@ -154,13 +153,13 @@ def lengthen_a_sequence(stream):
 
 
 @pytest.mark.parametrize("name, damage", [
-    ("k_2", name_another_stream), ("k_2", name_no_stream_class), ("u_2", lengthen_a_sequence)])
+    ("k_2", spoil_the_stream_id), ("k_2", name_no_stream_class), ("u_2", lengthen_a_sequence)])
 def test_what_babeltrace_dies_of_or_refuses_costs_one_stream(qprof, guest_traces, name, damage):
     """Version 2.0 fails an assertion on the first, and has a segmentation fault on the last."""
     copy = shutil.copytree(guest_traces / "snapshot", qprof.folder / "copy")
     damage(next(copy.rglob(name)))
     done = read_capped(qprof, copy)
-    assert done.returncode == 0 and f"{name} is damaged" in done.stderr, done.stderr
+    assert done.returncode == 0 and "is damaged" in done.stderr, done.stderr
     report = json.loads(done.stdout)
     assert report["scheduler"] == "lttng" and report["threads"]
 

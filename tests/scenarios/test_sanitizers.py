@@ -19,3 +19,8 @@ def test_preloaded_by_hand(qprof):
     qprof.execute(program, env={"LD_PRELOAD": LIB / "libqprof.so", "QPROF_FILE": "run.ptrace",
                                 "ASAN_OPTIONS": None})
     assert qprof.report("run.ptrace").function("fill")["calls"] == 1
+
+
+def test_the_programs_own_defaults_hold_and_its_errors_are_found(qprof):
+    program = build_program("sanitized.c", "-fsanitize=address", "-DOWN_DEFAULTS")
+    assert "heap-buffer-overflow" in qprof.record(*SCRIPT, program, "overflow", status=42).stderr
