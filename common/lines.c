@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-static void end_line(struct qp_lines *lines, GStrvBuilder *complete)
+static void end_line(struct qp_line_reader *lines, GStrvBuilder *complete)
 {
 	g_strv_builder_add(complete, lines->unfinished->str);
 	g_string_truncate(lines->unfinished, 0);
 }
 
-GStrv qp_lines_read(struct qp_lines *lines)
+GStrv qp_line_reader_read(struct qp_line_reader *lines)
 {
 	g_autoptr(GStrvBuilder) complete = g_strv_builder_new();
 	if (!lines->unfinished)
@@ -30,7 +30,7 @@ GStrv qp_lines_read(struct qp_lines *lines)
 	return g_strv_builder_end(complete);
 }
 
-void qp_lines_clear(struct qp_lines *lines)
+void qp_line_reader_clear(struct qp_line_reader *lines)
 {
 	if (lines->unfinished)
 		g_string_free(g_steal_pointer(&lines->unfinished), true);

@@ -5,7 +5,7 @@
 
 #define QP_MAX_LINE 65536
 
-struct qp_lines {
+struct qp_line_reader {
 	int fd; /* -1 at the end of the input */
 	GString *unfinished;
 };
@@ -14,5 +14,5 @@ struct qp_lines {
  * One read, for when the descriptor is readable. Returns the lines that it completed; one that is
  * too long is cut to QP_MAX_LINE + 1 bytes. The descriptor is not closed at its end.
  */
-GStrv qp_lines_read(struct qp_lines *lines);
-void qp_lines_clear(struct qp_lines *lines);
+GStrv qp_line_reader_read(struct qp_line_reader *lines);
+void qp_line_reader_clear(struct qp_line_reader *lines);

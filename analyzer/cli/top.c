@@ -12,7 +12,6 @@
 
 /* As file names, values stay the bytes that they are in any locale. */
 #define TEXT G_OPTION_ARG_FILENAME
-#define LIST G_OPTION_ARG_FILENAME_ARRAY
 #define FLAG G_OPTION_ARG_NONE
 
 struct words {
@@ -21,9 +20,8 @@ struct words {
 	gboolean batch, threads, sums, inclusive;
 
 	/* For a recording of our own. */
-	char *output, *keep_last, *target, *scheduler, *max_depth, *min_duration, *cwd;
-	char **include, **exclude, **probes, **environment;
-	gboolean sample, system_wide;
+	char *output;
+	struct qp_recording_options recording;
 
 	char **rest;    /* the command's name and its operands */
 	char **program; /* borrowed: what follows "--" */
@@ -31,14 +29,12 @@ struct words {
 
 static void clear_words(struct words *w)
 {
-	char *texts[] = { w->sort,      w->format,       w->interval,  w->duration, w->sysroot,
-			  w->symbols,   w->output,       w->keep_last, w->target,   w->scheduler,
-			  w->max_depth, w->min_duration, w->cwd };
-	char **lists[] = { w->include, w->exclude, w->probes, w->environment, w->rest };
+	char *texts[] = { w->sort,    w->format,  w->interval, w->duration,
+			  w->sysroot, w->symbols, w->output };
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
-	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-		g_strfreev(lists[i]);
+	g_strfreev(w->rest);
+	qp_recording_options_clear(&w->recording);
 }
 
 static void add_display_options(GOptionContext *context, struct words *w)
@@ -71,30 +67,14 @@ static void add_display_options(GOptionContext *context, struct words *w)
 static void add_recording_options(GOptionContext *context, struct words *w)
 {
 	const GOptionEntry entries[] = {
-		{ "output", 'o', 0, TEXT, &w->output, "Save the trace here, at the end too",
+		{ "output", 'o', 0, TEXT, &w->output,
+		  "Save all the trace here at the end; else " DEFAULT_KEEP_LAST " are kept",
 		  "DIR" },
-		{ "keep-last", 0, 0, TEXT, &w->keep_last,
-		  "Keep this much of the trace (" DEFAULT_KEEP_LAST "; with -o, all)", "SIZE" },
-		{ "target", 0, 0, TEXT, &w->target, "Record on another machine, by ssh",
-		  "USER@HOST" },
-		{ "scheduler", 0, 0, TEXT, &w->scheduler,
-		  "auto, lttng, perf, perf-switch, self or none", "SOURCE" },
-		{ "system-wide", 0, 0, FLAG, &w->system_wide,
-		  "Every thread and every instrumented process", NULL },
-		{ "sample", 0, 0, FLAG, &w->sample, "Sample stacks; needs no instrumentation",
-		  NULL },
-		{ "probe", 0, 0, LIST, &w->probes, "Trace these through kernel probes", "PATTERN" },
-		{ "include", 0, 0, LIST, &w->include, "Only NAME, block:NAME or module:NAME",
-		  "PATTERN" },
-		{ "exclude", 0, 0, LIST, &w->exclude, "Leave these out", "PATTERN" },
-		{ "max-depth", 0, 0, TEXT, &w->max_depth, "Leave out calls nested deeper", "N" },
-		{ "min-duration", 0, 0, TEXT, &w->min_duration, "Only count and sum shorter calls",
-		  "DURATION" },
-		{ "env", 0, 0, LIST, &w->environment, "Set a variable for PROGRAM", "NAME=VALUE" },
-		{ "cwd", 0, 0, TEXT, &w->cwd, "Start PROGRAM in this folder", "DIR" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_option_context_add_main_entries(context, entries, NULL);
+	qp_recording_options_declare(
+		&w->recording, QP_OPTIONS_COMMON | QP_OPTIONS_LAUNCH | QP_OPTIONS_METHODS, context);
 }
 
 static bool parse_words(struct words *words, char **argv, GError **error)
@@ -117,10 +97,10 @@ static bool parse_words(struct words *words, char **argv, GError **error)
 		return qp_fail_usage(error, "%s; 'qprof top --help' lists the options",
 				     wrong->message);
 	guint operands = g_strv_length(words->rest) - 1;
-	if (operands + !!words->program > 1 || (operands && words->system_wide))
+	if (operands + !!words->program > 1 || (operands && words->recording.system_wide))
 		return qp_fail_usage(error, "name one thing to watch: a PID, a name, a URL, "
 					    "--system-wide or -- PROGRAM");
-	return words->program || !(words->environment || words->cwd) ||
+	return words->program || !(words->recording.environment || words->recording.cwd) ||
 	       qp_fail_usage(error, "--env and --cwd are for a program to start: -- PROGRAM");
 }
 
@@ -148,45 +128,35 @@ static bool read_display(const struct words *words, bool on_screen, struct qp_to
 	return !words->sort || qp_top_parse_sort(words->sort, &display->view.sort, error);
 }
 
-static bool asks_to_record(const struct words *w)
+static bool asks_to_record(const struct words *words)
 {
-	return w->output || w->keep_last || w->target || w->scheduler || w->max_depth ||
-	       w->min_duration || w->include || w->exclude || w->probes || w->sample;
+	g_auto(GStrv) options = qp_recording_options_to_words(&words->recording);
+	return words->output || *options;
 }
 
-static bool read_watch(const struct words *words, struct qp_watch *watch, GError **error)
+static bool read_watch(struct words *words, struct qp_watch *watch, GError **error)
 {
 	const char *operand = words->rest[1];
 	watch->url = operand && strstr(operand, "://") ? operand : NULL;
 	watch->output = words->output;
 	watch->request = (struct qp_capture_request){
-		.target = words->target,
 		.program = words->program,
-		.environment = words->environment,
-		.cwd = words->cwd,
-		.system_wide = words->system_wide,
-		.scheduler = words->scheduler,
-		.include = words->include,
-		.exclude = words->exclude,
-		.max_depth = words->max_depth,
-		.min_duration = words->min_duration,
-		.sample = words->sample,
-		.probes = words->probes,
-		.keep_last =
-			words->keep_last || words->output ? words->keep_last : DEFAULT_KEEP_LAST,
+		.options = &words->recording,
 		.sysroot = words->sysroot,
 		.symbols = words->symbols,
 	};
 	if (watch->url && asks_to_record(words))
 		return qp_fail_usage(error, "with a URL, others record and the relay keeps the "
 					    "trace: give the recording options to them");
+	if (!words->recording.keep_last && !words->output)
+		words->recording.keep_last = g_strdup(DEFAULT_KEEP_LAST);
 	if (words->duration && !qp_duration_parse(words->duration, &watch->duration_ns, error))
 		return false;
 	return !words->duration || watch->duration_ns ||
 	       qp_fail_usage(error, "--duration must be more than 0. Leave it out for no limit.");
 }
 
-static bool watch_it(const struct words *words, GError **error)
+static bool watch_it(struct words *words, GError **error)
 {
 	bool on_screen = !words->batch && !words->format && qp_terminal_is_usable();
 	struct qp_top_display display;
@@ -194,7 +164,7 @@ static bool watch_it(const struct words *words, GError **error)
 	g_auto(qp_watch) watch = { 0 };
 	if (!read_display(words, on_screen, &display, error) || !read_watch(words, &watch, error))
 		return false;
-	if (!watch.url && !words->program && !words->system_wide) {
+	if (!watch.url && !words->program && !words->recording.system_wide) {
 		if (!qp_choose_process(words->rest[1], &watch.request, on_screen, &process, error))
 			return false;
 		if (!process)

@@ -116,9 +116,9 @@ static void take_event(struct qp_capture *capture, const char *event, const json
 	}
 }
 
-static void take_lines(struct qp_capture *capture, struct qp_lines *source)
+static void take_lines(struct qp_capture *capture, struct qp_line_reader *source)
 {
-	g_auto(GStrv) lines = qp_lines_read(source);
+	g_auto(GStrv) lines = qp_line_reader_read(source);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
 	for (char **line = lines; *line; line++) {
 		json_auto_t *details = json_loads(*line, 0, NULL);
@@ -174,7 +174,7 @@ static bool has_exited(GPid pid)
 static gpointer listen_to_recorder(gpointer data)
 {
 	struct qp_capture *capture = data;
-	struct qp_lines lines = { .fd = capture->control };
+	struct qp_line_reader lines = { .fd = capture->control };
 	while (lines.fd >= 0) {
 		/* Its helpers may hold the socket for longer than it does. */
 		bool gone = has_exited(capture->recorder);
@@ -186,7 +186,7 @@ static gpointer listen_to_recorder(gpointer data)
 		else
 			keep_house(capture);
 	}
-	qp_lines_clear(&lines);
+	qp_line_reader_clear(&lines);
 	take_end(capture);
 	return NULL;
 }

@@ -5,26 +5,13 @@
  */
 #pragma once
 #include "analyzer/live/snapshot.h"
-#include "common/error.h"
+#include "common/recording_options.h"
 
-/* Every member is optional, but for one of `process`, `program` and `system_wide`. */
+/* It borrows all. One of `process`, `program` and the option `system_wide` is needed. */
 struct qp_capture_request {
-	const char *target;  /* USER@HOST */
 	const char *process; /* a PID or a name to attach to */
 	char **program;      /* or the words of a program to launch */
-	char **environment;  /* its NAME=VALUE pairs */
-	const char *cwd;
-	bool system_wide;
-
-	const char *scheduler; /* as --scheduler */
-	char **include, **exclude;
-	const char *max_depth, *min_duration;
-	bool sample;
-	char **probes;
-	bool suspended;
-	const char *keep_last; /* as --keep-last: the size past which the trace loses its start */
-	char **options;        /* any other words for qprof-record */
-
+	const struct qp_recording_options *options;
 	const char *sysroot, *symbols;
 };
 

@@ -23,12 +23,6 @@ void qp_recorder_add_option(GStrvBuilder *words, const char *option, const char 
 	g_strv_builder_add(words, word);
 }
 
-static void add_repeated(GStrvBuilder *words, const char *option, char **values)
-{
-	for (; values && *values; values++)
-		qp_recorder_add_option(words, option, *values);
-}
-
 bool qp_recorder_fail_to_start(const GError *cause, GError **error)
 {
 	return qp_fail(error, "%s. Install qprof's target side too", cause->message);
@@ -57,24 +51,8 @@ static GStrv recording_words(const struct qp_capture_request *request, const cha
 	g_autoptr(GStrvBuilder) words = qp_recorder_command(request->process ? "attach" : "record");
 	qp_recorder_add_option(words, "--control-fd", G_STRINGIFY(CONTROL_FD));
 	qp_recorder_add_option(words, "--url", url);
-	qp_recorder_add_option(words, "--target", request->target);
-	qp_recorder_add_option(words, "--scheduler", request->scheduler);
-	qp_recorder_add_option(words, "--keep-last", request->keep_last);
-	qp_recorder_add_option(words, "--max-depth", request->max_depth);
-	qp_recorder_add_option(words, "--min-duration", request->min_duration);
-	qp_recorder_add_option(words, "--cwd", request->cwd);
-	add_repeated(words, "--env", request->environment);
-	add_repeated(words, "--include", request->include);
-	add_repeated(words, "--exclude", request->exclude);
-	add_repeated(words, "--probe", request->probes);
-	if (request->sample)
-		g_strv_builder_add(words, "--sample");
-	if (request->suspended)
-		g_strv_builder_add(words, "--suspended");
-	if (request->system_wide)
-		g_strv_builder_add(words, "--system-wide");
-	if (request->options)
-		g_strv_builder_addv(words, (const char **)request->options);
+	g_auto(GStrv) options = qp_recording_options_to_words(request->options);
+	g_strv_builder_addv(words, (const char **)options);
 	g_strv_builder_add_many(words, "--", request->process, NULL);
 	if (!request->process && request->program)
 		g_strv_builder_addv(words, (const char **)request->program);

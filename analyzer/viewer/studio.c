@@ -109,12 +109,11 @@ static bool words_of(const json_t *body, const char *key, char ***words, GError 
 
 static bool check_types(const json_t *body, GError **error)
 {
-	static const char *const flags[] = { "sample", "suspended", "system_wide", NULL };
 	const char *key;
 	json_t *value;
 	json_object_foreach((json_t *)body, key, value)
 	{
-		bool is_flag = g_strv_contains(flags, key);
+		bool is_flag = qp_recording_options_is_flag(key);
 		if (is_flag ? !json_is_boolean(value) : !json_is_string(value))
 			return qp_fail_usage(error, "'%s' must be %s", key,
 					     is_flag ? "true or false" : "a string");
@@ -122,36 +121,33 @@ static bool check_types(const json_t *body, GError **error)
 	return true;
 }
 
+static bool read_options(const json_t *body, struct qp_recording_options *options, GError **error)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach((json_t *)body, key, value)
+	{
+		const char *text = json_is_true(value) ? "true" : json_string_value(value);
+		if (text && !qp_recording_options_set(options, key, text, error))
+			return false;
+	}
+	return true;
+}
+
 static struct qp_capture *start(const struct qp_studio *studio, const json_t *body, GError **error)
 {
 	g_auto(GStrv) program = NULL;
-	g_auto(GStrv) environment = NULL;
-	g_auto(GStrv) include = NULL;
-	g_auto(GStrv) exclude = NULL;
-	g_auto(GStrv) probes = NULL;
-	if (!check_types(body, error) || !words_of(body, "program", &program, error) ||
-	    !words_of(body, "environment", &environment, error) ||
-	    !words_of(body, "include", &include, error) ||
-	    !words_of(body, "exclude", &exclude, error) ||
-	    !words_of(body, "probes", &probes, error))
+	g_auto(qp_recording_options) options = { 0 };
+	if (!check_types(body, error) || !read_options(body, &options, error) || !words_of(body, "program", &program, error))
 		return NULL;
 	struct qp_capture_request request = {
-		.target = text_of(body, "target"),
 		.process = text_of(body, "process"),
 		.program = program,
-		.environment = environment,
-		.cwd = text_of(body, "cwd"),
-		.system_wide = json_is_true(json_object_get(body, "system_wide")),
-		.scheduler = text_of(body, "scheduler"),
-		.include = include,
-		.exclude = exclude,
-		.sample = json_is_true(json_object_get(body, "sample")),
-		.probes = probes,
-		.suspended = json_is_true(json_object_get(body, "suspended")),
+		.options = &options,
 		.sysroot = studio->reader->sysroot,
 		.symbols = studio->reader->symbols,
 	};
-	if (!request.process && !request.program && !request.system_wide) {
+	if (!request.process && !request.program && !options.system_wide) {
 		qp_fail_usage(error, "choose a process to attach to, or a program to launch");
 		return NULL;
 	}

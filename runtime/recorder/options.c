@@ -3,6 +3,7 @@
 #include "common/duration.h"
 #include "common/files.h"
 #include "common/paths.h"
+#include "common/recording_options.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/methods.h"
 
@@ -12,17 +13,17 @@
 
 /* What needs converting after GOption has read it. */
 struct raw {
-	char *scheduler, *duration, *min_duration, *max_depth, *max_snapshots, *buffer_size;
-	char *keep_last, *tunnel;
-	gboolean per_event, system_wide, flight_recorder, suspended;
+	struct qp_recording_options shared;
+	char *duration, *max_snapshots, *buffer_size, *tunnel;
+	gboolean per_event, flight_recorder;
 };
 
 static void clear_raw(struct raw *raw)
 {
-	char *texts[] = { raw->scheduler,     raw->duration,    raw->min_duration, raw->max_depth,
-			  raw->max_snapshots, raw->buffer_size, raw->keep_last,    raw->tunnel };
+	char *texts[] = { raw->duration, raw->max_snapshots, raw->buffer_size, raw->tunnel };
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
+	qp_recording_options_clear(&raw->shared);
 }
 
 /* As file names, values stay the bytes that they are in any locale. */
@@ -36,11 +37,7 @@ static void add_destination_entries(GOptionContext *context, struct qp_options *
 		{ "output", 'o', 0, TEXT, &o->output, "Write the trace here (" QP_DEFAULT_TRACE ")",
 		  "DIR" },
 		{ "url", 0, 0, TEXT, &o->url, "Stream it to an lttng-relayd", "net://HOST" },
-		{ "keep-last", 0, 0, TEXT, &raw->keep_last,
-		  "Let the relay keep only this much of each stream", "SIZE" },
 		{ "session", 0, 0, TEXT, &o->session, "Write it into your LTTng session", "NAME" },
-		{ "target", 0, 0, TEXT, &o->target, "Record on another machine, by ssh",
-		  "USER@HOST" },
 		{ "control", 0, 0, TEXT, &o->control,
 		  "Take commands from a FIFO; - is standard input", "FIFO" },
 		{ "control-fd", 0, 0, G_OPTION_ARG_INT, &o->control_fd,
@@ -55,20 +52,8 @@ static void add_destination_entries(GOptionContext *context, struct qp_options *
 static void add_content_entries(GOptionContext *context, struct qp_options *o, struct raw *raw)
 {
 	const GOptionEntry entries[] = {
-		{ "scheduler", 0, 0, TEXT, &raw->scheduler,
-		  "auto, lttng, perf, perf-switch, self or none", "SOURCE" },
 		{ "duration", 0, 0, TEXT, &raw->duration, "End the recording after this time",
 		  "DURATION" },
-		{ "system-wide", 0, 0, FLAG, &raw->system_wide,
-		  "Every thread and every instrumented process", NULL },
-		{ "include", 0, 0, LIST, &o->collector.include,
-		  "Only NAME, block:NAME or module:NAME", "PATTERN" },
-		{ "exclude", 0, 0, LIST, &o->collector.exclude, "Leave these out", "PATTERN" },
-		{ "max-depth", 0, 0, TEXT, &raw->max_depth, "Leave out calls nested deeper", "N" },
-		{ "min-duration", 0, 0, TEXT, &raw->min_duration,
-		  "Only count and sum shorter calls", "DURATION" },
-		{ "suspended", 0, 0, FLAG, &raw->suspended, "Record no function until `resume`",
-		  NULL },
 		{ "flight-recorder", 0, 0, FLAG, &raw->flight_recorder,
 		  "Keep the last seconds in memory; save on a trigger", NULL },
 		{ "slower-than", 0, 0, LIST, &o->collector.slower_than,
@@ -82,14 +67,11 @@ static void add_content_entries(GOptionContext *context, struct qp_options *o, s
 	g_option_context_add_main_entries(context, entries, NULL);
 }
 
-static void add_launch_entries(GOptionContext *context, struct qp_options *o, struct raw *raw)
+static void add_launch_entries(GOptionContext *context, struct raw *raw)
 {
 	const GOptionEntry entries[] = {
 		{ "per-event", 0, 0, FLAG, &raw->per_event,
 		  "One tracepoint for each entry and exit", NULL },
-		{ "env", 0, 0, LIST, &o->environment, "Set a variable for the program",
-		  "NAME=VALUE" },
-		{ "cwd", 0, 0, TEXT, &o->cwd, "Start the program in this folder", "DIR" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_option_context_add_main_entries(context, entries, NULL);
@@ -106,9 +88,11 @@ static GOptionContext *create_context(struct qp_options *options, struct raw *ra
 			 : "Record a running process until Ctrl-C, --duration or its exit.");
 	g_option_context_set_strict_posix(context, launches);
 	add_destination_entries(context, options, raw);
+	qp_recording_options_declare(
+		&raw->shared, QP_OPTIONS_COMMON | (launches ? QP_OPTIONS_LAUNCH : 0), context);
 	add_content_entries(context, options, raw);
 	if (launches)
-		add_launch_entries(context, options, raw);
+		add_launch_entries(context, raw);
 	qp_methods_add_options(context);
 	return context;
 }
@@ -149,12 +133,17 @@ static bool parse_size(const char *name, const char *text, uint64_t *size, GErro
 	return true;
 }
 
-static bool convert(struct qp_options *o, const struct raw *raw, GError **error)
+static bool convert(struct qp_options *o, struct raw *raw, GError **error)
 {
-	o->system_wide = raw->system_wide;
+	o->target = g_steal_pointer(&raw->shared.target);
+	o->cwd = g_steal_pointer(&raw->shared.cwd);
+	o->environment = g_steal_pointer(&raw->shared.environment);
+	o->collector.include = g_steal_pointer(&raw->shared.include);
+	o->collector.exclude = g_steal_pointer(&raw->shared.exclude);
+	o->system_wide = raw->shared.system_wide;
 	o->flight_recorder = raw->flight_recorder;
 	o->collector.per_event = raw->per_event;
-	o->collector.start_paused = raw->suspended;
+	o->collector.start_paused = raw->shared.suspended;
 	if (!o->flight_recorder && (raw->max_snapshots || o->collector.slower_than))
 		return qp_fail_usage(error,
 				     "--slower-than and --max-snapshots need --flight-recorder.");
@@ -163,12 +152,14 @@ static bool convert(struct qp_options *o, const struct raw *raw, GError **error)
 	if (raw->duration && o->duration_ns == 0)
 		return qp_fail_usage(error,
 				     "--duration must be more than 0. Leave it out for no limit.");
-	return (!raw->scheduler || qp_scheduler_parse(raw->scheduler, &o->scheduler, error)) &&
-	       (!raw->min_duration ||
-		qp_duration_parse(raw->min_duration, &o->collector.min_duration_ns, error)) &&
+	return (!raw->shared.scheduler ||
+		qp_scheduler_parse(raw->shared.scheduler, &o->scheduler, error)) &&
+	       (!raw->shared.min_duration ||
+		qp_duration_parse(raw->shared.min_duration, &o->collector.min_duration_ns,
+				  error)) &&
 	       parse_size("--buffer-size", raw->buffer_size, &o->buffer_size, error) &&
-	       parse_size("--keep-last", raw->keep_last, &o->keep_last, error) &&
-	       parse_count("--max-depth", raw->max_depth, &o->collector.max_depth, error) &&
+	       parse_size("--keep-last", raw->shared.keep_last, &o->keep_last, error) &&
+	       parse_count("--max-depth", raw->shared.max_depth, &o->collector.max_depth, error) &&
 	       parse_count("--max-snapshots", raw->max_snapshots, &o->max_snapshots, error);
 }
 

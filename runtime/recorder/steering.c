@@ -62,7 +62,7 @@ void qp_steering_close(struct qp_steering *control)
 {
 	if (control->made_fifo)
 		unlink(control->made_fifo);
-	qp_lines_clear(&control->commands);
+	qp_line_reader_clear(&control->commands);
 }
 
 static json_int_t number_of(const json_t *details, const char *key)

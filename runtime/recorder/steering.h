@@ -6,7 +6,7 @@
 #include "runtime/recorder/options.h"
 
 struct qp_steering {
-	struct qp_lines commands;
+	struct qp_line_reader commands;
 	int answers;     /* for JSON lines; -1: as text, on standard error */
 	bool has_parent; /* whose end is the recording's too */
 	bool is_terminal;

@@ -89,7 +89,8 @@ bool qp_choose_process(const char *name, const struct qp_capture_request *reques
 		return true;
 	}
 	json_auto_t *processes =
-		qp_list_attachable(request->target, request->sample || request->probes, error);
+		qp_list_attachable(request->options->target,
+				   request->options->sample || request->options->probes, error);
 	if (!processes)
 		return false;
 	for (size_t i = json_array_size(processes); name && i--;)

@@ -224,9 +224,9 @@ char *qp_watch_heading(const struct qp_watch *watch)
 	if (watch->status.pid)
 		g_string_append_printf(text, "  PID %d", watch->status.pid);
 	const struct qp_live_session *only = count == 1 ? session_at(watch, 0) : NULL;
-	if (only && (watch->url || watch->request.target))
+	if (only && (watch->url || watch->request.options->target))
 		g_string_append_printf(text, "  on %s", only->host);
-	if (watch->request.system_wide)
+	if (watch->request.options->system_wide)
 		g_string_append(text, "  the whole system");
 	else if (only && (only->command || watch->url))
 		g_string_append_printf(text, "  %s", only->command ? only->command : only->name);

@@ -149,7 +149,7 @@ static void take_line(struct qp_recording *recording, char *line)
 void qp_recording_take_commands(struct qp_recording *recording)
 {
 	struct qp_steering *control = recording->control;
-	g_auto(GStrv) lines = qp_lines_read(&control->commands);
+	g_auto(GStrv) lines = qp_line_reader_read(&control->commands);
 	for (char **line = lines; *line; line++)
 		take_line(recording, *line);
 	if (control->commands.fd < 0 && control->has_parent)

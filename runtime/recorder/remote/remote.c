@@ -28,8 +28,8 @@ struct link {
 	struct qp_steering *control;
 	GPid ssh;
 	int signals;
-	int commands;            /* ssh's input */
-	struct qp_lines answers; /* its output, unless that is the program's */
+	int commands;                  /* ssh's input */
+	struct qp_line_reader answers; /* its output, unless that is the program's */
 	bool answered, exited, ended;
 	unsigned interrupts;
 	int wait_status;
@@ -104,7 +104,7 @@ static void pass_signals(struct link *link)
 
 static void pass_commands(struct link *link)
 {
-	g_auto(GStrv) lines = qp_lines_read(&link->control->commands);
+	g_auto(GStrv) lines = qp_line_reader_read(&link->control->commands);
 	for (char **line = lines; *line; line++)
 		send_line(link, *line);
 	if (link->control->commands.fd < 0 && link->control->has_parent)
@@ -113,7 +113,7 @@ static void pass_commands(struct link *link)
 
 static void pass_answers(struct link *link)
 {
-	g_auto(GStrv) lines = qp_lines_read(&link->answers);
+	g_auto(GStrv) lines = qp_line_reader_read(&link->answers);
 	for (char **line = lines; *line; line++) {
 		/* What is not JSON is the chatter of the target's login scripts. */
 		json_auto_t *answer = json_loads(*line, 0, NULL);
@@ -163,7 +163,7 @@ static bool run_ssh(struct link *link, const char *url, GError **error)
 	serve(link);
 	qp_close(&answers);
 	qp_close(&link->commands);
-	qp_lines_clear(&link->answers);
+	qp_line_reader_clear(&link->answers);
 	bool failed =
 		WIFSIGNALED(link->wait_status) || WEXITSTATUS(link->wait_status) == QP_SSH_FAILED;
 	return !failed || link->exited || qp_ssh_fail_to_connect(link->options->target, error);
