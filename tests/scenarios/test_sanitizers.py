@@ -3,7 +3,7 @@ import pytest
 
 from support import LIB, build_program
 
-SCRIPT = ["sh", "-c", 'ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS= UBSAN_OPTIONS= "$0" "$@"']
+SCRIPT = ["sh", "-c", 'ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS= UBSAN_OPTIONS= "$0" "$@" 2>&1']
 BUILDS = [("gcc", "address"), ("clang", "address"), ("gcc", "thread"), ("clang", "thread"),
           ("gcc", "undefined"), ("clang", "undefined"), ("gcc", "leak")]
 
@@ -23,4 +23,5 @@ def test_preloaded_by_hand(qprof):
 
 def test_the_programs_own_defaults_hold_and_its_errors_are_found(qprof):
     program = build_program("sanitized.c", "-fsanitize=address", "-DOWN_DEFAULTS")
-    assert "heap-buffer-overflow" in qprof.record(*SCRIPT, program, "overflow", status=42).stderr
+    done = qprof.record(*SCRIPT, program, "overflow", status=42)
+    assert "heap-buffer-overflow" in done.stdout
