@@ -1,7 +1,7 @@
 pkg_check_modules(ANALYZER_LIBS REQUIRED IMPORTED_TARGET GLOBAL babeltrace2 jansson)
 
 # Objects, not an archive: dialects and views register themselves, and nothing else names them.
-qp_sources(sources input model traces reports)
+qp_sources(sources input model traces store query output reports)
 add_library(qp_analyzer OBJECT ${sources})
 target_link_libraries(qp_analyzer PUBLIC qp_common qp_symbols qp_perf_format
 	$<TARGET_NAME_IF_EXISTS:qp_packed> PkgConfig::ANALYZER_LIBS)

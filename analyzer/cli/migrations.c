@@ -1,4 +1,4 @@
-#include "analyzer/reports/migrations/migrations.h"
+#include "analyzer/output/migrations.h"
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
@@ -12,17 +12,17 @@ static bool run(int argc, char **argv, GError **error)
 	g_auto(qp_reader) reader = { 0 };
 	if (!qp_reader_parse(&reader, &usage, argc, argv, error))
 		return false;
-	g_autoptr(GPtrArray) logs = qp_migration_logs_create();
-	g_auto(qp_pass) pass = { .prepare = qp_migration_logs_prepare,
-				 .data = logs,
+	g_autoptr(GPtrArray) hosts = qp_migrations_create();
+	g_auto(qp_pass) pass = { .prepare = qp_migrations_prepare,
+				 .data = hosts,
 				 .parallel = true };
-	if (!qp_reader_read(&reader, &pass, error))
+	if (!qp_reader_read(&reader, &pass, error) || !qp_migrations_finish(hosts, error))
 		return false;
 	qp_profile_warn(pass.profile);
 	if (!qp_profile_check_not_empty(pass.profile, error))
 		return false;
 	struct qp_output output = { pass.profile, reader.format, stdout, .limit = reader.limit };
-	qp_migrations_print(&output, logs);
+	qp_migrations_print(&output, hosts);
 	return qp_output_finish(stdout, error);
 }
 

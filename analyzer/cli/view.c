@@ -1,14 +1,11 @@
-#include <stdio.h>
-
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
-#include "analyzer/viewer/answers/answers.h"
 #include "analyzer/viewer/html.h"
 #include "analyzer/viewer/serve.h"
 #include "common/paths.h"
 
 struct words {
-	char *html, *old_trace, *target, *tables;
+	char *html, *old_trace, *target;
 	gint64 max_calls;
 	int port;
 	gboolean no_browser;
@@ -19,7 +16,6 @@ static void clear_words(struct words *words)
 	g_free(words->html);
 	g_free(words->old_trace);
 	g_free(words->target);
-	g_free(words->tables);
 }
 typedef struct words view_words;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(view_words, clear_words)
@@ -42,9 +38,6 @@ static bool parse(struct words *words, struct qp_reader *reader, int argc, char 
 		  "Listen on this port of 127.0.0.1 (default: a free one)", "PORT" },
 		{ "no-browser", 0, 0, G_OPTION_ARG_NONE, &words->no_browser,
 		  "Only print the address", NULL },
-		/* For the server's own use: see queries.h. */
-		{ "tables", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_STRING, &words->tables, NULL,
-		  NULL },
 		{ 0 },
 	};
 	struct qp_reader_usage usage = {
@@ -64,25 +57,12 @@ static bool parse(struct words *words, struct qp_reader *reader, int argc, char 
 	return qp_reader_check_output(reader, words->html, error);
 }
 
-static bool print_tables(const struct qp_reader *reader, const char *kind, GError **error)
-{
-	g_autofree char *tables =
-		g_str_equal(kind, "migrations")
-			? qp_answer_migrations(reader, error)
-			: qp_answer_tables(reader, g_str_equal(kind, "tree"), error);
-	if (tables)
-		puts(tables);
-	return tables && qp_output_finish(stdout, error);
-}
-
 static bool run(int argc, char **argv, GError **error)
 {
 	g_auto(view_words) words = { .max_calls = QP_HTML_DEFAULT_CALLS };
 	g_auto(qp_reader) reader = { 0 };
 	if (!parse(&words, &reader, argc, argv, error))
 		return false;
-	if (words.tables)
-		return print_tables(&reader, words.tables, error);
 	if (words.html)
 		return qp_viewer_write_html(&reader, words.html, (uint64_t)words.max_calls, error);
 

@@ -1,9 +1,8 @@
-#include "analyzer/reports/waits/why.h"
-
-#include <inttypes.h>
+#include "analyzer/output/why.h"
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
+#include "analyzer/output/sentences.h"
 #include "analyzer/reports/remarks.h"
 #include "analyzer/reports/selection.h"
 
@@ -66,25 +65,6 @@ static bool parse(struct qp_reader *reader, struct question *question, int argc,
 	return qp_reader_parse(reader, &usage, argc, argv, error) && interpret(question, error);
 }
 
-static bool fail_to_find(const struct question *question, const struct qp_row *row, GError **error)
-{
-	if (question->at)
-		return qp_fail(error, "no call of %s is open at %s: check --at, --tid and --host",
-			       row->label, question->at);
-	if (question->host)
-		return qp_fail(error,
-			       "%s has no call on a host named '%s': 'qprof report --hosts' lists "
-			       "the hosts",
-			       row->label, question->host);
-	if (row->figures->samples)
-		return qp_fail(error,
-			       "%s was only sampled, and samples show no single calls: record it "
-			       "with --probe, or build it with -finstrument-functions",
-			       row->label);
-	return qp_fail(error, "every call of %s was only counted: record without --min-duration",
-		       row->label);
-}
-
 static void print(const struct qp_reader *reader, const struct qp_why *why)
 {
 	if (reader->format == QP_FORMAT_JSON) {
@@ -98,107 +78,26 @@ static void print(const struct qp_reader *reader, const struct qp_why *why)
 	}
 }
 
-static bool present(const struct qp_reader *reader, struct qp_why why, GError **error)
-{
-	const struct qp_found_call *call = &why.findings.call;
-	g_autoptr(qp_explanation) explanation =
-		qp_explain(why.findings.history, call->thread, call->fiber, call->during);
-	why.explanation = explanation;
-	print(reader, &why);
-	return qp_output_finish(stdout, error);
-}
-
-static struct qp_inquiry inquiry_into(const struct qp_row *row, struct qp_found_call call)
-{
-	return (struct qp_inquiry){ row->function, call,
-				    qp_durations_percentile(&row->figures->durations, 50), NULL };
-}
-
-static bool explain(const struct qp_reader *reader, struct qp_why why, struct qp_found_call call,
-		    GError **error)
-{
-	g_auto(qp_inquiry) inquiry = inquiry_into(why.row, call);
-	g_auto(qp_pass) pass = { qp_inquiry_prepare, &inquiry, .parallel = true };
-	if (!qp_reader_observe(reader, &pass, error))
-		return false;
-	why.findings = qp_inquiry_result(&inquiry);
-	if (!why.findings.call.thread)
-		return qp_fail(error, "the trace changed while it was read: wait for the recording "
-				      "to end, or read a copy");
-	return present(reader, why, error);
-}
-
-struct search {
-	struct qp_countdown *countdown;
-	struct qp_inquiry *inquiry;
-};
-
-static void prepare_search(void *data, struct qp_model *model)
-{
-	const struct search *search = data;
-	qp_countdown_prepare(search->countdown, model);
-	qp_inquiry_prepare(search->inquiry, model);
-}
-
-/* One reading mostly finds the call and keeps its history too. */
-static bool explain_numbered(const struct qp_reader *reader, struct qp_why why,
-			     const GPtrArray *timetables, uint64_t number, GError **error)
-{
-	uint64_t count = why.row->figures->durations.count + why.row->figures->incomplete;
-	if (number > count)
-		return qp_fail(error, "there is no call %" PRIu64 ": %s has only %" PRIu64, number,
-			       why.row->label, count);
-	struct qp_whereabouts whereabouts = qp_timetables_locate(
-		timetables, why.row->function, number,
-		(struct qp_interval){ why.profile->first_ns, why.profile->end_ns });
-	g_autoptr(qp_countdown) countdown = qp_countdown_create(why.row->function, &whereabouts);
-	struct qp_found_call call = { .during = whereabouts.around };
-	g_auto(qp_inquiry) inquiry = inquiry_into(why.row, call);
-	struct search search = { countdown, &inquiry };
-	g_auto(qp_pass) pass = { prepare_search, &search, .parallel = true };
-	do {
-		qp_pass_clear(&pass);
-		qp_inquiry_clear(&inquiry);
-		if (!qp_reader_observe(reader, &pass, error))
-			return false;
-	} while (!qp_countdown_result(countdown, &call));
-	if (!call.thread)
-		return qp_fail(error,
-			       "call %" PRIu64
-			       " of %s is among those that --min-duration only counted: "
-			       "choose a call with --at, or record without that option",
-			       number, why.row->label);
-	if (qp_inquiry_result_for(&inquiry, &call, &why.findings)) {
-		why.findings.number = number;
-		return present(reader, why, error);
-	}
-	qp_inquiry_clear(&inquiry);
-	return explain(reader, why, call, error);
-}
-
 static bool answer(const struct qp_reader *reader, const struct question *question, GError **error)
 {
-	g_autoptr(qp_survey) survey = qp_survey_create(question->time);
-	g_autoptr(GPtrArray) timetables = qp_timetables_create();
-	g_auto(qp_pass) first = { qp_survey_prepare, survey, .parallel = true };
-	if (question->number)
-		first = (struct qp_pass){ qp_timetables_prepare, timetables, .parallel = true };
-	if (!qp_reader_read(reader, &first, error))
+	g_autoptr(qp_store) store = qp_store_read(reader, QP_OUTLINE_PLAN, error);
+	if (!store)
 		return false;
-	struct qp_why why = { .profile = first.profile };
-	qp_profile_warn(why.profile);
-	if (!qp_profile_check_not_empty(why.profile, error) ||
-	    !qp_profile_check_has_functions(why.profile, error))
+	const struct qp_profile *profile = store->profile;
+	qp_profile_warn(profile);
+	if (!qp_profile_check_not_empty(profile, error) ||
+	    !qp_profile_check_has_functions(profile, error))
 		return false;
-	why.row = qp_profile_find(why.profile, question->function, error);
-	if (!why.row)
+	struct qp_call_choice choice = { qp_profile_find(profile, question->function, error),
+					 question->number, question->time, .host = question->host };
+	g_auto(qp_why) why = { 0 };
+	if (!choice.row || !qp_why_ask(store, &choice, &why, error))
 		return false;
-
-	if (question->number)
-		return explain_numbered(reader, why, timetables, question->number, error);
-	struct qp_found_call call = qp_survey_result(survey, why.row->function, question->host);
-	return call.thread ? explain(reader, why, call, error)
-			   : fail_to_find(question, why.row, error);
+	g_autofree char *warning = qp_why_overhead_warning(&why);
+	if (warning)
+		qp_warn("%s", warning);
+	print(reader, &why);
+	return qp_output_finish(stdout, error);
 }
 
 static bool run(int argc, char **argv, GError **error)

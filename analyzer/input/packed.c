@@ -28,6 +28,7 @@ struct stream {
 	uint64_t time_ns;                  /* of its last record, which the next must not precede */
 	struct qp_packed_decoder *decoder; /* NULL from a loss to the start of a chunk */
 	bool was_suspended;                /* its bytes may have gone to a QPROF_FILE meanwhile */
+	bool skips_chunk;
 };
 
 static void destroy_stream(gpointer data)
@@ -76,6 +77,7 @@ static struct stream *find_stream(GHashTable *streams, const struct qp_batch_hea
 
 static void lose_track(struct qp_model *model, struct stream *stream)
 {
+	stream->skips_chunk = false;
 	if (!stream->decoder)
 		return;
 	g_clear_pointer(&stream->decoder, qp_packed_decoder_release);
@@ -109,19 +111,39 @@ static void decode_batch(const struct qp_event *event, struct stream *stream,
 		stream->decoder = qp_packed_decoder_create(event->model, event->clock_offset_ns, 0);
 	struct qp_step_reader *reader =
 		qp_packed_reader_create(stream->decoder, data, size, header->flags);
+	qp_packed_reader_set_place(reader,
+				   (struct qp_chunk_id){ header->stream, header->position });
 	if (header->flags & QP_BATCH_REPEATED)
 		reader = qp_packed_script_outcome(reader, time_ns);
 	qp_packed_describe(event->model, thread, header->flags);
 	add_steps(event->model, stream, time_ns, reader);
 }
 
+/* A batch that is passed over need not be checked either. */
+static bool pass_over(const struct qp_event *event, const struct qp_batch_header *header)
+{
+	const struct qp_facts *facts = qp_model_facts(event->model);
+	struct stream *stream =
+		facts->skips_until_ns ? g_hash_table_lookup(event->state, &header->stream) : NULL;
+	if (!stream || !stream->decoder || header->position != stream->position)
+		return false;
+	if (header->flags & QP_BATCH_BEGINS_CHUNK)
+		stream->skips_chunk = qp_chunk_index_may_skip(
+			facts->chunk_index,
+			(struct qp_chunk_id){ header->stream, header->position },
+			facts->skips_until_ns);
+	if (stream->skips_chunk)
+		stream->position += (uint64_t)qp_event_integer(event, SIZE);
+	return stream->skips_chunk;
+}
+
 static void handle_batch(const struct qp_event *event)
 {
+	struct qp_batch_header header = read_header(event);
+	if (!qp_event_is_readable(event, VERSION, QP_PACKED_VERSION) || pass_over(event, &header))
+		return;
 	size_t size = 0;
 	const char *data = qp_event_string(event, DATA, &size);
-	struct qp_batch_header header = read_header(event);
-	if (!qp_event_is_readable(event, VERSION, QP_PACKED_VERSION))
-		return;
 	if (!data || header.tid <= 0 || header.pid <= 0 ||
 	    qp_batch_checksum(&header, data, size) != qp_event_integer(event, CHECKSUM)) {
 		qp_packed_note_damage(event->model);

@@ -18,6 +18,11 @@ struct qp_packed_decoder {
 	GPtrArray *slots, *listed; /* of struct qp_function */
 	bool is_lost;              /* after damage, until a chunk begins */
 	bool has_stack;            /* of before a gap, which calls can have lasted through */
+
+	/* For the chunk index. A chunk is plain while it has held nothing of lasting effect. */
+	struct qp_chunk_id chunk, previous_chunk;
+	bool is_plain, previous_is_plain;
+	uint64_t cpu_plus_one;
 };
 
 struct reader {
@@ -30,6 +35,7 @@ struct reader {
 		struct qp_step_folded folded;
 		struct qp_step_counter counter;
 	};
+	struct qp_chunk_id place;
 	bool has_payload; /* in the steps so far: no other may follow in this read */
 	bool has_excluded;
 	uint8_t bytes[];
@@ -241,6 +247,44 @@ static struct qp_step *add_plain(const struct reader *reader, struct qp_step *st
 	return step + 1;
 }
 
+static bool has_lasting_effect(struct qp_packed_decoder *decoder,
+			       const struct qp_packed_record *record)
+{
+	if (record->kind == QP_PACKED_WAITED && record->numbers[0]) {
+		bool moved = record->numbers[0] != decoder->cpu_plus_one;
+		decoder->cpu_plus_one = record->numbers[0];
+		return moved;
+	}
+	switch (record->kind) {
+	case QP_PACKED_MODULE:
+	case QP_PACKED_SYMBOL:
+	case QP_PACKED_NOTE:
+	case QP_PACKED_GAP:
+	case QP_PACKED_STOP:
+	case QP_PACKED_THREAD_END:
+	case QP_PACKED_FIBER:
+	case QP_PACKED_FIBER_END:
+		return true;
+	default:
+		return record->kind > QP_PACKED_EXCLUDED;
+	}
+}
+
+/* A chunk's first stack makes up for the chunk before it, if it lists every call. */
+static void index_chunks(struct qp_packed_decoder *decoder, const struct qp_packed_record *record)
+{
+	const struct qp_facts *facts = qp_model_facts(decoder->model);
+	if (!facts->chunk_index || facts->skips_until_ns)
+		return;
+	if (has_lasting_effect(decoder, record))
+		decoder->is_plain = decoder->previous_is_plain = false;
+	if (record->kind != QP_PACKED_STACK)
+		return;
+	if (decoder->previous_is_plain && record->numbers[0] == decoder->listed->len)
+		qp_chunk_index_add(facts->chunk_index, decoder->previous_chunk, now_ns(decoder));
+	decoder->previous_is_plain = false;
+}
+
 /* Returns the end of the steps, or NULL for damage. */
 static struct qp_step *read_record(struct reader *reader, struct qp_step *step)
 {
@@ -248,6 +292,7 @@ static struct qp_step *read_record(struct reader *reader, struct qp_step *step)
 	reader->at = qp_packed_parse_record(reader->at, reader->end, &record);
 	if (!reader->at)
 		return NULL;
+	index_chunks(reader->decoder, &record);
 	switch (record.kind) {
 	case QP_PACKED_STACK:
 		return add_stack(reader, step, &record);
@@ -285,7 +330,7 @@ static struct qp_step *give_up(struct reader *reader, struct qp_step *step)
 {
 	qp_packed_note_damage(reader->decoder->model);
 	reader->decoder->is_lost = true;
-	reader->decoder->has_stack = false;
+	reader->decoder->has_stack = reader->decoder->is_plain = false;
 	reader->at = reader->end;
 	step = add_state(reader, step, QP_UNKNOWN, 0);
 	*step = (struct qp_step){ .kind = QP_STEP_GAP };
@@ -306,6 +351,11 @@ __attribute__((nonnull)) static size_t read_steps(struct qp_step_reader *base,
 	struct reader *reader = (struct reader *)base;
 	struct qp_step *step = steps, *limit = steps + capacity - MOST_STEPS_A_RECORD;
 	if (reader->at == reader->bytes && reader->flags & QP_BATCH_BEGINS_CHUNK) {
+		reader->decoder->previous_chunk = reader->decoder->chunk;
+		reader->decoder->previous_is_plain = reader->decoder->is_plain;
+		reader->decoder->chunk = reader->place;
+		/* A thread's first chunk introduces it, and after a loss ends the gap. */
+		reader->decoder->is_plain = reader->decoder->has_stack;
 		reader->decoder->is_lost = false;
 		g_ptr_array_set_size(reader->decoder->slots, 0);
 		g_ptr_array_set_size(reader->decoder->listed, 0);
@@ -341,4 +391,9 @@ struct qp_step_reader *qp_packed_reader_create(struct qp_packed_decoder *decoder
 				   .end = reader->bytes + size };
 	memset(mempcpy(reader->bytes, bytes, size), 0, PADDING);
 	return &reader->base;
+}
+
+void qp_packed_reader_set_place(struct qp_step_reader *reader, struct qp_chunk_id place)
+{
+	((struct reader *)reader)->place = place;
 }

@@ -1,5 +1,6 @@
 /* Decodes packed bytes into the model's steps, when the model asks for them. */
 #pragma once
+#include "analyzer/input/chunk_index.h"
 #include "analyzer/model/model.h"
 
 /* What decoding one thread carries from batch to batch. Its readers keep it alive. */
@@ -16,3 +17,5 @@ void qp_packed_decoder_release(struct qp_packed_decoder *decoder); /* accepts NU
  */
 struct qp_step_reader *qp_packed_reader_create(struct qp_packed_decoder *decoder, const char *bytes,
 					       size_t size, uint32_t flags);
+/* Where its bytes begin, for the chunk index. */
+void qp_packed_reader_set_place(struct qp_step_reader *reader, struct qp_chunk_id place);

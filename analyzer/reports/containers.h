@@ -34,4 +34,10 @@ static inline void *qp_sparse_at(GArray *array, guint index)
 #define QP_FOR_EACH_VALUE(type, item, array)                                                       \
 	for (type *item = (array) && (array)->len ? (type *)(void *)(array)->data : NULL;          \
 	     item && item < (type *)(void *)(array)->data + (array)->len; item++)
+
+/* `item` is each element of a GSList. It ends at a NULL element. */
+#define QP_FOR_EACH_LISTED(type, item, list)                                                       \
+	for (type * item, *item##_at = (type *)(void *)(list);                                     \
+	     item##_at && (item = ((const GSList *)(const void *)item##_at)->data);                \
+	     item##_at = (type *)(void *)((const GSList *)(const void *)item##_at)->next)
 // NOLINTEND(bugprone-macro-parentheses)

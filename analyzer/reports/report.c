@@ -137,6 +137,9 @@ bool qp_report_print(const struct qp_report *report, const struct qp_profile *pr
 	}
 	if (options->view->check && !options->view->check(&output, error))
 		return false;
+	QP_FOR_EACH(void, state, report->states)
+		if (options->view->finish && !options->view->finish(state, error))
+			return false;
 
 	if (options->format == QP_FORMAT_JSON)
 		print_json(report, &output);

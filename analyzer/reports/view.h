@@ -25,6 +25,7 @@ struct qp_view {
 	/* Optional. Makes one model's state, which only that model's thread touches until print. */
 	void *(*observe)(struct qp_model *model);
 	void (*destroy)(void *state);
+	bool (*finish)(void *state, GError **error); /* optional; once the model has finished */
 	/* Optional: fails, before anything is printed, if the trace lacks what the view needs. */
 	bool (*check)(const struct qp_output *output, GError **error);
 	/* `states` has one for each of the profile's models. */

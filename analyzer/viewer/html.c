@@ -8,12 +8,14 @@
 #include "analyzer/viewer/answers/answers.h"
 #include "analyzer/viewer/assets.h"
 #include "analyzer/viewer/http.h"
+#include "analyzer/viewer/queries.h"
 #include "common/duration.h"
 
 /* Of everything on the timeline but calls. */
 #define MAX_OTHER_ITEMS 300000
 #define FINEST_WIDTH (1 << 24)
-/* Each explanation reads the trace again, so none is begun after this long. */
+#define MAX_EXPLAINED_FUNCTIONS 12
+/* An explanation may read a part of the trace again, so none is begun after this long. */
 #define MAX_EXPLAINING_US (10 * G_TIME_SPAN_SECOND)
 
 QP_DECLARE_REGISTRY(qp_assets);
@@ -40,13 +42,13 @@ static void count_item(void *count, const struct qp_item *item G_GNUC_UNUSED)
 	++*(uint64_t *)count;
 }
 
-static uint64_t count_other_items(const GPtrArray *groups, const struct qp_window *window)
+static uint64_t count_other_items(const GArray *groups, const struct qp_window *window)
 {
 	uint64_t count = 0;
-	QP_FOR_EACH(const struct qp_group, group, groups)
-		QP_FOR_EACH(const struct qp_lane, lane, group->lanes)
-			if (lane->kind != QP_LANE_CALLS)
-				qp_track_draw(&lane->track, window, count_item, &count);
+	QP_FOR_EACH_VALUE(const struct qp_index_group, group, groups)
+		QP_FOR_EACH_LISTED(const struct qp_lane, lane, group->lanes->lanes)
+			if (lane->kind != QP_LANE_CALLS && lane->kind < QP_DRAWN_LANE_KINDS)
+				qp_lane_draw(lane, window, count_item, &count);
 	return count;
 }
 
@@ -62,7 +64,7 @@ static struct qp_window finest_window(const struct qp_index *index)
 	return window;
 }
 
-static void choose_all(GArray *choices, const GPtrArray *groups, bool are_cpus)
+static void choose_all(GArray *choices, const GArray *groups, bool are_cpus)
 {
 	for (guint number = 0; number < groups->len; number++) {
 		struct qp_lane_choice choice = { are_cpus, number, 0, QP_MAX_CALL_ROWS };
@@ -100,19 +102,42 @@ static void add_timeline(FILE *page, const struct qp_index *index, uint64_t max_
 	add_object(page, "omissions", json_pack("{so}", "omissions", qp_json_texts(omissions)));
 }
 
+static uint64_t spike_of(gconstpointer row)
+{
+	const struct qp_durations *durations =
+		&(*(const struct qp_row *const *)row)->figures->durations;
+	return durations->max_ns - qp_durations_percentile(durations, 50);
+}
+
+static int compare_spikes(gconstpointer left, gconstpointer right)
+{
+	return qp_larger_first(spike_of(left), spike_of(right));
+}
+
 /* Of the slowest call of the functions in which it stands out most. */
 static void add_explanations(FILE *page, const struct qp_query *query)
 {
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	g_ptr_array_extend(rows, query->index->outline->profile->rows, NULL, NULL);
+	g_ptr_array_sort(rows, compare_spikes);
+	g_ptr_array_set_size(rows, (gint)MIN(rows->len, MAX_EXPLAINED_FUNCTIONS));
+
 	int64_t until_us = g_get_monotonic_time() + MAX_EXPLAINING_US;
-	json_t *by_label = json_object();
-	for (char **label = query->index->spiky_labels; *label && g_get_monotonic_time() < until_us;
-	     label++) {
-		g_autofree char *why = qp_query_why(query, *label, 0, NULL);
-		if (why)
-			json_object_set_new(by_label, *label,
-					    json_loads(why, JSON_ALLOW_NUL, NULL));
+	g_autoptr(GString) all = g_string_new(NULL);
+	g_string_printf(all, "{\"schema\":%d,\"slowest\":{", QP_JSON_SCHEMA);
+	const char *separator = "";
+	QP_FOR_EACH(const struct qp_row, row, rows) {
+		g_autofree char *why = g_get_monotonic_time() < until_us
+					       ? qp_query_why(query, row->label, 0, NULL)
+					       : NULL;
+		if (!why)
+			continue;
+		json_auto_t *label = qp_json_text(row->label);
+		g_autofree char *key = json_dumps(label, JSON_ENCODE_ANY);
+		g_string_append_printf(all, "%s%s:%s", separator, key, why);
+		separator = ",";
 	}
-	add_object(page, "why", json_pack("{so}", "slowest", by_label));
+	add_answer(page, "why", g_string_append(all, "}}")->str);
 }
 
 static json_t *data_url(const char *type, const char *text)
@@ -156,21 +181,35 @@ static void begin_page(FILE *out, const char *nonce)
 	fputs(page->str, out);
 }
 
+/* Takes the text, and is false without one. */
+static bool add_result(FILE *page, const char *name, char *json)
+{
+	if (!json)
+		return false;
+	add_answer(page, name, json);
+	g_free(json);
+	return true;
+}
+
 static bool write_page(const struct qp_reader *reader, FILE *page, uint64_t max_calls,
 		       GError **error)
 {
 	g_autofree char *nonce = qp_random_token(error);
-	g_autoptr(qp_index) index = nonce ? qp_index_build(reader, QP_INDEX_AT_ONCE, error) : NULL;
-	g_autofree char *tree = index ? qp_answer_tables(reader, true, error) : NULL;
-	g_autofree char *migrations = tree ? qp_answer_migrations(reader, error) : NULL;
-	if (!migrations)
+	g_autoptr(qp_index) coarse = nonce ? qp_index_build(reader, error) : NULL;
+	if (!coarse)
 		return false;
+	const struct qp_query query = { .index = coarse };
 	begin_page(page, nonce);
+	if (!add_result(page, "tree", qp_query_tables(&query, true, error)) ||
+	    !add_result(page, "migrations", qp_query_migrations(&query, error)))
+		return false;
+	add_explanations(page, &query);
+	g_autoptr(qp_index) index =
+		coarse->skipped_under_ns ? qp_index_refine(coarse, error) : qp_index_ref(coarse);
+	if (!index)
+		return false;
 	add_answer(page, "summary", index->summary);
-	add_answer(page, "tree", tree);
-	add_answer(page, "migrations", migrations);
 	add_timeline(page, index, max_calls);
-	add_explanations(page, &(struct qp_query){ reader, .index = index });
 	add_modules(page, nonce);
 	return true;
 }

@@ -1,12 +1,15 @@
 #include "analyzer/viewer/queries.h"
 
-#include <inttypes.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <string.h>
-#include <sys/prctl.h>
 
+#include "analyzer/output/migrations.h"
+#include "analyzer/output/why.h"
+#include "analyzer/reports/containers.h"
+#include "analyzer/reports/diff.h"
+#include "analyzer/reports/remarks.h"
+#include "analyzer/reports/report.h"
 #include "analyzer/viewer/answers/answers.h"
+#include "analyzer/viewer/turns.h"
 
 #define MAX_RUNNING 8
 
@@ -17,97 +20,85 @@ bool qp_queries_are_busy(void)
 	return running > 0;
 }
 
-static void add_word(GStrvBuilder *words, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* A query that is being answered. */
+struct task {
+	const struct qp_query *query;
+	const struct qp_store *store;
+	struct qp_selection selection;
+	const char *subject; /* a function or a trace, if the question names one */
+	uint64_t at_ns;
+	bool with_tree;
+};
 
-static void add_word(GStrvBuilder *words, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *word = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	g_strv_builder_add(words, word);
-}
-
-static void add_time(GStrvBuilder *words, const char *option, uint64_t time_ns)
-{
-	if (time_ns)
-		add_word(words, "%s=%" PRIu64, option, time_ns);
-}
-
-static void add_ids(GStrvBuilder *words, const char *option, const GArray *ids)
-{
-	for (guint i = 0; ids && i < ids->len; i++)
-		add_word(words, "%s=%d", option, g_array_index(ids, int32_t, i));
-}
-
-static void add_selection(GStrvBuilder *words, const struct qp_query *query)
-{
-	const struct qp_selection *selection = &query->index->selection;
-	uint64_t begin_ns = selection->begin.kind ? query->index->begin_ns : 0;
-	uint64_t end_ns = selection->end.kind ? query->index->end_ns : 0;
-	add_time(words, "--begin", query->begin_ns ? query->begin_ns : begin_ns);
-	add_time(words, "--end", query->end_ns ? query->end_ns : end_ns);
-	add_ids(words, "--pid", selection->pids);
-	if (query->tid)
-		add_word(words, "--tid=%d", query->tid);
-	else
-		add_ids(words, "--tid", selection->tids);
-}
-
-static GStrvBuilder *begin_command(const struct qp_query *query, const char *command)
-{
-	GStrvBuilder *words = g_strv_builder_new();
-	g_strv_builder_add_many(words, "/proc/self/exe", command, NULL);
-	if (query->reader->sysroot)
-		add_word(words, "--sysroot=%s", query->reader->sysroot);
-	if (query->reader->symbols)
-		add_word(words, "--symbols=%s", query->reader->symbols);
-	if (query->reader->program)
-		add_word(words, "--program=%s", query->reader->program);
-	return words;
-}
-
-static void end_with_parent(gpointer unused G_GNUC_UNUSED)
-{
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
-/* The error is the last thing that it said. */
-static const char *last_message(char *said)
-{
-	const char *prefix = "qprof: ";
-	const char *last = g_strrstr(g_strchomp(said), prefix);
-	return last ? last + strlen(prefix) : "qprof ended before it answered; it may lack memory";
-}
-
-/* `old_trace` may be NULL. */
-static char *run(GStrvBuilder *words, const struct qp_query *query, const char *old_trace,
+static char *run(char *(*answer)(const struct task *task, GError **error), struct task task,
 		 GError **error)
 {
-	if (!qp_index_check_current(query->index, error))
-		return NULL;
-	g_strv_builder_add_many(words, "--", old_trace, NULL);
-	g_strv_builder_addv(words, (const char **)query->index->paths);
-	g_auto(GStrv) command = g_strv_builder_end(words);
-	g_autofree char *output = NULL;
-	g_autofree char *said = NULL;
-	int status = 0;
-	bool ran = ++running <= MAX_RUNNING
-			   ? g_spawn_sync(NULL, command, NULL, G_SPAWN_DEFAULT, end_with_parent,
-					  NULL, &output, &said, &status, error)
-			   : qp_fail(error, "too many questions at once: wait for the answers");
+	const struct qp_query *query = task.query;
+	g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(query->tid));
+	g_array_append_val(tids, query->tid);
+	task.store = query->index->outline;
+	task.selection = qp_store_select(
+		task.store, (struct qp_interval){ query->begin_ns,
+						  query->end_ns ? query->end_ns : UINT64_MAX });
+	if (query->tid)
+		task.selection.tids = tids;
+
+	char *text = NULL;
+	if (++running > MAX_RUNNING) {
+		qp_fail(error, "too many questions at once: wait for the answers");
+	} else if (qp_store_check_current(task.store, error)) {
+		QP_TAKE_TURN();
+		text = answer(&task, error);
+	}
 	running--;
-	if (ran && status)
-		ran = qp_fail(error, "%s", last_message(said));
-	return ran ? g_steal_pointer(&output) : NULL;
+	return text;
 }
 
-char *qp_query_tables(const struct qp_query *query, const char *kind, GError **error)
+static void prepare_to_share(void *data, struct qp_model *model)
 {
-	g_autoptr(GStrvBuilder) words = begin_command(query, "view");
-	add_word(words, "--tables=%s", kind);
-	add_selection(words, query);
-	return run(words, query, NULL, error);
+	const struct qp_pass *wanted = data;
+	qp_turn_share_while_reading(NULL, model);
+	if (wanted->prepare)
+		wanted->prepare(wanted->data, model);
+}
+
+static bool read_selection(const struct task *task, struct qp_pass wanted, struct qp_pass *pass,
+			   GError **error)
+{
+	*pass = (struct qp_pass){ .prepare = prepare_to_share, .data = &wanted };
+	bool read = qp_store_read_again(task->store, &task->selection, pass, error);
+	pass->data = NULL;
+	return read;
+}
+
+static char *answer_tables(const struct task *task, GError **error)
+{
+	g_autoptr(qp_tree_sums) tree = task->with_tree ? qp_tree_sums_create() : NULL;
+	struct qp_pass wanted = { tree ? qp_tree_sums_prepare : NULL, .data = tree };
+	g_auto(qp_pass) pass = { 0 };
+	return read_selection(task, wanted, &pass, error) ? qp_answer_tables(pass.profile, tree)
+							  : NULL;
+}
+
+char *qp_query_tables(const struct qp_query *query, bool with_tree, GError **error)
+{
+	return run(answer_tables, (struct task){ query, .with_tree = with_tree }, error);
+}
+
+static char *answer_migrations(const struct task *task, GError **error)
+{
+	g_autoptr(GPtrArray) hosts = qp_migrations_create();
+	g_auto(qp_pass) pass = { 0 };
+	if (!read_selection(task, (struct qp_pass){ qp_migrations_prepare, .data = hosts }, &pass,
+			    error) ||
+	    !qp_migrations_finish(hosts, error))
+		return NULL;
+	return qp_answer_text(qp_migrations_summary_json(pass.profile, hosts));
+}
+
+char *qp_query_migrations(const struct qp_query *query, GError **error)
+{
+	return run(answer_migrations, (struct task){ .query = query }, error);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as our own output
@@ -127,40 +118,111 @@ static void make_times_relative(json_t *value, const struct qp_index *index)
 	}
 }
 
+static bool has_other_callers(const struct qp_query *query)
+{
+	QP_FOR_EACH_VALUE(const struct qp_index_group, group, query->index->threads)
+		if (query->tid && group->thread->has_calls && group->thread->tid != query->tid)
+			return true;
+	return false;
+}
+
+static char *answer_why(const struct task *task, GError **error)
+{
+	const struct qp_query *query = task->query;
+	g_autoptr(qp_store) part = NULL;
+	struct qp_call_choice choice = { .host = query->host, .tid = query->caller_tid };
+	choice.row = qp_profile_find(task->store->profile, task->subject, error);
+	if (!choice.row)
+		return NULL;
+	if (task->at_ns)
+		choice.at = (struct qp_bound){ QP_BOUND_ABSOLUTE, task->at_ns };
+	/* The store counts the calls of all threads together, and over all of its time. */
+	if (query->begin_ns || query->end_ns || has_other_callers(query)) {
+		part = qp_store_read_part(task->store, &task->selection, QP_OUTLINE_PLAN, error);
+		choice.row = part ? qp_profile_find(part->profile, task->subject, error) : NULL;
+	}
+	g_auto(qp_why) why = { 0 };
+	if (!choice.row || !qp_why_ask(part ? part : task->store, &choice, &why, error))
+		return NULL;
+	json_t *answer = qp_why_json(&why);
+	make_times_relative(answer, query->index);
+	return qp_answer_text(answer);
+}
+
 char *qp_query_why(const struct qp_query *query, const char *function, uint64_t at_ns,
 		   GError **error)
 {
-	g_autoptr(GStrvBuilder) words = begin_command(query, "why");
-	add_word(words, "--format=json");
-	add_word(words, "--function=%s", function);
-	add_time(words, "--at", at_ns);
-	if (query->host)
-		add_word(words, "--host=%s", query->host);
-	add_selection(words, query);
-	g_autofree char *text = run(words, query, NULL, error);
-	json_t *why = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
-	if (text && !why)
-		qp_fail(error, "'qprof why' gave no JSON");
-	make_times_relative(why, query->index);
-	return why ? qp_answer_text(why) : NULL;
+	return run(answer_why, (struct task){ query, .subject = function, .at_ns = at_ns }, error);
+}
+
+static const struct qp_view *view_named(const char *name)
+{
+	g_autoptr(GPtrArray) views = qp_views();
+	QP_FOR_EACH(const struct qp_view, view, views)
+		if (g_str_equal(view->name, name))
+			return view;
+	return NULL;
+}
+
+static char *answer_lines(const struct task *task, GError **error)
+{
+	struct qp_report_options options = { view_named("annotate"), task->subject,
+					     .format = QP_FORMAT_JSON };
+	g_autoptr(qp_report) report = qp_report_create(&options, error);
+	g_auto(qp_pass) pass = { 0 };
+	if (!report || !read_selection(task, (struct qp_pass){ qp_report_prepare, .data = report },
+				       &pass, error))
+		return NULL;
+	g_autofree char *text = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&text, &size);
+	bool printed = qp_report_print(report, pass.profile, out, error);
+	fclose(out);
+	return printed ? g_steal_pointer(&text) : NULL;
 }
 
 char *qp_query_lines(const struct qp_query *query, const char *function, GError **error)
 {
-	g_autoptr(GStrvBuilder) words = begin_command(query, "report");
-	add_word(words, "--format=json");
-	add_word(words, "--annotate=%s", function);
-	add_selection(words, query);
-	return run(words, query, NULL, error);
+	return run(answer_lines, (struct task){ query, .subject = function }, error);
+}
+
+static bool read_whole(const struct qp_store *store, const char *path, struct qp_pass *pass,
+		       GError **error)
+{
+	struct qp_reader reader = store->reader;
+	reader.paths = (char *[]){ (char *)path, NULL };
+	reader.selection = (struct qp_selection){ 0 };
+	pass->prepare = qp_turn_share_while_reading;
+	return qp_reader_read(&reader, pass, error) &&
+	       (pass->profile->rows->len ||
+		qp_fail(error, "%s: %s", path, qp_profile_why_no_functions(pass->profile)));
+}
+
+static char *answer_diff(const struct task *task, GError **error)
+{
+	char **paths = task->store->reader.paths;
+	if (paths[1]) {
+		qp_fail(error, "only one trace can be compared: view the folder that holds these");
+		return NULL;
+	}
+	g_auto(qp_pass) old = { 0 };
+	g_auto(qp_pass) new = { 0 };
+	if (!read_whole(task->store, task->subject, &old, error) ||
+	    !read_whole(task->store, paths[0], &new, error))
+		return NULL;
+	struct qp_diff_options options = { qp_diff_metric_find(NULL, NULL),
+					   .noise_percent = QP_DEFAULT_NOISE_PERCENT };
+	g_auto(qp_diff) diff = { 0 };
+	qp_diff_init(&diff, old.profile, new.profile, &options);
+	char *text = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&text, &size);
+	qp_diff_print(&diff, QP_FORMAT_JSON, false, 0, out);
+	fclose(out);
+	return text;
 }
 
 char *qp_query_diff(const struct qp_query *query, const char *old_trace, GError **error)
 {
-	if (query->index->paths[1]) {
-		qp_fail(error, "only one trace can be compared: view the folder that holds these");
-		return NULL;
-	}
-	g_autoptr(GStrvBuilder) words = begin_command(query, "diff");
-	add_word(words, "--format=json");
-	return run(words, query, old_trace, error);
+	return run(answer_diff, (struct task){ query, .subject = old_trace }, error);
 }

@@ -58,7 +58,7 @@ static char *get_status(const struct visit *visit, GError **error G_GNUC_UNUSED)
 	const struct qp_site *site = visit->site;
 	/* First, so that the phase is never older than a capture that has finished. */
 	json_t *capture = qp_studio_status(site->studio, false);
-	json_t *status = qp_shown_status(site->shown);
+	json_t *status = qp_open_trace_status(site->trace);
 	json_object_update_new(status, json_pack("{so so so}", "capture", capture, "old_trace",
 						 qp_json_text(site->old_trace), "target",
 						 qp_json_text(site->target)));
@@ -127,26 +127,34 @@ static char *get_durations(const struct visit *visit, GError **error)
 
 static char *get_migrations(const struct visit *visit, GError **error)
 {
-	return qp_query_tables(&visit->query, "migrations", error);
+	return qp_query_migrations(&visit->query, error);
 }
 
 static char *get_tables(const struct visit *visit, GError **error)
 {
-	return qp_query_tables(&visit->query, "flat", error);
+	return qp_query_tables(&visit->query, false, error);
 }
 
 static char *get_tree(const struct visit *visit, GError **error)
 {
-	return qp_query_tables(&visit->query, "tree", error);
+	return qp_query_tables(&visit->query, true, error);
 }
 
 static char *get_why(const struct visit *visit, GError **error)
 {
 	const char *label = required(visit, "label", error);
 	uint64_t at_ns = 0;
-	if (!label || !read_time(visit, "at", &at_ns, error))
+	uint64_t caller_tid = 0;
+	if (!label || !read_time(visit, "at", &at_ns, error) ||
+	    !qp_request_number(visit->request, "caller_tid", &caller_tid, error))
 		return NULL;
-	return qp_query_why(&visit->query, label, at_ns, error);
+	if (caller_tid && !at_ns) {
+		qp_fail_usage(error, "'caller_tid' needs 'at'");
+		return NULL;
+	}
+	struct qp_query query = visit->query;
+	query.caller_tid = (int32_t)MIN(caller_tid, INT32_MAX);
+	return qp_query_why(&query, label, at_ns, error);
 }
 
 static char *get_lines(const struct visit *visit, GError **error)
@@ -163,9 +171,9 @@ static char *get_diff(const struct visit *visit, GError **error)
 
 static char *post_reopen(const struct visit *visit, GError **error)
 {
-	g_autoptr(qp_index) index = qp_shown_index(visit->site->shown, error);
+	g_autoptr(qp_index) index = qp_open_trace_index(visit->site->trace, error);
 	if (index)
-		qp_shown_reopen(visit->site->shown, index);
+		qp_open_trace_reopen(visit->site->trace, index);
 	return index ? get_status(visit, error) : NULL;
 }
 
@@ -249,8 +257,8 @@ static char *follow(const struct route *route, struct visit *visit, GError **err
 {
 	if (route->kind != GET_OF_TRACE)
 		return route->answer(visit, error);
-	g_autoptr(qp_index) index = qp_shown_index(visit->site->shown, error);
-	visit->query = (struct qp_query){ visit->site->reader, .index = index };
+	g_autoptr(qp_index) index = qp_open_trace_index(visit->site->trace, error);
+	visit->query = (struct qp_query){ .index = index };
 	return index && read_selection(visit, error) ? route->answer(visit, error) : NULL;
 }
 

@@ -1,11 +1,11 @@
 /* What each path answers. docs/viewer.md lists them, and they stay. */
 #pragma once
 #include "analyzer/viewer/http.h"
+#include "analyzer/viewer/queries.h"
 #include "analyzer/viewer/studio.h"
 
 struct qp_site {
-	const struct qp_reader *reader;
-	struct qp_shown *shown;
+	struct qp_open_trace *trace;
 	struct qp_studio *studio;
 	const char *old_trace, *target; /* what the page's forms start with, or NULL */
 };

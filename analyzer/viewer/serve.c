@@ -97,19 +97,19 @@ static bool announce_and_wait(const char *url, bool opens_browser, GError **erro
 bool qp_viewer_serve(const struct qp_reader *reader, const struct qp_serving *serving,
 		     GError **error)
 {
-	struct qp_shown *shown = qp_shown_create(reader);
-	struct qp_site site = { reader, shown, qp_studio_create(reader, shown), serving->old_trace,
+	struct qp_open_trace *trace = qp_open_trace_create(reader);
+	struct qp_site site = { trace, qp_studio_create(reader, trace), serving->old_trace,
 				serving->target };
 	struct qp_http *http = qp_http_start(serving->port, qp_site_answer, &site, error);
-	bool serves = http && (!serving->has_trace || qp_shown_open_now(shown, error)) &&
+	bool serves = http && (!serving->has_trace || qp_open_trace_open_now(trace, error)) &&
 		      announce_and_wait(qp_http_url(http), serving->opens_browser, error);
 
 	qp_studio_finish(site.studio);
 	/* Nobody wants what is being read, and reading cannot be interrupted. */
-	if (serves && (qp_shown_is_busy(shown) || qp_queries_are_busy()))
+	if (serves && (qp_open_trace_is_busy(trace) || qp_queries_are_busy()))
 		_exit(0);
 	g_clear_pointer(&http, qp_http_stop);
 	qp_studio_destroy(site.studio);
-	qp_shown_destroy(shown);
+	qp_open_trace_destroy(trace);
 	return serves;
 }

@@ -8,7 +8,7 @@
 
 struct qp_studio {
 	const struct qp_reader *reader;
-	struct qp_shown *shown;
+	struct qp_open_trace *trace;
 
 	GMutex lock;
 	struct qp_capture *capture;
@@ -19,11 +19,11 @@ struct qp_studio {
 	char *save_problem;
 };
 
-struct qp_studio *qp_studio_create(const struct qp_reader *reader, struct qp_shown *shown)
+struct qp_studio *qp_studio_create(const struct qp_reader *reader, struct qp_open_trace *trace)
 {
 	struct qp_studio *studio = g_new0(struct qp_studio, 1);
 	studio->reader = reader;
-	studio->shown = shown;
+	studio->trace = trace;
 	return studio;
 }
 
@@ -72,8 +72,9 @@ static bool save_and_show(struct qp_studio *studio)
 	else
 		qp_warn("the capture is not saved: %s", error->message);
 	if (!studio->finished)
-		qp_shown_open(studio->shown,
-			      studio->saved ? studio->path : qp_capture_folder(studio->capture));
+		qp_open_trace_open(studio->trace, studio->saved
+							  ? studio->path
+							  : qp_capture_folder(studio->capture));
 	return studio->saved;
 }
 

@@ -1,11 +1,10 @@
 /* The page's capture: one at a time, saved and shown when it ends. Any thread may call these. */
 #pragma once
-#include "analyzer/viewer/queries.h"
-#include "analyzer/viewer/shown.h"
+#include "analyzer/viewer/open_trace.h"
 
 struct qp_studio;
 
-struct qp_studio *qp_studio_create(const struct qp_reader *reader, struct qp_shown *shown);
+struct qp_studio *qp_studio_create(const struct qp_reader *reader, struct qp_open_trace *trace);
 /* Detaches from a capture that is still going, saves it, and refuses any other. */
 void qp_studio_finish(struct qp_studio *studio);
 /* After that. */

@@ -174,9 +174,11 @@ def test_a_weaker_source_says_where_and_what_is_missing(qprof, scenarios, source
 
 def test_work_spread_over_many_stacks_is_joined_in_the_text(qprof):
     trace = record(qprof, build_program("waits.c"), "spread", source="none")
-    assert len(why(qprof, trace, "busy")["causes"]) > 100
+    causes = why(qprof, trace, "busy")["causes"]
+    places = [(cause["kind"], cause["stack"][-1]) for cause in causes if cause["stack"]]
+    assert len(places) == len(set(places)) > 1
     text = qprof.run("why", trace, "--function", "busy").stdout
-    assert "and below" in text and len(text.splitlines()) < 100
+    assert "here and in callees" in text and len(text.splitlines()) < 100
 
 
 def test_numbers_follow_the_order_of_entry_among_many_calls(qprof, scenarios):

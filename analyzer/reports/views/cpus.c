@@ -1,7 +1,7 @@
+#include "analyzer/model/observer.h"
 #include "analyzer/reports/containers.h"
 #include "analyzer/reports/numbers.h"
 #include "analyzer/reports/view.h"
-#include "analyzer/reports/waits/ending.h"
 
 struct cpu {
 	GHashTable *threads, *interrupts; /* a thread, or an interned text, to its struct use */
@@ -57,7 +57,7 @@ static void on_interrupt(void *data, const struct qp_interrupt *interrupt)
 	struct cpu *cpu = qp_sparse_at(((struct host *)data)->cpus, (guint)interrupt->cpu);
 	uint64_t ns = interrupt->end_ns - interrupt->begin_ns;
 	const char *text =
-		qp_interrupt_text(interrupt->context, interrupt->number, interrupt->name);
+		qp_interrupt_label(interrupt->context, interrupt->number, interrupt->name);
 	cpu->interrupt_ns += ns;
 	if (interrupt->interrupted || interrupt->while_idle)
 		cpu->taken_ns += ns;

@@ -1,7 +1,7 @@
+#include "analyzer/query/waits.h"
+#include "analyzer/output/sentences.h"
 #include "analyzer/reports/table_json.h"
 #include "analyzer/reports/view.h"
-#include "analyzer/reports/waits/pairs.h"
-#include "analyzer/reports/waits/words.h"
 
 static const struct qp_column columns[] = {
 	{ "idle", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
@@ -38,66 +38,63 @@ static const void *merge_call(void *data, const void *caller, const struct qp_st
 }
 
 /* The threads of a pool share a row, and so do those of several hosts. */
-static char *row_key(struct merged_stacks *merged, const struct qp_wait_pair *pair)
+static char *row_key(struct merged_stacks *merged, const struct qp_wait *wait)
 {
-	const struct qp_ending *ending = &pair->ending;
+	const struct qp_blame *blame = &wait->blame;
 	return g_strdup_printf(
-		"%d %d %p %p %p %p %s\n%s", pair->idle, ending->kind, pair->syscall, ending->device,
-		qp_stack_derive(merged->known, pair->stack, merge_call, merged),
-		qp_stack_derive(merged->known, ending->waker_stack, merge_call, merged),
-		pair->thread->name, ending->waker ? ending->waker->name : "");
+		"%d %d %d %d %p %p %p %p %s\n%s", wait->idle, blame->kind, blame->state,
+		blame->estimated, blame->syscall, blame->device,
+		qp_stack_derive(merged->known, blame->stack, merge_call, merged),
+		qp_stack_derive(merged->known, blame->other_stack, merge_call, merged),
+		blame->thread->name, blame->other ? blame->other->name : "");
 }
 
 /* The row then names the threads of its longest wait. */
-static void merge(struct qp_wait_pair *row, const struct qp_wait_pair *pair)
+static void merge(struct qp_wait *row, const struct qp_wait *wait)
 {
-	struct qp_wait_pair sum = pair->max_ns > row->max_ns ? *pair : *row;
-	sum.count = row->count + pair->count;
-	sum.ns = row->ns + pair->ns;
+	struct qp_wait sum = wait->max_ns > row->max_ns ? *wait : *row;
+	sum.count = row->count + wait->count;
+	sum.ns = row->ns + wait->ns;
 	*row = sum;
 }
 
-static bool has_stacks(const GPtrArray *states)
+static bool is_profiled(const struct qp_wait *wait)
 {
-	QP_FOR_EACH(const struct qp_wait_pairs, state, states)
-		QP_FOR_EACH(const struct qp_wait_pair, pair, state->pairs)
-			if (pair->stack || pair->thread->has_calls)
-				return true;
-	return false;
+	return wait->blame.stack || wait->blame.thread->has_calls;
 }
 
-static GPtrArray *merge_rows(const struct qp_output *output, const GPtrArray *states)
+static GPtrArray *merge_rows(const struct qp_output *output, const GPtrArray *waits)
 {
 	GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
 	struct merged_stacks merged = { output->profile, qp_stacks_create(), known };
-	bool only_profiled = has_stacks(states);
-	QP_FOR_EACH(const struct qp_wait_pairs, state, states) {
-		qp_mark_idle_waits(state->pairs);
-		QP_FOR_EACH(struct qp_wait_pair, pair, state->pairs) {
-			if (only_profiled && !pair->stack && !pair->thread->has_calls)
-				continue;
-			if (pair->ending.kind == QP_CAUSE_BLOCKED)
-				pair->ending = (struct qp_ending){ .kind = QP_CAUSE_BLOCKED };
-			g_autofree char *key = row_key(&merged, pair);
-			struct qp_wait_pair *row = g_hash_table_lookup(by_key, key);
-			if (!row) {
-				row = g_new0(struct qp_wait_pair, 1);
-				g_ptr_array_add(rows, row);
-				g_hash_table_insert(by_key, g_steal_pointer(&key), row);
-			}
-			merge(row, pair);
+	bool only_profiled = false;
+	QP_FOR_EACH(const struct qp_wait, wait, waits)
+		only_profiled |= is_profiled(wait);
+	QP_FOR_EACH(struct qp_wait, wait, waits) {
+		if (only_profiled && !is_profiled(wait))
+			continue;
+		/* It may be a bystander. */
+		if (wait->blame.kind == QP_CAUSE_BLOCKED)
+			wait->blame.other = NULL;
+		g_autofree char *key = row_key(&merged, wait);
+		struct qp_wait *row = g_hash_table_lookup(by_key, key);
+		if (!row) {
+			row = g_new0(struct qp_wait, 1);
+			g_ptr_array_add(rows, row);
+			g_hash_table_insert(by_key, g_steal_pointer(&key), row);
 		}
+		merge(row, wait);
 	}
 	qp_stacks_destroy(merged.all);
 	return rows;
 }
 
 static void add_side(struct qp_table *table, struct qp_symbolizer *symbolizer,
-		     const struct qp_thread *thread, const struct qp_stack *stack)
+		     const struct qp_thread *thread, const struct qp_stack *stack, bool estimated)
 {
-	g_autofree char *names = qp_stack_text(symbolizer, stack);
+	g_autofree char *names = qp_marked_stack_text(symbolizer, stack, estimated);
 	if (thread) {
 		qp_table_add_number(table, thread->pid);
 		qp_table_add_number(table, thread->tid);
@@ -113,8 +110,8 @@ static struct qp_table *sorted_table(const struct qp_output *output, const GPtrA
 {
 	struct qp_symbolizer *symbolizer = output->profile->symbolizer;
 	struct qp_table *table = qp_table_create(columns);
-	QP_FOR_EACH(const struct qp_wait_pair, row, rows) {
-		enum qp_cause_kind kind = row->ending.kind;
+	QP_FOR_EACH(const struct qp_wait, row, rows) {
+		enum qp_cause_kind kind = row->blame.kind;
 		qp_table_add_row(table, row);
 		qp_table_add_number(table, row->idle);
 		qp_table_add_number(table, (int64_t)row->ns);
@@ -123,10 +120,11 @@ static struct qp_table *sorted_table(const struct qp_output *output, const GPtrA
 		qp_table_add_number(table, (int64_t)row->max_begin_ns);
 		qp_table_add_text(
 			table, qp_cause_kind_name(kind == QP_CAUSE_WAIT ? QP_CAUSE_THREAD : kind));
-		qp_table_add_text(table, row->syscall);
-		qp_table_add_text(table, row->ending.device);
-		add_side(table, symbolizer, row->thread, row->stack);
-		add_side(table, symbolizer, row->ending.waker, row->ending.waker_stack);
+		qp_table_add_text(table, row->blame.syscall);
+		qp_table_add_text(table, row->blame.device);
+		add_side(table, symbolizer, row->blame.thread, row->blame.stack,
+			 row->blame.estimated);
+		add_side(table, symbolizer, row->blame.other, row->blame.other_stack, false);
 	}
 	qp_table_sort(table, "total");
 	qp_table_sort(table, output->sort);
@@ -138,27 +136,28 @@ static void write_json(const struct qp_output *output, const struct qp_table *ta
 	struct qp_symbolizer *symbolizer = output->profile->symbolizer;
 	qp_json_begin_list(output->json, "waits");
 	for (size_t i = 0; i < qp_table_length(table); i++) {
-		const struct qp_wait_pair *row = qp_table_subject(table, i);
+		const struct qp_wait *row = qp_table_subject(table, i);
 		json_t *object = qp_table_row_json(table, i);
 		json_object_update_new(
-			object, json_pack("{sb so so so so}", "idle", row->idle, "syscall",
-					  qp_json_text(row->syscall), "device",
-					  qp_json_text(row->ending.device), "stack",
-					  qp_json_stack(symbolizer, row->stack), "waker_stack",
-					  qp_json_stack(symbolizer, row->ending.waker_stack)));
+			object,
+			json_pack("{sb sb so so so so}", "idle", row->idle, "estimated",
+				  row->blame.estimated, "syscall", qp_json_text(row->blame.syscall),
+				  "device", qp_json_text(row->blame.device), "stack",
+				  qp_json_stack(symbolizer, row->blame.stack), "waker_stack",
+				  qp_json_stack(symbolizer, row->blame.other_stack)));
 		qp_json_write_element(output->json, object);
 	}
 }
 
 static char *place_text(struct qp_symbolizer *symbolizer, const struct qp_thread *thread,
-			const struct qp_stack *stack)
+			const struct qp_stack *stack, bool estimated)
 {
-	g_autofree char *names = qp_stack_text(symbolizer, stack);
+	g_autofree char *names = qp_marked_stack_text(symbolizer, stack, estimated);
 	return g_strconcat(thread->name[0] ? thread->name : "a thread", stack ? " in " : "", names,
 			   NULL);
 }
 
-static char *ending_text(struct qp_symbolizer *symbolizer, const struct qp_wait_pair *row)
+static char *cause_text(struct qp_symbolizer *symbolizer, const struct qp_wait *row)
 {
 	static const char *const openings[QP_CAUSE_KIND_COUNT] = {
 		[QP_CAUSE_WAIT] = "woken by ",
@@ -167,47 +166,50 @@ static char *ending_text(struct qp_symbolizer *symbolizer, const struct qp_wait_
 		[QP_CAUSE_IO] = "woken by I/O",
 		[QP_CAUSE_INTERRUPT] = "woken by an interrupt",
 		[QP_CAUSE_WAKEUP_LATENCY] = "ready, until an idle CPU took it up",
+		[QP_CAUSE_PROFILER] = "stalled in qprof's hooks",
 		[QP_CAUSE_READY] = "ready; who had the CPU is not recorded",
 		[QP_CAUSE_BLOCKED] = "blocked; no waker is recorded",
 	};
 	GString *text = g_string_new("  ");
-	g_string_append(text, openings[row->ending.kind]);
-	if (row->ending.waker) {
+	bool is_held_up = row->blame.kind == QP_CAUSE_INTERRUPT && row->blame.state == QP_READY;
+	g_string_append(text, is_held_up ? "ready, while its CPU handled an interrupt"
+					 : openings[row->blame.kind]);
+	if (row->blame.other) {
 		g_autofree char *waker =
-			place_text(symbolizer, row->ending.waker, row->ending.waker_stack);
+			place_text(symbolizer, row->blame.other, row->blame.other_stack, false);
 		g_string_append(text, waker);
 	}
-	qp_append_details(text, row->syscall, row->ending.device);
+	qp_append_details(text, row->blame.syscall, row->blame.device);
 	return g_string_free(text, FALSE);
 }
 
 static void print_section(const struct qp_output *output, const struct qp_table *all, bool idle)
 {
-	static const struct qp_column shown[] = {
+	static const struct qp_column for_people[] = {
 		{ NULL, "Total", QP_COLUMN_DURATION, QP_ALWAYS },
 		{ NULL, "Waits", QP_COLUMN_COUNT, QP_ALWAYS },
 		{ NULL, "Longest", QP_COLUMN_DURATION, QP_ALWAYS },
 		{ NULL, "Who waited where, and what ended it", QP_COLUMN_TEXT, QP_ALWAYS },
 		{ 0 },
 	};
-	g_autoptr(qp_table) table = qp_table_create(shown);
+	g_autoptr(qp_table) table = qp_table_create(for_people);
 	size_t count = 0;
 	for (size_t i = 0; i < qp_table_length(all); i++) {
-		const struct qp_wait_pair *row = qp_table_subject(all, i);
+		const struct qp_wait *row = qp_table_subject(all, i);
 		if (row->idle != idle || (++count > output->limit && output->limit))
 			continue;
-		g_autofree char *waiter =
-			place_text(output->profile->symbolizer, row->thread, row->stack);
-		g_autofree char *ending = ending_text(output->profile->symbolizer, row);
+		g_autofree char *waiter = place_text(output->profile->symbolizer, row->blame.thread,
+						     row->blame.stack, row->blame.estimated);
+		g_autofree char *cause = cause_text(output->profile->symbolizer, row);
 		qp_table_add_row(table, row);
 		qp_table_add_number(table, (int64_t)row->ns);
 		qp_table_add_number(table, (int64_t)row->count);
 		qp_table_add_number(table, (int64_t)row->max_ns);
 		qp_table_add_text(table, waiter);
 		qp_table_add_row(table, row);
-		for (const struct qp_column *column = shown; column[1].title; column++)
+		for (const struct qp_column *column = for_people; column[1].title; column++)
 			qp_table_add_text(table, "");
-		qp_table_add_text(table, ending);
+		qp_table_add_text(table, cause);
 	}
 	fprintf(output->file, "%s:%s\n",
 		idle ? "\nIdle waits, of a thread with nothing to do" : "Waits that delay work",
@@ -217,23 +219,42 @@ static void print_section(const struct qp_output *output, const struct qp_table 
 	qp_print_rows_left_out(output->file, count - qp_table_length(table) / 2);
 }
 
-static const char *what_is_missing(const GPtrArray *states)
+static const char *what_is_missing(const struct qp_profile *profile, const GPtrArray *waits)
 {
-	QP_FOR_EACH(const struct qp_wait_pairs, state, states) {
-		if (qp_missing_for_waits(qp_model_facts(state->model)))
-			return qp_missing_for_waits(qp_model_facts(state->model));
-		QP_FOR_EACH(const struct qp_wait_pair, pair, state->pairs)
-			if (pair->stack && pair->ending.kind == QP_CAUSE_BLOCKED &&
-			    pair->ending.waker)
-				return QP_MISSING_INTERRUPTS;
-	}
+	QP_FOR_EACH(struct qp_model, model, profile->models)
+		if (qp_missing_for_waits(qp_model_facts(model)))
+			return qp_missing_for_waits(qp_model_facts(model));
+	QP_FOR_EACH(const struct qp_wait, wait, waits)
+		if (wait->blame.stack && wait->blame.kind == QP_CAUSE_BLOCKED && wait->blame.other)
+			return QP_MISSING_INTERRUPTS;
 	return NULL;
 }
 
-static void print(const struct qp_output *output, const GPtrArray *states)
+static bool has_estimates(const GPtrArray *rows)
 {
-	const char *missing = what_is_missing(states);
-	g_autoptr(GPtrArray) rows = merge_rows(output, states);
+	QP_FOR_EACH(const struct qp_wait, row, rows)
+		if (row->blame.estimated)
+			return true;
+	return false;
+}
+
+static void *observe(struct qp_model *model)
+{
+	return qp_host_store_create(model, &(struct qp_store_plan){ 0 });
+}
+
+static bool finish(void *store, GError **error)
+{
+	return qp_host_store_finish(store, error);
+}
+
+static void print(const struct qp_output *output, const GPtrArray *stores)
+{
+	g_autoptr(GPtrArray) waits = g_ptr_array_new_with_free_func(g_free);
+	QP_FOR_EACH(const struct qp_host_store, store, stores)
+		g_ptr_array_extend_and_steal(waits, qp_waits_sum(store));
+	const char *missing = what_is_missing(output->profile, waits);
+	g_autoptr(GPtrArray) rows = merge_rows(output, waits);
 	g_autoptr(qp_table) table = sorted_table(output, rows);
 	if (output->format == QP_FORMAT_JSON) {
 		write_json(output, table);
@@ -243,6 +264,8 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 		print_section(output, table, false);
 		print_section(output, table, true);
 		qp_print_next_paragraph(output->file, missing);
+		qp_print_next_paragraph(output->file,
+					has_estimates(rows) ? QP_ESTIMATED_STACKS : NULL);
 	}
 }
 
@@ -259,8 +282,9 @@ static const struct qp_view waits_view = {
 	.name = "waits",
 	.help = "Who waited where, and who ended the wait",
 	.columns = columns,
-	.observe = qp_wait_pairs_observe,
-	.destroy = (GDestroyNotify)qp_wait_pairs_destroy,
+	.observe = observe,
+	.finish = finish,
+	.destroy = (GDestroyNotify)qp_host_store_destroy,
 	.check = check,
 	.print = print,
 };

@@ -3,20 +3,34 @@
  * Its times count from the trace's start, as a JavaScript number cannot hold one since the epoch.
  */
 #pragma once
+#include "analyzer/reports/containers.h"
 #include "analyzer/reports/json.h"
-#include "analyzer/viewer/index/index.h"
+#include "analyzer/viewer/index.h"
 
 /* Adds "schema" to an object, which it takes. */
 char *qp_answer_text(json_t *object);
-/* The same, and "functions" too. */
-char *qp_answer_with_functions(json_t *object, const struct qp_profile *profile);
-json_t *qp_answer_modules(const struct qp_profile *profile);
 
-char *qp_answer_summary(const struct qp_index *index, const struct qp_profile *profile);
+/* An answer that is written a piece at a time, as objects take ten times the memory of text. */
+struct qp_answer {
+	struct qp_json_writer json;
+	char *text;
+	size_t size;
+};
 
-/* These read the trace again, for the figures of the reader's selection. */
-char *qp_answer_tables(const struct qp_reader *reader, bool with_tree, GError **error);
-char *qp_answer_migrations(const struct qp_reader *reader, GError **error);
+void qp_answer_begin(struct qp_answer *answer);
+/* Adds "modules" and "functions", and returns the text. */
+char *qp_answer_end_with_profile(struct qp_answer *answer, const struct qp_profile *profile);
+
+char *qp_answer_summary(const struct qp_index *index);
+
+/* What the call tree and the arcs need of a pass. The second is a qp_prepare_model. */
+struct qp_tree_sums *qp_tree_sums_create(void);
+void qp_tree_sums_prepare(void *sums, struct qp_model *model);
+void qp_tree_sums_destroy(struct qp_tree_sums *sums);
+typedef struct qp_tree_sums qp_tree_sums;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_tree_sums, qp_tree_sums_destroy)
+/* `tree` may be NULL. */
+char *qp_answer_tables(const struct qp_profile *profile, const struct qp_tree_sums *tree);
 
 /* A thread's or a CPU's lanes, and of its calls only some rows. */
 struct qp_lane_choice {
@@ -39,13 +53,3 @@ char *qp_answer_durations(const struct qp_index *index, guint function, int32_t 
 			  const struct qp_window *window);
 /* The least duration that at most `calls` calls reach, and how many do. */
 uint64_t qp_least_of_longest(const struct qp_index *index, uint64_t calls, uint64_t *reached);
-
-static inline uint64_t qp_index_relative(const struct qp_index *index, uint64_t time_ns)
-{
-	return CLAMP(time_ns, index->first_ns, index->end_ns) - index->first_ns;
-}
-
-static inline guint qp_group_function(const struct qp_group *group, uint64_t subject)
-{
-	return g_array_index(group->host->rows, guint, subject);
-}

@@ -1,12 +1,12 @@
 #include <math.h>
 
+#include "analyzer/store/drawing.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "common/loops.h"
 
 #define COLUMNS 300
 #define BIN_BITS 4
 #define BINS (64 << BIN_BITS)
-#define WHOLENESS (QP_ITEM_VALUES - 1)
 
 /* Sixteen bins to each doubling. */
 static unsigned bin_of(uint64_t ns)
@@ -35,14 +35,14 @@ struct grid {
 	guint function;
 	int32_t tid;
 	/* What is being scanned. */
-	const struct qp_group *group;
+	const struct qp_index_host *host;
 	guint thread, row;
 };
 
 static void plot(void *data, const struct qp_item *call)
 {
 	struct grid *grid = data;
-	if (qp_group_function(grid->group, call->subject) != grid->function)
+	if (qp_index_function(grid->host, call->subject) != grid->function)
 		return;
 	uint64_t duration_ns = call->end_ns - call->begin_ns;
 	struct cell **bin = &grid->bins[bin_of(duration_ns)];
@@ -52,13 +52,12 @@ static void plot(void *data, const struct qp_item *call)
 	struct cell *cell = *bin + MIN((size_t)(offset_ns * grid->columns_per_ns), COLUMNS - 1);
 	if (!cell->count++ || duration_ns > cell->duration_ns)
 		*cell = (struct cell){
-			cell->count, call->begin_ns,
-			duration_ns, grid->thread,
-			grid->row,   call->value_count > WHOLENESS ? call->values[WHOLENESS] : 0
+			cell->count,  call->begin_ns, duration_ns,
+			grid->thread, grid->row,      call->values[QP_CALL_WHOLENESS]
 		};
 }
 
-static uint64_t subjects_of(const struct qp_host_index *host, guint function)
+static uint64_t subjects_of(const struct qp_index_host *host, guint function)
 {
 	uint64_t subjects = 0;
 	for (guint subject = 0; subject < host->rows->len; subject++)
@@ -67,19 +66,20 @@ static uint64_t subjects_of(const struct qp_host_index *host, guint function)
 	return subjects;
 }
 
-static void plot_host(struct grid *grid, const struct qp_host_index *host,
+static void plot_host(struct grid *grid, const struct qp_index_host *host,
 		      const struct qp_window *window)
 {
 	uint64_t subjects = subjects_of(host, grid->function);
-	for (guint number = 0; subjects && number < host->threads->len; number++) {
-		grid->group = host->threads->pdata[number];
-		if (grid->tid && grid->tid != grid->group->tid)
+	grid->host = host;
+	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(host->store->model)) {
+		if (!subjects || (grid->tid && grid->tid != thread->tid))
 			continue;
-		grid->thread = host->first_thread + number;
-		QP_FOR_EACH(const struct qp_lane, lane, grid->group->lanes) {
+		grid->thread = host->first_thread + thread->index;
+		const struct qp_group *group = qp_groups_at(host->store->threads, thread->index);
+		QP_FOR_EACH_LISTED(const struct qp_lane, lane, group->lanes) {
 			grid->row = lane->row;
 			if (lane->kind == QP_LANE_CALLS)
-				qp_track_scan(&lane->track, window, subjects, plot, grid);
+				qp_lane_scan(lane, window, subjects, plot, grid);
 		}
 	}
 }
@@ -99,7 +99,7 @@ char *qp_answer_durations(const struct qp_index *index, guint function, int32_t 
 	grid->columns_per_ns = COLUMNS / fmax((double)(window->end_ns - window->begin_ns), 1);
 	grid->function = function;
 	grid->tid = tid;
-	QP_FOR_EACH(const struct qp_host_index, host, index->hosts)
+	QP_FOR_EACH(const struct qp_index_host, host, index->hosts)
 		plot_host(grid, host, window);
 
 	json_t *points = json_array();
@@ -120,11 +120,11 @@ static void count_in_bin(void *counts, const struct qp_item *call)
 uint64_t qp_least_of_longest(const struct qp_index *index, uint64_t calls, uint64_t *reached)
 {
 	uint64_t counts[BINS] = { 0 };
-	QP_FOR_EACH(const struct qp_group, group, index->threads)
-		QP_FOR_EACH(const struct qp_lane, lane, group->lanes)
+	QP_FOR_EACH_VALUE(const struct qp_index_group, group, index->threads)
+		QP_FOR_EACH_LISTED(const struct qp_lane, lane, group->lanes->lanes)
 			if (lane->kind == QP_LANE_CALLS)
-				qp_track_scan(&lane->track, &QP_WHOLE_WINDOW, UINT64_MAX,
-					      count_in_bin, counts);
+				qp_lane_scan(lane, &QP_WHOLE_WINDOW, UINT64_MAX, count_in_bin,
+					     counts);
 	unsigned bin = BINS;
 	for (*reached = 0; bin && *reached + counts[bin - 1] <= calls;)
 		*reached += counts[--bin];

@@ -7,43 +7,56 @@
 /* Of JavaScript. */
 #define LARGEST_EXACT_NUMBER (UINT64_C(1) << 53)
 
-static json_t *describe_thread(const struct qp_group *group, const struct qp_thread *thread,
-			       const struct qp_profile *profile, guint host)
+static json_t *describe_thread(const struct qp_index *index, const struct qp_index_group *group,
+			       guint host)
 {
+	const struct qp_thread *thread = group->thread;
 	json_t *counters = json_array();
-	QP_FOR_EACH(const struct qp_lane, lane, group->lanes)
+	QP_FOR_EACH_LISTED(const struct qp_lane, lane, group->lanes->lanes)
 		if (lane->kind == QP_LANE_COUNTER)
-			json_array_append_new(counters, json_integer(lane->row));
-	json_t *object = qp_json_thread(profile->symbolizer, thread);
+			json_array_append_new(counters,
+					      qp_json_count(qp_index_name(group->host, lane->row)));
+	json_t *object = qp_json_thread(index->store->profile->symbolizer, thread);
 	json_object_set_new(object, "begin_ns",
-			    qp_json_count(qp_index_relative(group->host->index, thread->begin_ns)));
-	json_object_update_new(object,
-			       json_pack("{si sb si sb so}", "host", host, "listed",
-					 qp_thread_is_listed(thread), "rows", group->call_rows,
-					 "has_marks", group->by_kind[QP_LANE_MARKS] != NULL,
-					 "counters", counters));
+			    qp_json_count(qp_index_relative(index, thread->begin_ns)));
+	json_object_update_new(object, json_pack("{si sb si sb so}", "host", host, "listed",
+						 qp_thread_is_listed(thread), "rows",
+						 group->lanes->call_rows, "has_marks",
+						 qp_group_lane(group->lanes, QP_LANE_MARKS) != NULL,
+						 "counters", counters));
 	return object;
 }
 
-static void add_hosts(json_t *summary, const struct qp_index *index,
-		      const struct qp_profile *profile)
+static void write_threads(struct qp_json_writer *json, const struct qp_index *index)
+{
+	guint host = 0;
+	qp_json_begin_list(json, "threads");
+	QP_FOR_EACH_VALUE(const struct qp_index_group, group, index->threads) {
+		while (index->hosts->pdata[host] != group->host)
+			host++;
+		qp_json_write_element(json, describe_thread(index, group, host));
+	}
+}
+
+static void add_hosts(json_t *summary, const struct qp_index *index)
 {
 	json_t *hosts = json_array();
-	json_t *threads = json_array();
 	json_t *cpus = json_array();
+	json_t *names = json_pack("[sssss]", "", "a thread", "a timer", "I/O", "an interrupt");
+	for (int cause = 0; cause < QP_MIGRATION_CAUSE_COUNT; cause++)
+		json_array_append_new(names, json_string(qp_migration_cause_name(cause)));
 	for (guint number = 0; number < index->hosts->len; number++) {
-		const struct qp_host_index *host = index->hosts->pdata[number];
-		json_array_append_new(hosts, qp_json_text(qp_model_facts(host->model)->host));
-		QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(host->model))
-			json_array_append_new(threads,
-					      describe_thread(host->threads->pdata[thread->index],
-							      thread, profile, number));
-		for (guint cpu = 0; cpu < host->cpus->len; cpu++)
+		const struct qp_host_store *store = index->store->hosts->pdata[number];
+		const struct qp_facts *facts = qp_model_facts(store->model);
+		json_array_append_new(hosts, qp_json_text(facts->host));
+		for (guint cpu = 0; cpu < facts->cpu_count; cpu++)
 			json_array_append_new(cpus,
 					      json_pack("{si si}", "host", number, "number", cpu));
+		for (guint name = 1; name < store->names->len; name++)
+			json_array_append_new(names, qp_json_text(store->names->pdata[name]));
 	}
 	json_object_update_new(
-		summary, json_pack("{so so so}", "hosts", hosts, "threads", threads, "cpus", cpus));
+		summary, json_pack("{so so so}", "hosts", hosts, "cpus", cpus, "names", names));
 }
 
 static void add_remarks(json_t *summary, const struct qp_index *index,
@@ -68,18 +81,22 @@ static void add_remarks(json_t *summary, const struct qp_index *index,
 					 qp_json_texts(warnings), "notes", qp_json_texts(notes)));
 }
 
-char *qp_answer_summary(const struct qp_index *index, const struct qp_profile *profile)
+char *qp_answer_summary(const struct qp_index *index)
 {
-	g_autofree char *title = g_strjoinv(", ", index->paths);
+	const struct qp_profile *profile = index->store->profile;
+	g_autofree char *title = g_strjoinv(", ", index->store->reader.paths);
 	json_t *summary =
-		json_pack("{so ss so so so so so so}", "title", qp_json_text(title), "scheduler",
+		json_pack("{so ss so so so so}", "title", qp_json_text(title), "scheduler",
 			  qp_scheduler_name(profile->scheduler), "origin",
 			  json_sprintf("%" PRIu64, index->first_ns), "begin_ns",
 			  qp_json_count(qp_index_relative(index, index->begin_ns)), "end_ns",
 			  qp_json_count(qp_index_relative(index, index->end_ns)),
-			  "skipped_under_ns", qp_json_count(index->skipped_under_ns), "names",
-			  qp_json_texts(index->names), "modules", qp_answer_modules(profile));
-	add_hosts(summary, index, profile);
+			  "skipped_under_ns", qp_json_count(index->skipped_under_ns));
+	add_hosts(summary, index);
 	add_remarks(summary, index, profile);
-	return qp_answer_with_functions(summary, profile);
+	struct qp_answer answer;
+	qp_answer_begin(&answer);
+	qp_json_write_members(&answer.json, summary);
+	write_threads(&answer.json, index);
+	return qp_answer_end_with_profile(&answer, profile);
 }

@@ -1,57 +1,37 @@
 /* The tables of a selection: what `qprof report` shows in its views, from one pass. */
 #include "analyzer/reports/call_graph.h"
 #include "analyzer/reports/call_tree.h"
-#include "analyzer/reports/migrations/migrations.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "common/loops.h"
 
 #define MAX_TREE_NODES 20000
 #define MAX_ARCS 50000
 
-struct gathered {
+struct qp_tree_sums {
 	GPtrArray *stack_sums, *arcs;
 };
 
-struct module_sums {
-	uint64_t functions, calls;
-	struct qp_times self;
-};
-
-json_t *qp_answer_modules(const struct qp_profile *profile)
+struct qp_tree_sums *qp_tree_sums_create(void)
 {
-	g_autoptr(GHashTable) by_path =
-		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-	QP_FOR_EACH(const struct qp_row, row, profile->rows) {
-		const struct qp_module *module = row->function->module;
-		const char *path = module && module->path ? module->path : "";
-		if (!g_hash_table_contains(by_path, path))
-			g_hash_table_insert(by_path, (char *)path, g_new0(struct module_sums, 1));
-		struct module_sums *sums = g_hash_table_lookup(by_path, path);
-		sums->functions++;
-		sums->calls += row->figures->durations.count;
-		qp_times_add(&sums->self, &row->figures->self);
-	}
-	json_t *modules = json_array();
-	GHashTableIter iterator;
-	gpointer path;
-	gpointer value;
-	for (g_hash_table_iter_init(&iterator, by_path);
-	     g_hash_table_iter_next(&iterator, &path, &value);) {
-		const struct module_sums *sums = value;
-		json_array_append_new(modules,
-				      json_pack("{so so so so}", "module", qp_json_text(path),
-						"functions", qp_json_count(sums->functions),
-						"calls", qp_json_count(sums->calls), "self",
-						qp_json_times(&sums->self)));
-	}
-	return modules;
+	struct qp_tree_sums sums = {
+		g_ptr_array_new_with_free_func(qp_stack_sums_destroy),
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_destroy),
+	};
+	return g_memdup2(&sums, sizeof(sums));
 }
 
-static void gather(void *data, struct qp_model *model)
+void qp_tree_sums_destroy(struct qp_tree_sums *sums)
 {
-	struct gathered *gathered = data;
-	g_ptr_array_add(gathered->stack_sums, qp_stack_sums_observe(model));
-	g_ptr_array_add(gathered->arcs, qp_arcs_observe(model));
+	g_ptr_array_unref(sums->stack_sums);
+	g_ptr_array_unref(sums->arcs);
+	g_free(sums);
+}
+
+void qp_tree_sums_prepare(void *data, struct qp_model *model)
+{
+	const struct qp_tree_sums *sums = data;
+	g_ptr_array_add(sums->stack_sums, qp_stack_sums_observe(model));
+	g_ptr_array_add(sums->arcs, qp_arcs_observe(model));
 }
 
 static json_t *describe_sums(const struct qp_call_sums *sums, const struct qp_row *row,
@@ -105,44 +85,29 @@ static void add_arcs(json_t *tables, const struct qp_profile *profile, const GPt
 	json_object_set_new(tables, "arcs", list);
 }
 
-static json_t *describe_threads(const struct qp_profile *profile)
+static void write_threads(struct qp_json_writer *json, const struct qp_profile *profile)
 {
-	json_t *threads = json_array();
+	qp_json_begin_list(json, "threads");
 	for (guint host = 0; host < profile->models->len; host++) {
 		g_autoptr(GPtrArray) listed = qp_model_listed_threads(profile->models->pdata[host]);
 		QP_FOR_EACH(const struct qp_thread, thread, listed) {
 			json_t *object = qp_json_thread(profile->symbolizer, thread);
 			json_object_set_new(object, "host", json_integer(host));
-			json_array_append_new(threads, object);
+			qp_json_write_element(json, object);
 		}
 	}
-	return threads;
 }
 
-char *qp_answer_tables(const struct qp_reader *reader, bool with_tree, GError **error)
+char *qp_answer_tables(const struct qp_profile *profile, const struct qp_tree_sums *tree)
 {
-	g_autoptr(GPtrArray) stack_sums = g_ptr_array_new_with_free_func(qp_stack_sums_destroy);
-	g_autoptr(GPtrArray) arcs =
-		g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_destroy);
-	struct gathered gathered = { stack_sums, arcs };
-	g_auto(qp_pass) pass = { with_tree ? gather : NULL, &gathered, .parallel = true };
-	if (!qp_reader_read(reader, &pass, error))
-		return NULL;
-
-	json_t *tables = json_pack("{so so}", "threads", describe_threads(pass.profile), "modules",
-				   qp_answer_modules(pass.profile));
-	if (with_tree) {
-		add_tree(tables, pass.profile, stack_sums);
-		add_arcs(tables, pass.profile, arcs);
+	struct qp_answer answer;
+	qp_answer_begin(&answer);
+	write_threads(&answer.json, profile);
+	if (tree) {
+		json_t *tables = json_object();
+		add_tree(tables, profile, tree->stack_sums);
+		add_arcs(tables, profile, tree->arcs);
+		qp_json_write_members(&answer.json, tables);
 	}
-	return qp_answer_with_functions(tables, pass.profile);
-}
-
-char *qp_answer_migrations(const struct qp_reader *reader, GError **error)
-{
-	g_autoptr(GPtrArray) logs = qp_migration_logs_create();
-	g_auto(qp_pass) pass = { qp_migration_logs_prepare, logs, .parallel = true };
-	if (!qp_reader_read(reader, &pass, error))
-		return NULL;
-	return qp_answer_text(qp_migrations_summary_json(pass.profile, logs));
+	return qp_answer_end_with_profile(&answer, profile);
 }

@@ -34,17 +34,53 @@ static json_t *describe_function(const struct qp_row *row)
 	return object;
 }
 
-/* One at a time, as a function takes ten times more memory as an object than as text. */
-char *qp_answer_with_functions(json_t *object, const struct qp_profile *profile)
+struct module_sums {
+	uint64_t functions, calls;
+	struct qp_times self;
+};
+
+static json_t *describe_modules(const struct qp_profile *profile)
 {
-	char *text = NULL;
-	size_t size = 0;
-	struct qp_json_writer writer = qp_json_begin(open_memstream(&text, &size));
-	qp_json_write_members(&writer, object);
-	qp_json_begin_list(&writer, "functions");
+	g_autoptr(GHashTable) by_path =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	QP_FOR_EACH(const struct qp_row, row, profile->rows) {
+		const struct qp_module *module = row->function->module;
+		const char *path = module && module->path ? module->path : "";
+		if (!g_hash_table_contains(by_path, path))
+			g_hash_table_insert(by_path, (char *)path, g_new0(struct module_sums, 1));
+		struct module_sums *sums = g_hash_table_lookup(by_path, path);
+		sums->functions++;
+		sums->calls += row->figures->durations.count;
+		qp_times_add(&sums->self, &row->figures->self);
+	}
+	json_t *modules = json_array();
+	GHashTableIter iterator;
+	gpointer path;
+	gpointer value;
+	for (g_hash_table_iter_init(&iterator, by_path);
+	     g_hash_table_iter_next(&iterator, &path, &value);) {
+		const struct module_sums *sums = value;
+		json_array_append_new(modules,
+				      json_pack("{so so so so}", "module", qp_json_text(path),
+						"functions", qp_json_count(sums->functions),
+						"calls", qp_json_count(sums->calls), "self",
+						qp_json_times(&sums->self)));
+	}
+	return modules;
+}
+
+void qp_answer_begin(struct qp_answer *answer)
+{
+	answer->json = qp_json_begin(open_memstream(&answer->text, &answer->size));
+}
+
+char *qp_answer_end_with_profile(struct qp_answer *answer, const struct qp_profile *profile)
+{
+	qp_json_write(&answer->json, "modules", describe_modules(profile));
+	qp_json_begin_list(&answer->json, "functions");
 	QP_FOR_EACH(const struct qp_row, row, profile->rows)
-		qp_json_write_element(&writer, describe_function(row));
-	qp_json_end(&writer);
-	fclose(writer.out);
-	return text;
+		qp_json_write_element(&answer->json, describe_function(row));
+	qp_json_end(&answer->json);
+	fclose(answer->json.out);
+	return answer->text;
 }

@@ -1,6 +1,9 @@
 /* Written without Jansson: a picture has up to a hundred thousand numbers, many times a second. */
 #include <math.h>
+#include <string.h>
 
+#include "analyzer/store/drawing.h"
+#include "analyzer/store/schedule.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "common/loops.h"
 
@@ -9,7 +12,7 @@
 struct writer {
 	GString *text;
 	const struct qp_index *index;
-	const struct qp_group *group;
+	const struct qp_index_host *host;
 	const struct qp_lane *lane;
 };
 
@@ -37,9 +40,11 @@ static void put_subject(const struct writer *writer, uint64_t subject)
 		return;
 	}
 	if (kind == QP_LANE_CALLS)
-		subject = qp_group_function(writer->group, subject);
+		subject = qp_index_function(writer->host, subject);
 	else if (kind == QP_LANE_CPU || kind == QP_LANE_WAKES)
-		subject += writer->group->host->first_thread;
+		subject += writer->host->first_thread;
+	else if (kind == QP_LANE_MARKS || kind == QP_LANE_INTERRUPTS)
+		subject = qp_index_name(writer->host, subject);
 	put_number(writer->text, ',', subject);
 }
 
@@ -47,6 +52,31 @@ static void begin_element(GString *text)
 {
 	if (text->str[text->len - 1] != '[')
 		g_string_append_c(text, ',');
+}
+
+/* The store keeps more of an item than the page draws. Returns how many values the page gets. */
+static unsigned choose_values(const struct writer *writer, const struct qp_item *item,
+			      uint64_t *values)
+{
+	const struct qp_host_store *store = writer->host->store;
+	enum qp_lane_kind kind = writer->lane->kind;
+	memcpy(values, item->values, sizeof(item->values));
+	if (item->count || kind == QP_LANE_CALLS)
+		return item->value_count;
+	if (kind == QP_LANE_MIGRATIONS) {
+		values[1] =
+			QP_NAME_MIGRATION_CAUSES + qp_migration_of_item(store, NULL, item).cause;
+		return 2;
+	}
+	if (kind > QP_LANE_CALLS)
+		return 0;
+	struct qp_stored_span span = qp_span_of_item(store, (enum qp_state)kind, item);
+	const struct qp_wait_cause *cause = &span.cause;
+	values[0] = qp_index_name(writer->host, qp_host_store_find_name(store, span.syscall));
+	values[1] = qp_index_name(writer->host, qp_host_store_find_name(store, cause->device));
+	if (!values[1] && cause->kind != QP_WAIT_THREAD)
+		values[1] = QP_NAME_WAIT_KINDS + cause->kind;
+	return values[1] ? 2 : values[0] > 0;
 }
 
 static void put_item(void *data, const struct qp_item *item)
@@ -59,9 +89,18 @@ static void put_item(void *data, const struct qp_item *item)
 	put_number(text, ',', qp_index_relative(writer->index, item->end_ns) - begin_ns);
 	put_subject(writer, item->subject);
 	put_number(text, ',', item->count);
-	for (unsigned i = 0; i < item->value_count; i++)
-		put_number(text, ',', item->values[i]);
+	uint64_t values[QP_ITEM_VALUES];
+	for (unsigned i = 0, count = choose_values(writer, item, values); i < count; i++)
+		put_number(text, ',', values[i]);
 	g_string_append_c(text, ']');
+}
+
+static const char *kind_name(enum qp_lane_kind kind)
+{
+	static const char *const names[] = { "calls",   "wakes", "migrations", "marks",
+					     "counter", "lost",  "cpu",        "interrupts" };
+	return kind < QP_LANE_CALLS ? qp_state_name((enum qp_state)kind)
+				    : names[kind - QP_LANE_CALLS];
 }
 
 static void put_lane(struct writer *writer, const struct qp_lane_choice *choice,
@@ -70,19 +109,28 @@ static void put_lane(struct writer *writer, const struct qp_lane_choice *choice,
 	const struct qp_lane *lane = writer->lane;
 	struct qp_window window = picture->window;
 	begin_element(writer->text);
-	g_string_append_printf(writer->text, "{\"%s\":%u,\"kind\":\"%s\",\"row\":%u,\"items\":[",
-			       choice->is_cpu ? "cpu" : "thread", choice->number,
-			       qp_lane_kind_name(lane->kind), lane->row);
+	g_string_append_printf(
+		writer->text, "{\"%s\":%u,\"kind\":\"%s\",\"row\":%u,\"items\":[",
+		choice->is_cpu ? "cpu" : "thread", choice->number, kind_name(lane->kind),
+		lane->kind == QP_LANE_COUNTER ? (guint)qp_index_name(writer->host, lane->row)
+					      : lane->row);
 	if (lane->kind == QP_LANE_CALLS && picture->lists_calls) {
 		window.resolution_ns = picture->least_call_ns;
-		qp_track_scan(&lane->track, &window, UINT64_MAX, put_item, writer);
+		qp_lane_scan(lane, &window, UINT64_MAX, put_item, writer);
 	} else {
 		/* A counter keeps its value, so the line starts at some earlier point. */
 		if (lane->kind == QP_LANE_COUNTER)
 			window.begin_ns -= MIN(window.begin_ns, window.end_ns - window.begin_ns);
-		qp_track_draw(&lane->track, &window, put_item, writer);
+		qp_lane_draw(lane, &window, put_item, writer);
 	}
 	g_string_append(writer->text, "]}");
+}
+
+static bool is_chosen(const struct qp_lane *lane, const struct qp_lane_choice *choice)
+{
+	if (lane->kind != QP_LANE_CALLS)
+		return lane->kind < QP_DRAWN_LANE_KINDS;
+	return lane->row >= choice->first_row && lane->row - choice->first_row < choice->rows;
 }
 
 char *qp_answer_timeline(const struct qp_index *index, const struct qp_picture *picture)
@@ -92,15 +140,15 @@ char *qp_answer_timeline(const struct qp_index *index, const struct qp_picture *
 	for (guint i = 0; i < picture->choices->len; i++) {
 		const struct qp_lane_choice *choice =
 			&g_array_index(picture->choices, struct qp_lane_choice, i);
-		const GPtrArray *groups = choice->is_cpu ? index->cpus : index->threads;
+		const GArray *groups = choice->is_cpu ? index->cpus : index->threads;
 		if (choice->number >= groups->len)
 			continue;
-		writer.group = groups->pdata[choice->number];
-		QP_FOR_EACH(const struct qp_lane, lane, writer.group->lanes) {
+		const struct qp_index_group *group =
+			&g_array_index(groups, struct qp_index_group, choice->number);
+		writer.host = group->host;
+		QP_FOR_EACH_LISTED(const struct qp_lane, lane, group->lanes->lanes) {
 			writer.lane = lane;
-			if (lane->kind != QP_LANE_CALLS ||
-			    (lane->row >= choice->first_row &&
-			     lane->row - choice->first_row < choice->rows))
+			if (is_chosen(lane, choice))
 				put_lane(&writer, choice, picture);
 		}
 	}

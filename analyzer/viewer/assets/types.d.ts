@@ -118,6 +118,7 @@ interface Place {
   tid: number;
   thread: string;
   stack: string[];
+  estimated: boolean;
 }
 
 interface Stretch {
@@ -131,6 +132,8 @@ interface Stretch {
 interface Why {
   function: string;
   call: Times & { number: number; tid: number; begin_ns: number };
+  calls: number;
+  headline: { kind: string; ns: number; text: string };
   median: Times | null;
   priority_inversion: boolean;
   summary: string[];

@@ -4,7 +4,7 @@ import { STATES } from "./drawing.js";
 import { stateBar, withSwatch } from "./figures.js";
 import { capital, count, duration, instant, percent, threadName } from "./format.js";
 import { MAX_CAUSES } from "./layout.js";
-import { asker, isOneFile } from "./source.js";
+import { asker } from "./source.js";
 import { chosenFunction, state, summary, update, watch } from "./state.js";
 
 const panel = byId("why");
@@ -26,7 +26,7 @@ function show(...content) {
 }
 
 /** @param {Place} place */
-function stackLine({ stack, thread, tid }, lead = "") {
+function stackLine({ stack, thread, tid, estimated }, lead = "") {
   const callers = stack.slice(0, -1);
   const shown = callers.length > 6 ? [callers[0], "…", ...callers.slice(-4)] : callers;
   const who = lead + (tid ? threadName({ name: thread, tid }) : "") + (stack.length ? ": " : "");
@@ -34,6 +34,7 @@ function stackLine({ stack, thread, tid }, lead = "") {
     "div",
     "stack",
     who,
+    estimated && "~",
     shown.map((name) => `${name} › `).join(""),
     el("b", "", stack.at(-1)),
   );
@@ -57,11 +58,9 @@ const causeCard = (cause, whole) =>
 
 /** @param {Why} why */
 function explain(why) {
-  const { call, median, causes } = why;
+  const { call, median, causes, headline } = why;
   const thread = threadName(summary().threads[state.call?.thread ?? 0]);
-  // The server is asked about one thread, so it counts and compares only that one's calls.
-  const number = `Call ${count(call.number)}${isOneFile ? " · " : " of "}${thread}`;
-  const among = isOneFile ? "" : " of this thread";
+  const number = `Call ${count(call.number)} of ${count(why.calls)} · ${thread}`;
   const split = STATES.filter((name) => call[`${name}_ns`]).map((name) =>
     withSwatch(name, `${capital(name)} ${duration(call[`${name}_ns`])}`),
   );
@@ -71,7 +70,14 @@ function explain(why) {
     el("div", "split", ...split),
     median &&
       median.wall_ns !== call.wall_ns &&
-      el("p", "", `The median call${among} takes ${duration(median.wall_ns)}.`),
+      el("p", "", `The median call takes ${duration(median.wall_ns)}.`),
+    headline.ns > 0 &&
+      el(
+        "p",
+        "headline",
+        el("b", "", `Largest cause, ${percent(headline.ns, call.wall_ns)}: `),
+        `${headline.text}.`,
+      ),
     why.priority_inversion && el("p", "flag", "Priority inversion"),
     el(
       "ol",
@@ -99,7 +105,7 @@ function follow() {
     call && row && thread
       ? {
           label: row.label,
-          tid: thread.tid,
+          caller_tid: thread.tid,
           at: call.begin,
           host: hosts.length > 1 ? hosts[thread.host] : null,
         }

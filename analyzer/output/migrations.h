@@ -1,0 +1,9 @@
+/* Every migration of a trace, and what they add up to. */
+#pragma once
+#include "analyzer/query/migrations.h"
+#include "analyzer/reports/view.h"
+
+/* Uses the output's profile, format, file and limit. */
+void qp_migrations_print(const struct qp_output *output, const GPtrArray *hosts);
+/* The sums alone: "causes", "functions", "matrix", "ping_pong", "threads" and "notes". */
+json_t *qp_migrations_summary_json(const struct qp_profile *profile, const GPtrArray *hosts);

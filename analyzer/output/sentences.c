@@ -1,0 +1,378 @@
+#include "analyzer/output/sentences.h"
+
+#include <inttypes.h>
+
+#include "common/duration.h"
+#include "common/futex.h"
+
+#define NOTABLE_PERMILLE 200
+#define MAX_CULPRITS 3
+#define LEAST_CULPRIT_PERMILLE 50
+#define NICE_0 20
+#define DEADLINE_PRIORITY (-101)
+
+void qp_append_details(GString *text, const char *syscall, const char *device)
+{
+	if (syscall && g_str_equal(syscall, QP_SYSCALL_FUTEX_LOCK))
+		syscall = "a lock";
+	if (syscall && device)
+		g_string_append_printf(text, " (%s, %s)", syscall, device);
+	else if (syscall || device)
+		g_string_append_printf(text, " (%s)", syscall ? syscall : device);
+}
+
+static char *cpu_text(int32_t cpu)
+{
+	return cpu == QP_NO_CPU ? g_strdup("a CPU") : g_strdup_printf("CPU %d", cpu);
+}
+
+static char *other_text(const struct qp_link *link)
+{
+	if (link->other_namesakes)
+		return g_strdup_printf("%s (%u threads)", link->blame.other->name,
+				       link->other_namesakes + 1);
+	g_autofree char *name = qp_thread_text(link->blame.other);
+	if (!link->blame.other->pid || link->blame.other->pid == link->blame.thread->pid ||
+	    link->blame.other->pid == link->blame.other->tid)
+		return g_steal_pointer(&name);
+	return g_strdup_printf("%s of process %d", name, link->blame.other->pid);
+}
+
+static char *what_it_did(const struct qp_link *link)
+{
+	g_autofree char *other = link->blame.other ? other_text(link) : NULL;
+	g_autofree char *cpu = cpu_text(link->blame.cpu);
+	switch (link->blame.kind) {
+	case QP_CAUSE_OWN_CODE:
+	case QP_CAUSE_THREAD:
+		return g_strdup("ran");
+	case QP_CAUSE_PREEMPTED:
+		return g_strdup_printf("was kept off %s by %s", cpu, other);
+	case QP_CAUSE_TIMER:
+		return g_strdup(qp_syscall_is_sleep(link->blame.syscall) ? "slept"
+									 : "waited for a timer");
+	case QP_CAUSE_IO:
+		return g_strdup("waited for I/O");
+	case QP_CAUSE_INTERRUPT:
+		return g_strdup(link->blame.state == QP_BLOCKED ? "waited for an interrupt"
+								: "was held up by interrupts");
+	case QP_CAUSE_WAKEUP_LATENCY:
+		return g_strdup_printf("waited for the idle %s to take it up", cpu);
+	case QP_CAUSE_FIBER:
+		return g_strdup("was in another fiber");
+	case QP_CAUSE_PROFILER:
+		return g_strdup(link->blame.is_stall ? "was stalled in qprof's hooks"
+						     : "ran qprof's hooks");
+	case QP_CAUSE_READY:
+		return g_strdup_printf("waited for %s; the trace does not show who had it", cpu);
+	case QP_CAUSE_BLOCKED:
+		return other ? g_strdup_printf("was woken by %s, or by an interrupt on its CPU",
+					       other)
+			     : g_strdup("was blocked; the trace does not show who woke it");
+	case QP_CAUSE_WAIT:
+		return g_strdup_printf(link->blame.state == QP_BLOCKED
+					       ? "waited for %s"
+					       : "was yet to be started by %s",
+				       other);
+	case QP_CAUSE_UNKNOWN:
+		break;
+	}
+	return g_strdup("was in a state that the trace does not show");
+}
+
+char *qp_link_text(const struct qp_link *link)
+{
+	g_autofree char *who = qp_thread_text(link->blame.thread);
+	g_autofree char *what = what_it_did(link);
+	GString *text = g_string_new(NULL);
+	g_string_printf(text, "%s %s", who, what);
+	if (link->blame.kind == QP_CAUSE_WAIT && qp_syscall_waits_for_lock(link->blame.syscall))
+		g_string_append(text, " to release a lock");
+	else if (link->blame.kind == QP_CAUSE_WAIT && link->blame.syscall)
+		g_string_append_printf(text, ", in %s", link->blame.syscall);
+	else
+		qp_append_details(text, link->blame.syscall, link->blame.device);
+	return g_string_free(text, FALSE);
+}
+
+char *qp_marked_stack_text(struct qp_symbolizer *symbolizer, const struct qp_stack *stack,
+			   bool estimated)
+{
+	g_autofree char *names = qp_stack_text(symbolizer, stack);
+	return g_strconcat(estimated && stack ? "~" : "", names, NULL);
+}
+
+static void append_place(GString *text, struct qp_symbolizer *symbolizer,
+			 const struct qp_thread *thread, const struct qp_stack *stack,
+			 bool estimated)
+{
+	g_autofree char *who = qp_thread_text(thread);
+	g_string_append(text, who);
+	if (stack)
+		g_string_append_printf(text, " in %s%s", estimated ? "~" : "",
+				       qp_symbolizer_name(symbolizer, stack->function));
+	else if (thread->has_calls)
+		g_string_append(text, " outside its recorded calls");
+}
+
+static const char *opening_of(enum qp_cause_kind kind)
+{
+	static const char *const openings[QP_CAUSE_KIND_COUNT] = {
+		[QP_CAUSE_UNKNOWN] = "unknown state of",
+		[QP_CAUSE_OWN_CODE] = "own code of",
+		[QP_CAUSE_THREAD] = "waiting for the work of",
+		[QP_CAUSE_PREEMPTED] = "preempted by",
+		[QP_CAUSE_TIMER] = "sleep or timeout of",
+		[QP_CAUSE_IO] = "I/O of",
+		[QP_CAUSE_INTERRUPT] = "interrupts delaying",
+		[QP_CAUSE_WAKEUP_LATENCY] = "wake-up latency of",
+		[QP_CAUSE_FIBER] = "another fiber of",
+		[QP_CAUSE_PROFILER] = "qprof's own time in",
+		[QP_CAUSE_READY] = "no CPU for",
+		[QP_CAUSE_BLOCKED] = "a wait of",
+	};
+	return openings[kind];
+}
+
+static void append_culprit(GString *text, struct qp_symbolizer *symbolizer,
+			   const struct qp_cause *cause)
+{
+	if (cause->kind == QP_CAUSE_PROFILER) {
+		g_autofree char *who = qp_thread_text(cause->thread);
+		g_string_append_printf(text, "%s %s",
+				       cause->is_stall ? "stalls of" : "the hooks of", who);
+	} else if (cause->threads > 1) {
+		g_string_append_printf(text, "%s (%u threads)", cause->thread->name,
+				       cause->threads);
+	} else {
+		append_place(text, symbolizer, cause->thread, cause->stack, cause->estimated);
+	}
+	if (cause->with_callees)
+		g_string_append(text, " and below");
+	qp_append_details(text, cause->syscall, cause->device);
+}
+
+char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cause)
+{
+	GString *text = g_string_new(opening_of(cause->kind));
+	g_string_append_c(text, ' ');
+	append_culprit(text, symbolizer, cause);
+	return g_string_free(text, FALSE);
+}
+
+static char *describe_call(const struct qp_why *why)
+{
+	const struct qp_call_in_context *found = &why->found;
+	const struct qp_stored_call *call = &found->call;
+	const struct qp_facts *facts = qp_why_facts(why);
+	uint64_t wall_ns = why->explanation->wall_ns;
+	uint64_t median_ns = qp_times_wall(&found->median.times);
+	g_autofree char *who = qp_thread_text(call->thread);
+	GString *text = g_string_new(NULL);
+	g_string_printf(text, "%s: call %" PRIu64 " of %" PRIu64 " took %s%s", why->row->label,
+			found->number, found->count, call->complete ? "" : "at least ",
+			qp_duration_format(wall_ns).text);
+	if (median_ns && found->count > 1 && call->complete) {
+		double ratio = (double)wall_ns / (double)median_ns;
+		g_string_append_printf(text, ", %.*f times the median", ratio < 10 ? 1 : 0, ratio);
+	}
+	g_string_append_printf(text, ". It began at %.6fs in thread %s",
+			       (double)(call->during.begin_ns - facts->first_ns) / 1e9, who);
+	if (why->profile->models->len > 1 && facts->host)
+		g_string_append_printf(text, " on %s", facts->host);
+	g_string_append_c(text, '.');
+	return g_string_free(text, FALSE);
+}
+
+static double percent_of(const struct qp_why *why, uint64_t ns)
+{
+	return 100 * (double)ns / (double)why->explanation->wall_ns;
+}
+
+static void append_how_it_held_up(GString *text, const struct qp_why *why,
+				  const struct qp_link *link)
+{
+	const struct qp_blame *blame = &link->blame;
+	if (link->waiter && blame->kind == QP_CAUSE_PREEMPTED) {
+		g_string_append(text, ", while the call waited for ");
+		append_place(text, why->profile->symbolizer, blame->thread, blame->stack,
+			     blame->estimated);
+	} else if (link->waiter && blame->kind != QP_CAUSE_THREAD) {
+		g_string_append(text, ", which the call was waiting for");
+	}
+}
+
+/* Names the largest causes of one kind. Their shares are given only if there are several. */
+static char *describe_kind(const struct qp_why *why, enum qp_cause_kind kind)
+{
+	uint64_t whole_ns = why->explanation->ns_by_kind[kind];
+	uint64_t left_ns = whole_ns;
+	const struct qp_cause *named[MAX_CULPRITS];
+	guint count = 0;
+	QP_FOR_EACH(const struct qp_cause, cause, why->explanation->causes) {
+		if (cause->kind != kind || count == MAX_CULPRITS ||
+		    (count && qp_permille(cause->ns, whole_ns) < LEAST_CULPRIT_PERMILLE))
+			continue;
+		named[count++] = cause;
+		left_ns -= cause->ns;
+	}
+	bool has_others = qp_permille(left_ns, whole_ns) >= LEAST_CULPRIT_PERMILLE;
+	GString *text = g_string_new(opening_of(kind));
+	for (guint i = 0; i < count; i++) {
+		g_string_append(text, !i ? " " : i + 1 < count || has_others ? ", " : " and ");
+		append_culprit(text, why->profile->symbolizer, named[i]);
+		if (count > 1 || has_others)
+			g_string_append_printf(text, " for %s",
+					       qp_duration_format(named[i]->ns).text);
+	}
+	if (has_others)
+		g_string_append(text, " and others");
+	else if (count == 1)
+		append_how_it_held_up(text, why, named[0]->longest);
+	return g_string_free(text, FALSE);
+}
+
+char *qp_why_headline(const struct qp_why *why)
+{
+	return why->explanation->wall_ns ? describe_kind(why, why->explanation->largest_kind)
+					 : NULL;
+}
+
+static char *rank_kind(const struct qp_why *why, const char *rank, enum qp_cause_kind kind)
+{
+	uint64_t ns = why->explanation->ns_by_kind[kind];
+	g_autofree char *what = describe_kind(why, kind);
+	return g_strdup_printf("%s, %s (%.0f%%): %s.", rank, qp_duration_format(ns).text,
+			       percent_of(why, ns), what);
+}
+
+char *qp_why_overhead_warning(const struct qp_why *why)
+{
+	uint64_t ns = why->explanation->ns_by_kind[QP_CAUSE_PROFILER];
+	if (qp_permille(ns, why->explanation->wall_ns) <= NOTABLE_PERMILLE)
+		return NULL;
+	return g_strdup_printf(
+		"%.0f%% of this call is qprof's own time, so it would be shorter unrecorded. Build "
+		"its tiny functions without hooks (-finstrument-functions-exclude-function-list), "
+		"or "
+		"leave them out with 'qprof record --exclude', which costs less but not nothing.",
+		percent_of(why, ns));
+}
+
+static char *with_priority(const struct qp_thread *thread, int32_t priority)
+{
+	if (priority == DEADLINE_PRIORITY)
+		return g_strdup_printf("%s (deadline)", thread->name);
+	if (priority < 0)
+		return g_strdup_printf("%s (real-time priority %d)", thread->name, -1 - priority);
+	return g_strdup_printf("%s (nice %d)", thread->name, priority - NICE_0);
+}
+
+static char *describe_inversion(const struct qp_explanation *explanation)
+{
+	const struct qp_link *link = explanation->inversion;
+	g_autofree char *high =
+		with_priority(link->inverted->blame.thread, link->inverted->blame.priority);
+	g_autofree char *low = with_priority(link->blame.thread, link->blame.priority);
+	g_autofree char *middle = with_priority(link->blame.other, link->blame.other_priority);
+	bool on_lock = qp_syscall_waits_for_lock(link->waiter->blame.syscall);
+	return g_strdup_printf(
+		"Priority inversion: %s waited for %s, which %s kept off the CPU. %s", high, low,
+		middle,
+		on_lock ? "Use a lock with priority inheritance (PTHREAD_PRIO_INHERIT), or do not "
+			  "share it between these threads."
+			: "Raise the priority of the thread that is waited for; if the wait is for "
+			  "a mutex, use PTHREAD_PRIO_INHERIT.");
+}
+
+GPtrArray *qp_why_summary(const struct qp_why *why)
+{
+	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(sentences, describe_call(why));
+	const uint64_t *ns_by_kind = why->explanation->ns_by_kind;
+	enum qp_cause_kind largest = why->explanation->largest_kind;
+	enum qp_cause_kind next = QP_CAUSE_WAIT; /* which never has time of its own */
+	for (enum qp_cause_kind kind = 0; kind < QP_CAUSE_KIND_COUNT; kind++)
+		if (kind != largest && ns_by_kind[kind] > ns_by_kind[next])
+			next = kind;
+	if (ns_by_kind[largest])
+		g_ptr_array_add(sentences, rank_kind(why, "Largest cause", largest));
+	if (qp_permille(ns_by_kind[next], why->explanation->wall_ns) >= NOTABLE_PERMILLE)
+		g_ptr_array_add(sentences, rank_kind(why, "Next", next));
+	if (why->explanation->inversion)
+		g_ptr_array_add(sentences, describe_inversion(why->explanation));
+	return sentences;
+}
+
+#define STRONGER_SOURCES "The 'perf' and 'lttng' sources do; 'qprof doctor' tells what they need."
+
+const char *qp_missing_for_waits(const struct qp_facts *facts)
+{
+	if (facts->scheduler == QP_SCHEDULER_NONE)
+		return "The trace has no scheduler events, so it shows where the time went but not "
+		       "why. 'qprof doctor' lists the sources that work here.";
+	if (facts->scheduler == QP_SCHEDULER_SELF)
+		return "The 'self' source has no wake-ups: it shows how long a thread was ready or "
+		       "blocked, but not who had the CPU or who ended a wait. " STRONGER_SOURCES;
+	if (facts->scheduler == QP_SCHEDULER_PERF_SWITCH)
+		return "The 'perf-switch' source has no wake-ups and no priorities, and sees only "
+		       "the program's own threads: it does not show who ended a wait, or which "
+		       "other "
+		       "program had the CPU. " STRONGER_SOURCES;
+	if (!facts->has_wakeups)
+		return "The trace has no wake-ups, so it does not show who ended a wait. Enable "
+		       "the kernel events 'sched_wak*', or use 'qprof record'.";
+	return NULL;
+}
+
+static bool has_doubtful_waker(const struct qp_explanation *explanation)
+{
+	QP_FOR_EACH(const struct qp_link, link, explanation->all_links)
+		if (link->blame.kind == QP_CAUSE_BLOCKED && link->blame.other)
+			return true;
+	return false;
+}
+
+static bool has_estimated_stack(const struct qp_explanation *explanation)
+{
+	QP_FOR_EACH(const struct qp_link, link, explanation->all_links)
+		if (link->blame.estimated || link->blame.other_is_estimated)
+			return true;
+	return false;
+}
+
+static char *describe_sums(const struct qp_why *why)
+{
+	uint64_t median_ns = qp_durations_percentile(&why->row->figures->durations, 50);
+	return g_strdup_printf(
+		"Short calls were only counted (--min-duration), so the call's number "
+		"may be too low. The median call took about %s.",
+		qp_duration_format(median_ns).text);
+}
+
+GPtrArray *qp_why_notes(const struct qp_why *why)
+{
+	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+	const char *missing = qp_missing_for_waits(qp_why_facts(why));
+	if (missing)
+		g_ptr_array_add(notes, g_strdup(missing));
+	if (has_doubtful_waker(why->explanation))
+		g_ptr_array_add(notes, g_strdup(QP_MISSING_INTERRUPTS));
+	if (!why->found.call.complete)
+		g_ptr_array_add(notes,
+				g_strdup("The call is incomplete: its entry or its exit was "
+					 "not recorded, so only its known part is explained."));
+	if (why->found.has_folded)
+		g_ptr_array_add(notes, describe_sums(why));
+	if (has_estimated_stack(why->explanation))
+		g_ptr_array_add(notes, g_strdup(QP_ESTIMATED_STACKS));
+	if (why->explanation->sampled_every_ns)
+		g_ptr_array_add(
+			notes,
+			g_strdup_printf(
+				"A thread made so many calls that its stack was looked at "
+				"only every %s: how its running time is split among stacks "
+				"is an estimate.",
+				qp_duration_format(why->explanation->sampled_every_ns).text));
+	return notes;
+}

@@ -1,0 +1,28 @@
+/* Sums pieces of time into links, and the links into causes. This is the inside of explain.h. */
+#pragma once
+#include "analyzer/query/explain.h"
+
+struct qp_blame_sum {
+	struct qp_explanation *explanation;
+	GHashTable *links;
+	uint64_t least_segment_ns; /* a segment that is no longer cannot be among the longest */
+};
+
+/* Adds the time to the link like this one, which is made if need be and returned. */
+struct qp_link *qp_blame_sum_add(struct qp_blame_sum *sum, const struct qp_link *like,
+				 struct qp_interval during);
+/* The same for the whole of another explanation's link. */
+struct qp_link *qp_blame_sum_merge(struct qp_blame_sum *sum, const struct qp_link *other);
+/* As qp_blame_sum_finish(), however many causes there are. */
+struct qp_explanation *qp_blame_sum_close(struct qp_blame_sum *sum);
+
+/* A copy in which a stack that did not sleep, and has less than `least_ns`, joins its caller. */
+struct qp_explanation *qp_explanation_join_callees(const struct qp_explanation *fine,
+						   uint64_t least_ns);
+
+/* Whether the link blames a thread that is known only by its name. */
+static inline bool qp_link_blames_a_name(const struct qp_link *link)
+{
+	const struct qp_blame *blame = &link->blame;
+	return blame->kind == QP_CAUSE_PREEMPTED && !blame->other_stack && !blame->other->has_calls;
+}

@@ -1,0 +1,206 @@
+/*
+ * No event says that a thread has nothing to do, so the shape of its calls must. A worker's stack
+ * begins with calls that last as long as it does. It is idle when it waits right there, or in the
+ * one call next to them that it keeps waiting in, while it does its work in others.
+ *
+ * Samples do not show how long calls last. A sampled thread is idle where it waits for events, or
+ * if it has no such place, where it waits longest.
+ */
+#include "analyzer/query/waits.h"
+#include "analyzer/reports/containers.h"
+#include "analyzer/reports/stacks.h"
+#include "common/loops.h"
+
+#define LIFELONG_PART 0.75
+#define WORKING_PART 0.5
+#define OTHER_LOOP_PART 4
+
+/* The threads that waited under one outermost function. */
+struct pool {
+	GHashTable *threads;
+	struct qp_times times;
+};
+
+/* A thread's waits under one call that might be where it fetches work. */
+struct candidate {
+	const struct qp_thread *thread;
+	const struct qp_stack *call;
+	uint64_t count, ns;
+	bool waits_for_events;
+};
+
+static const void *keep_outermost(void *unused G_GNUC_UNUSED, const void *of_caller,
+				  const struct qp_stack *stack)
+{
+	return of_caller ? of_caller : stack->function;
+}
+
+static void destroy_pool(gpointer data)
+{
+	struct pool *pool = data;
+	g_hash_table_destroy(pool->threads);
+	g_free(pool);
+}
+
+/* `outermost` gets the outermost function of each stack, which is the key of its pool. */
+static GHashTable *find_pools(const GPtrArray *waits, GHashTable *outermost)
+{
+	GHashTable *pools = g_hash_table_new_full(NULL, NULL, NULL, destroy_pool);
+	QP_FOR_EACH(const struct qp_wait, wait, waits) {
+		if (!wait->blame.stack || wait->blame.estimated)
+			continue;
+		const void *function =
+			qp_stack_derive(outermost, wait->blame.stack, keep_outermost, NULL);
+		struct pool *pool = g_hash_table_lookup(pools, function);
+		if (!pool) {
+			pool = g_new0(struct pool, 1);
+			pool->threads = g_hash_table_new(NULL, NULL);
+			g_hash_table_insert(pools, (gpointer)function, pool);
+		}
+		if (g_hash_table_add(pool->threads, (gpointer)wait->blame.thread))
+			qp_times_add(&pool->times, &wait->blame.thread->times);
+	}
+	return pools;
+}
+
+static double mean_call_ns(const struct qp_function *function, const struct pool *pool)
+{
+	const struct qp_figures *figures = &function->figures;
+	uint64_t calls = figures->durations.count + figures->incomplete;
+	return (double)qp_times_wall(&figures->total) /
+	       (double)MAX(calls, g_hash_table_size(pool->threads));
+}
+
+static bool is_lifelong(const struct qp_stack *call, const struct pool *pool)
+{
+	/* What the loader does before main() can take longer than main(). */
+	if (!g_strcmp0(call->function->name, "main"))
+		return true;
+	double life_ns = call->caller ? mean_call_ns(call->caller->function, pool)
+				      : (double)qp_times_wall(&pool->times) /
+						g_hash_table_size(pool->threads);
+	return mean_call_ns(call->function, pool) >= LIFELONG_PART * life_ns;
+}
+
+/* The outermost call that is not lifelong, or NULL. */
+static const void *first_passing_call(void *pool, const void *of_caller,
+				      const struct qp_stack *stack)
+{
+	return of_caller || is_lifelong(stack, pool) ? of_caller : stack;
+}
+
+static bool does_the_work(const struct qp_stack *call, const struct pool *pool)
+{
+	const struct qp_times *all =
+		call->caller ? &call->caller->function->figures.total : &pool->times;
+	return (double)call->function->figures.total.ns[QP_RUNNING] >=
+	       WORKING_PART * (double)all->ns[QP_RUNNING];
+}
+
+static bool is_among(const char *syscall, const char *const *names)
+{
+	return syscall && g_strv_contains(names, syscall);
+}
+
+static bool waits_for_disk(const struct qp_blame *blame)
+{
+	static const char *const syscalls[] = { "fsync",   "fdatasync",       "sync",
+						"syncfs",  "sync_file_range", "msync",
+						"pread64", "pwrite64",        "preadv",
+						"pwritev", "preadv2",         "pwritev2",
+						NULL };
+	return blame->uninterruptible || is_among(blame->syscall, syscalls) ||
+	       (blame->kind == QP_CAUSE_IO && blame->device &&
+		(g_str_has_prefix(blame->device, "BLOCK") ||
+		 g_str_has_prefix(blame->device, "jbd2/")));
+}
+
+bool qp_wait_is_an_event_loops(const struct qp_blame *blame)
+{
+	static const char *const syscalls[] = { "epoll_wait", "epoll_pwait", "epoll_pwait2",
+						"poll",       "ppoll",       "select",
+						"pselect6",   "accept",      "accept4",
+						NULL };
+	return (blame->estimated || !blame->thread->has_calls) &&
+	       is_among(blame->syscall, syscalls);
+}
+
+static bool may_be_idle(const struct qp_wait *wait)
+{
+	const struct qp_blame *blame = &wait->blame;
+	return blame->state == QP_BLOCKED && blame->kind != QP_CAUSE_PROFILER &&
+	       !waits_for_disk(blame) && !qp_syscall_waits_for_lock(blame->syscall);
+}
+
+static guint hash_candidate(gconstpointer key)
+{
+	const struct candidate *candidate = key;
+	return candidate->thread->index * 40503 + candidate->call->index;
+}
+
+static gboolean is_same_candidate(gconstpointer left, gconstpointer right)
+{
+	const struct candidate *a = left;
+	const struct candidate *b = right;
+	return a->thread == b->thread && a->call == b->call;
+}
+
+static struct candidate *add_candidate(GHashTable *candidates, const struct qp_wait *wait,
+				       const struct qp_stack *call)
+{
+	struct candidate like = { .thread = wait->blame.thread, .call = call };
+	struct candidate *candidate = qp_set_find_or_copy(candidates, &like, sizeof(like));
+	candidate->count += wait->count;
+	candidate->ns += wait->ns;
+	candidate->waits_for_events |= qp_wait_is_an_event_loops(&wait->blame);
+	return candidate;
+}
+
+static bool is_likelier(const struct candidate *candidate, const struct candidate *best)
+{
+	if (best && candidate->waits_for_events != best->waits_for_events)
+		return candidate->waits_for_events;
+	return !best || candidate->ns > best->ns;
+}
+
+/* A loop may wait for events at several places, each for a good part of the time. */
+static bool is_idle(const struct candidate *candidate, const struct candidate *best)
+{
+	return candidate == best ||
+	       (best && candidate->waits_for_events && candidate->ns >= best->ns / OTHER_LOOP_PART);
+}
+
+void qp_mark_idle_waits(const GPtrArray *waits)
+{
+	g_autoptr(GHashTable) outermost = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) passing = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) pools = find_pools(waits, outermost);
+	g_autoptr(GHashTable) candidates =
+		g_hash_table_new_full(hash_candidate, is_same_candidate, g_free, NULL);
+	g_autoptr(GHashTable) candidate_of_wait = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) best_of_thread = g_hash_table_new(NULL, NULL);
+	QP_FOR_EACH(struct qp_wait, wait, waits) {
+		const struct qp_blame *blame = &wait->blame;
+		if (!may_be_idle(wait))
+			continue;
+		const struct qp_stack *call = blame->stack;
+		struct pool *pool =
+			g_hash_table_lookup(pools, g_hash_table_lookup(outermost, call));
+		if (!blame->estimated)
+			call = qp_stack_derive(passing, call, first_passing_call, pool);
+		wait->idle = !call;
+		if (!call || (!blame->estimated && does_the_work(call, pool)))
+			continue;
+		struct candidate *candidate = add_candidate(candidates, wait, call);
+		g_hash_table_insert(candidate_of_wait, wait, candidate);
+		if ((candidate->count > 1 || blame->estimated) &&
+		    is_likelier(candidate, g_hash_table_lookup(best_of_thread, blame->thread)))
+			g_hash_table_insert(best_of_thread, (gpointer)blame->thread, candidate);
+	}
+	QP_FOR_EACH(struct qp_wait, wait, waits) {
+		const struct candidate *candidate = g_hash_table_lookup(candidate_of_wait, wait);
+		if (candidate)
+			wait->idle = is_idle(
+				candidate, g_hash_table_lookup(best_of_thread, wait->blame.thread));
+	}
+}

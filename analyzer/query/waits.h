@@ -1,0 +1,24 @@
+/* The waits of a whole trace, summed by who waited where, and who ended the wait where. */
+#pragma once
+#include "analyzer/query/walk.h"
+
+struct qp_wait {
+	/* That of the longest. The others differ at most in which thread of that name is `other`.
+	 */
+	struct qp_blame blame;
+	uint64_t count, ns, max_ns, max_begin_ns;
+	bool idle; /* the thread had nothing to do */
+
+	/* Private. */
+	bool holds_up_another;
+	uint64_t holding_up_ns;
+	struct qp_interval latest;
+};
+
+/* Of struct qp_wait, for the selected threads. Their functions must have been named. */
+GPtrArray *qp_waits_sum(const struct qp_host_store *store);
+
+/* For waits.c: sets `idle` as far as a thread's own waits and calls show it. */
+void qp_mark_idle_waits(const GPtrArray *waits);
+/* Whether only the system call, and no recorded call, shows that it waits for requests. */
+bool qp_wait_is_an_event_loops(const struct qp_blame *blame);

@@ -1,0 +1,14 @@
+/* The lanes that only pictures need: calls by depth, wake-ups, marks, counters and losses. */
+#pragma once
+#include "analyzer/store/host_store.h"
+
+/* The value of a call's item that is 0 if it is complete, 1 if not, and 2 if it is estimated. */
+#define QP_CALL_WHOLENESS (QP_ITEM_VALUES - 1)
+
+void qp_drawing_observe(struct qp_host_store *store);
+void qp_drawing_add_call(struct qp_host_store *store, const struct qp_call *call);
+/* Numbers the rows of calls, and frees what only the adding needs. It may be repeated. */
+void qp_drawing_finish_group(struct qp_group *group);
+
+/* A counter's subjects order as its values do. */
+double qp_counter_value(uint64_t subject);

@@ -1,0 +1,227 @@
+#include "analyzer/store/series.h"
+
+#include <string.h>
+
+#define CACHED_PAGES 251
+#define LARGEST_NUMBER 10
+#define LARGEST_ITEM ((4 + QP_ITEM_VALUES) * LARGEST_NUMBER)
+/* The count and the number of values share one number. */
+#define VALUE_COUNT_BITS 4
+
+static uint8_t *put(uint8_t *at, uint64_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		*at++ = (uint8_t)(number | 0x80);
+	*at++ = (uint8_t)number;
+	return at;
+}
+
+static uint64_t take(const uint8_t **at)
+{
+	uint64_t number = 0;
+	for (unsigned shift = 0;; shift += 7) {
+		uint8_t byte = *(*at)++;
+		number |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return number;
+	}
+}
+
+static void spill_page(struct qp_series *series, struct qp_spill *spill)
+{
+	if (!series->pages)
+		series->pages = g_array_new(FALSE, FALSE, sizeof(struct qp_page));
+	series->last.offset = qp_spill_append(spill, series->last_bytes, series->last.size);
+	g_array_append_val(series->pages, series->last);
+	series->last =
+		(struct qp_page){ .base_ns = series->last.end_ns, .end_ns = series->last.end_ns };
+}
+
+/* Most threads have very few items, so a page starts as small as its first one. */
+static void make_room(struct qp_series *series, struct qp_spill *spill, uint32_t size)
+{
+	if (series->last.size + size > QP_PAGE_SIZE)
+		spill_page(series, spill);
+	if (series->last.size + size > series->capacity) {
+		series->capacity = MIN(2 * series->capacity + size, QP_PAGE_SIZE);
+		series->last_bytes = g_realloc(series->last_bytes, series->capacity);
+	}
+}
+
+void qp_series_append(struct qp_series *series, struct qp_spill *spill, struct qp_item *item)
+{
+	struct qp_page *page = &series->last;
+	item->begin_ns = MAX(item->begin_ns, page->end_ns);
+	item->end_ns = MAX(item->end_ns, item->begin_ns);
+	unsigned value_count = item->value_count;
+	while (value_count && !item->values[value_count - 1])
+		value_count--;
+
+	uint8_t bytes[LARGEST_ITEM];
+	uint8_t *at = put(bytes, item->begin_ns - page->end_ns);
+	at = put(at, item->end_ns - item->begin_ns);
+	at = put(at, item->subject);
+	at = put(at, item->count << VALUE_COUNT_BITS | value_count);
+	for (unsigned i = 0; i < value_count; i++)
+		at = put(at, item->values[i]);
+	uint32_t size = (uint32_t)(at - bytes);
+	make_room(series, spill, size);
+	memcpy(series->last_bytes + page->size, bytes, size);
+	page->size += size;
+	page->end_ns = item->end_ns;
+	page->subjects |= qp_subject_bit(item->subject);
+	series->length++;
+}
+
+void qp_series_clear(struct qp_series *series)
+{
+	if (series->pages)
+		g_array_unref(series->pages);
+	g_free(series->last_bytes);
+	*series = (struct qp_series){ 0 };
+}
+
+static guint stored_pages(const struct qp_series *series)
+{
+	return series->pages ? series->pages->len : 0;
+}
+
+/* The first page that ends no earlier than this, or else the last. */
+static guint find_page(const struct qp_series *series, uint64_t time_ns)
+{
+	guint low = 0;
+	for (guint high = stored_pages(series); low < high;) {
+		guint middle = low + (high - low) / 2;
+		if (g_array_index(series->pages, struct qp_page, middle).end_ns < time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void qp_series_seek(struct qp_series_reader *reader, const struct qp_series *series,
+		    const struct qp_spill *spill, uint64_t begin_ns, uint64_t end_ns,
+		    uint64_t subjects)
+{
+	reader->series = series;
+	reader->spill = spill;
+	reader->begin_ns = begin_ns;
+	reader->end_ns = end_ns;
+	reader->subjects = subjects;
+	reader->next_page = find_page(series, begin_ns);
+	reader->at = reader->end = NULL;
+}
+
+static bool turn_page(struct qp_series_reader *reader)
+{
+	const struct qp_series *series = reader->series;
+	while (reader->next_page <= stored_pages(series)) {
+		guint number = reader->next_page++;
+		bool is_last = number == stored_pages(series);
+		const struct qp_page *page =
+			is_last ? &series->last
+				: &g_array_index(series->pages, struct qp_page, number);
+		if (page->base_ns > reader->end_ns)
+			break;
+		if (!(page->subjects & reader->subjects))
+			continue;
+		if (!is_last &&
+		    !qp_spill_read(reader->spill, page->offset, reader->bytes, page->size))
+			break;
+		reader->at = is_last ? series->last_bytes : reader->bytes;
+		reader->end = reader->at + page->size;
+		reader->item.end_ns = page->base_ns;
+		return true;
+	}
+	return false;
+}
+
+bool qp_series_next(struct qp_series_reader *reader)
+{
+	struct qp_item *item = &reader->item;
+	do {
+		if (reader->at == reader->end && !turn_page(reader))
+			return false;
+		const uint8_t *at = reader->at;
+		item->begin_ns = item->end_ns + take(&at);
+		item->end_ns = item->begin_ns + take(&at);
+		item->subject = take(&at);
+		uint64_t counts = take(&at);
+		item->count = counts >> VALUE_COUNT_BITS;
+		item->value_count = counts % (1 << VALUE_COUNT_BITS);
+		memset(item->values, 0, sizeof(item->values));
+		for (unsigned i = 0; i < item->value_count; i++)
+			item->values[i] = take(&at);
+		reader->at = at;
+	} while (item->end_ns < reader->begin_ns);
+	return item->begin_ns <= reader->end_ns;
+}
+
+struct cached_page {
+	const struct qp_series *series;
+	guint number;
+	GArray *items;
+};
+
+struct qp_page_cache {
+	const struct qp_spill *spill;
+	struct cached_page pages[CACHED_PAGES];
+};
+
+struct qp_page_cache *qp_page_cache_create(const struct qp_spill *spill)
+{
+	struct qp_page_cache *cache = g_new0(struct qp_page_cache, 1);
+	cache->spill = spill;
+	return cache;
+}
+
+void qp_page_cache_destroy(struct qp_page_cache *cache)
+{
+	for (size_t i = 0; i < CACHED_PAGES; i++)
+		g_clear_pointer(&cache->pages[i].items, g_array_unref);
+	g_free(cache);
+}
+
+static const GArray *decode_page(struct qp_page_cache *cache, const struct qp_series *series,
+				 guint number)
+{
+	struct cached_page *page =
+		&cache->pages[(GPOINTER_TO_SIZE(series) + number) % CACHED_PAGES];
+	if (page->series == series && page->number == number)
+		return page->items;
+	if (!page->items)
+		page->items = g_array_new(FALSE, FALSE, sizeof(struct qp_item));
+	*page = (struct cached_page){ series, number, g_array_set_size(page->items, 0) };
+	struct qp_series_reader reader;
+	qp_series_seek(&reader, series, cache->spill, 0, UINT64_MAX, UINT64_MAX);
+	reader.next_page = number;
+	while (qp_series_next(&reader)) {
+		g_array_append_val(page->items, reader.item);
+		if (reader.at == reader.end)
+			break;
+	}
+	return page->items;
+}
+
+const struct qp_item *qp_series_cut(struct qp_page_cache *cache, const struct qp_series *series,
+				    struct qp_interval *piece)
+{
+	if (!series || series->last.end_ns <= piece->begin_ns)
+		return NULL;
+	const GArray *items = decode_page(cache, series, find_page(series, piece->begin_ns + 1));
+	guint low = 0;
+	for (guint high = items->len; low < high;) {
+		guint middle = low + (high - low) / 2;
+		if (g_array_index(items, struct qp_item, middle).end_ns <= piece->begin_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == items->len)
+		return NULL;
+	const struct qp_item *item = &g_array_index(items, struct qp_item, low);
+	bool covers = item->begin_ns <= piece->begin_ns;
+	piece->end_ns = MIN(piece->end_ns, covers ? item->end_ns : item->begin_ns);
+	return covers ? item : NULL;
+}
