@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tracepoints/packed/blocks.h"
+#include "tracepoints/packed/notes.h"
 
 static void learn_definition(struct qp_model *model, const struct qp_packed_record *record)
 {
@@ -49,6 +50,7 @@ static void learn_clock(struct qp_model *model, const uint64_t *numbers)
 
 static void learn_note(struct qp_model *model, uint64_t note)
 {
+<<<<<<< HEAD
 	static const char *const notes[] = {
 		[QP_NOTE_UNSAFE_COUNTER] =
 			"A thread changed CPU, and the cycle counter is not known to agree between "
@@ -82,6 +84,11 @@ static void learn_note(struct qp_model *model, uint64_t note)
 	qp_model_facts(model)->is_filtered |= note == QP_NOTE_FILTERED;
 	if (note < G_N_ELEMENTS(notes))
 		qp_model_note(model, "%s", notes[note]);
+=======
+	const char *text = qp_packed_note_text(note);
+	if (text)
+		qp_model_note(model, "%s", text);
+>>>>>>> 5130426 (Say what went missing even with no call to say it in, and part start from end)
 }
 
 void qp_packed_learn(struct qp_model *model, const struct qp_packed_record *record)

@@ -146,6 +146,21 @@ static TRACED void in_destructor(void *unused)
 	(void)unused;
 }
 
+static TRACED void on_alarm(int number)
+{
+	in_destructor(&number);
+	exit(0); // NOLINT(bugprone-signal-handler): as many programs do
+}
+
+/* The signal most likely finds the thread in a hook. */
+static TRACED void exit_in_handler(void)
+{
+	signal(SIGALRM, on_alarm);
+	ualarm(2000, 0);
+	for (;;)
+		leaf();
+}
+
 static TRACED void *survivor(void *unused)
 {
 	pthread_key_t key;
@@ -259,4 +274,5 @@ static TRACED void bursts(void)
 RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(raw_fork),
 	     SCENARIO(sandbox), SCENARIO(fork_at_the_limit), SCENARIO(thread_ends),
 	     SCENARIO(many_threads), SCENARIO(reused_ids), SCENARIO(nap), SCENARIO(spin),
-	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts), SCENARIO(child_exits))
+	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts), SCENARIO(exit_in_handler),
+	     SCENARIO(child_exits))

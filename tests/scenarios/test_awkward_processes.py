@@ -59,6 +59,20 @@ def test_a_childs_exit_without_handlers_is_no_abrupt_end(qprof, program, route):
     assert "ended abruptly" not in recording.stderr + qprof.run("report", recording.trace).stdout
 
 
+def test_a_program_that_starts_without_the_variables_is_said_to_be_missing(qprof, program):
+    recording = qprof.record("sh", "-c", f"{program} in_spawn; env -i {program} in_exec")
+    report = qprof.report(recording)
+    assert report.names == {"in_spawn", "leaf"}
+    assert "env -i" in recording.stderr and any("env -i" in text for text in report["warnings"])
+
+
+@pytest.mark.parametrize("route", ["packed", "file"])
+def test_a_handler_that_interrupts_a_hook_and_exits_keeps_its_calls(qprof, program, route):
+    for _ in range(5):
+        report = qprof.report(record_through(qprof, route, program, "exit_in_handler"))
+        assert calls_of(report, "in_destructor") == (1, 0)
+
+
 def test_a_child_in_other_namespaces_or_with_no_inherited_descriptor(qprof, program):
     isolation.need_namespaces()
     closing = f"import subprocess; subprocess.run(['{program}', 'in_spawn'], close_fds=True)"

@@ -86,10 +86,11 @@ enum qp_packed_note {
 	QP_NOTE_UNSAFE_COUNTER,
 	QP_NOTE_TOO_DEEP,
 	QP_NOTE_FILTERED,
-	QP_NOTE_SANDBOXED,        /* a seccomp filter made the hooks give something up */
-	QP_NOTE_OTHER_HOOKS,      /* a library calls libc's hooks, as with RTLD_DEEPBIND */
-	QP_NOTE_OTHER_NAMESPACE,  /* the program used dlmopen() */
-	QP_NOTE_UNRECORDED_CHILD, /* a forked child could not reach the recorder */
+	QP_NOTE_SANDBOXED,           /* a seccomp filter made the hooks give something up */
+	QP_NOTE_OTHER_HOOKS,         /* a library calls libc's hooks, as with RTLD_DEEPBIND */
+	QP_NOTE_OTHER_NAMESPACE,     /* the program used dlmopen() */
+	QP_NOTE_UNRECORDED_CHILD,    /* a forked child could not reach the recorder */
+	QP_NOTE_CLEARED_ENVIRONMENT, /* a program was started without the recorder's variables */
 };
 
 static inline uint8_t *qp_packed_put_number(uint8_t *at, uint64_t number)

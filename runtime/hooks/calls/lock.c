@@ -125,6 +125,7 @@ static void defer(struct qp_thread *thread, const struct qp_action *action)
 			thread->writer->count_loss(1);
 		return;
 	}
+	QP_ADD(qp_process.control->waiting_events, 1);
 	waiting[index] = *action;
 	waiting[index].ticks = qp_clock_read(&qp_process.clock);
 }
@@ -137,6 +138,8 @@ static void replay(struct qp_thread *thread)
 		qp_calls_apply(thread, &thread->waiting[i]);
 	}
 	thread->replayed_ticks = 0;
+	QP_ADD(qp_process.control->waiting_events,
+	       -(int64_t)QP_MIN(thread->waiting_count, MAX_WAITING));
 	QP_STORE(thread->waiting_count, 0);
 	qp_timing_begin(thread);
 	qp_signals_restore(mask);
@@ -247,12 +250,22 @@ void qp_thread_catch_up(void)
 		qp_thread_unlock(thread);
 }
 
-void qp_thread_flush(void)
+static void flush(uintptr_t sp)
 {
-	struct qp_thread *thread = qp_thread_lock_if_known(QP_CALLER_SP());
+	struct qp_thread *thread = qp_thread_lock_if_known(sp);
 	if (!thread)
 		return;
 	if (thread->is_recording)
 		qp_stream_flush(thread);
 	qp_thread_unlock(thread);
+}
+
+void qp_thread_flush(void)
+{
+	flush(QP_CALLER_SP());
+}
+
+void qp_thread_flush_at_exit(void)
+{
+	flush(UINTPTR_MAX);
 }

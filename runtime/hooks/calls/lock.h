@@ -16,6 +16,9 @@ void qp_thread_act(const struct qp_action *action);
 void qp_thread_catch_up(void);
 /* The same, and brings the thread's time, states and name up to date. */
 void qp_thread_flush(void);
+/* The same. A signal handler that ends the process never returns to the hook that it interrupted.
+ */
+void qp_thread_flush_at_exit(void);
 
 /*
  * For all else that changes a thread. `sp` is where the program goes on. NULL if the process is

@@ -54,10 +54,19 @@ void qp_cost_measure(void)
 	struct qp_thread *dummy = qp_pool_take(), *self = qp_self;
 	if (!dummy)
 		return;
+	/* An idle process's hooks would do nothing. Another thread that passes this gate finds no
+	 * writer. */
+	static const uint32_t open_gate = 1;
+	const uint32_t *own_gate = qp_gate_page.gate;
+	uint64_t mask = qp_signals_block();
+	if (!qp_process_gate())
+		QP_STORE(qp_gate_page.gate, &open_gate);
 	prepare_dummy(dummy);
 	qp_self = dummy;
 	qp_process.call_cost_ps = least_cost_ps(&recorded);
 	qp_process.excluded_cost_ps = least_cost_ps(&excluded);
 	qp_self = self;
+	QP_STORE(qp_gate_page.gate, own_gate);
+	qp_signals_restore(mask);
 	qp_pool_give_back(dummy);
 }

@@ -1,27 +1,39 @@
 /* Without these wrappers an exec or an _exit() would look like a crash. */
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "runtime/hooks/entry/end.h"
 #include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
 
+/* A process that was attached to has no variables to pass on. */
+static bool lacks_invitation(char *const *environment)
+{
+	static const char name[] = QP_RECORDER_VARIABLE "=";
+	for (; environment && *environment; environment++)
+		if (strncmp(*environment, name, strlen(name)) == 0)
+			return false;
+	return qp_process.environment.invitation.socket;
+}
+
 /* Returns the environment for the new program. */
 static char *const *before_exec(char *const *environment, char **room)
 {
-	if (qp_process_is_own())
-		qp_process_flush();
-	qp_process_set_state(QP_PROCESS_REPLACED);
-	qp_process_leave_file();
+	if (qp_process_gate() && QP_LOAD(qp_process.control->session) &&
+	    lacks_invitation(environment))
+		qp_process_note(QP_NOTE_CLEARED_ENVIRONMENT);
+	qp_end_by_exec();
 	qp_counts_before_exec();
 	return qp_sandbox_mark(environment, room);
 }
 
 static int after_failed_exec(int result)
 {
-	qp_process_set_state(QP_PROCESS_RUNNING);
+	qp_end_cancel();
 	qp_counts_after_failed_exec();
 	return result;
 }
@@ -105,8 +117,9 @@ DEFINE_EXEC_LIST(execlp, exec_search, false)
 QP_EXPORT void _exit(int status)
 {
 	if (!status || qp_process_is_fork())
-		qp_process_end(status);
-	qp_process_leave_file();
+		qp_end_by_exit(status);
+	else
+		qp_end_abruptly();
 	qp_counts_save();
 	for (;;)
 		qp_cpu_syscall(SYS_exit_group, status, 0, 0, 0, 0, 0);

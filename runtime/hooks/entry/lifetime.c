@@ -10,43 +10,29 @@
 #include <unistd.h>
 
 #include "runtime/hooks/calls/lock.h"
-#include "runtime/hooks/entry/cost.h"
-#include "runtime/hooks/entry/loads.h"
-#include "runtime/hooks/entry/namespaces.h"
-#include "runtime/hooks/entry/pause.h"
-#include "runtime/hooks/entry/per_event.h"
-#include "runtime/hooks/entry/wrappers.h"
+#include "runtime/hooks/entry/rebind.h"
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
-#include "runtime/hooks/writers/chunks.h"
 
 static enum qp_route own_route;
 static bool is_starting, has_started, stays_idle, is_fork, libc_is_ready, paused_at_fork;
-static int exit_status;
-static struct qp_control unshared;
 
-bool qp_process_is_own(void)
+bool qp_process_has_started(void)
 {
-	return qp_gate_page.gate && qp_syscall(SYS_getpid) == qp_process.origin.pid;
+	return QP_LOAD(has_started) && !stays_idle;
+}
+
+void qp_process_start_late(void)
+{
+	libc_is_ready = true;
+	qp_process_start();
 }
 
 bool qp_process_is_fork(void)
 {
 	return is_fork;
-}
-
-void qp_process_set_state(enum qp_process_state state)
-{
-	if (!qp_process_is_own())
-		return;
-	struct qp_process_block *blocks[] = { &qp_process.control->process, qp_file_process() };
-	for (size_t i = 0; i < 2 && blocks[i]; i++) {
-		blocks[i]->time_ns = qp_process_now_ns();
-		blocks[i]->status = exit_status;
-		QP_STORE(blocks[i]->state, state);
-	}
 }
 
 static void copy_settings(struct qp_settings *to, const struct qp_settings *from)
@@ -134,31 +120,18 @@ static void after_fork_in_child(void)
 	qp_process_start();
 }
 
-/* No recorder knows of this block, so none can disturb the measurement. */
-static void rehearse(void)
-{
-	unshared.gate = 1;
-	qp_process.control = &unshared;
-	QP_STORE(qp_gate_page.gate, &unshared.gate);
-	qp_cost_measure();
-	QP_STORE(qp_gate_page.gate, NULL);
-	unshared.gate = 0;
-}
-
 static void begin_first_life(void)
 {
 	struct qp_environment *environment = &qp_process.environment;
 	qp_environment_read(environment);
-	qp_loads_before_start();
+	if (!qp_modules_are_listed())
+		qp_modules_update(0);
 	qp_time_read_namespace();
 	qp_process.clock = qp_clock_choose(environment->method);
 	qp_threads_init();
-	rehearse();
 	qp_process.forks_forget =
 		qp_syscall(SYS_madvise, &qp_gate_page, sizeof(qp_gate_page), MADV_WIPEONFORK) == 0;
 	pthread_atfork(before_fork, NULL, after_fork_in_child);
-	qp_pause_handle_signal(environment->stop_signal);
-	qp_pause_handle_signal(environment->continue_signal);
 
 	if (environment->file && qp_file_prepare(environment->file))
 		own_route = QP_ROUTE_FILE;
@@ -172,11 +145,12 @@ static void begin_first_life(void)
 	copy_settings(&inheritance.settings, &environment->settings);
 	inheritance.settings.flags = environment->recording_flags;
 	begin_life();
-	qp_loads_after_start();
+	qp_modules_settle(qp_rebind_hooks);
 }
 
 void qp_process_stay_idle(void)
 {
+	static struct qp_control unshared;
 	static const uint32_t closed_gate;
 	qp_process.control = &unshared;
 	stays_idle = true;
@@ -206,72 +180,10 @@ bool qp_process_start(void)
 			begin_life_after_fork();
 		else
 			begin_first_life();
-		has_started = true;
+		QP_STORE(has_started, true);
 		qp_signals_restore(mask);
 	}
 	QP_STORE(is_starting, false);
 	errno = saved_errno;
 	return true;
-}
-
-/* A process whose calls all went missing has no thread yet that would say so. */
-void qp_process_flush(void)
-{
-	struct qp_thread *thread =
-		QP_LOAD(qp_process.control->notes) ? qp_thread_lock(QP_CALLER_SP()) : NULL;
-	if (thread)
-		qp_thread_unlock(thread);
-	qp_thread_flush();
-}
-
-void qp_process_end(int status)
-{
-	if (!qp_process_is_own())
-		return;
-	exit_status = status & 0xff;
-	qp_process_flush();
-	qp_process_set_state(QP_PROCESS_EXITED);
-}
-
-void qp_process_leave_file(void)
-{
-	if (!qp_process_is_own() || qp_process.control->own_route != QP_ROUTE_FILE)
-		return;
-	struct qp_thread *thread =
-		qp_is_sandboxed() ? NULL : qp_thread_lock_if_known(QP_CALLER_SP());
-	if (thread) {
-		uint64_t mask = qp_signals_block();
-		qp_chunks_close(thread, 0);
-		/* A record of the time that this took would begin another chunk. */
-		thread->work_ticks = UINT64_MAX;
-		qp_signals_restore(mask);
-		qp_thread_unlock(thread);
-	}
-	qp_file_leave();
-}
-
-/* Recording goes on after this: destructors and other threads may still be running. */
-static void at_exit(int status, void *unused)
-{
-	(void)unused;
-	qp_process_end(status);
-	qp_process_leave_file();
-}
-
-__attribute__((constructor)) static void at_load(void)
-{
-	int saved_errno = errno;
-	libc_is_ready = true;
-	qp_wrappers_init();
-	qp_process_start();
-	qp_per_event_start();
-	on_exit(at_exit, NULL);
-	errno = saved_errno;
-}
-
-/* The exit handler may come after LTTng-UST has shut down. */
-__attribute__((destructor)) static void at_unload(void)
-{
-	qp_namespaces_check();
-	qp_thread_flush();
 }

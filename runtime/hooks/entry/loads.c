@@ -1,5 +1,9 @@
-#include "runtime/hooks/entry/loads.h"
-
+/*
+ * Learns of each binary that is loaded or unloaded. The start files that a compiler links into
+ * every binary call __gmon_start__(), if anything defines it, just before the binary's
+ * constructors. In a dlopen() that is in the loading thread and under the loader's lock. So
+ * dlopen() needs no wrapper, which would change where it searches.
+ */
 #include <dlfcn.h>
 #include <errno.h>
 
@@ -11,27 +15,13 @@
 #include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/names/modules.h"
 
-static bool has_started;
-
-void qp_loads_before_start(void)
-{
-	if (!qp_modules_are_listed())
-		qp_modules_update(0);
-}
-
-void qp_loads_after_start(void)
-{
-	qp_modules_settle(qp_rebind_hooks);
-	QP_STORE(has_started, true);
-}
-
 /* The first notice also starts this library, before any constructor can call a hook. */
 static void after_load(uintptr_t loading)
 {
 	bool has_changed = qp_modules_update(loading);
 	if (!qp_gate_page.gate)
 		qp_process_start();
-	if (!has_changed || !QP_LOAD(has_started))
+	if (!has_changed || !qp_process_has_started())
 		return;
 	qp_modules_settle(qp_rebind_hooks);
 	qp_per_event_start();

@@ -5,7 +5,6 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "runtime/hooks/entry/hooks.h"
 #include "runtime/hooks/process/process.h"
 #include "runtime/hooks/system/dynamic.h"
 
@@ -16,12 +15,17 @@ struct library {
 	struct qp_range range, read_only;
 };
 
-static bool libc_comes_first(void)
+/* NULL if this library comes earlier. */
+static const struct link_map *find_self_from(const struct link_map *at)
 {
-	const struct link_map *at = qp_dynamic_library(LIBC_SO);
 	while (at && at->l_ld != _DYNAMIC)
 		at = at->l_next;
 	return at;
+}
+
+static bool libc_comes_first(void)
+{
+	return find_self_from(qp_dynamic_library(LIBC_SO));
 }
 
 static bool has_other_hooks(const struct link_map *libc)
@@ -48,9 +52,10 @@ static bool write_slot(uintptr_t *place, uintptr_t value, struct qp_range read_o
 static void rebind(const struct qp_slot *slot, void *data)
 {
 	const struct library *library = data;
-	uintptr_t own = strcmp(slot->name, ENTER_HOOK) == 0  ? (uintptr_t)qp_hook_enter
-			: strcmp(slot->name, EXIT_HOOK) == 0 ? (uintptr_t)qp_hook_exit
-							     : 0;
+	if (strcmp(slot->name, ENTER_HOOK) != 0 && strcmp(slot->name, EXIT_HOOK) != 0)
+		return;
+	const struct link_map *self = find_self_from(qp_dynamic_first());
+	uintptr_t own = self ? (uintptr_t)qp_dynamic_find(self, slot->name) : 0;
 	if (!own || *slot->place == own)
 		return;
 	const struct link_map *libc = qp_dynamic_library(LIBC_SO);

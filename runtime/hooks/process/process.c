@@ -5,6 +5,11 @@
 struct qp_process qp_process;
 _Alignas(QP_MAX_PAGE_SIZE) union qp_gate_page qp_gate_page;
 
+bool qp_process_is_own(void)
+{
+	return qp_gate_page.gate && qp_syscall(SYS_getpid) == qp_process.origin.pid;
+}
+
 void qp_process_announce(void)
 {
 	if (qp_process_gate())

@@ -36,6 +36,9 @@ static inline uint32_t qp_process_gate(void)
 	return gate ? __atomic_load_n(gate, __ATOMIC_RELAXED) : 0;
 }
 
+/* False in the child of a vfork(), which shares this memory and must not speak for its parent. */
+bool qp_process_is_own(void);
+
 /* Makes every thread forget what it knows of addresses and settings. */
 void qp_process_announce(void);
 /* Has this and any later recording of the process say so. */

@@ -310,9 +310,14 @@ bool qp_member_drain(struct qp_member *member, struct qp_emitter *emitter,
 	struct qp_process_block process = member->control->process;
 	process.lost_events = growth(&member->lost_events, process.lost_events);
 	settle_state(member, &process, is_alive, now_ns);
+	int64_t waiting_events = QP_LOAD(member->control->waiting_events);
+	if (!is_alive)
+		process.lost_events += (uint64_t)MAX(waiting_events, 0);
 	if (member->has_calls && (process.state != QP_PROCESS_RUNNING || process.lost_events))
 		qp_emitter_process(emitter, &process);
 	qp_pattern_set_merge(&totals->matched, &member->control->matched);
+	if (!member->has_calls && (!is_alive || member->is_over))
+		totals->untold_notes |= QP_LOAD(member->control->notes);
 	totals->saw_pause |= QP_LOAD(member->control->paused) != 0;
 	totals->lost_events += process.lost_events;
 	totals->live_processes += is_alive && member->has_calls;

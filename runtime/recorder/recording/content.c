@@ -7,6 +7,7 @@
 #include "runtime/recorder/methods.h"
 #include "runtime/recorder/recording/journal.h"
 #include "runtime/recorder/recording/recording.h"
+#include "tracepoints/packed/notes.h"
 
 /* The scheduling of a program that failed this soon tells nothing. */
 #define START_NS QP_SECOND
@@ -92,6 +93,8 @@ static char *why_no_calls(const struct qp_recording *recording)
 			"'%s' could not start (status %d), as when a library, a symbol "
 			"or a command is missing. See its own message, or run it alone",
 			program->arguments[0], program->status);
+	if (totals.untold_notes)
+		return g_strdup("the calls went missing, as the warning beside this one says");
 	if (qp_methods_are_wanted() && !recording->was_suspended)
 		return g_strdup(
 			qp_methods_take_samples()
@@ -124,8 +127,22 @@ static char *why_no_calls(const struct qp_recording *recording)
 			"LD_PRELOAD, or record it with --sample");
 }
 
+/* A process that made no call has no stream in which to say what it missed. */
+static void tell_untold_notes(const struct qp_recording *recording)
+{
+	uint32_t notes = qp_recording_totals(recording).untold_notes;
+	for (int note = -1; (note = g_bit_nth_lsf(notes, note)) >= 0;) {
+		const char *text = qp_packed_note_text(note);
+		if (!text)
+			continue;
+		qp_warn("%s", text);
+		qp_journal_note(text);
+	}
+}
+
 void qp_recording_explain_no_calls(struct qp_recording *recording)
 {
+	tell_untold_notes(recording);
 	enum qp_trace_content content = content_of_events(recording);
 	if (content == QP_HOLDS_FUNCTIONS || recording->failed)
 		return;
