@@ -50,45 +50,10 @@ static void learn_clock(struct qp_model *model, const uint64_t *numbers)
 
 static void learn_note(struct qp_model *model, uint64_t note)
 {
-<<<<<<< HEAD
-	static const char *const notes[] = {
-		[QP_NOTE_UNSAFE_COUNTER] =
-			"A thread changed CPU, and the cycle counter is not known to agree between "
-			"CPUs, so times may be wrong. Record again without QPROF_METHOD=1.",
-		[QP_NOTE_TOO_DEEP] = "A stack grew too deep to follow; the calls beyond were not "
-				     "recorded, and count as their caller's own time.",
-		[QP_NOTE_FILTERED] = "Only chosen functions were recorded; the time of the others "
-				     "counts as their callers' own.",
-		[QP_NOTE_SANDBOXED] = "The program installed a seccomp filter. From then on the "
-				      "hooks gave up what "
-				      "needs more system calls than a thread library makes, so "
-				      "some events, states "
-				      "or forked children may be missing. Run it without the "
-				      "filter to record all.",
-		[QP_NOTE_OTHER_HOOKS] = "The calls of a library are missing: they go to libc's "
-					"empty hooks, as happens "
-					"with RTLD_DEEPBIND. Their time counts as their callers' "
-					"own. Link the library "
-					"with -lqprof.",
-		[QP_NOTE_OTHER_NAMESPACE] = "The calls of libraries that were loaded with "
-					    "dlmopen() are missing, and their "
-					    "time counts as their callers' own. Load them with "
-					    "dlopen(), or record with "
-					    "--sample.",
-		[QP_NOTE_UNRECORDED_CHILD] =
-			"The calls of a forked child are missing, and are counted as lost events: "
-			"it had "
-			"no free file descriptor, or could not reach the recorder. Leave it a few "
-			"descriptors ('ulimit -n').",
-	};
 	qp_model_facts(model)->is_filtered |= note == QP_NOTE_FILTERED;
-	if (note < G_N_ELEMENTS(notes))
-		qp_model_note(model, "%s", notes[note]);
-=======
 	const char *text = qp_packed_note_text(note);
 	if (text)
 		qp_model_note(model, "%s", text);
->>>>>>> 5130426 (Say what went missing even with no call to say it in, and part start from end)
 }
 
 void qp_packed_learn(struct qp_model *model, const struct qp_packed_record *record)
