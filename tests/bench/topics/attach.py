@@ -2,8 +2,9 @@
 import statistics
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
-from support import LIB, build_program
+from support import LIB, build_program, run
 from support.processes import finish
 
 from ..harness import PROGRAMS, Bench, least_work_ns
@@ -34,8 +35,33 @@ def first_record_ms(bench: Bench, pause_s: float) -> float:
     return (int(times[-bench.report().function("tick")["calls"]]) - start_ns) / 1e6
 
 
+def run_control_loop(bench: Bench, program: Path, attaches: bool) -> tuple[float, float]:
+    """Its slowest step in microseconds, and the MiB that it has locked at its end."""
+    loop = bench.qprof.spawn(program)
+    assert loop.stdout and loop.stdout.readline() == "ready\n"
+    if attaches:
+        time.sleep(0.2)
+        bench.qprof.run("attach", loop.pid, "--duration", "700ms", "-o", bench.fresh("qprof.data"))
+    slowest_ns, locked_kib = finish(loop).stdout.split()
+    return int(slowest_ns) / 1000, int(locked_kib) / 1024
+
+
+def control_loop(bench: Bench) -> Iterator[Row]:
+    padding, program = bench.fresh("padding"), bench.fresh("control_loop")
+    padding.write_bytes(bytes(bench.size(100, 1) << 20))
+    run("objcopy", "--add-section", f".debug_padding={padding}",
+        build_program(PROGRAMS / "control_loop.c", link=True), program)
+    _, locked_alone = run_control_loop(bench, program, attaches=False)
+    runs = [run_control_loop(bench, program, attaches=True) for _ in range(bench.size(5, 1))]
+    slowest, locked = zip(*runs, strict=True)
+    yield within("real-time loop: slowest step, median", statistics.median(slowest), "us", 200)
+    yield within("real-time loop: slowest step, worst", max(slowest), "us", 200)
+    yield within("real-time loop: more locked", max(locked) - locked_alone, "MiB", 2)
+
+
 def measure(bench: Bench) -> Iterator[Row]:
     yield idle_hook(bench)
+    yield from control_loop(bench)
     # For a second after a recording, the kernel is still closing its perf events.
     for when, pause_s in (("with its own daemon", 2), ("straight after another", 0)):
         times = [first_record_ms(bench, pause_s) for _ in range(bench.size(5, 1))]
