@@ -166,6 +166,12 @@ static void add_model(const struct qp_gmon_file *file, const char *path,
 	facts->command = g_intern_string(file->program ? file->program : path);
 	facts->lost_events = file->lost;
 	facts->damaged = file->is_cut;
+	if (file->is_early)
+		qp_model_note(
+			model,
+			"%s was written just before the program installed a seccomp filter or gave "
+			"up its privileges, so all later calls and samples are missing.",
+			path);
 	if (file->is_cut)
 		qp_model_note(model, "%s is damaged, so some calls and samples are missing.", path);
 }

@@ -82,6 +82,8 @@ static void use_note(struct qp_gmon_file *file, const struct qp_gmon_note *note,
 		file->outside = values[0];
 	} else if (note->kind == QP_GMON_NOTE_LOST) {
 		file->lost = values[0];
+	} else if (note->kind == QP_GMON_NOTE_EARLY) {
+		file->is_early = true;
 	}
 }
 

@@ -24,6 +24,7 @@ struct qp_gmon_file {
 	int32_t pid;
 	uint64_t duration_ns, outside, lost;
 	enum qp_state state;
+	bool is_early;
 };
 
 bool qp_gmon_file_parse(struct qp_gmon_file *file, const uint8_t *bytes, size_t size,

@@ -4,7 +4,7 @@ import shutil
 import struct
 
 import pytest
-from support import FIXTURES, LIB, build_program, need_tool
+from support import FIXTURES, LIB, build_program, need_root, need_tool
 from support.control import Controlled
 from support.processes import finish
 from support.top import Top
@@ -204,3 +204,36 @@ def test_top_has_the_figures_since_the_start(qprof, flag):
     ask(service, 20)
     top.until(lambda figures: figures.calls("leaf") == 1020)
     top.interrupt()
+
+
+def stepping(flag):
+    return build_program("file_writing.c", flag, instrument=False, link=True)
+
+
+def test_no_file_in_the_folder_is_overwritten(qprof):
+    program = stepping(HOOKED)
+    script = "mkdir prof; echo mine >prof/$$.file_writing.1; exec $0 early=1 exec=/missing exec late=2"
+    qprof.execute("sh", "-c", script, program, env={"PROFDIR": "prof"})
+    last, mine, first = sorted((qprof.folder / "prof").iterdir())
+    assert mine.read_text() == "mine\n"
+    assert qprof.report(first).function("early")["calls"] == 1
+    assert qprof.report(last).function("late")["calls"] == 2
+
+
+@pytest.mark.parametrize("steps", [["late=2", "quick_exit"], ["chroot=.", "setuid", "late=2"]])
+def test_the_file_is_written_at_an_awkward_end(qprof, steps):
+    if "setuid" in steps:
+        need_root()
+    [file] = profile(qprof, stepping(HOOKED), *steps)
+    report = qprof.report(file)
+    assert report.function("late")["calls"] == 2
+    assert not any("missing" in warning for warning in report["warnings"])
+
+
+@both_builds
+def test_a_seccomp_filter_ends_the_counting_and_not_the_program(qprof, flag):
+    done = qprof.execute(stepping(flag), "early=3", "spinner", "filter", "late=5000000",
+                         env={"PROFDIR": "prof"})
+    report = qprof.report("prof")
+    assert report.function("early")["calls"] == 3 and "late" not in report.names
+    assert "seccomp" in done.stderr and any("seccomp" in line for line in report["warnings"])

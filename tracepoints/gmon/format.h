@@ -59,6 +59,8 @@ enum qp_gmon_note_kind {
 	QP_GMON_NOTE_OUTSIDE,
 	/* Calls and samples that found no room. */
 	QP_GMON_NOTE_LOST,
+	/* It was written as the program confined itself, and not again at its end. */
+	QP_GMON_NOTE_EARLY,
 };
 
 /* The text follows, with no NUL, and then zeroes up to the end of an arc. */

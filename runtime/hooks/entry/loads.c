@@ -14,6 +14,7 @@
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/names/modules.h"
+#include "runtime/hooks/process/file.h"
 
 /* The first notice also starts this library, before any constructor can call a hook. */
 static void after_load(uintptr_t loading)
@@ -24,6 +25,7 @@ static void after_load(uintptr_t loading)
 	if (!has_changed || !qp_process_has_started())
 		return;
 	qp_modules_settle(qp_rebind_hooks);
+	qp_file_after_load();
 	qp_per_event_start();
 }
 

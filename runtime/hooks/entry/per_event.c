@@ -27,15 +27,6 @@ static void locate_provider(void)
 		memcpy(name, QP_PROVIDER_FILE, sizeof(QP_PROVIDER_FILE));
 }
 
-static bool program_calls_hooks(void)
-{
-	for (const struct link_map *binary = qp_dynamic_first(); binary; binary = binary->l_next)
-		if (qp_dynamic_imports(binary, "__cyg_profile_func_enter") ||
-		    qp_dynamic_imports(binary, "qprof_"))
-			return true;
-	return false;
-}
-
 /* The consumer daemon stamps packets too, so this must be the clock of the recorder's namespace. */
 static uint64_t read_lttng_clock(void)
 {
@@ -98,7 +89,7 @@ void qp_per_event_start(void)
 	if (!is_asked_for || !qp_gate_page.gate || qp_is_sandboxed() || QP_LOAD(was_tried))
 		return;
 	locate_provider();
-	if ((environment->kernel_trace || program_calls_hooks()) &&
+	if ((environment->kernel_trace || qp_dynamic_has_instrumented_code()) &&
 	    QP_SWAP_IF(was_tried, false, true))
 		load_provider();
 }

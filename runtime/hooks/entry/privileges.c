@@ -6,6 +6,7 @@
 
 #include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/entry/wrappers.h"
+#include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/process/file.h"
 
 static void before_losing_access(void)
@@ -14,6 +15,7 @@ static void before_losing_access(void)
 	if (!qp_process_is_own())
 		return;
 	qp_file_before_losing_access();
+	qp_counts_before_losing_access();
 }
 
 static void before_becoming(uid_t user)

@@ -10,6 +10,7 @@
 #include "runtime/hooks/entry/pause.h"
 #include "runtime/hooks/entry/per_event.h"
 #include "runtime/hooks/entry/wrappers.h"
+#include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
@@ -56,6 +57,7 @@ static enum qp_confinement before_confining(enum qp_confinement confinement)
 	if (!qp_is_sandboxed()) {
 		qp_shared_before_sandbox();
 		qp_file_before_sandbox();
+		qp_counts_before_sandbox();
 	}
 	if (confinement == QP_STRICT || qp_process.provider)
 		give_up_recording();
@@ -69,10 +71,12 @@ static enum qp_confinement before_confining(enum qp_confinement confinement)
 static void after_confining(enum qp_confinement confinement, enum qp_confinement earlier,
 			    long result, long filter)
 {
-	if (result < 0)
+	if (result < 0) {
 		qp_set_confinement(earlier);
-	else if (confinement == QP_FILTERED && qp_sandbox_pass_on((const void *)filter))
+		qp_counts_after_failed_sandbox();
+	} else if (confinement == QP_FILTERED && qp_sandbox_pass_on((const void *)filter)) {
 		qp_process_note(QP_NOTE_SANDBOXED);
+	}
 }
 
 int qp_prctl(int option, long a, long b, long c, long d)

@@ -41,6 +41,17 @@ void qp_io_drop(struct qp_descriptor *kept)
 	*kept = (struct qp_descriptor){ .fd = -1 };
 }
 
+bool qp_io_make_absolute(char into[static PATH_MAX], const char *path, size_t spare)
+{
+	char *at = into;
+	if (*path != '/' && qp_syscall(SYS_getcwd, at, PATH_MAX - 1) > 0 && *at == '/')
+		at = stpcpy(at + strlen(at), "/");
+	if ((*path != '/' && at == into) || at - into + strlen(path) + spare > PATH_MAX)
+		return false;
+	stpcpy(at, path);
+	return true;
+}
+
 int qp_io_create(const char *path, int flags, mode_t mode)
 {
 	flags |= O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;

@@ -1,8 +1,9 @@
 /*
- * What a QPROF_FILE and its spool both need of a file. No write here raises SIGXFSZ. A function
+ * What the library needs of the files that it writes. No write here raises SIGXFSZ. A function
  * that returns an int gives an error as its number, negated.
  */
 #pragma once
+#include <limits.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
@@ -39,6 +40,8 @@ int qp_io_borrow(struct qp_descriptor *kept, const char *path, struct qp_file_id
 /* Closes it, unless the program has. */
 void qp_io_drop(struct qp_descriptor *kept);
 
+/* False unless `spare` more bytes would fit, the NUL among them. */
+bool qp_io_make_absolute(char into[static PATH_MAX], const char *path, size_t spare);
 /* Opens for reading and writing, and creates with these permissions if need be. */
 int qp_io_create(const char *path, int flags, mode_t mode);
 int qp_io_stat(const char *path, struct stat *status);

@@ -13,18 +13,6 @@
 
 uint64_t qp_run_id;
 
-static bool make_absolute(const char *path)
-{
-	char *at = qp_output_path;
-	if (*path != '/' && qp_syscall(SYS_getcwd, at, PATH_MAX) > 0 && *at == '/')
-		at = stpcpy(at + strlen(at), "/");
-	if ((*path != '/' && at == qp_output_path) ||
-	    at - qp_output_path + strlen(path) + QP_OLD_SUFFIX_SIZE > PATH_MAX)
-		return false;
-	stpcpy(at, path);
-	return true;
-}
-
 /* The same after an exec, which may be given an environment without the variable. */
 static uint64_t identify_process(void)
 {
@@ -54,7 +42,9 @@ bool qp_run_prepare(const char *path)
 	const char *inherited = getenv(RUN_VARIABLE);
 	bool is_inherited = inherited && strlen(inherited) > 2 * NUMBER_LENGTH &&
 			    strncmp(inherited, value, NUMBER_LENGTH) == 0;
-	if (!make_absolute(is_inherited ? inherited + 2 * NUMBER_LENGTH : path)) {
+	if (!qp_io_make_absolute(qp_output_path,
+				 is_inherited ? inherited + 2 * NUMBER_LENGTH : path,
+				 QP_OLD_SUFFIX_SIZE)) {
 		QP_SAY("cannot record to ", path,
 		       ": its path is too long, or its folder is gone; set QPROF_FILE to another "
 		       "path");

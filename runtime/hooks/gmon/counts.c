@@ -1,8 +1,6 @@
 /* The table. mcount() comes here with a function's arguments still in the vector registers. */
 #include "runtime/hooks/gmon/counts.h"
 
-#include <errno.h>
-
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/system/cpu.h"
 #include "runtime/hooks/thread/thread.h"
@@ -107,7 +105,6 @@ void qp_counts_pin(void)
 {
 	if (QP_LOAD(qp_counting) != QP_COUNTING_ON)
 		return;
-	int saved_errno = errno;
 	for (uint32_t index = qp_counts_last(qp_counts); index; index--) {
 		struct qp_count *entry = &qp_counts->entries[index];
 		uint64_t to = QP_LOAD(entry->to);
@@ -116,7 +113,6 @@ void qp_counts_pin(void)
 		entry->from_module = entry->from ? qp_modules_pin(entry->from) : NULL;
 		entry->to_module = qp_modules_pin(to);
 	}
-	errno = saved_errno;
 }
 
 void qp_counts_retire(void)

@@ -33,3 +33,8 @@ void qp_counts_save(void);
 /* The same, and holds the timer. */
 void qp_counts_before_exec(void);
 void qp_counts_after_failed_exec(void);
+/* Writes the file now, and keeps it open for the exit. */
+void qp_counts_before_losing_access(void);
+/* Writes the file for the last time, holds every timer, and says so. */
+void qp_counts_before_sandbox(void);
+void qp_counts_after_failed_sandbox(void);

@@ -1,33 +1,42 @@
 /* How counting starts, forks and ends. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/gmon/save.h"
+#include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/inherited_sandbox.h"
 #include "runtime/hooks/system/system.h"
 #include "runtime/hooks/timer/timer.h"
 #include "tracepoints/packed/blocks.h"
 
-static char folder[PATH_MAX]; /* absolute, or empty */
-static bool is_shared, parent_had_calls;
+static bool has_folder, is_shared;
 static struct qp_descriptor shared = { .fd = -1 };
+
+static struct qp_counts *map_table(int fd, int flags)
+{
+	struct qp_counts *counts = qp_reserve(fd, 0, sizeof(*counts), flags);
+	if (counts && qp_make_writable(counts, sizeof(*counts)))
+		return counts;
+	qp_unmap(counts, sizeof(*counts));
+	return NULL;
+}
 
 static struct qp_counts *map_shared(void)
 {
 	int fd = qp_file_size_limit() < sizeof(struct qp_counts)
 			 ? -1
-			 : memfd_create(QP_COUNTS_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+			 : (int)qp_syscall(SYS_memfd_create, QP_COUNTS_NAME,
+					   MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	struct qp_counts *counts = NULL;
-	if (fd >= 0 && ftruncate(fd, sizeof(*counts)) == 0 &&
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-		counts = qp_map(fd, 0, sizeof(*counts), PROT_READ | PROT_WRITE, MAP_SHARED);
+	if (fd >= 0 && qp_syscall(SYS_ftruncate, fd, sizeof(*counts)) == 0 &&
+	    qp_syscall(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+		counts = map_table(fd, MAP_SHARED);
 	if (counts) {
 		shared = qp_descriptor_keep(fd);
 	} else {
@@ -41,17 +50,16 @@ static struct qp_counts *map_shared(void)
 static bool create_table(void)
 {
 	struct qp_counts *counts = is_shared ? map_shared() : NULL;
-	if (!counts && *folder)
-		counts = qp_map(-1, 0, sizeof(*counts), PROT_READ | PROT_WRITE,
-				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
+	if (!counts && has_folder)
+		counts = map_table(-1, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
 	if (!counts) {
-		if (*folder)
+		if (has_folder)
 			QP_SAY("ignoring PROFDIR: cannot map 65 MiB; raise `ulimit -v`");
 		return false;
 	}
-	madvise(counts, sizeof(*counts), MADV_DONTDUMP);
+	qp_syscall(SYS_madvise, counts, sizeof(*counts), MADV_DONTDUMP);
 	counts->version = QP_COUNTS_VERSION;
-	counts->pid = getpid();
+	counts->pid = (int32_t)qp_syscall(SYS_getpid);
 	counts->start_ns = qp_time_ns(CLOCK_MONOTONIC);
 	counts->has_hooks = qp_counts && qp_counts->has_hooks;
 	QP_STORE(counts->magic, QP_COUNTS_MAGIC);
@@ -63,32 +71,15 @@ static void after_fork_in_child(void)
 {
 	if (qp_counting != QP_COUNTING_ON)
 		return;
-	int saved_errno = errno;
 	uint64_t mask = qp_signals_block();
 	const struct qp_counts *parents = qp_counts;
-	parent_had_calls |= parents->last != 0;
+	qp_save_forget_parent();
 	if (qp_descriptor_is_intact(&shared))
 		qp_close(shared.fd);
 	if (!create_table())
 		qp_counting = QP_COUNTING_OFF;
 	qp_unmap(parents, sizeof(*parents));
 	qp_signals_restore(mask);
-	errno = saved_errno;
-}
-
-/* A shell that merely inherited the library and the variable writes nothing. */
-void qp_counts_save(void)
-{
-	static bool is_saving;
-	if (QP_LOAD(qp_counting) != QP_COUNTING_ON || !*folder || qp_counts->pid != getpid() ||
-	    !(qp_counts->last || parent_had_calls) || !QP_SWAP_IF(is_saving, false, true))
-		return;
-	int saved_errno = errno;
-	uint64_t mask = qp_signals_block();
-	qp_counts_write_file(qp_counts, folder);
-	qp_signals_restore(mask);
-	QP_STORE(is_saving, false);
-	errno = saved_errno;
 }
 
 void qp_counts_before_exec(void)
@@ -102,25 +93,27 @@ void qp_counts_after_failed_exec(void)
 	qp_timer_set_held(false);
 }
 
+void qp_counts_before_sandbox(void)
+{
+	qp_timer_hold_all(true);
+	if (qp_save_before_sandbox())
+		QP_SAY("the program installs a seccomp filter, so PROFDIR's file was written now "
+		       "and lacks all later calls; record those with QPROF_FILE or `qprof record`");
+	else if (qp_timer_is_running())
+		QP_SAY("the program installs a seccomp filter, so its CPU time is sampled no "
+		       "further");
+}
+
+void qp_counts_after_failed_sandbox(void)
+{
+	qp_timer_hold_all(qp_is_sandboxed());
+}
+
 static void at_exit(int status, void *unused)
 {
 	(void)status;
 	(void)unused;
 	qp_counts_save();
-}
-
-/* Now, since the program may change its folder. */
-static void choose_folder(const char *given)
-{
-	size_t length = *given != '/' && getcwd(folder, sizeof(folder)) ? strlen(folder) : 0;
-	if (length + strlen(given) + NAME_MAX + sizeof("//") > sizeof(folder)) {
-		QP_SAY("ignoring PROFDIR: the path is too long");
-		*folder = '\0';
-		return;
-	}
-	if (length)
-		folder[length++] = '/';
-	memcpy(folder + length, given, strlen(given) + 1);
 }
 
 void qp_counts_decide(void)
@@ -129,17 +122,21 @@ void qp_counts_decide(void)
 	if (!environ || !QP_SWAP_IF(is_deciding, false, true))
 		return;
 	int saved_errno = errno;
+	bool is_confined = !getauxval(AT_SECURE) && qp_sandbox_is_inherited();
 	const char *profdir = secure_getenv("PROFDIR");
 	const char *device = secure_getenv("QCONN_PROFILER");
-	if (profdir && *profdir)
-		choose_folder(profdir);
+	has_folder = !is_confined && profdir && *profdir &&
+		     qp_save_prepare(profdir, getauxval(AT_ENTRY));
+	if (has_folder && qp_dynamic_has_instrumented_code())
+		qp_save_expect_calls();
 	is_shared = device && *device;
-	bool is_on = create_table();
+	bool is_on = !is_confined && create_table();
 	if (is_on) {
 		pthread_atfork(NULL, NULL, after_fork_in_child);
 		qp_counts_listen();
 		/* Registered before the loader's, so it runs after every destructor. */
 		on_exit(at_exit, NULL);
+		at_quick_exit(qp_counts_save);
 	}
 	QP_STORE(qp_counting, is_on ? QP_COUNTING_ON : QP_COUNTING_OFF);
 	errno = saved_errno;

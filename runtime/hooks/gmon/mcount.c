@@ -1,22 +1,25 @@
 /* What -pg calls. While nothing is counted here, libc does as always, and writes gmon.out. */
-#include <dlfcn.h>
-
 #include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/gmon/save.h"
+#include "runtime/hooks/system/dynamic.h"
 #include "runtime/hooks/system/system.h"
 
 __attribute__((visibility("hidden"))) void *qp_libc_mcount, *qp_libc_fentry;
+static void (*libc_mcleanup)(void);
 
 /* Before the program's first function: its start-up code calls this. */
 QP_EXPORT void __monstartup(unsigned long low, unsigned long high)
 {
 	qp_counts_decide();
+	qp_save_expect_calls();
 	if (qp_counting == QP_COUNTING_ON)
 		return;
-	qp_libc_mcount = dlsym(RTLD_NEXT, "_mcount");
+	libc_mcleanup = qp_dynamic_next("_mcleanup");
+	qp_libc_mcount = qp_dynamic_next("_mcount");
 #if defined(__x86_64__)
-	qp_libc_fentry = dlsym(RTLD_NEXT, "__fentry__");
+	qp_libc_fentry = qp_dynamic_next("__fentry__");
 #endif
-	__typeof__(__monstartup) *real = dlsym(RTLD_NEXT, "__monstartup");
+	__typeof__(__monstartup) *real = qp_dynamic_next("__monstartup");
 	if (real)
 		real(low, high);
 }
@@ -26,9 +29,8 @@ QP_EXPORT void monstartup(unsigned long low, unsigned long high)
 
 QP_EXPORT void _mcleanup(void)
 {
-	void (*real)(void) = qp_counting == QP_COUNTING_ON ? NULL : dlsym(RTLD_NEXT, "_mcleanup");
-	if (real)
-		real();
+	if (libc_mcleanup)
+		libc_mcleanup();
 }
 
 #if defined(__x86_64__)

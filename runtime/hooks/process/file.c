@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/single_threaded.h>
 
 #include "runtime/hooks/file/join.h"
 #include "runtime/hooks/file/output.h"
@@ -31,22 +30,19 @@ static struct {
 	bool is_fork, has_instrumented_code, has_joined, has_waited, has_complained;
 } file;
 
-static bool finds_instrumented_code(void)
-{
-	for (const struct link_map *binary = qp_dynamic_first(); binary; binary = binary->l_next)
-		if (qp_dynamic_imports(binary, "__cyg_profile_func_") ||
-		    qp_dynamic_imports(binary, "qprof_"))
-			return true;
-	return false;
-}
-
 bool qp_file_prepare(const char *path)
 {
 	if (!qp_run_prepare(path))
 		return false;
-	file.has_instrumented_code = finds_instrumented_code();
 	file.state = OUTSIDE;
+	qp_file_after_load();
 	return true;
+}
+
+void qp_file_after_load(void)
+{
+	if (file.state == OUTSIDE && !file.has_instrumented_code)
+		QP_STORE(file.has_instrumented_code, qp_dynamic_has_instrumented_code());
 }
 
 /* The child shares its parent's lock, and so has joined if the parent had. */
@@ -241,9 +237,7 @@ static void prepare_for_confinement(bool is_sandbox)
 	if (QP_LOAD(file.state) == UNUSED || qp_is_sandboxed())
 		return;
 	uint64_t mask = qp_signals_block();
-	/* Only while there is one thread is the loader's list sure to stay as it is. */
-	bool may_make_calls = file.has_instrumented_code || file.has_joined ||
-			      (__libc_single_threaded && finds_instrumented_code());
+	bool may_make_calls = QP_LOAD(file.has_instrumented_code) || file.has_joined;
 	if (may_make_calls && join_and_begin_work()) {
 		qp_output_reopen();
 		qp_spool_descriptor();

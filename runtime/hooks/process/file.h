@@ -9,6 +9,8 @@
 
 /* At start-up. Says why if the path cannot be used. */
 bool qp_file_prepare(const char *path);
+/* With the loader's lock held. */
+void qp_file_after_load(void);
 void qp_file_forget_parent(void);
 
 /* NULL until the process has taken a chunk. */

@@ -189,3 +189,12 @@ void *qp_dynamic_next(const char *name)
 	}
 	return earlier;
 }
+
+bool qp_dynamic_has_instrumented_code(void)
+{
+	for (const struct link_map *binary = qp_dynamic_first(); binary; binary = binary->l_next)
+		if (qp_dynamic_imports(binary, "__cyg_profile_func_enter") ||
+		    qp_dynamic_imports(binary, "qprof_"))
+			return true;
+	return false;
+}

@@ -30,3 +30,5 @@ const struct link_map *qp_dynamic_first(void);
 const struct link_map *qp_dynamic_library(const char *soname);
 /* The definition that a wrapper of this library stands in for, or NULL. */
 void *qp_dynamic_next(const char *name);
+/* Whether any binary calls the compiler's hooks or the functions of qprof.h. */
+bool qp_dynamic_has_instrumented_code(void);

@@ -6,11 +6,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 #include "runtime/hooks/system/cpu.h"
+#include "runtime/hooks/system/inherited_sandbox.h"
 #include "runtime/hooks/system/system.h"
 #include "runtime/hooks/timer/timer.h"
 #include "tracepoints/packed/blocks.h"
@@ -27,7 +26,7 @@ static struct qp_sample_slot *take_slot(void)
 			continue;
 		struct qp_sample_slot *slot = &samples->slots[index];
 		slot->pid = own_pid;
-		slot->tid = (pid_t)syscall(SYS_gettid);
+		slot->tid = (pid_t)qp_syscall(SYS_gettid);
 		slot->time_ns = qp_time_ns(CLOCK_MONOTONIC);
 		return slot;
 	}
@@ -70,7 +69,7 @@ static void on_tick(const ucontext_t *context, uint64_t periods)
 	size_t size = QP_MIN(samples->stack_bytes, sizeof(slot->stack));
 	struct iovec to = { slot->stack, size };
 	struct iovec from = { (void *)qp_cpu_context_sp(context), size };
-	long copied = syscall(SYS_process_vm_readv, slot->tid, &to, 1, &from, 1, 0);
+	long copied = qp_syscall(SYS_process_vm_readv, slot->tid, &to, 1, &from, 1, 0);
 	slot->stack_size = (uint32_t)QP_MAX(copied, 0);
 	publish(slot, QP_SLOT_SAMPLE);
 }
@@ -78,34 +77,32 @@ static void on_tick(const ucontext_t *context, uint64_t periods)
 /* The ids of another PID namespace would mean other processes to the recorder. */
 static void greet(void)
 {
-	int saved_errno = errno;
-	struct stat namespace;
-	if (samples &&
-	    (stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != samples->pid_ns))
+	struct stat namespace = { 0 };
+	qp_syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &namespace);
+	if (samples && namespace.st_ino != samples->pid_ns)
 		samples = NULL;
-	own_pid = getpid();
+	own_pid = (pid_t)qp_syscall(SYS_getpid);
 	const struct qp_sample_slot *slot = samples ? take_slot() : NULL;
 	if (slot)
 		publish(slot, QP_SLOT_HELLO);
-	errno = saved_errno;
 }
 
 /* The recorder may be gone, and its path another process's file. */
 static struct qp_samples *map_samples(const char *path)
 {
-	struct stat status;
-	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+	struct stat status = { 0 };
+	if (qp_syscall(SYS_newfstatat, AT_FDCWD, path, &status) != 0 || !S_ISREG(status.st_mode) ||
 	    status.st_size != sizeof(struct qp_samples))
 		return NULL;
 	int fd = qp_open(path, O_RDWR);
-	int seals = fcntl(fd, F_GET_SEALS);
+	long seals = qp_syscall(SYS_fcntl, fd, F_GET_SEALS);
 	struct qp_samples *mapped =
 		seals > 0 && seals & F_SEAL_SHRINK
 			? qp_map(fd, 0, sizeof(*mapped), PROT_READ | PROT_WRITE, MAP_SHARED)
 			: NULL;
 	qp_close(fd);
 	if (mapped && mapped->magic == QP_SAMPLES_MAGIC && mapped->version == QP_SAMPLES_VERSION) {
-		madvise(mapped, sizeof(*mapped), MADV_DONTDUMP);
+		qp_syscall(SYS_madvise, mapped, sizeof(*mapped), MADV_DONTDUMP);
 		return mapped;
 	}
 	qp_unmap(mapped, sizeof(*mapped));
@@ -116,7 +113,7 @@ __attribute__((constructor)) static void at_load(void)
 {
 	int saved_errno = errno;
 	const char *path = secure_getenv(QP_SAMPLES_VARIABLE);
-	samples = path ? map_samples(path) : NULL;
+	samples = path && !qp_sandbox_is_inherited() ? map_samples(path) : NULL;
 	if (samples)
 		greet();
 	if (samples) {

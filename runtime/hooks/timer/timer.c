@@ -5,18 +5,16 @@
  */
 #include "runtime/hooks/timer/timer.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include "runtime/hooks/system/libc.h"
 #include "runtime/hooks/system/system.h"
 #include "tracepoints/packed/blocks.h"
 
 #define TICK_SIGNAL 33
 #define HAS_RESTORER 0x04000000
+#define MAX_TIMERS 32768
 
 typedef void signal_handler(int number, siginfo_t *info, void *context);
 
@@ -32,7 +30,10 @@ static qp_tick_handler *handlers[QP_TIMER_USERS];
 static signal_handler *libcs_handler;
 static uint64_t period_ns;
 static pthread_key_t end_key;
-static bool is_running;
+static bool is_running, are_all_held;
+/* Each thread's timer plus one, or 0. Only the first `listed_count` were ever used. */
+static int listed[MAX_TIMERS];
+static unsigned listed_count;
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
 	enum {
@@ -41,6 +42,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
 		ENDED
 	} state;
 	int id;
+	int *listing;
 } own;
 
 #if defined(__x86_64__)
@@ -65,11 +67,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 			libcs(number, info, context);
 		return;
 	}
-	int saved_errno = errno;
 	for (int user = 0; user < QP_TIMER_USERS; user++)
 		if (handlers[user])
 			handlers[user](context, 1 + (uint64_t)info->si_overrun);
-	errno = saved_errno;
 }
 
 /* glibc installs its handler as the first thread is created. */
@@ -77,58 +77,88 @@ static bool claim_signal(void)
 {
 	static const struct kernel_action ours = { on_signal, RESTORER, UINT64_MAX };
 	struct kernel_action present;
-	if (syscall(SYS_rt_sigaction, TICK_SIGNAL, NULL, &present, sizeof(present.mask)) != 0)
+	if (qp_syscall(SYS_rt_sigaction, TICK_SIGNAL, NULL, &present, sizeof(present.mask)) != 0)
 		return false;
 	if (present.handler == on_signal)
 		return true;
 	if (present.flags & SA_SIGINFO && (uintptr_t)present.handler > (uintptr_t)SIG_IGN)
 		QP_STORE(libcs_handler, present.handler);
-	return syscall(SYS_rt_sigaction, TICK_SIGNAL, &ours, NULL, sizeof(ours.mask)) == 0;
+	return qp_syscall(SYS_rt_sigaction, TICK_SIGNAL, &ours, NULL, sizeof(ours.mask)) == 0;
 }
 
-static void set_period(uint64_t ns)
+static void set_period(int id, bool held)
 {
+	uint64_t ns = held || __atomic_load_n(&are_all_held, __ATOMIC_SEQ_CST) ? 0 : period_ns;
 	struct timespec period = { (time_t)(ns / QP_SECOND), (long)(ns % QP_SECOND) };
-	syscall(SYS_timer_settime, own.id, 0, &(struct itimerspec){ period, period }, NULL);
+	struct itimerspec setting = { period, period };
+	qp_syscall(SYS_timer_settime, id, 0, &setting, NULL);
+}
+
+static int *list(int id)
+{
+	for (unsigned i = 0; i < MAX_TIMERS; i++) {
+		QP_SWAP_IF(listed_count, i, i + 1);
+		if (!QP_LOAD(listed[i]) && QP_SWAP_IF(listed[i], 0, id + 1))
+			return &listed[i];
+	}
+	return NULL;
 }
 
 void qp_timer_join(void)
 {
 	if (own.state != UNTIMED || !period_ns)
 		return;
-	int saved_errno = errno;
 	own.state = ENDED;
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL };
-	event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
-	if (claim_signal() &&
-	    syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &own.id) == 0) {
-		own.state = TIMED;
-		QP_STORE(is_running, true);
-		pthread_setspecific(end_key, &own);
-		set_period(period_ns);
+	event._sigev_un._tid = (pid_t)qp_syscall(SYS_gettid);
+	if (!claim_signal() ||
+	    qp_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &own.id) != 0)
+		return;
+	own.listing = list(own.id);
+	if (!own.listing) {
+		qp_syscall(SYS_timer_delete, own.id);
+		return;
 	}
-	errno = saved_errno;
+	own.state = TIMED;
+	QP_STORE(is_running, true);
+	qp_libc()->pthread_setspecific(end_key, &own);
+	set_period(own.id, false);
+	/* qp_timer_hold_all() may have passed this timer meanwhile. */
+	if (QP_LOAD(are_all_held))
+		set_period(own.id, true);
+}
+
+void qp_timer_hold_all(bool held)
+{
+	__atomic_store_n(&are_all_held, held, __ATOMIC_SEQ_CST);
+	for (unsigned i = 0; i < QP_LOAD(listed_count); i++) {
+		int id = QP_LOAD(listed[i]) - 1;
+		if (id >= 0)
+			set_period(id, held);
+	}
 }
 
 void qp_timer_set_held(bool held)
 {
-	int saved_errno = errno;
 	if (own.state == TIMED)
-		set_period(held ? 0 : period_ns);
-	errno = saved_errno;
+		set_period(own.id, held);
 }
 
 static void at_thread_end(void *unused)
 {
 	(void)unused;
-	if (own.state == TIMED)
-		syscall(SYS_timer_delete, own.id);
+	if (own.state == TIMED) {
+		QP_STORE(*own.listing, 0);
+		qp_syscall(SYS_timer_delete, own.id);
+	}
 	own.state = ENDED;
 }
 
 static void after_fork_in_child(void)
 {
 	own.state = UNTIMED;
+	while (listed_count)
+		listed[--listed_count] = 0;
 	if (is_running)
 		qp_timer_join();
 }

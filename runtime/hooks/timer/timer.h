@@ -19,6 +19,8 @@ void qp_timer_listen(enum qp_timer_user user, qp_tick_handler *handler, uint64_t
 void qp_timer_join(void);
 /* Around an exec, whose new program has no handler for a tick. */
 void qp_timer_set_held(bool held);
+/* A seccomp filter may forbid the system call that returns from a signal handler. */
+void qp_timer_hold_all(bool held);
 /* Whether each new thread must call qp_timer_join(). */
 bool qp_timer_is_running(void);
 /* glibc takes the timer's signal as it creates its first thread. */
