@@ -279,13 +279,15 @@ static void time_endings(struct qp_ptrace_file *file)
 	for (guint i = 0; i < file->entries->len; i++) {
 		struct entry *entry = &g_array_index(file->entries, struct entry, i);
 		const struct entry *rival = g_hash_table_lookup(last, &entry->key.stream);
-		if (entry->kind == QP_PTRACE_BATCH && entry->process &&
+		if (entry->kind == QP_PTRACE_BATCH &&
 		    (!rival || rival->key.position <= entry->key.position))
 			g_hash_table_insert(last, &entry->key.stream, entry);
 	}
 	for (guint i = file->entries->len; i--;) {
 		struct entry *entry = &g_array_index(file->entries, struct entry, i);
 		struct qp_process_block *process = entry->process;
+		if (!process)
+			continue;
 		if (entry->kind == QP_PTRACE_PROCESS) {
 			entry->time_ns = process->time_ns;
 		} else if (g_hash_table_lookup(last, &entry->key.stream) == entry &&
@@ -390,8 +392,11 @@ static void open_spool(struct qp_ptrace_file *file, const char *path)
 		file->spool = qp_ptrace_spool_open(path, noted, file->header.id);
 	if (file->spool.fd < 0)
 		return;
-	file->header = file->spool.header.file;
-	file->header.flags |= is_empty ? QP_FILE_RESTARTED : 0;
+	qp_file_header_update(&file->header, &file->spool.header);
+	if (is_empty) {
+		file->header = file->spool.header.file;
+		file->header.flags |= QP_FILE_RESTARTED;
+	}
 }
 
 static bool read_header(struct qp_ptrace_file *file, const char *path, GError **error)

@@ -1,11 +1,12 @@
 """A QPROF_FILE that is rotated, run over, shared, left by a crash, or hard to write."""
 import os
+import random
 import shutil
 import signal
 
 import pytest
 
-from support import build_program, need_root, processes
+from support import FIXTURES, build_program, need_root, processes
 
 FILE = {"QPROF_FILE": "run.ptrace"}
 KILLED = -signal.SIGKILL
@@ -189,7 +190,7 @@ def test_a_symbolic_link_stays_one(qprof, program, file):
     ["sleeper=7", "exec"], ["close", "fork=1", "sleeper=7"]], ids=" ".join)
 def test_the_last_process_leaves_one_whole_file(qprof, program, steps):
     qprof.execute(program, "early=100000", *steps, "late=5", env=FILE)
-    assert listing(qprof) == ["run.ptrace"] and not qprof.report("run.ptrace")["warnings"]
+    assert listing(qprof) == ["run.ptrace"] and not warns(qprof.report("run.ptrace"), "abrupt")
     assert whole(qprof) == {"early": 100_000, "busy": 7, "late": 5}
 
 
@@ -272,3 +273,24 @@ def test_an_exec_with_a_new_environment_stays_in_the_run(qprof, program):
     qprof.execute(program, "early=1", "exec=/usr/bin/env", "-i", "QPROF_FILE=run.ptrace", program,
                   "late=1", env=FILE)
     assert listing(qprof) == ["run.ptrace"] and whole(qprof) == {"early": 1, "late": 1}
+
+
+def test_an_unfinished_file_of_the_first_version(qprof):
+    qprof.execute("tar", "xf", FIXTURES / "file-with-spool-1.tar.xz")
+    report = qprof.report("run.ptrace")
+    assert calls(report)["late"] == 20_000 and warns(report, "earlier part")
+    assert not warns(report, "last calls")
+
+
+def test_a_damaged_spool_harms_neither_the_reader_nor_the_next_run(qprof, program, trials):
+    spool = qprof.folder / ".run.ptrace.spool"
+    for seed in range(trials):
+        qprof.execute(program, "sleeper=7", "early=3000", "kill", env=FILE, status=KILLED)
+        chance, data = random.Random(seed), bytearray(spool.read_bytes())
+        for page in range(0, len(data), 4096):
+            data[page + chance.randrange(256)] = chance.randrange(256)
+        spool.write_bytes(data[:chance.randrange(len(data) * 2)])
+        assert qprof.run("report", "run.ptrace", status=None).returncode in (0, 1), seed
+        qprof.execute(program, "late=1", env=FILE)
+        assert whole(qprof) == {"late": 1}, seed
+        spool.unlink(missing_ok=True)

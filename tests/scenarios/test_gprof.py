@@ -212,7 +212,8 @@ def stepping(flag):
 
 def test_no_file_in_the_folder_is_overwritten(qprof):
     program = stepping(HOOKED)
-    script = "mkdir prof; echo mine >prof/$$.file_writing.1; exec $0 early=1 exec=/missing exec late=2"
+    script = """mkdir prof; echo mine >prof/$$.file_writing.1
+                exec $0 early=1 exec=/missing exec late=2"""
     qprof.execute("sh", "-c", script, program, env={"PROFDIR": "prof"})
     last, mine, first = sorted((qprof.folder / "prof").iterdir())
     assert mine.read_text() == "mine\n"

@@ -130,6 +130,15 @@ struct qp_spool_header {
 	struct qp_file_header file; /* as it will be once the file is finished */
 };
 
+/* Takes only what changes, so that a damaged spool does not spoil a sound file. */
+static inline void qp_file_header_update(struct qp_file_header *header,
+					 const struct qp_spool_header *spool)
+{
+	header->end = spool->file.end;
+	header->lost_events = spool->file.lost_events;
+	header->flags = spool->file.flags;
+}
+
 static inline uint64_t qp_place_offset(struct qp_place place)
 {
 	return (uint64_t)place.index * QP_BLOCK_ALIGNMENT;

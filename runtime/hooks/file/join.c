@@ -139,23 +139,20 @@ static int begin(struct recording *file)
 	return error ? error : file->fd < 0 ? file->fd : qp_output_begin(file->fd, &header);
 }
 
-/* The calls in it belong to the file, or to one that the user has moved elsewhere. */
-static int clear_abandoned_spool(const struct recording *file)
+/* Its calls go into the file. If they cannot, or belong to one that was moved, they are kept. */
+static void clear_abandoned_spool(const struct recording *file)
 {
 	uint64_t id = qp_spool->header.file.id;
-	int error = 0;
+	bool is_needed = id;
 	if (id && id == file->header.id) {
-		qp_output_resume(file->fd);
-		error = qp_output_finish();
+		qp_output_resume(file->fd, file->header);
+		is_needed = qp_output_finish() != 0;
 		qp_output_close();
 	}
-	if (error)
-		qp_spool_unlock();
-	else if (id && id != file->header.id)
+	if (is_needed)
 		qp_spool_set_aside();
 	else
 		qp_spool_remove();
-	return error;
 }
 
 /* A symbolic link stays, and the spool and PATH.old go beside the file that it leads to. */
@@ -194,10 +191,8 @@ int qp_join(void)
 	int finding = lock_and_open(&file, true);
 	/* One that is found a second time cannot be deleted, so the next two tries avoid it. */
 	for (int tries = 1; finding == QP_SPOOL_ABANDONED && tries < 4; tries++) {
-		int error = clear_abandoned_spool(&file);
+		clear_abandoned_spool(&file);
 		qp_close(file.fd);
-		if (error)
-			return error;
 		finding = lock_and_open(&file, tries < 2);
 	}
 	int error = finding == QP_SPOOL_NEW ? begin(&file) : QP_MIN(finding, 0);

@@ -12,6 +12,7 @@
 #define RESTARTING UINT32_MAX
 /* How long an ordinary thread waits for a restart, rather than leave its chunk in the spool. */
 #define MAX_WAIT_NS (100 * QP_MS)
+#define PAUSE_NS (100 * QP_US)
 /* A writer that is at work for this long is taken to have been killed. */
 #define OVERDUE_NS (2 * QP_SECOND)
 
@@ -144,8 +145,10 @@ static int restart(void)
 	if (was_moved(fd >= 0 && !status.st_nlink) &&
 	    !follow_path(fd < 0 ? 0666 : status.st_mode) && open_unchanged() >= 0)
 		return 0;
-	if ((fd = borrow(&status)) < 0)
-		return fd;
+	/* It may have been moved once more. */
+	fd = borrow(&status);
+	if (fd < 0)
+		return was_moved(false) ? -EAGAIN : fd;
 	bool is_empty = was_emptied(fd, &status);
 	if (!is_empty && !has_our_header(fd))
 		return -EEXIST;
@@ -207,19 +210,20 @@ static int try_entering(void)
 /* Returns a descriptor. Until leave(), no restart makes a place void. */
 static int enter(void)
 {
-	int fd = qp_is_sandboxed() ? -EPERM : try_entering();
-	if (fd == -ESTALE)
-		fd = try_entering();
-	while (fd == -EAGAIN && !qp_is_real_time()) {
+	for (unsigned tries = 1; !qp_is_sandboxed(); tries++) {
+		int fd = try_entering();
+		if (fd != -ESTALE && fd != -EAGAIN)
+			return fd;
+		/* The second try restarts the file, unless another writer is at work. */
+		if (tries == 1)
+			continue;
 		uint64_t broken_ns = QP_LOAD(qp_spool->broken_ns);
-		if (broken_ns && qp_time_ns(CLOCK_MONOTONIC) > broken_ns + MAX_WAIT_NS)
-			break;
-		qp_sleep(100 * QP_US);
-		fd = try_entering();
-		if (!broken_ns)
-			break;
+		if (tries > MAX_WAIT_NS / PAUSE_NS || qp_is_real_time() ||
+		    (broken_ns && qp_time_ns(CLOCK_MONOTONIC) > broken_ns + MAX_WAIT_NS))
+			return -EAGAIN;
+		qp_sleep(PAUSE_NS);
 	}
-	return fd == -ESTALE ? -EAGAIN : fd;
+	return -EPERM;
 }
 
 static int leave(int error)
@@ -260,20 +264,28 @@ int qp_output_write_process(struct qp_file_process *process)
 	return leave(error ? error : put_process(fd, process));
 }
 
-void qp_output_resume(int fd)
+static void adopt(int fd, const struct qp_file_header *header)
 {
 	struct stat status = { 0 };
 	qp_syscall(SYS_fstat, fd, &status);
 	qp_spool->file_id = qp_file_id_of(&status);
 	qp_spool->ignores_path = false;
+	qp_spool->header.file = *header;
+	qp_spool->next_place = qp_io_whole_pages(status.st_size);
 }
 
 int qp_output_begin(int fd, const struct qp_file_header *header)
 {
-	qp_output_resume(fd);
-	qp_spool->header.file = *header;
-	qp_spool->next_place = qp_io_whole_pages(header->end);
+	adopt(fd, header);
 	return header->id ? write_header(fd, false) : begin_empty(fd);
+}
+
+void qp_output_resume(int fd, struct qp_file_header header)
+{
+	qp_file_header_update(&header, &qp_spool->header);
+	/* Other runs may have joined since the header was written. */
+	memcpy(header.runs, qp_spool->header.file.runs, sizeof(header.runs));
+	adopt(fd, &header);
 }
 
 int qp_output_finish(void)

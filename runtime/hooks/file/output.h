@@ -16,7 +16,7 @@ extern char qp_output_path[PATH_MAX] __attribute__((visibility("hidden")));
 /* Makes the empty or finished file at `fd` the output of a new spool. */
 int qp_output_begin(int fd, const struct qp_file_header *header);
 /* Makes it the output of an abandoned spool. */
-void qp_output_resume(int fd);
+void qp_output_resume(int fd, struct qp_file_header header);
 /* With the spool's exclusive lock: adds all that the spool holds, and marks the file as whole. */
 int qp_output_finish(void);
 void qp_output_close(void);

@@ -17,11 +17,12 @@ uint64_t qp_run_id;
 static uint64_t identify_process(void)
 {
 	enum {
-		START_TIME_FIELD = 22
+		START_TIME_FIELD = 22,
+		BOOT_ID_SIZE = 40,
 	};
-	char text[512], boot[64];
+	char text[512], identity[4 * BOOT_ID_SIZE];
 	if (!qp_read_text("/proc/self/stat", text, sizeof(text)) ||
-	    !qp_read_text("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)))
+	    !qp_read_text("/proc/sys/kernel/random/boot_id", identity, BOOT_ID_SIZE))
 		return qp_io_new_id();
 	/* The second field is the name, in parentheses. */
 	const char *at = strrchr(text, ')');
@@ -29,9 +30,10 @@ static uint64_t identify_process(void)
 		at = strchr(at + 1, ' ');
 	struct stat pid_ns = { 0 };
 	qp_io_stat("/proc/self/ns/pid", &pid_ns);
-	uint64_t parts[] = { qp_module_key(boot, strlen(boot)), pid_ns.st_ino,
-			     qp_syscall(SYS_getpid), at ? strtoull(at, NULL, 10) : qp_io_new_id() };
-	return qp_module_key(parts, sizeof(parts));
+	char *end = qp_io_put_hex(identity + strlen(identity),
+				  pid_ns.st_ino << 32 | qp_syscall(SYS_getpid));
+	end = qp_io_put_hex(end, at ? strtoull(at, NULL, 10) : qp_io_new_id());
+	return qp_module_key(identity, (size_t)(end - identity));
 }
 
 bool qp_run_prepare(const char *path)

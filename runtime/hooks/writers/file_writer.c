@@ -157,3 +157,9 @@ void qp_file_writer_close_copy(struct qp_thread *thread)
 	qp_file_close_chunk(thread->copy);
 	thread->copy = NULL;
 }
+
+void qp_file_writer_count_loss_in_copy(uint64_t events)
+{
+	if (qp_process.control->own_route == QP_ROUTE_FILE)
+		qp_file_count_loss(events);
+}

@@ -8,3 +8,4 @@ void qp_file_writer_begin_copy(struct qp_thread *thread);
 void qp_file_writer_update_copy(struct qp_thread *thread);
 void qp_file_writer_flush_copy(struct qp_thread *thread);
 void qp_file_writer_close_copy(struct qp_thread *thread);
+void qp_file_writer_count_loss_in_copy(uint64_t events);

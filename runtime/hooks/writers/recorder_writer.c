@@ -64,6 +64,12 @@ static void commit(struct qp_thread *thread)
 	qp_file_writer_update_copy(thread);
 }
 
+static void count_loss(uint64_t events)
+{
+	qp_shared_count_loss(events);
+	qp_file_writer_count_loss_in_copy(events);
+}
+
 static void poll(struct qp_thread *thread)
 {
 	if (QP_UNLIKELY(!thread->is_recording))
@@ -77,7 +83,7 @@ const struct qp_writer qp_recorder_writer = {
 	.annotate = qp_chunks_annotate,
 	.define_module = qp_chunks_define_module,
 	.define_symbol = qp_chunks_define_symbol,
-	.count_loss = qp_shared_count_loss,
+	.count_loss = count_loss,
 	.make_room = make_room,
 	.commit = commit,
 	.flush = qp_file_writer_flush_copy,
