@@ -25,8 +25,8 @@ static struct {
 	uint64_t process_id;
 	uint64_t uncounted_losses; /* from while it was not joined */
 	int threads_at_work, open_chunks;
-	long ending_thread; /* once there is one, the chunks of the others are in a spool that was
-			       left */
+	/* Once there is one, the chunks of the other threads are in a spool that was left. */
+	long ending_thread;
 	bool is_fork, has_instrumented_code, has_joined, has_waited, has_complained;
 } file;
 
