@@ -130,6 +130,12 @@ static bool add(struct qp_perf_batch *batch, struct tables *tables, bool of_prob
 		fill_step(record, QP_STEP_UNWIND, NULL);
 		record->single.number = (uint32_t)values[2];
 		break;
+	case QP_ENTRY_FIBER:
+	case QP_ENTRY_FIBER_END:
+		fill_step(record, entry->kind == QP_ENTRY_FIBER ? QP_STEP_FIBER : QP_STEP_FIBER_END,
+			  NULL);
+		record->single.value = values[2];
+		break;
 	case QP_ENTRY_GAP:
 		fill_step(record, QP_STEP_GAP, NULL);
 		break;

@@ -59,7 +59,6 @@ bool qp_methods_have_hooks(const struct qp_source_target *target)
 /* A script, or a program that starts others or opens libraries, may come to instrumented code. */
 static bool may_be_instrumented(const struct qp_source_target *target)
 {
-	static const char *const hooks[] = { "__cyg_profile_func_enter", "qprof_block_begin" };
 	static const char *const loaders[] = { "dlopen", "execv",       "execve",      "execvp",
 					       "execl",  "execlp",      "posix_spawn", "system",
 					       "popen",  "posix_spawnp" };
@@ -75,8 +74,7 @@ static bool may_be_instrumented(const struct qp_source_target *target)
 	for (size_t i = 0; program && i < G_N_ELEMENTS(loaders); i++)
 		may_be |= qp_binary_imports(program->binary, loaders[i]);
 	QP_FOR_EACH(struct qp_code_file, file, files)
-		for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++)
-			may_be |= qp_binary_imports(file->binary, hooks[i]);
+		may_be |= qp_code_file_is_instrumented(file);
 	qp_address_spaces_deinit(&spaces);
 	return may_be;
 }

@@ -33,7 +33,8 @@ def test_probes_count_and_give_backtraces(guest, qprof):
 @pytest.mark.parametrize("source", ["lttng", "perf"])
 def test_a_change_of_affinity_is_the_cause_of_its_migrations(guest, qprof, source):
     moves = qprof.json("migrations", guest.folder / f"hop-{source}")["migrations"]
-    assert [move["cause"] for move in moves if move["stack"][-1:] == ["hop_to"]] == ["affinity"] * 20
+    causes = [move["cause"] for move in moves if move["stack"][-1:] == ["hop_to"]]
+    assert causes == ["affinity"] * 20
     assert causes_of_pushes(qprof, guest.folder / f"push-{source}") == {"affinity"}
 
 

@@ -126,7 +126,8 @@ def test_after_an_attach_only_the_true_waker_is_named(qprof):
     qprof.spawn("sh", "-c", "while :; do /bin/sleep 0.001; done")
     qprof.run("attach", server.pid, "--scheduler", "perf", "--sample", "--duration", "1s")
     waits = [wait for wait in qprof.report("--waits")["waits"]
-             if (wait["thread"], wait["kind"]) == ("server", "thread") and "read" in str(wait["stack"])]
+             if (wait["thread"], wait["kind"]) == ("server", "thread")
+             and "read" in str(wait["stack"])]
     assert {wait["waker_thread"] for wait in waits} == {"client"}
     assert not any(wait["waker_stack"] for wait in waits)
 

@@ -82,8 +82,9 @@ def test_fibers_and_backtraces_work_as_without_probes(qprof):
     names = ["fiber_step", "yield", "count_callers"]
     recording = probe_all(qprof, names, program, "stack_tricks")
     assert recording.stdout == qprof.execute(program, "stack_tricks").stdout
-    counts = {name: sum(pair) for name, pair in calls(qprof.report(recording)).items()}
-    assert counts == {"fiber_step": 20, "yield": 20, "count_callers": 1}
+    report = qprof.report(recording, "--tree")
+    assert calls(report) == {"fiber_step": (20, 0), "yield": (20, 0), "count_callers": (1, 0)}
+    assert set(stacks(report)) == {("fiber_step",), ("fiber_step", "yield"), ("count_callers",)}
 
 
 def test_the_user_may_insist_on_return_probes(qprof):

@@ -25,15 +25,17 @@ enum qp_entry_kind {
 	QP_ENTRY_SYSCALL_EXIT,    /* tid */
 	QP_ENTRY_LOSS,            /* duration, count */
 	/* Modules and frames are numbered from 1 in each batch, and 0 is none. */
-	QP_ENTRY_MODULE, /* key, load bias */
-	QP_ENTRY_FRAME,  /* the caller's frame, module, function's offset, bytes into it */
-	QP_ENTRY_SAMPLE, /* pid, tid, frame, qp_entry_flags */
-	QP_ENTRY_STOP,   /* pid, tid; in samples, 0 is every thread */
-	QP_ENTRY_ENTER,  /* pid, tid, frame; its callers are the backtrace */
-	QP_ENTRY_EXIT,   /* pid, tid, frame */
-	QP_ENTRY_UNWIND, /* pid, tid, calls that were left */
-	QP_ENTRY_GAP,    /* pid, tid */
-	QP_ENTRY_KINDS   /* stands for any later kind, which a reader skips */
+	QP_ENTRY_MODULE,    /* key, load bias */
+	QP_ENTRY_FRAME,     /* the caller's frame, module, function's offset, bytes into it */
+	QP_ENTRY_SAMPLE,    /* pid, tid, frame, qp_entry_flags */
+	QP_ENTRY_STOP,      /* pid, tid; in samples, 0 is every thread */
+	QP_ENTRY_ENTER,     /* pid, tid, frame; its callers are the backtrace */
+	QP_ENTRY_EXIT,      /* pid, tid, frame */
+	QP_ENTRY_UNWIND,    /* pid, tid, calls that were left */
+	QP_ENTRY_GAP,       /* pid, tid */
+	QP_ENTRY_FIBER,     /* pid, tid, the stack that it goes on with; 0 is its own */
+	QP_ENTRY_FIBER_END, /* pid, tid, a stack that will not run again */
+	QP_ENTRY_KINDS      /* stands for any later kind, which a reader skips */
 };
 
 enum qp_entry_reason {

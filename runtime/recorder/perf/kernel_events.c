@@ -112,6 +112,11 @@ static bool is_in_syscall(const struct hit *hit, const struct qp_known_thread *t
 	return address && thread->syscall_address && *address == thread->syscall_address;
 }
 
+static bool is_setting_affinity(const struct hit *hit, const struct qp_known_thread *thread)
+{
+	return is_in_syscall(hit, thread) && g_str_equal(thread->syscall, "sched_setaffinity");
+}
+
 /* A system call is written only if the thread waits in it, or moves a thread by it. */
 static void add_waiting_syscall(const struct hit *hit, struct qp_known_thread *thread)
 {
@@ -148,7 +153,9 @@ static void on_switch(const struct hit *hit)
 	learn_ids(hit->source, prev, hit->record->pid, hit->record->tid);
 	mention(hit, prev);
 	mention(hit, next);
-	if (reason == QP_ENTRY_SLEEP || reason == QP_ENTRY_UNINTERRUPTIBLE)
+	/* A thread that moves itself may be preempted by the kernel's thread that does the move. */
+	if (reason == QP_ENTRY_SLEEP || reason == QP_ENTRY_UNINTERRUPTIBLE ||
+	    (reason == QP_ENTRY_RUNNABLE && is_setting_affinity(hit, prev)))
 		add_waiting_syscall(hit, prev);
 	ADD(hit, QP_ENTRY_SWITCH, NULL, prev->tid,
 	    field(hit, PREV_PRIORITY) + QP_ENTRY_PRIORITY_BIAS, reason, next->tid,
@@ -192,8 +199,8 @@ static void on_migrate(const struct hit *hit)
 	pid_t tid = mention(hit, thread_in(hit, TID))->tid;
 	struct qp_known_thread *mover =
 		qp_known_thread(&hit->source->common.threads, hit->header.tid);
-	bool sets_affinity = context_of(hit) == QP_ENTRY_IN_THREAD && is_in_syscall(hit, mover) &&
-			     g_str_equal(mover->syscall, "sched_setaffinity");
+	bool sets_affinity =
+		context_of(hit) == QP_ENTRY_IN_THREAD && is_setting_affinity(hit, mover);
 	if (sets_affinity)
 		ADD(hit, QP_ENTRY_SYSCALL_ENTER, mover->syscall, mover->tid);
 	ADD(hit, QP_ENTRY_MIGRATE, NULL, tid, field(hit, FROM_CPU), field(hit, TO_CPU));

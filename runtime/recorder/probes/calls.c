@@ -3,6 +3,7 @@
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/filter.h"
 #include "runtime/recorder/perf/registers.h"
+#include "runtime/recorder/probes/fibers.h"
 
 #define KERNEL_DEPTH_LIMIT 64 /* MAX_URETPROBE_DEPTH */
 
@@ -26,6 +27,8 @@ struct thread {
 	/* Of the calls that were seen. A return further out is that of a call from before them. */
 	uint64_t outermost_stack_pointer;
 	bool was_written;
+	uint64_t fiber, written_fiber; /* the stack that it runs on, and what the trace says */
+	uint64_t switch_stack_pointer; /* where it last began to switch stacks */
 };
 
 static void destroy_thread(void *data)
@@ -40,6 +43,7 @@ void qp_probed_calls_init(struct qp_probed_calls *calls, struct qp_address_space
 {
 	calls->spaces = spaces;
 	calls->threads = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, destroy_thread);
+	calls->suspended_fibers = qp_suspended_fibers_create();
 	qp_stack_writer_init(&calls->writer, QP_BATCH_PROBES);
 }
 
@@ -47,6 +51,7 @@ void qp_probed_calls_deinit(struct qp_probed_calls *calls)
 {
 	qp_stack_writer_deinit(&calls->writer);
 	g_hash_table_unref(calls->threads);
+	g_hash_table_unref(calls->suspended_fibers);
 }
 
 static struct thread *thread_of(struct qp_probed_calls *calls, const struct qp_perf_record *record)
@@ -149,6 +154,15 @@ static struct qp_verdict judge(const struct thread *thread, const struct qp_prob
 	return verdict;
 }
 
+static void write_fiber(struct qp_probed_calls *calls, struct thread *thread,
+			const struct qp_perf_record *record)
+{
+	if (thread->fiber != thread->written_fiber)
+		QP_BATCH_ADD(&calls->writer.batch, record, QP_ENTRY_FIBER, NULL, thread->pid,
+			     thread->tid, thread->fiber);
+	thread->written_fiber = thread->fiber;
+}
+
 static void write_entry(struct qp_probed_calls *calls, struct thread *thread,
 			const struct qp_probe_hit *hit)
 {
@@ -166,6 +180,7 @@ static void write_entry(struct qp_probed_calls *calls, struct thread *thread,
 	uint64_t frame =
 		qp_stack_writer_add(&calls->writer, hit->record, (void *)thread->backtrace->data,
 				    thread->backtrace->len);
+	write_fiber(calls, thread, hit->record);
 	QP_BATCH_ADD(&calls->writer.batch, hit->record, QP_ENTRY_ENTER, NULL, thread->pid,
 		     thread->tid, frame);
 	thread->was_written = true;
@@ -277,10 +292,46 @@ static void on_return(struct qp_probed_calls *calls, struct thread *thread,
 	end_earlier_call(calls, thread, hit->site->owner, hit->stack_pointer, hit);
 }
 
+/* The switch leaves by a return, or by a jump after it has popped the return address. */
+static void switch_stacks(struct qp_probed_calls *calls, struct thread *thread,
+			  const struct qp_probe_hit *hit)
+{
+	struct qp_batch *batch = &calls->writer.batch;
+	struct qp_suspended_fiber left = { thread->pid, thread->tid, thread->switch_stack_pointer,
+					   thread->fiber, thread->calls };
+	bool is_in_trace = left.id == thread->written_fiber, has_calls = left.calls->len > 0;
+	if (has_calls)
+		qp_suspended_fibers_add(calls->suspended_fibers, &left, batch,
+					hit->record->time_ns);
+	else
+		g_array_unref(left.calls);
+
+	struct qp_suspended_fiber next = { .pid = thread->pid,
+					   .stack_pointer = hit->stack_pointer };
+	if (!qp_suspended_fibers_take(calls->suspended_fibers, &next)) {
+		next.stack_pointer -= QP_RETURN_POPS;
+		qp_suspended_fibers_take(calls->suspended_fibers, &next);
+	}
+	thread->fiber = next.calls ? next.id : ++calls->last_fiber;
+	thread->calls =
+		next.calls ? next.calls : g_array_new(false, false, sizeof(struct open_call));
+	thread->outermost_stack_pointer = UINT64_MAX;
+	thread->was_written |= innermost(thread)->written_depth > 0;
+	if (thread->was_written)
+		write_fiber(calls, thread, hit->record);
+	if (left.id && is_in_trace && !has_calls)
+		QP_BATCH_ADD(batch, hit->record, QP_ENTRY_FIBER_END, NULL, left.pid, left.tid,
+			     left.id);
+}
+
 void qp_probed_calls_take_site(struct qp_probed_calls *calls, const struct qp_probe_hit *hit)
 {
 	const struct qp_site *site = hit->site;
 	struct thread *thread = thread_of(calls, hit->record);
+	if (site->begins_switch)
+		thread->switch_stack_pointer = hit->stack_pointer;
+	if (site->ends_switch)
+		switch_stacks(calls, thread, hit);
 	unwind_below(calls, thread, hit->stack_pointer + site->resumes, hit->record);
 	if (site->starts) {
 		on_start(calls, thread, hit);
@@ -309,6 +360,9 @@ void qp_probed_calls_take_return_probe(struct qp_probed_calls *calls,
 void qp_probed_calls_end_thread(struct qp_probed_calls *calls, const struct qp_perf_record *record)
 {
 	const struct thread *thread = g_hash_table_lookup(calls->threads, &record->tid);
+	if (record->tid == record->pid)
+		qp_suspended_fibers_end(calls->suspended_fibers, record->pid, &calls->writer.batch,
+					record->time_ns);
 	if (thread && thread->was_written)
 		QP_BATCH_ADD(&calls->writer.batch, record, QP_ENTRY_STOP, NULL, record->pid,
 			     record->tid);
@@ -318,6 +372,7 @@ void qp_probed_calls_end_thread(struct qp_probed_calls *calls, const struct qp_p
 void qp_probed_calls_interrupt(struct qp_probed_calls *calls, enum qp_entry_kind kind,
 			       uint64_t time_ns)
 {
+	qp_suspended_fibers_end(calls->suspended_fibers, 0, &calls->writer.batch, time_ns);
 	g_autoptr(GList) threads = g_hash_table_get_values(calls->threads);
 	for (GList *item = threads; item; item = item->next) {
 		struct thread *thread = item->data;

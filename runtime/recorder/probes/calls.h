@@ -16,7 +16,8 @@ struct qp_probe_hit {
 struct qp_probed_calls {
 	struct qp_address_spaces *spaces;
 	struct qp_stack_writer writer;
-	GHashTable *threads;
+	GHashTable *threads, *suspended_fibers;
+	uint64_t last_fiber;
 	struct qp_unwound unwound;
 	bool adds_callers, warned_of_depth;
 };

@@ -70,12 +70,13 @@ static bool has_own_stack_switch(const struct qp_code_file *file)
 		if (code[at] != REX_W || (code[at + 1] != STORE && code[at + 1] != LOAD))
 			continue;
 		bool is_store = code[at + 1] == STORE;
-		bool uses_memory = memchr(with_memory, code[at + 2], strlen(with_memory));
+		unsigned char operands = code[at + 2];
+		bool uses_memory = operands && strchr(with_memory, operands);
+		bool loads_it =
+			is_store ? operands && strchr(from_register, operands) : uses_memory;
 		if (is_store && uses_memory)
 			danger_until = at + MOST_BYTES_APART;
-		else if (at < danger_until && (is_store ? memchr(from_register, code[at + 2],
-								 strlen(from_register)) != NULL
-							: uses_memory))
+		else if (loads_it && at < danger_until)
 			return true;
 	}
 	return false;

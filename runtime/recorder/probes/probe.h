@@ -28,7 +28,8 @@ struct qp_site {
 	const struct qp_probe *starts;
 	const struct qp_probe *owner; /* of a return: the probed function that it lies in, if any */
 	bool returns;
-	bool resumes;      /* a jump or an exception lands in the frame that is now on top */
-	uint64_t jumps_to; /* the start of a probed function, or 0 */
-	bool loops;        /* and that jump is no call */
+	bool resumes; /* a jump or an exception lands in the frame that is now on top */
+	bool begins_switch, ends_switch; /* of a function that switches stacks */
+	uint64_t jumps_to;               /* the start of a probed function, or 0 */
+	bool loops;                      /* and that jump is no call */
 };

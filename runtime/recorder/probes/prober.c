@@ -132,9 +132,9 @@ static void destroy(struct qp_source *source)
 	if (prober->sites)
 		qp_uprobes_remove(&prober->uprobes);
 	if (prober->lost_backtraces)
-		qp_warn("%" G_GUINT64_FORMAT " calls have only their nearest caller, since "
-					     "backtraces came too fast; probe fewer functions",
-			prober->lost_backtraces);
+		qp_warn("backtraces came too fast, so %zu calls have only their nearest caller; "
+			"probe fewer functions",
+			(size_t)prober->lost_backtraces);
 	qp_probed_calls_deinit(&prober->calls);
 	g_clear_pointer(&prober->sites, g_ptr_array_unref);
 	g_clear_pointer(&prober->probes, g_ptr_array_unref);

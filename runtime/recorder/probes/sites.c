@@ -96,17 +96,36 @@ static void add_end_of_longjmp(struct plan *plan, struct qp_code_file *file, uin
 	}
 }
 
-/* Without these, a call that is left would seem to last until the thread's next probed one. */
-static void add_resumptions(struct plan *plan, struct qp_code_file *file)
+static void add_stack_switch(struct plan *plan, struct qp_code_file *file, uint64_t function)
 {
+	g_autoptr(GArray) code = qp_instructions_read(file, qp_code_file_extent(file, function));
+	if (!code || !g_array_index(code, struct qp_instruction, 0).is_probeable)
+		return;
+	site_at(plan, file, function)->begins_switch = true;
+	for (guint i = 0; i < code->len; i++) {
+		const struct qp_instruction *at = &g_array_index(code, struct qp_instruction, i);
+		bool leaves = at->kind == QP_INSTRUCTION_RETURN ||
+			      (at->kind == QP_INSTRUCTION_JUMP && !at->target);
+		if (leaves && at->is_probeable)
+			site_at(plan, file, at->offset)->ends_switch = true;
+	}
+}
+
+/* Without these, a call that is left would seem to last until the thread's next probed one. */
+static void add_other_ways_out(struct plan *plan, struct qp_code_file *file, bool follows_fibers)
+{
+	static const char *const jumps[] = { "siglongjmp", "__longjmp_chk", NULL };
+	static const char *const switches[] = { "swapcontext", "setcontext", "jump_fcontext",
+						"ontop_fcontext", NULL };
 	g_autoptr(GArray) symbols = qp_function_symbols(file);
 	for (guint i = 0; i < symbols->len; i++) {
 		const struct qp_function_symbol *symbol =
 			&g_array_index(symbols, struct qp_function_symbol, i);
 		struct qp_instruction first;
-		if (g_str_equal(symbol->name, "siglongjmp") ||
-		    g_str_equal(symbol->name, "__longjmp_chk"))
+		if (g_strv_contains(jumps, symbol->name))
 			add_end_of_longjmp(plan, file, symbol->offset);
+		else if (follows_fibers && g_strv_contains(switches, symbol->name))
+			add_stack_switch(plan, file, symbol->offset);
 		else if (g_str_equal(symbol->name, "__cxa_begin_catch") &&
 			 qp_instruction_read(file, symbol->offset, &first) && first.is_probeable)
 			site_at(plan, file, symbol->offset)->resumes = true;
@@ -125,8 +144,13 @@ GPtrArray *qp_sites_plan(const GPtrArray *probes, const GPtrArray *files)
 	}
 	QP_FOR_EACH(struct qp_probe, probe, probes)
 		add_edges(&plan, probe);
+	/* The hooks record the fibers of an instrumented program themselves. */
+	bool has_hooks = false;
 	QP_FOR_EACH(struct qp_code_file, file, files)
-		if (may_be_left)
-			add_resumptions(&plan, file);
+		has_hooks |= qp_code_file_is_instrumented(file);
+	/* libqprof.so only wraps these functions. */
+	QP_FOR_EACH(struct qp_code_file, file, files)
+		if (may_be_left && !strstr(file->path, "/libqprof.so"))
+			add_other_ways_out(&plan, file, !has_hooks);
 	return plan.sites;
 }

@@ -117,7 +117,7 @@ static void announce_status(struct qp_recording *recording)
 	qp_steering_announce(recording->control, "status",
 			     json_pack("{s:s, s:I, s:I, s:I, s:i, s:s}", "state", state,
 				       "processes", (json_int_t)totals.live_processes, "bytes",
-				       (json_int_t)(totals.bytes + totals.method_bytes),
+				       (json_int_t)totals.bytes + (json_int_t)totals.method_bytes,
 				       "lost_events", (json_int_t)totals.lost_events, "snapshots",
 				       (int)recording->snapshots.saved, "holds",
 				       qp_trace_content_name(qp_recording_content(recording))));

@@ -39,8 +39,7 @@ static bool measures_itself(struct timer_sampler *sampler, pid_t pid)
 	for (guint i = 0; i < ranges->len; i++) {
 		const struct qp_code_file *file =
 			g_array_index(ranges, struct qp_code_range, i).file;
-		if (file && (qp_binary_imports(file->binary, "__cyg_profile_func_enter") ||
-			     qp_binary_imports(file->binary, "qprof_block_begin")))
+		if (file && qp_code_file_is_instrumented(file))
 			return true;
 	}
 	return false;

@@ -154,6 +154,12 @@ struct qp_code_file *qp_code_files_vdso(struct qp_code_files *files)
 	return files->vdso;
 }
 
+bool qp_code_file_is_instrumented(const struct qp_code_file *file)
+{
+	return qp_binary_imports(file->binary, "__cyg_profile_func_enter") ||
+	       qp_binary_imports(file->binary, "qprof_block_begin");
+}
+
 bool qp_code_file_bias(const struct qp_code_file *file, uint64_t address, uint64_t in_file,
 		       uint64_t *bias)
 {

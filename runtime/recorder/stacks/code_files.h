@@ -69,6 +69,8 @@ struct qp_code_file *qp_code_files_stand_in(struct qp_code_files *files, enum qp
 /* A copy of a path that the kernel shows, without the mark that it adds to a deleted file's. */
 char *qp_path_before_deletion(const char *path);
 
+bool qp_code_file_is_instrumented(const struct qp_code_file *file);
+
 /* The load bias, given that the executable part of the file from `in_file` on is at `address`. */
 bool qp_code_file_bias(const struct qp_code_file *file, uint64_t address, uint64_t in_file,
 		       uint64_t *bias);
