@@ -117,6 +117,15 @@ def test_a_closed_pipe_ends_it_and_its_program(qprof, service):
     await_end(qprof, pid)
 
 
+def test_a_closed_pipe_is_no_error_when_a_write_fails_before_the_flush(qprof, service):
+    """Without a buffer each does. With one, only that of an update which fills it exactly."""
+    isolation.need_own_daemon()
+    top = qprof.spawn("stdbuf", "-o0", qprof.path, "top", "--format=json", "--", service, 100000,
+                      env={"ASAN_OPTIONS": "verify_asan_link_order=0"})
+    top.stdout.close()
+    assert top.wait(60) == 0
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_nothing_is_left_however_it_ends(qprof, service, scratch, number):
     program = qprof.spawn(service)

@@ -1,5 +1,6 @@
 /* qprof top for a pipe or a file: tables or JSON lines, one after the other. */
-#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include "analyzer/cli/top/displays.h"
 #include "analyzer/reports/printing.h"
@@ -35,6 +36,13 @@ static void print_text(const struct qp_watch *watch, const struct qp_top_display
 	print_table(watch->snapshot, true, display);
 }
 
+/* errno cannot tell: the write that failed may be any since the last flush. */
+static bool reader_has_gone(void)
+{
+	struct pollfd output = { .fd = STDOUT_FILENO };
+	return poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP);
+}
+
 static bool print(const struct qp_watch *watch, const struct qp_top_display *display,
 		  GError **error)
 {
@@ -46,7 +54,9 @@ static bool print(const struct qp_watch *watch, const struct qp_top_display *dis
 		print_text(watch, display);
 	}
 	/* A reader such as head has had enough; SIGPIPE ends the watch. */
-	return (fflush(stdout) != 0 && errno == EPIPE) || qp_output_finish(stdout, error);
+	g_autoptr(GError) failure = NULL;
+	return qp_output_finish(stdout, &failure) || reader_has_gone() ||
+	       qp_fail(error, "%s", failure->message);
 }
 
 /* Returns the warnings that are in force, and prints those that were not before. */
