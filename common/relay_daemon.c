@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/paths.h"
 
 #define START_LIMIT_US (30 * G_TIME_SPAN_SECOND)
 #define PROBE_PERIOD_MS 2
@@ -76,6 +77,16 @@ static void prepare_guard(void *unused G_GNUC_UNUSED)
 	setsid();
 }
 
+/* LD_PRELOAD cannot spell a path with a space, so the loader is told the folder apart. */
+static GStrv shut_out_other_users(GStrv environment)
+{
+	g_autofree char *ours = qp_path_in_lib("qprof");
+	const char *others = g_environ_getenv(environment, "LD_LIBRARY_PATH");
+	g_autofree char *folders = g_strjoin(":", ours, others && *others ? others : NULL, NULL);
+	environment = g_environ_setenv(environment, "LD_LIBRARY_PATH", folders, true);
+	return g_environ_setenv(environment, "LD_PRELOAD", "private-relay.so", true);
+}
+
 static bool spawn(struct qp_relay_daemon *daemon, const char *program, const unsigned ports[PORTS],
 		  GError **error)
 {
@@ -88,6 +99,7 @@ static bool spawn(struct qp_relay_daemon *daemon, const char *program, const uns
 	g_auto(GStrv) environment =
 		g_environ_setenv(g_get_environ(), "LTTNG_RELAYD_HEALTH", health, true);
 	environment = g_environ_setenv(environment, "LTTNG_HOME", daemon->scratch, true);
+	environment = shut_out_other_users(environment);
 	int output = -1;
 	if (!g_spawn_async_with_pipes(
 		    "/", (char **)words, environment,

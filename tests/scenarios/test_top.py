@@ -109,6 +109,20 @@ def test_a_pipe_gets_plain_tables(qprof, service):
     assert names_in_order(done.stdout)[-1] in ("request", "tick")
 
 
+def test_its_relay_serves_no_other_user(qprof, plain_user, service):
+    need_root()
+    top = Top(qprof, "--", service, 100000)
+    await_program(top)
+    words = qprof.execute("ps", "-ww", "-o", "args=", "--ppid", top.process.pid).stdout
+    url = "net://" + re.search(r"-Ltcp://(127.0.0.1:\d+)", words)[1]
+    listing = ["babeltrace2", "--input-format=lttng-live", url]
+    assert "/qprof-" in qprof.execute(*listing).stdout
+    assert "/qprof-" not in plain_user.execute(*listing, status=None).stdout
+    calls = top.until(lambda figures: True).calls("tick")
+    top.until(lambda figures: figures.calls("tick") > calls)
+    top.interrupt()
+
+
 def test_a_closed_pipe_ends_it_and_its_program(qprof, service):
     top = Top(qprof, "-o", "kept", "--", service, 100000)
     pid = await_program(top)
