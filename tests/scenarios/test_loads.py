@@ -220,3 +220,25 @@ def test_root_names_a_library_that_was_replaced_before_the_attach(qprof, host):
 def test_its_owner_names_a_library_that_was_replaced_before_the_attach(plain_user):
     program = plain_user.copy(build_program("plugin_host.c"))
     attach_after_an_upgrade(plain_user, program, env={"LD_PRELOAD": plain_user.lib / "libqprof.so.0"})
+
+
+def test_patterns_see_an_inline_function_whose_copy_is_not_instrumented(qprof):
+    """Its address is that of the copy in the program."""
+    body = "inline int shared(int n) { return n + 1; }\n"
+    (qprof.folder / "library.cc").write_text(body + "int twice(int n) { return shared(n) * 2; }")
+    (qprof.folder / "program.cc").write_text(
+        body + "int twice(int); int (*volatile keep)(int) = shared; int main() { twice(1); }")
+    library = build_program(qprof.folder / "library.cc", shared=True)
+    program = build_program(qprof.folder / "program.cc", library, instrument=False)
+    recording = record_through(qprof, "file", program, env={
+        "LD_PRELOAD": qprof.lib / "libqprof.so", "QPROF_INCLUDE": "shared"})
+    assert qprof.report(recording).names == {"shared(int)"}
+
+
+def test_a_library_that_is_loaded_from_a_deleted_file(qprof, host):
+    library = qprof.folder / plugin(qprof, "alpha")
+    with library.open() as file:
+        library.unlink()
+        recording = record_through(qprof, "file", host, f"open /proc/self/fd/{file.fileno()}",
+                                   "call", pass_fds=[file.fileno()])
+    assert calls(qprof.report(recording), "alpha") == [2]

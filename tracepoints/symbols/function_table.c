@@ -197,7 +197,8 @@ static size_t add_coroutines(const struct qp_function_table *table, struct corou
 	size_t count = 0;
 	for (size_t i = 0; i < table->count; i++) {
 		struct qp_text name;
-		if (!qp_coroutine_part(qp_text_of(table->symbols[i].name), &name))
+		if (!strchr(table->symbols[i].name, '.') ||
+		    !qp_coroutine_part(qp_text_of(table->symbols[i].name), &name))
 			continue;
 		count++;
 		uint64_t hash;
@@ -227,6 +228,9 @@ static void append_name(struct output *output, const struct qp_binary_symbol *sy
 /* Writes nothing if one symbol says it all. A list too long to record is followed by a cut copy. */
 static void write_names(struct output *output, struct group group, struct coroutines coroutines)
 {
+	/* Nearly all groups are such, and reading a name costs a cache miss. */
+	if (group.count == 1 && !coroutines.capacity)
+		return;
 	const struct qp_binary_symbol *first = next_function(group, NULL);
 	if (!first || !(next_function(group, first) || is_coroutine(coroutines, first)))
 		return;

@@ -5,15 +5,27 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
+#include "runtime/hooks/system/cpu.h"
 #include "tracepoints/module_key.h"
 
+#define POPULATE_WRITE 23 /* MADV_POPULATE_WRITE, which the headers of glibc 2.34 lack */
 #define DELETED " (deleted)"
 /* Descriptors are the program's to use, so few are kept, and none under a lower limit than this. */
 #define MAX_KEPT_FILES 16
 #define USUAL_FILE_LIMIT 1024
 
-static const struct qp_allocator allocator = { qp_allocate, qp_unmap };
 static int kept_files;
+
+/* All of it is about to be written, and one system call is cheaper than a fault for each page. */
+static void *allocate_filled(size_t size)
+{
+	void *memory = qp_allocate(size);
+	if (memory && size > QP_MAX_PAGE_SIZE)
+		qp_syscall(SYS_madvise, memory, size, POPULATE_WRITE);
+	return memory;
+}
+
+static const struct qp_allocator allocator = { allocate_filled, qp_unmap };
 
 static bool read_exactly(int fd, void *bytes, size_t size, uint64_t offset)
 {

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
 typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
 
 void *memcpy(void *restrict to, const void *restrict from, size_t size)
@@ -104,8 +106,21 @@ int strcmp(const char *left, const char *right)
 	return strncmp(left, right, SIZE_MAX);
 }
 
+static uint64_t has_zero_byte(uint64_t word)
+{
+	return (word - EACH_BYTE) & ~word & EACH_BYTE << 7;
+}
+
+/* It goes through every symbol at start-up. An aligned word never crosses into another page. */
 char *strchrnul(const char *text, int character)
 {
+	for (; (uintptr_t)text % sizeof(unaligned_word); text++)
+		if (!*text || *text == (char)character)
+			return (char *)text;
+	for (const unaligned_word *word = (const void *)text;
+	     !(has_zero_byte(*word) | has_zero_byte(*word ^ EACH_BYTE * (unsigned char)character));
+	     word++)
+		text += sizeof(*word);
 	while (*text && *text != (char)character)
 		text++;
 	return (char *)text;

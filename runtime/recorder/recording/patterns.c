@@ -39,7 +39,8 @@ void qp_recording_watch_triggers(struct qp_recording *recording, uint64_t now_ns
 		return;
 	struct qp_collector_totals totals = qp_collector_totals(recording->collector);
 	if (!recording->trigger_check_ns) {
-		recording->trigger_check_ns = totals.bytes ? now_ns + PATIENCE_NS : 0;
+		recording->trigger_check_ns =
+			totals.bytes || totals.method_bytes ? now_ns + PATIENCE_NS : 0;
 		return;
 	}
 	recording->trigger_check_ns = QP_NEVER;
