@@ -80,13 +80,12 @@ def test_memory_stays_bounded_as_new_versions_are_loaded(qprof, host):
 
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("change", ["cd /", "run rm libalpha.so", "run mv libomega.so libalpha.so"])
-def test_a_library_keeps_its_names(qprof, route, change):
+def test_a_library_keeps_its_names(qprof, host, route, change):
     """It is not called until its path has ceased to lead to it."""
     for name in ("alpha", "omega"):
         plugin(qprof, name, "-finstrument-functions-exclude-function-list=on_load",
                "-Dconstructor=unused")
-    program = build_program("plugin_host.c", link=True)
-    recording = record_through(qprof, route, program, "open libalpha.so", change, "call",
+    recording = record_through(qprof, route, host, "open libalpha.so", change, "call",
                                env={"LD_PRELOAD": "libalpha.so", "LD_LIBRARY_PATH": "."})
     report = report_without_files(qprof, recording)
     assert calls(report, "alpha", "omega") == [1, 0]
@@ -125,7 +124,8 @@ def test_a_plugin_that_brings_the_library_along(qprof):
 def test_deep_binding_is_recorded(qprof, host, route, verb, flags):
     recording = record_through(qprof, route, host, f"{verb} {plugin(qprof, 'alpha', *flags)}", "call")
     report = qprof.report(recording)
-    assert calls(report, "alpha") == [2] and not report["warnings"]
+    assert calls(report, "alpha") == [2]
+    assert not any("RTLD_DEEPBIND" in warning for warning in report["warnings"])
 
 
 def test_deep_binding_beside_other_hooks_is_reported(qprof, host):

@@ -28,7 +28,8 @@ static void finds_the_source_name(void **state)
 		{ "parse.", "parse." },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
-		assert_true(qp_text_equals(qp_source_name(qp_text_of(pairs[i][0])), qp_text_of(pairs[i][1])));
+		assert_true(qp_text_equals(qp_source_name(qp_text_of(pairs[i][0])),
+					   qp_text_of(pairs[i][1])));
 }
 
 /* The symbols, with spaces between them, lie at one address. A leading '~' makes one weak. */
@@ -37,7 +38,8 @@ static void check_shown(const char *symbols, const char *expected)
 	struct qp_symbol_table *table = qp_symbol_table_create();
 	g_auto(GStrv) names = g_strsplit(symbols, " ", -1);
 	for (char **name = names; *name; name++)
-		qp_symbol_table_add(table, (struct qp_binary_symbol){ *name + (**name == '~'), 16, .is_alias = **name == '~' });
+		qp_symbol_table_add(table, (struct qp_binary_symbol){ *name + (**name == '~'), 16,
+								      .is_alias = **name == '~' });
 	g_autofree char *shown = qp_shown_name(qp_symbol_table_at(table, 16)->names);
 	assert_string_equal(shown, expected);
 	qp_symbol_table_destroy(table);
@@ -70,7 +72,8 @@ static void a_long_list_is_cut_for_the_record_and_whole_for_patterns(void **stat
 	assert_true(g_str_has_prefix(recorded, "empty_0000 | empty_0001 | "));
 	assert_true(g_str_has_suffix(recorded, " | ..."));
 	struct qp_patterns patterns = { "empty_1999", "", "empty_0005=70,empty_1500=30" };
-	struct qp_verdict verdict = qp_patterns_apply(patterns, (struct qp_subject){ .names = symbol->names }, NULL);
+	struct qp_verdict verdict =
+		qp_patterns_apply(patterns, (struct qp_subject){ .names = symbol->names }, NULL);
 	assert_false(verdict.is_hidden);
 	assert_int_equal(verdict.slow_ns, 30);
 	qp_symbol_table_destroy(table);
@@ -80,7 +83,8 @@ static void marks_the_parts_of_a_coroutine(void **state)
 {
 	(void)state;
 	static const char *const legs[] = { "_Z4taskPZ4taskiE14_Z4taski.Frame.actor",
-		"_Z4taskP14_Z4taski.Frame.actor.cold", "_Z4taski.resume", "_Z4taski.llvm.12.resume" };
+					    "_Z4taskP14_Z4taski.Frame.actor.cold",
+					    "_Z4taski.resume", "_Z4taski.llvm.12.resume" };
 	for (size_t i = 0; i < G_N_ELEMENTS(legs); i++) {
 		struct qp_symbol_table *table = qp_symbol_table_create();
 		qp_symbol_table_add(table, (struct qp_binary_symbol){ legs[i], 32, .size = 1 });
@@ -106,7 +110,9 @@ static bool read_content(int fd, void *bytes, size_t size, uint64_t offset)
 
 static struct qp_elf_file file_of_content(void)
 {
-	return (struct qp_elf_file){ .status.st_size = content->len, .read = read_content, .allocator = &qp_heap };
+	return (struct qp_elf_file){ .status.st_size = content->len,
+				     .read = read_content,
+				     .allocator = &qp_heap };
 }
 
 static void read_self(void)
@@ -128,7 +134,8 @@ static void reads_what_libelf_reads(void **state)
 	const struct qp_binary_symbol *symbols = qp_binary_functions(binary, &count);
 	assert_true(count > 10);
 	for (size_t i = 0; i < count; i++)
-		assert_string_equal(qp_elf_names_find(&names, symbols[i].offset)->names, symbols[i].names);
+		assert_string_equal(qp_elf_names_find(&names, symbols[i].offset)->names,
+				    symbols[i].names);
 	qp_elf_names_deinit(&names, &qp_heap);
 }
 
@@ -148,7 +155,8 @@ static void survives_damage(void **state)
 		struct qp_elf_names names;
 		read += qp_elf_names_init(&names, &file);
 		for (size_t i = 1; i < names.functions.count; i++)
-			assert_true(names.functions.symbols[i - 1].offset < names.functions.symbols[i].offset);
+			assert_true(names.functions.symbols[i - 1].offset <
+				    names.functions.symbols[i].offset);
 		qp_elf_names_deinit(&names, &qp_heap);
 		*byte = original;
 	}

@@ -188,7 +188,9 @@ static uint64_t *find_coroutine(struct coroutines coroutines, struct qp_text nam
 static bool is_coroutine(struct coroutines coroutines, const struct qp_binary_symbol *symbol)
 {
 	uint64_t hash;
-	return coroutines.capacity && *find_coroutine(coroutines, source_name(symbol), &hash);
+	struct qp_text unused;
+	return coroutines.capacity && *find_coroutine(coroutines, source_name(symbol), &hash) &&
+	       !qp_coroutine_part(qp_text_of(symbol->name), &unused);
 }
 
 /* Only the symbols of its other parts show that a function is a coroutine. Returns their count. */

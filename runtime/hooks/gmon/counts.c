@@ -16,7 +16,7 @@ static __thread uint32_t own_lane __attribute__((tls_model("initial-exec")));
 
 static bool is_loaded(const struct qp_module *module)
 {
-	return !module || qp_module_is_loaded(module);
+	return !module || QP_LOAD(module->is_loaded);
 }
 
 static struct qp_count *add_entry(uint32_t *bucket, uint64_t from, uint64_t to, uint32_t lane)

@@ -1,9 +1,11 @@
 #include "runtime/hooks/names/image.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <gnu/lib-names.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "runtime/hooks/system/dynamic.h"
 #include "tracepoints/module_key.h"
@@ -62,6 +64,12 @@ const struct link_map *qp_link_map_at(uintptr_t address)
 {
 	struct found_object found;
 	return find_object && find_object((void *)address, &found) == 0 ? found.link_map : NULL;
+}
+
+bool qp_image_is_at(const struct link_map *link_map, uintptr_t begin)
+{
+	return find_object ? qp_link_map_at(begin) == link_map
+			   : qp_syscall(SYS_madvise, begin, 1, MADV_NORMAL) != -ENOMEM;
 }
 
 bool qp_image_of(const struct link_map *link_map, struct qp_image *image)

@@ -32,6 +32,8 @@ bool qp_images_can_be_found(void);
 bool qp_image_at(uintptr_t address, struct qp_image *image);
 /* NULL if no binary lies there. This reads nothing of the binary, which may be going away. */
 const struct link_map *qp_link_map_at(uintptr_t address);
+/* The same holds for this. Before glibc 2.35 it tells only whether anything is mapped there. */
+bool qp_image_is_at(const struct link_map *link_map, uintptr_t begin);
 
 /* From the start of its first segment to the end of its last. */
 struct qp_range qp_image_range(const struct qp_image *image);

@@ -171,8 +171,7 @@ static bool open_again(struct qp_elf_file *file, const struct qp_module *module)
 {
 	const struct qp_identity *identity = &module->identity;
 	return open_binary(file, qp_identity_path(identity), identity) ||
-	       (qp_link_map_at(module->range.begin) == module->link_map &&
-		open_file(file, module->link_map->l_name, identity));
+	       open_file(file, module->link_map->l_name, identity);
 }
 
 void qp_module_keep_file(struct qp_module *module)

@@ -50,7 +50,7 @@ void qp_identity_init(struct qp_identity *identity, const struct qp_image *image
 		      bool is_instrumented, bool may_open);
 const char *qp_identity_path(const struct qp_identity *identity);
 
-/* Leaves the module without names if its file is gone, or is another by now. */
+/* The binary is loaded. It is left without names if its file is gone, or is another by now. */
 void qp_module_read_names(struct qp_module *module);
 /* False if a hook is still reading them. No new one will. */
 bool qp_module_drop_names(struct qp_module *module);

@@ -65,6 +65,11 @@ static struct qp_module *look_up(uintptr_t address)
 	return module;
 }
 
+static bool is_still_there(const struct qp_module *module)
+{
+	return module->is_loaded && qp_image_is_at(module->link_map, module->range.begin);
+}
+
 static void retire(struct qp_module *module)
 {
 	QP_STORE(module->is_loaded, false);
@@ -284,7 +289,7 @@ void qp_modules_settle(qp_module_visitor *visit)
 	registry.has_settled = true;
 	for (struct qp_module *module = registry.first; module; module = module->next) {
 		struct qp_image image;
-		if (module->is_instrumented && !module->is_settled && qp_module_is_loaded(module) &&
+		if (module->is_instrumented && !module->is_settled && is_still_there(module) &&
 		    qp_image_of(module->link_map, &image))
 			settle(module, &image, visit);
 	}
@@ -353,13 +358,6 @@ const struct qp_module *qp_modules_pin(uintptr_t address)
 	return module;
 }
 
-bool qp_module_is_loaded(const struct qp_module *module)
-{
-	return QP_LOAD(module->is_loaded) &&
-	       (!qp_images_can_be_found() ||
-		qp_link_map_at(module->range.begin) == module->link_map);
-}
-
 void qp_modules_before_unload(void)
 {
 	lock();
@@ -377,7 +375,7 @@ void qp_modules_after_unload(void)
 	if (registry.unloads_under_way)
 		QP_ADD(registry.unloads_under_way, -1);
 	for (struct qp_module *module = registry.first; module; module = module->next)
-		if (module->is_loaded && !qp_module_is_loaded(module))
+		if (module->is_loaded && !is_still_there(module))
 			retire(module);
 	/* Another thread may have put a library there already. */
 	registry.has_changed = true;

@@ -31,7 +31,6 @@ void qp_modules_settle(qp_module_visitor *visit);
 struct qp_module *qp_modules_find(uintptr_t address);
 /* The same for code that ran earlier. The module keeps its identity and its bias for ever. */
 const struct qp_module *qp_modules_pin(uintptr_t address);
-bool qp_module_is_loaded(const struct qp_module *module);
 
 /* Around a dlclose(). */
 void qp_modules_before_unload(void);
