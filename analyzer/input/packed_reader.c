@@ -285,6 +285,13 @@ static void index_chunks(struct qp_packed_decoder *decoder, const struct qp_pack
 	decoder->previous_is_plain = false;
 }
 
+/* What was noticed late gets the time of the step before it. */
+static struct qp_step *add_late(struct qp_step *step, enum qp_step_kind kind, uint64_t number)
+{
+	*step = (struct qp_step){ 0, kind, MIN(number, UINT32_MAX), .value = number };
+	return step + 1;
+}
+
 /* Returns the end of the steps, or NULL for damage. */
 static struct qp_step *read_record(struct reader *reader, struct qp_step *step)
 {
@@ -307,7 +314,11 @@ static struct qp_step *read_record(struct reader *reader, struct qp_step *step)
 		step = add_state(reader, step, QP_UNKNOWN, now_ns(reader->decoder));
 		return add_plain(reader, step, QP_STEP_GAP, 0);
 	case QP_PACKED_UNWIND:
-		return add_plain(reader, step, QP_STEP_UNWIND, record.numbers[0]);
+		return record.numbers[1]
+			       ? add_late(step, QP_STEP_UNWIND, record.numbers[0])
+			       : add_plain(reader, step, QP_STEP_UNWIND, record.numbers[0]);
+	case QP_PACKED_UNSEEN_SWITCH:
+		return add_late(step, QP_STEP_UNSEEN_SWITCH, record.numbers[0]);
 	case QP_PACKED_STALL:
 		return add_plain(reader, step, QP_STEP_STALL, record.numbers[0]);
 	case QP_PACKED_EXCLUDED:

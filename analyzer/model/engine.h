@@ -30,6 +30,7 @@ struct qp_task {
 
 	struct qp_callstack *own_stack, *callstack; /* NULL before its first step */
 	struct qp_estimates *estimates;             /* NULL unless it is being sampled */
+	uint64_t left_fiber;                        /* the one before QP_UNKNOWN_FIBER */
 	int32_t last_step_cpu;
 	struct qp_backlog *backlog; /* steps that are still to be applied, or NULL */
 };
@@ -141,6 +142,8 @@ struct qp_callstack *qp_task_shown_callstack(const struct qp_task *task);
 /* fibers.c */
 GHashTable *qp_fibers_create(void);
 void qp_fibers_switch(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns);
+void qp_fibers_switch_unseen(struct qp_model *model, struct qp_task *task, uint64_t id,
+			     uint64_t time_ns);
 void qp_fibers_end(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns);
 /* Those that this task ran last; with no task, all. */
 void qp_fibers_stop(struct qp_model *model, const struct qp_task *task, uint64_t time_ns);

@@ -1,4 +1,7 @@
-/* Stacks that a process switches between by itself. One that is switched out is blocked. */
+/*
+ * Stacks that a process switches between by itself. One that is switched out is blocked, if it is
+ * ever resumed. Around a switch whose time is not known, the state of both stacks is unknown.
+ */
 #include "analyzer/model/engine.h"
 
 struct fiber_key {
@@ -33,42 +36,113 @@ static void take_from_task(struct qp_callstack *fiber)
 		task->callstack = task->own_stack;
 }
 
+/* Each thread has an unknown fiber of its own. */
+static struct fiber_key key_of(const struct qp_task *task, uint64_t id)
+{
+	return (struct fiber_key){ id,
+				   id == QP_UNKNOWN_FIBER ? task->thread.tid : task->thread.pid };
+}
+
+static struct qp_callstack *find(struct qp_model *model, const struct qp_task *task, uint64_t id)
+{
+	struct fiber_key key = key_of(task, id);
+	return id ? g_hash_table_lookup(model->fibers, &key) : task->own_stack;
+}
+
 static struct qp_callstack *find_or_add(struct qp_model *model, struct qp_task *task, uint64_t id)
 {
-	struct fiber_key key = { id, task->thread.pid };
-	struct qp_callstack *fiber = g_hash_table_lookup(model->fibers, &key);
+	struct qp_callstack *fiber = find(model, task, id);
 	if (!fiber) {
+		struct fiber_key key = key_of(task, id);
 		fiber = qp_callstack_create(&model->calls, &task->thread, id);
 		g_hash_table_insert(model->fibers, g_memdup2(&key, sizeof(key)), fiber);
 	}
 	return fiber;
 }
 
-void qp_fibers_switch(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns)
+static bool is_running(const struct qp_callstack *fiber)
 {
-	/* Another thread may have run this fiber, in steps that still wait. */
-	if (id && task->thread.pid)
+	return ((const struct qp_task *)fiber->thread)->callstack == fiber;
+}
+
+static void set_state_unless_running(struct qp_callstack *fiber, enum qp_state state,
+				     uint64_t time_ns)
+{
+	if (fiber && !is_running(fiber))
+		qp_callstack_set_state(fiber, state, time_ns);
+}
+
+/* Nothing says when a fiber died, so the calls of one that never ran again end where it last ran.
+ */
+static void remove_fiber(struct qp_model *model, struct qp_task *task, uint64_t id)
+{
+	struct qp_callstack *fiber = find(model, task, id);
+	struct fiber_key key = key_of(task, id);
+	qp_callstack_stop(fiber, fiber->now_ns);
+	take_from_task(fiber);
+	g_hash_table_remove(model->fibers, &key);
+}
+
+/* Another thread may have run a fiber, in steps that still wait. */
+static void catch_up(struct qp_model *model, const struct qp_task *task, uint64_t time_ns)
+{
+	if (task->thread.pid)
 		qp_backlog_apply_all(model, task->thread.pid, time_ns);
-	struct qp_callstack *next = id ? find_or_add(model, task, id) : task->own_stack;
-	qp_callstack_set_state(task->callstack, QP_BLOCKED, time_ns);
+}
+
+static void run(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns)
+{
+	struct qp_callstack *left = task->callstack, *next = find_or_add(model, task, id);
+	qp_callstack_set_state(left, QP_BLOCKED, time_ns);
 	take_from_task(next);
 	next->thread = &task->thread;
 	task->callstack = next;
+	if (left->fiber == QP_UNKNOWN_FIBER && left != next) {
+		set_state_unless_running(find(model, task, task->left_fiber), QP_BLOCKED, time_ns);
+		if (find(model, task, QP_UNKNOWN_FIBER) == left)
+			remove_fiber(model, task, QP_UNKNOWN_FIBER);
+	}
 	qp_callstack_set_state(next, task->thread.state, time_ns);
 	next->stepped_ns = next->now_ns;
 }
 
+void qp_fibers_switch(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns)
+{
+	if (id)
+		catch_up(model, task, time_ns);
+	run(model, task, id, time_ns);
+}
+
+void qp_fibers_switch_unseen(struct qp_model *model, struct qp_task *task, uint64_t id,
+			     uint64_t time_ns)
+{
+	catch_up(model, task, time_ns);
+	uint64_t left = task->callstack->fiber;
+	run(model, task, QP_UNKNOWN_FIBER, time_ns);
+	if (left != QP_UNKNOWN_FIBER)
+		task->left_fiber = left;
+	set_state_unless_running(find(model, task, left), QP_UNKNOWN, time_ns);
+	set_state_unless_running(find(model, task, id), QP_UNKNOWN, time_ns);
+}
+
 void qp_fibers_end(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns)
 {
-	struct fiber_key key = { id, task->thread.pid };
-	struct qp_callstack *fiber = g_hash_table_lookup(model->fibers, &key);
-	if (!fiber)
-		return;
-	if (task->callstack == fiber)
-		qp_fibers_switch(model, task, 0, time_ns);
-	qp_callstack_stop(fiber, time_ns);
-	take_from_task(fiber);
-	g_hash_table_remove(model->fibers, &key);
+	catch_up(model, task, time_ns);
+	if (id && task->callstack->fiber == id)
+		run(model, task, 0, time_ns);
+	if (id && find(model, task, id))
+		remove_fiber(model, task, id);
+}
+
+/* A fiber that waits while the recording stops or its process is killed may well be alive. */
+static uint64_t end_of(const struct qp_callstack *fiber, uint64_t time_ns)
+{
+	const struct qp_thread *last = fiber->thread;
+	if (!last->ended)
+		return time_ns;
+	bool has_exited = ((const struct qp_task *)last)->said_end ||
+			  (last->ending.told && !last->ending.signal);
+	return MIN(time_ns, has_exited ? fiber->now_ns : last->end_ns);
 }
 
 void qp_fibers_stop(struct qp_model *model, const struct qp_task *task, uint64_t time_ns)
@@ -78,10 +152,8 @@ void qp_fibers_stop(struct qp_model *model, const struct qp_task *task, uint64_t
 	g_hash_table_iter_init(&iterator, model->fibers);
 	while (g_hash_table_iter_next(&iterator, NULL, &value)) {
 		struct qp_callstack *fiber = value;
-		const struct qp_thread *last = fiber->thread;
-		if (!task || last == &task->thread)
-			qp_callstack_stop(fiber,
-					  last->ended ? MIN(time_ns, last->end_ns) : time_ns);
+		if (!task || fiber->thread == &task->thread)
+			qp_callstack_stop(fiber, end_of(fiber, time_ns));
 	}
 }
 

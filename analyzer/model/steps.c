@@ -67,6 +67,9 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 	case QP_STEP_FIBER:
 		qp_fibers_switch(model, task, step->value, time_ns);
 		break;
+	case QP_STEP_UNSEEN_SWITCH:
+		qp_fibers_switch_unseen(model, task, step->value, time_ns);
+		break;
 	case QP_STEP_FIBER_END:
 		qp_fibers_end(model, task, step->value, time_ns);
 		break;

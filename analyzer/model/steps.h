@@ -25,6 +25,8 @@ enum qp_step_kind {
 	QP_STEP_COUNTER,   /* counter */
 	QP_STEP_STALL,     /* the hooks have just spent `value` ns beyond their usual cost */
 	QP_STEP_EXCLUDED,  /* `value` excluded calls began since the last entry or exit */
+	/* At some time before the next FIBER step, the thread goes on with the stack `value`. */
+	QP_STEP_UNSEEN_SWITCH,
 };
 
 /* What the hooks usually take, in picoseconds; 0 if not measured. */

@@ -51,5 +51,7 @@ static inline bool qp_thread_is_listed(const struct qp_thread *thread)
 const struct qp_stack *qp_thread_stack(const struct qp_thread *thread);
 /* Whether that stack is a sample's. */
 bool qp_thread_stack_is_estimated(const struct qp_thread *thread);
+/* What a thread runs around a switch of stacks whose time is not known. It has no calls. */
+#define QP_UNKNOWN_FIBER UINT64_MAX
 /* The fiber that those calls are on; 0 is its own stack. */
 uint64_t qp_thread_fiber(const struct qp_thread *thread);

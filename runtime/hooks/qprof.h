@@ -30,6 +30,10 @@ extern "C" {
 void qprof_block_begin(const char *name);
 void qprof_block_end(void);
 
+/* For QPROF_BLOCK, whose end names its block: a coroutine's scopes do not end in order. */
+unsigned qprof_scope_begin(const char *name, void *scope);
+void qprof_scope_end(unsigned number);
+
 /* A moment, and a value at a moment. */
 void qprof_mark(const char *name);
 void qprof_counter(const char *name, double value);
@@ -46,19 +50,21 @@ void qprof_stop(void);
 #endif
 
 __attribute__((always_inline, no_instrument_function, unused)) static __inline__ void
-qprof_scope_end_(const char *scope)
+qprof_scope_end_(const unsigned *scope)
 {
-	(void)scope;
-	qprof_block_end();
+	qprof_scope_end(*scope);
 }
 
 #define QPROF_PASTE_(left, right) left##right
 #define QPROF_SCOPE_(number) QPROF_PASTE_(qprof_scope_, number)
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares a variable */
+#define QPROF_BLOCK_(name, scope)                                                                  \
+	__attribute__((cleanup(qprof_scope_end_), unused)) unsigned scope =                        \
+		qprof_scope_begin(name, &(scope))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A block from here to the end of the enclosing scope. */
-#define QPROF_BLOCK(name)                                                                          \
-	__attribute__((cleanup(qprof_scope_end_), unused)) const char QPROF_SCOPE_(__COUNTER__) =  \
-		(qprof_block_begin(name), '\0')
+#define QPROF_BLOCK(name) QPROF_BLOCK_(name, QPROF_SCOPE_(__COUNTER__))
 
 /* The same, named after the enclosing function. */
 #ifdef __cplusplus

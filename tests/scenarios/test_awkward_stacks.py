@@ -1,4 +1,6 @@
 """Jumps, exceptions, signal handlers, fibers and recursion, through every route."""
+import collections
+
 import pytest
 
 from support import build_program
@@ -76,16 +78,38 @@ def test_exceptions_give_one_tree(qprof, route, compiler, flags):
     assert paths_below(call_paths(qprof, recording.trace), "main/") == EXCEPTION_PATHS
 
 
-def test_exceptions_in_a_plugin_of_a_c_program(qprof):
-    plugin = build_program("awkward_exceptions.cc", shared=True, compiler="clang++")
-    recording = qprof.record(build_program("awkward_processes.c"), "plugins", plugin)
-    assert paths_below(call_paths(qprof, recording.trace), "plugins/") == EXCEPTION_PATHS
+@pytest.mark.parametrize("compiler, library", [
+    ("g++", "-static-libstdc++"),
+    ("clang++", "-static-libstdc++"),
+    ("clang++", "-stdlib=libc++"),
+])
+@pytest.mark.parametrize("route", ["per-event", "file"])
+def test_exceptions_with_other_cxx_libraries(qprof, route, compiler, library):
+    program = build_program("awkward_exceptions.cc", library, compiler=compiler, link=True)
+    recording = record_through(qprof, route, program)
+    assert recording.stdout == qprof.execute(program).stdout
+    assert paths_below(call_paths(qprof, recording.trace), "main/") == EXCEPTION_PATHS
 
 
-def test_a_static_libstdcxx_keeps_its_own_exceptions(qprof):
-    program = build_program("awkward_exceptions.cc", "-static-libstdc++", link=True)
-    recording = record_through(qprof, "file", program)
-    assert call_paths(qprof, recording.trace).keys() >= {f"main/{it}" for it in EXCEPTION_PATHS}
+def test_plugins_of_a_c_program_bring_different_cxx_libraries(qprof):
+    plugins = [
+        build_program("awkward_exceptions.cc", flag, shared=True, compiler="clang++")
+        for flag in ("-stdlib=libc++", "-stdlib=libstdc++", "-static-libstdc++")
+    ]
+    recording = qprof.record(build_program("entry_caller.c"), *plugins, *plugins)
+    report = qprof.report("--tree", recording)
+    paths = collections.Counter()
+    stack = []
+    for node in report["tree"]:
+        stack[node["depth"]:] = [node["name"]]
+        paths["/".join(stack)] += node["calls"] + node["incomplete"]
+    assert paths == {path: 6 * sum(calls) for path, calls in EXCEPTION_PATHS.items()}
+
+
+def test_the_first_exception_needs_nothing_of_the_loader(qprof):
+    plugin = build_program("early_thrower.cc", shared=True)
+    recording = qprof.record(build_program("entry_caller.c"), plugin, timeout=30)
+    assert recording.stdout == "dlerror() is kept\n"
 
 
 @every_route

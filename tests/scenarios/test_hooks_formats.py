@@ -5,6 +5,7 @@ import tarfile
 import pytest
 
 from support import FIXTURES, PROGRAMS, ROOT, build_program, need_tool, processes, run
+from support.fibers import FIBER_PATHS
 from support.routes import ROUTES, call_paths
 
 
@@ -58,6 +59,8 @@ def test_aarch64(qprof):
         "jump": (1, 0), "jump/a": (0, 1), "jump/a/b": (0, 1), "jump/c": (1, 0)}
     assert qprof.report(trace).function("jump")["self"]["blocked_ns"] > 190e6
     assert call_paths(qprof, record("awkward_stacks.c", "two_fibers"))["ping/ping_step"] == (100, 0)
+    for scenario, paths in FIBER_PATHS.items():
+        assert call_paths(qprof, record("awkward_fibers.c", scenario)) == paths
 
 
 def test_nonsense_in_shared_memory_does_not_harm_the_recorder(qprof, trials):

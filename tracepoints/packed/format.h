@@ -55,7 +55,7 @@ enum qp_packed_kind {
 	QP_PACKED_FRAME = 10, /* slot: the next open call of a stack, outermost first */
 	/* depth; then, from the outermost: calls that lasted through a gap, calls from a fork */
 	QP_PACKED_STACK = 11,
-	QP_PACKED_UNWIND = 12,      /* calls left by a jump or an exception */
+	QP_PACKED_UNWIND = 12,      /* calls left by a jump or an exception; 1 if seen late */
 	QP_PACKED_EXIT_UNSEEN = 13, /* slot: a call that began before the recording */
 	QP_PACKED_GAP = 14,
 	QP_PACKED_STOP = 15,
@@ -73,6 +73,9 @@ enum qp_packed_kind {
 	/* These two belong to the innermost open call. */
 	QP_PACKED_STALL = 23,    /* nanoseconds just spent in a hook, beyond its usual cost */
 	QP_PACKED_EXCLUDED = 24, /* excluded calls that began since the last entry or exit */
+
+	/* id: that fiber took over at some time since the last event */
+	QP_PACKED_UNSEEN_SWITCH = 25,
 };
 
 enum qp_packed_clock {
@@ -91,6 +94,7 @@ enum qp_packed_note {
 	QP_NOTE_OTHER_NAMESPACE,     /* the program used dlmopen() */
 	QP_NOTE_UNRECORDED_CHILD,    /* a forked child could not reach the recorder */
 	QP_NOTE_CLEARED_ENVIRONMENT, /* a program was started without the recorder's variables */
+	QP_NOTE_UNSEEN_SWITCH,       /* the program switches stacks with code of its own */
 };
 
 static inline uint8_t *qp_packed_put_number(uint8_t *at, uint64_t number)

@@ -36,6 +36,10 @@ static inline const char *qp_packed_note_text(uint64_t note)
 		return "A program was started with an environment that lacks qprof's variables, as "
 		       "by `env -i`, so any calls of its own are missing. Pass on LD_PRELOAD and "
 		       "the variables that begin with QPROF_.";
+	case QP_NOTE_UNSEEN_SWITCH:
+		return "The program switches stacks with code of its own, so the time between the "
+		       "calls on either side of a switch is unknown. Instrument the function that "
+		       "switches to narrow that time.";
 	default:
 		return NULL;
 	}

@@ -1,6 +1,5 @@
 #include "runtime/hooks/calls/calls.h"
 
-#include "runtime/hooks/names/labels.h"
 #include "runtime/hooks/names/patterns.h"
 #include "runtime/hooks/thread/known.h"
 #include "runtime/hooks/writers/stream.h"
@@ -8,35 +7,19 @@
 /* Arguments that a caller has yet to pop can put it this far below its own callee. */
 #define SP_TOLERANCE 128
 
-void qp_calls_tell_fiber(struct qp_thread *thread)
-{
-	static uint64_t fiber_count;
-	if (thread->stack.id == thread->told_fiber)
-		return;
-	/* What the thread waited for so far belongs to the stack that it leaves. */
-	if (thread->is_recording)
-		qp_stream_prepare(thread, 0);
-	if (thread->stack.id == QP_UNNAMED_FIBER)
-		thread->stack.id = QP_ADD(fiber_count, 1);
-	thread->told_fiber = thread->stack.id;
-	thread->has_fibers = true;
-	thread->intact = 0;
-	if (thread->is_recording)
-		qp_stream_restate(thread);
-}
-
 static void pop(struct qp_thread *thread)
 {
 	qp_stack_pop(&thread->stack);
 	thread->intact = QP_MIN(thread->intact, qp_stack_depth(&thread->stack));
 }
 
-void qp_calls_unwind_to(struct qp_thread *thread, const struct qp_frame *frame)
+static void unwind(struct qp_thread *thread, const struct qp_frame *frame, bool is_late)
 {
 	if (thread->stack.top <= frame)
 		return;
 	if (thread->is_recording)
-		qp_stream_prepare(thread, QP_PACKED_RECORD_ROOM);
+		(is_late ? qp_stream_prepare_late : qp_stream_prepare)(thread,
+								       QP_PACKED_RECORD_ROOM);
 	uint32_t depth = qp_stack_depth(&thread->stack);
 	thread->stack.overflow = 0;
 	while (thread->stack.top > frame)
@@ -45,19 +28,18 @@ void qp_calls_unwind_to(struct qp_thread *thread, const struct qp_frame *frame)
 	if (!thread->is_recording)
 		return;
 	if (depth)
-		qp_encode_now(thread, QP_PACKED_UNWIND, QP_NUMBERS(depth));
+		qp_encode_now(thread, QP_PACKED_UNWIND, (uint64_t[]){ depth, 1 }, 1 + is_late);
 	qp_stream_commit(thread);
 }
 
-struct qp_frame *qp_calls_frame_at(const struct qp_stack *stack, uintptr_t sp)
+void qp_calls_unwind_to(struct qp_thread *thread, const struct qp_frame *frame)
 {
-	struct qp_frame *frame = stack->top;
-	if (stack->signal_frames && !qp_range_has(qp_signal_stack(), sp))
-		for (uint32_t left = stack->signal_frames; left && frame > stack->frames; frame--)
-			left -= !!(frame->flags & QP_FRAME_ON_SIGNAL_STACK);
-	while (frame->sp < sp)
-		frame--;
-	return frame;
+	unwind(thread, frame, false);
+}
+
+void qp_calls_unwind_late(struct qp_thread *thread, const struct qp_frame *frame)
+{
+	unwind(thread, frame, true);
 }
 
 /*
@@ -83,9 +65,10 @@ static uint32_t explain_higher_call(struct qp_thread *thread, const struct qp_ac
 static void enter(struct qp_thread *thread, const struct qp_action *action)
 {
 	struct qp_stack *stack = &thread->stack;
-	struct qp_frame frame = { action->function, .sp = action->sp };
+	struct qp_frame frame = { action->function, action->sp, action->flags,
+				  .scope = action->scope };
 	if (stack->top->sp < action->sp)
-		frame.flags = explain_higher_call(thread, action);
+		frame.flags |= explain_higher_call(thread, action);
 	if (stack->overflow || !qp_stack_reserve(stack)) {
 		stack->overflow++;
 		qp_stream_note(thread, QP_NOTE_TOO_DEEP);
@@ -95,8 +78,6 @@ static void enter(struct qp_thread *thread, const struct qp_action *action)
 	uint32_t max_depth = thread->settings->max_depth;
 	if (known->is_hidden || (max_depth && qp_stack_depth(stack) >= max_depth))
 		frame.flags |= QP_FRAME_HIDDEN;
-	if (qp_labels_text(frame.function))
-		frame.flags |= QP_FRAME_BLOCK;
 	if (known->is_timed) {
 		frame.flags |= QP_FRAME_TIMED;
 		frame.slow_at_ns = qp_patterns_judge(thread->settings, frame.function).slow_ns +
@@ -131,6 +112,42 @@ static void leave_unseen(struct qp_thread *thread, uintptr_t function)
 		thread->writer->exit(thread, function);
 }
 
+static bool is_block(const struct qp_frame *frame, uint32_t scope)
+{
+	return frame->flags & QP_FRAME_BLOCK && frame->scope == scope;
+}
+
+/* Calls nest in a recording, so what began since the block did is cut in two at its end. */
+static void leave_out_of_order(struct qp_thread *thread, struct qp_frame *block)
+{
+	const struct qp_frame *last = thread->stack.top;
+	qp_calls_unwind_to(thread, block);
+	leave_top(thread);
+	if (thread->is_recording)
+		qp_stream_prepare(thread, 0);
+	for (const struct qp_frame *frame = block + 1; frame <= last; frame++)
+		if (!(frame->flags & QP_FRAME_IN_COROUTINE))
+			qp_stack_push(&thread->stack, *frame);
+	if (thread->is_recording)
+		qp_stream_restate(thread);
+}
+
+/* A block that is not here was cut short already, or began on another thread. */
+static void leave_block(struct qp_thread *thread, uint32_t scope)
+{
+	struct qp_frame *frame = thread->stack.top;
+	if (is_block(frame, scope)) {
+		leave_top(thread);
+		return;
+	}
+	if (!scope)
+		return;
+	while (frame > thread->stack.frames && !is_block(frame, scope))
+		frame--;
+	if (frame > thread->stack.frames)
+		leave_out_of_order(thread, frame);
+}
+
 static void leave(struct qp_thread *thread, const struct qp_action *action)
 {
 	struct qp_stack *stack = &thread->stack;
@@ -140,8 +157,7 @@ static void leave(struct qp_thread *thread, const struct qp_action *action)
 	}
 	const struct qp_frame *frame = stack->top;
 	if (action->kind == QP_ACTION_END_BLOCK) {
-		if (frame->flags & QP_FRAME_BLOCK)
-			leave_top(thread);
+		leave_block(thread, action->scope);
 		return;
 	}
 	while (frame > stack->frames && frame->function != action->function)
@@ -154,11 +170,32 @@ static void leave(struct qp_thread *thread, const struct qp_action *action)
 	}
 }
 
+/*
+ * No hook sees a coroutine suspend. But it has if its caller goes on, or if one of its blocks
+ * begins again at the same depth. Its blocks then end, as incomplete, where they were last seen to
+ * run.
+ */
+static void cut_suspended_blocks(struct qp_thread *thread, const struct qp_action *action)
+{
+	const struct qp_frame *frame = thread->stack.top, *kept = frame;
+	for (; frame->flags & QP_FRAME_IN_COROUTINE; frame--) {
+		if (action->kind == QP_ACTION_END_BLOCK && frame->scope == action->scope)
+			break;
+		bool is_again = action->flags & QP_FRAME_IN_COROUTINE && frame->sp == action->sp &&
+				!((frame->flags ^ action->flags) >> QP_FRAME_SITE_SHIFT);
+		if (is_again || frame->sp < action->sp)
+			kept = frame - 1;
+	}
+	/* An instrumented coroutine has an exit of its own, which is on time. */
+	if (kept < thread->stack.top &&
+	    !(action->kind == QP_ACTION_EXIT && kept->sp == kept[1].sp) &&
+	    qp_range_has(thread->stack.memory, action->sp))
+		qp_calls_unwind_late(thread, kept);
+}
+
 void qp_calls_apply(struct qp_thread *thread, const struct qp_action *action)
 {
-	if (!thread->writer)
-		return;
-	qp_calls_tell_fiber(thread);
+	cut_suspended_blocks(thread, action);
 	if (action->kind == QP_ACTION_ENTER)
 		enter(thread, action);
 	else if (action->kind == QP_ACTION_EXIT || action->kind == QP_ACTION_END_BLOCK)

@@ -5,8 +5,11 @@
 #include <sys/mman.h>
 
 #include "runtime/hooks/calls/calls.h"
+#include "runtime/hooks/calls/fibers.h"
 #include "runtime/hooks/calls/recording.h"
+#include "runtime/hooks/calls/unwinding.h"
 #include "runtime/hooks/system/libc.h"
+#include "runtime/hooks/system/own_stack.h"
 #include "runtime/hooks/thread/pool.h"
 #include "runtime/hooks/writers/stream.h"
 #include "runtime/hooks/writers/timing.h"
@@ -84,6 +87,7 @@ static void at_thread_end(void *value)
 
 void qp_threads_init(void)
 {
+	qp_own_stack_init();
 	has_end_key = pthread_key_create(&end_key, at_thread_end) == 0;
 }
 
@@ -96,8 +100,7 @@ void qp_thread_forget_parent(void)
 	if (thread->busy && thread->chunk)
 		qp_syscall(SYS_mmap, thread->chunk, thread->chunk_size, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-	for (struct qp_frame *frame = thread->stack.top; frame > thread->stack.frames; frame--)
-		frame->flags |= QP_FRAME_INHERITED;
+	qp_stack_mark_inherited(&thread->stack);
 	thread->chunk = thread->copy = NULL;
 	thread->is_recording = false;
 	/* No recording has this session, so the thread takes its route anew. */
@@ -130,12 +133,22 @@ static void defer(struct qp_thread *thread, const struct qp_action *action)
 	waiting[index].ticks = qp_clock_read(&qp_process.clock);
 }
 
+static void apply(struct qp_thread *thread, const struct qp_action *action)
+{
+	if (!thread->writer)
+		return;
+	qp_fibers_follow(thread, action);
+	if (QP_UNLIKELY(thread->stack.exception))
+		qp_unwinding_poll(thread, NULL);
+	qp_calls_apply(thread, action);
+}
+
 static void replay(struct qp_thread *thread)
 {
 	uint64_t mask = qp_signals_block();
 	for (uint32_t i = 0; i < QP_MIN(QP_LOAD(thread->waiting_count), MAX_WAITING); i++) {
 		thread->replayed_ticks = thread->waiting[i].ticks;
-		qp_calls_apply(thread, &thread->waiting[i]);
+		apply(thread, &thread->waiting[i]);
 	}
 	thread->replayed_ticks = 0;
 	QP_ADD(qp_process.control->waiting_events,
@@ -182,6 +195,12 @@ struct qp_thread *qp_thread_lock_if_known(uintptr_t sp)
 	return qp_self == &qp_no_thread ? NULL : qp_thread_lock(sp);
 }
 
+void qp_thread_await_hook(void)
+{
+	if (qp_self->busy)
+		qp_self->busy = UINTPTR_MAX;
+}
+
 static uint8_t *end_of_quick_run(const struct qp_thread *thread)
 {
 	uintptr_t page_end = ((uintptr_t)thread->cursor + QUICK_MARGIN) | (QUICK_RUN - 1);
@@ -191,7 +210,7 @@ static uint8_t *end_of_quick_run(const struct qp_thread *thread)
 static void allow_quick_path(struct qp_thread *thread)
 {
 	const struct qp_stack *stack = &thread->stack;
-	bool is_plain = thread->is_recording && !stack->overflow &&
+	bool is_plain = thread->is_recording && !stack->overflow && !stack->exception &&
 			stack->id == thread->told_fiber && !has_ended;
 	bool packs = is_plain && thread->chunk && !thread->copy &&
 		     qp_process.clock.kind == QP_CLOCK_COUNTER;
@@ -236,7 +255,7 @@ void qp_thread_act(const struct qp_action *action)
 	if (QP_UNLIKELY(qp_own_work.is_under_way)) {
 		qp_own_work.hooks++;
 	} else if (thread) {
-		qp_calls_apply(thread, action);
+		apply(thread, action);
 		qp_thread_unlock(thread);
 	} else if (qp_self->busy && qp_gate_page.gate) {
 		defer(qp_self, action);

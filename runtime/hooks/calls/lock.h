@@ -28,3 +28,8 @@ struct qp_thread *qp_thread_lock(uintptr_t sp);
 void qp_thread_unlock(struct qp_thread *thread);
 /* The same, but NULL too for a thread that never had an event. */
 struct qp_thread *qp_thread_lock_if_known(uintptr_t sp);
+/*
+ * A signal handler that interrupted a hook switches stacks. A stack pointer can then no longer tell
+ * whether the hook is still at work, so all events wait until it has finished.
+ */
+void qp_thread_await_hook(void);

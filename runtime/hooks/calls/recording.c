@@ -144,6 +144,7 @@ static void forget_stale_stack(struct qp_thread *thread)
 	qp_stack_deinit(&thread->stack);
 	qp_stack_deinit(&thread->own_stack);
 	qp_stack_init(&thread->stack, QP_OWN_STACK);
+	qp_stack_init(&thread->own_stack, QP_OWN_STACK);
 	thread->told_fiber = QP_OWN_STACK;
 }
 

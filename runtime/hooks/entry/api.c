@@ -9,36 +9,76 @@
 #include "runtime/hooks/entry/pause.h"
 #include "runtime/hooks/names/labels.h"
 
-static void act_on_label(enum qp_action_kind kind, const char *name, double value, uintptr_t sp)
+/* A thread takes this many numbers for its scopes at a time. */
+#define SCOPE_BATCH 1024
+/* A variable further than this from the stack pointer is not on the stack. */
+#define LARGEST_FRAME ((uintptr_t)1 << 20)
+
+static void act_on_label(const char *name, struct qp_action action)
 {
 	if (!qp_process_is_active())
 		return;
 	int saved_errno = errno;
-	uintptr_t label = qp_labels_intern(name);
+	action.function = qp_labels_intern(name);
 	errno = saved_errno;
-	if (label)
-		qp_thread_act(&(struct qp_action){ kind, label, sp, .value = value });
+	if (action.function)
+		qp_thread_act(&action);
+}
+
+static void end_block(uint32_t scope, uintptr_t sp)
+{
+	if (qp_process_is_active())
+		qp_thread_act(&(struct qp_action){ QP_ACTION_END_BLOCK, .sp = sp, .scope = scope });
 }
 
 QP_EXPORT void qprof_block_begin(const char *name)
 {
-	act_on_label(QP_ACTION_ENTER, name, 0, QP_CALLER_SP());
+	act_on_label(name, (struct qp_action){ QP_ACTION_ENTER, .sp = QP_CALLER_SP(),
+					       .flags = QP_FRAME_BLOCK });
 }
 
 QP_EXPORT void qprof_block_end(void)
 {
-	if (qp_process_is_active())
-		qp_thread_act(&(struct qp_action){ QP_ACTION_END_BLOCK, .sp = QP_CALLER_SP() });
+	end_block(0, QP_CALLER_SP());
+}
+
+/* Never 0. Threads do not share numbers, since a scope may end on another thread. */
+static uint32_t new_scope(void)
+{
+	static uint32_t taken;
+	static __thread uint32_t last __attribute__((tls_model("initial-exec")));
+	if (last % SCOPE_BATCH == 0)
+		last = QP_ADD(taken, SCOPE_BATCH);
+	return ++last ? last : 1;
+}
+
+QP_EXPORT unsigned qprof_scope_begin(const char *name, void *scope)
+{
+	struct qp_action action = { QP_ACTION_ENTER, .sp = QP_CALLER_SP(), .flags = QP_FRAME_BLOCK,
+				    .scope = new_scope() };
+	/* A coroutine keeps on the heap the variables that outlive a suspension. */
+	if ((uintptr_t)scope - action.sp > LARGEST_FRAME)
+		action.flags |=
+			QP_FRAME_IN_COROUTINE | (uint32_t)(uintptr_t)__builtin_return_address(0)
+							<< QP_FRAME_SITE_SHIFT;
+	act_on_label(name, action);
+	return action.scope;
+}
+
+QP_EXPORT void qprof_scope_end(unsigned number)
+{
+	end_block(number, QP_CALLER_SP());
 }
 
 QP_EXPORT void qprof_mark(const char *name)
 {
-	act_on_label(QP_ACTION_MARK, name, 0, QP_CALLER_SP());
+	act_on_label(name, (struct qp_action){ QP_ACTION_MARK, .sp = QP_CALLER_SP() });
 }
 
 QP_EXPORT void qprof_counter(const char *name, double value)
 {
-	act_on_label(QP_ACTION_COUNTER, name, value, QP_CALLER_SP());
+	act_on_label(name,
+		     (struct qp_action){ QP_ACTION_COUNTER, .sp = QP_CALLER_SP(), .value = value });
 }
 
 /* The name is kept even while the process is idle, for a recorder that attaches later. */

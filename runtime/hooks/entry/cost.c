@@ -19,6 +19,7 @@ static void prepare_dummy(struct qp_thread *dummy)
 	dummy->gate = qp_process_gate();
 	dummy->writer = &qp_file_writer;
 	dummy->settings = &no_filter;
+	dummy->stack.reach_size = UINTPTR_MAX;
 	dummy->quick_ticks = QP_PACKED_LONG;
 	dummy->last = qp_clock_read(&qp_process.clock);
 	dummy->deadline = UINT64_MAX;

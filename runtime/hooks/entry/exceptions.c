@@ -1,133 +1,87 @@
 /*
- * C++ exceptions. g++ calls the exit hook of each function that an exception leaves, and clang++
- * calls none; either way those calls end as incomplete, where the exception left them.
- *
- * The two wrappers have libstdc++'s symbol version, but not as the default. So the loader picks
- * them for programs that use the shared libstdc++, and the linker never picks them at all.
+ * Wrappers that see exceptions. Every language's runtime, shared or static, has the unwinder set
+ * the address at which a frame goes on. That tells of each landing, with no change to the
+ * unwinding.
  */
-#include <dlfcn.h>
-#include <errno.h>
-#include <string.h>
 #include <unwind.h>
 
-#include "runtime/hooks/calls/calls.h"
+#include "runtime/hooks/calls/fibers.h"
 #include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/calls/unwinding.h"
+#include "runtime/hooks/entry/stand_in.h"
+#include "runtime/hooks/system/dynamic.h"
 
-#define ENCODING_OMITTED 0xff
+#define CALLER() ((uintptr_t)__builtin_return_address(0))
+#define FIND(library, function) ((__typeof__(&(function)))qp_dynamic_find(library, #function))
 
-/* The bases that _Unwind_Find_FDE() fills in. */
-struct bases {
-	void *text, *data, *function;
-};
-
-static struct {
-	_Unwind_Personality_Fn personality;
-	void *(*begin_catch)(void *exception);
-	_Unwind_Word (*get_cfa)(struct _Unwind_Context *context);
-	const uint8_t *(*find_fde)(uintptr_t address, struct bases *bases);
-} real;
-
-/* A plugin may have brought libstdc++ along, where RTLD_NEXT does not look. */
-static void find_real(void)
-{
-	if (QP_LOAD(real.personality))
-		return;
-	int saved_errno = errno;
-	void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
-	library = library ? library : RTLD_NEXT;
-	real.begin_catch = dlsym(library, "__cxa_begin_catch");
-	real.get_cfa = dlsym(library, "_Unwind_GetCFA");
-	real.find_fde = dlsym(library, "_Unwind_Find_FDE");
-	QP_STORE(real.personality, dlsym(library, "__gxx_personality_v0"));
-	errno = saved_errno;
-}
-
-/*
- * The table of a function's landing pads, or NULL. Compilers give the frame description 4-byte
- * relative addresses, and the table's address as its only extra.
- */
-static const uint8_t *find_landing_pads(uintptr_t function)
-{
-	struct bases bases;
-	const uint8_t *description = real.find_fde ? real.find_fde(function, &bases) : NULL;
-	const uint8_t *extras = description ? description + 4 * sizeof(int32_t) : NULL;
-	int32_t distance = 0;
-	if (extras && *extras == sizeof(distance))
-		memcpy(&distance, extras + 1, sizeof(distance));
-	if (!distance)
-		return NULL;
-	/* An address in a program that is not position-independent is absolute. */
-	bool is_absolute = (uintptr_t)description <= INT32_MAX && distance > 0 &&
-			   (uintptr_t)distance > (uintptr_t)description;
-	return is_absolute ? (const uint8_t *)(uintptr_t)distance : extras + 1 + distance;
-}
-
-static bool may_clean_up(const struct qp_frame *frame)
-{
-	return frame->flags & QP_FRAME_BLOCK || find_landing_pads(frame->function);
-}
-
-static bool may_catch(const struct qp_frame *frame)
-{
-	if (frame->flags & QP_FRAME_BLOCK)
-		return true;
-	const uint8_t *pads = find_landing_pads(frame->function);
-	return pads && (pads[0] != ENCODING_OMITTED || pads[1] != ENCODING_OMITTED);
-}
-
-/*
- * Inlined calls share their caller's stack pointer. But each instrumented function also has a copy
- * of its own, whose tables tell whether the code at hand can be part of it.
- */
-static struct qp_frame *unwind_inlined(struct qp_thread *thread, uintptr_t sp,
-				       bool (*may_be_here)(const struct qp_frame *frame))
-{
-	struct qp_frame *frame = qp_calls_frame_at(&thread->stack, sp);
-	while (frame->sp == sp && frame[-1].sp == sp && !may_be_here(frame))
-		frame--;
-	qp_calls_unwind_to(thread, frame);
-	return frame;
-}
-
-static void land(uintptr_t sp)
+static struct qp_thread *lock_at(uintptr_t sp)
 {
 	struct qp_thread *thread = qp_thread_lock_if_known(sp);
+	if (thread)
+		qp_fibers_follow(thread, &(struct qp_action){ QP_ACTION_MARK, .sp = sp });
+	return thread;
+}
+
+/* Whether the C++ runtime at that address begins its handlers through the wrapper below. */
+static bool shows_catches(uintptr_t runtime)
+{
+	const struct link_map *binary = qp_stand_in_binary_at(runtime);
+	return binary && !qp_stand_in_is_bypassed(QP_STAND_IN_BEGIN_CATCH) &&
+	       qp_dynamic_find(binary, "__cxa_begin_catch");
+}
+
+static void land(const struct link_map *unwinder, struct _Unwind_Context *context,
+		 uintptr_t runtime)
+{
+	__typeof__(&_Unwind_GetCFA) get_sp = FIND(unwinder, _Unwind_GetCFA);
+	__typeof__(&_Unwind_GetGR) get_register = FIND(unwinder, _Unwind_GetGR);
+	if (!get_sp || !get_register)
+		return;
+	uintptr_t sp = get_sp(context);
+	const void *exception = (void *)get_register(context, __builtin_eh_return_data_regno(0));
+	bool has_handler = get_register(context, __builtin_eh_return_data_regno(1));
+	struct qp_thread *thread = lock_at(sp);
 	if (!thread)
 		return;
-	for (struct qp_frame *frame = unwind_inlined(thread, sp, may_clean_up); frame->sp == sp;
-	     frame--)
-		frame->flags |= QP_FRAME_THROWN_FROM;
+	qp_unwinding_land(thread, sp);
+	if (has_handler)
+		qp_unwinding_expect_catch(thread, sp, exception, shows_catches(runtime));
 	qp_thread_unlock(thread);
 }
 
-static void catch_at(uintptr_t sp)
+QP_STAND_IN(qp_set_ip, _Unwind_SetIP);
+QP_STAND_IN_VERSION(qp_set_ip, _Unwind_SetIP, "GCC_3.0");
+QP_EXPORT void qp_set_ip(struct _Unwind_Context *context, _Unwind_Ptr address)
 {
-	struct qp_thread *thread = qp_thread_lock_if_known(sp);
-	if (!thread)
-		return;
-	for (struct qp_frame *frame = unwind_inlined(thread, sp, may_catch);
-	     frame->flags & QP_FRAME_THROWN_FROM; frame--)
-		frame->flags &= ~QP_FRAME_THROWN_FROM;
-	qp_thread_unlock(thread);
+	const struct link_map *unwinder = qp_stand_in_library(QP_STAND_IN_SET_IP, CALLER());
+	if (qp_self != &qp_no_thread && qp_process_gate())
+		land(unwinder, context, CALLER());
+	FIND(unwinder, _Unwind_SetIP)(context, address);
 }
 
-__asm__(".symver qp_personality, __gxx_personality_v0@CXXABI_1.3");
-QP_EXPORT _Unwind_Reason_Code qp_personality(int version, _Unwind_Action actions,
-					     _Unwind_Exception_Class class,
-					     struct _Unwind_Exception *exception,
-					     struct _Unwind_Context *context)
-{
-	find_real();
-	_Unwind_Reason_Code reason = real.personality(version, actions, class, exception, context);
-	if (reason == _URC_INSTALL_CONTEXT && real.get_cfa)
-		land(real.get_cfa(context));
-	return reason;
-}
-
-__asm__(".symver qp_begin_catch, __cxa_begin_catch@CXXABI_1.3");
+QP_STAND_IN(qp_begin_catch, __cxa_begin_catch);
+QP_STAND_IN_VERSION(qp_begin_catch, __cxa_begin_catch, "CXXABI_1.3");
 QP_EXPORT void *qp_begin_catch(void *exception)
 {
-	find_real();
-	catch_at(QP_CALLER_SP());
-	return real.begin_catch(exception);
+	void *(*real)(void *) = qp_stand_in_real(QP_STAND_IN_BEGIN_CATCH, CALLER());
+	struct qp_thread *thread = lock_at(QP_CALLER_SP());
+	if (thread) {
+		qp_unwinding_catch(thread, QP_CALLER_SP());
+		qp_thread_unlock(thread);
+	}
+	return real(exception);
+}
+
+/* The ABI says all that this function does, so the real one is not needed. */
+QP_STAND_IN_VERSION(qp_delete_exception, _Unwind_DeleteException, "GCC_3.0");
+QP_STAND_IN(qp_delete_exception, _Unwind_DeleteException);
+QP_EXPORT void qp_delete_exception(struct _Unwind_Exception *exception)
+{
+	struct qp_thread *thread = qp_self->stack.exception ? lock_at(QP_CALLER_SP()) : NULL;
+	if (thread) {
+		qp_unwinding_poll(thread, exception);
+		qp_thread_unlock(thread);
+	}
+	if (exception->exception_cleanup)
+		exception->exception_cleanup(_URC_FOREIGN_EXCEPTION_CAUGHT, exception);
 }

@@ -169,7 +169,7 @@ static inline bool retry(struct qp_thread *thread, enum qp_action_kind kind, uin
 	uint32_t gate = qp_process_gate();
 	if (!begin(thread, is_gate_of(thread, gate), sp))
 		return false;
-	bool is_done = is_gate_of(thread, gate) &&
+	bool is_done = is_gate_of(thread, gate) && qp_stack_reaches(&thread->stack, sp) &&
 		       (kind == QP_ACTION_ENTER ? retry_entry(thread, function, sp)
 						: retry_exit(thread, function));
 	end(thread);
@@ -198,8 +198,10 @@ __attribute__((always_inline)) static inline void hook(enum qp_action_kind kind,
 			return;
 		struct qp_thread *thread = qp_self;
 		if (begin(thread, thread->quick_gate == gate, sp)) {
-			bool is_done = kind == QP_ACTION_ENTER ? enter_quickly(thread, function, sp)
-							       : exit_quickly(thread, function);
+			bool is_done =
+				!QP_UNLIKELY(!qp_stack_reaches(&thread->stack, sp)) &&
+				(kind == QP_ACTION_ENTER ? enter_quickly(thread, function, sp)
+							 : exit_quickly(thread, function));
 			end(thread);
 			if (!QP_UNLIKELY(!is_done)) {
 				if (QP_UNLIKELY(thread->waiting_count))

@@ -7,10 +7,12 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "runtime/hooks/entry/contexts.h"
 #include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/entry/namespaces.h"
 #include "runtime/hooks/entry/per_event.h"
 #include "runtime/hooks/entry/rebind.h"
+#include "runtime/hooks/entry/stand_in.h"
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/gmon/counts.h"
 #include "runtime/hooks/names/modules.h"
@@ -24,6 +26,7 @@ static void after_load(uintptr_t loading)
 		qp_process_start();
 	if (!has_changed || !qp_process_has_started())
 		return;
+	qp_stand_ins_note_load();
 	qp_modules_settle(qp_rebind_hooks);
 	qp_file_after_load();
 	qp_per_event_start();

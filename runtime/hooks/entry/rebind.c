@@ -23,11 +23,6 @@ static const struct link_map *find_self_from(const struct link_map *at)
 	return at;
 }
 
-static bool libc_comes_first(void)
-{
-	return find_self_from(qp_dynamic_library(LIBC_SO));
-}
-
 static bool has_other_hooks(const struct link_map *libc)
 {
 	for (const struct link_map *at = qp_dynamic_first(); at; at = at->l_next)
@@ -72,8 +67,33 @@ static void rebind(const struct qp_slot *slot, void *data)
 
 void qp_rebind_hooks(const struct qp_module *module, const struct qp_image *image)
 {
-	if (module->is_initial && !libc_comes_first())
+	if (module->is_initial && !qp_dynamic_comes_first(qp_dynamic_library(LIBC_SO)))
 		return;
 	struct library library = { module->range, qp_image_segment(image, PT_GNU_RELRO) };
 	qp_dynamic_visit_slots(module->link_map, rebind, &library);
+}
+
+struct redirection {
+	const char *name;
+	void *wrapper;
+	struct qp_range read_only;
+};
+
+static void redirect(const struct qp_slot *slot, void *data)
+{
+	const struct redirection *redirection = data;
+	if (strcmp(slot->name, redirection->name) == 0)
+		write_slot(slot->place, (uintptr_t)redirection->wrapper, redirection->read_only);
+}
+
+void qp_rebind_everywhere(const char *name, void *wrapper)
+{
+	struct qp_image image;
+	for (const struct link_map *at = qp_dynamic_first(); at; at = at->l_next) {
+		if (!qp_dynamic_imports(at, name) || !qp_image_of(at, &image))
+			continue;
+		struct redirection redirection = { name, wrapper,
+						   qp_image_segment(&image, PT_GNU_RELRO) };
+		qp_dynamic_visit_slots(at, redirect, &redirection);
+	}
 }

@@ -15,6 +15,8 @@ void *qp_wrapped(enum qp_wrapped which)
 		[QP_WRAPPED_BARE_LONGJMP] = "_longjmp",
 		[QP_WRAPPED_SIGLONGJMP] = "siglongjmp",
 		[QP_WRAPPED_LONGJMP_CHK] = "__longjmp_chk",
+		[QP_WRAPPED_SIGALTSTACK] = "sigaltstack",
+		[QP_WRAPPED_MAKECONTEXT] = "makecontext",
 		[QP_WRAPPED_SETCONTEXT] = "setcontext",
 		[QP_WRAPPED_SWAPCONTEXT] = "swapcontext",
 		[QP_WRAPPED_DLCLOSE] = "dlclose",

@@ -14,6 +14,9 @@
 #define QP_JMP_BUF_SP 6
 #define QP_JMP_BUF_ROTATION 17
 #define QP_READ_SP "mov %%rsp, %0"
+/* From the thread pointer: a part of glibc's descriptor of the thread. */
+#define QP_DESCRIPTOR_OFFSET 0
+#define QP_DESCRIPTOR_SIZE 2048
 
 /* Four cycles make a tick of a nanosecond or two, so that most intervals fit in six bits. */
 static inline uint64_t qp_cpu_counter(void)
@@ -59,6 +62,8 @@ static inline long qp_cpu_syscall(long number, long a, long b, long c, long d, l
 #define QP_JMP_BUF_SP 13
 #define QP_JMP_BUF_ROTATION 0
 #define QP_READ_SP "mov %0, sp"
+#define QP_DESCRIPTOR_OFFSET (-QP_DESCRIPTOR_SIZE)
+#define QP_DESCRIPTOR_SIZE 1536
 
 static inline uint64_t qp_cpu_counter(void)
 {

@@ -78,6 +78,14 @@ static bool defines(const struct tables *tables, uint32_t index, const char *nam
 	       strcmp(tables->names + symbol->st_name, name) == 0;
 }
 
+static uint32_t hash_of(const char *name)
+{
+	uint32_t hash = 5381;
+	for (; *name; name++)
+		hash = hash * 33 + (unsigned char)*name;
+	return hash;
+}
+
 /* The symbols that may have the name run from the result to `*end`. */
 static uint32_t find_candidates(const struct tables *tables, const char *name, uint32_t *end)
 {
@@ -85,12 +93,9 @@ static uint32_t find_candidates(const struct tables *tables, const char *name, u
 	*end = !table && tables->sysv_hash ? tables->sysv_hash[1] : 0;
 	if (!table || !table->bucket_count)
 		return 0;
-	uint32_t hash = 5381;
-	for (; *name; name++)
-		hash = hash * 33 + (unsigned char)*name;
 	const uint32_t *buckets = (const uint32_t *)(table->bloom + table->bloom_count);
 	const uint32_t *chain = buckets + table->bucket_count - table->first_symbol;
-	uint32_t first = buckets[hash % table->bucket_count];
+	uint32_t first = buckets[hash_of(name) % table->bucket_count];
 	if (first)
 		for (*end = first + 1; !(chain[*end - 1] & 1);)
 			++*end;
@@ -130,6 +135,21 @@ bool qp_dynamic_imports(const struct link_map *binary, const char *prefix)
 			    prefix) ||
 		any_imports(&tables, tables.relocations, tables.relative_count,
 			    tables.relocations_size, prefix));
+}
+
+uint32_t qp_dynamic_soname_hash(const struct link_map *library)
+{
+	struct tables tables = tables_of(library);
+	return tables.names && tables.soname ? hash_of(tables.names + tables.soname) : 0;
+}
+
+bool qp_dynamic_needs(const struct link_map *binary, uint32_t soname_hash)
+{
+	const char *names = tables_of(binary).names;
+	for (const Elf64_Dyn *entry = binary->l_ld; names && entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == DT_NEEDED && hash_of(names + entry->d_un.d_val) == soname_hash)
+			return true;
+	return false;
 }
 
 static bool take_slot(const struct link_map *binary, const struct tables *tables,
@@ -197,4 +217,11 @@ bool qp_dynamic_has_instrumented_code(void)
 		    qp_dynamic_imports(binary, "qprof_"))
 			return true;
 	return false;
+}
+
+bool qp_dynamic_comes_first(const struct link_map *binary)
+{
+	while (binary && binary->l_ld != _DYNAMIC)
+		binary = binary->l_next;
+	return binary;
 }

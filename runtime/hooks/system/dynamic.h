@@ -11,6 +11,9 @@
 void *qp_dynamic_find(const struct link_map *binary, const char *name);
 /* Whether the binary needs a symbol from elsewhere whose name begins so. */
 bool qp_dynamic_imports(const struct link_map *binary, const char *prefix);
+/* A hash can be kept when its library may go. It is 0 for a library with no DT_SONAME. */
+uint32_t qp_dynamic_soname_hash(const struct link_map *library);
+bool qp_dynamic_needs(const struct link_map *binary, uint32_t soname_hash);
 
 /* Where the loader puts a function's address for a binary. */
 struct qp_slot {
@@ -32,3 +35,5 @@ const struct link_map *qp_dynamic_library(const char *soname);
 void *qp_dynamic_next(const char *name);
 /* Whether any binary calls the compiler's hooks or the functions of qprof.h. */
 bool qp_dynamic_has_instrumented_code(void);
+/* Whether the binary, which may be NULL, comes before this library in the search order. */
+bool qp_dynamic_comes_first(const struct link_map *binary);

@@ -14,6 +14,7 @@ static void find_functions(void)
 	functions.sched_getcpu = qp_dynamic_find(libc, "sched_getcpu");
 	functions.pthread_setspecific = qp_dynamic_find(libc, "pthread_setspecific");
 	functions.strerrordesc_np = qp_dynamic_find(libc, "strerrordesc_np");
+	functions.swapcontext = qp_dynamic_find(libc, "swapcontext");
 	QP_STORE(functions.clock_gettime, qp_dynamic_find(libc, "clock_gettime"));
 }
 

@@ -15,6 +15,7 @@ struct qp_libc {
 	__typeof__(sched_getcpu) *sched_getcpu;
 	__typeof__(pthread_setspecific) *pthread_setspecific;
 	__typeof__(strerrordesc_np) *strerrordesc_np;
+	const void *swapcontext;
 };
 
 /* The first call is part of start-up. */

@@ -159,12 +159,22 @@ void qp_signals_restore(uint64_t mask)
 	qp_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 }
 
+static __thread struct qp_range last_signal_stack __attribute__((tls_model("initial-exec")));
+
+void qp_signal_stack_remember(const stack_t *stack)
+{
+	uintptr_t begin = (uintptr_t)stack->ss_sp;
+	last_signal_stack = stack->ss_flags & SS_DISABLE
+				    ? (struct qp_range){ 0 }
+				    : (struct qp_range){ begin, begin + stack->ss_size };
+}
+
 struct qp_range qp_signal_stack(void)
 {
 	stack_t stack = { 0 };
-	if (qp_syscall(SYS_sigaltstack, NULL, &stack) != 0 || stack.ss_flags & SS_DISABLE)
-		return (struct qp_range){ 0 };
-	return (struct qp_range){ (uintptr_t)stack.ss_sp, (uintptr_t)stack.ss_sp + stack.ss_size };
+	if (qp_syscall(SYS_sigaltstack, NULL, &stack) == 0 && !(stack.ss_flags & SS_DISABLE))
+		qp_signal_stack_remember(&stack);
+	return last_signal_stack;
 }
 
 uint64_t qp_time_ns(clockid_t clock)

@@ -3,6 +3,7 @@
  * errno alone, and calls nothing that the program can replace.
  */
 #pragma once
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -74,6 +75,8 @@ static inline bool qp_range_has(struct qp_range range, uintptr_t address)
 
 /* Empty if the thread has none. */
 struct qp_range qp_signal_stack(void);
+/* For when the kernel does not tell. */
+void qp_signal_stack_remember(const stack_t *stack);
 
 /* The monotonic clocks are given as the kernel has them, outside any time namespace. */
 uint64_t qp_time_ns(clockid_t clock);

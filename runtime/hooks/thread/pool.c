@@ -24,15 +24,12 @@ void qp_pool_give_back(struct qp_thread *thread)
 {
 	qp_known_forget(thread);
 	qp_stack_deinit(&thread->own_stack);
-	if (thread->stack.capacity > QP_FIRST_CAPACITY)
-		qp_stack_deinit(&thread->stack);
-	struct qp_stack kept = thread->stack;
+	qp_stack_deinit(&thread->stack);
 	memset(thread, 0, offsetof(struct qp_thread, known_at));
-	thread->stack = (struct qp_stack){ kept.frames, kept.frames, .capacity = kept.capacity };
+	qp_stack_init(&thread->stack, QP_OWN_STACK);
 	qp_stack_init(&thread->own_stack, QP_OWN_STACK);
 	for (size_t i = 0; i < POOL_SIZE; i++)
 		if (QP_SWAP_IF(pool[i], NULL, thread))
 			return;
-	qp_stack_deinit(&thread->stack);
 	qp_unmap(thread, sizeof(*thread));
 }

@@ -36,7 +36,8 @@ struct qp_action {
 	uintptr_t function; /* or a label */
 	uintptr_t sp;
 	double value;
-	uint64_t ticks; /* if it had to wait */
+	uint64_t ticks;        /* if it had to wait */
+	uint32_t flags, scope; /* of a block: see struct qp_frame */
 };
 
 /* The thread's clocks at one moment, for the `self` source. */
@@ -64,12 +65,12 @@ struct qp_thread {
 	/* When and where the general way was entered. Its events get this time. */
 	uint64_t event_ticks;
 	int event_cpu;
-	bool is_new;             /* those two were read before this state was made */
+	bool is_new; /* those two were read before this state was made */
+	bool is_rehearsal;
 	uint64_t work_ticks;     /* since when its work is not accounted for */
 	uint64_t replayed_ticks; /* the time of an event that had to wait, while it is written */
 	int saved_errno;
 	unsigned destructor_rounds;
-	bool is_rehearsal;
 
 	/* What the gate last stood for. */
 	uint32_t gate, session, pause_count, idle_count;

@@ -12,6 +12,14 @@ void qp_stream_prepare(struct qp_thread *thread, size_t room)
 		thread->writer->make_room(thread, room);
 }
 
+void qp_stream_prepare_late(struct qp_thread *thread, size_t room)
+{
+	uint64_t replayed_ticks = thread->replayed_ticks;
+	thread->replayed_ticks = QP_MAX(thread->last, 1);
+	qp_stream_prepare(thread, room);
+	thread->replayed_ticks = replayed_ticks;
+}
+
 void qp_stream_record(struct qp_thread *thread, enum qp_packed_kind kind, const uint64_t *numbers,
 		      size_t count)
 {
@@ -111,12 +119,7 @@ void qp_stream_flush(struct qp_thread *thread)
 
 void qp_stream_recover(struct qp_thread *thread)
 {
-	struct qp_stack *stack = &thread->stack;
-	stack->hidden = stack->signal_frames = 0;
-	for (const struct qp_frame *frame = stack->top; frame > stack->frames; frame--) {
-		stack->hidden += !!(frame->flags & QP_FRAME_HIDDEN);
-		stack->signal_frames += !!(frame->flags & QP_FRAME_ON_SIGNAL_STACK);
-	}
+	qp_stack_repair(&thread->stack);
 	qp_known_forget(thread);
 	if (!thread->is_recording)
 		return;

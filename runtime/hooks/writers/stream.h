@@ -8,6 +8,8 @@
 
 /* Advances the time and makes room. It may begin a new chunk, in which no slot is defined. */
 void qp_stream_prepare(struct qp_thread *thread, size_t room);
+/* The same for a record of what has happened since the last event: the time stays. */
+void qp_stream_prepare_late(struct qp_thread *thread, size_t room);
 
 static inline void qp_stream_commit(struct qp_thread *thread)
 {
