@@ -11,8 +11,11 @@
 static const char *what_is_missing(const struct qp_profile *profile, const GPtrArray *migrations)
 {
 	bool has_syscalls = true;
-	QP_FOR_EACH(struct qp_model, model, profile->models)
+	bool has_run_delays = true;
+	QP_FOR_EACH(struct qp_model, model, profile->models) {
 		has_syscalls &= qp_model_facts(model)->has_syscalls;
+		has_run_delays &= qp_model_facts(model)->has_run_delays;
+	}
 	bool any_unknown = false;
 	QP_FOR_EACH(const struct qp_listed_migration, entry, migrations)
 		any_unknown |= entry->migration.cause == QP_MIGRATION_UNKNOWN;
@@ -25,9 +28,14 @@ static const char *what_is_missing(const struct qp_profile *profile, const GPtrA
 		       "why, not the wait, and not a move there and back. The 'perf' and 'lttng' "
 		       "sources do; see 'qprof doctor'.";
 	if (profile->scheduler == QP_SCHEDULER_PERF_SWITCH)
-		return "The 'perf-switch' source has no wake-ups and no causes, so Ready leaves "
-		       "out the wait after a sleep. The 'perf' and 'lttng' sources have both; see "
-		       "'qprof doctor'.";
+		return has_run_delays
+			       ? "The 'perf-switch' source has no wake-ups and no causes. The "
+				 "'perf' "
+				 "and 'lttng' sources have both; see 'qprof doctor'."
+			       : "The 'perf-switch' source has no wake-ups and no causes, so Ready "
+				 "leaves out the wait after a sleep. The 'perf' and 'lttng' "
+				 "sources "
+				 "have both; see 'qprof doctor'.";
 	if (any_unknown && !has_syscalls)
 		return "The trace has no system calls, which tell a change of affinity from the "
 		       "balancing of a running thread.";

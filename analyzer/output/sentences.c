@@ -28,9 +28,11 @@ static char *cpu_text(int32_t cpu)
 
 static char *other_text(const struct qp_link *link)
 {
-	if (link->other_namesakes)
-		return g_strdup_printf("%s (%u threads)", link->blame.other->name,
-				       link->other_namesakes + 1);
+	guint count = link->namesakes ? g_hash_table_size(link->namesakes) : 0;
+	if (count > 1 && link->blame.kind == QP_CAUSE_PREEMPTED)
+		return g_strdup_printf("%s (%u threads)", link->blame.other->name, count);
+	if (link->namesakes)
+		return g_strdup(link->blame.other->name);
 	g_autofree char *name = qp_thread_text(link->blame.other);
 	if (!link->blame.other->pid || link->blame.other->pid == link->blame.thread->pid ||
 	    link->blame.other->pid == link->blame.other->tid)
@@ -82,7 +84,9 @@ static char *what_it_did(const struct qp_link *link)
 
 char *qp_link_text(const struct qp_link *link)
 {
-	g_autofree char *who = qp_thread_text(link->blame.thread);
+	const struct qp_thread *thread = link->blame.thread;
+	bool is_one_of_many = link->namesakes && link->waiter;
+	g_autofree char *who = is_one_of_many ? g_strdup(thread->name) : qp_thread_text(thread);
 	g_autofree char *what = what_it_did(link);
 	GString *text = g_string_new(NULL);
 	g_string_printf(text, "%s %s", who, what);
@@ -102,12 +106,10 @@ char *qp_marked_stack_text(struct qp_symbolizer *symbolizer, const struct qp_sta
 	return g_strconcat(estimated && stack ? "~" : "", names, NULL);
 }
 
-static void append_place(GString *text, struct qp_symbolizer *symbolizer,
-			 const struct qp_thread *thread, const struct qp_stack *stack,
-			 bool estimated)
+static void append_function(GString *text, struct qp_symbolizer *symbolizer,
+			    const struct qp_thread *thread, const struct qp_stack *stack,
+			    bool estimated)
 {
-	g_autofree char *who = qp_thread_text(thread);
-	g_string_append(text, who);
 	if (stack)
 		g_string_append_printf(text, " in %s%s", estimated ? "~" : "",
 				       qp_symbolizer_name(symbolizer, stack->function));
@@ -137,15 +139,16 @@ static const char *opening_of(enum qp_cause_kind kind)
 static void append_culprit(GString *text, struct qp_symbolizer *symbolizer,
 			   const struct qp_cause *cause)
 {
+	g_autofree char *who =
+		cause->threads > 1
+			? g_strdup_printf("%s (%u threads)", cause->thread->name, cause->threads)
+			: qp_thread_text(cause->thread);
 	if (cause->kind == QP_CAUSE_PROFILER) {
-		g_autofree char *who = qp_thread_text(cause->thread);
 		g_string_append_printf(text, "%s %s",
 				       cause->is_stall ? "stalls of" : "the hooks of", who);
-	} else if (cause->threads > 1) {
-		g_string_append_printf(text, "%s (%u threads)", cause->thread->name,
-				       cause->threads);
 	} else {
-		append_place(text, symbolizer, cause->thread, cause->stack, cause->estimated);
+		g_string_append(text, who);
+		append_function(text, symbolizer, cause->thread, cause->stack, cause->estimated);
 	}
 	if (cause->with_callees)
 		g_string_append(text, " and below");
@@ -194,9 +197,11 @@ static void append_how_it_held_up(GString *text, const struct qp_why *why,
 {
 	const struct qp_blame *blame = &link->blame;
 	if (link->waiter && blame->kind == QP_CAUSE_PREEMPTED) {
-		g_string_append(text, ", while the call waited for ");
-		append_place(text, why->profile->symbolizer, blame->thread, blame->stack,
-			     blame->estimated);
+		g_autofree char *who = qp_thread_text(blame->thread);
+		g_string_append_printf(text, ", while the call waited for %s",
+				       link->namesakes ? blame->thread->name : who);
+		append_function(text, why->profile->symbolizer, blame->thread, blame->stack,
+				blame->estimated);
 	} else if (link->waiter && blame->kind != QP_CAUSE_THREAD) {
 		g_string_append(text, ", which the call was waiting for");
 	}

@@ -68,7 +68,11 @@ static json_t *cause_json(const struct qp_why *why, const struct qp_cause *cause
 
 static json_t *segment_json(const struct qp_why *why, const struct qp_segment *segment)
 {
-	const struct qp_link *link = segment->link;
+	struct qp_link own = { segment->link->waiter, .blame = segment->link->blame,
+			       .depth = segment->link->depth };
+	own.blame.thread = segment->thread;
+	own.blame.other = segment->other;
+	const struct qp_link *link = &own;
 	g_autofree char *text = qp_link_text(link);
 	json_t *object = json_pack("{si ss ss}", "depth", (int)link->depth, "kind",
 				   qp_cause_kind_name(link->blame.kind), "state",

@@ -10,31 +10,82 @@ static guint mix(guint hash, const void *pointer)
 	return hash * 31 + (guint)(GPOINTER_TO_SIZE(pointer) >> 4);
 }
 
-static guint hash_link(gconstpointer key)
+static guint hash_all_but_threads(const struct qp_link *link)
 {
-	const struct qp_link *link = key;
 	const struct qp_blame *blame = &link->blame;
-	guint hash = mix(mix(mix(blame->kind, link->waiter), blame->thread), blame->stack);
-	return mix(mix(mix(hash, blame->other), blame->other_stack), blame->device);
+	return mix(mix(mix(mix(blame->kind, link->waiter), blame->stack), blame->other_stack),
+		   blame->device);
 }
 
-static gboolean is_same_link(gconstpointer left, gconstpointer right)
+static bool is_same_but_for_threads(const struct qp_link *left, const struct qp_link *right)
 {
-	const struct qp_blame *a = &((const struct qp_link *)left)->blame;
-	const struct qp_blame *b = &((const struct qp_link *)right)->blame;
-	return ((const struct qp_link *)left)->waiter == ((const struct qp_link *)right)->waiter &&
-	       a->kind == b->kind && a->state == b->state && a->thread == b->thread &&
-	       a->stack == b->stack && a->other == b->other && a->other_stack == b->other_stack &&
+	const struct qp_blame *a = &left->blame;
+	const struct qp_blame *b = &right->blame;
+	return left->waiter == right->waiter && a->kind == b->kind && a->state == b->state &&
+	       a->stack == b->stack && a->other_stack == b->other_stack &&
 	       a->syscall == b->syscall && a->device == b->device && a->cpu == b->cpu &&
 	       a->priority == b->priority && a->other_priority == b->other_priority &&
 	       a->is_stall == b->is_stall && a->estimated == b->estimated &&
 	       a->other_is_estimated == b->other_is_estimated;
 }
 
+static guint hash_link(gconstpointer key)
+{
+	const struct qp_link *link = key;
+	return mix(mix(hash_all_but_threads(link), link->blame.thread), link->blame.other);
+}
+
+static gboolean is_same_link(gconstpointer left, gconstpointer right)
+{
+	const struct qp_link *a = left;
+	const struct qp_link *b = right;
+	return is_same_but_for_threads(a, b) && a->blame.thread == b->blame.thread &&
+	       a->blame.other == b->blame.other;
+}
+
+static const char *name_of(const struct qp_thread *thread)
+{
+	return thread ? thread->name : "";
+}
+
+static guint hash_link_by_name(gconstpointer key)
+{
+	const struct qp_link *link = key;
+	return (hash_all_but_threads(link) * 31 + g_str_hash(name_of(link->blame.thread))) * 31 +
+	       g_str_hash(name_of(link->blame.other));
+}
+
+static gboolean is_same_link_by_name(gconstpointer left, gconstpointer right)
+{
+	const struct qp_link *a = left;
+	const struct qp_link *b = right;
+	return is_same_but_for_threads(a, b) &&
+	       g_str_equal(name_of(a->blame.thread), name_of(b->blame.thread)) &&
+	       g_str_equal(name_of(a->blame.other), name_of(b->blame.other));
+}
+
+static const struct qp_thread *blamed_thread(const struct qp_link *link)
+{
+	return link->blame.kind == QP_CAUSE_PREEMPTED ? link->blame.other : link->blame.thread;
+}
+
+static void add_to_set(gpointer key, gpointer value G_GNUC_UNUSED, gpointer set)
+{
+	g_hash_table_add(set, key);
+}
+
+static void add_blamed_threads(GHashTable *set, const struct qp_link *link)
+{
+	g_hash_table_add(set, (gpointer)blamed_thread(link));
+	if (link->namesakes)
+		g_hash_table_foreach(link->namesakes, add_to_set, set);
+}
+
 static void destroy_link(gpointer data)
 {
 	struct qp_link *link = data;
 	g_clear_pointer(&link->links, g_ptr_array_unref);
+	g_clear_pointer(&link->namesakes, g_hash_table_destroy);
 	g_free(link);
 }
 
@@ -47,8 +98,12 @@ struct qp_blame_sum *qp_blame_sum_create(void)
 		.segments = g_array_new(FALSE, FALSE, sizeof(struct qp_segment)),
 		.all_links = g_ptr_array_new_with_free_func(destroy_link),
 	};
-	struct qp_blame_sum sum = { explanation,
-				    .links = g_hash_table_new(hash_link, is_same_link) };
+	struct qp_blame_sum sum = {
+		.explanation = explanation,
+		.links = g_hash_table_new(hash_link, is_same_link),
+		.links_by_name = g_hash_table_new(hash_link_by_name, is_same_link_by_name),
+		.threads = g_hash_table_new(NULL, NULL),
+	};
 	return g_memdup2(&sum, sizeof(sum));
 }
 
@@ -76,22 +131,40 @@ static const struct qp_link *find_inverted(const struct qp_link *link)
 
 static struct qp_link *add_link(struct qp_blame_sum *sum, const struct qp_link *like)
 {
-	struct qp_link *link = g_memdup2(like, sizeof(*like));
-	link->depth = link->waiter ? link->waiter->depth + 1 : 0;
-	link->inverted = find_inverted(link);
+	struct qp_link *link = g_new(struct qp_link, 1);
+	*link = (struct qp_link){ like->waiter, like->blame, find_inverted(like),
+				  .depth = like->waiter ? like->waiter->depth + 1 : 0 };
 	if (link->blame.kind == QP_CAUSE_WAIT)
 		link->links = g_ptr_array_new();
 	g_ptr_array_add(link->waiter ? link->waiter->links : sum->explanation->links, link);
 	g_ptr_array_add(sum->explanation->all_links, link);
 	g_hash_table_add(sum->links, link);
+	if (!g_hash_table_contains(sum->links_by_name, link))
+		g_hash_table_add(sum->links_by_name, link);
+	g_hash_table_add(sum->threads, (gpointer)blamed_thread(link));
+	sum->explanation->has_many_threads |= g_hash_table_size(sum->threads) > QP_MANY_THREADS;
+	return link;
+}
+
+static struct qp_link *find_or_add(struct qp_blame_sum *sum, const struct qp_link *like)
+{
+	bool by_name = sum->explanation->has_many_threads ||
+		       (sum->joins_names && qp_link_blames_a_name(like));
+	struct qp_link *link = g_hash_table_lookup(by_name ? sum->links_by_name : sum->links, like);
+	if (!link)
+		link = add_link(sum, like);
+	if (like->namesakes || (by_name && !is_same_link(link, like))) {
+		if (!link->namesakes)
+			link->namesakes = g_hash_table_new(NULL, NULL);
+		g_hash_table_add(link->namesakes, (gpointer)blamed_thread(link));
+		add_blamed_threads(link->namesakes, like);
+	}
 	return link;
 }
 
 struct qp_link *qp_blame_sum_merge(struct qp_blame_sum *sum, const struct qp_link *other)
 {
-	struct qp_link *link = g_hash_table_lookup(sum->links, other);
-	if (!link)
-		return add_link(sum, other);
+	struct qp_link *link = find_or_add(sum, other);
 	link->ns += other->ns;
 	link->stretches += other->stretches;
 	link->with_callees |= other->with_callees;
@@ -122,10 +195,8 @@ static void keep_longest_segments(struct qp_blame_sum *sum)
 struct qp_link *qp_blame_sum_add(struct qp_blame_sum *sum, const struct qp_link *like,
 				 struct qp_interval during)
 {
-	struct qp_link *link = g_hash_table_lookup(sum->links, like);
-	if (!link)
-		link = add_link(sum, like);
-	struct qp_segment segment = { during, link };
+	struct qp_link *link = find_or_add(sum, like);
+	struct qp_segment segment = { during, link, like->blame.thread, like->blame.other };
 	link->ns += length_of(&segment);
 	link->stretches += link->last_end_ns != during.begin_ns;
 	link->last_end_ns = during.end_ns;
@@ -141,11 +212,18 @@ static const struct qp_function *function_of(const struct qp_cause *cause)
 	return cause->stack ? cause->stack->function : NULL;
 }
 
+/* A cause while it is summed. */
+struct open_cause {
+	struct qp_cause cause;
+	bool is_by_name;
+	GHashTable *threads; /* if it is by name */
+};
+
 static guint hash_cause(gconstpointer key)
 {
-	const struct qp_cause *cause = key;
-	guint of_thread = qp_link_blames_a_name(cause->longest) ? g_str_hash(cause->thread->name)
-								: cause->thread->index;
+	const struct open_cause *open = key;
+	const struct qp_cause *cause = &open->cause;
+	guint of_thread = open->is_by_name ? g_str_hash(cause->thread->name) : cause->thread->index;
 	return mix(mix(of_thread * 31 + cause->kind, function_of(cause)), cause->device);
 }
 
@@ -153,12 +231,19 @@ static gboolean is_same_cause(gconstpointer left, gconstpointer right)
 {
 	const struct qp_cause *a = left;
 	const struct qp_cause *b = right;
-	bool are_namesakes = qp_link_blames_a_name(a->longest) &&
-			     qp_link_blames_a_name(b->longest) &&
-			     g_str_equal(a->thread->name, b->thread->name);
-	return a->kind == b->kind && (a->thread == b->thread || are_namesakes) &&
+	bool is_by_name = ((const struct open_cause *)left)->is_by_name;
+	return a->kind == b->kind && is_by_name == ((const struct open_cause *)right)->is_by_name &&
+	       (is_by_name ? g_str_equal(a->thread->name, b->thread->name)
+			   : a->thread == b->thread) &&
 	       function_of(a) == function_of(b) && a->syscall == b->syscall &&
 	       a->device == b->device && a->is_stall == b->is_stall && a->estimated == b->estimated;
+}
+
+static void close_cause(gpointer data)
+{
+	struct open_cause *open = data;
+	open->cause.threads = open->threads ? g_hash_table_size(open->threads) : 1;
+	g_clear_pointer(&open->threads, g_hash_table_destroy);
 }
 
 static struct qp_cause cause_of(const struct qp_link *link)
@@ -167,37 +252,39 @@ static struct qp_cause cause_of(const struct qp_link *link)
 	bool blames_other = blame->kind == QP_CAUSE_PREEMPTED;
 	return (struct qp_cause){
 		.kind = blame->kind,
-		.thread = blames_other ? blame->other : blame->thread,
+		.thread = blamed_thread(link),
 		.stack = blames_other ? blame->other_stack : blame->stack,
 		.syscall = blame->syscall,
 		.device = blame->device,
 		.is_stall = blame->is_stall,
 		.estimated = blames_other ? blame->other_is_estimated : blame->estimated,
-		.threads = !qp_link_blames_a_name(link),
 		.longest = link,
 	};
 }
 
-/* `counted` holds the threads that are known only by name, once a cause has counted them. */
 static void add_to_cause(struct qp_explanation *explanation, GHashTable *causes,
-			 GHashTable *counted, const struct qp_link *link)
+			 const struct qp_link *link)
 {
-	struct qp_cause like = cause_of(link);
-	struct qp_cause *cause = g_hash_table_lookup(causes, &like);
-	if (!cause) {
-		cause = g_memdup2(&like, sizeof(like));
-		g_hash_table_add(causes, cause);
-		g_ptr_array_add(explanation->causes, cause);
+	struct open_cause like = { cause_of(link),
+				   explanation->has_many_threads || qp_link_blames_a_name(link),
+				   NULL };
+	struct open_cause *open = g_hash_table_lookup(causes, &like);
+	if (!open) {
+		open = g_memdup2(&like, sizeof(like));
+		open->threads = like.is_by_name ? g_hash_table_new(NULL, NULL) : NULL;
+		g_hash_table_add(causes, open);
+		g_ptr_array_add(explanation->causes, &open->cause);
 	}
-	cause->threads +=
-		qp_link_blames_a_name(link) && g_hash_table_add(counted, (gpointer)like.thread);
+	if (open->threads)
+		add_blamed_threads(open->threads, link);
+	struct qp_cause *cause = &open->cause;
 	explanation->ns_by_kind[cause->kind] += link->ns;
 	cause->ns += link->ns;
 	cause->with_callees |= link->with_callees;
 	if (link->ns > cause->longest->ns) {
 		cause->longest = link;
-		cause->thread = like.thread;
-		cause->stack = like.stack;
+		cause->thread = like.cause.thread;
+		cause->stack = like.cause.stack;
 	}
 	if (!link->inverted)
 		return;
@@ -231,14 +318,14 @@ static int compare_places(gconstpointer left, gconstpointer right)
 struct qp_explanation *qp_blame_sum_close(struct qp_blame_sum *sum)
 {
 	struct qp_explanation *explanation = sum->explanation;
-	g_autoptr(GHashTable) causes = g_hash_table_new(hash_cause, is_same_cause);
-	g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
+	GHashTable *causes = g_hash_table_new_full(hash_cause, is_same_cause, close_cause, NULL);
 	QP_FOR_EACH(struct qp_link, link, explanation->all_links) {
 		if (link->links)
 			g_ptr_array_sort(link->links, compare_links);
 		else
-			add_to_cause(explanation, causes, counted, link);
+			add_to_cause(explanation, causes, link);
 	}
+	g_hash_table_destroy(causes);
 	g_ptr_array_sort(explanation->links, compare_links);
 	g_ptr_array_sort(explanation->causes, compare_causes);
 	for (enum qp_cause_kind kind = 0; kind < QP_CAUSE_KIND_COUNT; kind++)
@@ -250,6 +337,8 @@ struct qp_explanation *qp_blame_sum_close(struct qp_blame_sum *sum)
 	keep_longest_segments(sum);
 	g_array_sort(explanation->segments, compare_places);
 	g_hash_table_destroy(sum->links);
+	g_hash_table_destroy(sum->links_by_name);
+	g_hash_table_destroy(sum->threads);
 	g_free(sum);
 	return explanation;
 }

@@ -4,7 +4,8 @@
 
 struct qp_blame_sum {
 	struct qp_explanation *explanation;
-	GHashTable *links;
+	GHashTable *links, *links_by_name, *threads;
+	bool joins_names; /* also with few threads, where a thread is known only by its name */
 	uint64_t least_segment_ns; /* a segment that is no longer cannot be among the longest */
 };
 

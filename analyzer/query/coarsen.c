@@ -86,31 +86,6 @@ static void join_small_places(GHashTable *places, uint64_t least_ns)
 	}
 }
 
-/* Threads that have one name and no stacks, such as the compilers of a build. */
-struct namesakes {
-	const struct qp_thread *first;
-	guint count;
-};
-
-static GHashTable *find_namesakes(const struct qp_explanation *fine)
-{
-	GHashTable *by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	QP_FOR_EACH(const struct qp_link, link, fine->all_links) {
-		if (!qp_link_blames_a_name(link) ||
-		    !g_hash_table_add(seen, (gpointer)link->blame.other))
-			continue;
-		struct namesakes *namesakes = g_hash_table_lookup(by_name, link->blame.other->name);
-		if (!namesakes) {
-			namesakes = g_new0(struct namesakes, 1);
-			namesakes->first = link->blame.other;
-			g_hash_table_insert(by_name, (gpointer)link->blame.other->name, namesakes);
-		}
-		namesakes->count++;
-	}
-	return by_name;
-}
-
 static struct qp_link at_joined_place(struct qp_link link, GHashTable *places)
 {
 	const struct place *place = place_of(places, &link);
@@ -123,14 +98,8 @@ static struct qp_link at_joined_place(struct qp_link link, GHashTable *places)
 	return link;
 }
 
-static struct qp_link plain_link(struct qp_link link, GHashTable *by_name)
+static struct qp_link plain_link(struct qp_link link)
 {
-	if (qp_link_blames_a_name(&link)) {
-		const struct namesakes *namesakes =
-			g_hash_table_lookup(by_name, link.blame.other->name);
-		link.blame.other = namesakes->first;
-		link.other_namesakes = namesakes->count - 1;
-	}
 	/* Where a thread happens to be preempted matters little. */
 	if (link.blame.kind == QP_CAUSE_PREEMPTED) {
 		link.blame.stack = NULL;
@@ -199,6 +168,7 @@ static struct qp_blame_sum *create_like(const struct qp_explanation *fine)
 	struct qp_blame_sum *sum = qp_blame_sum_create();
 	sum->explanation->wall_ns = fine->wall_ns;
 	sum->explanation->sampled_every_ns = fine->sampled_every_ns;
+	sum->explanation->has_many_threads = fine->has_many_threads;
 	return sum;
 }
 
@@ -211,8 +181,8 @@ struct qp_explanation *qp_explanation_join_callees(const struct qp_explanation *
 	QP_FOR_EACH(struct qp_link, link, fine->all_links)
 		merge(sum, merged_into, link, at_joined_place(*link, places));
 	QP_FOR_EACH_VALUE(const struct qp_segment, segment, fine->segments) {
-		struct qp_segment copy = { segment->during,
-					   g_hash_table_lookup(merged_into, segment->link) };
+		struct qp_segment copy = *segment;
+		copy.link = g_hash_table_lookup(merged_into, segment->link);
 		g_array_append_val(sum->explanation->segments, copy);
 	}
 	return qp_blame_sum_close(sum);
@@ -221,11 +191,11 @@ struct qp_explanation *qp_explanation_join_callees(const struct qp_explanation *
 struct qp_explanation *qp_explanation_coarsen(const struct qp_explanation *fine, uint64_t least_ns)
 {
 	struct qp_blame_sum *sum = create_like(fine);
+	sum->joins_names = true;
 	g_autoptr(GHashTable) places = find_places(fine, least_ns);
-	g_autoptr(GHashTable) by_name = find_namesakes(fine);
 	g_autoptr(GHashTable) merged_into = g_hash_table_new(NULL, NULL);
 	QP_FOR_EACH(struct qp_link, link, fine->all_links)
-		merge(sum, merged_into, link, plain_link(at_joined_place(*link, places), by_name));
+		merge(sum, merged_into, link, plain_link(at_joined_place(*link, places)));
 	place_preemptions(fine, merged_into);
 	return qp_blame_sum_close(sum);
 }

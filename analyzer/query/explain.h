@@ -8,6 +8,8 @@
 #define QP_MAX_SEGMENTS 1000
 /* With more causes, those with less than one such part of the time join their callers. */
 #define QP_MANY_CAUSES 1000
+/* With more threads in the chains, those of one name count as one from then on. */
+#define QP_MANY_THREADS 200
 
 /* All the time that one thread spent in one way at one place, for the same waiters. */
 struct qp_link {
@@ -17,17 +19,19 @@ struct qp_link {
 
 	/* The waiter that outranks the thread that had the CPU, if this is a priority inversion. */
 	const struct qp_link *inverted;
-	bool with_callees;     /* the blamed stack stands for deeper ones too */
-	guint other_namesakes; /* more threads of that name that `other` stands for */
-	uint32_t depth;        /* waiters above it */
+	bool with_callees; /* the blamed stack stands for deeper ones too */
+	uint32_t depth;    /* waiters above it */
 	uint64_t ns;
 	uint64_t stretches, last_end_ns;
+	/* If not NULL, its threads stand for all of their names, and these are the blamed ones. */
+	GHashTable *namesakes;
 	GPtrArray *links; /* of a QP_CAUSE_WAIT, longest first; their times add up to its own */
 };
 
 /*
  * The ends of chains that blame the same function in the same way, by whatever path it was called.
- * Threads that have one name and no stacks, such as the compilers of a build, are one cause too.
+ * Threads that have one name and no stacks, such as the compilers of a build, are one cause too,
+ * and so are all threads of one name if there are very many.
  */
 struct qp_cause {
 	enum qp_cause_kind kind;
@@ -45,6 +49,7 @@ struct qp_cause {
 struct qp_segment {
 	struct qp_interval during;
 	const struct qp_link *link;
+	const struct qp_thread *thread, *other; /* for which the link's stand */
 };
 
 /* It points into the store's model, and not into the store. */
@@ -58,6 +63,7 @@ struct qp_explanation {
 	/* The longest inverted link, if inversions took a tenth of the time or more; else NULL. */
 	const struct qp_link *inversion;
 	uint64_t inverted_ns;
+	bool has_many_threads;
 	/* If not 0, a busy thread's stack was looked at only this often. */
 	uint64_t sampled_every_ns;
 	GPtrArray *all_links; /* a waiter comes before its links */

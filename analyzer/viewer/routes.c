@@ -57,7 +57,7 @@ static char *get_status(const struct visit *visit, GError **error G_GNUC_UNUSED)
 {
 	const struct qp_site *site = visit->site;
 	/* First, so that the phase is never older than a capture that has finished. */
-	json_t *capture = qp_studio_status(site->studio, false);
+	json_t *capture = qp_capture_controller_status(site->controller, false);
 	json_t *status = qp_open_trace_status(site->trace);
 	json_object_update_new(status, json_pack("{so so so}", "capture", capture, "old_trace",
 						 qp_json_text(site->old_trace), "target",
@@ -200,25 +200,28 @@ static char *post_programs(const struct visit *visit, GError **error)
 
 static char *get_capture(const struct visit *visit, GError **error G_GNUC_UNUSED)
 {
-	return qp_answer_text(
-		json_pack("{so}", "capture", qp_studio_status(visit->site->studio, true)));
+	return qp_answer_text(json_pack(
+		"{so}", "capture", qp_capture_controller_status(visit->site->controller, true)));
 }
 
 static char *post_start(const struct visit *visit, GError **error)
 {
-	bool done = qp_studio_start(visit->site->studio, visit->request->body, error);
+	bool done =
+		qp_capture_controller_start(visit->site->controller, visit->request->body, error);
 	return done ? get_capture(visit, error) : NULL;
 }
 
 static char *post_command(const struct visit *visit, GError **error)
 {
-	bool done = qp_studio_command(visit->site->studio, visit->request->body, error);
+	bool done =
+		qp_capture_controller_command(visit->site->controller, visit->request->body, error);
 	return done ? get_capture(visit, error) : NULL;
 }
 
 static char *post_save(const struct visit *visit, GError **error)
 {
-	bool done = qp_studio_save(visit->site->studio, visit->request->body, error);
+	bool done =
+		qp_capture_controller_save(visit->site->controller, visit->request->body, error);
 	return done ? get_capture(visit, error) : NULL;
 }
 

@@ -1,12 +1,12 @@
 /* What each path answers. docs/viewer.md lists them, and they stay. */
 #pragma once
+#include "analyzer/viewer/capture_controller.h"
 #include "analyzer/viewer/http.h"
 #include "analyzer/viewer/queries.h"
-#include "analyzer/viewer/studio.h"
 
 struct qp_site {
 	struct qp_open_trace *trace;
-	struct qp_studio *studio;
+	struct qp_capture_controller *controller;
 	const char *old_trace, *target; /* what the page's forms start with, or NULL */
 };
 

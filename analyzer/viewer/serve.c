@@ -98,18 +98,18 @@ bool qp_viewer_serve(const struct qp_reader *reader, const struct qp_serving *se
 		     GError **error)
 {
 	struct qp_open_trace *trace = qp_open_trace_create(reader);
-	struct qp_site site = { trace, qp_studio_create(reader, trace), serving->old_trace,
-				serving->target };
+	struct qp_site site = { trace, qp_capture_controller_create(reader, trace),
+				serving->old_trace, serving->target };
 	struct qp_http *http = qp_http_start(serving->port, qp_site_answer, &site, error);
 	bool serves = http && (!serving->has_trace || qp_open_trace_open_now(trace, error)) &&
 		      announce_and_wait(qp_http_url(http), serving->opens_browser, error);
 
-	qp_studio_finish(site.studio);
+	qp_capture_controller_finish(site.controller);
 	/* Nobody wants what is being read, and reading cannot be interrupted. */
 	if (serves && (qp_open_trace_is_busy(trace) || qp_queries_are_busy()))
 		_exit(0);
 	g_clear_pointer(&http, qp_http_stop);
-	qp_studio_destroy(site.studio);
+	qp_capture_controller_destroy(site.controller);
 	qp_open_trace_destroy(trace);
 	return serves;
 }

@@ -26,9 +26,10 @@ static json_t *describe_function(const struct qp_row *row)
 	json_t *object = qp_json_function(row);
 	json_t *key = function->kind == QP_FUNCTION_LABEL
 			      ? json_sprintf("block:%s", function->name)
-			      : json_sprintf("%" PRIx64 "+%" PRIx64,
+			      : json_sprintf("%" PRIx64 "+%" PRIx64 "%s",
 					     function->module ? function->module->key : 0,
-					     function->offset);
+					     function->offset,
+					     function->inherited_from ? "+inherited" : "");
 	json_object_set_new(object, "key", key);
 	json_object_set_new(object, "label", qp_json_text(row->label));
 	return object;

@@ -1,4 +1,4 @@
-// The figures of the chosen range and thread. The server reads the trace again for each, so they
+// The figures of the chosen range and thread. The server reads that range again for each, so they
 // are asked for only when something shows them.
 import { failure, message } from "./dom.js";
 import { asker } from "./source.js";
