@@ -1,7 +1,8 @@
 pkg_check_modules(ANALYZER_LIBS REQUIRED IMPORTED_TARGET GLOBAL babeltrace2 jansson)
 
 # Objects, not an archive: dialects and views register themselves, and nothing else names them.
-qp_sources(sources input model traces store query output reports)
+qp_sources(sources input model store query output)
+list(FILTER sources EXCLUDE REGEX "/output/exports/[^/]*$")
 add_library(qp_analyzer OBJECT ${sources})
 target_link_libraries(qp_analyzer PUBLIC qp_common qp_symbols qp_perf_format
 	$<TARGET_NAME_IF_EXISTS:qp_packed> PkgConfig::ANALYZER_LIBS)
@@ -20,4 +21,5 @@ target_link_libraries(qprof_cli PRIVATE qp_analyzer)
 install(TARGETS qprof_cli COMPONENT analyzer)
 
 # Each adds what it builds to qprof_cli.
+add_subdirectory(output/exports)
 qp_add_subdirectories()

@@ -306,7 +306,7 @@ const char *qp_trace_folder_path(const struct qp_trace_folder *output)
 	return output->path;
 }
 
-void qp_trace_folder_tell_next_step(const char *folder)
+void qp_trace_folder_print_next_step(const char *folder)
 {
 	bool plain = g_regex_match_simple("^[\\w./][\\w./-]*$", folder, G_REGEX_RAW, 0);
 	g_autofree char *quoted = plain ? g_strdup(folder) : g_shell_quote(folder);

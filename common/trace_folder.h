@@ -34,4 +34,4 @@ bool qp_trace_folder_finish(struct qp_trace_folder *output, enum qp_trace_conten
 const char *qp_trace_folder_path(const struct qp_trace_folder *output);
 
 /* Says where the trace is, and the command that reads it. */
-void qp_trace_folder_tell_next_step(const char *folder);
+void qp_trace_folder_print_next_step(const char *folder);

@@ -1,8 +1,8 @@
-#include "analyzer/reports/diff.h"
+#include "analyzer/query/diff.h"
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
-#include "analyzer/reports/remarks.h"
+#include "analyzer/output/remarks.h"
 #include "common/duration.h"
 
 #define MAX_PERCENT 1e12

@@ -1,4 +1,4 @@
-#include "analyzer/exports/export.h"
+#include "analyzer/output/exports/export.h"
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"

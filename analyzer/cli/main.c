@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "analyzer/cli/command.h"
-#include "analyzer/reports/printing.h"
+#include "analyzer/output/printing.h"
 #include "common/files.h"
 
 #define LAST_ORDER 99

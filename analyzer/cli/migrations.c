@@ -2,7 +2,7 @@
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
-#include "analyzer/reports/remarks.h"
+#include "analyzer/output/remarks.h"
 
 static bool run(int argc, char **argv, GError **error)
 {

@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
-#include "analyzer/exports/output.h"
-#include "analyzer/reports/selection.h"
-#include "analyzer/reports/view.h"
+#include "analyzer/output/exports/output.h"
+#include "analyzer/output/view.h"
+#include "analyzer/query/selection.h"
 #include "common/paths.h"
 
 struct words {

@@ -1,6 +1,6 @@
 /* The command line that the reading commands share. */
 #pragma once
-#include "analyzer/reports/reader.h"
+#include "analyzer/query/reader.h"
 
 struct qp_reader_usage {
 	const char *arguments; /* for the help; NULL: "[TRACE...]" */

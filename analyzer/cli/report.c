@@ -1,4 +1,4 @@
-#include "analyzer/reports/report.h"
+#include "analyzer/output/report.h"
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"

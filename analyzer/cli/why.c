@@ -2,9 +2,9 @@
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
+#include "analyzer/output/remarks.h"
 #include "analyzer/output/sentences.h"
-#include "analyzer/reports/remarks.h"
-#include "analyzer/reports/selection.h"
+#include "analyzer/query/selection.h"
 
 struct question {
 	char *function, *call, *at, *host;

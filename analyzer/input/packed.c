@@ -223,7 +223,7 @@ static void handle_process(const struct qp_event *event)
 		.cpu = QP_NO_CPU,
 		.thread = { .pid = (int32_t)qp_event_integer(event, PROCESS_ID),
 			    .pid_ns = (uint64_t)qp_event_integer(event, PROCESS_NS) },
-		.ending = { state == QP_PROCESS_DIED ? QP_SIGNAL_UNTOLD : 0,
+		.ending = { state == QP_PROCESS_DIED ? QP_SIGNAL_UNKNOWN : 0,
 			    (int32_t)qp_event_integer(event, STATUS) },
 	};
 	qp_model_facts(event->model)->lost_events += (uint64_t)qp_event_integer(event, LOST_EVENTS);

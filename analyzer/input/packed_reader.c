@@ -202,7 +202,7 @@ static struct qp_step *add_stack(struct reader *reader, struct qp_step *step,
 		.listed = decoder->listed->len,
 		.functions = (struct qp_function *const *)decoder->listed->pdata,
 		.inherited =
-			record->count > 2 ? MIN(numbers[2], numbers[0]) : QP_UNTOLD_INHERITANCE,
+			record->count > 2 ? MIN(numbers[2], numbers[0]) : QP_UNKNOWN_INHERITANCE,
 	};
 	/* This keeps the array's contents. */
 	decoder->listed->len = 0;

@@ -66,7 +66,7 @@ static void follow(struct script *script, const struct qp_step *step)
 	} else if (step->kind == QP_STEP_STACK) {
 		leave(script, UINT32_MAX);
 		script->stack.depth = step->stack->depth;
-		if (step->stack->inherited != QP_UNTOLD_INHERITANCE)
+		if (step->stack->inherited != QP_UNKNOWN_INHERITANCE)
 			script->stack.inherited = step->stack->inherited;
 		for (uint32_t i = 0; i < step->stack->listed; i++)
 			g_ptr_array_add(script->functions, step->stack->functions[i]);

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "analyzer/traces/discovery.h"
-#include "analyzer/traces/packets.h"
+#include "analyzer/input/traces/discovery.h"
+#include "analyzer/input/traces/packets.h"
 #include "common/loops.h"
 #include "common/trace_files.h"
 

@@ -1,9 +1,9 @@
 #include "analyzer/live/follower.h"
 
+#include "analyzer/live/rates.h"
 #include "analyzer/live/relay.h"
-#include "analyzer/live/tally.h"
 
-#define SNAPSHOT_PERIOD_US (G_TIME_SPAN_SECOND / QP_TALLY_READINGS)
+#define SNAPSHOT_PERIOD_US (G_TIME_SPAN_SECOND / QP_RATES_READINGS)
 #define READ_PERIOD_US (25 * G_TIME_SPAN_MILLISECOND)
 #define DISCOVERY_PERIOD_US (250 * G_TIME_SPAN_MILLISECOND)
 /* A viewer gets only what follows its arrival, so at first it looks for a session in each round. */

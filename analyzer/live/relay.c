@@ -1,7 +1,7 @@
 #include "analyzer/live/relay.h"
 
+#include "analyzer/input/traces/babeltrace.h"
 #include "analyzer/live/session.h"
-#include "analyzer/traces/babeltrace.h"
 #include "common/loops.h"
 
 #define DEFAULT_LIVE_PORT "5344"
@@ -49,7 +49,7 @@ struct qp_relay *qp_relay_create(const char *url, GError **error)
 		.address = g_strdup_printf("net://%s:%s", name, port),
 		.host = part_or(match, "host", "*"),
 		.session = part_or(match, "session", "*"),
-		.sessions = g_ptr_array_new_with_free_func((GDestroyNotify)qp_session_close),
+		.sessions = g_ptr_array_new_with_free_func((GDestroyNotify)qp_live_session_close),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
 	};
 	return relay;
@@ -83,7 +83,7 @@ static uint64_t count_of(const bt_value *map, const char *key)
 /* A name that is still listed some time after its end is a new session, or worth another try. */
 static bool is_followed(const struct qp_relay *relay, const char *host, const char *name)
 {
-	QP_FOR_EACH(const struct qp_session, session, relay->sessions)
+	QP_FOR_EACH(const struct qp_live_session, session, relay->sessions)
 		if (g_str_equal(session->host, host) && g_str_equal(session->name, name) &&
 		    (session->source || g_get_monotonic_time() < session->ended_us + REOPEN_US))
 			return true;
@@ -108,14 +108,14 @@ static void consider(struct qp_relay *relay, const bt_value *entry)
 				g_strdup_printf("The session %s of %s %s.", name, host, obstacle));
 	else
 		g_ptr_array_add(relay->sessions,
-				qp_session_open(relay->class, relay->address, host, name));
+				qp_live_session_open(relay->class, relay->address, host, name));
 }
 
 static void forget_old_sessions(GPtrArray *sessions)
 {
 	unsigned ended = 0;
 	for (guint i = sessions->len; i--;)
-		if (!((struct qp_session *)sessions->pdata[i])->source &&
+		if (!((struct qp_live_session *)sessions->pdata[i])->source &&
 		    ++ended > MAX_ENDED_SESSIONS)
 			g_ptr_array_remove_index(sessions, i);
 }
@@ -152,8 +152,8 @@ bool qp_relay_has_sessions(const struct qp_relay *relay)
 bool qp_relay_read(struct qp_relay *relay, int64_t limit_us)
 {
 	bool has_more = false;
-	QP_FOR_EACH(struct qp_session, session, relay->sessions)
-		has_more |= qp_session_read(session, limit_us / relay->sessions->len);
+	QP_FOR_EACH(struct qp_live_session, session, relay->sessions)
+		has_more |= qp_live_session_read(session, limit_us / relay->sessions->len);
 	return has_more;
 }
 

@@ -14,5 +14,5 @@ bool qp_relay_discover(struct qp_relay *relay, GError **error);
 bool qp_relay_has_sessions(const struct qp_relay *relay);
 /* Gives each session a turn, about this long in all. Returns whether more is waiting. */
 bool qp_relay_read(struct qp_relay *relay, int64_t limit_us);
-/* Rates span the last QP_TALLY_READINGS snapshots. */
+/* Rates span the last QP_RATES_READINGS snapshots. */
 struct qp_snapshot *qp_relay_snapshot(struct qp_relay *relay, struct qp_symbolizer *symbolizer);

@@ -1,25 +1,25 @@
 #include "analyzer/live/session.h"
 
-#include "analyzer/reports/remarks.h"
-#include "analyzer/traces/babeltrace.h"
-#include "analyzer/traces/traces.h"
+#include "analyzer/input/traces/babeltrace.h"
+#include "analyzer/input/traces/traces.h"
+#include "analyzer/output/remarks.h"
 #include "common/duration.h"
 #include "common/loops.h"
 
 static void prepare(void *data, struct qp_model *model)
 {
-	struct qp_session *session = data;
-	g_ptr_array_add(session->tallies, qp_tally_create(model));
+	struct qp_live_session *session = data;
+	g_ptr_array_add(session->tallies, qp_rates_create(model));
 }
 
-static struct qp_session *create(const char *host, const char *name)
+static struct qp_live_session *create(const char *host, const char *name)
 {
-	struct qp_session *session = g_new(struct qp_session, 1);
-	*session = (struct qp_session){
+	struct qp_live_session *session = g_new(struct qp_live_session, 1);
+	*session = (struct qp_live_session){
 		.host = g_strdup(host),
 		.name = g_strdup(name),
 		.input = qp_input_create(NULL, prepare, session),
-		.tallies = g_ptr_array_new_with_free_func((GDestroyNotify)qp_tally_destroy),
+		.tallies = g_ptr_array_new_with_free_func((GDestroyNotify)qp_rates_destroy),
 		.advanced_us = g_get_monotonic_time(),
 		.least_delay_ns = INT64_MAX,
 		.ended_us = g_get_monotonic_time(),
@@ -27,38 +27,38 @@ static struct qp_session *create(const char *host, const char *name)
 	return session;
 }
 
-struct qp_session *qp_session_load(const char *folder, GError **error)
+struct qp_live_session *qp_live_session_load(const char *folder, GError **error)
 {
-	struct qp_session *session = create(NULL, NULL);
+	struct qp_live_session *session = create(NULL, NULL);
 	struct qp_traces_request request = { .paths = (const char *[]){ folder, NULL } };
 	if (qp_traces_read(&request, session->input, error))
 		session->host =
 			g_strdup(qp_model_facts(qp_input_models(session->input)->pdata[0])->host);
 	else
-		g_clear_pointer(&session, qp_session_close);
+		g_clear_pointer(&session, qp_live_session_close);
 	return session;
 }
 
-struct qp_session *qp_session_open(const bt_component_class_source *class, const char *relay,
-				   const char *host, const char *name)
+struct qp_live_session *qp_live_session_open(const bt_component_class_source *class,
+					     const char *relay, const char *host, const char *name)
 {
-	struct qp_session *session = create(host, name);
+	struct qp_live_session *session = create(host, name);
 	g_autofree char *url = g_strdup_printf("%s/host/%s/%s", relay, host, name);
 	g_autoptr(GError) error = NULL;
-	session->source = qp_source_open_live(class, url, &error);
+	session->source = qp_trace_source_open_live(class, url, &error);
 	if (error)
 		session->failure = g_strdup(error->message);
 	return session;
 }
 
-static void end(struct qp_session *session)
+static void end(struct qp_live_session *session)
 {
 	qp_input_finish(session->input);
-	g_clear_pointer(&session->source, qp_source_close);
+	g_clear_pointer(&session->source, qp_trace_source_close);
 	session->ended_us = g_get_monotonic_time();
 }
 
-void qp_session_close(struct qp_session *session)
+void qp_live_session_close(struct qp_live_session *session)
 {
 	if (session->source)
 		end(session);
@@ -70,7 +70,7 @@ void qp_session_close(struct qp_session *session)
 	g_free(session);
 }
 
-bool qp_session_read(struct qp_session *session, int64_t limit_us)
+bool qp_live_session_read(struct qp_live_session *session, int64_t limit_us)
 {
 	for (int64_t until_us = g_get_monotonic_time() + limit_us; session->source;) {
 		bt_message_iterator_next_status status =
@@ -87,7 +87,7 @@ bool qp_session_read(struct qp_session *session, int64_t limit_us)
 	return false;
 }
 
-static void measure_progress(struct qp_session *session, struct qp_live_session *row)
+static void measure_progress(struct qp_live_session *session, struct qp_session_row *row)
 {
 	int64_t now_us = g_get_monotonic_time();
 	if (row->end_ns > session->end_ns)
@@ -101,10 +101,10 @@ static void measure_progress(struct qp_session *session, struct qp_live_session 
 	row->behind_ns = (uint64_t)delay_ns - (uint64_t)session->least_delay_ns;
 }
 
-static void add_session(struct qp_session *session, const struct qp_tally_target *target)
+static void add_session(struct qp_live_session *session, const struct qp_rates_target *target)
 {
 	struct qp_snapshot *snapshot = target->snapshot;
-	struct qp_live_session row = {
+	struct qp_session_row row = {
 		.host = qp_snapshot_keep(snapshot, session->host),
 		.name = qp_snapshot_keep(snapshot, session->name),
 		.ended = !session->source,
@@ -120,8 +120,8 @@ static void add_session(struct qp_session *session, const struct qp_tally_target
 	measure_progress(session, &row);
 	g_array_append_val(snapshot->sessions, row);
 
-	QP_FOR_EACH(struct qp_tally, tally, session->tallies)
-		qp_tally_add(tally, target);
+	QP_FOR_EACH(struct qp_rates, rates, session->tallies)
+		qp_rates_add(rates, target);
 	if (session->failure)
 		g_ptr_array_add(snapshot->warnings,
 				g_strdup_printf("The session %s of %s broke off: %s.",
@@ -132,13 +132,13 @@ struct qp_snapshot *qp_sessions_snapshot(const GPtrArray *sessions,
 					 struct qp_symbolizer *symbolizer)
 {
 	g_autoptr(GPtrArray) models = g_ptr_array_new();
-	QP_FOR_EACH(const struct qp_session, session, sessions)
+	QP_FOR_EACH(const struct qp_live_session, session, sessions)
 		g_ptr_array_extend(models, (GPtrArray *)qp_input_models(session->input), NULL,
 				   NULL);
 	g_autoptr(qp_profile) profile = qp_profile_create(models, symbolizer);
 	g_autoptr(GHashTable) rows = g_hash_table_new(qp_function_hash, qp_function_equal);
-	struct qp_tally_target target = { qp_snapshot_create(), profile, rows };
-	QP_FOR_EACH(struct qp_session, session, sessions)
+	struct qp_rates_target target = { qp_snapshot_create(), profile, rows };
+	QP_FOR_EACH(struct qp_live_session, session, sessions)
 		add_session(session, &target);
 	g_ptr_array_extend_and_steal(target.snapshot->warnings, qp_profile_warnings(profile));
 	return target.snapshot;

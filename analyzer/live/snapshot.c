@@ -1,6 +1,6 @@
 #include "analyzer/live/snapshot.h"
 
-#include "analyzer/reports/json.h"
+#include "analyzer/output/json.h"
 
 #define TEXT_BLOCK_SIZE 4096
 
@@ -8,7 +8,7 @@ struct qp_snapshot *qp_snapshot_create(void)
 {
 	struct qp_snapshot *snapshot = g_atomic_rc_box_new(struct qp_snapshot);
 	*snapshot = (struct qp_snapshot){
-		.sessions = g_array_new(FALSE, TRUE, sizeof(struct qp_live_session)),
+		.sessions = g_array_new(FALSE, TRUE, sizeof(struct qp_session_row)),
 		.functions = g_array_new(FALSE, TRUE, sizeof(struct qp_live_function)),
 		.threads = g_array_new(FALSE, TRUE, sizeof(struct qp_live_thread)),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
@@ -46,7 +46,7 @@ const char *qp_snapshot_keep(struct qp_snapshot *snapshot, const char *text)
 bool qp_snapshot_is_final(const struct qp_snapshot *snapshot)
 {
 	for (guint i = 0; i < snapshot->sessions->len; i++)
-		if (!g_array_index(snapshot->sessions, struct qp_live_session, i).ended)
+		if (!g_array_index(snapshot->sessions, struct qp_session_row, i).ended)
 			return false;
 	return snapshot->sessions->len;
 }
@@ -91,7 +91,7 @@ static json_t *thread_to_json(const void *element)
 
 static json_t *session_to_json(const void *element)
 {
-	const struct qp_live_session *session = element;
+	const struct qp_session_row *session = element;
 	return json_pack("{so so so ss so so so so sb}", "host", qp_json_text(session->host),
 			 "name", qp_json_text(session->name), "command",
 			 qp_json_text(session->command), "scheduler",

@@ -31,7 +31,7 @@ struct qp_live_thread {
 	struct qp_live_figures sum, rate;
 };
 
-struct qp_live_session {
+struct qp_session_row {
 	const char *host, *name;
 	const char *command; /* or NULL */
 	enum qp_scheduler scheduler;

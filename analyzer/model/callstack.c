@@ -74,8 +74,8 @@ G_ALWAYS_INLINE static inline size_t run_unobserved(struct qp_callstack *callsta
 	const struct qp_frame *const last = &callstack->frames[callstack->capacity - 1];
 	const enum qp_state state = callstack->state;
 	const uint64_t epoch = callstack->epoch;
-	const struct qp_audience *audience = callstack->context->audience;
-	const uint64_t told_ns = audience->wants_calls ? audience->min_call_ns : UINT64_MAX;
+	const struct qp_observers *observers = callstack->context->observers;
+	const uint64_t notified_ns = observers->wants_calls ? observers->min_call_ns : UINT64_MAX;
 	const uint64_t hook_ps = callstack->context->costs->call_ps;
 	uint64_t now_ns = callstack->now_ns;
 	const struct qp_step *step = steps;
@@ -98,7 +98,7 @@ G_ALWAYS_INLINE static inline size_t run_unobserved(struct qp_callstack *callsta
 		} else {
 			if (G_UNLIKELY(step->kind != QP_STEP_EXIT || top == settled ||
 				       (function && function != top->function) ||
-				       time_ns - top->begin_ns >= told_ns))
+				       time_ns - top->begin_ns >= notified_ns))
 				break;
 			struct qp_figures *figures = &top->function->figures;
 			uint64_t wall_ns = time_ns - top->begin_ns;
@@ -126,8 +126,8 @@ G_ALWAYS_INLINE static inline size_t run_unobserved(struct qp_callstack *callsta
 	return (size_t)(step - steps);
 }
 
-static size_t run_and_tell(struct qp_callstack *callstack, const struct qp_step *steps,
-			   size_t count, uint64_t until_ns)
+static size_t run_and_notify(struct qp_callstack *callstack, const struct qp_step *steps,
+			     size_t count, uint64_t until_ns)
 {
 	struct qp_plain_calls log;
 	log.thread = callstack->thread;
@@ -138,7 +138,7 @@ static size_t run_and_tell(struct qp_callstack *callstack, const struct qp_step 
 		ran = run_unobserved(callstack, steps + done, MIN(ran, count - done), until_ns,
 				     &log);
 		if (log.count)
-			QP_TELL(callstack->context->audience, on_plain_calls, &log);
+			QP_NOTIFY(callstack->context->observers, on_plain_calls, &log);
 	}
 	return done;
 }
@@ -146,16 +146,16 @@ static size_t run_and_tell(struct qp_callstack *callstack, const struct qp_step 
 size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *steps, size_t count,
 			uint64_t until_ns)
 {
-	const struct qp_audience *audience = callstack->context->audience;
-	bool unobserved = qp_frames_are_counted(callstack) && !audience->wants_enters &&
-			  (!audience->wants_calls || audience->min_call_ns);
+	const struct qp_observers *observers = callstack->context->observers;
+	bool unobserved = qp_frames_are_counted(callstack) && !observers->wants_enters &&
+			  (!observers->wants_calls || observers->min_call_ns);
 	uint64_t hooks_before_ps = callstack->hooks_ps;
 	size_t done = 0;
 	for (; done < count; done++) {
 		if (unobserved && callstack->phase == QP_CALLSTACK_LIVE && !callstack->too_deep)
-			done += audience->wants_plain_calls
-					? run_and_tell(callstack, steps + done, count - done,
-						       until_ns)
+			done += observers->wants_plain_calls
+					? run_and_notify(callstack, steps + done, count - done,
+							 until_ns)
 					: run_unobserved(callstack, steps + done, count - done,
 							 until_ns, NULL);
 		const struct qp_step *step = &steps[done];

@@ -5,8 +5,8 @@
  * state "settles" the frames that are new since the last one, by giving them times for each state.
  */
 #pragma once
-#include "analyzer/model/audience.h"
 #include "analyzer/model/interlude.h"
+#include "analyzer/model/observers.h"
 
 #define QP_MAX_DEPTH 1000000
 
@@ -83,7 +83,7 @@ struct qp_callstack {
 
 /* Shared by the call stacks of a model. */
 struct qp_callstack_context {
-	struct qp_audience *audience;
+	struct qp_observers *observers;
 	struct qp_stacks *stacks;
 	struct qp_functions *functions;
 	const struct qp_hook_costs *costs;

@@ -34,7 +34,7 @@ void qp_cpus_vacate(struct qp_model *model, int32_t number, uint64_t time_ns)
 		.end_ns = time_ns,
 	};
 	if (cpu->occupant_known && span.end_ns > span.begin_ns)
-		QP_TELL(&model->audience, on_cpu_span, &span);
+		QP_NOTIFY(&model->observers, on_cpu_span, &span);
 	cpu->occupant_known = false;
 	cpu->occupant = NULL;
 	cpu->interrupt_depth = 0;
@@ -75,7 +75,7 @@ void qp_cpus_exit_interrupt(struct qp_model *model, const struct qp_record *reco
 	struct qp_interrupt *interrupt = &cpu->interrupts[depth - 1];
 	interrupt->begin_ns = MAX(interrupt->begin_ns, model->facts.begin_ns);
 	interrupt->end_ns = MAX(record->time_ns, interrupt->begin_ns);
-	QP_TELL(&model->audience, on_interrupt, interrupt);
+	QP_NOTIFY(&model->observers, on_interrupt, interrupt);
 }
 
 static void blame_interrupt(struct qp_wake *wake, const struct qp_interrupt *interrupt)
@@ -100,7 +100,7 @@ static void blame_task(struct qp_model *model, struct qp_wake *wake, struct qp_t
 	if (model->has_timer_interrupts && model->has_other_interrupts)
 		wake->context = QP_CONTEXT_THREAD;
 	wake->waker = &waker->thread;
-	if (!model->audience.wants_spans)
+	if (!model->observers.wants_spans)
 		return;
 	qp_backlog_apply(model, waker, wake->time_ns);
 	/* A sample shows where the waker was earlier, which says nothing of this moment. */

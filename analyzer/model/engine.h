@@ -12,7 +12,7 @@ struct qp_task {
 	struct qp_thread thread; /* first, so that one pointer serves as the other */
 	uint64_t since_ns;       /* the start of its present state */
 	uint64_t last_step_ns;
-	uint64_t next_glimpse_ns; /* a step after this time is told to on_glimpse */
+	uint64_t next_snapshot_ns; /* a step after this time is told to on_stack_snapshot */
 	enum {
 		QP_NAMED_BY_HOOKS,
 		QP_NAMED_BY_SCHEDULER,
@@ -49,7 +49,7 @@ struct qp_model {
 	struct qp_facts facts;
 	struct qp_selection selection;
 	GPtrArray *notes;
-	struct qp_audience audience;
+	struct qp_observers observers;
 
 	struct qp_queue queue;
 	uint64_t now_ns;    /* accounted up to here */

@@ -65,7 +65,7 @@ static void pass_time(const struct qp_model *model, struct qp_estimates *estimat
 	struct qp_callstack *callstack = estimates->callstack;
 	struct qp_sample *sample = present_sample(estimates);
 	show_present_sample(estimates);
-	if (sample && model->audience.listening && time_ns > callstack->now_ns)
+	if (sample && model->observers.listening && time_ns > callstack->now_ns)
 		sample->times.ns[callstack->state] += time_ns - callstack->now_ns;
 	qp_callstack_set_state(callstack, callstack->state, time_ns);
 }
@@ -79,7 +79,7 @@ static void retire(struct qp_model *model, const struct qp_task *task, struct qp
 			sample->part->samples += sample->counted;
 			qp_times_add(&sample->part->times, &sample->times);
 		}
-		QP_TELL(&model->audience, on_sample, &task->thread, sample);
+		QP_NOTIFY(&model->observers, on_sample, &task->thread, sample);
 	}
 	g_free(sample);
 }
@@ -215,7 +215,7 @@ static void take(struct qp_model *model, struct qp_task *task, struct qp_sample 
 	sample->part = find_self_part(model, task->callstack, sample);
 	sample->time_ns = time_ns;
 	task->thread.sampled = true;
-	if (model->audience.listening && task->thread.selected)
+	if (model->observers.listening && task->thread.selected)
 		count(model, sample);
 }
 

@@ -50,7 +50,7 @@ void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_fold
 	};
 	if (call.outermost)
 		call.counted = call.total;
-	if (callstack->context->audience->wants_stacks)
+	if (callstack->context->observers->wants_stacks)
 		call.stack = qp_stacks_extend(callstack->context->stacks,
 					      qp_callstack_stack(callstack), folded->function);
 
@@ -64,5 +64,5 @@ void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_fold
 	caller->function->figures.callees += folded->calls - folded->callees;
 	figures->callees += folded->callees;
 	callstack->thread->calls += folded->calls;
-	QP_TELL(callstack->context->audience, on_folded, &call, folded->calls);
+	QP_NOTIFY(callstack->context->observers, on_folded, &call, folded->calls);
 }

@@ -62,7 +62,7 @@ static void free_tasks(GPtrArray *tasks, GHashTable *gone)
 
 void qp_model_forget_threads(struct qp_model *model, GHashTable *wanted)
 {
-	g_assert(!model->audience.count);
+	g_assert(!model->observers.count);
 	g_autoptr(GHashTable) gone = g_hash_table_new(NULL, NULL);
 	QP_FOR_EACH(struct qp_task, task, model->tasks)
 		if (can_go(model, task) && !g_hash_table_contains(wanted, task))

@@ -103,7 +103,7 @@ static struct qp_function *caller_at(const struct qp_callstack *callstack, uint3
 
 static struct qp_call call_at(struct qp_callstack *callstack, uint32_t depth)
 {
-	bool wants_stack = callstack->context->audience->wants_stacks;
+	bool wants_stack = callstack->context->observers->wants_stacks;
 	return (struct qp_call){
 		.thread = callstack->thread,
 		.function = callstack->frames[depth].function,
@@ -118,11 +118,11 @@ static struct qp_call call_at(struct qp_callstack *callstack, uint32_t depth)
 
 void qp_frames_announce(struct qp_callstack *callstack, uint32_t depth)
 {
-	if (!callstack->context->audience->wants_enters || callstack->silent ||
+	if (!callstack->context->observers->wants_enters || callstack->silent ||
 	    !qp_frames_are_counted(callstack))
 		return;
 	struct qp_call call = call_at(callstack, depth);
-	QP_TELL(callstack->context->audience, on_enter, &call);
+	QP_NOTIFY(callstack->context->observers, on_enter, &call);
 }
 
 static void open_frame(struct qp_callstack *callstack, struct qp_function *function,
@@ -198,7 +198,7 @@ static void count_call(struct qp_callstack *callstack, const struct qp_call *cal
 	activity->counted_migrations += migrations;
 	callstack->thread->calls += call->complete;
 	callstack->frames[callstack->depth - 1].function->figures.callees++;
-	QP_TELL(callstack->context->audience, on_call, call);
+	QP_NOTIFY(callstack->context->observers, on_call, call);
 }
 
 static void count_estimate(struct qp_callstack *callstack, const struct qp_call *call)
@@ -210,7 +210,7 @@ static void count_estimate(struct qp_callstack *callstack, const struct qp_call 
 		figures->migrations += call->outermost ? call->migrations : 0;
 	}
 	if (!callstack->silent) {
-		QP_TELL(callstack->context->audience, on_call, call);
+		QP_NOTIFY(callstack->context->observers, on_call, call);
 	}
 }
 
@@ -219,7 +219,7 @@ static void close_frame(struct qp_callstack *callstack)
 	const struct qp_function *function = callstack->frames[callstack->depth].function;
 	callstack->frames[callstack->depth].activity->open--;
 	callstack->settled = --callstack->depth;
-	if (function->inherited_from && callstack->inherited != QP_UNTOLD_INHERITANCE)
+	if (function->inherited_from && callstack->inherited != QP_UNKNOWN_INHERITANCE)
 		callstack->inherited =
 			MIN(callstack->inherited, callstack->unseen + callstack->depth);
 }

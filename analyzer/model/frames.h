@@ -4,7 +4,7 @@
 
 static inline bool qp_frames_are_counted(const struct qp_callstack *callstack)
 {
-	return callstack->context->audience->listening && callstack->thread->selected;
+	return callstack->context->observers->listening && callstack->thread->selected;
 }
 
 /* Gives the time since the last step to the innermost call. Time never runs backwards. */

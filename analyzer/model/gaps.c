@@ -17,7 +17,7 @@ static void bridge_gap(struct qp_callstack *callstack, uint64_t time_ns)
 	callstack->phase = QP_CALLSTACK_LIVE;
 	callstack->gap_after_ns = callstack->stepped_ns;
 	callstack->gap_until_ns = callstack->stepped_ns = callstack->now_ns;
-	QP_TELL(callstack->context->audience, on_loss, &loss);
+	QP_NOTIFY(callstack->context->observers, on_loss, &loss);
 }
 
 /* With nothing to tell what is still open after a gap, every call ends where the gap began. */
@@ -98,7 +98,7 @@ void qp_callstack_match(struct qp_callstack *callstack, const struct qp_step_sta
 	uint32_t survivors = callstack->depth;
 	if (!survivors)
 		callstack->unseen = first_listed;
-	if (actual->inherited != QP_UNTOLD_INHERITANCE)
+	if (actual->inherited != QP_UNKNOWN_INHERITANCE)
 		callstack->inherited = actual->inherited;
 	callstack->inherited = MIN(callstack->inherited, actual->depth);
 	for (uint32_t level = callstack->unseen + survivors; level < actual->depth; level++) {

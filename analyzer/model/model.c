@@ -16,7 +16,7 @@ struct qp_model *qp_model_create(const struct qp_selection *selection)
 	model->functions = qp_functions_create();
 	model->calls.functions = model->functions;
 	model->calls.costs = &model->facts.costs;
-	model->calls.audience = &model->audience;
+	model->calls.observers = &model->observers;
 	model->calls.stacks = qp_stacks_create();
 	model->backlogged = g_ptr_array_new();
 	model->fibers = qp_fibers_create();
@@ -45,22 +45,22 @@ void qp_model_destroy(struct qp_model *model)
 
 void qp_model_observe(struct qp_model *model, const struct qp_observer *observer, void *data)
 {
-	struct qp_audience *audience = &model->audience;
-	g_assert(audience->count < QP_MAX_OBSERVERS);
-	audience->members[audience->count].observer = observer;
-	audience->members[audience->count++].data = data;
-	audience->wants_enters |= observer->on_enter != NULL;
-	audience->wants_calls |= observer->on_call && !observer->on_plain_calls;
-	audience->wants_plain_calls |= observer->on_plain_calls != NULL;
-	audience->wants_stacks |= observer->wants_stacks;
-	audience->wants_spans |= observer->on_span != NULL;
-	audience->wants_wakes |= observer->on_wake != NULL;
-	audience->wants_migrations |= observer->on_migration != NULL;
+	struct qp_observers *observers = &model->observers;
+	g_assert(observers->count < QP_MAX_OBSERVERS);
+	observers->members[observers->count].observer = observer;
+	observers->members[observers->count++].data = data;
+	observers->wants_enters |= observer->on_enter != NULL;
+	observers->wants_calls |= observer->on_call && !observer->on_plain_calls;
+	observers->wants_plain_calls |= observer->on_plain_calls != NULL;
+	observers->wants_stacks |= observer->wants_stacks;
+	observers->wants_spans |= observer->on_span != NULL;
+	observers->wants_wakes |= observer->on_wake != NULL;
+	observers->wants_migrations |= observer->on_migration != NULL;
 }
 
 void qp_model_skip_calls_under(struct qp_model *model, uint64_t duration_ns)
 {
-	model->audience.min_call_ns = duration_ns;
+	model->observers.min_call_ns = duration_ns;
 }
 
 static void apply_to_task(struct qp_model *model, const struct qp_record *record)
@@ -119,7 +119,7 @@ static void begin_range(struct qp_model *model)
 	uint64_t begin_ns = model->facts.begin_ns;
 	if (begin_ns)
 		qp_backlog_apply_all(model, 0, begin_ns - 1);
-	model->audience.listening = true;
+	model->observers.listening = true;
 	QP_FOR_EACH(struct qp_task, task, model->tasks) {
 		if (task->thread.ended || (task->said_end && !task->thread.scheduled)) {
 			task->thread.selected = false;
@@ -145,7 +145,7 @@ static void end_range(struct qp_model *model, uint64_t end_ns, bool at_trace_end
 		bool goes_on = !task->said_end && (task->thread.watched || !at_trace_end);
 		bool is_there = task->thread.scheduled || goes_on;
 		qp_task_end(model, task, is_there ? end_ns : task->last_step_ns);
-		task->thread.selected &= model->audience.listening;
+		task->thread.selected &= model->observers.listening;
 		qp_backlog_discard(task);
 	}
 	qp_fibers_stop(model, NULL, end_ns);
@@ -161,7 +161,7 @@ static void end_range(struct qp_model *model, uint64_t end_ns, bool at_trace_end
 			"There are over %u different stacks; the later ones lack their callers. "
 			"Narrow the range with --begin and --end.",
 			QP_MAX_STACKS);
-	QP_TELL(&model->audience, on_progress, model->facts.end_ns);
+	QP_NOTIFY(&model->observers, on_progress, model->facts.end_ns);
 }
 
 /* Begins and ends the selected range as time passes its bounds. False once it is over. */
@@ -173,7 +173,7 @@ static bool reach(struct qp_model *model, uint64_t time_ns)
 		model->facts.begin_ns = MAX(time_ns, bound_ns(model, model->selection.begin, 0));
 	}
 	uint64_t end_ns = bound_ns(model, model->selection.end, UINT64_MAX);
-	if (!model->audience.listening && MIN(time_ns, end_ns) >= model->facts.begin_ns)
+	if (!model->observers.listening && MIN(time_ns, end_ns) >= model->facts.begin_ns)
 		begin_range(model);
 	if (time_ns > end_ns)
 		end_range(model, end_ns, false);
@@ -215,7 +215,7 @@ void qp_model_advance(struct qp_model *model, uint64_t time_ns)
 	if (model->backlogged->len)
 		qp_backlog_apply_all(model, 0, time_ns);
 	model->facts.end_ns = time_ns;
-	QP_TELL(&model->audience, on_progress, time_ns);
+	QP_NOTIFY(&model->observers, on_progress, time_ns);
 }
 
 void qp_model_finish(struct qp_model *model)
@@ -293,7 +293,7 @@ void qp_model_visit_open_calls(struct qp_model *model,
 {
 	QP_FOR_EACH(struct qp_task, task, model->tasks) {
 		struct qp_callstack *callstack = qp_task_shown_callstack(task);
-		if (callstack && task->thread.selected && model->audience.listening)
+		if (callstack && task->thread.selected && model->observers.listening)
 			qp_callstack_visit_open(callstack, known_until(model, task), visit, data);
 	}
 }

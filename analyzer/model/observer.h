@@ -46,7 +46,7 @@ struct qp_plain_calls {
 };
 
 /* The stack that a thread had just before `until_ns`. */
-struct qp_glimpse {
+struct qp_stack_snapshot {
 	const struct qp_thread *thread;
 	const struct qp_stack *stack;
 	uint64_t fiber;
@@ -57,7 +57,7 @@ struct qp_glimpse {
 struct qp_wake {
 	uint64_t time_ns;
 	int32_t cpu;
-	/* QP_CONTEXT_UNTOLD: the trace has no interrupts, so `waker` may be a bystander. */
+	/* QP_CONTEXT_UNKNOWN: the trace has no interrupts, so `waker` may be a bystander. */
 	enum qp_context context;
 	const struct qp_thread *waker; /* NULL in an interrupt, and if not known */
 	const struct qp_stack *waker_stack;
@@ -180,7 +180,7 @@ struct qp_observer {
 	/* Of all threads, since any of them can make a selected one wait. */
 	void (*on_span)(void *data, const struct qp_span *span);
 	/* Told as the stack is about to change. Returns up to when changes are of no interest. */
-	uint64_t (*on_glimpse)(void *data, const struct qp_glimpse *glimpse);
+	uint64_t (*on_stack_snapshot)(void *data, const struct qp_stack_snapshot *snapshot);
 	/* As a wait ends, or a new thread is first made ready: before the spans that hold this
 	 * time. */
 	void (*on_wake)(void *data, const struct qp_thread *thread, uint64_t time_ns,

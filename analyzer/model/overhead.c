@@ -36,7 +36,7 @@ void qp_callstack_stall(struct qp_callstack *callstack, uint64_t stalled_ns, uin
 	struct qp_overhead overhead = { callstack->thread, begin_ns, callstack->now_ns, stalled_ns,
 					.is_stall = true };
 	if (stalled_ns)
-		QP_TELL(callstack->context->audience, on_overhead, &overhead);
+		QP_NOTIFY(callstack->context->observers, on_overhead, &overhead);
 }
 
 void qp_callstack_exclude(struct qp_callstack *callstack, uint64_t calls, uint64_t time_ns)
@@ -50,5 +50,5 @@ void qp_callstack_exclude(struct qp_callstack *callstack, uint64_t calls, uint64
 	uint64_t since_ns = callstack->stepped_ns;
 	struct qp_overhead overhead = { callstack->thread, since_ns, MAX(time_ns, since_ns),
 					.ns = cost_ps / 1000 };
-	QP_TELL(callstack->context->audience, on_overhead, &overhead);
+	QP_NOTIFY(callstack->context->observers, on_overhead, &overhead);
 }

@@ -19,7 +19,7 @@ struct qp_thread_id {
 };
 
 enum qp_context {
-	QP_CONTEXT_UNTOLD, /* the model works it out from the interrupt records */
+	QP_CONTEXT_UNKNOWN, /* the model works it out from the interrupt records */
 	QP_CONTEXT_THREAD,
 	QP_CONTEXT_IRQ,     /* number: the line, or -1 */
 	QP_CONTEXT_SOFTIRQ, /* number: the kernel's vector, or -1 */
@@ -66,7 +66,7 @@ enum qp_record_kind {
 	QP_RECORD_PROCESS_END, /* ending; thread.tid, if not 0, is the thread at fault */
 };
 
-#define QP_SIGNAL_UNTOLD (-1)
+#define QP_SIGNAL_UNKNOWN (-1)
 
 struct qp_record {
 	uint64_t time_ns;
@@ -108,7 +108,7 @@ struct qp_record {
 			double counter_value;
 		} single;
 		struct {
-			int32_t signal; /* 0 for an exit; QP_SIGNAL_UNTOLD for any abrupt end */
+			int32_t signal; /* 0 for an exit; QP_SIGNAL_UNKNOWN for any abrupt end */
 			int32_t status;
 		} ending;
 		struct qp_thread_id alias;

@@ -2,8 +2,8 @@
 
 #include "analyzer/model/engine.h"
 
-static void tell_span(struct qp_model *model, const struct qp_task *task, uint64_t end_ns,
-		      int32_t next_cpu)
+static void notify_span(struct qp_model *model, const struct qp_task *task, uint64_t end_ns,
+			int32_t next_cpu)
 {
 	const struct qp_thread *thread = &task->thread;
 	bool waits = thread->state == QP_READY || thread->state == QP_BLOCKED;
@@ -24,7 +24,7 @@ static void tell_span(struct qp_model *model, const struct qp_task *task, uint64
 	if (span.wake || thread->state == QP_BLOCKED)
 		span.cause = qp_wait_cause_judge(thread, span.wake, task->syscall,
 						 task->uninterruptible);
-	QP_TELL(&model->audience, on_span, &span);
+	QP_NOTIFY(&model->observers, on_span, &span);
 }
 
 void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_state state,
@@ -32,10 +32,10 @@ void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_sta
 {
 	qp_estimates_set_state(model, task, state, MAX(time_ns, task->since_ns));
 	if (time_ns > task->since_ns) {
-		if (model->audience.listening) {
+		if (model->observers.listening) {
 			task->thread.times.ns[task->thread.state] += time_ns - task->since_ns;
-			if (model->audience.wants_spans)
-				tell_span(model, task, time_ns, next_cpu);
+			if (model->observers.wants_spans)
+				notify_span(model, task, time_ns, next_cpu);
 		}
 		task->since_ns = time_ns;
 	}
@@ -66,17 +66,17 @@ void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, 
 	task->thread.cpu = cpu;
 	task->migration_cause = QP_MIGRATION_UNKNOWN;
 	if (migration.from_cpu == QP_NO_CPU || migration.from_cpu == cpu ||
-	    !model->audience.listening)
+	    !model->observers.listening)
 		return;
 	task->thread.migrations++;
 	if (task->callstack)
 		qp_callstack_count_migration(task->callstack, time_ns);
 	qp_estimates_count_migration(task, time_ns);
-	if (task->thread.selected && model->audience.wants_migrations) {
+	if (task->thread.selected && model->observers.wants_migrations) {
 		migration.stack = qp_thread_stack(&task->thread);
 		migration.stack_is_estimated =
 			migration.stack && qp_thread_stack_is_estimated(&task->thread);
-		QP_TELL(&model->audience, on_migration, &migration);
+		QP_NOTIFY(&model->observers, on_migration, &migration);
 	}
 }
 
@@ -103,7 +103,7 @@ void qp_states_switch_out(struct qp_model *model, const struct qp_record *record
 		disbelieve_state(model, task);
 	task->on_cpu = false;
 	task->thread.cpu = record->cpu;
-	task->thread.switches += model->audience.listening;
+	task->thread.switches += model->observers.listening;
 	if (record->switched.reason == QP_SWITCH_DEAD) {
 		qp_task_end(model, task, record->time_ns);
 		return;
@@ -160,17 +160,17 @@ void qp_states_switch_in(struct qp_model *model, const struct qp_record *record)
 /* A sched_wakeup on the woken thread's own CPU may run in an interrupt from the waker's. */
 static bool may_be_relayed(const struct qp_task *task, const struct qp_record *record)
 {
-	return record->wake.stage == QP_WAKE_WAKEUP && record->wake.context == QP_CONTEXT_UNTOLD &&
+	return record->wake.stage == QP_WAKE_WAKEUP && record->wake.context == QP_CONTEXT_UNKNOWN &&
 	       (record->cpu == task->thread.cpu || task->migration_cause == QP_MIGRATION_WAKEUP);
 }
 
-static void tell_wake(struct qp_model *model, const struct qp_task *task)
+static void notify_wake(struct qp_model *model, const struct qp_task *task)
 {
-	if (!model->audience.wants_wakes)
+	if (!model->observers.wants_wakes)
 		return;
 	struct qp_wait_cause cause = qp_wait_cause_judge(&task->thread, &task->wake, task->syscall,
 							 task->uninterruptible);
-	QP_TELL(&model->audience, on_wake, &task->thread, task->since_ns, &cause);
+	QP_NOTIFY(&model->observers, on_wake, &task->thread, task->since_ns, &cause);
 }
 
 void qp_states_wake(struct qp_model *model, const struct qp_record *record)
@@ -191,14 +191,14 @@ void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 					   : (struct qp_wake){ record->time_ns, record->cpu,
 							       .interrupt_number = -1 };
 		if (task->wake.context == QP_CONTEXT_THREAD && may_be_relayed(task, record))
-			task->wake.context = QP_CONTEXT_UNTOLD;
+			task->wake.context = QP_CONTEXT_UNKNOWN;
 	}
 	task->being_woken = stage == QP_WAKE_WAKING;
 	if (ends_wait) {
 		task->has_wake = true;
 		qp_task_set_state(model, task, off_cpu_state(model, QP_READY, record->time_ns),
 				  record->time_ns, QP_NO_CPU);
-		tell_wake(model, task);
+		notify_wake(model, task);
 	}
 }
 
@@ -247,7 +247,7 @@ void qp_states_migrate(struct qp_model *model, const struct qp_record *record)
 		.occupied_since_ns =
 			from && from->occupant_known ? from->since_ns : record->time_ns,
 	};
-	QP_TELL(&model->audience, on_requeue, &requeue);
+	QP_NOTIFY(&model->observers, on_requeue, &requeue);
 }
 
 void qp_states_observe(struct qp_model *model, const struct qp_record *record)
@@ -291,5 +291,5 @@ void qp_states_gap(struct qp_model *model, const struct qp_record *record)
 		qp_task_set_syscall(model, task, NULL);
 	}
 	struct qp_loss loss = { NULL, record->cpu, record->time_ns, record->until_ns };
-	QP_TELL(&model->audience, on_loss, &loss);
+	QP_NOTIFY(&model->observers, on_loss, &loss);
 }

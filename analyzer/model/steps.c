@@ -12,15 +12,15 @@ void qp_steps_stop(struct qp_model *model, struct qp_task *task, uint64_t time_n
 		qp_task_set_state(model, task, QP_UNKNOWN, time_ns, QP_NO_CPU);
 }
 
-static void tell_mark(struct qp_model *model, const struct qp_task *task,
-		      const struct qp_step *step)
+static void notify_mark(struct qp_model *model, const struct qp_task *task,
+			const struct qp_step *step)
 {
 	struct qp_mark mark = { .thread = &task->thread, .time_ns = task->last_step_ns };
 	mark.is_counter = step->kind == QP_STEP_COUNTER;
 	mark.label = mark.is_counter ? step->counter->label : step->function;
 	mark.value = mark.is_counter ? step->counter->value : 0;
 	if (task->thread.selected)
-		QP_TELL(&model->audience, on_mark, &mark);
+		QP_NOTIFY(&model->observers, on_mark, &mark);
 }
 
 /* With the `self` source, the hooks say what a scheduler would. */
@@ -36,7 +36,7 @@ static void apply_own_measurement(struct qp_model *model, struct qp_task *task,
 					was_ready ? task->last_step_ns - task->since_ns : 0);
 	} else if (step->number < QP_STATE_COUNT && step->number != task->thread.state) {
 		if (task->thread.state == QP_RUNNING && step->number != QP_UNKNOWN &&
-		    model->audience.listening)
+		    model->observers.listening)
 			task->thread.switches++;
 		qp_task_set_state(model, task, step->number, task->last_step_ns, QP_NO_CPU);
 	}
@@ -84,7 +84,7 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 	case QP_STEP_MARK:
 	case QP_STEP_COUNTER:
 		task->thread.has_calls = true;
-		tell_mark(model, task, step);
+		notify_mark(model, task, step);
 		break;
 	case QP_STEP_STALL:
 		qp_callstack_stall(task->callstack, step->value, time_ns);
@@ -98,22 +98,23 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 	}
 }
 
-static void tell_glimpse(struct qp_model *model, struct qp_task *task, uint64_t until_ns)
+static void notify_stack_snapshot(struct qp_model *model, struct qp_task *task, uint64_t until_ns)
 {
-	const struct qp_audience *audience = &model->audience;
-	uint64_t next_ns = audience->listening ? UINT64_MAX : model->facts.begin_ns;
-	for (unsigned i = 0; audience->listening && i < audience->count; i++) {
-		const struct qp_observer *observer = audience->members[i].observer;
-		if (!observer->on_glimpse)
+	const struct qp_observers *observers = &model->observers;
+	uint64_t next_ns = observers->listening ? UINT64_MAX : model->facts.begin_ns;
+	for (unsigned i = 0; observers->listening && i < observers->count; i++) {
+		const struct qp_observer *observer = observers->members[i].observer;
+		if (!observer->on_stack_snapshot)
 			continue;
-		struct qp_glimpse glimpse = { &task->thread, NULL, task->callstack->fiber,
-					      until_ns };
+		struct qp_stack_snapshot snapshot = { &task->thread, NULL, task->callstack->fiber,
+						      until_ns };
 		if (task->callstack->phase == QP_CALLSTACK_LIVE)
-			glimpse.stack = qp_callstack_stack(task->callstack);
-		uint64_t wanted_ns = observer->on_glimpse(audience->members[i].data, &glimpse);
+			snapshot.stack = qp_callstack_stack(task->callstack);
+		uint64_t wanted_ns =
+			observer->on_stack_snapshot(observers->members[i].data, &snapshot);
 		next_ns = MIN(next_ns, wanted_ns);
 	}
-	task->next_glimpse_ns = MAX(next_ns, until_ns);
+	task->next_snapshot_ns = MAX(next_ns, until_ns);
 }
 
 size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct qp_step *steps,
@@ -124,7 +125,7 @@ size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct
 		/* Where the steps do not say, what a child has open without an entry is inherited.
 		 */
 		if (task->is_forked && task->thread.pid == task->thread.tid)
-			task->own_stack->inherited = QP_UNTOLD_INHERITANCE;
+			task->own_stack->inherited = QP_UNKNOWN_INHERITANCE;
 	}
 	if (!task->callstack)
 		task->callstack = task->own_stack;
@@ -132,10 +133,10 @@ size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct
 	while (done < count && steps[done].time_ns <= until_ns) {
 		if (task->estimates && steps[done].kind <= QP_STEP_STACK)
 			qp_estimates_give_way(model, task, steps[done].time_ns);
-		if (steps[done].time_ns > task->next_glimpse_ns)
-			tell_glimpse(model, task, steps[done].time_ns);
+		if (steps[done].time_ns > task->next_snapshot_ns)
+			notify_stack_snapshot(model, task, steps[done].time_ns);
 		size_t calls = qp_callstack_run(task->callstack, steps + done, count - done,
-						MIN(until_ns, task->next_glimpse_ns));
+						MIN(until_ns, task->next_snapshot_ns));
 		if (calls) {
 			if (!task->thread.first_call_ns)
 				task->thread.first_call_ns = steps[done].time_ns;
@@ -191,7 +192,7 @@ void qp_steps_apply_single(struct qp_model *model, const struct qp_record *recor
 	struct qp_step step = { record->time_ns, record->single.kind, record->single.number,
 				.value = record->single.value };
 	struct qp_step_counter counter = { record->single.function, record->single.counter_value };
-	struct qp_step_stack stack = { .depth = step.number, .inherited = QP_UNTOLD_INHERITANCE };
+	struct qp_step_stack stack = { .depth = step.number, .inherited = QP_UNKNOWN_INHERITANCE };
 	if (step.kind == QP_STEP_COUNTER)
 		step.counter = &counter;
 	else if (step.kind == QP_STEP_STACK)

@@ -35,15 +35,15 @@ struct qp_hook_costs {
 	uint64_t excluded_ps; /* for a call that is left out */
 };
 
-#define QP_UNTOLD_INHERITANCE UINT32_MAX
+#define QP_UNKNOWN_INHERITANCE UINT32_MAX
 
 struct qp_step_stack {
 	uint32_t depth;
 	uint32_t intact; /* the outermost calls known to have lasted through the gap, if any */
 	uint32_t listed; /* how many of the innermost calls `functions` names, outermost first */
 	struct qp_function *const *functions;
-	uint32_t
-		inherited; /* the outermost calls that came from a fork, or QP_UNTOLD_INHERITANCE */
+	uint32_t inherited; /* the outermost calls that came from a fork, or QP_UNKNOWN_INHERITANCE
+			     */
 };
 
 /* Calls of one function, below the innermost open call, that were too short to record singly. */

@@ -133,7 +133,7 @@ void qp_task_end(struct qp_model *model, struct qp_task *task, uint64_t time_ns)
 	task->on_cpu = false;
 	task->thread.ended = true;
 	task->thread.end_ns = task->since_ns;
-	QP_TELL(&model->audience, on_thread_end, &task->thread);
+	QP_NOTIFY(&model->observers, on_thread_end, &task->thread);
 }
 
 static bool is_from_scheduler(const struct qp_model *model, const struct qp_record *record)
@@ -309,11 +309,11 @@ void qp_tasks_end_process(struct qp_model *model, const struct qp_record *record
 		if (!thread->scheduled)
 			qp_task_end(model, task,
 				    task->said_end ? task->last_step_ns : record->time_ns);
-		if (task->said_end || !model->audience.listening)
+		if (task->said_end || !model->observers.listening)
 			continue;
 		thread->ending.at_fault |= task == culprit;
 		/* The hooks and the recorder may both tell, and one may know more. */
-		if (!thread->ending.told || record->ending.signal != QP_SIGNAL_UNTOLD) {
+		if (!thread->ending.told || record->ending.signal != QP_SIGNAL_UNKNOWN) {
 			thread->ending.signal = record->ending.signal;
 			thread->ending.status = record->ending.status;
 		}

@@ -1,8 +1,8 @@
 #include "analyzer/output/migration_tables.h"
 
-#include "analyzer/reports/containers.h"
-#include "analyzer/reports/numbers.h"
+#include "common/containers.h"
 #include "common/duration.h"
+#include "common/numbers.h"
 
 static int compare_times(gconstpointer left, gconstpointer right)
 {

@@ -1,7 +1,7 @@
 /* The migrations of all hosts, summed in each way that is shown. The caller owns each table. */
 #pragma once
+#include "analyzer/output/view.h"
 #include "analyzer/query/migrations.h"
-#include "analyzer/reports/view.h"
 
 /* Of struct qp_listed_migration, in order of time. */
 GPtrArray *qp_migrations_in_order(const GPtrArray *hosts);

@@ -1,8 +1,8 @@
 #include "analyzer/output/migrations.h"
 #include "analyzer/output/migration_tables.h"
-#include "analyzer/reports/containers.h"
-#include "analyzer/reports/remarks.h"
-#include "analyzer/reports/table_json.h"
+#include "analyzer/output/remarks.h"
+#include "analyzer/output/table_json.h"
+#include "common/containers.h"
 #include "common/duration.h"
 
 /* With more CPUs the matrix is wider than a terminal, and the busiest pairs are listed instead. */

@@ -1,7 +1,7 @@
 /* Every migration of a trace, and what they add up to. */
 #pragma once
+#include "analyzer/output/view.h"
 #include "analyzer/query/migrations.h"
-#include "analyzer/reports/view.h"
 
 /* Uses the output's profile, format, file and limit. */
 void qp_migrations_print(const struct qp_output *output, const GPtrArray *hosts);

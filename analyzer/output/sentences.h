@@ -1,7 +1,7 @@
 /* An explanation in sentences. The caller frees each text and unrefs each list. */
 #pragma once
 #include "analyzer/output/why.h"
-#include "analyzer/reports/numbers.h"
+#include "common/numbers.h"
 
 /* "logger (274) was kept off CPU 0 by telemetry (275)" */
 char *qp_link_text(const struct qp_link *link);

@@ -1,7 +1,7 @@
 /* The answer of `qprof why`, as text, CSV or JSON. */
 #pragma once
+#include "analyzer/output/view.h"
 #include "analyzer/query/why.h"
-#include "analyzer/reports/view.h"
 
 /* All but "schema". Returns a new reference. */
 json_t *qp_why_json(const struct qp_why *why);

@@ -1,6 +1,6 @@
+#include "analyzer/output/remarks.h"
 #include "analyzer/output/sentences.h"
-#include "analyzer/reports/containers.h"
-#include "analyzer/reports/remarks.h"
+#include "common/containers.h"
 
 /* An answer has thousands of stacks, and is whole in memory. */
 #define MAX_NAMES 256

@@ -1,7 +1,7 @@
 #include "analyzer/query/blame_sum.h"
 
-#include "analyzer/reports/numbers.h"
 #include "common/loops.h"
+#include "common/numbers.h"
 
 #define INVERSION_LEAST_PART 10
 

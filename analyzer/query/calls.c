@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "analyzer/reports/containers.h"
-#include "analyzer/reports/numbers.h"
+#include "common/containers.h"
 #include "common/loops.h"
+#include "common/numbers.h"
 
 /* A range is a few chunks of calls long, so this keeps all of its stacks exact. */
 static const struct qp_store_plan every_call = { 1U << 18, 1000, .lists_calls = true };

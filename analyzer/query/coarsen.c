@@ -1,8 +1,8 @@
 /* Time that is spread over many stacks or threads shows only once they are joined. */
 #include "analyzer/query/blame_sum.h"
-#include "analyzer/reports/containers.h"
-#include "analyzer/reports/numbers.h"
+#include "common/containers.h"
 #include "common/loops.h"
+#include "common/numbers.h"
 
 /* One thread's time of one kind at one stack. */
 struct place {

@@ -6,9 +6,9 @@
  * Samples do not show how long calls last. A sampled thread is idle where it waits for events, or
  * if it has no such place, where it waits longest.
  */
+#include "analyzer/query/stack_folding.h"
 #include "analyzer/query/waits.h"
-#include "analyzer/reports/containers.h"
-#include "analyzer/reports/stacks.h"
+#include "common/containers.h"
 #include "common/loops.h"
 
 #define LIFELONG_PART 0.75

@@ -1,7 +1,7 @@
 #include "analyzer/query/migrations.h"
 
-#include "analyzer/reports/containers.h"
 #include "analyzer/store/schedule.h"
+#include "common/containers.h"
 #include "common/duration.h"
 #include "common/loops.h"
 

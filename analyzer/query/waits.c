@@ -1,6 +1,6 @@
 #include "analyzer/query/waits.h"
 
-#include "analyzer/reports/containers.h"
+#include "common/containers.h"
 #include "common/duration.h"
 #include "common/loops.h"
 

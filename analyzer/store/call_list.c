@@ -1,6 +1,6 @@
 #include "analyzer/store/call_list.h"
 
-#include "analyzer/reports/containers.h"
+#include "common/containers.h"
 #include "common/loops.h"
 
 /* A count looks at every function and thread, so this much must have happened for each. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyzer/reports/containers.h"
+#include "common/containers.h"
 #include "common/loops.h"
 
 #define ESTIMATED 2

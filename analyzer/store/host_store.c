@@ -1,10 +1,10 @@
 #include "analyzer/store/host_store.h"
 
-#include "analyzer/reports/containers.h"
 #include "analyzer/store/call_list.h"
 #include "analyzer/store/drawing.h"
 #include "analyzer/store/schedule.h"
 #include "analyzer/store/stack_lane.h"
+#include "common/containers.h"
 
 /* Past the first number of calls, the least length that is kept doubles at each second number. */
 #define CALLS_BEFORE_SKIPPING 250000

@@ -110,7 +110,7 @@ static void extend_active(struct qp_host_store *store, const struct qp_thread *t
 	extend(store, thread, next, true);
 }
 
-static uint64_t on_glimpse(void *data, const struct qp_glimpse *change)
+static uint64_t on_stack_snapshot(void *data, const struct qp_stack_snapshot *change)
 {
 	struct qp_host_store *store = data;
 	uint64_t now_ns = change->until_ns;
@@ -172,7 +172,7 @@ static void on_folded(void *store, const struct qp_call *call, uint64_t calls G_
 void qp_stack_lanes_observe(struct qp_host_store *store)
 {
 	static const struct qp_observer observer = {
-		.on_glimpse = on_glimpse,
+		.on_stack_snapshot = on_stack_snapshot,
 		.on_span = on_span,
 		.on_overhead = on_overhead,
 		.on_folded = on_folded,

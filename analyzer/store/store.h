@@ -4,7 +4,7 @@
  * calls before that range without decoding them.
  */
 #pragma once
-#include "analyzer/reports/reader.h"
+#include "analyzer/query/reader.h"
 #include "analyzer/store/host_store.h"
 
 /* Enough for any question, and hardly slower to make than a report. */

@@ -1,7 +1,7 @@
 #include "analyzer/viewer/capture_controller.h"
 
 #include "analyzer/live/capture.h"
-#include "analyzer/reports/json.h"
+#include "analyzer/output/json.h"
 #include "common/paths.h"
 
 #define WATCH_INTERVAL_US 50000

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/exports/output.h"
-#include "analyzer/reports/numbers.h"
+#include "analyzer/output/exports/output.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "analyzer/viewer/assets.h"
 #include "analyzer/viewer/http.h"
 #include "analyzer/viewer/queries.h"
 #include "common/duration.h"
+#include "common/numbers.h"
 
 /* Of everything on the timeline but calls. */
 #define MAX_OTHER_ITEMS 300000

@@ -1,8 +1,8 @@
 #include "analyzer/viewer/index.h"
 
-#include "analyzer/reports/remarks.h"
+#include "analyzer/output/remarks.h"
 #include "analyzer/viewer/answers/answers.h"
-#include "analyzer/viewer/turns.h"
+#include "analyzer/viewer/reader_lock.h"
 #include "common/loops.h"
 
 static void destroy_host(gpointer data)
@@ -63,7 +63,7 @@ static struct qp_index *create(struct qp_store *store, struct qp_index *coarser)
 
 struct qp_index *qp_index_build(const struct qp_reader *reader, GError **error)
 {
-	QP_TAKE_TURN();
+	QP_HOLD_READER_LOCK();
 	struct qp_store_plan plan = QP_OUTLINE_PLAN;
 	plan.draws = true;
 	g_autoptr(qp_store) store = qp_store_read(reader, plan, error);
@@ -75,8 +75,9 @@ struct qp_index *qp_index_build(const struct qp_reader *reader, GError **error)
 
 struct qp_index *qp_index_refine(struct qp_index *coarse, GError **error)
 {
-	QP_TAKE_TURN();
-	struct qp_store_plan plan = { .draws = true, .prepare = qp_turn_share_while_reading };
+	QP_HOLD_READER_LOCK();
+	struct qp_store_plan plan = { .draws = true,
+				      .prepare = qp_reader_lock_share_while_reading };
 	struct qp_store *store = qp_store_read_part(
 		coarse->outline, &coarse->outline->reader.selection, plan, error);
 	return store ? create(store, coarse) : NULL;

@@ -1,6 +1,6 @@
 #include "analyzer/viewer/open_trace.h"
 
-#include "analyzer/reports/json.h"
+#include "analyzer/output/json.h"
 
 struct qp_open_trace {
 	const struct qp_reader *reader;

@@ -3,13 +3,13 @@
 #include <stdatomic.h>
 
 #include "analyzer/output/migrations.h"
+#include "analyzer/output/remarks.h"
+#include "analyzer/output/report.h"
 #include "analyzer/output/why.h"
-#include "analyzer/reports/containers.h"
-#include "analyzer/reports/diff.h"
-#include "analyzer/reports/remarks.h"
-#include "analyzer/reports/report.h"
+#include "analyzer/query/diff.h"
 #include "analyzer/viewer/answers/answers.h"
-#include "analyzer/viewer/turns.h"
+#include "analyzer/viewer/reader_lock.h"
+#include "common/containers.h"
 
 #define MAX_RUNNING 8
 
@@ -47,7 +47,7 @@ static char *run(char *(*answer)(const struct task *task, GError **error), struc
 	if (++running > MAX_RUNNING) {
 		qp_fail(error, "too many questions at once: wait for the answers");
 	} else if (qp_store_check_current(task.store, error)) {
-		QP_TAKE_TURN();
+		QP_HOLD_READER_LOCK();
 		text = answer(&task, error);
 	}
 	running--;
@@ -57,7 +57,7 @@ static char *run(char *(*answer)(const struct task *task, GError **error), struc
 static void prepare_to_share(void *data, struct qp_model *model)
 {
 	const struct qp_pass *wanted = data;
-	qp_turn_share_while_reading(NULL, model);
+	qp_reader_lock_share_while_reading(NULL, model);
 	if (wanted->prepare)
 		wanted->prepare(wanted->data, model);
 }
@@ -192,7 +192,7 @@ static bool read_whole(const struct qp_store *store, const char *path, struct qp
 	struct qp_reader reader = store->reader;
 	reader.paths = (char *[]){ (char *)path, NULL };
 	reader.selection = (struct qp_selection){ 0 };
-	pass->prepare = qp_turn_share_while_reading;
+	pass->prepare = qp_reader_lock_share_while_reading;
 	return qp_reader_read(&reader, pass, error) &&
 	       (pass->profile->rows->len ||
 		qp_fail(error, "%s: %s", path, qp_profile_why_no_functions(pass->profile)));

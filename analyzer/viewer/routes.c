@@ -11,7 +11,7 @@
 
 /* A request, and for the routes that are about the trace, its part of it. */
 struct visit {
-	const struct qp_site *site;
+	const struct qp_web_app *site;
 	const struct qp_request *request;
 	struct qp_query query;
 	struct qp_window window;
@@ -55,7 +55,7 @@ static const char *required(const struct visit *visit, const char *key, GError *
 
 static char *get_status(const struct visit *visit, GError **error G_GNUC_UNUSED)
 {
-	const struct qp_site *site = visit->site;
+	const struct qp_web_app *site = visit->site;
 	/* First, so that the phase is never older than a capture that has finished. */
 	json_t *capture = qp_capture_controller_status(site->controller, false);
 	json_t *status = qp_open_trace_status(site->trace);

@@ -4,7 +4,7 @@
 #include "analyzer/viewer/http.h"
 #include "analyzer/viewer/queries.h"
 
-struct qp_site {
+struct qp_web_app {
 	struct qp_open_trace *trace;
 	struct qp_capture_controller *controller;
 	const char *old_trace, *target; /* what the page's forms start with, or NULL */

@@ -1,5 +1,5 @@
 /* filter.qprof.correlate: raw events in; calls, thread states and migrations out. */
-#include "analyzer/reports/remarks.h"
+#include "analyzer/output/remarks.h"
 #include "plugins/correlate/results.h"
 #include "plugins/feed.h"
 #include "plugins/parameters.h"

@@ -1,6 +1,6 @@
 #include "plugins/correlate/events.h"
 
-#include "analyzer/reports/profile.h"
+#include "analyzer/query/profile.h"
 
 /* Each field is a letter for its type and then its name: text, signed, unsigned or address. */
 #define THREAD_FIELDS "thost", "spid", "stid", "tthread"

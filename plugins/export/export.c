@@ -1,5 +1,5 @@
 /* sink.qprof.export: what `qprof export` writes. */
-#include "analyzer/exports/export.h"
+#include "analyzer/output/exports/export.h"
 
 #include "plugins/sink.h"
 

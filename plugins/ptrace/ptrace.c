@@ -1,7 +1,7 @@
 /* source.qprof.ptrace: reads a file that a program wrote with QPROF_FILE set. */
-#include "analyzer/input/ptrace_file.h"
-#include "analyzer/traces/babeltrace.h"
-#include "analyzer/traces/ptrace_source.h"
+#include "analyzer/input/profile_file.h"
+#include "analyzer/input/traces/babeltrace.h"
+#include "analyzer/input/traces/profile_file_source.h"
 #include "plugins/plugin.h"
 
 static const char *text_at(const bt_value *map, const char *key)
@@ -19,7 +19,7 @@ query(bt_self_component_class_source *class G_GNUC_UNUSED,
 		return BT_COMPONENT_CLASS_QUERY_METHOD_STATUS_UNKNOWN_OBJECT;
 	const char *path = text_at(parameters, "input");
 	bool is_file = g_strcmp0(text_at(parameters, "type"), "file") == 0;
-	*result = bt_value_real_create_init(is_file && path && qp_ptrace_file_is_one(path));
+	*result = bt_value_real_create_init(is_file && path && qp_profile_file_is_one(path));
 	return BT_COMPONENT_CLASS_QUERY_METHOD_STATUS_OK;
 }
 
@@ -31,16 +31,16 @@ mip_versions(bt_self_component_class_source *class G_GNUC_UNUSED,
 	return qp_plugin_add_mip_versions(versions);
 }
 
-BT_PLUGIN_SOURCE_COMPONENT_CLASS(ptrace, qp_ptrace_source_next);
+BT_PLUGIN_SOURCE_COMPONENT_CLASS(ptrace, qp_profile_file_source_next);
 BT_PLUGIN_SOURCE_COMPONENT_CLASS_DESCRIPTION(ptrace, "Read a file written with QPROF_FILE");
 BT_PLUGIN_SOURCE_COMPONENT_CLASS_HELP(ptrace, "See babeltrace2-source.qprof.ptrace(7).");
-BT_PLUGIN_SOURCE_COMPONENT_CLASS_INITIALIZE_METHOD(ptrace, qp_ptrace_source_initialize);
-BT_PLUGIN_SOURCE_COMPONENT_CLASS_FINALIZE_METHOD(ptrace, qp_ptrace_source_finalize);
+BT_PLUGIN_SOURCE_COMPONENT_CLASS_INITIALIZE_METHOD(ptrace, qp_profile_file_source_initialize);
+BT_PLUGIN_SOURCE_COMPONENT_CLASS_FINALIZE_METHOD(ptrace, qp_profile_file_source_finalize);
 BT_PLUGIN_SOURCE_COMPONENT_CLASS_QUERY_METHOD(ptrace, query);
 BT_PLUGIN_SOURCE_COMPONENT_CLASS_GET_SUPPORTED_MIP_VERSIONS_METHOD(ptrace, mip_versions);
 BT_PLUGIN_SOURCE_COMPONENT_CLASS_MESSAGE_ITERATOR_CLASS_INITIALIZE_METHOD(
-	ptrace, qp_ptrace_source_initialize_iterator);
+	ptrace, qp_profile_file_source_initialize_iterator);
 BT_PLUGIN_SOURCE_COMPONENT_CLASS_MESSAGE_ITERATOR_CLASS_FINALIZE_METHOD(
-	ptrace, qp_ptrace_source_finalize_iterator);
+	ptrace, qp_profile_file_source_finalize_iterator);
 BT_PLUGIN_SOURCE_COMPONENT_CLASS_MESSAGE_ITERATOR_CLASS_SEEK_BEGINNING_METHODS(
-	ptrace, qp_ptrace_source_seek_beginning, NULL);
+	ptrace, qp_profile_file_source_seek_beginning, NULL);

@@ -1,5 +1,5 @@
 /* sink.qprof.report: what `qprof report` prints. */
-#include "analyzer/reports/report.h"
+#include "analyzer/output/report.h"
 
 #include "plugins/sink.h"
 

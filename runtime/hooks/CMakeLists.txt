@@ -20,5 +20,8 @@ target_link_options(qprof-hooks PRIVATE
 	LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs LINKER:--as-needed)
 target_link_libraries(qprof-hooks PRIVATE ${CMAKE_DL_LIBS} pthread)
 
+# With its header the build tree serves as a prefix too.
+configure_file(qprof.h ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_INCLUDEDIR}/qprof.h COPYONLY)
+
 install(TARGETS qprof-hooks EXPORT qprof LIBRARY COMPONENT target)
 install(FILES qprof.h TYPE INCLUDE COMPONENT target)

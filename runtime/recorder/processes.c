@@ -29,15 +29,15 @@ char *qp_process_file(pid_t pid, const char *name)
 	return read_sized(pid, name, NULL);
 }
 
-char *qp_task_file(pid_t pid, pid_t tid, const char *name)
+char *qp_proc_stat_file(pid_t pid, pid_t tid, const char *name)
 {
 	g_autofree char *in_task = g_strdup_printf("task/%d/%s", tid, name);
 	return qp_process_file(pid, in_task);
 }
 
-bool qp_task_read(pid_t pid, pid_t tid, struct qp_task *task)
+bool qp_proc_stat_read(pid_t pid, pid_t tid, struct qp_proc_stat *task)
 {
-	g_autofree char *text = qp_task_file(pid, tid, "stat");
+	g_autofree char *text = qp_proc_stat_file(pid, tid, "stat");
 	/* The name may hold anything, brackets and spaces too. */
 	char *name = text ? strchr(text, '(') : NULL;
 	char *end = name ? strrchr(name, ')') : NULL;
@@ -95,8 +95,8 @@ GArray *qp_list_own_children(void)
 
 bool qp_process_is_alive(pid_t pid)
 {
-	struct qp_task leader;
-	if (!qp_task_read(pid, pid, &leader))
+	struct qp_proc_stat leader;
+	if (!qp_proc_stat_read(pid, pid, &leader))
 		return false;
 	return (leader.state != 'Z' && leader.state != 'X') ||
 	       qp_process_status(pid, "Threads") > 1;
@@ -117,8 +117,8 @@ bool qp_process_group_is_alive(pid_t group)
 	g_autoptr(GArray) pids = qp_list_processes();
 	for (unsigned i = 0; i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
-		struct qp_task task;
-		if (qp_task_read(pid, pid, &task) && task.group == group &&
+		struct qp_proc_stat task;
+		if (qp_proc_stat_read(pid, pid, &task) && task.group == group &&
 		    qp_process_is_alive(pid))
 			return true;
 	}

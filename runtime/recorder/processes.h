@@ -5,7 +5,7 @@
 
 #include "common/error.h"
 
-struct qp_task {
+struct qp_proc_stat {
 	char name[64];
 	char state; /* R, S, D, Z and so on */
 	pid_t group;
@@ -15,10 +15,10 @@ struct qp_task {
 
 /* The text of /proc/PID/NAME, or of /proc/PID/task/TID/NAME, or NULL. The caller frees it. */
 char *qp_process_file(pid_t pid, const char *name);
-char *qp_task_file(pid_t pid, pid_t tid, const char *name);
+char *qp_proc_stat_file(pid_t pid, pid_t tid, const char *name);
 
 /* False if it is gone. */
-bool qp_task_read(pid_t pid, pid_t tid, struct qp_task *task);
+bool qp_proc_stat_read(pid_t pid, pid_t tid, struct qp_proc_stat *task);
 
 /* Of pid_t, in order. The caller frees them. */
 GArray *qp_list_processes(void);

@@ -1,7 +1,7 @@
 /* Any bytes as a gmon file. */
 #include <stdlib.h>
 
-#include "analyzer/traces/gmon_file.h"
+#include "analyzer/input/traces/gmon_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

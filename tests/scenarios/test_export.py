@@ -50,7 +50,7 @@ def read_perfetto(qprof, path):
     """The packets, as protoc reads them. Every field's value is a list."""
     need_tool("protoc")
     text = qprof.execute("sh", "-c", 'protoc -I "$0" --decode=pf.Trace perfetto.proto < "$1"',
-                         ROOT / "analyzer/exports", path).stdout
+                         ROOT / "analyzer/output/exports", path).stdout
     open_messages = [defaultdict(list)]
     for line in map(str.strip, text.splitlines()):
         if line == "}":

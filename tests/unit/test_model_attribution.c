@@ -149,7 +149,7 @@ static void an_interrupted_thread_is_no_waker(void **state)
 
 static void with_no_word_of_interrupts_it_is_only_a_suspect(void **state)
 {
-	struct qp_wait_cause cause = cause_of_wake(*state, QP_CONTEXT_UNTOLD, 0);
+	struct qp_wait_cause cause = cause_of_wake(*state, QP_CONTEXT_UNKNOWN, 0);
 	assert_null(cause.waker);
 	assert_int_equal(cause.suspect->tid, 2);
 }

@@ -354,7 +354,7 @@ static void figures_equal_the_naive_models(void **state G_GNUC_UNUSED)
 		try_seed(seed, false, false);
 }
 
-static void observers_are_told_the_same(void **state G_GNUC_UNUSED)
+static void observers_see_the_same(void **state G_GNUC_UNUSED)
 {
 	for (guint32 seed = 0; seed < SEEDS; seed++)
 		try_seed(seed, true, false);
@@ -370,7 +370,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(figures_equal_the_naive_models),
-		cmocka_unit_test(observers_are_told_the_same),
+		cmocka_unit_test(observers_see_the_same),
 		cmocka_unit_test(a_range_counts_only_its_own_time),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

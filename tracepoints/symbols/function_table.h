@@ -13,8 +13,8 @@ struct qp_binary_symbol {
 	uint64_t size;
 	const char *names; /* of all the functions there: see symbol_name.h. Set by the table. */
 	bool is_local;
-	bool is_alias;     /* known to be only a second name, as a weak C symbol nearly always is */
-	uint32_t told_era; /* for the hooks */
+	bool is_alias; /* known to be only a second name, as a weak C symbol nearly always is */
+	uint32_t emitted_era; /* for the hooks */
 };
 
 /* The hooks must not call malloc(). `allocate` returns zeroed memory, or NULL, which `release`

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "analyzer/cli/top/displays.h"
-#include "analyzer/reports/printing.h"
+#include "analyzer/output/printing.h"
 #include "common/loops.h"
 
 #define POLL_US (20 * G_TIME_SPAN_MILLISECOND)

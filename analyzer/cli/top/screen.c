@@ -1,7 +1,7 @@
 /* qprof top on a terminal: the layout and the keys. */
 #include "analyzer/cli/top/displays.h"
 #include "analyzer/cli/top/terminal.h"
-#include "analyzer/exports/output.h"
+#include "analyzer/output/exports/output.h"
 #include "common/loops.h"
 #include "common/paths.h"
 

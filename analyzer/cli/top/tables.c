@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "analyzer/reports/numbers.h"
 #include "common/duration.h"
+#include "common/numbers.h"
 #include "common/text.h"
 
 #define FIELD_COUNT (QP_TOP_NAME + 1)

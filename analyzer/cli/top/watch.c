@@ -55,9 +55,9 @@ static void show_stored(struct qp_watch *watch)
 	struct qp_symbolizer *symbolizer =
 		qp_symbolizer_create(watch->request.sysroot, watch->request.symbols, NULL);
 	g_autoptr(GPtrArray) sessions =
-		g_ptr_array_new_with_free_func((GDestroyNotify)qp_session_close);
-	struct qp_session *session =
-		symbolizer ? qp_session_load(qp_capture_folder(watch->capture), NULL) : NULL;
+		g_ptr_array_new_with_free_func((GDestroyNotify)qp_live_session_close);
+	struct qp_live_session *session =
+		symbolizer ? qp_live_session_load(qp_capture_folder(watch->capture), NULL) : NULL;
 	if (session) {
 		g_ptr_array_add(sessions, session);
 		show(watch, qp_sessions_snapshot(sessions, symbolizer));
@@ -173,15 +173,15 @@ bool qp_watch_finish(struct qp_watch *watch, GError **error)
 	if (watch->output) {
 		if (!qp_capture_save(watch->capture, watch->output, error))
 			return false;
-		qp_trace_folder_tell_next_step(watch->output);
+		qp_trace_folder_print_next_step(watch->output);
 	}
 	return watch->status.state != QP_CAPTURE_FAILED ||
 	       qp_fail(error, "%s", watch->status.problem);
 }
 
-static const struct qp_live_session *session_at(const struct qp_watch *watch, guint index)
+static const struct qp_session_row *session_at(const struct qp_watch *watch, guint index)
 {
-	return &g_array_index(watch->snapshot->sessions, struct qp_live_session, index);
+	return &g_array_index(watch->snapshot->sessions, struct qp_session_row, index);
 }
 
 static void append_state(GString *text, const struct qp_watch *watch)
@@ -208,7 +208,7 @@ char *qp_watch_heading(const struct qp_watch *watch)
 	uint64_t longest_ns = 0;
 	uint64_t behind_ns = 0;
 	for (guint i = 0; i < count; i++) {
-		const struct qp_live_session *session = session_at(watch, i);
+		const struct qp_session_row *session = session_at(watch, i);
 		weakest = session->end_ns ? MIN(weakest, session->scheduler) : weakest;
 		longest_ns = MAX(longest_ns, session->end_ns - session->begin_ns);
 		behind_ns = MAX(behind_ns, session->behind_ns);
@@ -223,7 +223,7 @@ char *qp_watch_heading(const struct qp_watch *watch)
 				       qp_scheduler_name(weakest));
 	if (watch->status.pid)
 		g_string_append_printf(text, "  PID %d", watch->status.pid);
-	const struct qp_live_session *only = count == 1 ? session_at(watch, 0) : NULL;
+	const struct qp_session_row *only = count == 1 ? session_at(watch, 0) : NULL;
 	if (only && (watch->url || watch->request.options->target))
 		g_string_append_printf(text, "  on %s", only->host);
 	if (watch->request.options->system_wide)
@@ -235,7 +235,7 @@ char *qp_watch_heading(const struct qp_watch *watch)
 	return g_string_free(text, FALSE);
 }
 
-static void add_session_warning(GPtrArray *warnings, const struct qp_live_session *session)
+static void add_session_warning(GPtrArray *warnings, const struct qp_session_row *session)
 {
 	static const char *const limits[] = {
 		[QP_SCHEDULER_NONE] = "With no scheduler events, all time is unknown.",

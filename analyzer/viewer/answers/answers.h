@@ -3,9 +3,9 @@
  * Its times count from the trace's start, as a JavaScript number cannot hold one since the epoch.
  */
 #pragma once
-#include "analyzer/reports/containers.h"
-#include "analyzer/reports/json.h"
+#include "analyzer/output/json.h"
 #include "analyzer/viewer/index.h"
+#include "common/containers.h"
 
 /* Adds "schema" to an object, which it takes. */
 char *qp_answer_text(json_t *object);

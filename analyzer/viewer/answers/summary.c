@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "analyzer/reports/remarks.h"
+#include "analyzer/output/remarks.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "common/loops.h"
 

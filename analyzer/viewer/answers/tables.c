@@ -1,6 +1,6 @@
 /* The tables of a selection: what `qprof report` shows in its views, from one pass. */
-#include "analyzer/reports/call_graph.h"
-#include "analyzer/reports/call_tree.h"
+#include "analyzer/query/call_graph.h"
+#include "analyzer/query/call_tree.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "common/loops.h"
 

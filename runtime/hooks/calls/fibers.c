@@ -93,9 +93,9 @@ static struct qp_stack *find(struct qp_thread *thread, uintptr_t sp)
 	return parked ? parked : best;
 }
 
-static void tell_switch(struct qp_thread *thread)
+static void emit_switch(struct qp_thread *thread)
 {
-	thread->told_fiber = thread->stack.id;
+	thread->emitted_fiber = thread->stack.id;
 	thread->has_fibers = true;
 	thread->intact = 0;
 	if (thread->is_recording)
@@ -118,7 +118,7 @@ static void switch_to(struct qp_thread *thread, struct qp_stack *next, bool ends
 		qp_stack_init(next, QP_OWN_STACK);
 	if (thread->stack.pid != left.pid)
 		qp_stack_mark_inherited(&thread->stack);
-	tell_switch(thread);
+	emit_switch(thread);
 	if (left.id == QP_OWN_STACK)
 		return;
 	if (ends_present)
@@ -203,8 +203,8 @@ void qp_fibers_follow(struct qp_thread *thread, const struct qp_action *action)
 {
 	if (QP_UNLIKELY(!qp_stack_reaches(&thread->stack, action->sp)))
 		locate(thread, action);
-	if (QP_UNLIKELY(thread->stack.id != thread->told_fiber))
-		tell_switch(thread);
+	if (QP_UNLIKELY(thread->stack.id != thread->emitted_fiber))
+		emit_switch(thread);
 }
 
 void qp_fibers_create(struct qp_thread *thread, struct qp_range memory)

@@ -211,7 +211,7 @@ static void allow_quick_path(struct qp_thread *thread)
 {
 	const struct qp_stack *stack = &thread->stack;
 	bool is_plain = thread->is_recording && !stack->overflow && !stack->exception &&
-			stack->id == thread->told_fiber && !has_ended;
+			stack->id == thread->emitted_fiber && !has_ended;
 	bool packs = is_plain && thread->chunk && !thread->copy &&
 		     qp_process.clock.kind == QP_CLOCK_COUNTER;
 	thread->quick_gate = packs ? thread->gate : 0;
@@ -238,7 +238,7 @@ void qp_thread_unlock(struct qp_thread *thread)
 		if (thread->chunk && thread->cursor < thread->limit)
 			thread->cursor[QUICK_MARGIN] = 0;
 		if (thread->is_recording && !thread->waiting_count)
-			qp_stream_tell_stall(thread);
+			qp_stream_emit_stall(thread);
 		allow_quick_path(thread);
 		errno = thread->saved_errno;
 		signal_fence();

@@ -59,7 +59,7 @@ static void stop_at_pause(struct qp_thread *thread, uint64_t paused_ns)
 		thread->last = thread->now;
 		if (thread->is_self_source)
 			qp_self_source_write(
-				thread, &(struct qp_wait){ .unknown_ns = paused_ns - last_ns });
+				thread, &(struct qp_off_cpu){ .unknown_ns = paused_ns - last_ns });
 	}
 }
 
@@ -127,7 +127,7 @@ static void start(struct qp_thread *thread)
 	qp_stream_restate(thread);
 	if (thread->is_self_source) {
 		qp_stream_prepare(thread, QP_PACKED_RECORD_ROOM);
-		qp_self_source_write(thread, &(struct qp_wait){ 0 });
+		qp_self_source_write(thread, &(struct qp_off_cpu){ 0 });
 		qp_stream_commit(thread);
 	}
 	if (*settings->include || *settings->exclude || settings->max_depth)
@@ -145,7 +145,7 @@ static void forget_stale_stack(struct qp_thread *thread)
 	qp_stack_deinit(&thread->own_stack);
 	qp_stack_init(&thread->stack, QP_OWN_STACK);
 	qp_stack_init(&thread->own_stack, QP_OWN_STACK);
-	thread->told_fiber = QP_OWN_STACK;
+	thread->emitted_fiber = QP_OWN_STACK;
 }
 
 void qp_recording_reconsider(struct qp_thread *thread)
@@ -188,7 +188,7 @@ void qp_recording_reconsider(struct qp_thread *thread)
 		start(thread);
 	else if (should_record && has_file() && demand.session)
 		qp_stream_restate(thread); /* it may have slept through a suspension */
-	qp_stream_tell_notes(thread);
+	qp_stream_emit_notes(thread);
 	qp_signals_restore(mask);
 }
 

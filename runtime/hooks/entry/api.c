@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "runtime/hooks/calls/lock.h"
-#include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/entry/pause.h"
+#include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/names/labels.h"
 
 /* A thread takes this many numbers for its scopes at a time. */

@@ -5,10 +5,10 @@
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/cost.h"
 #include "runtime/hooks/entry/end.h"
-#include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/entry/namespaces.h"
 #include "runtime/hooks/entry/pause.h"
 #include "runtime/hooks/entry/per_event.h"
+#include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
 
 static void at_exit(int status, void *unused)

@@ -28,7 +28,7 @@ static void prepare_dummy(struct qp_thread *dummy)
 	dummy->base = dummy->cursor = dummy->chunk->bytes;
 	dummy->limit = dummy->scratch + QP_SCRATCH_SIZE - QP_CHUNK_SLACK;
 	struct qp_known *known = qp_known_get(dummy, (uintptr_t)&recorded);
-	known->is_told = true;
+	known->is_emitted = true;
 	known->slot_plus_one = 1;
 	known = qp_known_get(dummy, (uintptr_t)&excluded);
 	known->is_hidden = true;

@@ -17,7 +17,7 @@ static void set_state(enum qp_process_state state, int status)
 
 /* A process with no calls has no stream. A recorder reads its notes itself; else they are printed.
  */
-static void tell_notes(void)
+static void emit_notes(void)
 {
 	const struct qp_control *control = qp_process.control;
 	uint32_t notes = QP_LOAD(control->notes);
@@ -54,7 +54,7 @@ void qp_end_by_exit(int status)
 	if (!qp_process_is_own())
 		return;
 	qp_thread_flush_at_exit();
-	tell_notes();
+	emit_notes();
 	set_state(QP_PROCESS_EXITED, status & 0xff);
 	leave_file();
 }
@@ -72,7 +72,7 @@ void qp_end_by_exec(void)
 	if (!qp_process_is_own())
 		return;
 	qp_thread_flush();
-	tell_notes();
+	emit_notes();
 	set_state(QP_PROCESS_REPLACED, 0);
 	leave_file();
 }

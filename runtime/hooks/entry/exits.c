@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "runtime/hooks/entry/end.h"
-#include "runtime/hooks/entry/lifetime.h"
+#include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
-#include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
 
 /* A process that was attached to has no variables to pass on. */

@@ -5,8 +5,8 @@
 #include "runtime/hooks/entry/hooks.h"
 
 #include "runtime/hooks/calls/lock.h"
-#include "runtime/hooks/entry/lifetime.h"
-#include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/entry/start.h"
+#include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/thread/known.h"
 #include "runtime/hooks/writers/encoder.h"
 #include "runtime/hooks/writers/event_writer.h"
@@ -114,7 +114,7 @@ static inline bool exit_quickly(struct qp_thread *thread, uintptr_t function)
 	return true;
 }
 
-static bool tell_excluded(struct qp_thread *thread)
+static bool emit_excluded(struct qp_thread *thread)
 {
 	if (!thread->excluded || thread->cursor >= thread->page_limit)
 		return false;
@@ -136,8 +136,8 @@ static inline bool retry_entry(struct qp_thread *thread, uintptr_t function, uin
 	if (is_hidden)
 		count_excluded(thread);
 	else if (!thread->event_gate)
-		return tell_excluded(thread) && enter_quickly(thread, function, sp);
-	else if (!known->is_told || !qp_event_writer_try_call(thread, function, false))
+		return emit_excluded(thread) && enter_quickly(thread, function, sp);
+	else if (!known->is_emitted || !qp_event_writer_try_call(thread, function, false))
 		return false;
 	qp_stack_push(stack, (struct qp_frame){ function, .sp = sp,
 						.flags = is_hidden ? QP_FRAME_HIDDEN : 0 });
@@ -147,7 +147,7 @@ static inline bool retry_entry(struct qp_thread *thread, uintptr_t function, uin
 static inline bool retry_exit(struct qp_thread *thread, uintptr_t function)
 {
 	if (!thread->event_gate)
-		return !thread->stack.top->flags && tell_excluded(thread) &&
+		return !thread->stack.top->flags && emit_excluded(thread) &&
 		       exit_quickly(thread, function);
 	const struct qp_frame *top = thread->stack.top;
 	if (top->function != function || top->flags & ~QP_FRAME_HIDDEN ||

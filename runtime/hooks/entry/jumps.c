@@ -5,7 +5,7 @@
 #include "runtime/hooks/calls/calls.h"
 #include "runtime/hooks/calls/fibers.h"
 #include "runtime/hooks/calls/lock.h"
-#include "runtime/hooks/entry/lifetime.h"
+#include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/system/cpu.h"
 

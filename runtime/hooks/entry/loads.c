@@ -8,13 +8,13 @@
 #include <errno.h>
 
 #include "runtime/hooks/entry/contexts.h"
-#include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/entry/namespaces.h"
 #include "runtime/hooks/entry/per_event.h"
 #include "runtime/hooks/entry/rebind.h"
 #include "runtime/hooks/entry/stand_in.h"
+#include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
-#include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/process/file.h"
 

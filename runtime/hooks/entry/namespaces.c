@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "runtime/hooks/entry/lifetime.h"
+#include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/system/dynamic.h"

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "runtime/hooks/entry/lifetime.h"
+#include "runtime/hooks/entry/start.h"
 
 void qp_pause_set(bool paused)
 {

@@ -4,9 +4,9 @@
  */
 #include <unistd.h>
 
-#include "runtime/hooks/entry/lifetime.h"
+#include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
-#include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/process/file.h"
 
 static void before_losing_access(void)

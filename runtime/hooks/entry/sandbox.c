@@ -6,11 +6,11 @@
 #include <linux/seccomp.h>
 
 #include "runtime/hooks/calls/lock.h"
-#include "runtime/hooks/entry/lifetime.h"
 #include "runtime/hooks/entry/pause.h"
 #include "runtime/hooks/entry/per_event.h"
+#include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
-#include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
 #include "runtime/hooks/system/inherited_sandbox.h"

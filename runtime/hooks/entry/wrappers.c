@@ -5,7 +5,7 @@
 #include <sched.h>
 
 #include "runtime/hooks/calls/lock.h"
-#include "runtime/hooks/entry/lifetime.h"
+#include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/system/dynamic.h"
 
 void *qp_wrapped(enum qp_wrapped which)

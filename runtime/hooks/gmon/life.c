@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/gmon/save.h"
 #include "runtime/hooks/system/dynamic.h"
 #include "runtime/hooks/system/inherited_sandbox.h"

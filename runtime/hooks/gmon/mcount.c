@@ -1,5 +1,5 @@
 /* What -pg calls. While nothing is counted here, libc does as always, and writes gmon.out. */
-#include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/gmon/save.h"
 #include "runtime/hooks/system/dynamic.h"
 #include "runtime/hooks/system/system.h"

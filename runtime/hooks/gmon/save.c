@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "runtime/hooks/file/io.h"
-#include "runtime/hooks/gmon/counts.h"
+#include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/system/libc.h"
 #include "tracepoints/gmon/writer.h"

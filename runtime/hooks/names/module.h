@@ -29,7 +29,7 @@ struct qp_module {
 	bool is_instrumented;
 	bool is_initial; /* it was there before this library first ran */
 
-	uint32_t told_era;
+	uint32_t emitted_era;
 	uint32_t asked_session; /* in which the recorder was last asked for its verdicts */
 
 	/* The registry's own. */

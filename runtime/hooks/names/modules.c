@@ -127,7 +127,7 @@ static struct qp_module *take_module(const struct qp_identity *identity, uintptr
 		return module;
 	if (!(module = free_old_modules()) && !(module = append_module()))
 		return NULL;
-	module->told_era = module->asked_session = 0;
+	module->emitted_era = module->asked_session = 0;
 	/* A short path leaves the module's second page untouched. */
 	memcpy(&module->identity, identity,
 	       offsetof(struct qp_identity, description) + strlen(identity->description) + 1);

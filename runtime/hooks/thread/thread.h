@@ -20,7 +20,7 @@ struct qp_known {
 	uintptr_t function;
 	uint16_t quick;
 	uint16_t slot_plus_one;
-	bool is_hidden, is_timed, is_told;
+	bool is_hidden, is_timed, is_emitted;
 };
 
 enum qp_action_kind {
@@ -41,7 +41,7 @@ struct qp_action {
 };
 
 /* The thread's clocks at one moment, for the `self` source. */
-struct qp_reading {
+struct qp_clock_sample {
 	uint64_t wall_ns, cpu_ns, delay_ns;
 };
 
@@ -99,7 +99,7 @@ struct qp_thread {
 	struct qp_anchor anchor;
 	uint64_t anchor_ticks;
 
-	struct qp_reading reading;
+	struct qp_clock_sample reading;
 	int cpu;
 
 	/* The per-event route. */
@@ -110,7 +110,7 @@ struct qp_thread {
 	uint64_t event_cost_ns;
 
 	struct qp_stack own_stack; /* while a fiber runs */
-	uint64_t told_fiber;
+	uint64_t emitted_fiber;
 	bool has_fibers;
 
 	uint32_t known_count, slot_count;

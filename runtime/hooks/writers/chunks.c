@@ -19,7 +19,7 @@ void qp_chunks_commit(struct qp_thread *thread)
 /* Returns the function's slot, with the stream ready for an event that refers to it. */
 static uint32_t begin_event(struct qp_thread *thread, uintptr_t function)
 {
-	qp_stream_tell_name(thread, function);
+	qp_stream_emit_name(thread, function);
 	qp_stream_prepare(thread, QP_SLOT_ROOM + QP_PACKED_RECORD_ROOM);
 	return qp_slots_of(thread, function);
 }
@@ -170,8 +170,8 @@ bool qp_chunks_end_gap(struct qp_thread *thread, size_t room)
 		return false;
 	qp_timing_encode_stall(thread);
 	/* The names of calls that began in the gap, and the notes, may use up the room. */
-	qp_stream_tell_open_names(thread);
-	qp_stream_tell_notes(thread);
+	qp_stream_emit_open_names(thread);
+	qp_stream_emit_notes(thread);
 	qp_stream_prepare(thread, room);
 	return true;
 }

@@ -161,10 +161,10 @@ static void emit_and_time(struct qp_thread *thread, uintptr_t function, bool is_
 /* LTTng stamps the event as it is emitted, so all that came before it must go out first. */
 static void begin_event(struct qp_thread *thread, uintptr_t function)
 {
-	qp_stream_tell_name(thread, function);
+	qp_stream_emit_name(thread, function);
 	qp_stream_prepare(thread, 0);
 	commit(thread);
-	qp_stream_tell_stall(thread);
+	qp_stream_emit_stall(thread);
 }
 
 static void emit_call(struct qp_thread *thread, uintptr_t function, bool is_exit)

@@ -27,15 +27,15 @@ static uint64_t read_delay_ns(void)
 	return ns;
 }
 
-static int64_t off_cpu_ns(const struct qp_reading *from, const struct qp_reading *to)
+static int64_t off_cpu_ns(const struct qp_clock_sample *from, const struct qp_clock_sample *to)
 {
 	return (int64_t)((to->wall_ns - from->wall_ns) - (to->cpu_ns - from->cpu_ns));
 }
 
 /* Reading the CPU clock is itself a chance for the scheduler to switch, hence the retries. */
-static struct qp_reading take_reading(const struct qp_reading *since)
+static struct qp_clock_sample take_reading(const struct qp_clock_sample *since)
 {
-	struct qp_reading now;
+	struct qp_clock_sample now;
 	for (int tries = 0; tries < 3; tries++) {
 		now.cpu_ns = qp_time_ns(CLOCK_THREAD_CPUTIME_ID);
 		now.wall_ns = qp_time_ns(CLOCK_MONOTONIC);
@@ -66,16 +66,16 @@ static void warn_of_counter(struct qp_thread *thread)
 	qp_encode(thread, QP_PACKED_NOTE, QP_NUMBERS(QP_NOTE_UNSAFE_COUNTER), NULL);
 }
 
-static struct qp_wait split(const struct qp_reading *from, const struct qp_reading *to)
+static struct qp_off_cpu split(const struct qp_clock_sample *from, const struct qp_clock_sample *to)
 {
 	uint64_t off_ns = (uint64_t)QP_MAX(off_cpu_ns(from, to), 0);
 	if (from->delay_ns == NO_DELAY || to->delay_ns == NO_DELAY)
-		return (struct qp_wait){ .unknown_ns = off_ns };
+		return (struct qp_off_cpu){ .unknown_ns = off_ns };
 	uint64_t ready_ns = QP_MIN(to->delay_ns - from->delay_ns, off_ns);
-	return (struct qp_wait){ .blocked_ns = off_ns - ready_ns, .ready_ns = ready_ns };
+	return (struct qp_off_cpu){ .blocked_ns = off_ns - ready_ns, .ready_ns = ready_ns };
 }
 
-bool qp_self_source_observe(struct qp_thread *thread, struct qp_wait *wait)
+bool qp_self_source_observe(struct qp_thread *thread, struct qp_off_cpu *wait)
 {
 	int cpu_before = thread->cpu;
 	thread->cpu = qp_current_cpu();
@@ -87,7 +87,7 @@ bool qp_self_source_observe(struct qp_thread *thread, struct qp_wait *wait)
 	if (!thread->is_self_source || (!has_moved && !was_long))
 		return false;
 
-	struct qp_reading now = take_reading(&thread->reading);
+	struct qp_clock_sample now = take_reading(&thread->reading);
 	uint64_t ticks = qp_clock_read(&qp_process.clock);
 	thread->now = thread->event_ticks = QP_MAX(ticks, thread->now);
 	thread->cpu = thread->event_cpu = qp_current_cpu();
@@ -96,7 +96,7 @@ bool qp_self_source_observe(struct qp_thread *thread, struct qp_wait *wait)
 	return thread->cpu != cpu_before || wait->unknown_ns || wait->blocked_ns || wait->ready_ns;
 }
 
-void qp_self_source_write(struct qp_thread *thread, const struct qp_wait *wait)
+void qp_self_source_write(struct qp_thread *thread, const struct qp_off_cpu *wait)
 {
 	qp_encode_now(thread, QP_PACKED_WAITED,
 		      QP_NUMBERS((uint32_t)(thread->cpu + 1), wait->unknown_ns, wait->blocked_ns,

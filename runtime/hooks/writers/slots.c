@@ -35,7 +35,7 @@ uint32_t qp_slots_of(struct qp_thread *thread, uintptr_t function)
 	if (!known->slot_plus_one)
 		known->slot_plus_one = define(thread, function) + 1;
 	/* A function that was first met in a list of open calls may not be told yet. */
-	if (known->is_told && !known->is_hidden && !known->is_timed)
+	if (known->is_emitted && !known->is_hidden && !known->is_timed)
 		known->quick = qp_packed_enter_code(known->slot_plus_one - 1);
 	return known->slot_plus_one - 1;
 }
@@ -94,7 +94,7 @@ void qp_slots_encode_context(struct qp_thread *thread)
 	if (thread->chunk)
 		qp_encode_anchor(thread);
 	if (thread->has_fibers)
-		qp_encode_now(thread, QP_PACKED_FIBER, QP_NUMBERS(thread->told_fiber));
-	if (thread->stack.id == thread->told_fiber)
+		qp_encode_now(thread, QP_PACKED_FIBER, QP_NUMBERS(thread->emitted_fiber));
+	if (thread->stack.id == thread->emitted_fiber)
 		encode_stack(thread);
 }

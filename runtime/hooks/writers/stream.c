@@ -39,13 +39,13 @@ void qp_stream_note(struct qp_thread *thread, enum qp_packed_note note)
 		thread->notes_made &= ~bit;
 }
 
-void qp_stream_tell_notes(struct qp_thread *thread)
+void qp_stream_emit_notes(struct qp_thread *thread)
 {
 	for (uint32_t notes = QP_LOAD(qp_process.control->notes); notes; notes &= notes - 1)
 		qp_stream_note(thread, __builtin_ctz(notes));
 }
 
-void qp_stream_tell_stall(struct qp_thread *thread)
+void qp_stream_emit_stall(struct qp_thread *thread)
 {
 	if (!qp_timing_has_stalled(thread))
 		return;
@@ -55,27 +55,27 @@ void qp_stream_tell_stall(struct qp_thread *thread)
 }
 
 /* Returns false if a definition was dropped. */
-static bool tell_symbol(struct qp_thread *thread, const struct qp_module *module,
+static bool emit_symbol(struct qp_thread *thread, const struct qp_module *module,
 			struct qp_binary_symbol *symbol)
 {
-	if (!symbol || QP_LOAD(symbol->told_era) == thread->era)
+	if (!symbol || QP_LOAD(symbol->emitted_era) == thread->era)
 		return true;
 	const char *names = qp_recordable_names(symbol);
 	if (names && !thread->writer->define_symbol(thread, module, symbol->offset, names))
 		return false;
-	QP_STORE(symbol->told_era, thread->era);
+	QP_STORE(symbol->emitted_era, thread->era);
 	return true;
 }
 
-static bool tell_definitions(struct qp_thread *thread, uintptr_t function)
+static bool emit_definitions(struct qp_thread *thread, uintptr_t function)
 {
 	struct qp_module *module = qp_labels_text(function) ? NULL : qp_modules_find(function);
 	if (!module)
 		return true;
-	if (QP_LOAD(module->told_era) != thread->era) {
+	if (QP_LOAD(module->emitted_era) != thread->era) {
 		if (!thread->writer->define_module(thread, module))
 			return false;
-		QP_STORE(module->told_era, thread->era);
+		QP_STORE(module->emitted_era, thread->era);
 	}
 	uint64_t offset = function - module->bias;
 	const struct qp_elf_names *names = qp_module_borrow_names(module);
@@ -83,23 +83,23 @@ static bool tell_definitions(struct qp_thread *thread, uintptr_t function)
 	if (!names)
 		return thread->writer->route != QP_ROUTE_ARENA ||
 		       thread->writer->define_symbol(thread, module, offset, "");
-	bool is_told = tell_symbol(thread, module, qp_elf_names_find(names, offset));
+	bool is_emitted = emit_symbol(thread, module, qp_elf_names_find(names, offset));
 	qp_module_return_names(module);
-	return is_told;
+	return is_emitted;
 }
 
-void qp_stream_tell_name(struct qp_thread *thread, uintptr_t function)
+void qp_stream_emit_name(struct qp_thread *thread, uintptr_t function)
 {
-	if (!qp_known_get(thread, function)->is_told && tell_definitions(thread, function))
-		qp_known_get(thread, function)->is_told = true;
+	if (!qp_known_get(thread, function)->is_emitted && emit_definitions(thread, function))
+		qp_known_get(thread, function)->is_emitted = true;
 }
 
-void qp_stream_tell_open_names(struct qp_thread *thread)
+void qp_stream_emit_open_names(struct qp_thread *thread)
 {
 	const struct qp_stack *stack = &thread->stack;
 	for (const struct qp_frame *frame = qp_slots_last_unlisted(stack); frame++ < stack->top;)
 		if (!(frame->flags & QP_FRAME_HIDDEN))
-			tell_definitions(thread, frame->function);
+			emit_definitions(thread, frame->function);
 }
 
 void qp_stream_restate(struct qp_thread *thread)
@@ -107,7 +107,7 @@ void qp_stream_restate(struct qp_thread *thread)
 	qp_stream_prepare(thread, qp_slots_context_room(thread));
 	qp_slots_encode_context(thread);
 	qp_stream_commit(thread);
-	qp_stream_tell_open_names(thread);
+	qp_stream_emit_open_names(thread);
 }
 
 void qp_stream_flush(struct qp_thread *thread)

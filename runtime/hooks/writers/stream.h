@@ -22,14 +22,14 @@ void qp_stream_record(struct qp_thread *thread, enum qp_packed_kind kind, const 
 /* Once for each thread and recording. */
 void qp_stream_note(struct qp_thread *thread, enum qp_packed_note note);
 /* Those that hold for the whole process. */
-void qp_stream_tell_notes(struct qp_thread *thread);
+void qp_stream_emit_notes(struct qp_thread *thread);
 /* Says so if the hook has worked for long. */
-void qp_stream_tell_stall(struct qp_thread *thread);
+void qp_stream_emit_stall(struct qp_thread *thread);
 
 /* Gives the recording the function's name and binary, unless it has them. */
-void qp_stream_tell_name(struct qp_thread *thread, uintptr_t function);
+void qp_stream_emit_name(struct qp_thread *thread, uintptr_t function);
 /* The same for the open calls that a chunk lists. */
-void qp_stream_tell_open_names(struct qp_thread *thread);
+void qp_stream_emit_open_names(struct qp_thread *thread);
 /* Says which stack runs and what is open on it. */
 void qp_stream_restate(struct qp_thread *thread);
 

@@ -74,7 +74,7 @@ void qp_timing_advance(struct qp_thread *thread)
 		now = QP_MAX(now, QP_MAX(thread->last, thread->anchor_ticks));
 	thread->now = now;
 
-	struct qp_wait wait;
+	struct qp_off_cpu wait;
 	bool has_waited = thread->watches_cpu && !thread->replayed_ticks &&
 			  now - thread->last >= thread->quick_ticks &&
 			  qp_self_source_observe(thread, &wait);

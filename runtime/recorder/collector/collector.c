@@ -6,9 +6,9 @@
 #include "common/loops.h"
 #include "runtime/recorder/collector/arenas.h"
 #include "runtime/recorder/collector/choices.h"
-#include "runtime/recorder/collector/door.h"
-#include "runtime/recorder/collector/member.h"
+#include "runtime/recorder/collector/handoff_socket.h"
 #include "runtime/recorder/collector/naming.h"
+#include "runtime/recorder/collector/traced_process.h"
 #include "runtime/recorder/filter.h"
 
 /* Draining a busy program often keeps the few chunks that it then needs in the cache. */
@@ -18,10 +18,10 @@
 #define ADMISSIONS_A_DRAIN 256
 
 struct qp_collector {
-	struct qp_door door;
+	struct qp_handoff_socket handoff;
 	struct qp_emitter *emitter;
 	struct qp_naming *naming;
-	GPtrArray *members;
+	GPtrArray *traced_processes;
 	struct qp_collector_totals totals;
 	bool paused, is_finished;
 	/* Changed since the program's environment was made, so a process that joins must be told.
@@ -36,9 +36,10 @@ struct qp_collector *qp_collector_create(const struct qp_collector_options *opti
 	collector->emitter = qp_emitter_create();
 	collector->naming = qp_naming_create(&collector->settings, collector->emitter,
 					     &collector->totals.matched);
-	collector->members = g_ptr_array_new_with_free_func((GDestroyNotify)qp_member_destroy);
+	collector->traced_processes =
+		g_ptr_array_new_with_free_func((GDestroyNotify)qp_traced_process_destroy);
 	collector->paused = options->start_paused;
-	if (qp_door_init(&collector->door, error) &&
+	if (qp_handoff_socket_init(&collector->handoff, error) &&
 	    qp_choices_from_options(options, &collector->settings, error)) {
 		qp_filter_configure(&collector->settings);
 		return collector;
@@ -52,8 +53,8 @@ static void end_sessions(struct qp_collector *collector)
 	if (collector->is_finished)
 		return;
 	collector->is_finished = true;
-	QP_FOR_EACH(struct qp_member, member, collector->members)
-		qp_member_end_session(member);
+	QP_FOR_EACH(struct qp_traced_process, traced, collector->traced_processes)
+		qp_traced_process_end_session(traced);
 }
 
 void qp_collector_destroy(struct qp_collector *collector)
@@ -61,8 +62,8 @@ void qp_collector_destroy(struct qp_collector *collector)
 	if (!collector)
 		return;
 	end_sessions(collector);
-	qp_door_deinit(&collector->door);
-	g_ptr_array_unref(collector->members);
+	qp_handoff_socket_deinit(&collector->handoff);
+	g_ptr_array_unref(collector->traced_processes);
 	qp_naming_destroy(collector->naming);
 	qp_emitter_destroy(collector->emitter);
 	g_free(collector);
@@ -72,14 +73,14 @@ char **qp_collector_prepare_environment(struct qp_collector *collector, char **e
 {
 	uint32_t flags =
 		collector->settings.flags | (collector->paused ? QP_RECORDING_SUSPENDED : 0);
-	g_autofree char *invitation = qp_door_invite(&collector->door, flags);
+	g_autofree char *invitation = qp_handoff_socket_invite(&collector->handoff, flags);
 	environment = g_environ_setenv(environment, QP_RECORDER_VARIABLE, invitation, TRUE);
 	return qp_choices_export(&collector->settings, environment);
 }
 
-static void add_member(struct qp_collector *collector, struct qp_member *member)
+static void add_traced(struct qp_collector *collector, struct qp_traced_process *traced)
 {
-	g_ptr_array_add(collector->members, member);
+	g_ptr_array_add(collector->traced_processes, traced);
 	collector->totals.processes++;
 }
 
@@ -88,15 +89,15 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **err
 	int fd = qp_arenas_open_of(pid, error);
 	if (fd < 0)
 		return false;
-	struct qp_member *member = qp_member_create(fd, error);
-	if (!member) {
+	struct qp_traced_process *traced = qp_traced_process_create(fd, error);
+	if (!traced) {
 		g_prefix_error(error, "cannot attach to process %d: ", pid);
 		return false;
 	}
-	struct qp_control *control = qp_member_control(member);
+	struct qp_control *control = qp_traced_process_control(traced);
 	if (collector->settings.flags & QP_RECORDING_PER_EVENT &&
 	    control->own_route != QP_ROUTE_EVENTS) {
-		qp_member_destroy(member);
+		qp_traced_process_destroy(traced);
 		return qp_fail(error,
 			       "process %d was not started with QPROF_KERNEL_TRACE=1, so it has no "
 			       "tracepoints; leave out --per-event",
@@ -105,46 +106,46 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **err
 	/* A process that records by itself has read its names. */
 	if (control->own_route == QP_ROUTE_NONE &&
 	    !qp_naming_add_process(collector->naming, pid, error)) {
-		qp_member_destroy(member);
+		qp_traced_process_destroy(traced);
 		return false;
 	}
 	QP_STORE(control->has_verdicts, false);
-	qp_naming_give_verdicts(collector->naming, member);
+	qp_naming_give_verdicts(collector->naming, traced);
 	control->settings = collector->settings;
-	control->invitation = collector->door.invitation;
-	qp_member_begin_session(member, pid, collector->paused);
-	add_member(collector, member);
+	control->invitation = collector->handoff.invitation;
+	qp_traced_process_begin_session(traced, pid, collector->paused);
+	add_traced(collector, traced);
 	collector->totals.live_processes++;
 	return true;
 }
 
-static void tell_pause(const struct qp_collector *collector, struct qp_member *member)
+static void report_pause(const struct qp_collector *collector, struct qp_traced_process *traced)
 {
-	qp_control_set_paused(qp_member_control(member), collector->paused,
+	qp_control_set_paused(qp_traced_process_control(traced), collector->paused,
 			      (uint64_t)g_get_monotonic_time() * QP_US);
 }
 
-static void tell_filter(const struct qp_collector *collector, struct qp_member *member)
+static void report_filter(const struct qp_collector *collector, struct qp_traced_process *traced)
 {
-	struct qp_control *control = qp_member_control(member);
+	struct qp_control *control = qp_traced_process_control(traced);
 	memcpy(control->settings.include, collector->settings.include, QP_PATTERNS_SIZE);
 	memcpy(control->settings.exclude, collector->settings.exclude, QP_PATTERNS_SIZE);
-	qp_naming_give_verdicts(collector->naming, member);
+	qp_naming_give_verdicts(collector->naming, traced);
 	qp_control_announce(control);
 }
 
-static void tell_verdicts(const struct qp_collector *collector, struct qp_member *member)
+static void publish_verdicts(const struct qp_collector *collector, struct qp_traced_process *traced)
 {
-	if (qp_naming_give_verdicts(collector->naming, member))
-		qp_control_announce(qp_member_control(member));
+	if (qp_naming_give_verdicts(collector->naming, traced))
+		qp_control_announce(qp_traced_process_control(traced));
 }
 
 void qp_collector_set_paused(struct qp_collector *collector, bool paused)
 {
 	collector->paused = paused;
 	collector->pause_changed = true;
-	QP_FOR_EACH(struct qp_member, member, collector->members)
-		tell_pause(collector, member);
+	QP_FOR_EACH(struct qp_traced_process, traced, collector->traced_processes)
+		report_pause(collector, traced);
 }
 
 bool qp_collector_set_filter(struct qp_collector *collector, char **include, char **exclude,
@@ -158,40 +159,40 @@ bool qp_collector_set_filter(struct qp_collector *collector, char **include, cha
 	collector->settings = *settings;
 	qp_filter_configure(&collector->settings);
 	collector->filter_changed = true;
-	QP_FOR_EACH(struct qp_member, member, collector->members)
-		tell_filter(collector, member);
+	QP_FOR_EACH(struct qp_traced_process, traced, collector->traced_processes)
+		report_filter(collector, traced);
 	return true;
 }
 
 static bool admit_next(struct qp_collector *collector)
 {
-	int fd = qp_door_accept(&collector->door);
+	int fd = qp_handoff_socket_accept(&collector->handoff);
 	if (fd < 0)
 		return false;
 	g_autoptr(GError) error = NULL;
-	struct qp_member *member = qp_member_create(fd, &error);
-	if (!member) {
+	struct qp_traced_process *traced = qp_traced_process_create(fd, &error);
+	if (!traced) {
 		qp_warn("a process is not recorded: %s", error->message);
 		return true;
 	}
 	if (collector->is_finished)
-		qp_member_end_session(member);
+		qp_traced_process_end_session(traced);
 	else if (collector->pause_changed)
-		tell_pause(collector, member);
+		report_pause(collector, traced);
 	if (collector->filter_changed)
-		tell_filter(collector, member);
+		report_filter(collector, traced);
 	else
-		tell_verdicts(collector, member);
-	add_member(collector, member);
+		publish_verdicts(collector, traced);
+	add_traced(collector, traced);
 	return true;
 }
 
-static bool drain_member(struct qp_collector *collector, struct qp_member *member)
+static bool drain_traced(struct qp_collector *collector, struct qp_traced_process *traced)
 {
-	bool is_alive = qp_member_drain(member, collector->emitter, &collector->totals);
-	if (qp_naming_answer(collector->naming, member))
-		QP_FOR_EACH(struct qp_member, other, collector->members)
-			tell_verdicts(collector, other);
+	bool is_alive = qp_traced_process_drain(traced, collector->emitter, &collector->totals);
+	if (qp_naming_answer(collector->naming, traced))
+		QP_FOR_EACH(struct qp_traced_process, other, collector->traced_processes)
+			publish_verdicts(collector, other);
 	return is_alive;
 }
 
@@ -202,16 +203,16 @@ uint64_t qp_collector_drain(struct qp_collector *collector)
 	uint64_t bytes_before = totals->bytes;
 	totals->live_processes = 0;
 	for (guint i = 0, admitted = 0;
-	     i < collector->members->len ||
+	     i < collector->traced_processes->len ||
 	     (admitted++ < ADMISSIONS_A_DRAIN && admit_next(collector));) {
-		if (i == collector->members->len)
+		if (i == collector->traced_processes->len)
 			continue;
-		if (drain_member(collector, collector->members->pdata[i]))
+		if (drain_traced(collector, collector->traced_processes->pdata[i]))
 			i++;
 		else
-			g_ptr_array_remove_index(collector->members, i);
+			g_ptr_array_remove_index(collector->traced_processes, i);
 	}
-	totals->missed_processes = collector->door.turned_away;
+	totals->missed_processes = collector->handoff.turned_away;
 	if (totals->bytes != bytes_before)
 		qp_emitter_repeat_modules(collector->emitter);
 	return totals->bytes - bytes_before >= BUSY_BYTES ? BUSY_INTERVAL_NS : QUIET_INTERVAL_NS;
@@ -219,7 +220,7 @@ uint64_t qp_collector_drain(struct qp_collector *collector)
 
 int qp_collector_fd(const struct qp_collector *collector)
 {
-	return collector->door.fd;
+	return collector->handoff.fd;
 }
 
 void qp_collector_only_count(struct qp_collector *collector)
@@ -233,15 +234,15 @@ void qp_collector_finish(struct qp_collector *collector)
 	qp_collector_drain(collector);
 	/* The batch that held a name may have been lost. */
 	qp_emitter_repeat_definitions(collector->emitter);
-	collector->totals.lost_events += qp_emitter_tell_dropped(collector->emitter);
-	g_ptr_array_set_size(collector->members, 0);
+	collector->totals.lost_events += qp_emitter_emit_dropped(collector->emitter);
+	g_ptr_array_set_size(collector->traced_processes, 0);
 }
 
 void qp_collector_repeat_definitions(struct qp_collector *collector)
 {
 	qp_emitter_repeat_definitions(collector->emitter);
-	QP_FOR_EACH(struct qp_member, member, collector->members)
-		qp_member_repeat(member, collector->emitter);
+	QP_FOR_EACH(struct qp_traced_process, traced, collector->traced_processes)
+		qp_traced_process_repeat(traced, collector->emitter);
 }
 
 struct qp_collector_totals qp_collector_totals(const struct qp_collector *collector)

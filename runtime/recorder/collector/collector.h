@@ -26,9 +26,9 @@ struct qp_collector_totals {
 	uint64_t method_bytes;     /* of samples and probed calls */
 	uint64_t lost_events;
 	uint64_t slow_calls;
-	uint64_t abrupt_ends;  /* of instrumented processes: by a signal or by _exit() */
-	bool saw_pause;        /* of any process, by itself or by the recorder */
-	uint32_t untold_notes; /* a bit for each enum qp_packed_note of a process with no calls */
+	uint64_t abrupt_ends;   /* of instrumented processes: by a signal or by _exit() */
+	bool saw_pause;         /* of any process, by itself or by the recorder */
+	uint32_t pending_notes; /* a bit for each enum qp_packed_note of a process with no calls */
 	struct qp_pattern_set matched;
 };
 

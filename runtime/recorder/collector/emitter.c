@@ -93,7 +93,7 @@ static uint64_t count_events(const uint8_t *at, const uint8_t *end)
 	return count;
 }
 
-uint64_t qp_emitter_tell_dropped(struct qp_emitter *emitter)
+uint64_t qp_emitter_emit_dropped(struct qp_emitter *emitter)
 {
 	struct qp_process_block loss = { .lost_events = emitter->dropped + emitter->lost_in_hooks };
 	if (emitter->only_counts)

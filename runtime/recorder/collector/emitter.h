@@ -25,9 +25,9 @@ GArray *qp_emitter_take_unnamed(struct qp_emitter *emitter);
 void qp_emitter_add_name(struct qp_emitter *emitter, struct qp_unnamed function, const char *names);
 void qp_emitter_emit_names(struct qp_emitter *emitter);
 
-/* Emits nothing more, until qp_emitter_tell_dropped() emits and returns the count of events. */
+/* Emits nothing more, until qp_emitter_emit_dropped() emits and returns the count of events. */
 void qp_emitter_only_count(struct qp_emitter *emitter);
-uint64_t qp_emitter_tell_dropped(struct qp_emitter *emitter);
+uint64_t qp_emitter_emit_dropped(struct qp_emitter *emitter);
 
 /* Only the first binaries: little enough to send often, and enough to name a trimmed trace. */
 void qp_emitter_repeat_modules(struct qp_emitter *emitter);

@@ -11,7 +11,7 @@ struct entry {
 	uint64_t key;
 	char *path;
 	bool is_instrumented;
-	struct qp_elf_names names; /* a symbol's `told_era` is set once it was called */
+	struct qp_elf_names names; /* a symbol's `emitted_era` is set once it was called */
 };
 
 struct qp_symbol_store {
@@ -72,9 +72,10 @@ bool qp_symbol_store_add_process(struct qp_symbol_store *store, pid_t pid)
 }
 
 static struct qp_subject subject_of(const struct entry *entry,
-				    const struct qp_binary_symbol *symbol)
+					  const struct qp_binary_symbol *symbol)
 {
-	return (struct qp_subject){ .names = symbol ? symbol->names : NULL, .path = entry->path };
+	return (struct qp_subject){ .names = symbol ? symbol->names : NULL,
+					  .path = entry->path };
 }
 
 const char *qp_symbol_store_name_call(struct qp_symbol_store *store, uint64_t key, uint64_t offset,
@@ -87,7 +88,7 @@ const char *qp_symbol_store_name_call(struct qp_symbol_store *store, uint64_t ke
 	qp_patterns_apply(patterns, subject_of(entry, symbol), matched);
 	if (!symbol)
 		return NULL;
-	symbol->told_era = 1;
+	symbol->emitted_era = 1;
 	return qp_recordable_names(symbol);
 }
 
@@ -128,7 +129,7 @@ static struct qp_verdict judge(const struct entry *entry, const struct qp_binary
 	struct qp_pattern_set selecting = { 0 };
 	struct qp_verdict verdict =
 		qp_patterns_apply(patterns, subject_of(entry, symbol), &selecting);
-	if (verdict.is_hidden || (symbol && symbol->told_era))
+	if (verdict.is_hidden || (symbol && symbol->emitted_era))
 		qp_pattern_set_merge(matched, &selecting);
 	return verdict;
 }

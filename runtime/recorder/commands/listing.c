@@ -31,7 +31,7 @@ static char *user_of(pid_t pid)
 	return user ? g_strdup(user->pw_name) : g_strdup_printf("%ld", uid);
 }
 
-static struct qp_listed_process *describe(pid_t pid, const struct qp_task *task,
+static struct qp_listed_process *describe(pid_t pid, const struct qp_proc_stat *task,
 					  enum qp_hooks_state hooks)
 {
 	g_auto(GStrv) arguments = qp_process_arguments(pid);
@@ -53,9 +53,10 @@ GPtrArray *qp_listing_create(bool only_with_hooks)
 	g_autoptr(GArray) pids = qp_list_processes();
 	for (unsigned i = 0; i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
-		struct qp_task task;
-		if (pid == getpid() || !qp_task_read(pid, pid, &task) || task.is_kernel_thread ||
-		    !qp_listing_may_profile(pid) || !qp_process_is_alive(pid))
+		struct qp_proc_stat task;
+		if (pid == getpid() || !qp_proc_stat_read(pid, pid, &task) ||
+		    task.is_kernel_thread || !qp_listing_may_profile(pid) ||
+		    !qp_process_is_alive(pid))
 			continue;
 		enum qp_hooks_state hooks = qp_hooks_state_of(pid);
 		if (hooks != QP_HOOKS_ABSENT || !only_with_hooks)

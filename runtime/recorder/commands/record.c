@@ -1,16 +1,16 @@
 /* `record` and `attach`, which differ only in where the process comes from. */
+#include "runtime/recorder/commands/attach_target.h"
 #include "runtime/recorder/commands/commands.h"
-#include "runtime/recorder/commands/subject.h"
 #include "runtime/recorder/recording/run.h"
 #include "runtime/recorder/remote/remote.h"
 
-static int run_here(const struct qp_options *options, struct qp_steering *control)
+static int run_here(const struct qp_options *options, struct qp_control_channel *control)
 {
 	g_autoptr(GError) error = NULL;
 	pid_t attached = 0;
 	if (options->process &&
-	    !qp_subject_find(options->process, control->is_terminal, &attached, &error))
-		return qp_steering_report(control, error);
+	    !qp_attach_target_find(options->process, control->is_terminal, &attached, &error))
+		return qp_control_channel_report(control, error);
 	return qp_recording_run(options, control, attached);
 }
 
@@ -20,11 +20,11 @@ static int run(enum qp_verb verb, char **argv)
 	g_auto(qp_options) options = { 0 };
 	if (!qp_options_parse(&options, verb, argv, &error))
 		return qp_error_report(error);
-	struct qp_steering control;
-	int status = !qp_steering_open(&control, &options, &error) ? qp_error_report(error)
+	struct qp_control_channel control;
+	int status = !qp_control_channel_open(&control, &options, &error) ? qp_error_report(error)
 		     : options.target ? qp_remote_record(&options, &control)
 				      : run_here(&options, &control);
-	qp_steering_close(&control);
+	qp_control_channel_close(&control);
 	return status;
 }
 

@@ -56,8 +56,8 @@ int qp_shared_daemon_lock(void)
 /* A pid alone could be reused, or be one of another namespace. */
 static char *identity_of(pid_t pid)
 {
-	struct qp_task task;
-	if (!qp_task_read(pid, pid, &task) || task.state == 'Z')
+	struct qp_proc_stat task;
+	if (!qp_proc_stat_read(pid, pid, &task) || task.state == 'Z')
 		return NULL;
 	return g_strdup_printf("%d %" G_GUINT64_FORMAT "\n", pid, task.start_time);
 }

@@ -59,7 +59,7 @@ bool qp_proc_read_thread(pid_t tid, struct qp_proc_thread *thread)
 bool qp_proc_run_delay(pid_t pid, pid_t tid, uint64_t *ns)
 {
 	/* Running time, delay and turns on a CPU. A kernel that keeps none of them shows zeroes. */
-	g_autofree char *line = proc_is_ours() ? qp_task_file(pid, tid, "schedstat") : NULL;
+	g_autofree char *line = proc_is_ours() ? qp_proc_stat_file(pid, tid, "schedstat") : NULL;
 	const char *space = line ? strchr(line, ' ') : NULL;
 	if (!space || g_str_has_prefix(line, "0 0 0"))
 		return false;
@@ -69,8 +69,8 @@ bool qp_proc_run_delay(pid_t pid, pid_t tid, uint64_t *ns)
 
 bool qp_proc_is_asleep(pid_t pid, pid_t tid)
 {
-	struct qp_task task;
-	return proc_is_ours() && qp_task_read(pid, tid, &task) && strchr("SDTtI", task.state);
+	struct qp_proc_stat task;
+	return proc_is_ours() && qp_proc_stat_read(pid, tid, &task) && strchr("SDTtI", task.state);
 }
 
 int64_t qp_own_clock_offset_ns(void)

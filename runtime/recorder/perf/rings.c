@@ -37,13 +37,13 @@ struct pending {
 };
 
 struct qp_rings {
-	struct qp_lane *lanes;
+	struct qp_ring_layout *lanes;
 	GArray *rings, *events, *pending; /* of struct ring, event and struct pending */
 	int epoll, timer;
 	uint64_t unwrapped[LARGEST_RECORD / sizeof(uint64_t) + 1];
 };
 
-static void set_layout(struct perf_event_attr *event, const struct qp_lane *lane)
+static void set_layout(struct perf_event_attr *event, const struct qp_ring_layout *lane)
 {
 	event->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 			     (lane->raw ? PERF_SAMPLE_RAW : 0) |
@@ -62,7 +62,7 @@ static int map_ring(struct ring *ring, bool system_wide)
 	struct perf_event_attr event = { QP_SOFTWARE_EVENT(DUMMY), .disabled = true,
 					 .exclude_kernel = true, .watermark = true,
 					 .wakeup_watermark = ring->size / 4 };
-	set_layout(&event, &(struct qp_lane){ 0 });
+	set_layout(&event, &(struct qp_ring_layout){ 0 });
 	ring->owner = qp_perf_open(&event, system_wide ? QP_EVERY_THREAD : 0, ring->cpu);
 	if (ring->owner < 0)
 		return errno;
@@ -107,7 +107,7 @@ static int map_rings(struct qp_rings *rings, int lanes, unsigned halvings, bool 
 	return 0;
 }
 
-struct qp_rings *qp_rings_create(const struct qp_lane *lanes, int count, bool system_wide,
+struct qp_rings *qp_rings_create(const struct qp_ring_layout *lanes, int count, bool system_wide,
 				 GError **error)
 {
 	struct qp_rings *rings = g_new0(struct qp_rings, 1);
@@ -253,7 +253,7 @@ static void collect(struct qp_rings *rings, struct ring *ring, uint64_t until_ns
 	}
 }
 
-static void parse_sample(struct qp_perf_record *record, const struct qp_lane *lane)
+static void parse_sample(struct qp_perf_record *record, const struct qp_ring_layout *lane)
 {
 	const uint64_t *at = (const uint64_t *)record->body + 2;
 	if (lane->raw) {

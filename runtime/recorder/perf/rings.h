@@ -7,7 +7,7 @@
 struct qp_rings;
 
 /* Events of one layout, with rings of their own, so that a flood in one lane spares the others. */
-struct qp_lane {
+struct qp_ring_layout {
 	size_t bytes; /* for each CPU; less if the kernel refuses */
 	bool raw;     /* samples hold the tracepoint's fields */
 	uint64_t user_registers;
@@ -46,7 +46,7 @@ struct qp_perf_comm {
 
 typedef void qp_perf_handler(const struct qp_perf_record *record, void *data);
 
-struct qp_rings *qp_rings_create(const struct qp_lane *lanes, int count, bool system_wide,
+struct qp_rings *qp_rings_create(const struct qp_ring_layout *lanes, int count, bool system_wide,
 				 GError **error);
 /* Closes the events, last first. Accepts NULL. */
 void qp_rings_destroy(struct qp_rings *rings);

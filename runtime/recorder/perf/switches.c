@@ -103,7 +103,7 @@ bool qp_switch_source_check(GError **error)
 static bool open_events(struct qp_scheduler_source *source, const struct qp_source_target *target,
 			GError **error)
 {
-	static const struct qp_lane lane = { .bytes = 1 << 20 };
+	static const struct qp_ring_layout lane = { .bytes = 1 << 20 };
 	source->rings = qp_rings_create(&lane, 1, target->system_wide, error);
 	if (!source->rings ||
 	    !qp_rings_add(source->rings, 0, switch_event,

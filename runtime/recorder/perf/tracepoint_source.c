@@ -16,7 +16,7 @@ enum {
 	LANES
 };
 
-static const struct qp_lane lanes[LANES] = {
+static const struct qp_ring_layout lanes[LANES] = {
 	{ .bytes = 4 << 20, .raw = true, .user_registers = UINT64_C(1) << QP_REGISTER_PC },
 	{ .bytes = 1 << 20, .raw = true, .user_registers = UINT64_C(1) << QP_REGISTER_PC },
 };

@@ -22,7 +22,8 @@ struct thread {
 	GArray *calls;     /* of struct open_call, outermost first */
 	GArray *backtrace; /* of struct qp_unwound_frame, for an entry at this stack pointer: */
 	uint64_t backtrace_stack_pointer;
-	const struct qp_site *jump; /* the jump that it is about to make, at this stack pointer: */
+	const struct qp_probe_site
+		*jump; /* the jump that it is about to make, at this stack pointer: */
 	uint64_t jump_stack_pointer;
 	/* Of the calls that were seen. A return further out is that of a call from before them. */
 	uint64_t outermost_stack_pointer;
@@ -235,7 +236,7 @@ static bool enters_own_part(const struct thread *thread, const struct qp_probe_h
 static void on_start(struct qp_probed_calls *calls, struct thread *thread,
 		     const struct qp_probe_hit *hit)
 {
-	const struct qp_site *jump = thread->jump;
+	const struct qp_probe_site *jump = thread->jump;
 	bool has_jumped = jump && jump->file == hit->site->file &&
 			  jump->jumps_to == hit->site->offset &&
 			  thread->jump_stack_pointer == hit->stack_pointer;
@@ -326,7 +327,7 @@ static void switch_stacks(struct qp_probed_calls *calls, struct thread *thread,
 
 void qp_probed_calls_take_site(struct qp_probed_calls *calls, const struct qp_probe_hit *hit)
 {
-	const struct qp_site *site = hit->site;
+	const struct qp_probe_site *site = hit->site;
 	struct thread *thread = thread_of(calls, hit->record);
 	if (site->begins_switch)
 		thread->switch_stack_pointer = hit->stack_pointer;

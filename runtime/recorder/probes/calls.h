@@ -9,7 +9,7 @@
 
 struct qp_probe_hit {
 	const struct qp_perf_record *record;
-	const struct qp_site *site;
+	const struct qp_probe_site *site;
 	uint64_t address, stack_pointer, return_address;
 };
 

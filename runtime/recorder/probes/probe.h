@@ -22,7 +22,7 @@ struct qp_probe {
 };
 
 /* One instruction may have several roles, or none: any hit shows that a branch was not taken. */
-struct qp_site {
+struct qp_probe_site {
 	struct qp_code_file *file;
 	uint64_t offset;
 	const struct qp_probe *starts;

@@ -17,7 +17,7 @@ enum {
 	LANES
 };
 
-static const struct qp_lane lanes[LANES] = {
+static const struct qp_ring_layout lanes[LANES] = {
 	[MAPPING_LANE] = { .bytes = 1 << 20 },
 	[HIT_LANE] = { .bytes = 16 << 20, .raw = true },
 	[BACKTRACE_LANE] = { 64 << 20, true, QP_UNWIND_REGISTERS, BACKTRACE_BYTES },

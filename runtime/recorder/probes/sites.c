@@ -10,29 +10,29 @@ struct plan {
 
 static guint hash_place(const void *data)
 {
-	return (guint)((const struct qp_site *)data)->offset;
+	return (guint)((const struct qp_probe_site *)data)->offset;
 }
 
 static gboolean is_same_place(const void *left, const void *right)
 {
-	const struct qp_site *a = left, *b = right;
+	const struct qp_probe_site *a = left, *b = right;
 	return a->file == b->file && a->offset == b->offset;
 }
 
-static struct qp_site *find_site(const struct plan *plan, struct qp_code_file *file,
-				 uint64_t offset)
+static struct qp_probe_site *find_site(const struct plan *plan, struct qp_code_file *file,
+				       uint64_t offset)
 {
 	return g_hash_table_lookup(plan->by_place,
-				   &(struct qp_site){ .file = file, .offset = offset });
+				   &(struct qp_probe_site){ .file = file, .offset = offset });
 }
 
-static struct qp_site *site_at(struct plan *plan, struct qp_code_file *file, uint64_t offset)
+static struct qp_probe_site *site_at(struct plan *plan, struct qp_code_file *file, uint64_t offset)
 {
-	struct qp_site *site = find_site(plan, file, offset);
+	struct qp_probe_site *site = find_site(plan, file, offset);
 	if (site)
 		return site;
-	site = g_new(struct qp_site, 1);
-	*site = (struct qp_site){ .file = file, .offset = offset };
+	site = g_new(struct qp_probe_site, 1);
+	*site = (struct qp_probe_site){ .file = file, .offset = offset };
 	g_ptr_array_add(plan->sites, site);
 	g_hash_table_add(plan->by_place, site);
 	return site;
@@ -40,7 +40,7 @@ static struct qp_site *site_at(struct plan *plan, struct qp_code_file *file, uin
 
 static void add_return(struct plan *plan, const struct qp_probe *probe, uint64_t offset)
 {
-	struct qp_site *site = site_at(plan, probe->file, offset);
+	struct qp_probe_site *site = site_at(plan, probe->file, offset);
 	site->returns = true;
 	if (qp_extent_holds(g_array_index(probe->flow.extents, struct qp_extent, 0), offset))
 		site->owner = probe;
@@ -50,10 +50,10 @@ static void add_return(struct plan *plan, const struct qp_probe *probe, uint64_t
 static void add_jump(struct plan *plan, struct qp_code_file *file, const struct qp_edge *edge)
 {
 	const struct qp_instruction *jump = &edge->instruction;
-	const struct qp_site *target = find_site(plan, file, jump->target);
+	const struct qp_probe_site *target = find_site(plan, file, jump->target);
 	if (!target || !target->starts)
 		return;
-	struct qp_site *site = site_at(plan, file, jump->offset);
+	struct qp_probe_site *site = site_at(plan, file, jump->offset);
 	site->jumps_to = jump->target;
 	site->loops = edge->kind == QP_EDGE_LOOP;
 	struct qp_instruction next;

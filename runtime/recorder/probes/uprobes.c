@@ -70,13 +70,13 @@ static bool command(int control, const char *text)
 	return write(control, text, strlen(text)) >= 0;
 }
 
-static bool needs_return_probe(const struct qp_site *site)
+static bool needs_return_probe(const struct qp_probe_site *site)
 {
 	return site->starts && site->starts->has_return_probe;
 }
 
 /* The file is named by a descriptor, since a command cannot hold a path with a space. */
-static bool define(int control, const char *group, const struct qp_site *site, guint index,
+static bool define(int control, const char *group, const struct qp_probe_site *site, guint index,
 		   GError **error)
 {
 	uint64_t in_file = 0;
@@ -129,7 +129,7 @@ static bool define_all(struct qp_uprobes *uprobes, int tracefs, const GPtrArray 
 		return false;
 	bool is_used[QP_UPROBE_EVENTS] = { 0 };
 	for (guint i = 0; i < sites->len; i++) {
-		const struct qp_site *site = sites->pdata[i];
+		const struct qp_probe_site *site = sites->pdata[i];
 		if (!define(uprobes->control, group, site, i, error))
 			return false;
 		is_used[site->starts ? QP_UPROBE_ENTRY : QP_UPROBE_SITE] = true;

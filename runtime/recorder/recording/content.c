@@ -93,7 +93,7 @@ static char *why_no_calls(const struct qp_recording *recording)
 			"'%s' could not start (status %d), as when a library, a symbol "
 			"or a command is missing. See its own message, or run it alone",
 			program->arguments[0], program->status);
-	if (totals.untold_notes)
+	if (totals.pending_notes)
 		return g_strdup("the calls went missing, as the warning beside this one says");
 	if (qp_methods_are_wanted() && !recording->was_suspended)
 		return g_strdup(
@@ -128,9 +128,9 @@ static char *why_no_calls(const struct qp_recording *recording)
 }
 
 /* A process that made no call has no stream in which to say what it missed. */
-static void tell_untold_notes(const struct qp_recording *recording)
+static void print_pending_notes(const struct qp_recording *recording)
 {
-	uint32_t notes = qp_recording_totals(recording).untold_notes;
+	uint32_t notes = qp_recording_totals(recording).pending_notes;
 	for (int note = -1; (note = g_bit_nth_lsf(notes, note)) >= 0;) {
 		const char *text = qp_packed_note_text(note);
 		if (!text)
@@ -142,7 +142,7 @@ static void tell_untold_notes(const struct qp_recording *recording)
 
 void qp_recording_explain_no_calls(struct qp_recording *recording)
 {
-	tell_untold_notes(recording);
+	print_pending_notes(recording);
 	enum qp_trace_content content = content_of_events(recording);
 	if (content == QP_HOLDS_FUNCTIONS || recording->failed)
 		return;

@@ -114,13 +114,14 @@ static void announce_status(struct qp_recording *recording)
 	const char *state = recording->stage != QP_STAGE_RECORDING ? "stopped"
 			    : recording->suspended                 ? "suspended"
 								   : "recording";
-	qp_steering_announce(recording->control, "status",
-			     json_pack("{s:s, s:I, s:I, s:I, s:i, s:s}", "state", state,
-				       "processes", (json_int_t)totals.live_processes, "bytes",
-				       (json_int_t)totals.bytes + (json_int_t)totals.method_bytes,
-				       "lost_events", (json_int_t)totals.lost_events, "snapshots",
-				       (int)recording->snapshots.saved, "holds",
-				       qp_trace_content_name(qp_recording_content(recording))));
+	qp_control_channel_announce(
+		recording->control, "status",
+		json_pack("{s:s, s:I, s:I, s:I, s:i, s:s}", "state", state, "processes",
+			  (json_int_t)totals.live_processes, "bytes",
+			  (json_int_t)totals.bytes + (json_int_t)totals.method_bytes, "lost_events",
+			  (json_int_t)totals.lost_events, "snapshots",
+			  (int)recording->snapshots.saved, "holds",
+			  qp_trace_content_name(qp_recording_content(recording))));
 }
 
 static void take_words(struct qp_recording *recording, char **words, GError **error)
@@ -143,12 +144,12 @@ static void take_line(struct qp_recording *recording, char *line)
 	else if (*g_strstrip(line) && g_shell_parse_argv(line, NULL, &words, &error))
 		take_words(recording, words, &error);
 	if (error)
-		qp_steering_announce_message(recording->control, "refused", error->message);
+		qp_control_channel_announce_message(recording->control, "refused", error->message);
 }
 
 void qp_recording_take_commands(struct qp_recording *recording)
 {
-	struct qp_steering *control = recording->control;
+	struct qp_control_channel *control = recording->control;
 	g_auto(GStrv) lines = qp_line_reader_read(&control->commands);
 	for (char **line = lines; *line; line++)
 		take_line(recording, *line);

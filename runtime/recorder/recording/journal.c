@@ -42,8 +42,8 @@ void qp_journal_threads(pid_t pid, bool attached)
 	g_autoptr(GArray) threads = qp_list_threads(pid);
 	for (unsigned i = 0; i < threads->len; i++) {
 		pid_t tid = g_array_index(threads, pid_t, i);
-		struct qp_task task;
-		if (!qp_task_read(pid, tid, &task))
+		struct qp_proc_stat task;
+		if (!qp_proc_stat_read(pid, tid, &task))
 			continue;
 		const char state[] = { task.state, '\0' };
 		WRITE(thread, pid, tid, pid_ns, task.name, state, attached);

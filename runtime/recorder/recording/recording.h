@@ -1,10 +1,10 @@
 /* The state of a recording, shared by the files of this folder. */
 #pragma once
 #include "common/trace_folder.h"
+#include "runtime/recorder/control_channel.h"
 #include "runtime/recorder/lttng/session_owner.h"
 #include "runtime/recorder/program.h"
 #include "runtime/recorder/signals.h"
-#include "runtime/recorder/steering.h"
 #include "tracepoints/recorder/recorder_format.h"
 
 enum qp_stage {
@@ -22,7 +22,7 @@ struct qp_snapshots {
 
 struct qp_recording {
 	const struct qp_options *options;
-	struct qp_steering *control;
+	struct qp_control_channel *control;
 	pid_t attached;
 	struct qp_program program;
 

@@ -132,8 +132,8 @@ static int await_program(struct qp_recording *recording)
 		wait_and_react(recording, 3600 * QP_SECOND);
 	if (!program->ended)
 		return recording->failed ? QP_ERROR_FAILED : 0;
-	qp_steering_announce(recording->control, "exited",
-			     json_pack("{s:i}", "status", program->status));
+	qp_control_channel_announce(recording->control, "exited",
+				    json_pack("{s:i}", "status", program->status));
 	return program->status;
 }
 
@@ -142,13 +142,14 @@ static void announce_start(const struct qp_recording *recording)
 	g_autofree char *session = g_utf8_make_valid(recording->session, -1);
 	g_autofree char *host = g_utf8_make_valid(g_get_host_name(), -1);
 	pid_t pid = qp_recording_subject(recording);
-	qp_steering_announce(recording->control, "started",
-			     json_pack("{s:i, s:s, s:s, s:s}", "pid", pid, "scheduler",
-				       recording->description.scheduler, "host", host, "session",
-				       session));
+	qp_control_channel_announce(recording->control, "started",
+				    json_pack("{s:i, s:s, s:s, s:s}", "pid", pid, "scheduler",
+					      recording->description.scheduler, "host", host,
+					      "session", session));
 }
 
-int qp_recording_run(const struct qp_options *options, struct qp_steering *control, pid_t attached)
+int qp_recording_run(const struct qp_options *options, struct qp_control_channel *control,
+		     pid_t attached)
 {
 	g_autoptr(GError) error = NULL;
 	struct qp_recording recording = { .options = options,
@@ -162,5 +163,5 @@ int qp_recording_run(const struct qp_options *options, struct qp_steering *contr
 		status = await_program(&recording);
 	}
 	qp_recording_clear(&recording);
-	return error ? qp_steering_report(control, error) : status;
+	return error ? qp_control_channel_report(control, error) : status;
 }

@@ -48,7 +48,7 @@ void qp_snapshots_take_message(struct qp_recording *recording,
 	unsigned limit = recording->options->max_snapshots;
 	snapshots->saved++;
 	qp_inform("saved snapshot %u of at most %u: %s", snapshots->saved, limit, reason);
-	qp_steering_announce(
+	qp_control_channel_announce(
 		recording->control, "snapshot",
 		json_pack("{s:i, s:s}", "number", (int)snapshots->saved, "reason", reason));
 	if (snapshots->saved >= limit)

@@ -5,7 +5,7 @@
 
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/counts/counts.h"
+#include "runtime/recorder/counts/count_importer.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/lttng/writer.h"
 #include "runtime/recorder/methods.h"
@@ -277,7 +277,7 @@ static bool attach(struct qp_recording *recording, const struct start *start, GE
 }
 
 /* They are the program's alone: when it closes one, the other end must notice. */
-static void let_go_of_streams(const struct qp_steering *control)
+static void let_go_of_streams(const struct qp_control_channel *control)
 {
 	if (control->commands.fd != STDIN_FILENO)
 		qp_silence(STDIN_FILENO);

@@ -22,11 +22,11 @@ void qp_recording_warn(struct qp_recording *recording, const char *format, ...)
 	g_autofree char *message = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	qp_warn("%s", message);
-	qp_steering_announce_message(recording->control, "warning", message);
+	qp_control_channel_announce_message(recording->control, "warning", message);
 	qp_journal_note(message);
 }
 
-static void tell_early_end(struct qp_recording *recording, const char *cause)
+static void report_early_end(struct qp_recording *recording, const char *cause)
 {
 	if (!recording->failed)
 		qp_recording_warn(recording,
@@ -37,7 +37,7 @@ static void tell_early_end(struct qp_recording *recording, const char *cause)
 
 void qp_recording_abandon(struct qp_recording *recording, const char *cause)
 {
-	tell_early_end(recording, cause);
+	report_early_end(recording, cause);
 	qp_recording_stop(recording);
 }
 
@@ -113,14 +113,14 @@ static void give_up_disk(struct qp_recording *recording)
 		qp_recording_abandon(recording, cause);
 		return;
 	}
-	tell_early_end(recording, cause);
+	report_early_end(recording, cause);
 	qp_recording_drain(recording);
 	qp_journal_close();
 	qp_collector_only_count(recording->collector);
 	g_ptr_array_set_size(recording->sources, 0);
 }
 
-static void tell_of_missed_processes(struct qp_recording *recording)
+static void report_missed_processes(struct qp_recording *recording)
 {
 	if (recording->warned_of_missed ||
 	    !qp_collector_totals(recording->collector).missed_processes)
@@ -134,7 +134,7 @@ void qp_recording_check_stop_conditions(struct qp_recording *recording)
 {
 	uint64_t now_ns = qp_now_ns();
 	qp_recording_watch_triggers(recording, now_ns);
-	tell_of_missed_processes(recording);
+	report_missed_processes(recording);
 	if (now_ns >= recording->ends_ns || !subject_goes_on(recording, now_ns))
 		qp_recording_stop(recording);
 	else if (!recording->failed && disk_is_nearly_full(recording))

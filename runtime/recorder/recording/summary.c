@@ -22,7 +22,7 @@ void qp_recording_print_start(struct qp_recording *recording)
 						  : "");
 }
 
-static void tell_where(const struct qp_recording *recording, const GError *not_kept)
+static void report_where(const struct qp_recording *recording, const GError *not_kept)
 {
 	const struct qp_options *options = recording->options;
 	const char *folder = qp_options_folder(options);
@@ -35,7 +35,7 @@ static void tell_where(const struct qp_recording *recording, const GError *not_k
 		qp_inform("the trace is with the relay daemon, in %s/%s-*", g_get_host_name(),
 			  recording->session);
 	} else if (folder && !not_kept) {
-		qp_trace_folder_tell_next_step(folder);
+		qp_trace_folder_print_next_step(folder);
 	}
 	if (not_kept)
 		qp_inform("%s", not_kept->message);
@@ -57,8 +57,9 @@ void qp_recording_conclude(struct qp_recording *recording)
 			"(--exclude, --min-duration)%s.",
 			totals->lost_events,
 			recording->options->collector.per_event ? ", or raise --buffer-size" : "");
-	tell_where(recording, not_kept);
-	qp_steering_announce(recording->control, "finished",
-			     json_pack("{s:I, s:s}", "lost_events", (json_int_t)totals->lost_events,
-				       "holds", qp_trace_content_name(content)));
+	report_where(recording, not_kept);
+	qp_control_channel_announce(recording->control, "finished",
+				    json_pack("{s:I, s:s}", "lost_events",
+					      (json_int_t)totals->lost_events, "holds",
+					      qp_trace_content_name(content)));
 }

@@ -25,7 +25,7 @@
 
 struct link {
 	const struct qp_options *options;
-	struct qp_steering *control;
+	struct qp_control_channel *control;
 	GPid ssh;
 	int signals;
 	int commands;                  /* ssh's input */
@@ -122,7 +122,7 @@ static void pass_answers(struct link *link)
 			continue;
 		link->answered = true;
 		link->exited |= g_str_equal(event, "exited");
-		qp_steering_announce(link->control, event, json_incref(answer));
+		qp_control_channel_announce(link->control, event, json_incref(answer));
 	}
 }
 
@@ -202,7 +202,7 @@ static bool record_to_folder(struct link *link, const char *path, GError **error
 	if (!files.streams->len && !files.foreign)
 		return ran;
 	if (qp_trace_folder_finish(output, content_of(&files), &not_kept))
-		qp_trace_folder_tell_next_step(path);
+		qp_trace_folder_print_next_step(path);
 	else
 		qp_inform("%s", not_kept->message);
 	return ran;
@@ -221,7 +221,7 @@ static bool record_to_url(struct link *link, const char *url, GError **error)
 	return run_ssh(link, url, error);
 }
 
-int qp_remote_record(const struct qp_options *options, struct qp_steering *control)
+int qp_remote_record(const struct qp_options *options, struct qp_control_channel *control)
 {
 	g_autoptr(GError) error = NULL;
 	struct link link = { .options = options, .control = control, .signals = qp_signals_open() };
@@ -229,7 +229,7 @@ int qp_remote_record(const struct qp_options *options, struct qp_steering *contr
 	bool ran = folder ? record_to_folder(&link, folder, &error)
 			  : record_to_url(&link, options->url, &error);
 	qp_close(&link.signals);
-	return ran ? qp_shell_status(link.wait_status) : qp_steering_report(control, error);
+	return ran ? qp_shell_status(link.wait_status) : qp_control_channel_report(control, error);
 }
 
 int qp_remote_query(const char *target, const char *const *arguments)

@@ -231,7 +231,7 @@ static bool open_events(struct sampler *sampler, const struct qp_source_target *
 	/* A switch happens in the kernel, so it takes the right to sample there. */
 	bool sees_kernel = qp_perf_allows((struct perf_event_attr){ QP_SOFTWARE_EVENT(DUMMY) }, 0);
 	uint32_t stack_bytes = sampler->options.stack_bytes;
-	const struct qp_lane lanes[LANES] = {
+	const struct qp_ring_layout lanes[LANES] = {
 		[MAPPING_LANE] = { .bytes = 1 << 20 },
 		[TIMER_LANE] = { 8 << 20, false, QP_UNWIND_REGISTERS, stack_bytes },
 		[SWITCH_LANE] = { 32 << 20, false, QP_UNWIND_REGISTERS, stack_bytes },

@@ -16,9 +16,9 @@ struct reading {
 static bool take_reading(struct qp_watched_thread *thread, struct reading *reading)
 {
 	pid_t pid = thread->stretch.pid, tid = thread->stretch.tid;
-	g_autofree char *amounts = qp_task_file(pid, tid, "schedstat");
-	struct qp_task task;
-	if (!amounts || !qp_task_read(pid, tid, &task))
+	g_autofree char *amounts = qp_proc_stat_file(pid, tid, "schedstat");
+	struct qp_proc_stat task;
+	if (!amounts || !qp_proc_stat_read(pid, tid, &task))
 		return false;
 	g_strlcpy(thread->name, task.name, sizeof(thread->name));
 	char *rest = NULL;

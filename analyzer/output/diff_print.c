@@ -1,0 +1,205 @@
+#include <inttypes.h>
+
+#include "analyzer/output/remarks.h"
+#include "analyzer/query/diff.h"
+#include "common/duration.h"
+#include "common/loops.h"
+
+static const struct qp_column columns[] = {
+	{ "name", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "module", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "file", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "status", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "noise", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "fails", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "old_calls", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "new_calls", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "old_ns", "Old", QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "new_ns", "New", QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "percent", NULL, QP_COLUMN_PERMILLE, QP_ALWAYS },
+	{ NULL, "Change", QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "calls", "Calls", QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "total_ns", "Total", QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "self_ns", "Self", QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "running_ns", "Running", QP_COLUMN_DURATION, QP_BEGINS_BLOCK },
+	{ "ready_ns", "Ready", QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "blocked_ns", "Blocked", QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "unknown_ns", "Unknown", QP_COLUMN_DURATION, QP_IF_ANY },
+	{ "migrations", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
+	{ 0 },
+};
+
+static const char *status_of(const struct qp_diff_pair *pair)
+{
+	if (!pair->old.row)
+		return "new";
+	return pair->new.row ? "both" : "vanished";
+}
+
+static const struct qp_function *function_of(const struct qp_diff_pair *pair)
+{
+	return (pair->new.row ? pair->new.row : pair->old.row)->function;
+}
+
+static int64_t growth(uint64_t old, uint64_t new)
+{
+	return (int64_t)(new - old);
+}
+
+static int64_t wall_growth(const struct qp_times *old, const struct qp_times *new)
+{
+	return growth(qp_times_wall(old), qp_times_wall(new));
+}
+
+static void add_change(struct qp_table *table, const struct qp_diff *diff,
+		       const struct qp_diff_pair *pair)
+{
+	double percent;
+	bool has_percent = qp_diff_percent(diff, pair, &percent);
+	if (has_percent)
+		qp_table_add_number(table, (int64_t)(10 * percent + (percent < 0 ? -0.5 : 0.5)));
+	else
+		qp_table_add_blank(table);
+	g_autofree char *text = has_percent ? g_strdup_printf("%+.0f%%", percent) : g_strdup("-");
+	qp_table_add_text(table, pair->old.row && pair->new.row ? text : status_of(pair));
+}
+
+static void add_row(struct qp_table *table, const struct qp_diff *diff,
+		    const struct qp_diff_pair *pair)
+{
+	const struct qp_function *function = function_of(pair);
+	const struct qp_call_sums *old = &pair->old.sums;
+	const struct qp_call_sums *new = &pair->new.sums;
+	qp_table_add_row(table, pair);
+	qp_table_add_text(table, pair->name);
+	qp_table_add_text(table, function->module ? function->module->path : NULL);
+	qp_table_add_text(table, function->file);
+	qp_table_add_text(table, status_of(pair));
+	qp_table_add_number(table, pair->is_noise);
+	qp_table_add_number(table, pair->fails);
+	qp_table_add_number(table, (int64_t)old->calls);
+	qp_table_add_number(table, (int64_t)new->calls);
+	qp_table_add_number(table, (int64_t)qp_diff_measure(diff->options.metric, &pair->old));
+	qp_table_add_number(table, (int64_t)qp_diff_measure(diff->options.metric, &pair->new));
+	add_change(table, diff, pair);
+	qp_table_add_number(table, growth(old->calls, new->calls));
+	qp_table_add_number(table, wall_growth(&old->total, &new->total));
+	qp_table_add_number(table, wall_growth(&old->self, &new->self));
+	for (int state = 0; state < QP_STATE_COUNT; state++)
+		qp_table_add_number(table, growth(old->total.ns[state], new->total.ns[state]));
+	qp_table_add_number(table, growth(old->migrations, new->migrations));
+	qp_table_add_text(table, pair->label);
+}
+
+static void print_heading(const char *side, const struct qp_profile *profile, FILE *out)
+{
+	g_autofree char *heading = qp_profile_heading(profile);
+	g_autofree char *line = g_strconcat(side, ": ", heading, NULL);
+	qp_print_paragraph(out, line);
+}
+
+static void print_text(const struct qp_diff *diff, const struct qp_table *table, size_t limit,
+		       FILE *out)
+{
+	print_heading("Old", diff->old, out);
+	print_heading("New", diff->new, out);
+	fputc('\n', out);
+	g_autoptr(GString) note = g_string_new("No function changed.");
+	if (qp_table_length(table)) {
+		qp_table_print(table, QP_FORMAT_TEXT, limit, out);
+		fputc('\n', out);
+		g_string_printf(note, "Old, New and Change are %s time; the rest is new minus old.",
+				diff->options.metric->name);
+	}
+	size_t hidden = diff->pairs->len - qp_table_length(table);
+	if (hidden)
+		g_string_append_printf(
+			note, " Hidden as noise, within %g%% or %s: %zu; --all shows them.",
+			diff->options.noise_percent,
+			qp_duration_format(diff->options.min_change_ns).text, hidden);
+	qp_print_paragraph(out, note->str);
+}
+
+static json_t *json_side(const struct qp_diff_pair *pair, const struct qp_diff_side *side)
+{
+	if (!side->row)
+		return json_null();
+	json_t *object = qp_json_call_sums(pair->name, &side->sums);
+	json_object_set_new(object, "file", qp_json_text(side->row->function->file));
+	json_object_set_new(object, "copies", qp_json_count(side->copies));
+	return object;
+}
+
+static json_t *json_growth(const struct qp_times *old, const struct qp_times *new)
+{
+	json_t *object = json_pack("{sI}", "wall_ns", (json_int_t)wall_growth(old, new));
+	for (int state = 0; state < QP_STATE_COUNT; state++)
+		json_object_set_new(object, qp_state_key(state),
+				    json_integer(growth(old->ns[state], new->ns[state])));
+	return object;
+}
+
+static json_t *json_pair(const struct qp_diff *diff, const struct qp_diff_pair *pair)
+{
+	const struct qp_function *function = function_of(pair);
+	const struct qp_call_sums *old = &pair->old.sums;
+	const struct qp_call_sums *new = &pair->new.sums;
+	double percent;
+	bool has_percent = qp_diff_percent(diff, pair, &percent);
+	json_t *object = json_pack(
+		"{so so so ss sb sb so}", "name", qp_json_text(pair->name), "module",
+		qp_json_text(function->module ? function->module->path : NULL), "file",
+		qp_json_text(function->file), "status", status_of(pair), "noise", pair->is_noise,
+		"fails", pair->fails, "percent", has_percent ? json_real(percent) : json_null());
+	json_object_set_new(object, "calls", json_integer(growth(old->calls, new->calls)));
+	json_object_set_new(object, "total", json_growth(&old->total, &new->total));
+	json_object_set_new(object, "self", json_growth(&old->self, &new->self));
+	json_object_set_new(object, "migrations",
+			    json_integer(growth(old->migrations, new->migrations)));
+	json_object_set_new(object, "old", json_side(pair, &pair->old));
+	json_object_set_new(object, "new", json_side(pair, &pair->new));
+	return object;
+}
+
+static json_t *json_trace(const struct qp_profile *profile)
+{
+	g_autoptr(GPtrArray) warnings = qp_profile_warnings(profile);
+	return json_pack("{ss so so}", "scheduler", qp_scheduler_name(profile->scheduler),
+			 "lost_events", qp_json_count(profile->lost_events), "warnings",
+			 qp_json_texts(warnings));
+}
+
+static void print_json(const struct qp_diff *diff, FILE *out)
+{
+	const struct qp_diff_options *options = &diff->options;
+	struct qp_json_writer json = qp_json_begin(out);
+	qp_json_write(&json, "old", json_trace(diff->old));
+	qp_json_write(&json, "new", json_trace(diff->new));
+	qp_json_write(&json, "metric", json_string(options->metric->name));
+	qp_json_write(&json, "noise_percent", json_real(options->noise_percent));
+	qp_json_write(&json, "min_change_ns", qp_json_count(options->min_change_ns));
+	qp_json_write(&json, "fail_above",
+		      options->has_gate ? json_real(options->fail_above_percent) : json_null());
+	qp_json_begin_list(&json, "functions");
+	QP_FOR_EACH(const struct qp_diff_pair, pair, diff->pairs)
+		qp_json_write_element(&json, json_pair(diff, pair));
+	qp_json_end(&json);
+}
+
+void qp_diff_print(const struct qp_diff *diff, enum qp_format format, bool shows_noise,
+		   size_t limit, FILE *out)
+{
+	if (format == QP_FORMAT_JSON) {
+		print_json(diff, out);
+		return;
+	}
+	g_autoptr(qp_table) table = qp_table_create(columns);
+	QP_FOR_EACH(const struct qp_diff_pair, pair, diff->pairs)
+		if (shows_noise || !pair->is_noise || format == QP_FORMAT_CSV)
+			add_row(table, diff, pair);
+	if (format == QP_FORMAT_TEXT)
+		print_text(diff, table, limit, out);
+	else
+		qp_table_print(table, format, limit, out);
+}

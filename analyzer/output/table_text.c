@@ -1,0 +1,119 @@
+/* Lays a table out for a terminal. What does not fit in one block goes into the next. */
+#include <inttypes.h>
+
+#include "analyzer/output/cells.h"
+#include "common/duration.h"
+#include "common/text.h"
+
+#define GAP 1
+#define LEAST_NAME_WIDTH 16
+
+/* One column as it is shown: the title, then a text for each row. */
+struct shown {
+	GPtrArray *texts;
+	unsigned width;
+	bool left, begins_block;
+};
+
+static char *format_cell(const struct qp_column *column, const struct qp_cell *cell)
+{
+	if (cell->text)
+		return qp_text_printable(cell->text);
+	if (cell->blank)
+		return g_strdup("-");
+	uint64_t size = cell->number < 0 ? -(uint64_t)cell->number : (uint64_t)cell->number;
+	if (column->kind == QP_COLUMN_DURATION)
+		return g_strconcat(cell->number < 0 ? "-" : "", qp_duration_format(size).text,
+				   NULL);
+	if (column->kind == QP_COLUMN_PERMILLE)
+		return g_strdup_printf("%.1f%%", (double)cell->number / 10);
+	return g_strdup_printf("%" PRId64, cell->number);
+}
+
+static bool is_shown(const struct qp_table *table, unsigned column, size_t rows)
+{
+	bool shows_zeroes = table->columns[column].layout != QP_IF_ANY;
+	bool shown = shows_zeroes && !rows;
+	for (size_t row = 0; row < rows && !shown; row++) {
+		const struct qp_cell *cell = qp_table_cell(table, row, column);
+		shown = (shows_zeroes && !cell->blank) || cell->number ||
+			(cell->text && *cell->text);
+	}
+	return shown && table->columns[column].title;
+}
+
+static struct shown show_column(const struct qp_table *table, unsigned index, size_t rows)
+{
+	const struct qp_column *column = &table->columns[index];
+	struct shown shown = { g_ptr_array_new_with_free_func(g_free), 0,
+			       column->kind == QP_COLUMN_TEXT, column->layout == QP_BEGINS_BLOCK };
+	for (size_t line = 0; line <= rows; line++) {
+		char *text = line ? format_cell(column, qp_table_cell(table, line - 1, index))
+				  : g_strdup(column->title);
+		shown.width = MAX(shown.width, qp_text_width(text));
+		g_ptr_array_add(shown.texts, text);
+	}
+	return shown;
+}
+
+static void print_padded(const struct shown *column, size_t line, FILE *out)
+{
+	const char *text = column->texts->pdata[line];
+	int padding = (int)(column->width - qp_text_width(text));
+	fprintf(out, "%*s%s%*s", column->left ? 0 : padding, "", text, column->left ? padding : 0,
+		"");
+}
+
+static void print_block(const struct shown *columns, unsigned count, const struct shown *name,
+			unsigned room, FILE *out)
+{
+	for (size_t line = 0; line < name->texts->len; line++) {
+		for (unsigned i = 0; i < count; i++) {
+			print_padded(&columns[i], line, out);
+			fprintf(out, "%*s", GAP + (i + 1 == count), "");
+		}
+		if (name->left)
+			qp_print_shortened(out, name->texts->pdata[line], room);
+		else
+			print_padded(name, line, out);
+		fputc('\n', out);
+	}
+}
+
+static void print_blocks(const struct shown *columns, unsigned count, FILE *out)
+{
+	const struct shown *name = &columns[--count];
+	unsigned limit = qp_output_width(out);
+	unsigned name_width = MIN(name->width, LEAST_NAME_WIDTH);
+	unsigned first = 0;
+	do {
+		unsigned used = 1;
+		unsigned end = first;
+		while (end < count && (end == first || !limit ||
+				       used + columns[end].width + GAP + name_width <= limit))
+			used += columns[end++].width + GAP;
+		for (unsigned split = first + 1; end < count && split < end; split++)
+			while (columns[split].begins_block && end > split)
+				used -= columns[--end].width + GAP;
+		unsigned room = limit ? MAX(limit, used + name_width) - used : G_MAXUINT;
+		if (first)
+			fputc('\n', out);
+		print_block(columns + first, end - first, name, room, out);
+		first = end;
+	} while (first < count);
+}
+
+void qp_table_print_text(const struct qp_table *table, size_t limit, FILE *out)
+{
+	size_t rows = limit ? MIN(limit, table->rows->len) : table->rows->len;
+	g_autofree struct shown *columns = g_new(struct shown, table->column_count);
+	unsigned count = 0;
+	for (unsigned i = 0; i < table->column_count; i++)
+		if (is_shown(table, i, rows))
+			columns[count++] = show_column(table, i, rows);
+	if (count)
+		print_blocks(columns, count, out);
+	qp_print_rows_left_out(out, table->rows->len - rows);
+	while (count)
+		g_ptr_array_unref(columns[--count].texts);
+}

@@ -1,0 +1,291 @@
+#include "analyzer/query/waits.h"
+#include "analyzer/output/sentences.h"
+#include "analyzer/output/table_json.h"
+#include "analyzer/output/view.h"
+
+static const struct qp_column columns[] = {
+	{ "idle", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "total_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "count", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "max_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "max_begin_ns", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "kind", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "syscall", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "device", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "pid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "tid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "thread", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "stack", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "waker_pid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "waker_tid", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "waker_thread", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "waker_stack", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ 0 },
+};
+
+/* Stacks of the profile's functions, which are the same for all hosts. */
+struct merged_stacks {
+	const struct qp_profile *profile;
+	struct qp_stacks *all;
+	GHashTable *known;
+};
+
+static const void *merge_call(void *data, const void *caller, const struct qp_stack *stack)
+{
+	const struct merged_stacks *merged = data;
+	const struct qp_row *row = qp_profile_row_of(merged->profile, stack->function);
+	return qp_stacks_extend(merged->all, caller, row ? row->function : stack->function);
+}
+
+/* The threads of a pool share a row, and so do those of several hosts. */
+static char *row_key(struct merged_stacks *merged, const struct qp_wait *wait)
+{
+	const struct qp_blame *blame = &wait->blame;
+	return g_strdup_printf(
+		"%d %d %d %d %p %p %p %p %s\n%s", wait->idle, blame->kind, blame->state,
+		blame->estimated, blame->syscall, blame->device,
+		qp_stack_derive(merged->known, blame->stack, merge_call, merged),
+		qp_stack_derive(merged->known, blame->other_stack, merge_call, merged),
+		blame->thread->name, blame->other ? blame->other->name : "");
+}
+
+/* The row then names the threads of its longest wait. */
+static void merge(struct qp_wait *row, const struct qp_wait *wait)
+{
+	struct qp_wait sum = wait->max_ns > row->max_ns ? *wait : *row;
+	sum.count = row->count + wait->count;
+	sum.ns = row->ns + wait->ns;
+	*row = sum;
+}
+
+static bool is_profiled(const struct qp_wait *wait)
+{
+	return wait->blame.stack || wait->blame.thread->has_calls;
+}
+
+static GPtrArray *merge_rows(const struct qp_output *output, const GPtrArray *waits)
+{
+	GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+	struct merged_stacks merged = { output->profile, qp_stacks_create(), known };
+	bool only_profiled = false;
+	QP_FOR_EACH(const struct qp_wait, wait, waits)
+		only_profiled |= is_profiled(wait);
+	QP_FOR_EACH(struct qp_wait, wait, waits) {
+		if (only_profiled && !is_profiled(wait))
+			continue;
+		/* It may be a bystander. */
+		if (wait->blame.kind == QP_CAUSE_BLOCKED)
+			wait->blame.other = NULL;
+		g_autofree char *key = row_key(&merged, wait);
+		struct qp_wait *row = g_hash_table_lookup(by_key, key);
+		if (!row) {
+			row = g_new0(struct qp_wait, 1);
+			g_ptr_array_add(rows, row);
+			g_hash_table_insert(by_key, g_steal_pointer(&key), row);
+		}
+		merge(row, wait);
+	}
+	qp_stacks_destroy(merged.all);
+	return rows;
+}
+
+static void add_side(struct qp_table *table, struct qp_symbolizer *symbolizer,
+		     const struct qp_thread *thread, const struct qp_stack *stack, bool estimated)
+{
+	g_autofree char *names = qp_marked_stack_text(symbolizer, stack, estimated);
+	if (thread) {
+		qp_table_add_number(table, thread->pid);
+		qp_table_add_number(table, thread->tid);
+		qp_table_add_text(table, thread->name);
+	} else {
+		for (int i = 0; i < 3; i++)
+			qp_table_add_blank(table);
+	}
+	qp_table_add_text(table, names);
+}
+
+static struct qp_table *sorted_table(const struct qp_output *output, const GPtrArray *rows)
+{
+	struct qp_symbolizer *symbolizer = output->profile->symbolizer;
+	struct qp_table *table = qp_table_create(columns);
+	QP_FOR_EACH(const struct qp_wait, row, rows) {
+		enum qp_cause_kind kind = row->blame.kind;
+		qp_table_add_row(table, row);
+		qp_table_add_number(table, row->idle);
+		qp_table_add_number(table, (int64_t)row->ns);
+		qp_table_add_number(table, (int64_t)row->count);
+		qp_table_add_number(table, (int64_t)row->max_ns);
+		qp_table_add_number(table, (int64_t)row->max_begin_ns);
+		qp_table_add_text(
+			table, qp_cause_kind_name(kind == QP_CAUSE_WAIT ? QP_CAUSE_THREAD : kind));
+		qp_table_add_text(table, row->blame.syscall);
+		qp_table_add_text(table, row->blame.device);
+		add_side(table, symbolizer, row->blame.thread, row->blame.stack,
+			 row->blame.estimated);
+		add_side(table, symbolizer, row->blame.other, row->blame.other_stack, false);
+	}
+	qp_table_sort(table, "total");
+	qp_table_sort(table, output->sort);
+	return table;
+}
+
+static void write_json(const struct qp_output *output, const struct qp_table *table)
+{
+	struct qp_symbolizer *symbolizer = output->profile->symbolizer;
+	qp_json_begin_list(output->json, "waits");
+	for (size_t i = 0; i < qp_table_length(table); i++) {
+		const struct qp_wait *row = qp_table_subject(table, i);
+		json_t *object = qp_table_row_json(table, i);
+		json_object_update_new(
+			object,
+			json_pack("{sb sb so so so so}", "idle", row->idle, "estimated",
+				  row->blame.estimated, "syscall", qp_json_text(row->blame.syscall),
+				  "device", qp_json_text(row->blame.device), "stack",
+				  qp_json_stack(symbolizer, row->blame.stack), "waker_stack",
+				  qp_json_stack(symbolizer, row->blame.other_stack)));
+		qp_json_write_element(output->json, object);
+	}
+}
+
+static char *place_text(struct qp_symbolizer *symbolizer, const struct qp_thread *thread,
+			const struct qp_stack *stack, bool estimated)
+{
+	g_autofree char *names = qp_marked_stack_text(symbolizer, stack, estimated);
+	return g_strconcat(thread->name[0] ? thread->name : "a thread", stack ? " in " : "", names,
+			   NULL);
+}
+
+static char *cause_text(struct qp_symbolizer *symbolizer, const struct qp_wait *row)
+{
+	static const char *const openings[QP_CAUSE_KIND_COUNT] = {
+		[QP_CAUSE_WAIT] = "woken by ",
+		[QP_CAUSE_PREEMPTED] = "kept off the CPU by ",
+		[QP_CAUSE_TIMER] = "woken by a timer",
+		[QP_CAUSE_IO] = "woken by I/O",
+		[QP_CAUSE_INTERRUPT] = "woken by an interrupt",
+		[QP_CAUSE_WAKEUP_LATENCY] = "ready, until an idle CPU took it up",
+		[QP_CAUSE_PROFILER] = "stalled in qprof's hooks",
+		[QP_CAUSE_READY] = "ready; who had the CPU is not recorded",
+		[QP_CAUSE_BLOCKED] = "blocked; no waker is recorded",
+	};
+	GString *text = g_string_new("  ");
+	bool is_held_up = row->blame.kind == QP_CAUSE_INTERRUPT && row->blame.state == QP_READY;
+	g_string_append(text, is_held_up ? "ready, while its CPU handled an interrupt"
+					 : openings[row->blame.kind]);
+	if (row->blame.other) {
+		g_autofree char *waker =
+			place_text(symbolizer, row->blame.other, row->blame.other_stack, false);
+		g_string_append(text, waker);
+	}
+	qp_append_details(text, row->blame.syscall, row->blame.device);
+	return g_string_free(text, FALSE);
+}
+
+static void print_section(const struct qp_output *output, const struct qp_table *all, bool idle)
+{
+	static const struct qp_column for_people[] = {
+		{ NULL, "Total", QP_COLUMN_DURATION, QP_ALWAYS },
+		{ NULL, "Waits", QP_COLUMN_COUNT, QP_ALWAYS },
+		{ NULL, "Longest", QP_COLUMN_DURATION, QP_ALWAYS },
+		{ NULL, "Who waited where, and what ended it", QP_COLUMN_TEXT, QP_ALWAYS },
+		{ 0 },
+	};
+	g_autoptr(qp_table) table = qp_table_create(for_people);
+	size_t count = 0;
+	for (size_t i = 0; i < qp_table_length(all); i++) {
+		const struct qp_wait *row = qp_table_subject(all, i);
+		if (row->idle != idle || (++count > output->limit && output->limit))
+			continue;
+		g_autofree char *waiter = place_text(output->profile->symbolizer, row->blame.thread,
+						     row->blame.stack, row->blame.estimated);
+		g_autofree char *cause = cause_text(output->profile->symbolizer, row);
+		qp_table_add_row(table, row);
+		qp_table_add_number(table, (int64_t)row->ns);
+		qp_table_add_number(table, (int64_t)row->count);
+		qp_table_add_number(table, (int64_t)row->max_ns);
+		qp_table_add_text(table, waiter);
+		qp_table_add_row(table, row);
+		for (const struct qp_column *column = for_people; column[1].title; column++)
+			qp_table_add_text(table, "");
+		qp_table_add_text(table, cause);
+	}
+	fprintf(output->file, "%s:%s\n",
+		idle ? "\nIdle waits, of a thread with nothing to do" : "Waits that delay work",
+		count ? "" : " none");
+	if (count)
+		qp_table_print(table, QP_FORMAT_TEXT, 0, output->file);
+	qp_print_rows_left_out(output->file, count - qp_table_length(table) / 2);
+}
+
+static const char *what_is_missing(const struct qp_profile *profile, const GPtrArray *waits)
+{
+	QP_FOR_EACH(struct qp_model, model, profile->models)
+		if (qp_missing_for_waits(qp_model_facts(model)))
+			return qp_missing_for_waits(qp_model_facts(model));
+	QP_FOR_EACH(const struct qp_wait, wait, waits)
+		if (wait->blame.stack && wait->blame.kind == QP_CAUSE_BLOCKED && wait->blame.other)
+			return QP_MISSING_INTERRUPTS;
+	return NULL;
+}
+
+static bool has_estimates(const GPtrArray *rows)
+{
+	QP_FOR_EACH(const struct qp_wait, row, rows)
+		if (row->blame.estimated)
+			return true;
+	return false;
+}
+
+static void *observe(struct qp_model *model)
+{
+	return qp_host_store_create(model, &(struct qp_store_plan){ 0 });
+}
+
+static bool finish(void *store, GError **error)
+{
+	return qp_host_store_finish(store, error);
+}
+
+static void print(const struct qp_output *output, const GPtrArray *stores)
+{
+	g_autoptr(GPtrArray) waits = g_ptr_array_new_with_free_func(g_free);
+	QP_FOR_EACH(const struct qp_host_store, store, stores)
+		g_ptr_array_extend_and_steal(waits, qp_waits_sum(store));
+	const char *missing = what_is_missing(output->profile, waits);
+	g_autoptr(GPtrArray) rows = merge_rows(output, waits);
+	g_autoptr(qp_table) table = sorted_table(output, rows);
+	if (output->format == QP_FORMAT_JSON) {
+		write_json(output, table);
+	} else if (output->format == QP_FORMAT_CSV) {
+		qp_table_print(table, QP_FORMAT_CSV, 0, output->file);
+	} else {
+		print_section(output, table, false);
+		print_section(output, table, true);
+		qp_print_next_paragraph(output->file, missing);
+		qp_print_next_paragraph(output->file,
+					has_estimates(rows) ? QP_ESTIMATED_STACKS : NULL);
+	}
+}
+
+static bool check(const struct qp_output *output, GError **error)
+{
+	QP_FOR_EACH(struct qp_model, model, output->profile->models)
+		if (qp_model_facts(model)->scheduler != QP_SCHEDULER_NONE)
+			return true;
+	return qp_fail(error, "the trace has no scheduler events, so it shows no waits: "
+			      "'qprof doctor' lists the sources that work here");
+}
+
+static const struct qp_view waits_view = {
+	.name = "waits",
+	.help = "Who waited where, and who ended the wait",
+	.columns = columns,
+	.observe = observe,
+	.finish = finish,
+	.destroy = (GDestroyNotify)qp_host_store_destroy,
+	.check = check,
+	.print = print,
+};
+QP_VIEW(waits_view);

@@ -1,0 +1,62 @@
+/* Two profiles, function by function. They may come from different builds. */
+#pragma once
+#include "analyzer/query/call_sums.h"
+
+#define QP_DEFAULT_NOISE_PERCENT 5
+
+/* A function in one profile. Copies that only their addresses tell apart are summed. */
+struct qp_diff_side {
+	const struct qp_row *row; /* the first copy; NULL if the function is not in this profile */
+	unsigned copies;
+	struct qp_call_sums sums;
+	double sampling_variance; /* of its time, in ns squared; 0 if that was measured */
+};
+
+struct qp_diff_pair {
+	struct qp_diff_side old, new;
+	char *name, *label;
+	bool is_noise, fails;
+};
+
+/* Of struct qp_diff_pair, not yet judged. The caller unrefs it. */
+GPtrArray *qp_diff_match(const struct qp_profile *old, const struct qp_profile *new);
+
+/* The time that the order and the gate go by. */
+struct qp_diff_metric {
+	const char *name;
+	bool is_self;
+	int state; /* an enum qp_state, or -1 for all of them */
+};
+
+const struct qp_diff_metric *qp_diff_metric_find(const char *name, GError **error);
+uint64_t qp_diff_measure(const struct qp_diff_metric *metric, const struct qp_diff_side *side);
+
+struct qp_diff_options {
+	const struct qp_diff_metric *metric;
+	double noise_percent;
+	bool has_min_change, has_gate;
+	uint64_t min_change_ns;
+	double fail_above_percent;
+};
+
+struct qp_diff {
+	const struct qp_profile *old, *new;
+	struct qp_diff_options options; /* min_change_ns is always set */
+	GPtrArray *pairs;               /* the largest change first */
+};
+
+/* Borrows the profiles. */
+void qp_diff_init(struct qp_diff *diff, const struct qp_profile *old, const struct qp_profile *new,
+		  const struct qp_diff_options *options);
+void qp_diff_deinit(struct qp_diff *diff); /* accepts all zeroes */
+typedef struct qp_diff qp_diff;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_diff, qp_diff_deinit)
+
+/* The metric's growth. False if it was 0 before. */
+bool qp_diff_percent(const struct qp_diff *diff, const struct qp_diff_pair *pair, double *percent);
+/* Names each function that fails on standard error. It also fails if it had nothing to judge. */
+bool qp_diff_check_gate(const struct qp_diff *diff, GError **error);
+
+/* Only text leaves out noise, and rows past a `limit` that is not 0. */
+void qp_diff_print(const struct qp_diff *diff, enum qp_format format, bool shows_noise,
+		   size_t limit, FILE *out);

@@ -1,0 +1,166 @@
+/* Finds the function that a user names. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/query/profile.h"
+#include "analyzer/symbols/spelling.h"
+#include "common/loops.h"
+#include "common/numbers.h"
+
+#define MAX_SUGGESTIONS 8
+
+/* "ns::Type::run(int) const" is "ns::Type::run". */
+static char *without_parameters(const char *name)
+{
+	int open = 0;
+	for (const char *at = strrchr(name, ')'); at && at > name; at--) {
+		open += (*at == ')') - (*at == '(');
+		if (!open)
+			return g_strndup(name, (gsize)(at - name));
+	}
+	return g_strdup(name);
+}
+
+static bool ends_with_part(const char *whole, const char *part, const char *separators)
+{
+	size_t before = strlen(whole) - strlen(part);
+	return g_str_has_suffix(whole, part) && (!before || strchr(separators, whole[before - 1]));
+}
+
+static bool matches_exactly(const struct qp_row *row, const char *wanted)
+{
+	return g_str_equal(row->label, wanted) || g_str_equal(row->function->name, wanted);
+}
+
+static bool matches_address(const struct qp_row *row, const char *wanted)
+{
+	guint64 address = 0;
+	return g_str_has_prefix(wanted, "0x") &&
+	       g_ascii_string_to_unsigned(wanted + 2, 16, 1, G_MAXUINT64, &address, NULL) &&
+	       address == row->function->address;
+}
+
+static bool is_short_for(const char *name, const char *wanted)
+{
+	g_autofree char *bare = without_parameters(name);
+	return ends_with_part(bare, wanted, ": ") || ends_with_part(name, wanted, ": ");
+}
+
+/* Also one of several functions at an address, or the function that a clone or a part was made
+ * from. */
+static bool matches_short_name(const struct qp_row *row, const char *wanted)
+{
+	if (row->function->kind == QP_FUNCTION_LABEL)
+		return is_short_for(row->function->name, wanted);
+	g_auto(GStrv) spellings = qp_spellings_of(row->function->name);
+	for (char **spelling = spellings; *spelling; spelling++)
+		if (is_short_for(*spelling, wanted))
+			return true;
+	return false;
+}
+
+static bool matches_with_file(const struct qp_row *row, const char *wanted)
+{
+	const struct qp_function *function = row->function;
+	const char *colon = strchr(wanted, ':');
+	if (!colon || !matches_short_name(row, colon + 1))
+		return false;
+	g_autofree char *file = g_strndup(wanted, (gsize)(colon - wanted));
+	const char *binary = function->module ? function->module->path : NULL;
+	return (function->file && ends_with_part(function->file, file, "/")) ||
+	       (binary && ends_with_part(binary, file, "/"));
+}
+
+/* The fewest edits that make `wanted` a part of `name`. */
+static unsigned edits_to_fit(const char *wanted, const char *name)
+{
+	size_t length = strlen(wanted);
+	g_autofree unsigned *costs = g_new(unsigned, length + 1);
+	for (size_t i = 0; i <= length; i++)
+		costs[i] = (unsigned)i;
+	unsigned least = (unsigned)length;
+	for (; *name; name++) {
+		unsigned diagonal = 0;
+		for (size_t i = 1; i <= length; i++) {
+			unsigned replaced = diagonal + (g_ascii_tolower(wanted[i - 1]) !=
+							g_ascii_tolower(*name));
+			diagonal = costs[i];
+			costs[i] = MIN(replaced, MIN(costs[i], costs[i - 1]) + 1);
+		}
+		least = MIN(least, costs[length]);
+	}
+	return least;
+}
+
+struct candidate {
+	const struct qp_row *row;
+	unsigned edits;
+};
+
+static int compare_candidates(gconstpointer left, gconstpointer right)
+{
+	const struct candidate *a = left;
+	const struct candidate *b = right;
+	if (a->edits != b->edits)
+		return a->edits < b->edits ? -1 : 1;
+	uint64_t a_ns = qp_times_wall(&a->row->figures->total);
+	uint64_t b_ns = qp_times_wall(&b->row->figures->total);
+	return qp_larger_first(a_ns, b_ns);
+}
+
+static char *list_candidates(GArray *candidates, bool with_addresses)
+{
+	GString *list = g_string_new(NULL);
+	g_array_sort(candidates, compare_candidates);
+	for (guint i = 0; i < MIN(candidates->len, MAX_SUGGESTIONS); i++) {
+		const struct qp_row *row = g_array_index(candidates, struct candidate, i).row;
+		g_string_append_printf(list, "\n%s", row->label);
+		if (with_addresses && row->function->address)
+			g_string_append_printf(list, " at 0x%" PRIx64, row->function->address);
+	}
+	if (candidates->len > MAX_SUGGESTIONS)
+		g_string_append_printf(list, "\nand %u more", candidates->len - MAX_SUGGESTIONS);
+	return g_string_free(list, FALSE);
+}
+
+static void fail_unknown(const struct qp_profile *profile, const char *name, GError **error)
+{
+	g_autoptr(GArray) close = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+	QP_FOR_EACH(const struct qp_row, row, profile->rows) {
+		struct candidate candidate = { row, edits_to_fit(name, row->function->name) };
+		if (candidate.edits <= (strlen(name) + 1) / 3)
+			g_array_append_val(close, candidate);
+	}
+	g_autofree char *list = list_candidates(close, false);
+	qp_fail(error, "no function named '%s' ran in this trace; %s%s", name,
+		close->len ? "close matches:" : "'qprof report' lists those that did", list);
+}
+
+const struct qp_row *qp_profile_find(const struct qp_profile *profile, const char *name,
+				     GError **error)
+{
+	static bool (*const rules[])(const struct qp_row *,
+				     const char *) = { matches_exactly, matches_address,
+						       matches_short_name, matches_with_file };
+	g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+	for (size_t rule = 0; *name && !matches->len && rule < G_N_ELEMENTS(rules); rule++) {
+		QP_FOR_EACH(const struct qp_row, row, profile->rows) {
+			struct candidate match = { row, 0 };
+			/* Inherited calls are meant only by their marked name. */
+			bool may_match =
+				!row->function->inherited_from || rules[rule] == matches_exactly;
+			if (may_match && rules[rule](row, name))
+				g_array_append_val(matches, match);
+		}
+	}
+	if (matches->len == 1)
+		return g_array_index(matches, struct candidate, 0).row;
+	if (matches->len) {
+		g_autofree char *list = list_candidates(matches, true);
+		qp_fail(error, "'%s' names %u functions; give one's full name or its address:%s",
+			name, matches->len, list);
+	} else {
+		fail_unknown(profile, name, error);
+	}
+	return NULL;
+}

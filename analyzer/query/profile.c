@@ -1,0 +1,152 @@
+#include "analyzer/query/profile.h"
+
+#include <inttypes.h>
+
+#include "common/loops.h"
+
+guint qp_function_hash(gconstpointer key)
+{
+	const struct qp_function *function = key;
+	if (function->kind == QP_FUNCTION_LABEL)
+		return g_str_hash(function->name);
+	return (guint)function->offset * 31 + (guint)(function->module ? function->module->key : 0);
+}
+
+gboolean qp_function_equal(gconstpointer left, gconstpointer right)
+{
+	const struct qp_function *a = left;
+	const struct qp_function *b = right;
+	if (a->kind == QP_FUNCTION_LABEL || b->kind == QP_FUNCTION_LABEL)
+		return a->kind == b->kind && g_str_equal(a->name, b->name);
+	return a->offset == b->offset && !a->inherited_from == !b->inherited_from &&
+	       (a->module ? a->module->key : 0) == (b->module ? b->module->key : 0);
+}
+
+static void destroy_row(gpointer data)
+{
+	struct qp_row *row = data;
+	qp_figures_clear(&row->merged);
+	g_free(row->label);
+	g_free(row);
+}
+
+/* A stall is measured. The rest is an estimate, which must fit the time that can have run. */
+static double estimate_hooks_ns(const struct qp_figures *figures, const struct qp_hook_costs *costs)
+{
+	double halves = (double)(figures->durations.count + figures->callees);
+	double usual_ps = (double)costs->call_ps / 2 * halves +
+			  (double)costs->excluded_ps * (double)figures->excluded_calls;
+	double room_ns = (double)(figures->self.ns[QP_RUNNING] + figures->self.ns[QP_UNKNOWN]);
+	return MIN(MIN(usual_ps / 1000, room_ns) + (double)figures->stalled_ns,
+		   (double)qp_times_wall(&figures->self));
+}
+
+static void add_function(struct qp_profile *profile, struct qp_function *function,
+			 const struct qp_hook_costs *costs)
+{
+	const struct qp_figures *figures = &function->figures;
+	qp_symbolizer_name(profile->symbolizer, function);
+	struct qp_row *row = g_hash_table_lookup(profile->by_identity, function);
+	if (!row) {
+		row = g_new(struct qp_row, 1);
+		*row = (struct qp_row){ function, figures, .index = profile->rows->len };
+		g_ptr_array_add(profile->rows, row);
+		g_hash_table_insert(profile->by_identity, function, row);
+	} else {
+		if (row->figures != &row->merged)
+			qp_figures_merge(&row->merged, row->figures);
+		qp_figures_merge(&row->merged, figures);
+		row->figures = &row->merged;
+		if (row->function->unnamed_reason && !function->unnamed_reason)
+			row->function = function;
+	}
+	row->hooks_ns += estimate_hooks_ns(figures, costs);
+}
+
+static char *label_with_origin(const struct qp_function *function)
+{
+	if (function->kind == QP_FUNCTION_LABEL)
+		return g_strdup_printf("%s [block]", function->name);
+	if (function->file) {
+		g_autofree char *file = g_path_get_basename(function->file);
+		return g_strdup_printf("%s [%s:%u]", function->name, file, function->line);
+	}
+	const char *path = function->module ? function->module->path : NULL;
+	g_autofree char *binary = path ? g_path_get_basename(path) : g_strdup("");
+	return g_strdup_printf("%s [%s+0x%" PRIx64 "]", function->name, binary, function->offset);
+}
+
+static void label_rows(const struct qp_profile *profile)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) repeated = g_hash_table_new(g_str_hash, g_str_equal);
+	QP_FOR_EACH(const struct qp_row, row, profile->rows)
+		if (!g_hash_table_add(seen, row->function->name))
+			g_hash_table_add(repeated, row->function->name);
+	QP_FOR_EACH(struct qp_row, row, profile->rows)
+		row->label =
+			g_hash_table_contains(repeated, row->function->name) ||
+					(row->function->unnamed_reason && row->figures->samples)
+				? label_with_origin(row->function)
+				: g_strdup(row->function->name);
+}
+
+static void add_model(struct qp_profile *profile, struct qp_model *model)
+{
+	const struct qp_facts *facts = qp_model_facts(model);
+	profile->scheduler = MIN(profile->scheduler, facts->scheduler);
+	profile->lost_events += facts->lost_events;
+	if (facts->first_ns && (!profile->first_ns || facts->first_ns < profile->first_ns)) {
+		profile->first_ns = facts->first_ns;
+		profile->begin_ns = facts->begin_ns;
+	}
+	profile->end_ns = MAX(profile->end_ns, facts->end_ns);
+	QP_FOR_EACH(struct qp_function, function, qp_functions_all(qp_model_functions(model)))
+		if (!qp_figures_are_empty(&function->figures) || function->in_backtrace)
+			add_function(profile, function, &facts->costs);
+}
+
+struct qp_profile *qp_profile_create(const GPtrArray *models, struct qp_symbolizer *symbolizer)
+{
+	struct qp_profile *profile = g_new(struct qp_profile, 1);
+	*profile = (struct qp_profile){
+		.models = models,
+		.symbolizer = symbolizer,
+		.rows = g_ptr_array_new_with_free_func(destroy_row),
+		.scheduler = models->len ? QP_SCHEDULER_LTTNG : QP_SCHEDULER_NONE,
+		.by_identity = g_hash_table_new(qp_function_hash, qp_function_equal),
+	};
+	QP_FOR_EACH(struct qp_model, model, models)
+		add_model(profile, model);
+	label_rows(profile);
+	return profile;
+}
+
+void qp_profile_destroy(struct qp_profile *profile)
+{
+	if (!profile)
+		return;
+	g_hash_table_destroy(profile->by_identity);
+	g_ptr_array_unref(profile->rows);
+	g_free(profile);
+}
+
+const struct qp_row *qp_profile_row_of(const struct qp_profile *profile,
+				       const struct qp_function *function)
+{
+	return g_hash_table_lookup(profile->by_identity, function);
+}
+
+GPtrArray *qp_model_listed_threads(const struct qp_model *model)
+{
+	GPtrArray *threads = g_ptr_array_new();
+	QP_FOR_EACH(struct qp_thread, thread, qp_model_threads(model))
+		if (qp_thread_is_listed(thread))
+			g_ptr_array_add(threads, thread);
+	return threads;
+}
+
+char *qp_thread_text(const struct qp_thread *thread)
+{
+	return g_strdup_printf("%s (%d)", thread->name[0] ? thread->name : "thread", thread->tid);
+}

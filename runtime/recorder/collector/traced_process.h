@@ -1,0 +1,31 @@
+/*
+ * One recorded process. It can write anything in its arena at any time, so each value is read
+ * once, and checked before it is used as a size or an index.
+ */
+#pragma once
+#include "runtime/hooks/arena.h"
+#include "runtime/recorder/collector/collector.h"
+#include "runtime/recorder/collector/emitter.h"
+
+struct qp_traced_process;
+
+/* Takes the descriptor, also when it fails. */
+struct qp_traced_process *qp_traced_process_create(int fd, GError **error);
+/* Gives back the chunks' memory. */
+void qp_traced_process_destroy(struct qp_traced_process *traced);
+
+struct qp_control *qp_traced_process_control(struct qp_traced_process *traced);
+/* As the recorder sees it. 0 if it is gone, or joined from another PID namespace. */
+pid_t qp_traced_process_pid(const struct qp_traced_process *traced);
+/* Whether its hooks have found no verdicts for a binary since this was last asked. */
+bool qp_traced_process_lacks_verdicts(struct qp_traced_process *traced);
+/* For a process that did not ask to be recorded. */
+void qp_traced_process_begin_session(struct qp_traced_process *traced, pid_t pid, bool paused);
+/* The hooks stop at their next event. A last drain gets all before that. */
+void qp_traced_process_end_session(struct qp_traced_process *traced);
+
+/* Adds to the totals. Returns false once the process has ended or called exec. */
+bool qp_traced_process_drain(struct qp_traced_process *traced, struct qp_emitter *emitter,
+			     struct qp_collector_totals *totals);
+/* Sends each thread's present chunk again. */
+void qp_traced_process_repeat(struct qp_traced_process *traced, struct qp_emitter *emitter);

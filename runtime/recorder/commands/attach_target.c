@@ -1,0 +1,111 @@
+#include "runtime/recorder/commands/attach_target.h"
+
+#include <stdlib.h>
+
+#include "runtime/recorder/commands/listing.h"
+#include "runtime/recorder/methods.h"
+#include "runtime/recorder/processes.h"
+
+static bool ask(const GPtrArray *matches, pid_t *pid, GError **error)
+{
+	char answer[32];
+	for (;;) {
+		fputs("Which PID? ", stderr);
+		if (!fgets(answer, sizeof(answer), stdin) || !*g_strstrip(answer))
+			return qp_fail(error, "no process was chosen.");
+		*pid = (pid_t)strtol(answer, NULL, 10);
+		QP_FOR_EACH(struct qp_listed_process, process, matches)
+			if (process->pid == *pid)
+				return true;
+	}
+}
+
+static GPtrArray *select_named(const GPtrArray *processes, const char *name, bool only_with_hooks)
+{
+	GPtrArray *matches = g_ptr_array_new();
+	QP_FOR_EACH(struct qp_listed_process, process, processes)
+		if ((g_str_equal(process->name, name) || g_str_equal(process->program, name)) &&
+		    (process->hooks != QP_HOOKS_ABSENT || !only_with_hooks))
+			g_ptr_array_add(matches, process);
+	return matches;
+}
+
+static bool find_by_name(const char *text, bool may_ask, pid_t *pid, GError **error)
+{
+	g_autofree char *name = g_path_get_basename(text);
+	g_autoptr(GPtrArray) processes = qp_listing_create(false);
+	g_autoptr(GPtrArray) named = select_named(processes, name, false);
+	g_autoptr(GPtrArray) matches = select_named(processes, name, !qp_methods_are_wanted());
+	if (named->len == 0)
+		return qp_fail(
+			error,
+			"no process that you may profile is named '%s'. `qprof ps` lists them.",
+			text);
+	if (matches->len <= 1) {
+		/* One without the library is refused next, with the reason. */
+		const struct qp_listed_process *only = (matches->len ? matches : named)->pdata[0];
+		*pid = only->pid;
+		return true;
+	}
+	qp_listing_print(matches, stderr);
+	return may_ask ? ask(matches, pid, error)
+		       : qp_fail(error, "%u processes are named '%s'. Give the PID of one.",
+				 matches->len, text);
+}
+
+static bool check_hooks(pid_t pid, GError **error)
+{
+	switch (qp_hooks_state_of(pid)) {
+	case QP_HOOKS_ABSENT:
+		return qp_fail(error,
+			       "process %d has not loaded libqprof.so. Build it with "
+			       "-finstrument-functions "
+			       "and link it with -lqprof, or attach with --sample or --probe.",
+			       pid);
+	case QP_HOOKS_RECORDED:
+		return qp_fail(
+			error,
+			"process %d is already being recorded: another qprof is attached to it. "
+			"End that recording first.",
+			pid);
+	default:
+		return true;
+	}
+}
+
+static bool check(pid_t pid, GError **error)
+{
+	if (!qp_process_is_alive(pid))
+		return qp_fail(
+			error,
+			"there is no process %d. `qprof ps` lists those that can be profiled.",
+			pid);
+	long leader = qp_process_status(pid, "Tgid");
+	if (leader != pid)
+		return qp_fail(error, "%d is a thread. Attach to its process: qprof attach %ld",
+			       pid, leader);
+	if (!qp_listing_may_profile(pid))
+		return qp_fail(
+			error,
+			"permission denied: process %d belongs to another user. Attach as its "
+			"owner, or as root.",
+			pid);
+	if (!qp_methods_are_wanted() && !check_hooks(pid, error))
+		return false;
+	long debugger = qp_process_status(pid, "TracerPid");
+	if (debugger > 0)
+		qp_warn("process %d is under a debugger (process %ld), which makes its times "
+			"meaningless.",
+			pid, debugger);
+	return true;
+}
+
+bool qp_attach_target_find(const char *text, bool may_ask, pid_t *pid, GError **error)
+{
+	guint64 number;
+	if (g_ascii_string_to_unsigned(text, 10, 0, INT32_MAX, &number, NULL))
+		*pid = (pid_t)number;
+	else if (!find_by_name(text, may_ask, pid, error))
+		return false;
+	return check(*pid, error);
+}

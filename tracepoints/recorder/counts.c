@@ -1,2 +1,0 @@
-#define LTTNG_UST_TRACEPOINT_CREATE_PROBES
-#include "tracepoints/recorder/counts.h"
