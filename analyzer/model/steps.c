@@ -4,8 +4,10 @@ void qp_steps_stop(struct qp_model *model, struct qp_task *task, uint64_t time_n
 {
 	if (!task->callstack)
 		return;
-	if (task->callstack->phase != QP_CALLSTACK_STOPPED)
+	if (task->callstack->phase != QP_CALLSTACK_STOPPED) {
 		task->thread.last_stack = qp_callstack_stack(task->callstack);
+		task->thread.suspended_since_ns = time_ns;
+	}
 	qp_callstack_stop(task->callstack, time_ns);
 	qp_callstack_stop(task->own_stack, time_ns);
 	if (model->facts.scheduler == QP_SCHEDULER_SELF)
@@ -50,6 +52,9 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 		qp_callstack_unwind(task->callstack, step->number, time_ns);
 		break;
 	case QP_STEP_STACK:
+		if (task->thread.suspended_since_ns)
+			task->thread.suspended_ns += time_ns - task->thread.suspended_since_ns;
+		task->thread.suspended_since_ns = 0;
 		task->thread.has_calls |= step->stack->depth > 0;
 		qp_callstack_match(task->callstack, step->stack, time_ns);
 		break;

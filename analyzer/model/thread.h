@@ -21,6 +21,8 @@ struct qp_thread {
 	/* Its time inside recorded calls, and the times of its first and last entry or exit. */
 	struct qp_times in_calls;
 	uint64_t first_call_ns, last_call_ns;
+	/* The time of the suspensions that have ended, and when the present one began, or 0. */
+	uint64_t suspended_ns, suspended_since_ns;
 	uint64_t switches; /* times that it left a CPU */
 	uint64_t migrations;
 	uint64_t calls;    /* complete and folded ones */

@@ -24,27 +24,35 @@ static bool can_lack_calls(const struct qp_thread *thread)
 	       !g_str_has_suffix(thread->name, "-ust");
 }
 
-static bool is_worth_a_warning(const struct qp_thread *thread, const struct qp_times *outside)
+static uint64_t suspended_ns(const struct qp_thread *thread)
+{
+	uint64_t since_ns = thread->suspended_since_ns ?: thread->end_ns;
+	return thread->suspended_ns + thread->end_ns - MIN(thread->end_ns, since_ns);
+}
+
+/* `ns` is the part of `outside` in which calls were recorded. */
+static bool is_worth_a_warning(const struct qp_thread *thread, const struct qp_times *outside,
+			       uint64_t ns)
 {
 	uint64_t wall_ns = qp_times_wall(&thread->times);
 	uint64_t first_ns = CLAMP(thread->first_call_ns, thread->begin_ns, thread->end_ns);
 	uint64_t last_ns = CLAMP(thread->last_call_ns, first_ns, thread->end_ns);
-	uint64_t at_ends_ns =
-		MIN(wall_ns - MIN(wall_ns, last_ns - first_ns), qp_times_wall(outside));
-	return at_ends_ns > wall_ns / 2 || outside->ns[QP_RUNNING] > wall_ns / 5;
+	uint64_t at_ends_ns = MIN(wall_ns - MIN(wall_ns, last_ns - first_ns), ns);
+	return at_ends_ns > wall_ns / 2 || MIN(outside->ns[QP_RUNNING], ns) > wall_ns / 5;
 }
 
 static void find_threads(struct qp_model *model, bool as_warning, GArray *found)
 {
 	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(model)) {
 		uint64_t wall_ns = qp_times_wall(&thread->times);
-		uint64_t ns = wall_ns - MIN(wall_ns, qp_times_wall(&thread->in_calls));
+		uint64_t ns = wall_ns -
+			      MIN(wall_ns, qp_times_wall(&thread->in_calls) + suspended_ns(thread));
 		if (!can_lack_calls(thread) || ns <= wall_ns / 5)
 			continue;
 		struct qp_times outside = qp_times_since(&thread->times, &thread->in_calls);
 		/* Whoever chose the functions expects time outside them. */
-		bool warns =
-			!qp_model_facts(model)->is_filtered && is_worth_a_warning(thread, &outside);
+		bool warns = !qp_model_facts(model)->is_filtered &&
+			     is_worth_a_warning(thread, &outside, ns);
 		if (warns == as_warning)
 			g_array_append_val(found, ((struct unrecorded){ thread, ns }));
 	}

@@ -80,7 +80,7 @@ def to_file(qprof, linked):
 
 def check_file_is_whole(qprof, slow_calls):
     report = qprof.report("service.ptrace")
-    assert not report["warnings"] and report["lost_events"] == 0
+    assert not report.warnings_but_overhead and report["lost_events"] == 0
     for name, calls in [("main", 1), ("reload", slow_calls)]:
         assert (report.function(name)["calls"], report.function(name)["incomplete"]) == (calls, 0)
     assert len({report.function(name)["calls"] for name in ("request", "tick", "tock")}) == 1
@@ -101,7 +101,10 @@ def test_a_file_does_not_notice_an_attach(qprof, linked):
     finish(service)
     check_file_is_whole(qprof, slow_calls=2)
     assert qprof.report().function("reload")["calls"] == 1
-    assert not any("missing" in warning for warning in qprof.report()["warnings"])
+    # Only the thread that sleeps throughout lacks a call. The suspension is no such thing.
+    missing = [warning for warning in qprof.report()["warnings"] if "missing" in warning]
+    assert all("sleeper (" in warning and "service (" not in warning for warning in missing)
+    assert "service (" not in qprof.run("report").stdout.partition("Function")[2]
 
 
 def test_sampling_a_process_that_has_a_file_records_its_calls_too(qprof, linked):

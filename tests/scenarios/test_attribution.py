@@ -41,7 +41,7 @@ def test_the_hooks_of_excluded_calls_are_counted(qprof, extra):
 
 
 def test_an_ordinary_recording_has_no_warning(qprof):
-    assert qprof.report(qprof.record(program(), "forks"))["warnings"] == []
+    assert qprof.report(qprof.record(program(), "forks")).warnings_but_overhead == []
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -132,7 +132,7 @@ def test_handlers_that_jump_out_of_the_hooks(qprof, route):
     assert report.function("signal_jumps")["calls"] == 1
     assert abs(report.function("work")["calls"] - recording.witness["work"]["calls"]) <= jumps
     assert max(node["depth"] for node in report["tree"]) <= 3
-    assert not report["warnings"]
+    assert not report.warnings_but_overhead
 
 
 @every_route

@@ -54,7 +54,7 @@ def test_a_return_to_uc_link_is_seen_at_once(qprof):
     report = qprof.report(record_through(qprof, "file", fibers(), "nap_after_link"))
     times = report.function("nap_after_link")["self"]
     assert times["wall_ns"] >= NAP_NS and times["unknown_ns"] == 0
-    assert not report["warnings"]
+    assert not report.warnings_but_overhead
 
 
 def test_fibers_that_share_a_stack_do_not_finish_each_others_calls(qprof):

@@ -32,6 +32,11 @@ class Report(Json):
     def names(self) -> set[str]:
         return {function["name"] for function in self["functions"]}
 
+    @property
+    def warnings_but_overhead(self) -> list[str]:
+        """Tiny calls, or a busy machine, rightly bring a warning of the hooks' own time."""
+        return [text for text in self["warnings"] if not text.startswith("qprof's own time")]
+
     def function(self, name: str) -> Json:
         return self._only("functions", name)
 

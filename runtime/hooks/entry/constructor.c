@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/entry/contexts.h"
 #include "runtime/hooks/entry/cost.h"
 #include "runtime/hooks/entry/end.h"
 #include "runtime/hooks/entry/namespaces.h"
@@ -23,6 +24,7 @@ __attribute__((constructor)) static void at_load(void)
 	qp_wrappers_init();
 	qp_process_start_late();
 	if (qp_process_has_started()) {
+		qp_contexts_init();
 		qp_cost_measure();
 		qp_pause_handle_signal(qp_process.environment.stop_signal);
 		qp_pause_handle_signal(qp_process.environment.continue_signal);

@@ -215,6 +215,8 @@ __attribute__((always_inline)) static inline void hook(enum qp_action_kind kind,
 
 __attribute__((noinline)) static void count_and_enter(void *function, void *call_site, uintptr_t sp)
 {
+	if (QP_UNLIKELY(qp_counting == QP_COUNTING_UNDECIDED))
+		qp_counts_decide();
 	qp_counts_enter(function, call_site);
 	hook(QP_ACTION_ENTER, (uintptr_t)function, sp);
 }

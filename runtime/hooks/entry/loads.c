@@ -7,7 +7,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "runtime/hooks/entry/contexts.h"
 #include "runtime/hooks/entry/namespaces.h"
 #include "runtime/hooks/entry/per_event.h"
 #include "runtime/hooks/entry/rebind.h"

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "runtime/hooks/calls/lock.h"
-#include "runtime/hooks/entry/contexts.h"
 #include "runtime/hooks/entry/rebind.h"
 #include "runtime/hooks/entry/stand_in.h"
 #include "runtime/hooks/names/modules.h"
@@ -149,7 +148,6 @@ static void begin_first_life(void)
 	begin_life();
 	qp_modules_settle(qp_rebind_hooks);
 	qp_stand_ins_init();
-	qp_contexts_init();
 }
 
 void qp_process_stay_idle(void)

@@ -75,8 +75,6 @@ static enum qp_count_kind kind_of_hooked(void)
 /* A return address may lie past the end of a caller that never returns: hence the byte before. */
 void qp_counts_enter(void *function, void *call_site)
 {
-	if (QP_UNLIKELY(qp_counting == QP_COUNTING_UNDECIDED))
-		qp_counts_decide();
 	if (QP_LOAD(qp_counting) != QP_COUNTING_ON || qp_self->is_rehearsal)
 		return;
 	if (QP_UNLIKELY(!qp_counts->has_hooks))

@@ -1,6 +1,7 @@
 #include "runtime/hooks/system/syscall.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 
 #include "runtime/hooks/system/cpu.h"
 #include "runtime/hooks/system/system.h"
@@ -40,6 +41,14 @@ long qp_syscall_6(long number, long a, long b, long c, long d, long e, long f)
 	long result = qp_is_sandboxed() ? -EPERM : qp_cpu_syscall(number, a, b, c, d, e, f);
 	QP_ADD(calls_under_way, -1);
 	return result;
+}
+
+/* A futex, since a seccomp filter may forbid nanosleep(). */
+void qp_sleep(uint64_t ns)
+{
+	uint32_t word = 0;
+	struct timespec duration = { .tv_nsec = (long)ns };
+	qp_syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, word, &duration);
 }
 
 bool qp_is_sandboxed(void)

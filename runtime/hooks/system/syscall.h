@@ -7,6 +7,7 @@
  */
 #pragma once
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/syscall.h>
 
 enum qp_confinement {
@@ -29,3 +30,6 @@ bool qp_is_sandboxed(void);
 enum qp_confinement qp_set_confinement(enum qp_confinement confinement);
 /* A forked child has none of the threads that were making calls. */
 void qp_syscalls_forget_parent(void);
+
+/* For less than a second. */
+void qp_sleep(uint64_t ns);

@@ -1,7 +1,6 @@
 #include "runtime/hooks/system/system.h"
 
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -202,14 +201,6 @@ void qp_time_read_namespace(void)
 	int64_t offset_ns = qp_parse_monotonic_offset(text);
 	if (offset_ns != namespace_offset_ns && is_in_namespace_for_children())
 		namespace_offset_ns = offset_ns;
-}
-
-/* A futex, since a seccomp filter may forbid nanosleep(). */
-void qp_sleep(uint64_t ns)
-{
-	uint32_t word = 0;
-	struct timespec duration = { .tv_nsec = (long)ns };
-	qp_syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, word, &duration);
 }
 
 /* libc may need a system call for this. */

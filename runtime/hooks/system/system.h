@@ -82,8 +82,6 @@ void qp_signal_stack_remember(const stack_t *stack);
 uint64_t qp_time_ns(clockid_t clock);
 /* At start-up, and whenever the process may have entered another time namespace. */
 void qp_time_read_namespace(void);
-/* For less than a second. */
-void qp_sleep(uint64_t ns);
 
 /* -1 if it is not known. */
 int qp_current_cpu(void);
