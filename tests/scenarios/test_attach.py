@@ -53,6 +53,7 @@ def test_ps(qprof, linked):
 
 
 @pytest.mark.parametrize("variables", [{}, {"QPROF_FILE": "service.ptrace"}], ids=["idle", "file"])
+@pytest.mark.real_scheduling
 def test_attach_and_detach(qprof, linked, variables):
     service = qprof.spawn(linked, env=variables)
     pid = service_pid(service)
@@ -171,6 +172,7 @@ def test_a_file_that_the_program_paused_is_paused_again_after_a_killed_recorder(
 
 
 @pytest.mark.parametrize("source", ["self", "none"])
+@pytest.mark.real_scheduling
 def test_a_thread_that_sleeps_throughout_is_listed_with_any_source(qprof, linked, source):
     service = qprof.spawn(linked)
     qprof.run("attach", service_pid(service), "--scheduler", source, "--duration", "200ms")

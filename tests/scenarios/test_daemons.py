@@ -193,6 +193,7 @@ def test_a_session_that_runs_and_rotates(qprof, sessiond, service, rule):
     assert qprof.report(trace).function("request")["calls"] == 1000
 
 
+@pytest.mark.alone
 def test_system_wide_takes_every_instrumented_process(qprof):
     isolation.need_namespaces()
     linked = build_program("service.c", link=True)

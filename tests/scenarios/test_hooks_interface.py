@@ -146,6 +146,7 @@ def test_a_new_run_replaces_the_file_and_babeltrace_reads_it(qprof, linked):
 
 
 @pytest.mark.parametrize("method, clock", [(1, "cycle counter"), (2, "real-time"), (3, "CPU-time")])
+@pytest.mark.real_scheduling
 def test_methods(qprof, linked, method, clock):
     recording = record_through(qprof, "file", linked, "states", env={"QPROF_METHOD": method})
     report = qprof.report(recording)
@@ -214,6 +215,7 @@ def test_a_minimum_duration_keeps_counts_and_totals(qprof, linked, route):
     assert sum(file.stat().st_size for file in files) < fib["calls"]
 
 
+@pytest.mark.alone
 def test_a_plain_session_that_starts_late_gets_names_and_the_stack(qprof, sessiond):
     program = qprof.copy(build_program("awkward_processes.c", link=True))
     process = qprof.spawn(program, "bursts", env={"QPROF_KERNEL_TRACE": 1})

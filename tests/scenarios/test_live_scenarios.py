@@ -46,6 +46,7 @@ def check(report, witness, stolen, name):
     return total
 
 
+@pytest.mark.real_scheduling
 def test_states(record, source):
     report, witness, stolen = record("states")
     compute, doze = (check(report, witness, stolen, name) for name in ("compute", "doze"))
@@ -64,6 +65,7 @@ def test_hop(record, source):
         assert report.function("hop_to")["migrations"] == 20
 
 
+@pytest.mark.real_scheduling
 def test_contend(record, source):
     report, witness, stolen = record("contend")
     for name in ("left", "right"):

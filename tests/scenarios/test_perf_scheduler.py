@@ -39,6 +39,7 @@ def test_a_plain_user_gets_switches_and_is_told_what_perf_needs(plain_user, scen
 
 
 @pytest.mark.real_scheduling
+@pytest.mark.alone
 def test_a_recorder_in_a_pid_namespace_joins_its_threads(qprof, scenarios):
     need_tracepoints()
     need_tool("unshare")

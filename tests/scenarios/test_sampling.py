@@ -66,6 +66,7 @@ def test_running_time_is_not_drawn_to_the_place_of_a_wait(qprof):
     assert burst["blocked_ns"] == 0
 
 
+@pytest.mark.real_scheduling
 def test_short_threads_do_not_take_their_parents_samples(qprof):
     recording = sample(qprof, unmodified(), "light", "spawner")
     assert qprof.report(recording).function("spawner")["total"]["running_ns"] == pytest.approx(
@@ -140,6 +141,7 @@ def test_names_outlive_the_binary_and_stripped_code_is_grouped_by_function(qprof
     assert hottest["name"].startswith("0x") and hottest["name"][-3:] == light["address"][-3:]
 
 
+@pytest.mark.real_scheduling
 def test_attach_sees_work_and_sleepers_and_leaves_out_a_pause(qprof):
     need_tracepoints()
     server = start_server(qprof, unmodified())

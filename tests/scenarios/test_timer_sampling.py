@@ -17,6 +17,7 @@ def sample(qprof, *command):
     return done, qprof.report("--tree")
 
 
+@pytest.mark.real_scheduling
 def test_a_plain_user_sees_the_second_that_gprof_misses(plain_user):
     done, report = sample(plain_user, plain_user.copy(unmodified()), "chatter")
     assert "CPU timer" in done.stderr and "wake-ups" in done.stderr
@@ -28,6 +29,7 @@ def test_a_plain_user_sees_the_second_that_gprof_misses(plain_user):
     assert any(path[-2:] == ("chatter", "usleep") for path in map(tuple, stacks(report)))
 
 
+@pytest.mark.real_scheduling
 def test_running_time_agrees_with_the_programs_cpu_clock(qprof):
     done, report = sample(qprof, "sh", "-c", '"$0" heavy light; true', unmodified())
     for name, told in parse_witness(done.stdout).items():

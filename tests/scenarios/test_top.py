@@ -51,6 +51,7 @@ def names_in_order(text):
 
 
 @pytest.mark.parametrize("scheduler", ["auto", "self"])
+@pytest.mark.real_scheduling
 def test_rates_agree_with_the_sums(qprof, service, scheduler):
     top = Top(qprof, service_pid(qprof.spawn(service)), "--scheduler", scheduler)
     first = top.until(lambda figures: figures.calls("tock") > 500)

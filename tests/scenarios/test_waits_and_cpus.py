@@ -86,6 +86,7 @@ def test_waits_pair_the_waiting_and_the_waking_stack(qprof, stored):
     assert waits_in(report, "write_log", "preempted")[0]["waker_thread"] == "telemetry"
 
 
+@pytest.mark.real_scheduling
 def test_waits_add_up_to_each_threads_time_off_the_cpu(qprof, stored):
     report = qprof.report(*stored("inversion"), "--waits")
     for name in ("control", "logger", "telemetry"):
@@ -110,6 +111,7 @@ def test_an_idle_worker_is_kept_apart(qprof):
     assert text.index("send_reply (") < text.index("Idle waits") < text.index("queue_job (")
 
 
+@pytest.mark.real_scheduling
 def test_each_cpus_time_adds_up(qprof, stored):
     report = qprof.report(*stored("contend"), "--cpus")
     assert len(report["cpus"]) == 4
