@@ -8,6 +8,7 @@ from support.control import Controlled, order, service_pid
 from support.processes import finish
 
 STOCK = {"LD_PRELOAD": "liblttng-ust-cyg-profile.so.1"}
+NAME = "rotated"  # no other test has a thread of this name
 
 
 @pytest.fixture(params=["stock", "packed", "per-event"])
@@ -20,12 +21,12 @@ def start(request, qprof, sessiond):
             sessiond.lttng("enable-event", "-u", "-c", "big", "lttng_ust_*")
             sessiond.lttng("add-context", "-u", "-t", "vpid", "-t", "vtid", "-t", "procname")
             sessiond.lttng("start")
-            process = qprof.spawn(build_program("service.c"), env=STOCK)
+            process = qprof.spawn(build_program("service.c", name=NAME), env=STOCK)
             service_pid(process)
             return process, lambda: finish(process)
         encoding = ["--per-event"] * (request.param == "per-event")
         recording = Controlled(qprof, "record", "--session", "mine", *encoding,
-                               "--", build_program("service.c", link=True))
+                               "--", build_program("service.c", link=True, name=NAME))
         service_pid(recording.process)
         return recording.process, recording.finish
 
@@ -34,7 +35,7 @@ def start(request, qprof, sessiond):
 
 def main_thread(report):
     """Not the brief child of the same name in which LTTng-UST makes its wait page."""
-    named = [row for row in report["threads"] if row["name"] == "service"]
+    named = [row for row in report["threads"] if row["name"] == NAME]
     pid = max(named, key=lambda row: row["wall_ns"])["pid"]
     [thread] = [row for row in named if row["tid"] == pid]
     return thread
@@ -100,7 +101,7 @@ def test_sessions_that_follow_each_other_keep_their_scheduler_events(qprof, gues
 def test_states_are_unknown_once_the_recorder_has_died(qprof, sessiond):
     sessiond.lttng("create", "mine", f"--output={qprof.folder}/trace")
     recording = Controlled(qprof, "record", "--session", "mine", "--per-event",
-                           "--", build_program("service.c", link=True))
+                           "--", build_program("service.c", link=True, name=NAME))
     service_pid(recording.process)
     order(recording.process, "slow")
     recording.process.send_signal(signal.SIGSTOP)

@@ -43,11 +43,13 @@ def test_hops_have_their_cause_and_are_ping_pong(qprof, stored):
     assert found["migrations"] == sum(move["ping_pong"] for move in answer["migrations"])
 
 
+@pytest.mark.real_scheduling
 def test_live_hops(qprof, scenarios):
     need_cpus(2)
     check_hops(qprof.json("migrations", record(qprof, scenarios, "hop")))
 
 
+@pytest.mark.real_scheduling
 def test_load_balancing(qprof):
     need_cpus(2)
     answer = qprof.json("migrations", record(qprof, build_program("waits.c"), "crowd"))
@@ -86,7 +88,6 @@ def test_waits_pair_the_waiting_and_the_waking_stack(qprof, stored):
     assert waits_in(report, "write_log", "preempted")[0]["waker_thread"] == "telemetry"
 
 
-@pytest.mark.real_scheduling
 def test_waits_add_up_to_each_threads_time_off_the_cpu(qprof, stored):
     report = qprof.report(*stored("inversion"), "--waits")
     for name in ("control", "logger", "telemetry"):
@@ -100,6 +101,7 @@ def test_a_sleep_inside_work_delays_it(qprof, stored):
     assert not sleep["idle"] and sleep["total_ns"] > 50 * MS
 
 
+@pytest.mark.real_scheduling
 def test_an_idle_worker_is_kept_apart(qprof):
     trace = record(qprof, build_program("waits.c"), "pool")
     report = qprof.report(trace, "--waits")
@@ -111,7 +113,6 @@ def test_an_idle_worker_is_kept_apart(qprof):
     assert text.index("send_reply (") < text.index("Idle waits") < text.index("queue_job (")
 
 
-@pytest.mark.real_scheduling
 def test_each_cpus_time_adds_up(qprof, stored):
     report = qprof.report(*stored("contend"), "--cpus")
     assert len(report["cpus"]) == 4

@@ -128,29 +128,35 @@ def test_bad_questions(stored_run, options, status, message):
     assert done.returncode and message in done.stderr and not done.stdout
 
 
+@pytest.mark.real_scheduling
 def test_live_inversion(qprof, scenarios):
     need_root()
     check_inversion(why(qprof, record(qprof, scenarios, "inversion"), "read_sensor"))
 
 
+@pytest.mark.real_scheduling
 def test_live_spike(qprof, scenarios):
     check_spike(why(qprof, record(qprof, scenarios, "spike"), "frame", "--call", 138))
 
 
+@pytest.mark.real_scheduling
 def test_live_contend(qprof, scenarios):
     check_contend(why(qprof, record(qprof, scenarios, "contend"), "left"))
 
 
+@pytest.mark.real_scheduling
 def test_a_chain_across_processes(qprof):
     check_processes(why(qprof, record(qprof, build_program("waits.c"), "processes"), "ask_server"))
 
 
+@pytest.mark.real_scheduling
 def test_an_interrupted_thread_is_not_blamed(qprof):
     trace = record(qprof, build_program("waits.c"), "bystander")
     check_no_bystander(why(qprof, trace, "time_out"), "timer")
     check_no_bystander(why(qprof, trace, "receive"), "io")
 
 
+@pytest.mark.real_scheduling
 def test_disk_io(qprof):
     need(os.major(qprof.folder.stat().st_dev), "a test folder on a block device")
     answer = why(qprof, record(qprof, build_program("waits.c"), "disk"), "save")
@@ -164,6 +170,7 @@ def test_disk_io(qprof):
     ("self", "blocked", "no wake-ups"),
     ("none", "unknown", "no scheduler events"),
 ])
+@pytest.mark.real_scheduling
 def test_a_weaker_source_says_where_and_what_is_missing(qprof, scenarios, source, kind, missing):
     if source == "perf-switch":
         need_tracepoints()
@@ -229,6 +236,7 @@ def test_calls_that_were_only_counted_give_no_median_call(qprof, scenarios):
     assert any("--min-duration" in note for note in answer["notes"])
 
 
+@pytest.mark.real_scheduling
 def test_the_guide_to_finding_a_spike(qprof):
     need_tracepoints()
     guide = (ROOT / "docs/latency-spike.md").read_text()
