@@ -10,18 +10,18 @@
 
 /* The numbers of these enums are part of the format. The comments list each kind's values. */
 enum qp_entry_kind {
-	QP_ENTRY_THREAD,          /* tid, pid; the text is its name */
+	QP_ENTRY_THREAD,          /* tid, pid, policy plus 1; the text is its name */
 	QP_ENTRY_ALIAS,           /* tid, and its namespace, pid and tid in another one */
 	QP_ENTRY_SWITCH,          /* tid out, its priority, qp_entry_reason, tid in, its priority */
 	QP_ENTRY_SWITCH_OUT,      /* tid, qp_entry_reason */
 	QP_ENTRY_SWITCH_IN,       /* tid, whether these are measured: ready time, unknown time */
-	QP_ENTRY_WAKE,            /* tid, qp_entry_stage, qp_entry_context, the waker's tid */
+	QP_ENTRY_WAKE,            /* tid, stage, context, waker's tid, timer's lateness plus 1 */
 	QP_ENTRY_MIGRATE,         /* tid, CPU from, CPU to */
 	QP_ENTRY_FORK,            /* the new tid */
 	QP_ENTRY_EXEC,            /* tid, its former tid */
 	QP_ENTRY_INTERRUPT_ENTER, /* qp_entry_context, number; the text is its name */
 	QP_ENTRY_INTERRUPT_EXIT,  /* qp_entry_context, number */
-	QP_ENTRY_SYSCALL_ENTER,   /* tid; the text is its name */
+	QP_ENTRY_SYSCALL_ENTER,   /* tid; a futex's address, operation, value; text: its name */
 	QP_ENTRY_SYSCALL_EXIT,    /* tid */
 	QP_ENTRY_LOSS,            /* duration, count */
 	/* Modules and frames are numbered from 1 in each batch, and 0 is none. */
@@ -35,7 +35,13 @@ enum qp_entry_kind {
 	QP_ENTRY_GAP,       /* pid, tid */
 	QP_ENTRY_FIBER,     /* pid, tid, the stack that it goes on with; 0 is its own */
 	QP_ENTRY_FIBER_END, /* pid, tid, a stack that will not run again */
-	QP_ENTRY_KINDS      /* stands for any later kind, which a reader skips */
+	QP_ENTRY_STACK,     /* tid, frame, qp_entry_flags: where it is at the entry that follows */
+	QP_ENTRY_FAULT,     /* tid, duration up to now, qp_entry_fault, pid */
+	QP_ENTRY_KERNEL, /* tid, duration up to now, whether it was there before; text: the call */
+	QP_ENTRY_THROTTLE, /* tid, qp_entry_limit, time allowed, period */
+	QP_ENTRY_LIMIT, /* pid, qp_entry_limit, time allowed, period, time throttled; text: cgroup
+			 */
+	QP_ENTRY_KINDS  /* stands for any later kind, which a reader skips */
 };
 
 enum qp_entry_reason {
@@ -68,6 +74,20 @@ enum qp_entry_flags {
 	QP_ENTRY_CUT_IN_GENERATED_CODE = 16,
 	QP_ENTRY_CUT_WITHOUT_RULES = 32,
 };
+
+enum qp_entry_fault {
+	QP_ENTRY_MINOR_FAULT,
+	QP_ENTRY_MAJOR_FAULT,
+	QP_ENTRY_UNFINISHED_FAULT, /* the part before a switch; it is not counted */
+};
+
+enum qp_entry_limit {
+	QP_ENTRY_CGROUP_LIMIT,
+	QP_ENTRY_REAL_TIME_LIMIT,
+};
+
+/* What a QP_ENTRY_SYSCALL_ENTER names in place of a call when the thread waits in a page fault. */
+#define QP_ENTRY_IN_PAGE_FAULT "page_fault"
 
 /* Added to the kernel's priorities, which start at -1. */
 #define QP_ENTRY_PRIORITY_BIAS 1

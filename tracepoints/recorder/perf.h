@@ -26,6 +26,14 @@ LTTNG_UST_TRACEPOINT_EVENT_CLASS(qprof_perf, batch,
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(qprof_perf, batch, qprof_perf, scheduler,
 	LTTNG_UST_TP_ARGS(const struct qp_perf_batch_event *, batch))
 
+/* From the source `bpf`. */
+LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(qprof_perf, batch, qprof_perf, bpf,
+	LTTNG_UST_TP_ARGS(const struct qp_perf_batch_event *, batch))
+
+/* What the recorder adds to any scheduler source: CPU limits and page faults. */
+LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(qprof_perf, batch, qprof_perf, details,
+	LTTNG_UST_TP_ARGS(const struct qp_perf_batch_event *, batch))
+
 /* From the source `perf-switch`. */
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(qprof_perf, batch, qprof_perf, switches,
 	LTTNG_UST_TP_ARGS(const struct qp_perf_batch_event *, batch))
