@@ -27,19 +27,7 @@ install(FILES
 	${CMAKE_CURRENT_BINARY_DIR}/qprof-config-version.cmake
 	DESTINATION ${cmake_dir} COMPONENT target)
 
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/man/*.[1-8])
-foreach(page IN LISTS pages)
-	cmake_path(GET page FILENAME name)
-	string(REGEX MATCH ".$" section ${name})
-	if(name MATCHES "^qprof-(record|attach|ps|doctor)\\.1$|^(lib)?qprof.*\\.[2-8]$")
-		set(component target)
-	elseif(QPROF_HAS_ANALYZER)
-		set(component analyzer)
-	else()
-		continue()
-	endif()
-	install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section} COMPONENT ${component})
-endforeach()
+include(manual.cmake)
 
 if(QPROF_HAS_ANALYZER)
 	install(FILES qprof.bash RENAME qprof COMPONENT analyzer

@@ -42,7 +42,9 @@ def test_layout(installed):
     for file in ("libqprof.so", "babeltrace2/plugins/babeltrace-plugin-qprof.so"):
         assert (installed.lib / file).is_file()
     assert "soname: [libqprof.so." in run("readelf", "-d", installed.lib / "libqprof.so").stdout
-    for file in (*installed.lib.rglob("*.so"), *(installed.prefix / "bin").iterdir()):
+    libraries = [path for path in installed.lib.rglob("*.so*") if not path.is_dir()]
+    assert installed.lib / "qprof/before-libasan.so/libqprof.so.0" in libraries
+    for file in (*libraries, *(installed.prefix / "bin").iterdir()):
         assert str(BUILD) not in run("readelf", "-d", file).stdout
 
 
@@ -111,6 +113,17 @@ def test_every_command_has_a_manual(installed):
     assert {"record", "report", "migrations"} <= commands
     pages = {page.name for page in (installed.prefix / "share/man/man1").iterdir()}
     assert {"qprof.1", *(f"qprof-{command}.1" for command in commands)} <= pages
+
+
+def test_man_pages_are_sound(installed):
+    need_tool("man", "lexgrog")
+    pages = {page.name: page for page in (installed.prefix / "share/man").glob("man?/*")}
+    components = "filter.qprof.correlate sink.qprof.export sink.qprof.report source.qprof.ptrace"
+    assert {"qprof.h.3", *(f"babeltrace2-{name}.7" for name in components.split())} <= set(pages)
+    for page in pages.values():
+        assert f'"{page.stem} - ' in run("lexgrog", page).stdout
+        assert installed.execute("man", "--warnings", "-l", page).stderr == "", page
+    assert "--max-depth" in installed.execute("man", "-l", pages["qprof-record.1"]).stdout
 
 
 def test_debian_packages(qprof, scenarios):
