@@ -77,7 +77,7 @@ static void prepare_guard(void *unused G_GNUC_UNUSED)
 	setsid();
 }
 
-/* LD_PRELOAD cannot spell a path with a space, so the loader is told the folder apart. */
+/* LD_PRELOAD cannot spell a path with a space, so the loader gets the folder separately. */
 static GStrv shut_out_other_users(GStrv environment)
 {
 	g_autofree char *ours = qp_path_in_lib("qprof");

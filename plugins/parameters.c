@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analyzer/query/selection.h"
+#include "analyzer/store/selection.h"
 
 static const char *const shared[] = { "pid", "tid", "begin", "end", "sysroot", "symbols", NULL };
 

@@ -62,7 +62,6 @@ static bool write_result(struct sink *sink, GError **error)
 	sink->written = true;
 	g_autoptr(qp_profile) profile =
 		qp_profile_create(qp_input_models(sink->input), sink->parameters.symbolizer);
-	profile->has_chosen_end = sink->parameters.selection.end.kind != QP_BOUND_NONE;
 	return sink->kind->write(sink->state, profile, error);
 }
 

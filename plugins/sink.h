@@ -1,7 +1,7 @@
 /* The life of a sink that reads its whole input and then writes a result. */
 #pragma once
 #include "analyzer/input/input.h"
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
 #include "plugins/parameters.h"
 
 struct qp_sink_kind {

@@ -1,7 +1,9 @@
+/* qprof diff: compares two recordings, and can fail a build on a slowdown. */
 #include "analyzer/query/diff.h"
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
+#include "analyzer/output/diff_print.h"
 #include "analyzer/output/remarks.h"
 #include "common/duration.h"
 

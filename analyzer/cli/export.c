@@ -1,3 +1,4 @@
+/* qprof export: writes a recording in another tool's format. */
 #include "analyzer/output/exports/export.h"
 
 #include "analyzer/cli/command.h"

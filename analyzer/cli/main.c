@@ -1,3 +1,4 @@
+/* Finds the command that the first argument names, runs it, and reports its error. */
 #include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>

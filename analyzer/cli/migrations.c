@@ -1,3 +1,4 @@
+/* qprof migrations: where and why threads changed their CPU. */
 #include "analyzer/output/migrations.h"
 
 #include "analyzer/cli/command.h"

@@ -4,7 +4,7 @@
 
 #include "analyzer/output/exports/output.h"
 #include "analyzer/output/view.h"
-#include "analyzer/query/selection.h"
+#include "analyzer/store/selection.h"
 #include "common/paths.h"
 
 struct words {

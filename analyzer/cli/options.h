@@ -1,6 +1,6 @@
 /* The command line that the reading commands share. */
 #pragma once
-#include "analyzer/query/reader.h"
+#include "analyzer/store/reader.h"
 
 struct qp_reader_usage {
 	const char *arguments; /* for the help; NULL: "[TRACE...]" */

@@ -1,3 +1,4 @@
+/* qprof report: reads a recording once, and prints the chosen view. */
 #include "analyzer/output/report.h"
 
 #include "analyzer/cli/command.h"

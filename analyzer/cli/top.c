@@ -1,3 +1,4 @@
+/* qprof top: reads the options, and starts a live profile on a screen or a pipe. */
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/top/chooser.h"
 #include "analyzer/cli/top/displays.h"

@@ -1,3 +1,4 @@
+/* qprof view: serves the viewer, or writes it as one HTML file. */
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
 #include "analyzer/viewer/html.h"

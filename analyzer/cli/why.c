@@ -1,10 +1,11 @@
+/* qprof why: chooses a call, and prints where its time went. */
 #include "analyzer/output/why.h"
 
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
 #include "analyzer/output/remarks.h"
 #include "analyzer/output/sentences.h"
-#include "analyzer/query/selection.h"
+#include "analyzer/store/selection.h"
 
 struct question {
 	char *function, *call, *at, *host;

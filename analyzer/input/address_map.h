@@ -29,5 +29,5 @@ struct qp_mapping *qp_address_map_find(struct qp_address_map *map,
 /* Never NULL: outside every mapping, the address itself is the function's identity. */
 struct qp_function *qp_address_map_function(struct qp_address_map *map,
 					    const struct qp_thread_id *process, uint64_t address);
-/* Gives a module to the functions that ran before their mapping was told. */
+/* Gives a module to the functions that ran before their mapping was recorded. */
 void qp_address_map_finish(struct qp_address_map *map);

@@ -62,7 +62,7 @@ const char *qp_event_text(const struct qp_event *event, int field);
 size_t qp_event_array_length(const struct qp_event *event, int field);
 int64_t qp_event_array_integer(const struct qp_event *event, int field, size_t index);
 
-/* Whether the version in `field` is one that this qprof reads. If not, the user is told. */
+/* Whether the version in `field` is one that this qprof reads. If not, it leaves a note. */
 bool qp_event_is_readable(const struct qp_event *event, int field, int newest_version);
 
 /* A record with the event's time and CPU. */

@@ -5,7 +5,7 @@
 
 /* NULL for a message of inactivity. */
 const bt_stream *qp_message_stream(const bt_message *message);
-/* The same for clocks that share their raw values, and NULL if none is told. The caller frees it.
+/* The same for clocks that share their raw values, and NULL if there is none. The caller frees it.
  */
 char *qp_clock_identity(const bt_clock_class *clock);
 

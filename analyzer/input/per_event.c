@@ -22,7 +22,7 @@ static struct qp_record record_of(const struct qp_event *event, enum qp_record_k
 	return record;
 }
 
-/* Whose it was cannot be told, so it counts as a loss in its stream. */
+/* Its thread is not known, so it counts as a loss in its stream. */
 static void lose_event(const struct qp_event *event)
 {
 	struct qp_record gap = qp_event_record(event, QP_RECORD_FUNCTION_GAP);

@@ -64,7 +64,7 @@ static void handle_watermark(const struct qp_event *event)
 	};
 	const struct recordings *recordings = event->state;
 	int64_t recorder = qp_event_integer(event, RECORDER);
-	/* Where the start is missing, the model waits until it has been told the scheduler source.
+	/* Where the start is missing, the model waits until it knows the scheduler source.
 	 */
 	if (g_hash_table_contains(recordings->open, &recorder))
 		qp_host_set_watermark(event->host, (uint64_t)recorder,

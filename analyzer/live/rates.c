@@ -216,7 +216,7 @@ static void add_threads(struct qp_rates *rates, const struct qp_rates_target *ta
 		else
 			add_thread(rates, thread, target);
 	}
-	qp_model_forget_threads(rates->model, rates->threads);
+	qp_model_prune_threads(rates->model, rates->threads);
 }
 
 static void add_figures(struct qp_live_figures *sum, const struct qp_live_figures *more)

@@ -1,7 +1,7 @@
 /* Reads a model that is still being fed, and remembers enough of its past to give rates. */
 #pragma once
 #include "analyzer/live/snapshot.h"
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
 
 /* The readings that a rate spans. */
 #define QP_RATES_READINGS 5

@@ -67,12 +67,6 @@ void qp_relay_destroy(struct qp_relay *relay)
 	g_free(relay);
 }
 
-static const char *text_of(const bt_value *map, const char *key)
-{
-	const bt_value *value = qp_bt_entry(map, key);
-	return value && bt_value_is_string(value) ? bt_value_string_get(value) : "";
-}
-
 static uint64_t count_of(const bt_value *map, const char *key)
 {
 	const bt_value *value = qp_bt_entry(map, key);
@@ -92,8 +86,8 @@ static bool is_followed(const struct qp_relay *relay, const char *host, const ch
 
 static void consider(struct qp_relay *relay, const bt_value *entry)
 {
-	const char *host = text_of(entry, "target-hostname");
-	const char *name = text_of(entry, "session-name");
+	const char *host = qp_bt_text(entry, "target-hostname");
+	const char *name = qp_bt_text(entry, "session-name");
 	if (!g_pattern_match_simple(relay->host, host) ||
 	    !g_pattern_match_simple(relay->session, name) || is_followed(relay, host, name))
 		return;

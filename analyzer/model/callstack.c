@@ -25,7 +25,7 @@ void qp_callstack_destroy(struct qp_callstack *callstack)
 {
 	g_hash_table_destroy(callstack->activities);
 	g_free(callstack->frames);
-	g_free(callstack->interlude);
+	g_free(callstack->recent);
 	g_free(callstack);
 }
 

@@ -5,8 +5,8 @@
  * state "settles" the frames that are new since the last one, by giving them times for each state.
  */
 #pragma once
-#include "analyzer/model/interlude.h"
 #include "analyzer/model/observers.h"
+#include "analyzer/model/recent_states.h"
 
 #define QP_MAX_DEPTH 1000000
 
@@ -47,7 +47,7 @@ struct qp_callstack {
 	/* frames[0] stands for whatever is below the recorded calls; frames[depth] is innermost. */
 	struct qp_frame *frames;
 	uint32_t depth, capacity;
-	uint32_t settled;   /* frames up to this one are */
+	uint32_t settled;   /* the frames up to this depth have times for each state */
 	uint32_t unseen;    /* calls known to be open below frames[1] */
 	uint32_t inherited; /* how many of the outermost calls, unseen ones too, came from a fork */
 	uint32_t too_deep;  /* calls open above QP_MAX_DEPTH */
@@ -59,7 +59,7 @@ struct qp_callstack {
 	struct qp_reading settled_at;
 
 	uint64_t state_since_ns;
-	struct qp_interlude *interlude; /* NULL until the stack is in another state than running */
+	struct qp_recent_states *recent; /* NULL until the stack is in another state than running */
 
 	enum {
 		QP_CALLSTACK_STOPPED,
@@ -67,7 +67,8 @@ struct qp_callstack {
 		QP_CALLSTACK_IN_GAP
 	} phase;
 	uint64_t gap_migrations;
-	/* The last gap, from the step before it. A wait for the recorder is told just after one. */
+	/* The last gap, from the step before it. A wait for the recorder is recorded just after
+	 * one. */
 	uint64_t gap_after_ns, gap_until_ns;
 	/* An epoch is a stretch with no missing event. */
 	uint64_t epoch;
@@ -77,7 +78,7 @@ struct qp_callstack {
 	struct qp_thread *thread; /* that runs it, or last did */
 	uint64_t fiber;
 	bool estimated; /* its calls come from samples */
-	bool silent;    /* observers are told of the thread's recorded calls instead */
+	bool silent;    /* observers get the thread's recorded calls instead */
 	struct qp_callstack_context *context;
 };
 

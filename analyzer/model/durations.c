@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/numbers.h"
+
 void qp_durations_clear(struct qp_durations *durations)
 {
 	for (unsigned octave = 0; durations->octaves && octave < QP_OCTAVES; octave++)
@@ -80,9 +82,7 @@ void qp_durations_merge(struct qp_durations *into, const struct qp_durations *fr
 
 static int compare_values(const void *left, const void *right)
 {
-	uint64_t a = *(const uint64_t *)left;
-	uint64_t b = *(const uint64_t *)right;
-	return (a > b) - (a < b);
+	return qp_smaller_first(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 static uint64_t bucket_middle(unsigned octave, unsigned bucket)

@@ -1,4 +1,7 @@
-/* The inside of the model, shared by its files. */
+/*
+ * The inside of the model. Its files are layers, listed below from the lowest: each calls only
+ * those listed before it, and the call stack (callstack.h).
+ */
 #pragma once
 #include "analyzer/model/callstack.h"
 #include "analyzer/model/model.h"
@@ -6,13 +9,15 @@
 #include "common/loops.h"
 
 #define QP_MAX_NESTED_INTERRUPTS 8
+/* How far down the recorded calls to look for a sample's functions. */
+#define QP_RECORDED_CALLS_SEARCHED 64
 
-/* Whatever keeps a pointer to one must be known to forgetting.c. */
+/* A thread, with what only the model needs. pruning.c must know of every pointer to one. */
 struct qp_task {
 	struct qp_thread thread; /* first, so that one pointer serves as the other */
 	uint64_t since_ns;       /* the start of its present state */
 	uint64_t last_step_ns;
-	uint64_t next_snapshot_ns; /* a step after this time is told to on_stack_snapshot */
+	uint64_t next_snapshot_ns; /* a step after this time calls on_stack_snapshot */
 	enum {
 		QP_NAMED_BY_HOOKS,
 		QP_NAMED_BY_SCHEDULER,
@@ -32,7 +37,7 @@ struct qp_task {
 	struct qp_estimates *estimates;             /* NULL unless it is being sampled */
 	uint64_t left_fiber;                        /* the one before QP_UNKNOWN_FIBER */
 	int32_t last_step_cpu;
-	struct qp_backlog *backlog; /* steps that are still to be applied, or NULL */
+	struct qp_pending_steps *pending; /* steps that are still to be applied, or NULL */
 };
 
 struct qp_cpu {
@@ -59,11 +64,11 @@ struct qp_model {
 	struct qp_functions *functions;
 	struct qp_callstack_context calls;
 
-	GPtrArray *tasks;       /* owns them */
-	GHashTable *by_tid;     /* the scheduler's tid to its latest task */
-	GHashTable *namespaces; /* a namespace's inode to such a table */
-	GHashTable *processes;  /* pid to an array of tasks */
-	GPtrArray *backlogged;  /* tasks with a backlog */
+	GPtrArray *tasks;              /* owns them */
+	GHashTable *by_tid;            /* the scheduler's tid to its latest task */
+	GHashTable *namespaces;        /* a namespace's inode to such a table */
+	GHashTable *processes;         /* pid to an array of tasks */
+	GPtrArray *with_pending_steps; /* tasks whose steps are pending */
 	GHashTable *fibers;
 	GHashTable *self_parts;
 
@@ -73,7 +78,64 @@ struct qp_model {
 	unsigned setting_affinity; /* tasks inside sched_setaffinity */
 };
 
-/* tasks.c: who is who */
+/* cpus.c: who has each CPU */
+/* NULL for a number out of range. Valid until the next call for a higher one. */
+struct qp_cpu *qp_cpus_get(struct qp_model *model, int32_t number);
+struct qp_task *qp_cpus_occupant(struct qp_model *model, int32_t number);
+void qp_cpus_vacate(struct qp_model *model, int32_t number, uint64_t time_ns);
+void qp_cpus_enter_interrupt(struct qp_model *model, const struct qp_record *record);
+void qp_cpus_exit_interrupt(struct qp_model *model, const struct qp_record *record);
+
+/* estimates.c: what samples say */
+GHashTable *qp_self_parts_create(void);
+/* The task then owns the sample. */
+void qp_estimates_take(struct qp_model *model, struct qp_task *task, struct qp_sample *sample,
+		       uint64_t time_ns);
+/* Call these two wherever the recorded calls get the same. They accept a task with no samples. */
+void qp_estimates_set_state(struct qp_model *model, struct qp_task *task, enum qp_state state,
+			    uint64_t time_ns);
+void qp_estimates_count_migration(struct qp_task *task, uint64_t time_ns);
+/* Call it before a thread's first recorded call, so that observers never get both kinds. */
+void qp_estimates_give_way(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
+void qp_estimates_stop(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
+void qp_estimates_discard(struct qp_task *task);
+struct qp_callstack *qp_estimates_callstack(const struct qp_task *task); /* or NULL */
+/* The one whose calls observers get, or NULL. */
+struct qp_callstack *qp_task_shown_callstack(const struct qp_task *task);
+
+/* task_state.c: one thread's state, CPU and system call */
+/* Ends the present span; `next_cpu` is that of the switch-in that ends it, if one does. */
+void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_state state,
+		       uint64_t time_ns, int32_t next_cpu);
+void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, uint64_t time_ns,
+		     uint64_t ready_ns);
+void qp_task_set_syscall(struct qp_model *model, struct qp_task *task, const char *syscall);
+bool qp_task_is_setting_affinity(const struct qp_task *task); /* accepts NULL */
+
+/* fibers.c: before a switch or an end, the process's other threads must have reached its time */
+GHashTable *qp_fibers_create(void);
+void qp_fibers_switch(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns);
+void qp_fibers_switch_unseen(struct qp_model *model, struct qp_task *task, uint64_t id,
+			     uint64_t time_ns);
+void qp_fibers_end(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns);
+/* Stops those that this task ran last; with no task, all. */
+void qp_fibers_stop(struct qp_model *model, const struct qp_task *task, uint64_t time_ns);
+void qp_fibers_restart(struct qp_model *model, uint64_t time_ns);
+
+/* steps.c: what each step does, and the steps that are pending */
+/* Applies steps up to `until_ns`, and returns how many. */
+size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct qp_step *steps,
+		      size_t count, uint64_t until_ns);
+void qp_steps_stop(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
+void qp_pending_steps_add(struct qp_model *model, struct qp_task *task,
+			  struct qp_step_reader *reader);
+void qp_pending_steps_apply(struct qp_model *model, struct qp_task *task, uint64_t until_ns);
+/* Of every task, or with a `pid` of that process's. */
+void qp_pending_steps_apply_all(struct qp_model *model, int32_t pid, uint64_t until_ns);
+bool qp_pending_steps_is_empty(const struct qp_task *task);
+void qp_pending_steps_discard(struct qp_task *task);
+
+/* tasks.c: which thread a record means, and when a thread begins and ends */
 void qp_tasks_init(struct qp_model *model);
 void qp_tasks_deinit(struct qp_model *model);
 /* The record's thread, made if need be, with its steps applied up to the record. NULL: idle. */
@@ -84,67 +146,19 @@ void qp_tasks_alias(struct qp_model *model, const struct qp_record *record);
 void qp_tasks_end_process(struct qp_model *model, const struct qp_record *record);
 void qp_task_end(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
 
-/* states.c: running, ready or blocked */
-/* Ends the present span; `next_cpu` is that of the switch-in that ends it, if one does. */
-void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_state state,
-		       uint64_t time_ns, int32_t next_cpu);
-void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, uint64_t time_ns,
-		     uint64_t ready_ns);
-void qp_task_set_syscall(struct qp_model *model, struct qp_task *task, const char *syscall);
+/* stack_records.c: single steps, their gaps, and samples */
+void qp_steps_apply_single(struct qp_model *model, const struct qp_record *record);
+void qp_steps_gap(struct qp_model *model, const struct qp_record *record);
+void qp_steps_gap_in(struct qp_task *task, uint64_t time_ns);
+void qp_samples_apply(struct qp_model *model, const struct qp_record *record);
+
+/* wakers.c */
+struct qp_wake qp_find_waker(struct qp_model *model, const struct qp_record *record);
+
+/* states.c: the scheduler's records */
 void qp_states_switch_out(struct qp_model *model, const struct qp_record *record);
 void qp_states_switch_in(struct qp_model *model, const struct qp_record *record);
 void qp_states_wake(struct qp_model *model, const struct qp_record *record);
 void qp_states_migrate(struct qp_model *model, const struct qp_record *record);
 void qp_states_observe(struct qp_model *model, const struct qp_record *record);
 void qp_states_gap(struct qp_model *model, const struct qp_record *record);
-
-/* cpus.c: who has each CPU */
-/* NULL for a number out of range. Valid until the next call for a higher one. */
-struct qp_cpu *qp_cpus_get(struct qp_model *model, int32_t number);
-struct qp_task *qp_cpus_occupant(struct qp_model *model, int32_t number);
-void qp_cpus_vacate(struct qp_model *model, int32_t number, uint64_t time_ns);
-void qp_cpus_enter_interrupt(struct qp_model *model, const struct qp_record *record);
-void qp_cpus_exit_interrupt(struct qp_model *model, const struct qp_record *record);
-struct qp_wake qp_cpus_find_waker(struct qp_model *model, const struct qp_record *record);
-
-/* backlog.c: steps wait for the scheduler's records of their time */
-void qp_backlog_add(struct qp_model *model, struct qp_task *task, struct qp_step_reader *reader);
-void qp_backlog_apply(struct qp_model *model, struct qp_task *task, uint64_t until_ns);
-/* Of every task, or with a `pid` of that process's. */
-void qp_backlog_apply_all(struct qp_model *model, int32_t pid, uint64_t until_ns);
-bool qp_backlog_is_empty(const struct qp_task *task);
-void qp_backlog_discard(struct qp_task *task);
-
-/* steps.c: what each step does */
-/* Applies steps up to `until_ns`, and returns how many. */
-size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct qp_step *steps,
-		      size_t count, uint64_t until_ns);
-void qp_steps_apply_single(struct qp_model *model, const struct qp_record *record);
-void qp_steps_gap(struct qp_model *model, const struct qp_record *record);
-void qp_steps_gap_in(struct qp_task *task, uint64_t time_ns);
-void qp_steps_stop(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
-
-/* estimates.c: what samples say */
-GHashTable *qp_self_parts_create(void);
-void qp_estimates_apply(struct qp_model *model, const struct qp_record *record);
-/* These two go with the same for the recorded calls. They accept a task with no samples. */
-void qp_estimates_set_state(struct qp_model *model, struct qp_task *task, enum qp_state state,
-			    uint64_t time_ns);
-void qp_estimates_count_migration(struct qp_task *task, uint64_t time_ns);
-/* The thread's first recorded call comes: observers must not be told of both kinds. */
-void qp_estimates_give_way(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
-void qp_estimates_stop(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
-void qp_estimates_discard(struct qp_task *task);
-struct qp_callstack *qp_estimates_callstack(const struct qp_task *task); /* or NULL */
-/* The one whose calls observers are told of, or NULL. */
-struct qp_callstack *qp_task_shown_callstack(const struct qp_task *task);
-
-/* fibers.c */
-GHashTable *qp_fibers_create(void);
-void qp_fibers_switch(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns);
-void qp_fibers_switch_unseen(struct qp_model *model, struct qp_task *task, uint64_t id,
-			     uint64_t time_ns);
-void qp_fibers_end(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns);
-/* Those that this task ran last; with no task, all. */
-void qp_fibers_stop(struct qp_model *model, const struct qp_task *task, uint64_t time_ns);
-void qp_fibers_restart(struct qp_model *model, uint64_t time_ns);

@@ -7,9 +7,6 @@
  */
 #include "analyzer/model/engine.h"
 
-/* How far down the recorded calls to look for a sample's functions. */
-#define RECORDED_CALLS_SEARCHED 64
-
 struct qp_estimates {
 	struct qp_callstack *callstack;
 	struct qp_sample *running, *waiting; /* the latest of each, or NULL */
@@ -144,7 +141,7 @@ struct qp_callstack *qp_task_shown_callstack(const struct qp_task *task)
 
 static bool is_recorded_call(const struct qp_callstack *calls, const struct qp_function *function)
 {
-	for (uint32_t i = 0; i < MIN(calls->depth, RECORDED_CALLS_SEARCHED); i++)
+	for (uint32_t i = 0; i < MIN(calls->depth, QP_RECORDED_CALLS_SEARCHED); i++)
 		if (qp_function_original(calls->frames[calls->depth - i].function) == function)
 			return true;
 	return false;
@@ -196,8 +193,8 @@ static struct qp_estimates *start(struct qp_model *model, struct qp_task *task, 
 	return task->estimates;
 }
 
-static void take(struct qp_model *model, struct qp_task *task, struct qp_sample *sample,
-		 uint64_t time_ns)
+void qp_estimates_take(struct qp_model *model, struct qp_task *task, struct qp_sample *sample,
+		       uint64_t time_ns)
 {
 	struct qp_estimates *estimates =
 		task->estimates ? task->estimates : start(model, task, time_ns);
@@ -217,58 +214,4 @@ static void take(struct qp_model *model, struct qp_task *task, struct qp_sample 
 	task->thread.sampled = true;
 	if (model->observers.listening && task->thread.selected)
 		count(model, sample);
-}
-
-/*
- * How many of the backtrace's frames the open calls stand for. The innermost of those may be
- * missing from it, after a tail call.
- */
-static uint32_t count_open_frames(const struct qp_stack *open, const struct qp_sample *backtrace)
-{
-	for (int i = 0; open && i < RECORDED_CALLS_SEARCHED; open = open->caller, i++)
-		for (uint32_t depth = backtrace->depth - 1; depth > 0; depth--)
-			if (backtrace->frames[depth - 1].function == open->function)
-				return depth;
-	return 0;
-}
-
-static void enter_with_backtrace(struct qp_model *model, struct qp_task *task,
-				 const struct qp_sample *sample, uint64_t time_ns)
-{
-	bool is_live = task->callstack && task->callstack->phase == QP_CALLSTACK_LIVE;
-	const struct qp_stack *stack = is_live ? qp_callstack_stack(task->callstack) : NULL;
-	for (uint32_t i = count_open_frames(stack, sample); i < sample->depth; i++) {
-		stack = qp_stacks_extend(model->calls.stacks, stack, sample->frames[i].function);
-		sample->frames[i].function->in_backtrace |= task->thread.selected;
-	}
-	struct qp_step step = { time_ns, QP_STEP_ENTER,
-				.function = sample->frames[sample->depth - 1].function };
-	model->calls.backtrace = stack;
-	qp_steps_apply(model, task, &step, 1, UINT64_MAX);
-	model->calls.backtrace = NULL;
-	/* With no observer of calls, it was entered by a quicker way. */
-	if (!task->callstack->too_deep)
-		task->callstack->frames[task->callstack->depth].stack = stack;
-}
-
-void qp_estimates_apply(struct qp_model *model, const struct qp_record *record)
-{
-	g_autofree struct qp_sample *sample = record->sample;
-	if (!record->thread.tid) {
-		QP_FOR_EACH(struct qp_task, task, model->tasks)
-			qp_estimates_stop(model, task, record->time_ns);
-		return;
-	}
-	struct qp_task *task = qp_tasks_resolve(model, record);
-	if (!task)
-		return;
-	/* With recorded calls, the hooks tell later of states that lie before this sample. */
-	if (!task->thread.scheduled && !task->thread.has_calls)
-		task->last_step_ns = MAX(task->last_step_ns, record->time_ns);
-	if (!sample)
-		qp_estimates_stop(model, task, record->time_ns);
-	else if (sample->kind == QP_SAMPLE_ENTRY)
-		enter_with_backtrace(model, task, sample, record->time_ns);
-	else
-		take(model, task, g_steal_pointer(&sample), record->time_ns);
 }

@@ -83,14 +83,7 @@ static void remove_fiber(struct qp_model *model, struct qp_task *task, uint64_t 
 	g_hash_table_remove(model->fibers, &key);
 }
 
-/* Another thread may have run a fiber, in steps that still wait. */
-static void catch_up(struct qp_model *model, const struct qp_task *task, uint64_t time_ns)
-{
-	if (task->thread.pid)
-		qp_backlog_apply_all(model, task->thread.pid, time_ns);
-}
-
-static void run(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns)
+void qp_fibers_switch(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns)
 {
 	struct qp_callstack *left = task->callstack, *next = find_or_add(model, task, id);
 	qp_callstack_set_state(left, QP_BLOCKED, time_ns);
@@ -106,19 +99,11 @@ static void run(struct qp_model *model, struct qp_task *task, uint64_t id, uint6
 	next->stepped_ns = next->now_ns;
 }
 
-void qp_fibers_switch(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns)
-{
-	if (id)
-		catch_up(model, task, time_ns);
-	run(model, task, id, time_ns);
-}
-
 void qp_fibers_switch_unseen(struct qp_model *model, struct qp_task *task, uint64_t id,
 			     uint64_t time_ns)
 {
-	catch_up(model, task, time_ns);
 	uint64_t left = task->callstack->fiber;
-	run(model, task, QP_UNKNOWN_FIBER, time_ns);
+	qp_fibers_switch(model, task, QP_UNKNOWN_FIBER, time_ns);
 	if (left != QP_UNKNOWN_FIBER)
 		task->left_fiber = left;
 	set_state_unless_running(find(model, task, left), QP_UNKNOWN, time_ns);
@@ -127,9 +112,8 @@ void qp_fibers_switch_unseen(struct qp_model *model, struct qp_task *task, uint6
 
 void qp_fibers_end(struct qp_model *model, struct qp_task *task, uint64_t id, uint64_t time_ns)
 {
-	catch_up(model, task, time_ns);
 	if (id && task->callstack->fiber == id)
-		run(model, task, 0, time_ns);
+		qp_fibers_switch(model, task, 0, time_ns);
 	if (id && find(model, task, id))
 		remove_fiber(model, task, id);
 }
@@ -141,7 +125,7 @@ static uint64_t end_of(const struct qp_callstack *fiber, uint64_t time_ns)
 	if (!last->ended)
 		return time_ns;
 	bool has_exited = ((const struct qp_task *)last)->said_end ||
-			  (last->ending.told && !last->ending.signal);
+			  (last->ending.is_known && !last->ending.signal);
 	return MIN(time_ns, has_exited ? fiber->now_ns : last->end_ns);
 }
 

@@ -23,9 +23,10 @@ void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_fold
 	qp_callstack_go_live(callstack, time_ns);
 	qp_frames_settle(callstack);
 	qp_frames_end_span(callstack);
-	/* The folded calls of several functions come with one time, and share one interlude. */
-	if (callstack->now_ns > callstack->stepped_ns || !callstack->interlude)
-		qp_interlude_close(&callstack->interlude, callstack->stepped_ns, callstack->now_ns);
+	/* The folded calls of several functions come with one time, and share their states. */
+	if (callstack->now_ns > callstack->stepped_ns || !callstack->recent)
+		qp_recent_states_close(&callstack->recent, callstack->stepped_ns,
+				       callstack->now_ns);
 	callstack->stepped_ns = callstack->now_ns;
 	const struct qp_hook_costs *costs = callstack->context->costs;
 	qp_frames_add_hook_cost(callstack, folded->calls * costs->call_ps +
@@ -40,9 +41,10 @@ void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_fold
 		.caller = callstack->depth ? caller->function : NULL,
 		.begin_ns = callstack->now_ns,
 		.end_ns = callstack->now_ns,
-		.total = qp_interlude_split(callstack->interlude, folded->total_ns, folded->max_ns),
-		.self = qp_interlude_take(callstack->interlude, folded->self_ns, folded->max_ns,
-					  &caller->self),
+		.total =
+			qp_recent_states_split(callstack->recent, folded->total_ns, folded->max_ns),
+		.self = qp_recent_states_take(callstack->recent, folded->self_ns, folded->max_ns,
+					      &caller->self),
 		.fiber = callstack->fiber,
 		.depth = callstack->depth,
 		.complete = true,

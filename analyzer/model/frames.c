@@ -29,8 +29,8 @@ void qp_frames_end_span(struct qp_callstack *callstack)
 	uint64_t begin_ns = MAX(callstack->state_since_ns, callstack->stepped_ns);
 	callstack->state_since_ns = callstack->now_ns;
 	if (callstack->state != QP_RUNNING && callstack->now_ns > begin_ns && !callstack->estimated)
-		qp_interlude_add_span(&callstack->interlude, callstack->stepped_ns,
-				      callstack->state, begin_ns, callstack->now_ns);
+		qp_recent_states_add_span(&callstack->recent, callstack->stepped_ns,
+					  callstack->state, begin_ns, callstack->now_ns);
 }
 
 void qp_frames_end_epoch(struct qp_callstack *callstack)

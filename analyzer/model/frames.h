@@ -24,7 +24,7 @@ static inline void qp_frames_add_hook_cost(struct qp_callstack *callstack, uint6
 }
 
 void qp_frames_settle(struct qp_callstack *callstack);
-/* Adds the present state's time so far to the interlude, which is then up to date. */
+/* Adds the present state's time so far to the recent states. */
 void qp_frames_end_span(struct qp_callstack *callstack);
 void qp_frames_begin_epoch(struct qp_callstack *callstack);
 /* Gives the thread the epoch's time in calls. The stack must be empty. */

@@ -10,7 +10,7 @@
 
 struct qp_module {
 	uint64_t key;
-	/* Owned, and NULL until the trace tells. */
+	/* Owned, and NULL until the trace gives them. */
 	char *path, *build_id /* hexadecimal */, *debug_link;
 	uint32_t debug_link_crc;
 	GHashTable *recorded_names; /* private: see qp_module_recorded_name() */
@@ -92,7 +92,8 @@ void qp_functions_place(struct qp_functions *functions, struct qp_function *func
 /* Of struct qp_function, by index. */
 const GPtrArray *qp_functions_all(const struct qp_functions *functions);
 
-/* What a module is may be told at any time, also after its functions ran. NULL changes nothing. */
+/* The trace may describe a module at any time, also after its functions ran. NULL changes nothing.
+ */
 void qp_module_describe(struct qp_module *module, const char *path, const char *build_id);
 void qp_module_record_name(struct qp_module *module, uint64_t offset, const char *symbol);
 /* The symbol, not demangled, that the recording holds for an offset, or NULL. */

@@ -11,6 +11,7 @@ struct qp_model *qp_model_create(const struct qp_selection *selection)
 	struct qp_model *model = g_new0(struct qp_model, 1);
 	if (selection)
 		model->selection = *selection;
+	model->facts.has_chosen_end = model->selection.end.kind != QP_BOUND_NONE;
 	model->facts.scheduler_pid_ns = ROOT_PID_NS;
 	model->notes = g_ptr_array_new_with_free_func(g_free);
 	model->functions = qp_functions_create();
@@ -18,7 +19,7 @@ struct qp_model *qp_model_create(const struct qp_selection *selection)
 	model->calls.costs = &model->facts.costs;
 	model->calls.observers = &model->observers;
 	model->calls.stacks = qp_stacks_create();
-	model->backlogged = g_ptr_array_new();
+	model->with_pending_steps = g_ptr_array_new();
 	model->fibers = qp_fibers_create();
 	model->self_parts = qp_self_parts_create();
 	model->cpus = g_array_new(FALSE, TRUE, sizeof(struct qp_cpu));
@@ -35,7 +36,7 @@ void qp_model_destroy(struct qp_model *model)
 	g_array_unref(model->cpus);
 	g_hash_table_destroy(model->fibers);
 	g_hash_table_destroy(model->self_parts);
-	g_ptr_array_unref(model->backlogged);
+	g_ptr_array_unref(model->with_pending_steps);
 	qp_stacks_destroy(model->calls.stacks);
 	qp_functions_destroy(model->functions);
 	g_ptr_array_unref(model->notes);
@@ -67,7 +68,7 @@ static void apply_to_task(struct qp_model *model, const struct qp_record *record
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);
 	if (record->kind == QP_RECORD_STEPS) {
-		qp_backlog_add(model, task, record->reader);
+		qp_pending_steps_add(model, task, record->reader);
 	} else if (record->kind == QP_RECORD_SYSCALL_ENTER ||
 		   record->kind == QP_RECORD_SYSCALL_EXIT) {
 		model->facts.has_syscalls = true;
@@ -100,7 +101,7 @@ static void apply(struct qp_model *model, const struct qp_record *record)
 		[QP_RECORD_FUNCTION_GAP] = qp_steps_gap,
 		[QP_RECORD_STEP] = qp_steps_apply_single,
 		[QP_RECORD_STEPS] = apply_to_task,
-		[QP_RECORD_SAMPLE] = qp_estimates_apply,
+		[QP_RECORD_SAMPLE] = qp_samples_apply,
 		[QP_RECORD_PROCESS_END] = qp_tasks_end_process,
 	};
 	model->latest_ns = MAX(model->latest_ns, record->time_ns);
@@ -118,7 +119,7 @@ static void begin_range(struct qp_model *model)
 {
 	uint64_t begin_ns = model->facts.begin_ns;
 	if (begin_ns)
-		qp_backlog_apply_all(model, 0, begin_ns - 1);
+		qp_pending_steps_apply_all(model, 0, begin_ns - 1);
 	model->observers.listening = true;
 	QP_FOR_EACH(struct qp_task, task, model->tasks) {
 		if (task->thread.ended || (task->said_end && !task->thread.scheduled)) {
@@ -136,7 +137,7 @@ static void begin_range(struct qp_model *model)
 
 static void end_range(struct qp_model *model, uint64_t end_ns, bool at_trace_end)
 {
-	qp_backlog_apply_all(model, 0, end_ns);
+	qp_pending_steps_apply_all(model, 0, end_ns);
 	model->finished = true;
 	model->facts.end_ns = MAX(end_ns, model->facts.begin_ns);
 	for (int32_t cpu = 0; cpu < (int32_t)model->cpus->len; cpu++)
@@ -146,10 +147,10 @@ static void end_range(struct qp_model *model, uint64_t end_ns, bool at_trace_end
 		bool is_there = task->thread.scheduled || goes_on;
 		qp_task_end(model, task, is_there ? end_ns : task->last_step_ns);
 		task->thread.selected &= model->observers.listening;
-		qp_backlog_discard(task);
+		qp_pending_steps_discard(task);
 	}
 	qp_fibers_stop(model, NULL, end_ns);
-	g_ptr_array_set_size(model->backlogged, 0);
+	g_ptr_array_set_size(model->with_pending_steps, 0);
 	qp_queue_clear(&model->queue);
 
 	if (model->calls.met_depth_limit)
@@ -199,7 +200,7 @@ void qp_model_add(struct qp_model *model, const struct qp_record *record)
 		qp_queue_clear(&model->queue);
 	} else if (qp_queue_length(&model->queue) > MAX_QUEUED) {
 		apply_next(model, UINT64_MAX);
-		qp_backlog_apply_all(model, 0, model->latest_ns);
+		qp_pending_steps_apply_all(model, 0, model->latest_ns);
 	}
 }
 
@@ -212,8 +213,8 @@ void qp_model_advance(struct qp_model *model, uint64_t time_ns)
 		continue;
 	if (!model->started || model->finished || !reach(model, time_ns))
 		return;
-	if (model->backlogged->len)
-		qp_backlog_apply_all(model, 0, time_ns);
+	if (model->with_pending_steps->len)
+		qp_pending_steps_apply_all(model, 0, time_ns);
 	model->facts.end_ns = time_ns;
 	QP_NOTIFY(&model->observers, on_progress, time_ns);
 }
@@ -226,8 +227,8 @@ void qp_model_finish(struct qp_model *model)
 	uint64_t bounds[] = { model->facts.begin_ns - 1,
 			      bound_ns(model, model->selection.end, UINT64_MAX) };
 	for (size_t i = 0; i < G_N_ELEMENTS(bounds) && model->started && !model->finished; i++) {
-		qp_backlog_apply_all(model, 0, bounds[i]);
-		if (model->backlogged->len)
+		qp_pending_steps_apply_all(model, 0, bounds[i]);
+		if (model->with_pending_steps->len)
 			reach(model, bounds[i] + 1);
 	}
 	if (!model->finished)
@@ -281,7 +282,7 @@ const GPtrArray *qp_model_threads(const struct qp_model *model)
 	return model->tasks;
 }
 
-/* The hooks tell their own state afterwards, so only a scheduler knows it up to the present. */
+/* The hooks report a state only after it ends, so only a scheduler knows it up to the present. */
 static uint64_t known_until(const struct qp_model *model, const struct qp_task *task)
 {
 	bool measures_itself = model->facts.scheduler == QP_SCHEDULER_SELF || task->said_end;

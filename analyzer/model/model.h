@@ -24,10 +24,10 @@ struct qp_facts {
 	enum qp_scheduler scheduler; /* set through qp_model_use_scheduler() */
 	uint64_t scheduler_pid_ns;   /* whose ids the scheduler's records hold; at first the root */
 	uint64_t lost_events;
-	const char *clock; /* interned: what the hooks read, for people; NULL if not told */
+	const char *clock; /* interned: what the hooks read, for people; NULL if not known */
 	struct qp_hook_costs costs;
-	const char *command;      /* interned: what was recorded; NULL if not told */
-	const char *why_no_calls; /* interned: as the recorder found; NULL if not told */
+	const char *command;      /* interned: what was recorded; NULL if not known */
+	const char *why_no_calls; /* interned: as the recorder found; NULL if not known */
 	bool is_filtered;         /* only chosen functions were recorded */
 	struct qp_sample_facts {
 		uint64_t taken, truncated, polled;
@@ -43,6 +43,7 @@ struct qp_facts {
 
 	uint64_t first_ns;         /* of the whole recording: where relative times count from */
 	uint64_t begin_ns, end_ns; /* of what was accounted */
+	bool has_chosen_end;       /* the selection has an end */
 	bool has_wakeups, has_interrupts, has_syscalls, has_steps;
 	uint32_t cpu_count;
 	uint64_t samples; /* of selected threads */
@@ -110,4 +111,4 @@ struct qp_times qp_model_thread_times(const struct qp_model *model, const struct
  * For a model with no observer that is fed for days: frees the threads that ended some time ago,
  * but for those that are keys of `wanted`. The others get new indexes.
  */
-void qp_model_forget_threads(struct qp_model *model, GHashTable *wanted);
+void qp_model_prune_threads(struct qp_model *model, GHashTable *wanted);

@@ -1,5 +1,5 @@
 /*
- * What the model tells as it accounts, inside the selected time range. Each thing is told when it
+ * The callbacks of a model, for the selected time range. Each call or span is reported when it
  * ends. One thread's come in order; different threads' are in order only across on_progress.
  * The structs are valid during the callback, and what they point to as long as the model.
  */
@@ -25,7 +25,7 @@ struct qp_call {
 	 */
 	bool estimated;
 	bool outermost; /* no other call of the function is open below it */
-	/* Only its exit was seen, so there was no on_enter, and it covers calls told before. */
+	/* Only its exit was seen, so there was no on_enter, and it covers calls reported before. */
 	bool unannounced;
 	/* What it adds to the function's total: nothing for a recursive call. */
 	struct qp_times counted;
@@ -167,7 +167,7 @@ struct qp_observer {
 	/* Of selected threads only. In on_enter, the call has no end and no times yet. */
 	void (*on_enter)(void *data, const struct qp_call *call);
 	void (*on_call)(void *data, const struct qp_call *call);
-	/* With this beside on_call, each call is told to one of the two, and much faster. */
+	/* With this beside on_call, each call goes to one of the two, and much faster. */
 	void (*on_plain_calls)(void *data, const struct qp_plain_calls *calls);
 	/* `calls` short calls in one, which has their summed times and no place in time. */
 	void (*on_folded)(void *data, const struct qp_call *call, uint64_t calls);
@@ -179,7 +179,7 @@ struct qp_observer {
 
 	/* Of all threads, since any of them can make a selected one wait. */
 	void (*on_span)(void *data, const struct qp_span *span);
-	/* Told as the stack is about to change. Returns up to when changes are of no interest. */
+	/* The stack is about to change. Returns the time until which changes may be skipped. */
 	uint64_t (*on_stack_snapshot)(void *data, const struct qp_stack_snapshot *snapshot);
 	/* As a wait ends, or a new thread is first made ready: before the spans that hold this
 	 * time. */
@@ -192,6 +192,6 @@ struct qp_observer {
 	void (*on_loss)(void *data, const struct qp_loss *loss);
 	void (*on_thread_end)(void *data, const struct qp_thread *thread);
 
-	/* All that ends before this time has been told, but for records that came too late. */
+	/* All that ends before this time has been reported, except records that came too late. */
 	void (*on_progress)(void *data, uint64_t time_ns);
 };

@@ -10,7 +10,7 @@ struct qp_observers {
 		void *data;
 	} members[QP_MAX_OBSERVERS];
 	unsigned count;
-	uint64_t min_call_ns; /* shorter calls need not be told */
+	uint64_t min_call_ns; /* on_call may skip shorter calls */
 	bool listening;       /* the selected range has begun */
 	bool wants_enters, wants_calls, wants_stacks, wants_spans, wants_migrations;
 	bool wants_plain_calls, wants_wakes;

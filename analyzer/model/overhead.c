@@ -29,7 +29,7 @@ void qp_callstack_stall(struct qp_callstack *callstack, uint64_t stalled_ns, uin
 			    MIN(stalled_ns, callstack->now_ns - earliest_stall_ns(callstack));
 	/* The wait for a CPU after a preemption would have come without the hooks, too. */
 	stalled_ns = callstack->now_ns - begin_ns -
-		     qp_interlude_ready_since(callstack->interlude, begin_ns);
+		     qp_recent_states_ready_since(callstack->recent, begin_ns);
 	callstack->settled_at.stalled_ns += stalled_ns;
 	if (qp_frames_are_counted(callstack))
 		innermost_figures(callstack)->stalled_ns += stalled_ns;

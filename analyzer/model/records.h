@@ -99,7 +99,7 @@ struct qp_record {
 			/* Its time is the record's, and it has no payload but `counter_value`. */
 			enum qp_step_kind kind;
 			uint32_t number;
-			/* If told: calls open before the step, plus one. It repairs a stack. */
+			/* Calls open before the step, plus one, to repair a stack; or 0. */
 			uint32_t depth_plus_one;
 			union {
 				struct qp_function *function;

@@ -1,48 +1,13 @@
-#include <string.h>
-
+/*
+ * Applies the scheduler's records to the threads.
+ *
+ *     running --switch-out, runnable--> ready   --switch-in--> running
+ *     running --switch-out, asleep----> blocked --wake-up----> ready
+ *
+ * A thread begins as unknown. It becomes unknown again when events are lost, or when a switch
+ * contradicts its state: a state is never guessed.
+ */
 #include "analyzer/model/engine.h"
-
-static void notify_span(struct qp_model *model, const struct qp_task *task, uint64_t end_ns,
-			int32_t next_cpu)
-{
-	const struct qp_thread *thread = &task->thread;
-	bool waits = thread->state == QP_READY || thread->state == QP_BLOCKED;
-	struct qp_span span = {
-		.thread = thread,
-		.state = thread->state,
-		.begin_ns = task->since_ns,
-		.end_ns = end_ns,
-		.cpu = thread->cpu,
-		.next_cpu = next_cpu,
-		.priority = thread->priority,
-		.stack = thread->state == QP_RUNNING ? NULL : qp_thread_stack(thread),
-		.syscall = task->syscall,
-		.uninterruptible = thread->state == QP_BLOCKED && task->uninterruptible,
-		.wake = waits && task->has_wake ? &task->wake : NULL,
-	};
-	span.stack_is_estimated = span.stack && qp_thread_stack_is_estimated(thread);
-	if (span.wake || thread->state == QP_BLOCKED)
-		span.cause = qp_wait_cause_judge(thread, span.wake, task->syscall,
-						 task->uninterruptible);
-	QP_NOTIFY(&model->observers, on_span, &span);
-}
-
-void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_state state,
-		       uint64_t time_ns, int32_t next_cpu)
-{
-	qp_estimates_set_state(model, task, state, MAX(time_ns, task->since_ns));
-	if (time_ns > task->since_ns) {
-		if (model->observers.listening) {
-			task->thread.times.ns[task->thread.state] += time_ns - task->since_ns;
-			if (model->observers.wants_spans)
-				notify_span(model, task, time_ns, next_cpu);
-		}
-		task->since_ns = time_ns;
-	}
-	task->thread.state = state;
-	if (task->callstack)
-		qp_callstack_set_state(task->callstack, state, task->since_ns);
-}
 
 /* A switch that contradicts the state shows that one is missing, and not when. */
 static void disbelieve_state(struct qp_model *model, struct qp_task *task)
@@ -56,28 +21,6 @@ static enum qp_state off_cpu_state(const struct qp_model *model, enum qp_state s
 				   uint64_t time_ns)
 {
 	return time_ns < model->scheduler_gap_until_ns ? QP_UNKNOWN : state;
-}
-
-void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, uint64_t time_ns,
-		     uint64_t ready_ns)
-{
-	struct qp_migration migration = { &task->thread, time_ns,  task->thread.cpu,
-					  cpu,           ready_ns, .cause = task->migration_cause };
-	task->thread.cpu = cpu;
-	task->migration_cause = QP_MIGRATION_UNKNOWN;
-	if (migration.from_cpu == QP_NO_CPU || migration.from_cpu == cpu ||
-	    !model->observers.listening)
-		return;
-	task->thread.migrations++;
-	if (task->callstack)
-		qp_callstack_count_migration(task->callstack, time_ns);
-	qp_estimates_count_migration(task, time_ns);
-	if (task->thread.selected && model->observers.wants_migrations) {
-		migration.stack = qp_thread_stack(&task->thread);
-		migration.stack_is_estimated =
-			migration.stack && qp_thread_stack_is_estimated(&task->thread);
-		QP_NOTIFY(&model->observers, on_migration, &migration);
-	}
 }
 
 static void evict_stranger(struct qp_model *model, int32_t number, const struct qp_task *expected)
@@ -187,7 +130,7 @@ void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 	/* A sched_waking can precede the switch-out; its sched_wakeup then ends the wait. */
 	if (stage == QP_WAKE_WAKING ? !task->has_wake : ends_wait && !task->being_woken) {
 		bool on_wakers_cpu = stage != QP_WAKE_WAKEUP || !model->has_wakings;
-		task->wake = on_wakers_cpu ? qp_cpus_find_waker(model, record)
+		task->wake = on_wakers_cpu ? qp_find_waker(model, record)
 					   : (struct qp_wake){ record->time_ns, record->cpu,
 							       .interrupt_number = -1 };
 		if (task->wake.context == QP_CONTEXT_THREAD && may_be_relayed(task, record))
@@ -202,22 +145,10 @@ void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 	}
 }
 
-static bool is_setting_affinity(const struct qp_task *task)
-{
-	return task && task->syscall && strcmp(task->syscall, "sched_setaffinity") == 0;
-}
-
-void qp_task_set_syscall(struct qp_model *model, struct qp_task *task, const char *syscall)
-{
-	model->setting_affinity -= is_setting_affinity(task);
-	task->syscall = syscall;
-	model->setting_affinity += is_setting_affinity(task);
-}
-
 static enum qp_migration_cause find_cause(const struct qp_model *model, const struct qp_task *task,
 					  const struct qp_task *mover)
 {
-	if (is_setting_affinity(task) || is_setting_affinity(mover))
+	if (qp_task_is_setting_affinity(task) || qp_task_is_setting_affinity(mover))
 		return QP_MIGRATION_AFFINITY;
 	if (task->being_woken || task->thread.state == QP_BLOCKED)
 		return QP_MIGRATION_WAKEUP;
@@ -284,7 +215,7 @@ void qp_states_gap(struct qp_model *model, const struct qp_record *record)
 		bool safe = task->on_cpu && !everywhere && task->thread.cpu != record->cpu;
 		if (safe || task->thread.ended || !task->thread.scheduled)
 			continue;
-		qp_backlog_apply(model, task, record->time_ns);
+		qp_pending_steps_apply(model, task, record->time_ns);
 		if (task->thread.state != QP_UNKNOWN)
 			qp_task_set_state(model, task, QP_UNKNOWN, record->time_ns, QP_NO_CPU);
 		task->on_cpu = task->has_wake = task->being_woken = false;

@@ -1,4 +1,17 @@
+/*
+ * Applies a thread's steps to its call stack. Batches stay pending, and encoded, until the
+ * scheduler's records of their time have been applied; they are then applied in order.
+ */
 #include "analyzer/model/engine.h"
+
+#define BUFFERED_STEPS 512
+
+struct qp_pending_steps {
+	GQueue readers;
+	bool applying;
+	size_t next, count;
+	struct qp_step steps[BUFFERED_STEPS];
+};
 
 void qp_steps_stop(struct qp_model *model, struct qp_task *task, uint64_t time_ns)
 {
@@ -44,6 +57,13 @@ static void apply_own_measurement(struct qp_model *model, struct qp_task *task,
 	}
 }
 
+/* Another thread may have run a fiber, in steps that still wait. */
+static void catch_up(struct qp_model *model, const struct qp_task *task, uint64_t time_ns)
+{
+	if (task->thread.pid)
+		qp_pending_steps_apply_all(model, task->thread.pid, time_ns);
+}
+
 static void apply_other(struct qp_model *model, struct qp_task *task, const struct qp_step *step)
 {
 	uint64_t time_ns = task->last_step_ns = MAX(task->last_step_ns, step->time_ns);
@@ -70,12 +90,16 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 		task->said_end = true;
 		break;
 	case QP_STEP_FIBER:
+		if (step->value)
+			catch_up(model, task, time_ns);
 		qp_fibers_switch(model, task, step->value, time_ns);
 		break;
 	case QP_STEP_UNSEEN_SWITCH:
+		catch_up(model, task, time_ns);
 		qp_fibers_switch_unseen(model, task, step->value, time_ns);
 		break;
 	case QP_STEP_FIBER_END:
+		catch_up(model, task, time_ns);
 		qp_fibers_end(model, task, step->value, time_ns);
 		break;
 	case QP_STEP_STATE:
@@ -160,58 +184,72 @@ size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct
 	return done;
 }
 
-void qp_steps_gap_in(struct qp_task *task, uint64_t time_ns)
+void qp_pending_steps_add(struct qp_model *model, struct qp_task *task,
+			  struct qp_step_reader *reader)
 {
-	bool records_singly = task && task->last_step_cpu != QP_NO_CPU;
-	if (records_singly && task->callstack && task->callstack->phase == QP_CALLSTACK_LIVE)
-		qp_callstack_begin_gap(task->callstack, time_ns);
-}
-
-/* A gap is in one CPU's stream, so it touches only the threads that may have run there. */
-void qp_steps_gap(struct qp_model *model, const struct qp_record *record)
-{
-	struct qp_cpu *cpu = qp_cpus_get(model, record->cpu);
-	if (cpu)
-		cpu->function_gap_until_ns = record->until_ns;
-	if (cpu && cpu->occupant_known) {
-		qp_steps_gap_in(cpu->occupant, record->time_ns);
-		return;
+	if (!task->pending) {
+		task->pending = g_new(struct qp_pending_steps, 1);
+		g_queue_init(&task->pending->readers);
+		task->pending->applying = false;
+		task->pending->next = task->pending->count = 0;
+		g_ptr_array_add(model->with_pending_steps, task);
 	}
-	QP_FOR_EACH(struct qp_task, task, model->tasks)
-		if (!cpu || task->last_step_cpu == record->cpu)
-			qp_steps_gap_in(task, record->time_ns);
+	g_queue_push_tail(&task->pending->readers, reader);
 }
 
-/* Calls that the model has open, and the thread has not, ended unrecorded. */
-static void repair_depth(struct qp_task *task, const struct qp_record *record)
+static bool refill(struct qp_pending_steps *pending)
 {
-	struct qp_callstack *callstack = task->callstack;
-	uint32_t actual = record->single.depth_plus_one - 1;
-	if (record->single.depth_plus_one && callstack && callstack->depth > actual &&
-	    callstack->phase == QP_CALLSTACK_LIVE)
-		qp_callstack_unwind(callstack, callstack->depth - actual, record->time_ns);
+	struct qp_step_reader *reader;
+	pending->next = pending->count = 0;
+	while ((reader = g_queue_peek_head(&pending->readers))) {
+		pending->count = reader->read(reader, pending->steps, BUFFERED_STEPS);
+		if (pending->count)
+			return true;
+		reader->destroy(g_queue_pop_head(&pending->readers));
+	}
+	return false;
 }
 
-void qp_steps_apply_single(struct qp_model *model, const struct qp_record *record)
+void qp_pending_steps_apply(struct qp_model *model, struct qp_task *task, uint64_t until_ns)
 {
-	struct qp_step step = { record->time_ns, record->single.kind, record->single.number,
-				.value = record->single.value };
-	struct qp_step_counter counter = { record->single.function, record->single.counter_value };
-	struct qp_step_stack stack = { .depth = step.number, .inherited = QP_UNKNOWN_INHERITANCE };
-	if (step.kind == QP_STEP_COUNTER)
-		step.counter = &counter;
-	else if (step.kind == QP_STEP_STACK)
-		step.stack = &stack;
-	struct qp_task *task = qp_tasks_resolve(model, record);
-	if (!task || step.kind == QP_STEP_FOLDED)
+	struct qp_pending_steps *pending = task->pending;
+	if (!pending || pending->applying)
 		return;
+	pending->applying = true;
+	while (pending->next < pending->count || refill(pending)) {
+		pending->next += qp_steps_apply(model, task, pending->steps + pending->next,
+						pending->count - pending->next, until_ns);
+		if (pending->next < pending->count)
+			break;
+	}
+	pending->applying = false;
+}
 
-	/* No scheduler told that it came to this CPU, perhaps while events were lost there. */
-	const struct qp_cpu *cpu = qp_cpus_get(model, record->cpu);
-	if (cpu && !task->thread.scheduled && task->last_step_cpu != record->cpu &&
-	    task->last_step_ns < cpu->function_gap_until_ns)
-		qp_steps_gap_in(task, task->last_step_ns);
-	task->last_step_cpu = MAX(record->cpu, 0);
-	repair_depth(task, record);
-	qp_steps_apply(model, task, &step, 1, UINT64_MAX);
+bool qp_pending_steps_is_empty(const struct qp_task *task)
+{
+	return !task->pending || g_queue_is_empty(&task->pending->readers);
+}
+
+void qp_pending_steps_apply_all(struct qp_model *model, int32_t pid, uint64_t until_ns)
+{
+	QP_FOR_EACH(struct qp_task, task, model->with_pending_steps)
+		if (!pid || task->thread.pid == pid)
+			qp_pending_steps_apply(model, task, until_ns);
+	if (pid)
+		return;
+	for (guint i = model->with_pending_steps->len; i--;) {
+		struct qp_task *task = model->with_pending_steps->pdata[i];
+		if (qp_pending_steps_is_empty(task)) {
+			qp_pending_steps_discard(task);
+			g_ptr_array_remove_index_fast(model->with_pending_steps, i);
+		}
+	}
+}
+
+void qp_pending_steps_discard(struct qp_task *task)
+{
+	struct qp_step_reader *reader;
+	while (task->pending && (reader = g_queue_pop_head(&task->pending->readers)))
+		reader->destroy(reader);
+	g_clear_pointer(&task->pending, g_free);
 }

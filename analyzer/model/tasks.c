@@ -1,3 +1,7 @@
+/*
+ * Finds the thread that a record means, across PID namespaces, exec and reused ids. One task
+ * stands for one life of one thread, and a task that has ended never comes back.
+ */
 #include <string.h>
 
 #include "analyzer/model/engine.h"
@@ -10,7 +14,7 @@ static void drop_callstacks(struct qp_task *task)
 
 static void destroy_task(gpointer data)
 {
-	qp_backlog_discard(data);
+	qp_pending_steps_discard(data);
 	qp_estimates_discard(data);
 	drop_callstacks(data);
 	g_free(data);
@@ -32,27 +36,6 @@ void qp_tasks_deinit(struct qp_model *model)
 	g_hash_table_destroy(model->namespaces);
 	g_hash_table_destroy(model->by_tid);
 	g_ptr_array_unref(model->tasks);
-}
-
-const struct qp_stack *qp_thread_stack(const struct qp_thread *thread)
-{
-	const struct qp_task *task = (const struct qp_task *)thread;
-	struct qp_callstack *callstack = task->callstack;
-	if (!callstack || !callstack->depth)
-		callstack = qp_estimates_callstack(task);
-	return callstack ? qp_callstack_stack(callstack) : NULL;
-}
-
-bool qp_thread_stack_is_estimated(const struct qp_thread *thread)
-{
-	const struct qp_task *task = (const struct qp_task *)thread;
-	return task->estimates && (!task->callstack || !task->callstack->depth);
-}
-
-uint64_t qp_thread_fiber(const struct qp_thread *thread)
-{
-	const struct qp_task *task = (const struct qp_task *)thread;
-	return task->callstack ? task->callstack->fiber : 0;
 }
 
 static GHashTable *table_of(struct qp_model *model, uint64_t pid_ns)
@@ -121,9 +104,9 @@ void qp_task_end(struct qp_model *model, struct qp_task *task, uint64_t time_ns)
 {
 	if (task->thread.ended)
 		return;
-	qp_backlog_apply(model, task, model->finished ? time_ns : UINT64_MAX);
+	qp_pending_steps_apply(model, task, model->finished ? time_ns : UINT64_MAX);
 	/* The hooks measure a stretch only at its end, so the last one is not known. */
-	if (!task->thread.scheduled && qp_backlog_is_empty(task))
+	if (!task->thread.scheduled && qp_pending_steps_is_empty(task))
 		qp_task_set_state(model, task, QP_UNKNOWN, task->last_step_ns, QP_NO_CPU);
 	qp_task_set_state(model, task, QP_UNKNOWN, time_ns, QP_NO_CPU);
 	qp_steps_stop(model, task, time_ns);
@@ -169,7 +152,7 @@ static struct qp_task *find_living(struct qp_model *model, GHashTable *table, in
 	struct qp_task *task = look_up(table, tid);
 	if (!task)
 		return NULL;
-	qp_backlog_apply(model, task, time_ns);
+	qp_pending_steps_apply(model, task, time_ns);
 	if (task->said_end && !task->thread.scheduled && time_ns > task->last_step_ns)
 		qp_task_end(model, task, task->last_step_ns);
 	return task->thread.ended ? NULL : task;
@@ -217,7 +200,7 @@ struct qp_task *qp_tasks_resolve(struct qp_model *model, const struct qp_record 
 			return NULL;
 		task = qp_cpus_occupant(model, record->cpu);
 		if (task)
-			qp_backlog_apply(model, task, record->time_ns);
+			qp_pending_steps_apply(model, task, record->time_ns);
 		else if (record->kind != QP_RECORD_STEP && record->kind != QP_RECORD_STEPS)
 			return NULL;
 	}
@@ -305,7 +288,7 @@ void qp_tasks_end_process(struct qp_model *model, const struct qp_record *record
 				   (thread->ended && thread->end_ns < leader->thread.begin_ns));
 		if (is_namesake)
 			continue;
-		qp_backlog_apply(model, task, record->time_ns);
+		qp_pending_steps_apply(model, task, record->time_ns);
 		if (!thread->scheduled)
 			qp_task_end(model, task,
 				    task->said_end ? task->last_step_ns : record->time_ns);
@@ -313,10 +296,10 @@ void qp_tasks_end_process(struct qp_model *model, const struct qp_record *record
 			continue;
 		thread->ending.at_fault |= task == culprit;
 		/* The hooks and the recorder may both tell, and one may know more. */
-		if (!thread->ending.told || record->ending.signal != QP_SIGNAL_UNKNOWN) {
+		if (!thread->ending.is_known || record->ending.signal != QP_SIGNAL_UNKNOWN) {
 			thread->ending.signal = record->ending.signal;
 			thread->ending.status = record->ending.status;
 		}
-		thread->ending.told = true;
+		thread->ending.is_known = true;
 	}
 }

@@ -35,7 +35,7 @@ struct qp_thread {
 	/* The calls that were open when its recording stopped, if any. */
 	const struct qp_stack *last_stack;
 	struct {
-		bool told;     /* its process ended while this thread was alive */
+		bool is_known; /* its process ended while this thread was alive */
 		bool at_fault; /* it is known to have caused the signal */
 		int32_t signal, status;
 	} ending;

@@ -4,7 +4,7 @@
 
 struct qp_counted {
 	struct qp_thread_id process; /* the tid is not used */
-	uint64_t time_ns;            /* when it was told; 0 if not known */
+	uint64_t time_ns;            /* when it was recorded; 0 if not known */
 	struct qp_function *function;
 	struct qp_function *caller; /* or NULL */
 	uint64_t calls, samples;

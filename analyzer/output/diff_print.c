@@ -1,5 +1,7 @@
 #include <inttypes.h>
 
+#include "analyzer/output/call_figures.h"
+#include "analyzer/output/diff_print.h"
 #include "analyzer/output/remarks.h"
 #include "analyzer/query/diff.h"
 #include "common/duration.h"
@@ -202,4 +204,24 @@ void qp_diff_print(const struct qp_diff *diff, enum qp_format format, bool shows
 		print_text(diff, table, limit, out);
 	else
 		qp_table_print(table, format, limit, out);
+}
+
+#define MAX_NAMED_FAILURES 20
+
+bool qp_diff_check_gate(const struct qp_diff *diff, GError **error)
+{
+	const struct qp_diff_metric *metric = diff->options.metric;
+	if (!diff->options.has_gate)
+		return true;
+	if (!qp_diff_check_comparable(diff, error))
+		return false;
+	unsigned count = 0;
+	QP_FOR_EACH(const struct qp_diff_pair, pair, diff->pairs)
+		if (pair->fails && ++count <= MAX_NAMED_FAILURES)
+			qp_inform("%s: %s time grew from %s to %s", pair->label, metric->name,
+				  qp_duration_format(qp_diff_measure(metric, &pair->old)).text,
+				  qp_duration_format(qp_diff_measure(metric, &pair->new)).text);
+	return !count || qp_fail(error, "%u %s slower by more than %g%%", count,
+				 count == 1 ? "function is" : "functions are",
+				 diff->options.fail_above_percent);
 }

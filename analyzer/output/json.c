@@ -113,7 +113,7 @@ json_t *qp_json_thread(struct qp_symbolizer *symbolizer, const struct qp_thread 
 	if (thread->last_stack)
 		json_object_set_new(object, "last_stack",
 				    qp_json_stack(symbolizer, thread->last_stack));
-	if (thread->ending.told && thread->ending.signal > 0)
+	if (thread->ending.is_known && thread->ending.signal > 0)
 		add_count(object, "signal", (uint64_t)thread->ending.signal);
 	return object;
 }

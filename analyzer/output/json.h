@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
 
 #define QP_JSON_SCHEMA 1
 

@@ -1,5 +1,7 @@
 #include "analyzer/output/migration_tables.h"
 
+#include "analyzer/output/labels.h"
+#include "analyzer/query/stack_folding.h"
 #include "common/containers.h"
 #include "common/duration.h"
 #include "common/numbers.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/model/untimed_calls.h"
+#include "analyzer/output/labels.h"
 #include "analyzer/output/overhead_warnings.h"
 #include "analyzer/output/unrecorded.h"
 #include "common/duration.h"
@@ -113,7 +114,7 @@ static void add_endings(const struct qp_profile *profile, const struct qp_model 
 {
 	unsigned count = 0;
 	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(model)) {
-		if (!thread->selected || !thread->ending.told || !thread->last_stack ||
+		if (!thread->selected || !thread->ending.is_known || !thread->last_stack ||
 		    ++count > MAX_ENDINGS)
 			continue;
 		g_autofree char *ending = describe_ending(thread);

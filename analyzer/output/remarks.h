@@ -1,6 +1,6 @@
 /* What a reader must know beside the figures. Each list is of sentences; the caller unrefs it. */
 #pragma once
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
 
 /* Damage, loss and missing names: for standard error. */
 GPtrArray *qp_profile_warnings(const struct qp_profile *profile);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/output/labels.h"
 #include "common/duration.h"
 #include "common/futex.h"
 

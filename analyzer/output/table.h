@@ -5,12 +5,8 @@
 
 #include "analyzer/model/times.h"
 #include "analyzer/output/printing.h"
+#include "common/output_format.h"
 
-enum qp_format {
-	QP_FORMAT_TEXT,
-	QP_FORMAT_JSON,
-	QP_FORMAT_CSV
-};
 bool qp_format_parse(const char *name, enum qp_format *format, GError **error);
 
 enum qp_column_kind {

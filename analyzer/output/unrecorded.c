@@ -1,5 +1,6 @@
 #include "analyzer/output/unrecorded.h"
 
+#include "analyzer/output/labels.h"
 #include "common/duration.h"
 #include "common/loops.h"
 #include "common/numbers.h"

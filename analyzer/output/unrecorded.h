@@ -3,7 +3,7 @@
  * is open throughout is in no table, and its own time belongs to no row.
  */
 #pragma once
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
 
 /*
  * Adds at most one sentence. A thread that was busy in such a call, or stayed in it for most of the

@@ -1,3 +1,4 @@
+/* An explanation as JSON, for the command and the viewer alike. docs/why.md has the keys. */
 #include "analyzer/output/remarks.h"
 #include "analyzer/output/sentences.h"
 #include "common/containers.h"

@@ -1,3 +1,4 @@
+/* An explanation as text and CSV, with the JSON's causes in the JSON's order. */
 #include <inttypes.h>
 
 #include "analyzer/output/sentences.h"

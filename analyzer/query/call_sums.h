@@ -1,8 +1,7 @@
 /* The figures of a group of calls, such as those with one stack or one caller. */
 #pragma once
 #include "analyzer/model/observer.h"
-#include "analyzer/output/json.h"
-#include "analyzer/output/table.h"
+#include "analyzer/store/profile.h"
 
 struct qp_call_sums {
 	uint64_t calls, incomplete, migrations;
@@ -23,21 +22,6 @@ static inline bool qp_call_sums_are_estimated(const struct qp_call_sums *sums)
 {
 	return !sums->calls && !sums->incomplete && qp_times_wall(&sums->total);
 }
-
-#define QP_CALL_SUMS_COLUMNS                                                                       \
-	{ "calls", "Calls", QP_COLUMN_COUNT, QP_ALWAYS },                                          \
-		{ "incomplete", "Incompl", QP_COLUMN_COUNT, QP_IF_ANY },                           \
-		{ "total_ns", "Total", QP_COLUMN_DURATION, QP_ALWAYS },                            \
-		{ "self_ns", "Self", QP_COLUMN_DURATION, QP_ALWAYS }, QP_STATE_COLUMNS,            \
-	{                                                                                          \
-		"migrations", "Migr", QP_COLUMN_COUNT, QP_ALWAYS                                   \
-	}
-
-/* The label for text, with the mark of an estimate if it needs one. The caller frees it. */
-char *qp_call_sums_label(const struct qp_call_sums *sums, const char *label);
-void qp_table_add_call_sums(struct qp_table *table, const struct qp_call_sums *sums);
-/* An object with "name" and the figures. */
-json_t *qp_json_call_sums(const char *name, const struct qp_call_sums *sums);
 
 /* Picks the groups with the longest totals out of a list, and of equal ones the first. */
 struct qp_cutoff {

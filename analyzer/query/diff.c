@@ -9,7 +9,6 @@
 #define LEAST_CHANGE_NS QP_MS
 #define LEAST_CHANGE_DIVISOR 1000
 #define STANDARD_ERRORS 3
-#define MAX_NAMED_FAILURES 20
 
 static const struct qp_diff_metric metrics[] = {
 	{ "total", false, -1 },           { "self", true, -1 },
@@ -130,7 +129,7 @@ static bool knows_states(const struct qp_profile *profile)
 	return false;
 }
 
-static bool check_comparable(const struct qp_diff *diff, GError **error)
+bool qp_diff_check_comparable(const struct qp_diff *diff, GError **error)
 {
 	const struct qp_diff_metric *metric = diff->options.metric;
 	if (metric->state >= 0 && !(knows_states(diff->old) && knows_states(diff->new)))
@@ -143,22 +142,4 @@ static bool check_comparable(const struct qp_diff *diff, GError **error)
 			return true;
 	return qp_fail(error, "the traces have no function in common, so --fail-above has nothing "
 			      "to judge: compare recordings of one program, with its symbols");
-}
-
-bool qp_diff_check_gate(const struct qp_diff *diff, GError **error)
-{
-	const struct qp_diff_metric *metric = diff->options.metric;
-	if (!diff->options.has_gate)
-		return true;
-	if (!check_comparable(diff, error))
-		return false;
-	unsigned count = 0;
-	QP_FOR_EACH(const struct qp_diff_pair, pair, diff->pairs)
-		if (pair->fails && ++count <= MAX_NAMED_FAILURES)
-			qp_inform("%s: %s time grew from %s to %s", pair->label, metric->name,
-				  qp_duration_format(qp_diff_measure(metric, &pair->old)).text,
-				  qp_duration_format(qp_diff_measure(metric, &pair->new)).text);
-	return !count || qp_fail(error, "%u %s slower by more than %g%%", count,
-				 count == 1 ? "function is" : "functions are",
-				 diff->options.fail_above_percent);
 }

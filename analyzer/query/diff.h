@@ -54,9 +54,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_diff, qp_diff_deinit)
 
 /* The metric's growth. False if it was 0 before. */
 bool qp_diff_percent(const struct qp_diff *diff, const struct qp_diff_pair *pair, double *percent);
-/* Names each function that fails on standard error. It also fails if it had nothing to judge. */
-bool qp_diff_check_gate(const struct qp_diff *diff, GError **error);
 
-/* Only text leaves out noise, and rows past a `limit` that is not 0. */
-void qp_diff_print(const struct qp_diff *diff, enum qp_format format, bool shows_noise,
-		   size_t limit, FILE *out);
+/* Fails if the profiles have nothing that the gate could judge. */
+bool qp_diff_check_comparable(const struct qp_diff *diff, GError **error);

@@ -1,6 +1,6 @@
 /* Samples, summed for each source line of a function. */
 #pragma once
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
 
 struct qp_line_samples {
 	const char *file; /* NULL without debug information: the line is then one instruction */

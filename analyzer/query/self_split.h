@@ -1,6 +1,12 @@
 /* How samples divide the self time of recorded functions among the unrecorded code below them. */
 #pragma once
-#include "analyzer/output/view.h"
+#include "analyzer/store/profile.h"
 
-/* A second table in text, or the JSON member "self_split". With no such samples, nothing. */
-void qp_self_split_print(const struct qp_output *output);
+struct qp_self_share {
+	const struct qp_row *function, *callee;
+	uint64_t samples;
+	struct qp_times times;
+};
+
+/* Of struct qp_self_share, in no order. The caller unrefs it. */
+GPtrArray *qp_self_split(const struct qp_profile *profile);

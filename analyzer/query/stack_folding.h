@@ -1,10 +1,6 @@
 /* Work on call stacks whose cost does not grow with their depth. */
 #pragma once
 #include "analyzer/model/stacks.h"
-#include "analyzer/symbols/symbolizer.h"
-
-/* "main > frame > reload_config", with the middle of a very deep stack left out. Caller frees. */
-char *qp_stack_text(struct qp_symbolizer *symbolizer, const struct qp_stack *stack);
 
 /* Makes a stack's value out of its caller's, which is NULL at the outermost call. */
 typedef const void *qp_stack_step(void *data, const void *of_caller, const struct qp_stack *stack);

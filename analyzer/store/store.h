@@ -4,8 +4,8 @@
  * calls before that range without decoding them.
  */
 #pragma once
-#include "analyzer/query/reader.h"
 #include "analyzer/store/host_store.h"
+#include "analyzer/store/reader.h"
 
 /* Enough for any question, and hardly slower to make than a report. */
 #define QP_OUTLINE_PLAN                                                                            \

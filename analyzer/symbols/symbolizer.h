@@ -14,7 +14,7 @@ void qp_symbolizer_destroy(struct qp_symbolizer *symbolizer); /* accepts NULL */
  * Sets `name` (demangled, valid UTF-8), and `file` and `line` where there is debug information.
  * With no symbol the name is the address, "0x..", and `unnamed_reason` gives the cause and the
  * remedy, in the same words for all such functions of a module. Cheap to repeat: it tries again
- * only when the module has been told more since. Returns the name. For one thread at a time.
+ * only when more has become known of the module since. Returns the name. For one thread at a time.
  */
 const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_function *function);
 

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "analyzer/output/diff_print.h"
 #include "analyzer/output/migrations.h"
 #include "analyzer/output/remarks.h"
 #include "analyzer/output/report.h"

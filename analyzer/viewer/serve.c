@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analyzer/output/printing.h"
 #include "analyzer/viewer/routes.h"
 
 /*

@@ -1,6 +1,7 @@
 #include "plugins/correlate/events.h"
 
-#include "analyzer/query/profile.h"
+#include "analyzer/output/labels.h"
+#include "analyzer/store/profile.h"
 
 /* Each field is a letter for its type and then its name: text, signed, unsigned or address. */
 #define THREAD_FIELDS "thost", "spid", "stid", "tthread"

@@ -12,7 +12,7 @@ enum qp_result_kind {
 	QP_RESULT_KINDS
 };
 
-/* What the model told, kept until its turn in time. */
+/* A result of the model, kept until it can be emitted in order of time. */
 struct qp_result {
 	uint64_t time_ns;
 	enum qp_result_kind kind;

@@ -4,12 +4,6 @@
 #include "analyzer/input/traces/profile_file_source.h"
 #include "plugins/plugin.h"
 
-static const char *text_at(const bt_value *map, const char *key)
-{
-	const bt_value *value = qp_bt_entry(map, key);
-	return value && bt_value_is_string(value) ? bt_value_string_get(value) : NULL;
-}
-
 static bt_component_class_query_method_status
 query(bt_self_component_class_source *class G_GNUC_UNUSED,
       bt_private_query_executor *executor G_GNUC_UNUSED, const char *object,
@@ -17,9 +11,9 @@ query(bt_self_component_class_source *class G_GNUC_UNUSED,
 {
 	if (!g_str_equal(object, "babeltrace.support-info"))
 		return BT_COMPONENT_CLASS_QUERY_METHOD_STATUS_UNKNOWN_OBJECT;
-	const char *path = text_at(parameters, "input");
-	bool is_file = g_strcmp0(text_at(parameters, "type"), "file") == 0;
-	*result = bt_value_real_create_init(is_file && path && qp_profile_file_is_one(path));
+	const char *path = qp_bt_text(parameters, "input");
+	bool is_file = g_strcmp0(qp_bt_text(parameters, "type"), "file") == 0;
+	*result = bt_value_real_create_init(is_file && qp_profile_file_is_one(path));
 	return BT_COMPONENT_CLASS_QUERY_METHOD_STATUS_OK;
 }
 

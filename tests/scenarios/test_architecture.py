@@ -1,7 +1,15 @@
 """The arrows of docs/architecture.md are true, and the docs' links lead somewhere."""
+import graphlib
 import re
 
-from support import LIB, ROOT
+from support import BUILD, LIB, ROOT
+
+ANALYZER_LAYERS = ["model", "symbols", "input", "store", "query", "output", "live", "viewer"]
+
+
+def up_to(layer):
+    return [f"analyzer/{name}" for name in ANALYZER_LAYERS[:ANALYZER_LAYERS.index(layer) + 1]]
+
 
 MAY_INCLUDE = {
     "common": ["common"],
@@ -9,6 +17,13 @@ MAY_INCLUDE = {
     "runtime/hooks": ["runtime/hooks", "tracepoints"],
     "runtime": ["common", "runtime", "tracepoints"],
     "analyzer/model": ["analyzer/model", "common"],
+    "analyzer/symbols": ["analyzer/model", "analyzer/symbols", "common", "tracepoints"],
+    "analyzer/input": [*up_to("input"), "common", "tracepoints"],
+    "analyzer/store": [*up_to("store"), "common"],
+    "analyzer/query": [*up_to("query"), "common"],
+    "analyzer/output": [*up_to("output"), "common", "tracepoints"],
+    "analyzer/live": [*up_to("live"), "common", "tracepoints"],
+    "analyzer/viewer": [*up_to("viewer"), "common", "tracepoints"],
     "analyzer": ["analyzer", "common", "tracepoints"],
     "plugins": ["analyzer", "common", "plugins", "tracepoints"],
 }
@@ -24,6 +39,19 @@ def test_includes_point_one_way():
                 if (ROOT / header).exists() and not header.startswith(tuple(allowed)):
                     wrong.append(f"{source.relative_to(ROOT)} includes {header}")
     assert not wrong
+
+
+def test_the_files_of_the_model_call_one_way(qprof):
+    defined, used = {}, {}
+    for source in (ROOT / "analyzer/model").glob("*.c"):
+        built = BUILD / f"analyzer/CMakeFiles/qp_analyzer.dir/model/{source.name}.o"
+        symbols = re.findall(r" ([TU]) (qp_\w+)", qprof.execute("nm", built).stdout)
+        defined |= {name: source.name for kind, name in symbols if kind == "T"}
+        used[source.name] = [name for kind, name in symbols if kind == "U"]
+    calls = {file: {defined[name] for name in names if name in defined}
+             for file, names in used.items()}
+    order = list(graphlib.TopologicalSorter(calls).static_order())
+    assert order.index("frames.c") < order.index("steps.c") < order.index("model.c")
 
 
 def test_the_hooks_need_libc_alone(qprof):

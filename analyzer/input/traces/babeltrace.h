@@ -19,6 +19,13 @@ static inline const bt_value *qp_bt_entry(const bt_value *map, const char *key)
 	return map && bt_value_is_map(map) ? bt_value_map_borrow_entry_value_const(map, key) : NULL;
 }
 
+/* The string at a key, or "" if there is none. */
+static inline const char *qp_bt_text(const bt_value *map, const char *key)
+{
+	const bt_value *value = qp_bt_entry(map, key);
+	return value && bt_value_is_string(value) ? bt_value_string_get(value) : "";
+}
+
 /* NULL if the query fails. Takes the parameters. */
 const bt_value *qp_bt_query(const bt_component_class_source *source, const char *object,
 			    bt_value *parameters);

@@ -1,6 +1,6 @@
 /* Writes a trace in another tool's format. */
 #pragma once
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
 
 /* As the command line and the sink are given them. NULL: not given. */
 struct qp_export_words {

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdio.h>
 
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
 #include "common/loops.h"
 
 /* Otherwise a weight is an enum qp_state. */

@@ -182,7 +182,7 @@ static void write_family(struct qp_perfetto *perfetto, const struct qp_track *tr
 	qp_perfetto_write(perfetto, &packet);
 }
 
-/* Threads take their names as they run, so the last ones are told again. */
+/* Threads take their names as they run, so the last ones are written again. */
 static void finish(void *data)
 {
 	struct qp_perfetto *perfetto = data;

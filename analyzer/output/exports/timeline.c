@@ -5,6 +5,7 @@
 #include "analyzer/output/exports/arrows.h"
 #include "analyzer/output/exports/nesting.h"
 #include "analyzer/output/json.h"
+#include "analyzer/output/labels.h"
 
 struct qp_timeline {
 	const struct qp_timeline_writer *ops;

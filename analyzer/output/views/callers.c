@@ -1,3 +1,5 @@
+/* The view of who called one function, and whom it called. */
+#include "analyzer/output/call_figures.h"
 #include "analyzer/output/view.h"
 #include "analyzer/query/call_graph.h"
 

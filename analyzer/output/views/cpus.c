@@ -1,4 +1,6 @@
+/* The view of who had each CPU. A CPU's parts add up to the length of the range. */
 #include "analyzer/model/observer.h"
+#include "analyzer/output/labels.h"
 #include "analyzer/output/view.h"
 #include "common/containers.h"
 #include "common/numbers.h"

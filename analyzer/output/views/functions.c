@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analyzer/output/remarks.h"
-#include "analyzer/query/self_split.h"
+#include "analyzer/output/views/self_split.h"
 
 /* A smaller share of the hooks is not worth a column. */
 #define LEAST_HOOK_PERMILLE 10

@@ -1,3 +1,4 @@
+/* The view of each thread's time in each state. */
 #include "analyzer/output/view.h"
 
 static const struct qp_column columns[] = {

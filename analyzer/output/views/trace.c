@@ -1,5 +1,6 @@
 /* Every call, in the order of their entries. */
 #include "analyzer/model/observer.h"
+#include "analyzer/output/labels.h"
 #include "analyzer/output/view.h"
 #include "common/containers.h"
 #include "common/numbers.h"

@@ -1,3 +1,5 @@
+/* The view of the call tree: one row for each distinct stack, below its caller. */
+#include "analyzer/output/call_figures.h"
 #include "analyzer/output/view.h"
 #include "analyzer/query/call_tree.h"
 #include "common/numbers.h"

@@ -1,7 +1,9 @@
+/* The view of waits: the sums of query/waits.h, with threads of one name in one row. */
 #include "analyzer/query/waits.h"
 #include "analyzer/output/sentences.h"
 #include "analyzer/output/table_json.h"
 #include "analyzer/output/view.h"
+#include "analyzer/query/stack_folding.h"
 
 static const struct qp_column columns[] = {
 	{ "idle", NULL, QP_COLUMN_COUNT, QP_ALWAYS },

@@ -1,6 +1,7 @@
 /*
- * What the page is told, as JSON text that the caller frees. docs/viewer.md has the keys.
- * Its times count from the trace's start, as a JavaScript number cannot hold one since the epoch.
+ * The answers to the page's requests, as JSON text that the caller frees. docs/viewer.md has the
+ * keys. Its times count from the trace's start, as a JavaScript number cannot hold one since the
+ * epoch.
  */
 #pragma once
 #include "analyzer/output/json.h"

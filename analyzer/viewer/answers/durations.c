@@ -1,3 +1,4 @@
+/* Answers the page's request for the durations of one function's calls. */
 #include <math.h>
 
 #include "analyzer/store/drawing.h"

@@ -1,3 +1,4 @@
+/* Answers the page's first request: the trace's range, threads, CPUs and names. */
 #include <inttypes.h>
 
 #include "analyzer/output/remarks.h"

@@ -1,4 +1,5 @@
 /* The tables of a selection: what `qprof report` shows in its views, from one pass. */
+#include "analyzer/output/call_figures.h"
 #include "analyzer/query/call_graph.h"
 #include "analyzer/query/call_tree.h"
 #include "analyzer/viewer/answers/answers.h"

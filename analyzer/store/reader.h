@@ -1,8 +1,8 @@
 /* What a reading command was asked to read, and the way from there to a profile. */
 #pragma once
 #include "analyzer/input/input.h"
-#include "analyzer/output/table.h"
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
+#include "common/output_format.h"
 
 /* Start it as all zeroes: g_auto(qp_reader) reader = { 0 }; */
 struct qp_reader {

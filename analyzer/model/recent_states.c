@@ -1,4 +1,4 @@
-#include "analyzer/model/interlude.h"
+#include "analyzer/model/recent_states.h"
 
 #include <glib.h>
 
@@ -7,7 +7,7 @@
 #define SHORTEST_CLASS_SHIFT 10
 #define KEPT_READY_SPANS 4
 
-struct qp_interlude {
+struct qp_recent_states {
 	uint64_t begin_ns;
 	struct qp_times whole;
 	struct qp_times callers; /* what is still in the caller's self time */
@@ -27,22 +27,22 @@ static unsigned class_of(uint64_t length_ns)
 	return units ? MIN(64 - (unsigned)__builtin_clzll(units), LENGTH_CLASSES - 1) : 0;
 }
 
-static struct qp_interlude *begin_at(struct qp_interlude **interlude, uint64_t begin_ns)
+static struct qp_recent_states *begin_at(struct qp_recent_states **recent, uint64_t begin_ns)
 {
-	if (!*interlude)
-		*interlude = g_new0(struct qp_interlude, 1);
-	if ((*interlude)->begin_ns != begin_ns) {
-		(*interlude)->begin_ns = begin_ns;
-		(*interlude)->whole = (struct qp_times){ 0 };
-		(*interlude)->classes = 0;
+	if (!*recent)
+		*recent = g_new0(struct qp_recent_states, 1);
+	if ((*recent)->begin_ns != begin_ns) {
+		(*recent)->begin_ns = begin_ns;
+		(*recent)->whole = (struct qp_times){ 0 };
+		(*recent)->classes = 0;
 	}
-	return *interlude;
+	return *recent;
 }
 
-void qp_interlude_add_span(struct qp_interlude **interlude, uint64_t origin_ns, enum qp_state state,
-			   uint64_t begin_ns, uint64_t end_ns)
+void qp_recent_states_add_span(struct qp_recent_states **recent, uint64_t origin_ns,
+			       enum qp_state state, uint64_t begin_ns, uint64_t end_ns)
 {
-	struct qp_interlude *present = begin_at(interlude, origin_ns);
+	struct qp_recent_states *present = begin_at(recent, origin_ns);
 	uint64_t length_ns = end_ns - begin_ns;
 	if (state == QP_READY)
 		present->ready[present->ready_count++ % KEPT_READY_SPANS] =
@@ -57,36 +57,36 @@ void qp_interlude_add_span(struct qp_interlude **interlude, uint64_t origin_ns, 
 	waits->blocked_ns += state == QP_BLOCKED ? length_ns : 0;
 }
 
-uint64_t qp_interlude_ready_since(const struct qp_interlude *interlude, uint64_t time_ns)
+uint64_t qp_recent_states_ready_since(const struct qp_recent_states *recent, uint64_t time_ns)
 {
 	uint64_t ready_ns = 0;
-	for (unsigned i = 0; interlude && i < KEPT_READY_SPANS; i++)
-		ready_ns += MAX(interlude->ready[i].end_ns, time_ns) -
-			    MAX(interlude->ready[i].begin_ns, time_ns);
+	for (unsigned i = 0; recent && i < KEPT_READY_SPANS; i++)
+		ready_ns += MAX(recent->ready[i].end_ns, time_ns) -
+			    MAX(recent->ready[i].begin_ns, time_ns);
 	return ready_ns;
 }
 
-void qp_interlude_close(struct qp_interlude **interlude, uint64_t begin_ns, uint64_t end_ns)
+void qp_recent_states_close(struct qp_recent_states **recent, uint64_t begin_ns, uint64_t end_ns)
 {
-	struct qp_interlude *present = begin_at(interlude, begin_ns);
+	struct qp_recent_states *present = begin_at(recent, begin_ns);
 	uint64_t covered_ns = qp_times_wall(&present->whole);
 	present->whole.ns[QP_RUNNING] += end_ns - begin_ns - MIN(covered_ns, end_ns - begin_ns);
 	present->callers = present->whole;
 }
 
 /* The time in which the calls can lie. */
-static struct qp_times find_room(const struct qp_interlude *interlude, uint64_t ns,
+static struct qp_times find_room(const struct qp_recent_states *recent, uint64_t ns,
 				 uint64_t longest_ns)
 {
-	struct qp_times room = interlude->whole;
-	for (unsigned class = class_of(longest_ns) + 1; interlude->classes >> class; class ++) {
-		if (interlude->classes & 1U << class) {
-			room.ns[QP_READY] -= interlude->waits[class].ready_ns;
-			room.ns[QP_BLOCKED] -= interlude->waits[class].blocked_ns;
+	struct qp_times room = recent->whole;
+	for (unsigned class = class_of(longest_ns) + 1; recent->classes >> class; class ++) {
+		if (recent->classes & 1U << class) {
+			room.ns[QP_READY] -= recent->waits[class].ready_ns;
+			room.ns[QP_BLOCKED] -= recent->waits[class].blocked_ns;
 		}
 	}
 	/* Calls that do not fit there show that the clocks disagree. */
-	return ns <= qp_times_wall(&room) ? room : interlude->whole;
+	return ns <= qp_times_wall(&room) ? room : recent->whole;
 }
 
 /* A state is certain as far as the others have no room for the time. */
@@ -101,23 +101,23 @@ static struct qp_times split_in(const struct qp_times *room, uint64_t ns)
 	return times;
 }
 
-struct qp_times qp_interlude_split(const struct qp_interlude *interlude, uint64_t ns,
-				   uint64_t longest_ns)
+struct qp_times qp_recent_states_split(const struct qp_recent_states *recent, uint64_t ns,
+				       uint64_t longest_ns)
 {
-	struct qp_times room = find_room(interlude, ns, longest_ns);
+	struct qp_times room = find_room(recent, ns, longest_ns);
 	return split_in(&room, ns);
 }
 
-struct qp_times qp_interlude_take(struct qp_interlude *interlude, uint64_t ns, uint64_t longest_ns,
-				  struct qp_times *callers_self)
+struct qp_times qp_recent_states_take(struct qp_recent_states *recent, uint64_t ns,
+				      uint64_t longest_ns, struct qp_times *callers_self)
 {
-	struct qp_times room = find_room(interlude, ns, longest_ns);
+	struct qp_times room = find_room(recent, ns, longest_ns);
 	struct qp_times taken = split_in(&room, ns);
 	for (int state = 0; state < QP_UNKNOWN; state++) {
 		uint64_t at_most_ns = MIN(room.ns[state], taken.ns[state] + taken.ns[QP_UNKNOWN]);
 		uint64_t lost_ns =
-			MIN(at_most_ns, MIN(interlude->callers.ns[state], callers_self->ns[state]));
-		interlude->callers.ns[state] -= lost_ns;
+			MIN(at_most_ns, MIN(recent->callers.ns[state], callers_self->ns[state]));
+		recent->callers.ns[state] -= lost_ns;
 		callers_self->ns[state] -= lost_ns;
 		callers_self->ns[QP_UNKNOWN] += lost_ns;
 	}

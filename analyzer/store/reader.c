@@ -1,7 +1,7 @@
-#include "analyzer/query/reader.h"
+#include "analyzer/store/reader.h"
 
 #include "analyzer/input/traces/traces.h"
-#include "analyzer/query/selection.h"
+#include "analyzer/store/selection.h"
 
 void qp_reader_clear(struct qp_reader *reader)
 {
@@ -31,7 +31,6 @@ bool qp_reader_read(const struct qp_reader *reader, struct qp_pass *pass, GError
 	if (!qp_reader_observe(reader, pass, error))
 		return false;
 	pass->profile = qp_profile_create(qp_input_models(pass->input), reader->symbolizer);
-	pass->profile->has_chosen_end = reader->selection.end.kind != QP_BOUND_NONE;
 	return true;
 }
 

@@ -1,4 +1,4 @@
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
 
 #include <inttypes.h>
 
@@ -96,6 +96,7 @@ static void add_model(struct qp_profile *profile, struct qp_model *model)
 	const struct qp_facts *facts = qp_model_facts(model);
 	profile->scheduler = MIN(profile->scheduler, facts->scheduler);
 	profile->lost_events += facts->lost_events;
+	profile->has_chosen_end |= facts->has_chosen_end;
 	if (facts->first_ns && (!profile->first_ns || facts->first_ns < profile->first_ns)) {
 		profile->first_ns = facts->first_ns;
 		profile->begin_ns = facts->begin_ns;
@@ -144,9 +145,4 @@ GPtrArray *qp_model_listed_threads(const struct qp_model *model)
 		if (qp_thread_is_listed(thread))
 			g_ptr_array_add(threads, thread);
 	return threads;
-}
-
-char *qp_thread_text(const struct qp_thread *thread)
-{
-	return g_strdup_printf("%s (%d)", thread->name[0] ? thread->name : "thread", thread->tid);
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/query/profile.h"
+#include "analyzer/store/profile.h"
 #include "analyzer/symbols/spelling.h"
 #include "common/loops.h"
 #include "common/numbers.h"

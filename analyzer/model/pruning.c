@@ -10,7 +10,7 @@ static bool can_go(const struct qp_model *model, struct qp_task *task)
 	/* A fiber remembers the thread that ran it last. */
 	return task->thread.ended && task->thread.end_ns + GRACE_NS < model->now_ns &&
 	       !(task->thread.has_calls && g_hash_table_size(model->fibers)) &&
-	       !g_ptr_array_find(model->backlogged, task, NULL);
+	       !g_ptr_array_find(model->with_pending_steps, task, NULL);
 }
 
 static gboolean is_gone(gpointer id G_GNUC_UNUSED, gpointer task, gpointer gone)
@@ -60,7 +60,7 @@ static void free_tasks(GPtrArray *tasks, GHashTable *gone)
 	g_ptr_array_set_size(tasks, (gint)kept);
 }
 
-void qp_model_forget_threads(struct qp_model *model, GHashTable *wanted)
+void qp_model_prune_threads(struct qp_model *model, GHashTable *wanted)
 {
 	g_assert(!model->observers.count);
 	g_autoptr(GHashTable) gone = g_hash_table_new(NULL, NULL);

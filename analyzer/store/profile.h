@@ -2,7 +2,7 @@
 #pragma once
 #include "analyzer/model/model.h"
 #include "analyzer/model/thread.h"
-#include "analyzer/query/stack_folding.h"
+#include "analyzer/symbols/symbolizer.h"
 
 /* One function, on however many hosts. */
 struct qp_row {
@@ -21,8 +21,8 @@ struct qp_profile {
 	enum qp_scheduler scheduler; /* the weakest host's */
 	uint64_t lost_events;
 	uint64_t first_ns, begin_ns, end_ns; /* as in qp_facts, over all hosts */
-	bool has_chosen_end;     /* set by whoever read it: what lies past the end was never seen */
-	GHashTable *by_identity; /* private */
+	bool has_chosen_end;                 /* what lies past the end was never seen */
+	GHashTable *by_identity;             /* private */
 };
 
 /* Borrows both. */
@@ -47,6 +47,3 @@ const struct qp_row *qp_profile_find(const struct qp_profile *profile, const cha
 
 /* Of struct qp_thread: those that reports list. The caller unrefs it. */
 GPtrArray *qp_model_listed_threads(const struct qp_model *model);
-
-/* "logger (274)". The caller frees it. */
-char *qp_thread_text(const struct qp_thread *thread);

@@ -1,4 +1,4 @@
-#include "analyzer/query/selection.h"
+#include "analyzer/store/selection.h"
 
 #include "common/duration.h"
 
