@@ -1,4 +1,4 @@
-/* The channel through which a person or a parent program steers a recording. */
+/* The channel through which a person or a parent program controls a recording. */
 #pragma once
 #include <jansson.h>
 
@@ -8,7 +8,7 @@
 struct qp_control_channel {
 	struct qp_line_reader commands;
 	int answers;     /* for JSON lines; -1: as text, on standard error */
-	bool has_parent; /* whose end is the recording's too */
+	bool has_parent; /* a parent program; the recording ends when it does */
 	bool is_terminal;
 	const char *made_fifo;
 };
@@ -18,7 +18,7 @@ bool qp_control_channel_open(struct qp_control_channel *control, const struct qp
 			     GError **error);
 void qp_control_channel_close(struct qp_control_channel *control);
 
-/* Takes the object of details. A person sees only the answers to commands. */
+/* Takes `details`. Without a parent program, only the answers to commands are shown. */
 void qp_control_channel_announce(struct qp_control_channel *control, const char *event,
 				 json_t *details);
 /* An event whose one detail is a message, which may be any bytes. */

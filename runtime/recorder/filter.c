@@ -39,9 +39,9 @@ struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function, 
 		return known->verdict;
 	if (file && !names)
 		names = qp_code_file_usual_name(file, function);
-	struct qp_subject subject = { .names = names, .path = file ? file->path : NULL };
+	struct qp_pattern_input input = { .names = names, .path = file ? file->path : NULL };
 	wanted.verdict =
-		qp_patterns_apply(qp_settings_patterns(&settings), subject, &counted.matched);
+		qp_patterns_apply(qp_settings_patterns(&settings), input, &counted.matched);
 	g_hash_table_add(verdicts, g_memdup2(&wanted, sizeof(wanted)));
 	return wanted.verdict;
 }

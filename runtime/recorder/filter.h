@@ -11,7 +11,7 @@
 /* Copies the settings. Call it again when they change. */
 void qp_filter_configure(const struct qp_settings *settings);
 
-/* `file` is NULL if it is not known. With no `names`, it has its usual ones. */
+/* `file` is NULL if it is not known. With no `names`, those of the file's symbols are used. */
 struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function, const char *names);
 /* UINT32_MAX if there is no limit. */
 uint32_t qp_filter_max_depth(void);

@@ -1,3 +1,4 @@
+/* qprof-record: the commands that run on the profiled machine, with no need of the analyzer. */
 #include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>

@@ -11,13 +11,13 @@ enum qp_verb {
 /* How a recorder that --target started hears from the host and answers it. */
 #define QP_ON_TARGET_JSON "json"
 #define QP_ON_TARGET_TEXT "text"
-/* Its command for a signal that the host has received. */
+/* The control command by which the host passes on a signal that it has received. */
 #define QP_HOST_SIGNAL "host-signal"
 
 struct qp_options {
 	enum qp_verb verb;
 	char **arguments; /* borrowed: all that follow the verb */
-	char **program;   /* borrowed: its end; NULL if no program is to be started */
+	char **program;   /* borrowed: the last arguments; NULL if no program is to be started */
 	char *process;    /* attach: a pid or a name */
 
 	char *output, *url, *session, *target;

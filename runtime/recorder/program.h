@@ -9,12 +9,12 @@ struct qp_program {
 	char **arguments;
 	const char *cwd;       /* or NULL */
 	bool without_input;    /* standard input is the control channel */
-	bool output_to_errors; /* and so is standard output */
+	bool output_to_errors; /* standard output is the control channel */
 
 	pid_t pid; /* 0 until it is forked */
 	int gate;
 	bool ended;
-	int status; /* as a shell tells it */
+	int status; /* the exit status, or 128 plus the signal */
 };
 
 /* Looks the name up as the shell would, in the program's own PATH and working folder. */

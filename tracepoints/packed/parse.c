@@ -75,6 +75,21 @@ uint64_t qp_packed_end_ns(const uint8_t *bytes, size_t size)
 	return anchor_ns + qp_packed_ticks_to_ns(ticks, rate);
 }
 
+uint64_t qp_packed_count_events(const uint8_t *bytes, size_t size)
+{
+	uint64_t count = 0;
+	for (const uint8_t *at = bytes, *end = bytes + size; at && at < end;) {
+		count += *at >= QP_PACKED_ENTER;
+		if (*at == QP_PACKED_RECORD || *at == QP_PACKED_DEFINITION)
+			at = memchr(at, QP_PACKED_RECORD_END, (size_t)(end - at));
+		else if (*at >= QP_PACKED_ENTER && *at < QP_PACKED_DIGIT)
+			at += 3;
+		else
+			at += *at >= QP_PACKED_ADVANCE && *at < QP_PACKED_ENTER ? 2 : 1;
+	}
+	return count;
+}
+
 /* Fletcher's two sums, over 64-bit words. */
 uint32_t qp_packed_checksum(const void *bytes, size_t size, uint64_t seed)
 {

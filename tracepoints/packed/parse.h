@@ -35,5 +35,8 @@ static inline uint64_t qp_packed_ticks_to_ns(uint64_t ticks, uint64_t rate)
 /* The time of the last event in the bytes of a chunk, or 0. */
 uint64_t qp_packed_end_ns(const uint8_t *bytes, size_t size);
 
+/* How many entries and exits the bytes hold. */
+uint64_t qp_packed_count_events(const uint8_t *bytes, size_t size);
+
 /* Finds damage; it is no defence against forgery. */
 uint32_t qp_packed_checksum(const void *bytes, size_t size, uint64_t seed);

@@ -116,25 +116,25 @@ static void take_symbol(struct candidate *candidate, const char **names)
 	qp_qualified_name(candidate->symbol.at, candidate->qualified, sizeof(candidate->qualified));
 }
 
-struct qp_verdict qp_patterns_apply(struct qp_patterns patterns, struct qp_subject subject,
+struct qp_verdict qp_patterns_apply(struct qp_patterns patterns, struct qp_pattern_input input,
 				    struct qp_pattern_set *matched)
 {
 	struct candidate candidate = { .matched = matched };
-	if (subject.label)
-		candidate.label = qp_text_of(subject.label);
-	if (subject.path) {
-		const char *slash = strrchr(subject.path, '/');
-		candidate.path = qp_text_of(subject.path);
-		candidate.file_name = qp_text_of(slash ? slash + 1 : subject.path);
+	if (input.label)
+		candidate.label = qp_text_of(input.label);
+	if (input.path) {
+		const char *slash = strrchr(input.path, '/');
+		candidate.path = qp_text_of(input.path);
+		candidate.file_name = qp_text_of(slash ? slash + 1 : input.path);
 	}
 	bool is_included = !*patterns.include, is_excluded = false;
 	uint64_t slow_ns = 0;
 	do {
-		if (subject.names)
-			take_symbol(&candidate, &subject.names);
+		if (input.names)
+			take_symbol(&candidate, &input.names);
 		is_included |= any_selects(patterns.include, &candidate);
 		is_excluded |= any_selects(patterns.exclude, &candidate);
 		slow_ns = find_slow_ns(patterns.slower_than, &candidate, slow_ns);
-	} while (subject.names);
+	} while (input.names);
 	return (struct qp_verdict){ !is_included || is_excluded, slow_ns };
 }

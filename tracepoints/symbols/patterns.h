@@ -10,8 +10,8 @@ struct qp_patterns {
 	const char *include, *exclude, *slower_than;
 };
 
-/* Each may be NULL. */
-struct qp_subject {
+/* The function or block that patterns are matched against. Each name may be NULL. */
+struct qp_pattern_input {
 	const char *label; /* of a block */
 	const char *names; /* of a function: see symbol_name.h. Any one of them selects it. */
 	const char *path;  /* of the function's binary */
@@ -27,6 +27,6 @@ static inline bool qp_patterns_are_empty(struct qp_patterns patterns)
 	return !*patterns.include && !*patterns.exclude && !*patterns.slower_than;
 }
 
-/* Adds the patterns that select the subject to `matched`, unless that is NULL. */
-struct qp_verdict qp_patterns_apply(struct qp_patterns patterns, struct qp_subject subject,
+/* Adds the patterns that select the input to `matched`, unless that is NULL. */
+struct qp_verdict qp_patterns_apply(struct qp_patterns patterns, struct qp_pattern_input input,
 				    struct qp_pattern_set *matched);

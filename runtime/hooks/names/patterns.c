@@ -26,9 +26,9 @@ static struct qp_verdict judge_in(struct qp_module *module, const struct qp_sett
 	if (!names && settings == &control->settings && ask_recorder(module, offset, &verdict))
 		return verdict;
 	const struct qp_binary_symbol *symbol = names ? qp_elf_names_find(names, offset) : NULL;
-	struct qp_subject subject = { .names = symbol ? symbol->names : NULL,
-				      .path = qp_identity_path(&module->identity) };
-	verdict = qp_patterns_apply(qp_settings_patterns(settings), subject, &control->matched);
+	struct qp_pattern_input input = { .names = symbol ? symbol->names : NULL,
+					  .path = qp_identity_path(&module->identity) };
+	verdict = qp_patterns_apply(qp_settings_patterns(settings), input, &control->matched);
 	if (names)
 		qp_module_return_names(module);
 	return verdict;
@@ -39,8 +39,8 @@ struct qp_verdict qp_patterns_judge(const struct qp_settings *settings, uintptr_
 	struct qp_patterns patterns = qp_settings_patterns(settings);
 	if (qp_patterns_are_empty(patterns))
 		return (struct qp_verdict){ 0 };
-	struct qp_subject subject = { .label = qp_labels_text(function) };
-	struct qp_module *module = subject.label ? NULL : qp_modules_find(function);
+	struct qp_pattern_input input = { .label = qp_labels_text(function) };
+	struct qp_module *module = input.label ? NULL : qp_modules_find(function);
 	return module ? judge_in(module, settings, function - module->bias)
-		      : qp_patterns_apply(patterns, subject, &qp_process.control->matched);
+		      : qp_patterns_apply(patterns, input, &qp_process.control->matched);
 }

@@ -21,11 +21,10 @@ struct qp_collector {
 	struct qp_handoff_socket handoff;
 	struct qp_emitter *emitter;
 	struct qp_naming *naming;
-	GPtrArray *traced_processes;
+	GPtrArray *processes;
 	struct qp_collector_totals totals;
 	bool paused, is_finished;
-	/* Changed since the program's environment was made, so a process that joins must be told.
-	 */
+	/* Since the program's environment was made. A new process then needs the new values. */
 	bool pause_changed, filter_changed;
 	struct qp_settings settings;
 };
@@ -36,7 +35,7 @@ struct qp_collector *qp_collector_create(const struct qp_collector_options *opti
 	collector->emitter = qp_emitter_create();
 	collector->naming = qp_naming_create(&collector->settings, collector->emitter,
 					     &collector->totals.matched);
-	collector->traced_processes =
+	collector->processes =
 		g_ptr_array_new_with_free_func((GDestroyNotify)qp_traced_process_destroy);
 	collector->paused = options->start_paused;
 	if (qp_handoff_socket_init(&collector->handoff, error) &&
@@ -53,8 +52,8 @@ static void end_sessions(struct qp_collector *collector)
 	if (collector->is_finished)
 		return;
 	collector->is_finished = true;
-	QP_FOR_EACH(struct qp_traced_process, traced, collector->traced_processes)
-		qp_traced_process_end_session(traced);
+	QP_FOR_EACH(struct qp_traced_process, process, collector->processes)
+		qp_traced_process_end_session(process);
 }
 
 void qp_collector_destroy(struct qp_collector *collector)
@@ -63,7 +62,7 @@ void qp_collector_destroy(struct qp_collector *collector)
 		return;
 	end_sessions(collector);
 	qp_handoff_socket_deinit(&collector->handoff);
-	g_ptr_array_unref(collector->traced_processes);
+	g_ptr_array_unref(collector->processes);
 	qp_naming_destroy(collector->naming);
 	qp_emitter_destroy(collector->emitter);
 	g_free(collector);
@@ -78,9 +77,9 @@ char **qp_collector_prepare_environment(struct qp_collector *collector, char **e
 	return qp_choices_export(&collector->settings, environment);
 }
 
-static void add_traced(struct qp_collector *collector, struct qp_traced_process *traced)
+static void add_process(struct qp_collector *collector, struct qp_traced_process *process)
 {
-	g_ptr_array_add(collector->traced_processes, traced);
+	g_ptr_array_add(collector->processes, process);
 	collector->totals.processes++;
 }
 
@@ -89,15 +88,15 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **err
 	int fd = qp_arenas_open_of(pid, error);
 	if (fd < 0)
 		return false;
-	struct qp_traced_process *traced = qp_traced_process_create(fd, error);
-	if (!traced) {
+	struct qp_traced_process *process = qp_traced_process_create(fd, error);
+	if (!process) {
 		g_prefix_error(error, "cannot attach to process %d: ", pid);
 		return false;
 	}
-	struct qp_control *control = qp_traced_process_control(traced);
+	struct qp_control *control = qp_traced_process_control(process);
 	if (collector->settings.flags & QP_RECORDING_PER_EVENT &&
 	    control->own_route != QP_ROUTE_EVENTS) {
-		qp_traced_process_destroy(traced);
+		qp_traced_process_destroy(process);
 		return qp_fail(error,
 			       "process %d was not started with QPROF_KERNEL_TRACE=1, so it has no "
 			       "tracepoints; leave out --per-event",
@@ -106,46 +105,47 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **err
 	/* A process that records by itself has read its names. */
 	if (control->own_route == QP_ROUTE_NONE &&
 	    !qp_naming_add_process(collector->naming, pid, error)) {
-		qp_traced_process_destroy(traced);
+		qp_traced_process_destroy(process);
 		return false;
 	}
 	QP_STORE(control->has_verdicts, false);
-	qp_naming_give_verdicts(collector->naming, traced);
+	qp_naming_give_verdicts(collector->naming, process);
 	control->settings = collector->settings;
 	control->invitation = collector->handoff.invitation;
-	qp_traced_process_begin_session(traced, pid, collector->paused);
-	add_traced(collector, traced);
+	qp_traced_process_begin_session(process, pid, collector->paused);
+	add_process(collector, process);
 	collector->totals.live_processes++;
 	return true;
 }
 
-static void report_pause(const struct qp_collector *collector, struct qp_traced_process *traced)
+static void report_pause(const struct qp_collector *collector, struct qp_traced_process *process)
 {
-	qp_control_set_paused(qp_traced_process_control(traced), collector->paused,
+	qp_control_set_paused(qp_traced_process_control(process), collector->paused,
 			      (uint64_t)g_get_monotonic_time() * QP_US);
 }
 
-static void report_filter(const struct qp_collector *collector, struct qp_traced_process *traced)
+static void report_filter(const struct qp_collector *collector, struct qp_traced_process *process)
 {
-	struct qp_control *control = qp_traced_process_control(traced);
+	struct qp_control *control = qp_traced_process_control(process);
 	memcpy(control->settings.include, collector->settings.include, QP_PATTERNS_SIZE);
 	memcpy(control->settings.exclude, collector->settings.exclude, QP_PATTERNS_SIZE);
-	qp_naming_give_verdicts(collector->naming, traced);
+	qp_naming_give_verdicts(collector->naming, process);
 	qp_control_announce(control);
 }
 
-static void publish_verdicts(const struct qp_collector *collector, struct qp_traced_process *traced)
+static void publish_verdicts(const struct qp_collector *collector,
+			     struct qp_traced_process *process)
 {
-	if (qp_naming_give_verdicts(collector->naming, traced))
-		qp_control_announce(qp_traced_process_control(traced));
+	if (qp_naming_give_verdicts(collector->naming, process))
+		qp_control_announce(qp_traced_process_control(process));
 }
 
 void qp_collector_set_paused(struct qp_collector *collector, bool paused)
 {
 	collector->paused = paused;
 	collector->pause_changed = true;
-	QP_FOR_EACH(struct qp_traced_process, traced, collector->traced_processes)
-		report_pause(collector, traced);
+	QP_FOR_EACH(struct qp_traced_process, process, collector->processes)
+		report_pause(collector, process);
 }
 
 bool qp_collector_set_filter(struct qp_collector *collector, char **include, char **exclude,
@@ -159,8 +159,8 @@ bool qp_collector_set_filter(struct qp_collector *collector, char **include, cha
 	collector->settings = *settings;
 	qp_filter_configure(&collector->settings);
 	collector->filter_changed = true;
-	QP_FOR_EACH(struct qp_traced_process, traced, collector->traced_processes)
-		report_filter(collector, traced);
+	QP_FOR_EACH(struct qp_traced_process, process, collector->processes)
+		report_filter(collector, process);
 	return true;
 }
 
@@ -170,28 +170,28 @@ static bool admit_next(struct qp_collector *collector)
 	if (fd < 0)
 		return false;
 	g_autoptr(GError) error = NULL;
-	struct qp_traced_process *traced = qp_traced_process_create(fd, &error);
-	if (!traced) {
+	struct qp_traced_process *process = qp_traced_process_create(fd, &error);
+	if (!process) {
 		qp_warn("a process is not recorded: %s", error->message);
 		return true;
 	}
 	if (collector->is_finished)
-		qp_traced_process_end_session(traced);
+		qp_traced_process_end_session(process);
 	else if (collector->pause_changed)
-		report_pause(collector, traced);
+		report_pause(collector, process);
 	if (collector->filter_changed)
-		report_filter(collector, traced);
+		report_filter(collector, process);
 	else
-		publish_verdicts(collector, traced);
-	add_traced(collector, traced);
+		publish_verdicts(collector, process);
+	add_process(collector, process);
 	return true;
 }
 
-static bool drain_traced(struct qp_collector *collector, struct qp_traced_process *traced)
+static bool drain_process(struct qp_collector *collector, struct qp_traced_process *process)
 {
-	bool is_alive = qp_traced_process_drain(traced, collector->emitter, &collector->totals);
-	if (qp_naming_answer(collector->naming, traced))
-		QP_FOR_EACH(struct qp_traced_process, other, collector->traced_processes)
+	bool is_alive = qp_traced_process_drain(process, collector->emitter, &collector->totals);
+	if (qp_naming_answer(collector->naming, process))
+		QP_FOR_EACH(struct qp_traced_process, other, collector->processes)
 			publish_verdicts(collector, other);
 	return is_alive;
 }
@@ -203,14 +203,14 @@ uint64_t qp_collector_drain(struct qp_collector *collector)
 	uint64_t bytes_before = totals->bytes;
 	totals->live_processes = 0;
 	for (guint i = 0, admitted = 0;
-	     i < collector->traced_processes->len ||
+	     i < collector->processes->len ||
 	     (admitted++ < ADMISSIONS_A_DRAIN && admit_next(collector));) {
-		if (i == collector->traced_processes->len)
+		if (i == collector->processes->len)
 			continue;
-		if (drain_traced(collector, collector->traced_processes->pdata[i]))
+		if (drain_process(collector, collector->processes->pdata[i]))
 			i++;
 		else
-			g_ptr_array_remove_index(collector->traced_processes, i);
+			g_ptr_array_remove_index(collector->processes, i);
 	}
 	totals->missed_processes = collector->handoff.turned_away;
 	if (totals->bytes != bytes_before)
@@ -235,14 +235,14 @@ void qp_collector_finish(struct qp_collector *collector)
 	/* The batch that held a name may have been lost. */
 	qp_emitter_repeat_definitions(collector->emitter);
 	collector->totals.lost_events += qp_emitter_emit_dropped(collector->emitter);
-	g_ptr_array_set_size(collector->traced_processes, 0);
+	g_ptr_array_set_size(collector->processes, 0);
 }
 
 void qp_collector_repeat_definitions(struct qp_collector *collector)
 {
 	qp_emitter_repeat_definitions(collector->emitter);
-	QP_FOR_EACH(struct qp_traced_process, traced, collector->traced_processes)
-		qp_traced_process_repeat(traced, collector->emitter);
+	QP_FOR_EACH(struct qp_traced_process, process, collector->processes)
+		qp_traced_process_repeat(process, collector->emitter);
 }
 
 struct qp_collector_totals qp_collector_totals(const struct qp_collector *collector)

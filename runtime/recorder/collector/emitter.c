@@ -77,22 +77,6 @@ void qp_emitter_only_count(struct qp_emitter *emitter)
 	emitter->only_counts = true;
 }
 
-/* Entries and exits. */
-static uint64_t count_events(const uint8_t *at, const uint8_t *end)
-{
-	uint64_t count = 0;
-	while (at && at < end) {
-		count += *at >= QP_PACKED_ENTER;
-		if (*at == QP_PACKED_RECORD || *at == QP_PACKED_DEFINITION)
-			at = memchr(at, QP_PACKED_RECORD_END, (size_t)(end - at));
-		else if (*at >= QP_PACKED_ENTER && *at < QP_PACKED_DIGIT)
-			at += 3;
-		else
-			at += *at >= QP_PACKED_ADVANCE && *at < QP_PACKED_ENTER ? 2 : 1;
-	}
-	return count;
-}
-
 uint64_t qp_emitter_emit_dropped(struct qp_emitter *emitter)
 {
 	struct qp_process_block loss = { .lost_events = emitter->dropped + emitter->lost_in_hooks };
@@ -107,7 +91,7 @@ void qp_emitter_batch(struct qp_emitter *emitter, const struct qp_batch_header *
 	uint8_t *data = memcpy(emitter->copy, bytes, size);
 	size_t data_size = size;
 	if (emitter->only_counts) {
-		emitter->dropped += count_events(data, data + size);
+		emitter->dropped += qp_packed_count_events(data, size);
 		return;
 	}
 	keep_definitions(emitter, data, data + size);

@@ -19,7 +19,7 @@ struct qp_unnamed {
 	uint64_t key, offset;
 };
 
-/* Those that batches have told of since the last call, each once; or NULL. */
+/* The unnamed functions in the batches since the last call, each once; or NULL. */
 GArray *qp_emitter_take_unnamed(struct qp_emitter *emitter);
 /* The name is emitted by the next qp_emitter_emit_names(), and repeated like any other. */
 void qp_emitter_add_name(struct qp_emitter *emitter, struct qp_unnamed function, const char *names);

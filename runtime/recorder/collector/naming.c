@@ -54,10 +54,10 @@ bool qp_naming_set_patterns(struct qp_naming *naming, struct qp_patterns pattern
 	return !naming->verdicts || judge(naming, patterns, error);
 }
 
-bool qp_naming_give_verdicts(const struct qp_naming *naming, struct qp_traced_process *traced)
+bool qp_naming_give_verdicts(const struct qp_naming *naming, struct qp_traced_process *process)
 {
 	if (naming->verdicts)
-		qp_control_set_verdicts(qp_traced_process_control(traced), naming->verdicts);
+		qp_control_set_verdicts(qp_traced_process_control(process), naming->verdicts);
 	return naming->verdicts;
 }
 
@@ -68,9 +68,9 @@ static bool is_new_key(struct qp_naming *naming, uint64_t key)
 }
 
 /* A library that was loaded behind a seccomp filter, or without notice, is new to the recorder. */
-static bool add_new_binaries(struct qp_naming *naming, struct qp_traced_process *traced)
+static bool add_new_binaries(struct qp_naming *naming, struct qp_traced_process *process)
 {
-	pid_t pid = qp_traced_process_pid(traced);
+	pid_t pid = qp_traced_process_pid(process);
 	if (!pid || !qp_symbol_store_add_process(naming->store, pid))
 		return false;
 	g_autoptr(GError) error = NULL;
@@ -79,15 +79,15 @@ static bool add_new_binaries(struct qp_naming *naming, struct qp_traced_process 
 	return !error;
 }
 
-bool qp_naming_answer(struct qp_naming *naming, struct qp_traced_process *traced)
+bool qp_naming_answer(struct qp_naming *naming, struct qp_traced_process *process)
 {
 	g_autoptr(GArray) unnamed = qp_emitter_take_unnamed(naming->emitter);
 	guint count = unnamed ? unnamed->len : 0;
-	bool lacks_binary = qp_traced_process_lacks_verdicts(traced);
+	bool lacks_binary = qp_traced_process_lacks_verdicts(process);
 	for (guint i = 0; i < count; i++)
 		lacks_binary |=
 			is_new_key(naming, g_array_index(unnamed, struct qp_unnamed, i).key);
-	bool has_changed = lacks_binary && add_new_binaries(naming, traced);
+	bool has_changed = lacks_binary && add_new_binaries(naming, process);
 	for (guint i = 0; i < count; i++) {
 		struct qp_unnamed function = g_array_index(unnamed, struct qp_unnamed, i);
 		const char *names = qp_symbol_store_name_call(

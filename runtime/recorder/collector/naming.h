@@ -17,7 +17,7 @@ bool qp_naming_add_process(struct qp_naming *naming, pid_t pid, GError **error);
 /* Before the settings' patterns become these. Changes nothing when it fails. */
 bool qp_naming_set_patterns(struct qp_naming *naming, struct qp_patterns patterns, GError **error);
 /* Puts the verdicts in the arena, for the next gate. Returns false if there are none to put. */
-bool qp_naming_give_verdicts(const struct qp_naming *naming, struct qp_traced_process *traced);
+bool qp_naming_give_verdicts(const struct qp_naming *naming, struct qp_traced_process *process);
 
 /* After the process's drain. Returns whether the verdicts have changed, for all processes. */
-bool qp_naming_answer(struct qp_naming *naming, struct qp_traced_process *traced);
+bool qp_naming_answer(struct qp_naming *naming, struct qp_traced_process *process);

@@ -71,10 +71,10 @@ bool qp_symbol_store_add_process(struct qp_symbol_store *store, pid_t pid)
 	return store->entries->len > known;
 }
 
-static struct qp_subject subject_of(const struct entry *entry,
-					  const struct qp_binary_symbol *symbol)
+static struct qp_pattern_input input_of(const struct entry *entry,
+					const struct qp_binary_symbol *symbol)
 {
-	return (struct qp_subject){ .names = symbol ? symbol->names : NULL,
+	return (struct qp_pattern_input){ .names = symbol ? symbol->names : NULL,
 					  .path = entry->path };
 }
 
@@ -85,7 +85,7 @@ const char *qp_symbol_store_name_call(struct qp_symbol_store *store, uint64_t ke
 	if (!entry)
 		return NULL;
 	struct qp_binary_symbol *symbol = qp_elf_names_find(&entry->names, offset);
-	qp_patterns_apply(patterns, subject_of(entry, symbol), matched);
+	qp_patterns_apply(patterns, input_of(entry, symbol), matched);
 	if (!symbol)
 		return NULL;
 	symbol->emitted_era = 1;
@@ -128,7 +128,7 @@ static struct qp_verdict judge(const struct entry *entry, const struct qp_binary
 {
 	struct qp_pattern_set selecting = { 0 };
 	struct qp_verdict verdict =
-		qp_patterns_apply(patterns, subject_of(entry, symbol), &selecting);
+		qp_patterns_apply(patterns, input_of(entry, symbol), &selecting);
 	if (verdict.is_hidden || (symbol && symbol->emitted_era))
 		qp_pattern_set_merge(matched, &selecting);
 	return verdict;

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/numbers.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/collector/arenas.h"
 
@@ -68,8 +69,8 @@ struct qp_traced_process *qp_traced_process_create(int fd, GError **error)
 	/* A child of the recorder must not keep the lock alive. */
 	madvise(control, QP_ARENA_CONTROL_SIZE, MADV_DONTFORK);
 	size_t chunks = (lseek(fd, 0, SEEK_END) - QP_ARENA_CONTROL_SIZE) / QP_ARENA_CHUNK_SIZE;
-	struct qp_traced_process *traced = g_new(struct qp_traced_process, 1);
-	*traced = (struct qp_traced_process){
+	struct qp_traced_process *process = g_new(struct qp_traced_process, 1);
+	*process = (struct qp_traced_process){
 		.fd = fd,
 		.control = control,
 		.capacity = MIN(chunks, QP_ARENA_MAX_CHUNKS),
@@ -77,136 +78,136 @@ struct qp_traced_process *qp_traced_process_create(int fd, GError **error)
 		.first_threads = g_array_new(FALSE, FALSE, sizeof(struct qp_batch_header)),
 		.session = QP_LOAD(control->session),
 	};
-	return traced;
+	return process;
 }
 
-void qp_traced_process_destroy(struct qp_traced_process *traced)
+void qp_traced_process_destroy(struct qp_traced_process *process)
 {
-	qp_arena_release(traced->fd, traced->control, traced->capacity);
-	munmap(traced->control, size_with(traced->mapped));
-	close(traced->fd);
-	g_array_unref(traced->progress);
-	g_array_unref(traced->first_threads);
-	g_free(traced);
+	qp_arena_release(process->fd, process->control, process->capacity);
+	munmap(process->control, size_with(process->mapped));
+	close(process->fd);
+	g_array_unref(process->progress);
+	g_array_unref(process->first_threads);
+	g_free(process);
 }
 
-struct qp_control *qp_traced_process_control(struct qp_traced_process *traced)
+struct qp_control *qp_traced_process_control(struct qp_traced_process *process)
 {
-	return traced->control;
+	return process->control;
 }
 
-pid_t qp_traced_process_pid(const struct qp_traced_process *traced)
+pid_t qp_traced_process_pid(const struct qp_traced_process *process)
 {
-	pid_t pid =
-		traced->attached_pid ? traced->attached_pid : QP_LOAD(traced->control->process.pid);
-	return qp_arenas_is_of(traced->fd, pid) ? pid : 0;
+	pid_t pid = process->attached_pid ? process->attached_pid
+					  : QP_LOAD(process->control->process.pid);
+	return qp_arenas_is_of(process->fd, pid) ? pid : 0;
 }
 
-bool qp_traced_process_lacks_verdicts(struct qp_traced_process *traced)
+bool qp_traced_process_lacks_verdicts(struct qp_traced_process *process)
 {
-	uint32_t before = traced->unjudged_modules;
-	traced->unjudged_modules = QP_LOAD(traced->control->unjudged_modules);
-	return traced->unjudged_modules != before;
+	uint32_t before = process->unjudged_modules;
+	process->unjudged_modules = QP_LOAD(process->control->unjudged_modules);
+	return process->unjudged_modules != before;
 }
 
 /* The ids of /proc are of no use for a process in another PID namespace. */
-static void list_first_threads(struct qp_traced_process *traced, pid_t pid)
+static void list_first_threads(struct qp_traced_process *process, pid_t pid)
 {
 	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
 	g_autoptr(GDir) tasks = g_dir_open(folder, 0, NULL);
 	struct qp_batch_header header = {
 		.time_ns = qp_now_ns(),
-		.pid_ns = traced->control->process.pid_ns,
+		.pid_ns = process->control->process.pid_ns,
 		.pid = pid,
 		.cpu = -1,
 		.flags = QP_BATCH_BEGINS_CHUNK | QP_BATCH_LAST,
 	};
 	for (const char *name;
-	     tasks && traced->control->process.pid == pid && (name = g_dir_read_name(tasks));) {
+	     tasks && process->control->process.pid == pid && (name = g_dir_read_name(tasks));) {
 		header.tid = (int32_t)g_ascii_strtoll(name, NULL, 10);
 		header.stream = header.time_ns + (uint64_t)header.tid;
-		g_array_append_val(traced->first_threads, header);
+		g_array_append_val(process->first_threads, header);
 	}
 }
 
 /* A call that was open at the attach counts from then, not from its thread's first event. */
-static void send_first_threads(struct qp_traced_process *traced, struct qp_emitter *emitter)
+static void send_first_threads(struct qp_traced_process *process, struct qp_emitter *emitter)
 {
-	for (guint i = 0; i < traced->first_threads->len; i++) {
+	for (guint i = 0; i < process->first_threads->len; i++) {
 		const struct qp_batch_header *header =
-			&g_array_index(traced->first_threads, struct qp_batch_header, i);
+			&g_array_index(process->first_threads, struct qp_batch_header, i);
 		uint8_t bytes[2 * QP_PACKED_RECORD_ROOM];
 		uint8_t *end = qp_packed_put_record(bytes, QP_PACKED_ANCHOR,
 						    QP_NUMBERS(header->time_ns), NULL);
 		end = qp_packed_put_record(end, QP_PACKED_STACK, NULL, 0, NULL);
 		qp_emitter_batch(emitter, header, bytes, (size_t)(end - bytes), 0, NULL);
 	}
-	g_array_set_size(traced->first_threads, 0);
+	g_array_set_size(process->first_threads, 0);
 }
 
-void qp_traced_process_begin_session(struct qp_traced_process *traced, pid_t pid, bool paused)
+void qp_traced_process_begin_session(struct qp_traced_process *process, pid_t pid, bool paused)
 {
-	struct qp_control *control = traced->control;
-	traced->attached_pid = pid;
+	struct qp_control *control = process->control;
+	process->attached_pid = pid;
 	if (!paused)
-		list_first_threads(traced, pid);
-	traced->lost_events = QP_LOAD(control->process.lost_events);
-	traced->slow_calls = QP_LOAD(control->slow_calls);
-	traced->pause_count = QP_LOAD(control->pause_count);
-	traced->session = QP_ADD(control->session_count, 1);
+		list_first_threads(process, pid);
+	process->lost_events = QP_LOAD(control->process.lost_events);
+	process->slow_calls = QP_LOAD(control->slow_calls);
+	process->pause_count = QP_LOAD(control->pause_count);
+	process->session = QP_ADD(control->session_count, 1);
 	QP_STORE(control->has_calls, false);
 	QP_STORE(control->heartbeat_ns, qp_now_ns());
-	QP_STORE(control->session, traced->session);
+	QP_STORE(control->session, process->session);
 	qp_control_set_paused(control, paused, qp_now_ns());
 }
 
-void qp_traced_process_end_session(struct qp_traced_process *traced)
+void qp_traced_process_end_session(struct qp_traced_process *process)
 {
-	traced->is_over = true;
-	QP_STORE(traced->control->session, 0);
-	qp_control_set_paused(traced->control, false, qp_now_ns());
+	process->is_over = true;
+	QP_STORE(process->control->session, 0);
+	qp_control_set_paused(process->control, false, qp_now_ns());
 }
 
-static struct qp_chunk *chunk_at(const struct qp_traced_process *traced, uint32_t index)
+static struct qp_chunk *chunk_at(const struct qp_traced_process *process, uint32_t index)
 {
-	return (void *)((char *)traced->control + size_with(index));
+	return (void *)((char *)process->control + size_with(index));
 }
 
 /* Returns how many chunks can be looked at. */
-static uint32_t map_chunks(struct qp_traced_process *traced)
+static uint32_t map_chunks(struct qp_traced_process *process)
 {
-	uint32_t count = QP_LOAD(traced->control->chunk_count);
-	count = MIN(count, traced->capacity);
-	if (count <= traced->mapped)
+	uint32_t count = QP_LOAD(process->control->chunk_count);
+	count = MIN(count, process->capacity);
+	if (count <= process->mapped)
 		return count;
-	uint32_t wanted = MIN(count + MAPPING_STEP, traced->capacity);
-	void *moved = mremap(traced->control, size_with(traced->mapped), size_with(wanted),
+	uint32_t wanted = MIN(count + MAPPING_STEP, process->capacity);
+	void *moved = mremap(process->control, size_with(process->mapped), size_with(wanted),
 			     MREMAP_MAYMOVE);
 	if (moved == MAP_FAILED)
-		return traced->mapped;
-	traced->control = moved;
-	traced->mapped = wanted;
-	g_array_set_size(traced->progress, wanted);
+		return process->mapped;
+	process->control = moved;
+	process->mapped = wanted;
+	g_array_set_size(process->progress, wanted);
 	return count;
 }
 
 static int compare_sequences(const void *left, const void *right)
 {
 	const struct ready_chunk *a = left, *b = right;
-	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+	return qp_smaller_first(a->sequence, b->sequence);
 }
 
-/* Chunks that are taken during the search are left out, or one could come before its forerunner. */
-static GArray *find_ready_chunks(struct qp_traced_process *traced)
+/* Leaves out chunks that are taken during the search, which could overtake their thread's last. */
+static GArray *find_ready_chunks(struct qp_traced_process *process)
 {
 	GArray *chunks = g_array_new(FALSE, FALSE, sizeof(struct ready_chunk));
-	uint64_t next_sequence = QP_LOAD(traced->control->sequence);
-	uint32_t count = map_chunks(traced);
+	uint64_t next_sequence = QP_LOAD(process->control->sequence);
+	uint32_t count = map_chunks(process);
 	for (uint32_t index = 0; index < count; index++) {
-		uint8_t state = QP_LOAD(traced->control->chunk_states[index]);
+		uint8_t state = QP_LOAD(process->control->chunk_states[index]);
 		if (state != QP_CHUNK_OPEN && state != QP_CHUNK_CLOSED)
 			continue;
-		struct ready_chunk ready = { QP_LOAD(chunk_at(traced, index)->sequence), index };
+		struct ready_chunk ready = { QP_LOAD(chunk_at(process, index)->sequence), index };
 		if (ready.sequence < next_sequence)
 			g_array_append_val(chunks, ready);
 	}
@@ -222,44 +223,44 @@ static struct qp_batch_header copy_header(const struct qp_chunk *chunk)
 	return header;
 }
 
-static size_t send_new_bytes(struct qp_traced_process *traced, struct qp_emitter *emitter,
+static size_t send_new_bytes(struct qp_traced_process *process, struct qp_emitter *emitter,
 			     uint32_t index, bool is_closed)
 {
-	const struct qp_chunk *chunk = chunk_at(traced, index);
-	struct progress *progress = &g_array_index(traced->progress, struct progress, index);
+	const struct qp_chunk *chunk = chunk_at(process, index);
+	struct progress *progress = &g_array_index(process->progress, struct progress, index);
 	uint32_t used = QP_LOAD(chunk->used), sent = progress->sent;
 	struct qp_batch_header header = copy_header(chunk);
 	if (!is_closed)
 		header.flags &= ~QP_BATCH_LAST;
-	if (chunk->session != traced->session || used > CHUNK_ROOM || used < sent ||
+	if (chunk->session != process->session || used > CHUNK_ROOM || used < sent ||
 	    (used == sent && !(header.flags & QP_BATCH_LAST)))
 		return 0;
 	header.position += sent;
 	if (sent) {
-		header.time_ns = MAX(header.time_ns, traced->drained_ns);
+		header.time_ns = MAX(header.time_ns, process->drained_ns);
 		header.cpu = -1;
 	} else {
 		header.flags |= QP_BATCH_BEGINS_CHUNK;
 	}
 	qp_emitter_batch(emitter, &header, chunk->bytes + sent, used - sent,
-			 QP_LOAD(traced->control->settings.min_duration_ns), &progress->rate);
+			 QP_LOAD(process->control->settings.min_duration_ns), &progress->rate);
 	progress->sent = used;
 	return used - sent;
 }
 
-static uint64_t drain_chunks(struct qp_traced_process *traced, struct qp_emitter *emitter)
+static uint64_t drain_chunks(struct qp_traced_process *process, struct qp_emitter *emitter)
 {
-	g_autoptr(GArray) chunks = find_ready_chunks(traced);
+	g_autoptr(GArray) chunks = find_ready_chunks(process);
 	uint64_t bytes = 0;
 	for (guint i = 0; i < chunks->len; i++) {
 		uint32_t index = g_array_index(chunks, struct ready_chunk, i).index;
-		bool is_closed = QP_LOAD(traced->control->chunk_states[index]) == QP_CHUNK_CLOSED;
-		bytes += send_new_bytes(traced, emitter, index, is_closed);
+		bool is_closed = QP_LOAD(process->control->chunk_states[index]) == QP_CHUNK_CLOSED;
+		bytes += send_new_bytes(process, emitter, index, is_closed);
 		if (!is_closed)
 			continue;
-		g_array_index(traced->progress, struct progress, index) = (struct progress){ 0 };
-		QP_STORE(traced->control->chunk_states[index], QP_CHUNK_FREE);
-		QP_STORE(traced->control->heartbeat_ns, qp_now_ns());
+		g_array_index(process->progress, struct progress, index) = (struct progress){ 0 };
+		QP_STORE(process->control->chunk_states[index], QP_CHUNK_FREE);
+		QP_STORE(process->control->heartbeat_ns, qp_now_ns());
 	}
 	return bytes;
 }
@@ -272,72 +273,71 @@ static uint64_t growth(uint64_t *seen, uint64_t now)
 }
 
 /* Threads that sleep cannot say that the recording paused or ended, so the recorder does. */
-static void settle_state(struct qp_traced_process *traced, struct qp_process_block *process,
+static void settle_state(struct qp_traced_process *process, struct qp_process_block *block,
 			 bool is_alive, uint64_t now_ns)
 {
-	const struct qp_control *control = traced->control;
+	const struct qp_control *control = process->control;
 	uint32_t pause_count = QP_LOAD(control->pause_count);
-	if (!is_alive && process->state != QP_PROCESS_RUNNING)
+	if (!is_alive && block->state != QP_PROCESS_RUNNING)
 		return;
-	process->time_ns = now_ns;
-	process->state = is_alive ? QP_PROCESS_RUNNING : QP_PROCESS_DIED;
-	if (is_alive && traced->is_over) {
-		process->state = QP_PROCESS_STOPPED;
-	} else if (is_alive && pause_count != traced->pause_count && QP_LOAD(control->paused)) {
-		process->state = QP_PROCESS_STOPPED;
-		process->time_ns = QP_LOAD(control->paused_ns);
+	block->time_ns = now_ns;
+	block->state = is_alive ? QP_PROCESS_RUNNING : QP_PROCESS_DIED;
+	if (is_alive && process->is_over) {
+		block->state = QP_PROCESS_STOPPED;
+	} else if (is_alive && pause_count != process->pause_count && QP_LOAD(control->paused)) {
+		block->state = QP_PROCESS_STOPPED;
+		block->time_ns = QP_LOAD(control->paused_ns);
 	}
-	traced->pause_count = pause_count;
+	process->pause_count = pause_count;
 }
 
-bool qp_traced_process_drain(struct qp_traced_process *traced, struct qp_emitter *emitter,
+bool qp_traced_process_drain(struct qp_traced_process *process, struct qp_emitter *emitter,
 			     struct qp_collector_totals *totals)
 {
 	uint64_t now_ns = qp_now_ns();
-	bool is_alive = qp_arena_is_locked(traced->fd, QP_LOCK_PROCESS);
-	QP_STORE(traced->control->heartbeat_ns, now_ns);
-	/* A slow call is counted after its exit is written, so this drain has all that it counts.
-	 */
-	totals->slow_calls += growth(&traced->slow_calls, QP_LOAD(traced->control->slow_calls));
-	send_first_threads(traced, emitter);
-	totals->bytes += drain_chunks(traced, emitter);
-	traced->drained_ns = now_ns;
-	if (!traced->has_calls && QP_LOAD(traced->control->has_calls)) {
-		traced->has_calls = true;
+	bool is_alive = qp_arena_is_locked(process->fd, QP_LOCK_PROCESS);
+	QP_STORE(process->control->heartbeat_ns, now_ns);
+	/* A slow call is counted after its exit is written, so this drain includes it. */
+	totals->slow_calls += growth(&process->slow_calls, QP_LOAD(process->control->slow_calls));
+	send_first_threads(process, emitter);
+	totals->bytes += drain_chunks(process, emitter);
+	process->drained_ns = now_ns;
+	if (!process->has_calls && QP_LOAD(process->control->has_calls)) {
+		process->has_calls = true;
 		totals->bytes++;
 	}
 
-	struct qp_process_block process = traced->control->process;
-	process.lost_events = growth(&traced->lost_events, process.lost_events);
-	settle_state(traced, &process, is_alive, now_ns);
-	int64_t waiting_events = QP_LOAD(traced->control->waiting_events);
+	struct qp_process_block block = process->control->process;
+	block.lost_events = growth(&process->lost_events, block.lost_events);
+	settle_state(process, &block, is_alive, now_ns);
+	int64_t waiting_events = QP_LOAD(process->control->waiting_events);
 	if (!is_alive)
-		process.lost_events += (uint64_t)MAX(waiting_events, 0);
-	if (traced->has_calls && (process.state != QP_PROCESS_RUNNING || process.lost_events))
-		qp_emitter_process(emitter, &process);
-	qp_pattern_set_merge(&totals->matched, &traced->control->matched);
-	if (!traced->has_calls && (!is_alive || traced->is_over))
-		totals->pending_notes |= QP_LOAD(traced->control->notes);
-	totals->saw_pause |= QP_LOAD(traced->control->paused) != 0;
-	totals->lost_events += process.lost_events;
-	totals->live_processes += is_alive && traced->has_calls;
-	totals->abrupt_ends += traced->has_calls && process.state == QP_PROCESS_DIED;
+		block.lost_events += (uint64_t)MAX(waiting_events, 0);
+	if (process->has_calls && (block.state != QP_PROCESS_RUNNING || block.lost_events))
+		qp_emitter_process(emitter, &block);
+	qp_pattern_set_merge(&totals->matched, &process->control->matched);
+	if (!process->has_calls && (!is_alive || process->is_over))
+		totals->pending_notes |= QP_LOAD(process->control->notes);
+	totals->saw_pause |= QP_LOAD(process->control->paused) != 0;
+	totals->lost_events += block.lost_events;
+	totals->live_processes += is_alive && process->has_calls;
+	totals->abrupt_ends += process->has_calls && block.state == QP_PROCESS_DIED;
 	return is_alive;
 }
 
-void qp_traced_process_repeat(struct qp_traced_process *traced, struct qp_emitter *emitter)
+void qp_traced_process_repeat(struct qp_traced_process *process, struct qp_emitter *emitter)
 {
-	for (uint32_t index = 0; index < traced->mapped; index++) {
-		uint32_t sent = g_array_index(traced->progress, struct progress, index).sent;
+	for (uint32_t index = 0; index < process->mapped; index++) {
+		uint32_t sent = g_array_index(process->progress, struct progress, index).sent;
 		if (!sent)
 			continue;
 		uint64_t rate = 0;
-		struct qp_batch_header header = copy_header(chunk_at(traced, index));
+		struct qp_batch_header header = copy_header(chunk_at(process, index));
 		header.flags =
 			(header.flags & ~QP_BATCH_LAST) | QP_BATCH_BEGINS_CHUNK | QP_BATCH_REPEATED;
-		header.time_ns = traced->drained_ns;
+		header.time_ns = process->drained_ns;
 		header.cpu = -1;
-		qp_emitter_batch(emitter, &header, chunk_at(traced, index)->bytes, sent,
-				 QP_LOAD(traced->control->settings.min_duration_ns), &rate);
+		qp_emitter_batch(emitter, &header, chunk_at(process, index)->bytes, sent,
+				 QP_LOAD(process->control->settings.min_duration_ns), &rate);
 	}
 }

@@ -12,20 +12,20 @@ struct qp_traced_process;
 /* Takes the descriptor, also when it fails. */
 struct qp_traced_process *qp_traced_process_create(int fd, GError **error);
 /* Gives back the chunks' memory. */
-void qp_traced_process_destroy(struct qp_traced_process *traced);
+void qp_traced_process_destroy(struct qp_traced_process *process);
 
-struct qp_control *qp_traced_process_control(struct qp_traced_process *traced);
+struct qp_control *qp_traced_process_control(struct qp_traced_process *process);
 /* As the recorder sees it. 0 if it is gone, or joined from another PID namespace. */
-pid_t qp_traced_process_pid(const struct qp_traced_process *traced);
+pid_t qp_traced_process_pid(const struct qp_traced_process *process);
 /* Whether its hooks have found no verdicts for a binary since this was last asked. */
-bool qp_traced_process_lacks_verdicts(struct qp_traced_process *traced);
-/* For a process that did not ask to be recorded. */
-void qp_traced_process_begin_session(struct qp_traced_process *traced, pid_t pid, bool paused);
+bool qp_traced_process_lacks_verdicts(struct qp_traced_process *process);
+/* Starts the hooks of a process that is attached to. One that qprof started does so itself. */
+void qp_traced_process_begin_session(struct qp_traced_process *process, pid_t pid, bool paused);
 /* The hooks stop at their next event. A last drain gets all before that. */
-void qp_traced_process_end_session(struct qp_traced_process *traced);
+void qp_traced_process_end_session(struct qp_traced_process *process);
 
 /* Adds to the totals. Returns false once the process has ended or called exec. */
-bool qp_traced_process_drain(struct qp_traced_process *traced, struct qp_emitter *emitter,
+bool qp_traced_process_drain(struct qp_traced_process *process, struct qp_emitter *emitter,
 			     struct qp_collector_totals *totals);
 /* Sends each thread's present chunk again. */
-void qp_traced_process_repeat(struct qp_traced_process *traced, struct qp_emitter *emitter);
+void qp_traced_process_repeat(struct qp_traced_process *process, struct qp_emitter *emitter);

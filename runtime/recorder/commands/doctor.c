@@ -1,4 +1,4 @@
-/* qprof doctor */
+/* qprof doctor: tries each scheduler source, and says how to enable those that do not work. */
 #include <stdio.h>
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-/* qprof ps */
+/* qprof ps: prints the processes that can be attached to, as text, JSON or CSV. */
 #include <jansson.h>
 
 #include "common/csv.h"

@@ -23,7 +23,8 @@ struct counts_source {
 	pid_t pid;
 	uint64_t pid_ns;
 	struct qp_address_spaces spaces;
-	GArray *told; /* for each entry, the uint64_t that its unrecorded count stood at */
+	GArray *emitted; /* of uint64_t: how much of each entry's unrecorded count is in the trace
+			  */
 	uint64_t due_ns;
 	bool follows, is_paused, has_fresh_map;
 };
@@ -115,14 +116,15 @@ static void tell(struct counts_source *source, const struct qp_count *entry, uin
 static void report_growth(struct counts_source *source, bool with_recorded)
 {
 	uint32_t last = qp_counts_last(source->counts);
-	g_array_set_size(source->told, MAX(source->told->len, last + 1));
+	g_array_set_size(source->emitted, MAX(source->emitted->len, last + 1));
 	source->has_fresh_map = false;
 	for (uint32_t index = 1; index <= last; index++) {
 		const struct qp_count *entry = &source->counts->entries[index];
-		uint64_t *told = &g_array_index(source->told, uint64_t, index);
+		uint64_t *emitted = &g_array_index(source->emitted, uint64_t, index);
 		uint64_t count = __atomic_load_n(&entry->counts[QP_UNRECORDED], __ATOMIC_ACQUIRE);
-		uint64_t amount = count - *told + (with_recorded ? entry->counts[QP_RECORDED] : 0);
-		*told = count;
+		uint64_t amount =
+			count - *emitted + (with_recorded ? entry->counts[QP_RECORDED] : 0);
+		*emitted = count;
 		if (amount && !source->is_paused)
 			tell(source, entry, amount);
 	}
@@ -134,7 +136,7 @@ static void drain(struct qp_source *base)
 	if (!source->follows || qp_now_ns() < source->due_ns)
 		return;
 	report_growth(source, false);
-	source->due_ns = qp_now_ns() + source->told->len * PAUSE_FOR_EACH_ENTRY_NS;
+	source->due_ns = qp_now_ns() + source->emitted->len * PAUSE_FOR_EACH_ENTRY_NS;
 }
 
 static void set_paused(struct qp_source *base, bool paused)
@@ -155,7 +157,7 @@ static void destroy(struct qp_source *base)
 	struct counts_source *source = (struct counts_source *)base;
 	munmap((void *)source->counts, sizeof(*source->counts));
 	qp_address_spaces_deinit(&source->spaces);
-	g_array_unref(source->told);
+	g_array_unref(source->emitted);
 	g_free(source);
 }
 
@@ -172,7 +174,7 @@ struct qp_source *qp_counts_source_create(pid_t pid, bool follows)
 					  counts,
 					  pid,
 					  qp_pid_namespace(pid),
-					  .told = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
+					  .emitted = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
 					  .follows = follows };
 	qp_address_spaces_init(&source->spaces);
 	report_growth(source, true);

@@ -1,7 +1,7 @@
 /*
- * The process that owns a recording's LTTng daemon and session. It finishes the trace and clears
- * them away when the recorder is gone, so an orderly end and SIGKILL take the same path. And as
- * only the session owner talks to the daemon, the recorder never waits for it.
+ * The process that owns a recording's LTTng daemon and session; ps shows it as qprof-keeper. It
+ * finishes the trace and clears them away when the recorder is gone, so an orderly end and SIGKILL
+ * take the same path. Only it talks to the daemon, so the recorder never waits for the daemon.
  */
 #pragma once
 #include "common/error.h"
@@ -36,7 +36,7 @@ bool qp_session_owner_start(struct qp_session_owner *owner, const struct qp_lttn
 /* Waits until nothing is left. Does nothing if there is no owner. */
 void qp_session_owner_join(struct qp_session_owner *owner);
 
-/* Waits for it. A owner that has died is told as FAILED. */
+/* Waits for the next message. If the owner has died, that is FAILED. */
 struct qp_owner_message qp_session_owner_read(const struct qp_session_owner *owner);
 /* After READY and qp_writer_load(). Nothing is sure to be recorded before it returns. */
 bool qp_session_owner_begin(const struct qp_session_owner *owner,

@@ -22,8 +22,8 @@
 
 const char *qp_shared_daemon_home(void)
 {
-	const char *told = g_getenv("LTTNG_HOME");
-	const char *home = told ? told : g_getenv("HOME");
+	const char *lttng_home = g_getenv("LTTNG_HOME");
+	const char *home = lttng_home ? lttng_home : g_getenv("HOME");
 	const struct passwd *user = home ? NULL : getpwuid(getuid());
 	return home ? home : user ? user->pw_dir : "/nonexistent";
 }

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* The user's LTTNG_HOME, told or implied. */
+/* The user's LTTNG_HOME, or the folder that LTTng takes without one. */
 const char *qp_shared_daemon_home(void);
 bool qp_shared_daemon_is_possible(void);
 

@@ -8,6 +8,7 @@
 #include "common/files.h"
 #include "common/paths.h"
 #include "runtime/recorder/clock.h"
+#include "tracepoints/functions/provider.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define TRACER_RETRY_MS 100
@@ -92,5 +93,5 @@ bool qp_writer_load(const char *lttng_home, GError **error)
 
 bool qp_writer_declare_function_events(GError **error)
 {
-	return load("qprof/qprof-function-tracepoints.so", error) != NULL;
+	return load(QP_PROVIDER_FILE, error) != NULL;
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/numbers.h"
+
 #define LONGEST_INSTRUCTION 15
 #define LONGEST_FUNCTION (16 << 20)
 #define NO_REGISTER (-1)
@@ -197,7 +199,7 @@ static int compare_offsets(const void *offset, const void *instruction)
 {
 	uint64_t a = *(const uint64_t *)offset;
 	uint64_t b = ((const struct qp_instruction *)instruction)->offset;
-	return (a > b) - (a < b);
+	return qp_smaller_first(a, b);
 }
 
 /* Jumps land on instructions, and only the function's start is ever called or pointed at. */

@@ -1,5 +1,4 @@
-/* Chooses the instructions to probe, so that each call's start and end can be told from the hits.
- */
+/* Chooses the instructions to probe, so that the hits show each call's start and end. */
 #pragma once
 #include "runtime/recorder/probes/probe.h"
 

@@ -1,5 +1,4 @@
-/* Every name that a file gives its functions, aliases included, and what it calls in other files.
- */
+/* Every name that a file gives its functions, aliases included, and the names that it imports. */
 #pragma once
 #include "runtime/recorder/probes/flow.h"
 

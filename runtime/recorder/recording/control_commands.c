@@ -1,4 +1,4 @@
-/* The commands that steer a recording while it runs. */
+/* Carries out the commands of the control channel, such as `suspend` and `detach`. */
 #include <errno.h>
 #include <signal.h>
 
@@ -64,7 +64,7 @@ static bool send_signal(struct qp_recording *recording, char **words, GError **e
 	int number = SIGKILL;
 	if (g_str_equal(words[0], "signal") && !parse_signal(words, &number, error))
 		return false;
-	pid_t pid = qp_recording_subject(recording);
+	pid_t pid = qp_recording_pid(recording);
 	if (!pid)
 		return qp_fail(error, "there is no program to signal. `stop` ends the recording.");
 	return kill(pid, number) == 0 ||

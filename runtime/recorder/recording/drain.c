@@ -16,8 +16,8 @@ void qp_recording_repeat_definitions(struct qp_recording *recording)
 	uint64_t began_ns = qp_now_ns();
 	qp_journal_describe(&recording->description);
 	qp_collector_repeat_definitions(recording->collector);
-	if (qp_recording_subject(recording))
-		qp_journal_threads(qp_recording_subject(recording), recording->attached_to_hooks);
+	if (qp_recording_pid(recording))
+		qp_journal_threads(qp_recording_pid(recording), recording->attached_to_hooks);
 	QP_FOR_EACH(struct qp_source, source, recording->sources)
 		if (source->ops->repeat_definitions)
 			source->ops->repeat_definitions(source);

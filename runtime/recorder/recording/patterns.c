@@ -1,4 +1,4 @@
-/* Tells of the patterns that match nothing, which most likely are mistyped. */
+/* Warns of the patterns that match nothing, which most likely are mistyped. */
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/collector/choices.h"
 #include "runtime/recorder/recording/recording.h"

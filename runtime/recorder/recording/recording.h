@@ -10,12 +10,12 @@
 enum qp_stage {
 	QP_STAGE_RECORDING,
 	QP_STAGE_STOPPED,  /* or about to be; a program of ours is still waited for */
-	QP_STAGE_DETACHED, /* and it is not */
+	QP_STAGE_DETACHED, /* stopped, and the program is not waited for */
 };
 
 struct qp_snapshots {
 	unsigned saved;
-	GQueue reasons;     /* static texts, of those not yet answered */
+	GQueue reasons;     /* static texts: why each snapshot in progress was asked for */
 	const char *wanted; /* the reason for the next one, or NULL */
 	uint64_t slow_calls, abrupt_ends;
 };
@@ -52,7 +52,7 @@ struct qp_recording {
 };
 
 /* The process that was started or attached to; 0 if there is none, or it was reaped. */
-static inline pid_t qp_recording_subject(const struct qp_recording *recording)
+static inline pid_t qp_recording_pid(const struct qp_recording *recording)
 {
 	return recording->program.pid && !recording->program.ended ? recording->program.pid
 								   : recording->attached;
@@ -90,13 +90,12 @@ void qp_recording_take_signal(struct qp_recording *recording, struct qp_signal r
 
 /* snapshots.c */
 void qp_snapshots_want(struct qp_recording *recording, const char *reason);
-/* Asks the session owner for one that is wanted; unless `at_once`, only after the last was saved.
- */
+/* Asks for the wanted snapshot. Unless `at_once`, it waits until the last one has been saved. */
 void qp_snapshots_save_if_wanted(struct qp_recording *recording, bool at_once);
 void qp_snapshots_take_message(struct qp_recording *recording,
 			       const struct qp_owner_message *message);
 
-/* patterns.c: the first while it runs, the second at its end. */
+/* patterns.c: warn of patterns that match nothing, during the recording and at its end. */
 void qp_recording_watch_triggers(struct qp_recording *recording, uint64_t now_ns);
 void qp_recording_warn_of_unmatched(const struct qp_recording *recording);
 

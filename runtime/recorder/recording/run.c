@@ -20,7 +20,7 @@ enum {
 #define MAX_SOURCES 8
 #define STARVED_NS (100 * QP_MS)
 
-/* False once the session owner has said its last. */
+/* Returns false after the session owner's last message. */
 static bool take_message(struct qp_recording *recording)
 {
 	struct qp_owner_message message = qp_session_owner_read(&recording->owner);
@@ -141,7 +141,7 @@ static void announce_start(const struct qp_recording *recording)
 {
 	g_autofree char *session = g_utf8_make_valid(recording->session, -1);
 	g_autofree char *host = g_utf8_make_valid(g_get_host_name(), -1);
-	pid_t pid = qp_recording_subject(recording);
+	pid_t pid = qp_recording_pid(recording);
 	qp_control_channel_announce(recording->control, "started",
 				    json_pack("{s:i, s:s, s:s, s:s}", "pid", pid, "scheduler",
 					      recording->description.scheduler, "host", host,

@@ -74,7 +74,7 @@ static bool children_go_on(struct qp_recording *recording, uint64_t now_ns)
 	return true;
 }
 
-static bool subject_goes_on(struct qp_recording *recording, uint64_t now_ns)
+static bool process_goes_on(struct qp_recording *recording, uint64_t now_ns)
 {
 	if (recording->program.ended)
 		return children_go_on(recording, now_ns);
@@ -135,7 +135,7 @@ void qp_recording_check_stop_conditions(struct qp_recording *recording)
 	uint64_t now_ns = qp_now_ns();
 	qp_recording_watch_triggers(recording, now_ns);
 	report_missed_processes(recording);
-	if (now_ns >= recording->ends_ns || !subject_goes_on(recording, now_ns))
+	if (now_ns >= recording->ends_ns || !process_goes_on(recording, now_ns))
 		qp_recording_stop(recording);
 	else if (!recording->failed && disk_is_nearly_full(recording))
 		give_up_disk(recording);

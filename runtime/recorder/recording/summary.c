@@ -12,10 +12,10 @@ void qp_recording_print_start(struct qp_recording *recording)
 			  getpid());
 	if (options->program)
 		return;
-	g_autofree char *subject = recording->attached
-					   ? g_strdup_printf("process %d", recording->attached)
-					   : g_strdup("the whole system");
-	qp_inform("recording %s until Ctrl-C%s%s", subject,
+	g_autofree char *what = recording->attached
+					? g_strdup_printf("process %d", recording->attached)
+					: g_strdup("the whole system");
+	qp_inform("recording %s until Ctrl-C%s%s", what,
 		  options->duration_ns ? " or the end of --duration" : "",
 		  recording->control->is_terminal ? "\nor type suspend, resume, include PATTERN, "
 						    "exclude PATTERN, status or stop"

@@ -39,9 +39,9 @@ GStrv qp_ssh_command(const char *target, char **options, const char *const *argu
 			      target);
 		return NULL;
 	}
-	const char *told = g_getenv("QPROF_SSH");
+	const char *chosen = g_getenv("QPROF_SSH");
 	g_auto(GStrv) ssh = NULL;
-	if (!g_shell_parse_argv(told && *told ? told : "ssh", NULL, &ssh, error)) {
+	if (!g_shell_parse_argv(chosen && *chosen ? chosen : "ssh", NULL, &ssh, error)) {
 		g_prefix_error(error, "correct QPROF_SSH: ");
 		return NULL;
 	}

@@ -1,4 +1,4 @@
-/* For x86-64. On AArch64, frames that need the frame pointer are those of no fixed size. */
+/* Decodes x86-64 only. On AArch64, a frame that needs the frame pointer has no fixed size. */
 #include "runtime/recorder/stacks/prologue.h"
 
 #include <dwarf.h>
