@@ -67,3 +67,21 @@ def test_links_in_the_docs_lead_somewhere():
     assert links
     assert not [f"{page.name}: {target}" for page, target in links
                 if not (page.parent / target).exists()]
+
+
+def test_links_to_sections_find_their_heading():
+    def anchors(page):
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+                for heading in re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)}
+
+    links = [(page, file, anchor) for page in (ROOT / "docs").glob("*.md")
+             for file, anchor in re.findall(r"\]\(([\w.-]*)#([^)]+)\)", page.read_text())]
+    assert links
+    assert not [f"{page.name}: {file}#{anchor}" for page, file, anchor in links
+                if anchor not in anchors(page.parent / file if file else page)]
+
+
+def test_the_paths_in_the_list_of_reliances_exist():
+    section = (ROOT / "docs/architecture.md").read_text().partition("## Reliance on")[2]
+    paths = re.findall(r"`((?:runtime|analyzer|tracepoints|packaging)/[^`]*)`", section)
+    assert paths and not [path for path in paths if not (ROOT / path).exists()]

@@ -69,9 +69,9 @@ def test_attach_and_detach(qprof, linked, variables):
     report = qprof.report("--pid", pid)
     assert report.function("reload")["calls"] == 1
     assert report.function("reload")["total"]["blocked_ns"] > 550e6
-    if report["scheduler"] != "self":
-        sleeper = report.thread("sleeper")
-        assert sleeper["blocked_ns"] > 600e6 and sleeper["running_ns"] < 10e6
+    sleeper = report.thread("sleeper")
+    asleep = "unknown_ns" if report["scheduler"] == "self" else "blocked_ns"
+    assert sleeper[asleep] > 600e6 and sleeper["running_ns"] < 10e6
 
 
 def to_file(qprof, linked):

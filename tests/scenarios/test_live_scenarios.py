@@ -3,7 +3,8 @@ import os
 
 import pytest
 
-from support import need, need_cpus
+from support import need_cpus
+from support.perf import need_own_perf_events, need_tracepoints
 
 SOURCES = ["perf", "perf-switch", "self", "none"]
 pytestmark = [
@@ -20,12 +21,14 @@ def stolen_ns():
 
 @pytest.fixture
 def record(qprof, scenarios, source, encoding):
+    if source == "perf":
+        need_tracepoints()
+    elif source == "perf-switch":
+        need_own_perf_events()
+
     def run(scenario):
         before = stolen_ns()
-        done = qprof.record(scenarios, scenario, options=["--scheduler", source, *encoding],
-                            status=None)
-        need("does not work here" not in done.stderr, f"the scheduler source {source}")
-        assert done.returncode == 0, done.stderr
+        done = qprof.record(scenarios, scenario, options=["--scheduler", source, *encoding])
         report = qprof.report(done)
         assert (report["scheduler"], report["lost_events"]) == (source, 0)
         return report, done.witness, stolen_ns() - before

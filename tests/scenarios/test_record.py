@@ -87,7 +87,10 @@ def test_children_that_outlive_the_program_are_recorded(qprof, service):
 
 def test_a_stray_child_does_not_hold_the_recording(qprof):
     done = qprof.record("sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!", options=QUICK)
+    with open(f"/proc/{int(done.stdout)}/stat", encoding="ascii") as stat:
+        state = stat.read().split()[2]
     os.kill(int(done.stdout), signal.SIGKILL)
+    assert state in "RSD"
 
 
 def test_duration_ends_the_recording_and_not_the_program(qprof, service):

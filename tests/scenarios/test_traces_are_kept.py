@@ -62,7 +62,9 @@ def test_no_output_goes_over_a_trace_or_into_one(module_qprof, traces, path):
 def test_an_export_is_replaced_by_the_next(qprof, traces):
     for _ in range(2):
         qprof.run("export", "--format=gmon", "-o", "gmon.out", traces / "read")
+        assert (qprof.folder / "gmon.out").read_bytes().startswith(b"gmon")
     qprof.run("view", "--html", "gmon.out", traces / "read")
+    assert (qprof.folder / "gmon.out").read_text().lower().startswith("<!doctype html")
 
 
 def requests(qprof, trace):

@@ -3,6 +3,7 @@ import csv
 import io
 import os
 import re
+import resource
 
 import pytest
 
@@ -156,11 +157,19 @@ def test_an_interrupted_thread_is_not_blamed(qprof):
     check_no_bystander(why(qprof, trace, "receive"), "io")
 
 
+def fsync_waits(path):
+    with open(path, "wb", buffering=0) as file:
+        file.write(b"x" * (1 << 18))
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+        os.fsync(file)
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw > before
+
+
 @pytest.mark.real_scheduling
 def test_disk_io(qprof):
     need(os.major(qprof.folder.stat().st_dev), "a test folder on a block device")
+    need(fsync_waits(qprof.folder / "trial"), "a device that makes a writer wait")
     answer = why(qprof, record(qprof, build_program("waits.c"), "disk"), "save")
-    need(answer["call"]["blocked_ns"], "a device that makes a writer wait")
     assert blamed(answer, "io", "save") > 0
     assert "fsync" in {cause["syscall"] for cause in answer["causes"] if cause["kind"] == "io"}
 

@@ -1,5 +1,6 @@
 """What the tests of perf events, sampling and probes share."""
 import json
+import os
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +22,10 @@ def paranoia() -> int:
     setting = Path("/proc/sys/kernel/perf_event_paranoid")
     need(setting.exists(), "a kernel with perf events")
     return int(setting.read_text())
+
+
+def need_own_perf_events() -> None:
+    need(paranoia() <= 2 or os.geteuid() == 0, "root, or a perf_event_paranoid of 2 or less")
 
 
 def read_tracefs(name: str) -> str:
