@@ -1,5 +1,6 @@
 """PROFDIR, QCONN_PROFILER and gmon files, with the real gprof as the other reader."""
 import re
+import resource
 import shutil
 import struct
 
@@ -81,6 +82,22 @@ def test_libraries_at_one_address_keep_their_names(qprof):
     [file] = profile(qprof, counted(HOOKED), "libraries", *libraries, libraries[0])
     calls = calls_in(qprof.report(file))
     assert (calls["first"], calls["other"]) == (3 + 5, 4)
+    # A library that comes back adds to its arcs. New ones would take 42 bytes for each load.
+    [again] = set(profile(qprof, counted(HOOKED), "libraries", *[libraries[0]] * 300)) - {file}
+    assert calls_in(qprof.report(again))["first"] == sum(range(3, 303))
+    assert again.stat().st_size < file.stat().st_size + 300 * 42 / 2
+
+
+@pytest.mark.parametrize("variables", [{}, {"QCONN_PROFILER": "/dev/profiler"}], ids=str)
+def test_the_counts_leave_room_for_mlockall(plain_user, variables):
+    need_tool("prlimit")
+    if 0 <= resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] < 8 << 20:
+        pytest.skip("the limit on locked memory is below 8 MiB")
+    program = plain_user.copy(build_program("locked_counts.c", link=True))
+    done = plain_user.execute("prlimit", f"--memlock={8 << 20}", program,
+                              env={"PROFDIR": "prof", **variables})
+    assert (done.stdout, done.stderr) == ("0\n", "")
+    assert calls_in(plain_user.report("prof"))["leaf"] == 5120
 
 
 def test_without_the_variable_libc_writes_gmon_out(qprof):

@@ -10,7 +10,6 @@
 #define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
 uint8_t qp_counting = QP_COUNTING_UNDECIDED;
-struct qp_counts *qp_counts;
 
 static __thread uint32_t own_lane __attribute__((tls_model("initial-exec")));
 
@@ -19,14 +18,20 @@ static bool is_loaded(const struct qp_module *module)
 	return !module || QP_LOAD(module->is_loaded);
 }
 
+/* A library that comes back to the same addresses takes up its entries again. */
+static bool is_current(const struct qp_count *entry)
+{
+	return is_loaded(entry->to_module) && is_loaded(entry->from_module);
+}
+
 static struct qp_count *add_entry(uint32_t *bucket, uint64_t from, uint64_t to, uint32_t lane)
 {
 	struct qp_counts *counts = qp_counts;
 	uint32_t index = QP_LOAD(counts->last) < QP_COUNTS_ENTRIES ? QP_ADD(counts->last, 1)
 								   : QP_COUNTS_ENTRIES;
-	if (index >= QP_COUNTS_ENTRIES)
+	struct qp_count *entry = index < QP_COUNTS_ENTRIES ? qp_segments_add_entry(index) : NULL;
+	if (!entry)
 		return NULL;
-	struct qp_count *entry = &counts->entries[index];
 	entry->from = from;
 	entry->lane = lane;
 	QP_STORE(entry->to, to);
@@ -43,14 +48,15 @@ static void count(uint64_t from, uint64_t to, uint32_t lane, enum qp_count_kind 
 	uint32_t *bucket = &qp_counts->buckets[(hash >> 48) % QP_COUNTS_BUCKETS];
 	struct qp_count *entry = NULL;
 	for (uint32_t index = QP_LOAD(*bucket); index && !entry;) {
-		struct qp_count *next = &qp_counts->entries[index];
-		if (next->to == to && next->from == from && next->lane == lane &&
-		    !next->is_unloaded)
+		struct qp_count *next = qp_segments_entry(index);
+		if (next->to == to && next->from == from && next->lane == lane && is_current(next))
 			entry = next;
 		index = next->next;
 	}
 	if (QP_UNLIKELY(!entry))
 		entry = add_entry(bucket, from, to, lane);
+	else if (QP_UNLIKELY(entry->is_unloaded))
+		entry->is_unloaded = false;
 	__atomic_fetch_add(entry ? &entry->counts[kind] : &qp_counts->lost, amount,
 			   __ATOMIC_RELAXED);
 }
@@ -104,8 +110,8 @@ void qp_counts_pin(void)
 	if (QP_LOAD(qp_counting) != QP_COUNTING_ON)
 		return;
 	for (uint32_t index = qp_counts_last(qp_counts); index; index--) {
-		struct qp_count *entry = &qp_counts->entries[index];
-		uint64_t to = QP_LOAD(entry->to);
+		struct qp_count *entry = qp_segments_entry(index);
+		uint64_t to = entry ? QP_LOAD(entry->to) : 0;
 		if (!to || entry->to_module)
 			continue;
 		entry->from_module = entry->from ? qp_modules_pin(entry->from) : NULL;
@@ -118,8 +124,8 @@ void qp_counts_retire(void)
 	if (QP_LOAD(qp_counting) != QP_COUNTING_ON)
 		return;
 	for (uint32_t index = qp_counts_last(qp_counts); index; index--) {
-		struct qp_count *entry = &qp_counts->entries[index];
-		if (!is_loaded(entry->to_module) || !is_loaded(entry->from_module))
+		struct qp_count *entry = qp_segments_entry(index);
+		if (entry && !is_current(entry))
 			entry->is_unloaded = true;
 	}
 }

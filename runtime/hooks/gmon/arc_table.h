@@ -2,7 +2,7 @@
 #pragma once
 #include <stdbool.h>
 
-#include "runtime/hooks/gmon/table.h"
+#include "runtime/hooks/gmon/segments.h"
 
 /* mcount.c has these numbers in its assembly. */
 enum qp_counting {
@@ -11,10 +11,7 @@ enum qp_counting {
 	QP_COUNTING_ON = 2,
 };
 
-#pragma GCC visibility push(hidden)
-extern uint8_t qp_counting;
-extern struct qp_counts *qp_counts;
-#pragma GCC visibility pop
+extern uint8_t qp_counting __attribute__((visibility("hidden")));
 
 /* Reads the variables, unless that was done or cannot be yet. */
 void qp_counts_decide(void);

@@ -1,10 +1,8 @@
 /* How counting starts, forks and ends. */
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "runtime/hooks/gmon/arc_table.h"
@@ -16,54 +14,23 @@
 #include "tracepoints/packed/blocks.h"
 
 static bool has_folder, is_shared;
-static struct qp_descriptor shared = { .fd = -1 };
-
-static struct qp_counts *map_table(int fd, int flags)
-{
-	struct qp_counts *counts = qp_reserve(fd, 0, sizeof(*counts), flags);
-	if (counts && qp_make_writable(counts, sizeof(*counts)))
-		return counts;
-	qp_unmap(counts, sizeof(*counts));
-	return NULL;
-}
-
-static struct qp_counts *map_shared(void)
-{
-	int fd = qp_file_size_limit() < sizeof(struct qp_counts)
-			 ? -1
-			 : (int)qp_syscall(SYS_memfd_create, QP_COUNTS_NAME,
-					   MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	struct qp_counts *counts = NULL;
-	if (fd >= 0 && qp_syscall(SYS_ftruncate, fd, sizeof(*counts)) == 0 &&
-	    qp_syscall(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-		counts = map_table(fd, MAP_SHARED);
-	if (counts) {
-		shared = qp_descriptor_keep(fd);
-	} else {
-		QP_SAY("ignoring QCONN_PROFILER: cannot make 65 MiB of shared memory; "
-		       "raise `ulimit -f` and `ulimit -v`");
-		qp_close(fd);
-	}
-	return counts;
-}
 
 static bool create_table(void)
 {
-	struct qp_counts *counts = is_shared ? map_shared() : NULL;
-	if (!counts && has_folder)
-		counts = map_table(-1, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
-	if (!counts) {
-		if (has_folder)
-			QP_SAY("ignoring PROFDIR: cannot map 65 MiB; raise `ulimit -v`");
+	bool has_hooks = qp_counts && qp_counts->has_hooks;
+	bool is_made = is_shared && qp_segments_create(true);
+	if (is_shared && !is_made)
+		QP_SAY("ignoring QCONN_PROFILER: cannot make 65 MiB of shared memory; "
+		       "raise `ulimit -f` and `ulimit -v`");
+	if (!is_made && has_folder && !(is_made = qp_segments_create(false)))
+		QP_SAY("ignoring PROFDIR: there is no memory for the counts; raise `ulimit -v`");
+	if (!is_made)
 		return false;
-	}
-	qp_syscall(SYS_madvise, counts, sizeof(*counts), MADV_DONTDUMP);
-	counts->version = QP_COUNTS_VERSION;
-	counts->pid = (int32_t)qp_syscall(SYS_getpid);
-	counts->start_ns = qp_time_ns(CLOCK_MONOTONIC);
-	counts->has_hooks = qp_counts && qp_counts->has_hooks;
-	QP_STORE(counts->magic, QP_COUNTS_MAGIC);
-	QP_STORE(qp_counts, counts);
+	qp_counts->version = QP_COUNTS_VERSION;
+	qp_counts->pid = (int32_t)qp_syscall(SYS_getpid);
+	qp_counts->start_ns = qp_time_ns(CLOCK_MONOTONIC);
+	qp_counts->has_hooks = has_hooks;
+	QP_STORE(qp_counts->magic, QP_COUNTS_MAGIC);
 	return true;
 }
 
@@ -72,13 +39,9 @@ static void after_fork_in_child(void)
 	if (qp_counting != QP_COUNTING_ON)
 		return;
 	uint64_t mask = qp_signals_block();
-	const struct qp_counts *parents = qp_counts;
 	qp_save_forget_parent();
-	if (qp_descriptor_is_intact(&shared))
-		qp_close(shared.fd);
 	if (!create_table())
 		qp_counting = QP_COUNTING_OFF;
-	qp_unmap(parents, sizeof(*parents));
 	qp_signals_restore(mask);
 }
 
@@ -96,6 +59,7 @@ void qp_counts_after_failed_exec(void)
 void qp_counts_before_sandbox(void)
 {
 	qp_timer_hold_all(true);
+	qp_segments_before_sandbox();
 	if (qp_save_before_sandbox())
 		QP_SAY("the program installs a seccomp filter, so PROFDIR's file was written now "
 		       "and lacks all later calls; record those with QPROF_FILE or `qprof record`");

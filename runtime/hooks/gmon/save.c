@@ -108,7 +108,8 @@ static void write_counts(struct saving *saving, const char *name, enum occasion 
 	qp_gmon_add_note(&saving->writer, process, name);
 	address_in_file(saving, start, program);
 	for (uint32_t index = 1, last = qp_counts_last(counts); index <= last; index++)
-		write_entry(saving, &counts->entries[index]);
+		if (qp_segments_entry(index))
+			write_entry(saving, qp_segments_entry(index));
 	if (counts->lost)
 		qp_gmon_add_note(
 			&saving->writer,

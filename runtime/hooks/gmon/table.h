@@ -29,7 +29,7 @@ struct qp_count {
 	uint32_t next; /* in the bucket; 0 ends it */
 	/* Set at a dlclose(), after which the addresses may be another library's. */
 	const void *from_module, *to_module;
-	uint32_t is_unloaded; /* one of them is gone, so the entry counts no more */
+	uint32_t is_unloaded; /* one of them is gone, and has not come back */
 };
 
 struct qp_counts {
