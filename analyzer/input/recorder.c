@@ -137,9 +137,12 @@ static void handle_program_end(const struct qp_event *event)
 	qp_model_add(event->model, &record);
 }
 
+/* A note is a clause, or else a whole sentence. */
 static void handle_note(const struct qp_event *event)
 {
-	qp_model_note(event->model, "While recording, %s", qp_event_text(event, 0));
+	const char *text = qp_event_text(event, 0);
+	bool is_sentence = g_ascii_isupper(text[0]) && !g_ascii_isupper(text[1]);
+	qp_model_note(event->model, "%s%s", is_sentence ? "" : "While recording, ", text);
 }
 
 static void handle_no_calls(const struct qp_event *event)

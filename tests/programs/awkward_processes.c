@@ -1,6 +1,7 @@
 /* Processes and threads that come and go, libraries that do, and abrupt ends. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -64,6 +65,23 @@ static TRACED void family(void)
 	insist(daemon(1, 1) == 0);
 	usleep(100000);
 	in_daemon();
+}
+
+/* Starts itself in the way that is named, with no environment. */
+static TRACED void start_bare(void)
+{
+	char *command[] = { arguments[0], "in_spawn", NULL };
+	pid_t child = 0;
+	clearenv();
+	if (strcmp(arguments[2], "system") == 0) {
+		insist(system("true") == 0); // NOLINT(cert-env33-c): it is what is tested
+		return;
+	}
+	if (strcmp(arguments[2], "posix_spawn") == 0)
+		insist(!posix_spawnp(&child, *command, NULL, NULL, command, environ));
+	else if (!(child = fork()))
+		execveat(AT_FDCWD, *command, command, (char *[]){ NULL }, 0);
+	await(child);
 }
 
 /* No handler of pthread_atfork() runs. */
@@ -159,6 +177,22 @@ static TRACED void exit_in_handler(void)
 	ualarm(2000, 0);
 	for (;;)
 		leaf();
+}
+
+static TRACED void on_fatal_alarm(int number)
+{
+	leaves(100);
+	(void)number;
+	raise(SIGKILL);
+}
+
+static TRACED void crash_in_handler(void)
+{
+	signal(SIGALRM, on_fatal_alarm);
+	leaf();
+	ualarm(2000, 0);
+	for (;;)
+		in_destructor(NULL);
 }
 
 static TRACED void *survivor(void *unused)
@@ -275,4 +309,4 @@ RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(r
 	     SCENARIO(sandbox), SCENARIO(fork_at_the_limit), SCENARIO(thread_ends),
 	     SCENARIO(many_threads), SCENARIO(reused_ids), SCENARIO(nap), SCENARIO(spin),
 	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts), SCENARIO(exit_in_handler),
-	     SCENARIO(child_exits))
+	     SCENARIO(child_exits), SCENARIO(start_bare), SCENARIO(crash_in_handler))

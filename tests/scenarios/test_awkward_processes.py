@@ -66,6 +66,30 @@ def test_a_program_that_starts_without_the_variables_is_said_to_be_missing(qprof
     assert "env -i" in recording.stderr and any("env -i" in text for text in report["warnings"])
 
 
+@pytest.mark.parametrize("route, way", [("packed", "posix_spawn"), ("file", "posix_spawn"),
+                                        ("file", "execveat"), ("file", "system")])
+def test_every_way_to_start_a_program_without_the_variables(qprof, program, route, way):
+    report = qprof.report(record_through(qprof, route, program, "start_bare", way))
+    assert "in_spawn" not in report.names
+    assert any("env -i" in text for text in report["warnings"])
+
+
+def test_a_script_that_replaces_ld_preload_is_told_so(qprof, program):
+    unlinked = build_program("awkward_processes.c")
+    recording = qprof.record("sh", "-c", f"{program} in_spawn; LD_PRELOAD= {unlinked} in_exec")
+    report = qprof.report(recording)
+    assert report.names == {"in_spawn", "leaf"}
+    assert any("Add to LD_PRELOAD" in text for text in report["warnings"])
+
+
+def test_a_file_has_or_counts_the_calls_of_a_handler_that_crashes(qprof, program):
+    for _ in range(5):
+        report = qprof.report(
+            record_through(qprof, "file", program, "crash_in_handler", status=None))
+        outcome = report.function("leaf")["calls"], report["lost_events"]
+        assert outcome in [(101, 0), (1, 201)]
+
+
 @pytest.mark.parametrize("route", ["packed", "file"])
 def test_a_handler_that_interrupts_a_hook_and_exits_keeps_its_calls(qprof, program, route):
     for _ in range(5):
@@ -78,6 +102,16 @@ def test_a_child_in_other_namespaces_or_with_no_inherited_descriptor(qprof, prog
     closing = f"import subprocess; subprocess.run(['{program}', 'in_spawn'], close_fds=True)"
     script = f"unshare --net --mount --ipc --user {program} in_exec; /usr/bin/python3 -c \"$0\""
     assert qprof.report(qprof.record("sh", "-c", script, closing)).names >= {"in_exec", "in_spawn"}
+
+
+def test_a_child_that_has_no_way_to_the_recorder_is_said_to_be_missing(qprof, program):
+    isolation.need_namespaces()
+    closing = "import subprocess, sys; subprocess.run(sys.argv[1:], close_fds=True)"
+    script = f'{program} in_spawn; /usr/bin/python3 -c "$0" unshare --net --user {program} in_exec'
+    report = qprof.report(qprof.record("sh", "-c", script, closing))
+    assert report.names == {"in_spawn", "leaf"}
+    assert any(text.startswith("A program was started in another network namespace")
+               for text in report["warnings"])
 
 
 @every_route

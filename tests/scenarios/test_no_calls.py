@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from support import build_program, need_root
+from support import LIB, build_program, need_root
 
 PROGRAMS = {
     "has no instrumentation": lambda: build_program("service.c", instrument=False),
@@ -54,3 +54,12 @@ def test_a_set_user_id_program(qprof):
     os.chown(program, 65534, -1)
     program.chmod(0o4755)
     check_cause(qprof, qprof.record(program, 1), "set-user-ID")
+
+
+@pytest.mark.parametrize("source, flags, cause", [
+    ("service.c", ["-pg"], "built with -pg"),
+    ("own_hooks.c", ["-finstrument-functions"], "its own hooks")])
+def test_a_program_that_cannot_write_its_file_says_why(qprof, source, flags, cause):
+    program = build_program(source, *flags, instrument=False)
+    done = qprof.execute(program, 1, env={"QPROF_FILE": "file", "LD_PRELOAD": LIB / "libqprof.so"})
+    assert cause in done.stderr and not (qprof.folder / "file").exists()

@@ -95,6 +95,8 @@ enum qp_packed_note {
 	QP_NOTE_UNRECORDED_CHILD,    /* a forked child could not reach the recorder */
 	QP_NOTE_CLEARED_ENVIRONMENT, /* a program was started without the recorder's variables */
 	QP_NOTE_UNSEEN_SWITCH,       /* the program switches stacks with code of its own */
+	QP_NOTE_REPLACED_PRELOAD,    /* a program was started with another LD_PRELOAD */
+	QP_NOTE_OTHER_NETWORK,       /* one was started where it cannot reach the recorder */
 };
 
 static inline uint8_t *qp_packed_put_number(uint8_t *at, uint64_t number)

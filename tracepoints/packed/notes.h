@@ -40,6 +40,14 @@ static inline const char *qp_packed_note_text(uint64_t note)
 		return "The program switches stacks with code of its own, so the time between the "
 		       "calls on either side of a switch is unknown. Instrument the function that "
 		       "switches to narrow that time.";
+	case QP_NOTE_REPLACED_PRELOAD:
+		return "A program was started without libqprof.so in LD_PRELOAD, so any calls of "
+		       "its own are missing unless it is linked with -lqprof. Add to LD_PRELOAD "
+		       "instead of replacing it.";
+	case QP_NOTE_OTHER_NETWORK:
+		return "A program was started in another network namespace and without qprof's "
+		       "descriptor, so any calls of its own are missing. Leave inherited "
+		       "descriptors open, or run `qprof record` in that namespace.";
 	default:
 		return NULL;
 	}

@@ -8,6 +8,7 @@
 #include "runtime/hooks/calls/fibers.h"
 #include "runtime/hooks/calls/recording.h"
 #include "runtime/hooks/calls/unwinding.h"
+#include "runtime/hooks/process/file.h"
 #include "runtime/hooks/system/libc.h"
 #include "runtime/hooks/system/own_stack.h"
 #include "runtime/hooks/thread/pool.h"
@@ -129,6 +130,7 @@ static void defer(struct qp_thread *thread, const struct qp_action *action)
 		return;
 	}
 	QP_ADD(qp_process.control->waiting_events, 1);
+	qp_file_add_waiting_event();
 	waiting[index] = *action;
 	waiting[index].ticks = qp_clock_read(&qp_process.clock);
 }
@@ -153,6 +155,7 @@ static void replay(struct qp_thread *thread)
 	thread->replayed_ticks = 0;
 	QP_ADD(qp_process.control->waiting_events,
 	       -(int64_t)QP_MIN(thread->waiting_count, MAX_WAITING));
+	qp_file_end_waiting_events(QP_MIN(thread->waiting_count, MAX_WAITING));
 	QP_STORE(thread->waiting_count, 0);
 	qp_timing_begin(thread);
 	qp_signals_restore(mask);

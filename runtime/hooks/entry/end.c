@@ -1,7 +1,10 @@
 #include "runtime/hooks/entry/end.h"
 
 #include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/entry/start.h"
+#include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/process/file.h"
+#include "runtime/hooks/system/dynamic.h"
 #include "runtime/hooks/writers/chunks.h"
 #include "tracepoints/packed/notes.h"
 
@@ -31,6 +34,23 @@ static void emit_notes(void)
 		QP_SAY("warning: ", qp_packed_note_text(__builtin_ctz(notes)));
 }
 
+/* With no call there is no file, so nothing else could say why. */
+static void explain_missing_file(void)
+{
+	const struct qp_control *control = qp_process.control;
+	if (control->own_route != QP_ROUTE_FILE || QP_LOAD(control->has_calls) ||
+	    QP_LOAD(control->session) || qp_process_is_fork())
+		return;
+	const struct link_map *program = qp_dynamic_first();
+	if (qp_dynamic_find(program, "__cyg_profile_func_enter"))
+		QP_SAY("QPROF_FILE was not written: the program defines __cyg_profile_func_enter "
+		       "itself, so its calls go to its own hooks; build it without them");
+	else if (qp_dynamic_imports(program, "__monstartup") && qp_counting != QP_COUNTING_ON)
+		QP_SAY("QPROF_FILE was not written: the program is built with -pg, which only "
+		       "counts calls; set PROFDIR instead, or build it with "
+		       "-finstrument-functions");
+}
+
 /* The last step: it moves what the process recorded into its QPROF_FILE. */
 static void leave_file(void)
 {
@@ -55,6 +75,7 @@ void qp_end_by_exit(int status)
 		return;
 	qp_thread_flush_at_exit();
 	emit_notes();
+	explain_missing_file();
 	set_state(QP_PROCESS_EXITED, status & 0xff);
 	leave_file();
 }

@@ -1,31 +1,19 @@
 /* Without these wrappers an exec or an _exit() would look like a crash. */
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "runtime/hooks/entry/end.h"
+#include "runtime/hooks/entry/new_programs.h"
 #include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
 
-/* A process that was attached to has no variables to pass on. */
-static bool lacks_invitation(char *const *environment)
-{
-	static const char name[] = QP_RECORDER_VARIABLE "=";
-	for (; environment && *environment; environment++)
-		if (strncmp(*environment, name, strlen(name)) == 0)
-			return false;
-	return qp_process.environment.invitation.socket;
-}
-
 /* Returns the environment for the new program. */
 static char *const *before_exec(char *const *environment, char **room)
 {
-	if (qp_process_gate() && QP_LOAD(qp_process.control->session) &&
-	    lacks_invitation(environment))
-		qp_process_note(QP_NOTE_CLEARED_ENVIRONMENT);
+	qp_new_program_check(environment);
 	qp_end_by_exec();
 	qp_counts_before_exec();
 	return qp_sandbox_mark(environment, room);
@@ -79,6 +67,15 @@ QP_EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]
 	char *room[qp_sandbox_room_to_mark(environment)];
 	environment = before_exec(environment, room);
 	return after_failed_exec(QP_REAL(fexecve, QP_WRAPPED_FEXECVE)(fd, arguments, environment));
+}
+
+QP_EXPORT int execveat(int folder, const char *path, char *const arguments[],
+		       char *const environment[], int flags)
+{
+	char *room[qp_sandbox_room_to_mark(environment)];
+	environment = before_exec(environment, room);
+	return after_failed_exec(QP_REAL(execveat, QP_WRAPPED_EXECVEAT)(folder, path, arguments,
+									environment, flags));
 }
 
 static int exec_list(__typeof__(exec_path) *exec, const char *file, const char *first, va_list rest,

@@ -133,6 +133,8 @@ void qp_environment_read(struct qp_environment *environment)
 	if (read_switch("QPROF_HELP", false))
 		qp_syscall(SYS_exit_group, write(STDOUT_FILENO, help, strlen(help)) < 0);
 	environment->file = value_of("QPROF_FILE");
+	const char *preload = value_of("LD_PRELOAD");
+	environment->is_preloaded = preload && strstr(preload, "libqprof.so");
 	environment->kernel_trace = read_switch("QPROF_KERNEL_TRACE", false);
 	environment->start_paused = !read_switch("QPROF_START", true);
 	environment->method = read_number("QPROF_METHOD", QP_METHOD_PROCESS_CPU, 0, "0, 1, 2 or 3");

@@ -6,6 +6,7 @@
 struct qp_environment {
 	const char *file; /* NULL if not set; valid only while the library starts */
 	bool kernel_trace, start_paused;
+	bool is_preloaded; /* LD_PRELOAD names this library */
 	enum qp_clock_method method;
 	int stop_signal, continue_signal; /* 0: none */
 	struct qp_invitation invitation;  /* all zeroes if there is none */

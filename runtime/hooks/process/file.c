@@ -24,6 +24,7 @@ static struct {
 	struct qp_file_process *process;
 	uint64_t process_id;
 	uint64_t uncounted_losses; /* from while it was not joined */
+	int64_t waiting_events;    /* that the spool counts as lost for now */
 	int threads_at_work, open_chunks;
 	/* Once there is one, the chunks of the other threads are in a spool that was left. */
 	long ending_thread;
@@ -52,6 +53,7 @@ void qp_file_forget_parent(void)
 		file.state = OUTSIDE;
 	file.process = NULL;
 	file.process_id = file.uncounted_losses = 0;
+	file.waiting_events = 0;
 	file.threads_at_work = file.open_chunks = 0;
 	file.ending_thread = 0;
 	file.is_fork = true;
@@ -70,6 +72,25 @@ void qp_file_count_loss(uint64_t events)
 	if (QP_LOAD(file.state) == JOINED)
 		QP_ADD(qp_spool->header.file.lost_events,
 		       __atomic_exchange_n(&file.uncounted_losses, 0, __ATOMIC_SEQ_CST));
+}
+
+void qp_file_add_waiting_event(void)
+{
+	if (QP_LOAD(file.state) != JOINED)
+		return;
+	QP_ADD(qp_spool->header.file.lost_events, 1);
+	QP_ADD(file.waiting_events, 1);
+}
+
+/* Some may have begun to wait before the process joined, or in its parent. */
+void qp_file_end_waiting_events(int64_t events)
+{
+	int64_t counted;
+	do
+		counted = QP_LOAD(file.waiting_events);
+	while (!QP_SWAP_IF(file.waiting_events, counted, QP_MAX(counted - events, 0)));
+	if (counted)
+		QP_ADD(qp_spool->header.file.lost_events, -QP_MIN(counted, events));
 }
 
 static bool is_outlived(void)
@@ -276,6 +297,7 @@ static void retire_process_block(void)
 
 static void leave_spool(void)
 {
+	QP_STORE(file.waiting_events, 0);
 	qp_slots_release();
 	bool is_last = qp_spool_leave();
 	if (is_last && qp_output_finish() == 0)

@@ -16,6 +16,10 @@ void qp_file_forget_parent(void);
 /* NULL until the process has taken a chunk. */
 struct qp_process_block *qp_file_process(void);
 void qp_file_count_loss(uint64_t events);
+/* A crash would lose a signal handler's events that wait for a hook, so they count as lost
+ * meanwhile. */
+void qp_file_add_waiting_event(void);
+void qp_file_end_waiting_events(int64_t events);
 
 /* These three need signals blocked. At least `size` bytes, header included, or else NULL. */
 struct qp_chunk *qp_file_take_chunk(size_t size);

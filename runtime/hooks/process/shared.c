@@ -1,5 +1,6 @@
 #include "runtime/hooks/process/shared.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/time.h>
@@ -99,20 +100,45 @@ static bool send_arena(int socket, uint64_t token)
 	return qp_syscall(SYS_sendmsg, socket, &message, flags) > 0;
 }
 
-static bool reach_recorder(const struct qp_invitation *invitation)
+static bool has_inherited_socket(const struct qp_invitation *invitation)
 {
 	struct sockaddr_un address, peer = { 0 };
 	socklen_t length = qp_invitation_address(invitation->socket, &address);
 	socklen_t peer_length = sizeof(peer);
-	if (qp_syscall(SYS_getpeername, invitation->descriptor, &peer, &peer_length) == 0 &&
-	    peer_length == length && memcmp(&peer, &address, length) == 0)
-		return send_arena(invitation->descriptor, invitation->token);
+	return qp_syscall(SYS_getpeername, invitation->descriptor, &peer, &peer_length) == 0 &&
+	       peer_length == length && memcmp(&peer, &address, length) == 0;
+}
 
+/* Returns a descriptor, or an error as its number, negated. */
+static int connect_to_recorder(const struct qp_invitation *invitation)
+{
+	struct sockaddr_un address;
+	socklen_t length = qp_invitation_address(invitation->socket, &address);
 	int fd = (int)qp_syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	bool joined = fd >= 0 && qp_syscall(SYS_connect, fd, &address, length) == 0 &&
-		      send_arena(fd, invitation->token);
+	int error = fd < 0 ? fd : (int)qp_syscall(SYS_connect, fd, &address, length);
+	if (error)
+		qp_close(fd);
+	return error ? error : fd;
+}
+
+static bool reach_recorder(const struct qp_invitation *invitation)
+{
+	if (has_inherited_socket(invitation))
+		return send_arena(invitation->descriptor, invitation->token);
+	int fd = connect_to_recorder(invitation);
+	bool joined = fd >= 0 && send_arena(fd, invitation->token);
 	qp_close(fd);
 	return joined;
+}
+
+bool qp_shared_is_cut_off(void)
+{
+	const struct qp_invitation *invitation = &qp_process.control->invitation;
+	if (has_inherited_socket(invitation))
+		return false;
+	int fd = connect_to_recorder(invitation);
+	qp_close(fd);
+	return fd == -ECONNREFUSED;
 }
 
 void qp_shared_join(void)

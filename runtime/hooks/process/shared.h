@@ -15,6 +15,8 @@ struct qp_control *qp_shared_create(void);
  * answer. A child that cannot do so counts its events as lost by its parent.
  */
 void qp_shared_join(void);
+/* Whether the process lacks the recorder's descriptor and has left its network namespace. */
+bool qp_shared_is_cut_off(void);
 /* Maps what a recording may come to need, while the system calls for that are still allowed. */
 void qp_shared_before_sandbox(void);
 
