@@ -125,6 +125,10 @@ bool qp_report_print(const struct qp_report *report, const struct qp_profile *pr
 	const struct qp_report_options *options = &report->options;
 	struct qp_output output = { profile, options->format, out, .sort = options->sort,
 				    .limit = options->limit };
+	/* A view may add a warning as it finishes. */
+	QP_FOR_EACH(void, state, report->states)
+		if (options->view->finish && !options->view->finish(state, error))
+			return false;
 	qp_profile_warn(profile);
 	if (!qp_profile_check_not_empty(profile, error))
 		return false;
@@ -137,9 +141,6 @@ bool qp_report_print(const struct qp_report *report, const struct qp_profile *pr
 	}
 	if (options->view->check && !options->view->check(&output, error))
 		return false;
-	QP_FOR_EACH(void, state, report->states)
-		if (options->view->finish && !options->view->finish(state, error))
-			return false;
 
 	if (options->format == QP_FORMAT_JSON)
 		print_json(report, &output);

@@ -64,5 +64,7 @@ const void *qp_table_subject(const struct qp_table *table, size_t row);
 
 /* Text has at most `limit` rows, if that is not 0, and says how many it left out. CSV has all. */
 void qp_table_print(const struct qp_table *table, enum qp_format format, size_t limit, FILE *out);
+/* The titles and then each row, however wide, for a screen. Free it with g_strfreev(). */
+char **qp_table_lines(const struct qp_table *table);
 /* Between the rows of a long list: CSV prints those so far and forgets them, when they are many. */
 void qp_table_drain(struct qp_table *table, enum qp_format format, FILE *out);

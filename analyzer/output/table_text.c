@@ -9,7 +9,7 @@
 #define LEAST_NAME_WIDTH 16
 
 /* One column as it is shown: the title, then a text for each row. */
-struct shown {
+struct text_column {
 	GPtrArray *texts;
 	unsigned width;
 	bool left, begins_block;
@@ -42,21 +42,22 @@ static bool is_shown(const struct qp_table *table, unsigned column, size_t rows)
 	return shown && table->columns[column].title;
 }
 
-static struct shown show_column(const struct qp_table *table, unsigned index, size_t rows)
+static struct text_column format_column(const struct qp_table *table, unsigned index, size_t rows)
 {
 	const struct qp_column *column = &table->columns[index];
-	struct shown shown = { g_ptr_array_new_with_free_func(g_free), 0,
-			       column->kind == QP_COLUMN_TEXT, column->layout == QP_BEGINS_BLOCK };
+	struct text_column formatted = { g_ptr_array_new_with_free_func(g_free), 0,
+					 column->kind == QP_COLUMN_TEXT,
+					 column->layout == QP_BEGINS_BLOCK };
 	for (size_t line = 0; line <= rows; line++) {
 		char *text = line ? format_cell(column, qp_table_cell(table, line - 1, index))
 				  : g_strdup(column->title);
-		shown.width = MAX(shown.width, qp_text_width(text));
-		g_ptr_array_add(shown.texts, text);
+		formatted.width = MAX(formatted.width, qp_text_width(text));
+		g_ptr_array_add(formatted.texts, text);
 	}
-	return shown;
+	return formatted;
 }
 
-static void print_padded(const struct shown *column, size_t line, FILE *out)
+static void print_padded(const struct text_column *column, size_t line, FILE *out)
 {
 	const char *text = column->texts->pdata[line];
 	int padding = (int)(column->width - qp_text_width(text));
@@ -64,8 +65,8 @@ static void print_padded(const struct shown *column, size_t line, FILE *out)
 		"");
 }
 
-static void print_block(const struct shown *columns, unsigned count, const struct shown *name,
-			unsigned room, FILE *out)
+static void print_block(const struct text_column *columns, unsigned count,
+			const struct text_column *name, unsigned room, FILE *out)
 {
 	for (size_t line = 0; line < name->texts->len; line++) {
 		for (unsigned i = 0; i < count; i++) {
@@ -80,10 +81,10 @@ static void print_block(const struct shown *columns, unsigned count, const struc
 	}
 }
 
-static void print_blocks(const struct shown *columns, unsigned count, FILE *out)
+static void print_blocks(const struct text_column *columns, unsigned count, unsigned limit,
+			 FILE *out)
 {
-	const struct shown *name = &columns[--count];
-	unsigned limit = qp_output_width(out);
+	const struct text_column *name = &columns[--count];
 	unsigned name_width = MIN(name->width, LEAST_NAME_WIDTH);
 	unsigned first = 0;
 	do {
@@ -103,17 +104,32 @@ static void print_blocks(const struct shown *columns, unsigned count, FILE *out)
 	} while (first < count);
 }
 
-void qp_table_print_text(const struct qp_table *table, size_t limit, FILE *out)
+static void print_rows(const struct qp_table *table, size_t rows, unsigned width, FILE *out)
 {
-	size_t rows = limit ? MIN(limit, table->rows->len) : table->rows->len;
-	g_autofree struct shown *columns = g_new(struct shown, table->column_count);
+	g_autofree struct text_column *columns = g_new(struct text_column, table->column_count);
 	unsigned count = 0;
 	for (unsigned i = 0; i < table->column_count; i++)
 		if (is_shown(table, i, rows))
-			columns[count++] = show_column(table, i, rows);
+			columns[count++] = format_column(table, i, rows);
 	if (count)
-		print_blocks(columns, count, out);
-	qp_print_rows_left_out(out, table->rows->len - rows);
+		print_blocks(columns, count, width, out);
 	while (count)
 		g_ptr_array_unref(columns[--count].texts);
+}
+
+void qp_table_print_text(const struct qp_table *table, size_t limit, FILE *out)
+{
+	size_t rows = limit ? MIN(limit, table->rows->len) : table->rows->len;
+	print_rows(table, rows, qp_output_width(out), out);
+	qp_print_rows_left_out(out, table->rows->len - rows);
+}
+
+char **qp_table_lines(const struct qp_table *table)
+{
+	g_autofree char *text = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&text, &size);
+	print_rows(table, table->rows->len, 0, out);
+	fclose(out);
+	return g_strsplit(g_strchomp(text), "\n", -1);
 }

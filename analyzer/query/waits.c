@@ -71,11 +71,32 @@ static struct qp_wait wait_like(const struct summing *summing, const struct qp_b
 				 .holds_up_another = g_hash_table_contains(summing->held, &held) };
 }
 
+static struct qp_wait without_other(struct qp_wait wait)
+{
+	wait.lacks_other = wait.blame.other;
+	wait.blame.other = NULL;
+	wait.blame.other_stack = NULL;
+	return wait;
+}
+
+/* The sum that such a piece went into before any was split off, or NULL. */
+static struct qp_wait *find_sum(GHashTable *set, const struct qp_blame *blame)
+{
+	struct qp_wait like = { .blame = *blame };
+	struct qp_wait *wait = g_hash_table_lookup(set, &like);
+	like = without_other(like);
+	return wait ? wait : g_hash_table_lookup(set, &like);
+}
+
 static void add_piece(void *data, const struct qp_blame *blame, struct qp_interval piece)
 {
 	struct summing *summing = data;
 	struct qp_wait like = wait_like(summing, blame, summing->span.begin_ns);
 	struct qp_wait *wait = g_hash_table_lookup(summing->set, &like);
+	if (!wait && summing->waits->len >= QP_MAX_WAITS) {
+		like = without_other(like);
+		wait = g_hash_table_lookup(summing->set, &like);
+	}
 	if (!wait) {
 		wait = g_memdup2(&like, sizeof(like));
 		g_hash_table_add(summing->set, wait);
@@ -90,7 +111,7 @@ static void add_piece(void *data, const struct qp_blame *blame, struct qp_interv
 	if (qp_interval_length(wait->latest) > wait->max_ns) {
 		wait->max_ns = qp_interval_length(wait->latest);
 		wait->max_begin_ns = wait->latest.begin_ns;
-		wait->blame = *blame;
+		wait->blame = like.blame;
 	}
 }
 
@@ -122,10 +143,7 @@ static void sum(struct summing *summing, enum qp_state state)
 static void note_awaited(void *data, const struct qp_blame *blame, struct qp_interval piece)
 {
 	struct summing *summing = data;
-	struct qp_wait *wait =
-		blame->state == QP_BLOCKED
-			? g_hash_table_lookup(summing->set, &(struct qp_wait){ .blame = *blame })
-			: NULL;
+	struct qp_wait *wait = blame->state == QP_BLOCKED ? find_sum(summing->set, blame) : NULL;
 	struct qp_stored_span span;
 	struct qp_interval cut = piece;
 	/* A server that takes a lock for its next request held none while it waited for that. */
@@ -148,8 +166,7 @@ static void follow_delay(void *data, const struct qp_blame *blame, struct qp_int
 	struct summing *summing = data;
 	if (blame->kind != QP_CAUSE_WAIT)
 		return;
-	const struct qp_wait *wait =
-		g_hash_table_lookup(summing->set, &(struct qp_wait){ .blame = *blame });
+	const struct qp_wait *wait = find_sum(summing->set, blame);
 	if (wait->idle && !wait_like(summing, blame, summing->span.begin_ns).holds_up_another)
 		return;
 	struct qp_walk walk = { summing->walk.cursor, note_awaited, summing, .is_awaited = true };
@@ -165,9 +182,8 @@ static void split_off_held_waits(struct summing *summing)
 	summing->set = g_hash_table_new(hash_wait, is_same_wait);
 	sum(summing, QP_BLOCKED);
 	QP_FOR_EACH(struct qp_wait, wait, summing->waits) {
-		const struct qp_wait *place =
-			g_hash_table_lookup(places, &(struct qp_wait){ .blame = wait->blame });
-		wait->idle = place->idle && !wait->holds_up_another;
+		const struct qp_wait *place = find_sum(places, &wait->blame);
+		wait->idle = place && place->idle && !wait->holds_up_another;
 	}
 }
 

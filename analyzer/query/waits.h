@@ -2,12 +2,16 @@
 #pragma once
 #include "analyzer/query/walk.h"
 
+/* Past this many sums, a new one is not split by who ended the wait or had the CPU. */
+#define QP_MAX_WAITS 200000
+
 struct qp_wait {
 	/* That of the longest. The others differ at most in which thread of that name is `other`.
 	 */
 	struct qp_blame blame;
 	uint64_t count, ns, max_ns, max_begin_ns;
-	bool idle; /* the thread had nothing to do */
+	bool idle;        /* the thread had nothing to do */
+	bool lacks_other; /* because of QP_MAX_WAITS */
 
 	/* Private. */
 	bool holds_up_another;

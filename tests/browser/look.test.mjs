@@ -87,7 +87,7 @@ test("hovering tells of a call, and clicking explains it", async (t) => {
   assert.ok((await pixelsOf(page, "blocked-soft")) > 40_000, "inside the calls");
   await page.locator("#timeline").click({ position });
   await page.locator("#why", { hasText: "Call 138 of " }).waitFor();
-  assert.match(await page.locator("#why").innerText(), /median call of this thread/);
+  assert.match(await page.locator("#why").innerText(), /The median call takes 1\.01 ms/);
 });
 
 test("the wheel and WASD zoom and pan", async (t) => {

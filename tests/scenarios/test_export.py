@@ -1,12 +1,11 @@
 """qprof export, read back by other people's tools and compared with qprof report."""
-import ast
 import json
 import re
 from collections import Counter, defaultdict
 
 import pytest
 from support import FIXTURES, build_program, need_tool
-from support.layout import ROOT
+from support.perfetto import events_of, read_perfetto
 
 FORMATS = ("perfetto", "chrome", "folded", "pprof", "callgrind")
 ODD_BLOCK = 'a;b "c"\n\ufffd'
@@ -44,37 +43,6 @@ def chrome_calls(events):
     """(track, name, begin, end) of each call, in nanoseconds."""
     return [((e["pid"], e["tid"]), e["name"], in_ns(e["ts"]), in_ns(e["ts"] + e["dur"]))
             for e in events if e["ph"] == "X" and e["cat"] in ("function", "block")]
-
-
-def read_perfetto(qprof, path):
-    """The packets, as protoc reads them. Every field's value is a list."""
-    need_tool("protoc")
-    text = qprof.execute("sh", "-c", 'protoc -I "$0" --decode=pf.Trace perfetto.proto < "$1"',
-                         ROOT / "analyzer/output/exports", path).stdout
-    open_messages = [defaultdict(list)]
-    for line in map(str.strip, text.splitlines()):
-        if line == "}":
-            open_messages.pop()
-        elif line.endswith("{"):
-            open_messages.append(defaultdict(list))
-            open_messages[-2][line.split()[0]].append(open_messages[-1])
-        else:
-            key, _, value = line.partition(": ")
-            if value.startswith('"'):
-                value = ast.literal_eval("b" + value).decode()
-            elif value.lstrip("-").isdigit():
-                value = int(value)
-            open_messages[-1][key].append(value)
-    return open_messages[0]["packet"]
-
-
-def events_of(bundle):
-    """Its events, with each compact wake-up as a plain one that has flags."""
-    return bundle["event"] + [
-        defaultdict(list, timestamp=compact["waking_timestamp"],
-                    common_flags=compact["waking_common_flags"],
-                    sched_waking=[{"pid": compact["waking_pid"]}])
-        for compact in bundle["compact_sched"]]
 
 
 def perfetto_calls(packets):

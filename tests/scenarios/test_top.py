@@ -1,12 +1,14 @@
 """qprof top on processes of this machine: its figures, its screen and what it leaves."""
 import json
+import os
 import re
+import shutil
 import signal
 import time
 
 import pytest
 
-from support import build_program, isolation, wait_until
+from support import build_program, isolation, need_root, wait_until
 from support.control import order, service_pid
 from support.processes import finish
 from support.remote import start_sshd
@@ -104,8 +106,10 @@ def test_a_program_that_ends_at_once_has_its_figures(qprof, service):
 
 def test_a_pipe_gets_plain_tables(qprof, service):
     isolation.need_own_daemon()
-    service_pid(qprof.spawn(service))
-    done = qprof.run("top", "service", "--duration", "2s", "--sort", "name", "--limit", 2)
+    # Other tests run the same program meanwhile, so this one needs a name of its own.
+    name = f"piped-{os.getpid()}"
+    service_pid(qprof.spawn(shutil.copy(service, qprof.folder / name)))
+    done = qprof.run("top", name, "--duration", "2s", "--sort", "name", "--limit", 2)
     assert "\033" not in done.stdout and "more row" in done.stdout
     assert names_in_order(done.stdout)[-1] in ("request", "tick")
 

@@ -15,12 +15,9 @@ static void print_table(const struct qp_snapshot *snapshot, bool of_threads,
 		qp_top_table_create(snapshot, of_threads, &display->view, qp_output_width(stdout));
 	unsigned length = qp_top_table_length(table);
 	unsigned shown = display->limit ? MIN(display->limit, length) : length;
-	g_autofree char *titles = qp_top_table_titles(table);
-	puts(titles);
-	for (unsigned row = 0; row < shown; row++) {
-		g_autofree char *line = qp_top_table_line(table, row);
-		puts(line);
-	}
+	g_auto(GStrv) lines = qp_top_table_lines(table, 0, shown);
+	for (char **line = lines; *line; line++)
+		puts(*line);
 	qp_print_rows_left_out(stdout, length - shown);
 	putchar('\n');
 }

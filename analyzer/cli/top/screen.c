@@ -58,13 +58,11 @@ static struct qp_top_table *create_table(const struct screen *screen, bool of_th
 
 static void draw_table(const struct qp_top_table *table, int line, int height, int first_row)
 {
-	g_autofree char *titles = qp_top_table_titles(table);
-	if (height > 0)
-		qp_terminal_put(line, A_REVERSE, titles);
-	for (int i = 0; i < MIN(height - 1, (int)qp_top_table_length(table) - first_row); i++) {
-		g_autofree char *text = qp_top_table_line(table, (unsigned)(first_row + i));
-		qp_terminal_put(line + 1 + i, A_NORMAL, text);
-	}
+	if (height <= 0)
+		return;
+	g_auto(GStrv) lines = qp_top_table_lines(table, (unsigned)first_row, (unsigned)height - 1);
+	for (int i = 0; lines[i]; i++)
+		qp_terminal_put(line + i, i ? A_NORMAL : A_REVERSE, lines[i]);
 }
 
 static void draw_tables(struct screen *screen, int height)

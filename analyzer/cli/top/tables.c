@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "analyzer/output/table.h"
 #include "common/duration.h"
 #include "common/numbers.h"
-#include "common/text.h"
 
 #define FIELD_COUNT (QP_TOP_NAME + 1)
 #define USUAL_NAME_WIDTH 18
@@ -191,28 +191,6 @@ enum qp_top_field qp_top_table_next_sort(const struct qp_top_table *table, int s
 	return table->view.sort;
 }
 
-static void append_cell(GString *line, const char *text, int width)
-{
-	int padding = MAX(width - (int)g_utf8_strlen(text, -1), 0);
-	g_string_append_printf(line, "%*s%s ", padding, "", text);
-}
-
-char *qp_top_table_titles(const struct qp_top_table *table)
-{
-	GString *line = g_string_new(NULL);
-	for (enum qp_top_field field = 0; field < QP_TOP_NAME; field++) {
-		const struct column *column = &columns[field];
-		g_autofree char *title =
-			g_strconcat(field == table->view.sort ? SORT_MARK : "",
-				    table->view.sums ? column->title : column->rate_title, NULL);
-		if (table->shows[field])
-			append_cell(line, title, column->width);
-	}
-	g_string_append_printf(line, "%s%s", table->view.sort == QP_TOP_NAME ? SORT_MARK : " ",
-			       table->of_threads ? "Thread" : "Function");
-	return g_string_free(line, FALSE);
-}
-
 static char *format_count(uint64_t count)
 {
 	if (count <= LARGEST_PLAIN_COUNT)
@@ -224,44 +202,70 @@ static char *format_count(uint64_t count)
 	return g_strdup_printf("%.*f%c", value < 100 ? 2 : 1, value, *unit);
 }
 
-static char *format_cell(const struct qp_top_table *table, const struct row *row,
-			 enum qp_top_field field)
+static void add_cell(struct qp_table *cells, const struct qp_top_table *table,
+		     const struct row *row, enum qp_top_field field)
 {
 	uint64_t value = row->values[field];
-	if (field == QP_TOP_STATE)
-		return g_strdup(row->thread->ended ? "ended" : qp_state_name(row->thread->state));
-	if (!value)
-		return g_strdup("-");
-	if (field == QP_TOP_PID || field == QP_TOP_TID)
-		return g_strdup_printf("%" PRIu64, value);
-	if (field < QP_TOP_RUNNING || field > QP_TOP_MAX)
-		return format_count(value);
-	if (table->view.sums || field >= QP_TOP_MEAN)
-		return g_strdup(qp_duration_format(value).text);
-	double percent = 100 * (double)value / (double)QP_SECOND;
-	return g_strdup_printf("%.*f%%", percent < 1000, percent);
+	g_autofree char *text = NULL;
+	if (field == QP_TOP_STATE) {
+		text = g_strdup(row->thread->ended ? "ended" : qp_state_name(row->thread->state));
+	} else if (!value) {
+		text = g_strdup("-");
+	} else if (field == QP_TOP_CALLS || field > QP_TOP_MAX) {
+		text = format_count(value);
+	} else if (field >= QP_TOP_RUNNING && field < QP_TOP_MEAN && !table->view.sums) {
+		double percent = 100 * (double)value / (double)QP_SECOND;
+		text = g_strdup_printf("%.*f%%", percent < 1000, percent);
+	}
+	if (text)
+		qp_table_add_text(cells, text);
+	else
+		qp_table_add_number(cells, (int64_t)value);
 }
 
-static void append_name(GString *line, const struct qp_top_table *table, const struct row *row)
+static void add_row(struct qp_table *cells, const struct qp_top_table *table, const struct row *row)
 {
-	g_string_append_c(line, row->function && row->function->estimated ? '~' : ' ');
+	qp_table_add_row(cells, row);
+	for (enum qp_top_field field = 0; field < QP_TOP_NAME; field++)
+		if (table->shows[field])
+			add_cell(cells, table, row, field);
+	g_autoptr(GString) name =
+		g_string_new(row->function && row->function->estimated ? "~" : "");
 	if (row->thread && table->names_hosts)
-		g_string_append_printf(line, "%s: ", row->thread->host);
-	g_string_append(line, row->name);
+		g_string_append_printf(name, "%s: ", row->thread->host);
+	g_string_append(name, row->name);
 	if (row->thread && row->thread->function)
-		g_string_append_printf(line, " in %s", row->thread->function);
+		g_string_append_printf(name, " in %s", row->thread->function);
+	qp_table_add_text(cells, name->str);
 }
 
-char *qp_top_table_line(const struct qp_top_table *table, unsigned index)
+/* The padding keeps a column's width from changing with each update. */
+static char *title_of(const struct qp_top_table *table, enum qp_top_field field)
 {
-	const struct row *row = &g_array_index(table->rows, struct row, index);
-	g_autoptr(GString) line = g_string_new(NULL);
-	for (enum qp_top_field field = 0; field < QP_TOP_NAME; field++) {
+	const char *name = table->view.sums ? columns[field].title : columns[field].rate_title;
+	if (field == QP_TOP_NAME)
+		name = table->of_threads ? "Thread" : "Function";
+	g_autofree char *title =
+		g_strconcat(field == table->view.sort ? SORT_MARK : "", name, NULL);
+	return g_strdup_printf("%*s", columns[field].width, title);
+}
+
+char **qp_top_table_lines(const struct qp_top_table *table, unsigned first, unsigned count)
+{
+	g_autoptr(GPtrArray) titles = g_ptr_array_new_with_free_func(g_free);
+	struct qp_column chosen[FIELD_COUNT + 1] = { 0 };
+	for (enum qp_top_field field = 0; field < FIELD_COUNT; field++) {
 		if (!table->shows[field])
 			continue;
-		g_autofree char *text = format_cell(table, row, field);
-		append_cell(line, text, columns[field].width);
+		char *title = title_of(table, field);
+		enum qp_column_kind kind = field == QP_TOP_NAME  ? QP_COLUMN_TEXT
+					   : field <= QP_TOP_TID ? QP_COLUMN_ID
+								 : QP_COLUMN_DURATION;
+		chosen[titles->len] = (struct qp_column){ NULL, title, kind, QP_ALWAYS };
+		g_ptr_array_add(titles, title);
 	}
-	append_name(line, table, row);
-	return qp_text_printable(line->str);
+	g_autoptr(qp_table) cells = qp_table_create(chosen);
+	for (unsigned i = first; i < table->rows->len && i - first < count; i++)
+		add_row(cells, table, &g_array_index(table->rows, struct row, i));
+	return qp_table_lines(cells);
 }

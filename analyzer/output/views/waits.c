@@ -180,6 +180,8 @@ static char *cause_text(struct qp_symbolizer *symbolizer, const struct qp_wait *
 		g_autofree char *waker =
 			place_text(symbolizer, row->blame.other, row->blame.other_stack, false);
 		g_string_append(text, waker);
+	} else if (row->blame.kind == QP_CAUSE_WAIT || row->blame.kind == QP_CAUSE_PREEMPTED) {
+		g_string_append(text, "another thread");
 	}
 	qp_append_details(text, row->blame.syscall, row->blame.device);
 	return g_string_free(text, FALSE);
@@ -240,21 +242,49 @@ static bool has_estimates(const GPtrArray *rows)
 	return false;
 }
 
+struct host {
+	struct qp_host_store *store;
+	GPtrArray *waits; /* once it has finished */
+};
+
 static void *observe(struct qp_model *model)
 {
-	return qp_host_store_create(model, &(struct qp_store_plan){ 0 });
+	struct host *host = g_new0(struct host, 1);
+	host->store = qp_host_store_create(model, &(struct qp_store_plan){ 0 });
+	return host;
 }
 
-static bool finish(void *store, GError **error)
+static bool finish(void *data, GError **error)
 {
-	return qp_host_store_finish(store, error);
+	struct host *host = data;
+	if (!qp_host_store_finish(host->store, error))
+		return false;
+	host->waits = qp_waits_sum(host->store);
+	bool is_cut = false;
+	QP_FOR_EACH(const struct qp_wait, wait, host->waits)
+		is_cut |= wait->lacks_other;
+	if (is_cut)
+		qp_model_note(
+			host->store->model,
+			"There are over %d kinds of wait, so later ones lack their other side. "
+			"Choose threads with --tid, or a range with --begin and --end.",
+			QP_MAX_WAITS);
+	return true;
 }
 
-static void print(const struct qp_output *output, const GPtrArray *stores)
+static void destroy(void *data)
 {
-	g_autoptr(GPtrArray) waits = g_ptr_array_new_with_free_func(g_free);
-	QP_FOR_EACH(const struct qp_host_store, store, stores)
-		g_ptr_array_extend_and_steal(waits, qp_waits_sum(store));
+	struct host *host = data;
+	g_clear_pointer(&host->waits, g_ptr_array_unref);
+	qp_host_store_destroy(host->store);
+	g_free(host);
+}
+
+static void print(const struct qp_output *output, const GPtrArray *hosts)
+{
+	g_autoptr(GPtrArray) waits = g_ptr_array_new();
+	QP_FOR_EACH(const struct host, host, hosts)
+		g_ptr_array_extend(waits, host->waits, NULL, NULL);
 	const char *missing = what_is_missing(output->profile, waits);
 	g_autoptr(GPtrArray) rows = merge_rows(output, waits);
 	g_autoptr(qp_table) table = sorted_table(output, rows);
@@ -286,7 +316,7 @@ static const struct qp_view waits_view = {
 	.columns = columns,
 	.observe = observe,
 	.finish = finish,
-	.destroy = (GDestroyNotify)qp_host_store_destroy,
+	.destroy = destroy,
 	.check = check,
 	.print = print,
 };

@@ -7,7 +7,7 @@ from support import ROOT, build_program, need, need_tool
 
 from ..harness import LIMIT_S, PROGRAMS, Bench
 from ..rows import Row, versus
-from ..workloads import Workload, duktape, fib, under_uftrace, usual_fib
+from ..workloads import Workload, duktape, under_uftrace, usual_fib
 
 KERNEL_SESSION = """
 lttng-sessiond --daemonize
@@ -54,20 +54,7 @@ def scheduler_only(bench: Bench) -> Iterator[Row]:
         yield against_dummy(bench, "lttng-modules", out / "trace")
 
 
-def why(bench: Bench) -> Iterator[Row]:
-    work = fib(bench.size(33, 22))
-    bench.record(*work.command)
-    best = bench.best_seconds(
-        why=lambda: bench.time_qprof("why", "--function", "fib"),
-        numbered=lambda: bench.time_qprof("why", "--function", "fib", "--call", work.calls // 2),
-        report=lambda: bench.time_qprof("report"),
-    )
-    for name, command in [("why", "why"), ("numbered", "why --call N")]:
-        yield versus(f"{work.name}: {command}", best[name], "qprof report", best["report"], "s", 3)
-
-
 def measure(bench: Bench) -> Iterator[Row]:
     yield report(bench, usual_fib(bench))
     yield report(bench, duktape(bench))
-    yield from why(bench)
     yield from scheduler_only(bench)
