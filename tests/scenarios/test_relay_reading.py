@@ -174,7 +174,10 @@ def test_the_sink_reports_on_a_live_session(qprof, relay, service, ending):
         order(recording.process, "slow")
     if ending == "interrupt":
         reader.send_signal(signal.SIGINT)
-        reader.wait(60)
-    recording.finish()
+    else:
+        recording.finish()
+    # The report lists a busy machine's other threads too, so it may not fit in the pipe.
     report = json.loads(finish(reader, status=0 if ending == "session" else None).stdout)
+    if ending == "interrupt":
+        recording.finish()
     assert any(row["name"] == "reload" and row["calls"] for row in report["functions"])
