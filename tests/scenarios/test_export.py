@@ -98,7 +98,9 @@ def read_folded(path):
 @pytest.mark.parametrize("extra", [[], ["--begin", "400ms", "--end", "600ms"]])
 def test_timelines_have_every_call(qprof, guest, extra):
     calls = both_timelines(qprof, *guest("states"), *extra)
-    for function in qprof.report(*guest("states"), *extra)["functions"]:
+    functions = qprof.report(*guest("states"), *extra)["functions"]
+    assert calls and {name for name, _ in calls} == {function["name"] for function in functions}
+    for function in functions:
         durations = [ns for name, ns in calls if name == function["name"]]
         assert len(durations) == function["calls"] + function["incomplete"]
         assert sum(durations) == function["total"]["wall_ns"]
@@ -243,7 +245,9 @@ def test_equal_ids_of_two_recordings_stay_apart(qprof, guest, guest_traces):
 @pytest.mark.parametrize("weight", ["wall", "running", "ready", "blocked"])
 def test_folded_weights(qprof, guest, weight):
     stacks = read_folded(export(qprof, "folded", *guest("states"), "--weight", weight))
-    for function in qprof.report(*guest("states"))["functions"]:
+    functions = qprof.report(*guest("states"))["functions"]
+    assert stacks and functions
+    for function in functions:
         below = sum(ns for stack, ns in stacks.items() if function["name"] in stack)
         assert below == function["total"][f"{weight}_ns"]
 

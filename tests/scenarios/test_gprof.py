@@ -157,7 +157,9 @@ def test_any_trace_exports_as_gmon(qprof, weight):
     options = ["--weight", weight] if weight else []
     qprof.run("export", "trace", "--format", "gmon", "-o", "out", *options)
     flat, back = gprof(qprof, program, "out"), qprof.report("out")
-    for row in qprof.report("trace")["functions"]:
+    report = qprof.report("trace")
+    assert {"nap", "doze"} <= report.names
+    for row in report["functions"]:
         ns = row["self"][f"{weight or 'running'}_ns"]
         assert flat[row["name"]] == (row["calls"], pytest.approx(ns / 1e9, abs=0.006))
         assert back.function(row["name"])["self"]["wall_ns"] == pytest.approx(ns, abs=500)

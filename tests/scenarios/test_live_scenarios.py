@@ -1,22 +1,14 @@
 """The scenarios, recorded live with each source and both encodings, against their own clocks."""
-import os
-
 import pytest
 
 from support import need_cpus
-from support.perf import need_own_perf_events, need_tracepoints
+from support.perf import need_own_perf_events, need_tracepoints, stolen_ns
 
 SOURCES = ["perf", "perf-switch", "self", "none"]
 pytestmark = [
     pytest.mark.parametrize("source", SOURCES),
     pytest.mark.parametrize("encoding", [[], ["--per-event"]], ids=["packed", "per-event"]),
 ]
-
-
-def stolen_ns():
-    """A hypervisor's theft is running time to the scheduler, and none to a CPU clock."""
-    with open("/proc/stat", encoding="ascii") as stat:
-        return int(stat.readline().split()[8]) * 1e9 / os.sysconf("SC_CLK_TCK")
 
 
 @pytest.fixture

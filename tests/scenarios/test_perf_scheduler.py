@@ -80,7 +80,7 @@ def test_switches_that_overflow_the_buffers_are_counted_and_unknown(qprof, sourc
     assert tell(recorder, "go") == "done\n"
     finish(recorder)
     report = qprof.report("--pid", pid)
-    assert report["lost_events"] > 0
+    assert report["lost_events"] > 0 and report["threads"]
     assert all(thread["unknown_ns"] > thread["wall_ns"] / 10 for thread in report["threads"])
 
 

@@ -4,8 +4,8 @@ import time
 
 import pytest
 from support import PROGRAMS, build_program, need, need_cpus
-from support.perf import (Attachment, need_tracepoints, paranoia, stacks, start_server, tell,
-                          unmodified)
+from support.perf import (Attachment, need_tracepoints, paranoia, stacks, start_server, stolen_ns,
+                          tell, unmodified)
 from support.processes import finish
 
 UNOPTIMIZED = ("-O0", "-fno-omit-frame-pointer")
@@ -48,13 +48,13 @@ def test_estimates_are_marked_in_text_and_csv(qprof):
 @pytest.mark.parametrize("flags", [(), UNOPTIMIZED, ("-no-pie",), ("-static",)], ids=str)
 @pytest.mark.real_scheduling
 def test_running_time_agrees_with_the_programs_cpu_clock(qprof, flags):
-    recording = sample(qprof, unmodified(*flags), "heavy", "light")
+    program, before = unmodified(*flags), stolen_ns()
+    recording = sample(qprof, program, "heavy", "light")
+    stolen = stolen_ns() - before
     report = qprof.report(recording)
     cpu_ns = {name: witness["cpu_ns"] for name, witness in recording.witness.items()}
-    # What a hypervisor takes is running time to the scheduler, but not on the CPU clock.
-    stolen_ns = max(0, report.function("main")["total"]["running_ns"] - sum(cpu_ns.values()))
     for name, ns in cpu_ns.items():
-        assert 0.85 * ns < report.function(name)["total"]["running_ns"] < 1.15 * ns + stolen_ns
+        assert 0.85 * ns < report.function(name)["total"]["running_ns"] < 1.15 * ns + stolen
     assert report.function("main")["samples"] >= report.function("heavy")["samples"]
 
 

@@ -32,9 +32,10 @@ def test_a_plain_user_sees_the_second_that_gprof_misses(plain_user):
 @pytest.mark.real_scheduling
 def test_running_time_agrees_with_the_programs_cpu_clock(qprof):
     done, report = sample(qprof, "sh", "-c", '"$0" heavy light; true', unmodified())
-    for name, told in parse_witness(done.stdout).items():
+    witness = parse_witness(done.stdout)
+    for name in ("heavy", "light"):
         assert report.function(name)["total"]["running_ns"] == pytest.approx(
-            told["cpu_ns"], rel=0.25)
+            witness[name]["cpu_ns"], rel=0.25)
     assert {"heavy", "light", "main"} <= report.names
 
 

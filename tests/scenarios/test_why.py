@@ -233,8 +233,8 @@ def test_time_in_another_fiber(qprof):
     answer = why(qprof, trace, "ping_step", "--call", 50)
     elsewhere = [cause for cause in answer["causes"] if cause["kind"] == "fiber"]
     assert elsewhere and all(cause["stack"][:1] != ["ping"] for cause in elsewhere)
-    assert all(cause["stack"][0] == "ping" for cause in answer["causes"]
-               if cause["kind"] == "own_code")
+    own = [cause for cause in answer["causes"] if cause["kind"] == "own_code"]
+    assert {cause["stack"][0] for cause in own} == {"ping"}
 
 
 def test_calls_that_were_only_counted_give_no_median_call(qprof, scenarios):

@@ -28,6 +28,12 @@ def need_own_perf_events() -> None:
     need(paranoia() <= 2 or os.geteuid() == 0, "root, or a perf_event_paranoid of 2 or less")
 
 
+def stolen_ns() -> float:
+    """A hypervisor's theft is running time to the scheduler, and none to a CPU clock."""
+    with open("/proc/stat", encoding="ascii") as stat:
+        return int(stat.readline().split()[8]) * 1e9 / os.sysconf("SC_CLK_TCK")
+
+
 def read_tracefs(name: str) -> str:
     """Mounts it for one command only. Skips the test where that, and so perf, is forbidden."""
     isolation.need_namespaces()

@@ -23,7 +23,9 @@ class Recording:
 
     @property
     def witness(self) -> dict[str, Json]:
-        return parse_witness(self.stdout)
+        witness = parse_witness(self.stdout)
+        assert witness, "the program printed no figures of its own"
+        return witness
 
 
 @dataclass
