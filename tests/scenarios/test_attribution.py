@@ -29,9 +29,11 @@ def test_the_sleeps_of_folded_calls_are_not_running(qprof, source):
     assert nap["total"]["running_ns"] < recording.witness["nap"]["running_ns"] + 25e6
 
 
-@pytest.mark.parametrize("extra", [[], ["--min-duration", "100ms"], ["--per-event"]])
-def test_the_hooks_of_excluded_calls_are_counted(qprof, extra):
-    recording = qprof.record(program(), options=["--exclude", "tiny", *extra])
+@pytest.mark.parametrize("options", [
+    "--exclude tiny", "--exclude tiny --min-duration 100ms", "--exclude tiny --per-event",
+    "--include step --include tiny --max-depth 1", "--include step --env QPROF_METHOD=2"])
+def test_the_hooks_of_excluded_calls_are_counted(qprof, options):
+    recording = qprof.record(program(), options=options.split())
     report = qprof.report(recording)
     step = report.function("step")
     assert step["calls"] == 500

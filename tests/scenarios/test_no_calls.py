@@ -39,7 +39,8 @@ def test_the_cause_is_in_the_programs_file(qprof, cause):
     ([], ["env", "-u", "LD_PRELOAD"], "LD_PRELOAD"),
 ])
 def test_the_cause_is_in_how_it_was_run(qprof, options, wrapper, cause):
-    check_cause(qprof, qprof.record(*wrapper, build_program("service.c"), 1, options=options), cause)
+    recording = qprof.record(*wrapper, build_program("service.c"), 1, options=options)
+    check_cause(qprof, recording, cause)
 
 
 def test_a_program_that_cannot_load(qprof):

@@ -217,12 +217,13 @@ static void allow_quick_path(struct qp_thread *thread)
 			stack->id == thread->emitted_fiber && !has_ended;
 	bool packs = is_plain && thread->chunk && !thread->copy &&
 		     qp_process.clock.kind == QP_CLOCK_COUNTER;
-	thread->quick_gate = packs ? thread->gate : 0;
+	/* Excluded calls take the quick path on every route, since one cost stands for them all. */
+	thread->quick_gate = is_plain ? thread->gate : 0;
 	thread->event_gate = is_plain && thread->writer == &qp_event_writer ? thread->gate : 0;
 	/* The limits stop a hook that passed the gate just before this handler interrupted it. */
 	thread->page_limit = packs ? end_of_quick_run(thread) : NULL;
 	thread->quick_limit = thread->excluded ? NULL : thread->page_limit;
-	if (!packs && !thread->event_gate) {
+	if (!is_plain) {
 		thread->quick_top_limit = NULL;
 		return;
 	}

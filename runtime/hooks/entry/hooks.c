@@ -64,14 +64,27 @@ static inline void count_excluded(struct qp_thread *thread)
 	thread->quick_limit = NULL;
 }
 
+/* For a call past `quick_top_limit`, which is where the greatest depth may be reached. */
+static inline bool is_excluded_there(const struct qp_thread *thread, const struct qp_known *known)
+{
+	const struct qp_stack *stack = &thread->stack;
+	if (!thread->quick_top_limit || !known->function || known->is_timed ||
+	    stack->top + 1 >= stack->frames + stack->capacity)
+		return false;
+	uint32_t max_depth = thread->settings->max_depth;
+	return known->is_hidden || (max_depth && qp_stack_depth(stack) >= max_depth);
+}
+
 __attribute__((always_inline)) static inline bool enter_quickly(struct qp_thread *thread,
 								uintptr_t function, uintptr_t sp)
 {
 	const struct qp_known *known = qp_known_probe(thread, function);
 	struct qp_frame *top = thread->stack.top;
 	uint32_t quick = known->quick, flags = 0;
-	if (QP_UNLIKELY(top >= thread->quick_top_limit || top->sp < sp))
+	if (QP_UNLIKELY(top->sp < sp))
 		return false;
+	if (QP_UNLIKELY(top >= thread->quick_top_limit))
+		quick = is_excluded_there(thread, known) ? QP_QUICK_HIDE : QP_QUICK_NOTHING;
 	if (QP_UNLIKELY(quick <= QP_QUICK_HIDE)) {
 		if (quick == QP_QUICK_NOTHING)
 			return false;
@@ -131,38 +144,35 @@ static inline bool retry_entry(struct qp_thread *thread, uintptr_t function, uin
 	if (!known->function || known->is_timed || stack->top->sp < sp ||
 	    stack->top + 1 >= stack->frames + stack->capacity)
 		return false;
-	uint32_t max_depth = thread->settings->max_depth;
-	bool is_hidden = known->is_hidden || (max_depth && qp_stack_depth(stack) >= max_depth);
-	if (is_hidden)
-		count_excluded(thread);
-	else if (!thread->event_gate)
-		return emit_excluded(thread) && enter_quickly(thread, function, sp);
-	else if (!known->is_emitted || !qp_event_writer_try_call(thread, function, false))
+	if (known->is_hidden || is_excluded_there(thread, known))
 		return false;
-	qp_stack_push(stack, (struct qp_frame){ function, .sp = sp,
-						.flags = is_hidden ? QP_FRAME_HIDDEN : 0 });
+	if (!thread->event_gate)
+		return emit_excluded(thread) && enter_quickly(thread, function, sp);
+	if (!known->is_emitted || !qp_event_writer_try_call(thread, function, false))
+		return false;
+	qp_stack_push(stack, (struct qp_frame){ function, .sp = sp });
 	return true;
 }
 
 static inline bool retry_exit(struct qp_thread *thread, uintptr_t function)
 {
-	if (!thread->event_gate)
-		return !thread->stack.top->flags && emit_excluded(thread) &&
-		       exit_quickly(thread, function);
-	const struct qp_frame *top = thread->stack.top;
-	if (top->function != function || top->flags & ~QP_FRAME_HIDDEN ||
-	    (!top->flags && !qp_event_writer_try_call(thread, function, true)))
+	struct qp_stack *stack = &thread->stack;
+	if (stack->top->flags)
 		return false;
-	qp_stack_pop(&thread->stack);
+	if (!thread->event_gate)
+		return emit_excluded(thread) && exit_quickly(thread, function);
+	if (stack->top->function != function || !qp_event_writer_try_call(thread, function, true))
+		return false;
+	qp_stack_pop(stack);
 	return true;
 }
 
 static inline bool is_gate_of(const struct qp_thread *thread, uint32_t gate)
 {
-	return gate && (thread->quick_gate | thread->event_gate) == gate;
+	return gate && thread->quick_gate == gate;
 }
 
-/* For a per-event call, one below the greatest depth, and one that follows excluded calls. */
+/* For a per-event call, and one that follows excluded calls. */
 static inline bool retry(struct qp_thread *thread, enum qp_action_kind kind, uintptr_t function,
 			 uintptr_t sp)
 {

@@ -47,7 +47,10 @@ static void make_room(struct qp_thread *thread, size_t room)
 		qp_chunks_make_room_in_gap(thread, room);
 		return;
 	}
-	if (qp_chunks_begin_next(thread, room))
+	/* With a copy, a new chunk means writing to the QPROF_FILE, which an old one is not worth.
+	 */
+	bool keeps_chunk = thread->copy && fits_in_chunk(thread, room) && qp_is_real_time();
+	if (!keeps_chunk && qp_chunks_begin_next(thread, room))
 		return;
 	if (fits_in_chunk(thread, room)) {
 		thread->limit = qp_chunks_limit(thread);
