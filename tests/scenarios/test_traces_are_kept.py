@@ -91,7 +91,8 @@ def test_a_recording_in_progress_is_not_removed_as_old(qprof, traces, service):
     shutil.copytree(traces / "read", qprof.folder / "out")
     first = Controlled(qprof, "record", "-o", "out.old", "--", service)
     first.wait_for_calls()
-    assert "another recording" in qprof.run("record", "-o", "out", "--", service, 1, status=1).stderr
+    second = qprof.run("record", "-o", "out", "--", service, 1, status=1)
+    assert "another recording" in second.stderr
     first.finish()
 
 
