@@ -16,6 +16,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 file(RELATIVE_PATH QPROF_LIB_FROM_BIN ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
+# What a build with sites is given, by `qprof cc`, pkg-config and CMake alike. The end of a call that
+# has become a jump could not be seen. Clang's driver would link XRay's runtime if it saw the option.
+set(QPROF_GCC_FLAGS "-fno-optimize-sibling-calls")
+string(JOIN " " QPROF_CLANG_FLAGS -fno-optimize-sibling-calls
+	-Xclang -fxray-instrument -Xclang -fxray-instruction-threshold=1)
+
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE QPROF_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra $<$<BOOL:${QPROF_WERROR}>:-Werror>)

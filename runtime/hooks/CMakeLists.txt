@@ -1,6 +1,7 @@
 # libqprof.so lives in other people's programs: it needs only libc and is never sanitized.
 qp_sources(sources . ${PROJECT_SOURCE_DIR}/tracepoints/packed
-	${PROJECT_SOURCE_DIR}/tracepoints/gmon ${PROJECT_SOURCE_DIR}/tracepoints/symbols)
+	${PROJECT_SOURCE_DIR}/tracepoints/gmon ${PROJECT_SOURCE_DIR}/tracepoints/symbols
+	${PROJECT_SOURCE_DIR}/tracepoints/sites)
 add_library(qprof-hooks SHARED ${sources})
 set_target_properties(qprof-hooks PROPERTIES
 	OUTPUT_NAME qprof
@@ -15,6 +16,8 @@ target_include_directories(qprof-hooks INTERFACE
 target_compile_options(qprof-hooks PRIVATE -O2 -U_FORTIFY_SOURCE -fno-plt)
 # The compiler would turn the loops of these functions into calls of themselves.
 set_source_files_properties(system/bytes.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
+# A site's trampoline saves no vector register before it calls this file's quick path.
+set_source_files_properties(entry/site_hooks.c PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
 target_link_options(qprof-hooks PRIVATE
 	LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map
 	LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs LINKER:--as-needed)

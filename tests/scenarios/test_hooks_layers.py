@@ -7,8 +7,8 @@ import pytest
 from support import BUILD, ROOT, need_tool, run
 
 HOOKS = ROOT / "runtime/hooks"
-LAYERS = ["system", "file", "process", "names", "thread", "writers", "calls", "timer", "gmon",
-          "entry"]
+LAYERS = ["system", "sites", "file", "process", "names", "thread", "writers", "calls", "timer",
+          "gmon", "entry"]
 # Variables, and functions that take no lock and only read what the kernel gave the process.
 HARMLESS = {"_GLOBAL_OFFSET_TABLE_", "_DYNAMIC", "_r_debug", "__libc_stack_end", "environ",
             "__errno_location", "getauxval", "_setjmp"}

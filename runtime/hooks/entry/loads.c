@@ -10,6 +10,7 @@
 #include "runtime/hooks/entry/namespaces.h"
 #include "runtime/hooks/entry/per_event.h"
 #include "runtime/hooks/entry/rebind.h"
+#include "runtime/hooks/entry/site_hooks.h"
 #include "runtime/hooks/entry/stand_in.h"
 #include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
@@ -20,6 +21,7 @@
 /* The first notice also starts this library, before any constructor can call a hook. */
 static void after_load(uintptr_t loading)
 {
+	qp_site_hooks_init();
 	bool has_changed = qp_modules_update(loading);
 	if (!qp_gate_page.gate)
 		qp_process_start();

@@ -11,6 +11,7 @@
 
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/rebind.h"
+#include "runtime/hooks/entry/site_hooks.h"
 #include "runtime/hooks/entry/stand_in.h"
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/process/file.h"
@@ -125,6 +126,7 @@ static void begin_first_life(void)
 {
 	struct qp_environment *environment = &qp_process.environment;
 	qp_environment_read(environment);
+	qp_site_hooks_init();
 	if (!qp_modules_are_listed())
 		qp_modules_update(0);
 	qp_time_read_namespace();

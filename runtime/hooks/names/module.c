@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "runtime/hooks/system/cpu.h"
+#include "runtime/hooks/system/dynamic.h"
 #include "tracepoints/module_key.h"
 
 #define POPULATE_WRITE 23 /* MADV_POPULATE_WRITE, which the headers of glibc 2.34 lack */
@@ -172,6 +173,28 @@ static bool open_again(struct qp_elf_file *file, const struct qp_module *module)
 	const struct qp_identity *identity = &module->identity;
 	return open_binary(file, qp_identity_path(identity), identity) ||
 	       open_file(file, module->link_map->l_name, identity);
+}
+
+/* The usual library of the system costs no system call. */
+static bool may_have_sites(const struct qp_image *image)
+{
+	const char *name = image->link_map->l_name;
+	if (qp_image_is_program(image) || qp_dynamic_needs_this_library(image->link_map))
+		return true;
+	return qp_image_has_file(image) && image->link_map->l_ld != _DYNAMIC &&
+	       strncmp(name, "/lib", strlen("/lib")) != 0 &&
+	       strncmp(name, "/usr/lib", strlen("/usr/lib")) != 0;
+}
+
+void qp_module_read_sites(struct qp_module *module, const struct qp_image *image)
+{
+	struct qp_elf_file file;
+	if (!may_have_sites(image) || !open_again(&file, module))
+		return;
+	struct qp_segments segments = { image->segments, image->segment_count, module->bias };
+	QP_STORE(module->sites, qp_sites_create(segments, &file));
+	module->is_instrumented |= module->sites != NULL;
+	qp_close(file.fd);
 }
 
 void qp_module_keep_file(struct qp_module *module)

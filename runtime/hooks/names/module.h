@@ -5,6 +5,7 @@
  */
 #pragma once
 #include "runtime/hooks/names/image.h"
+#include "runtime/hooks/sites/sites.h"
 #include "tracepoints/packed/format.h"
 #include "tracepoints/symbols/elf_file.h"
 
@@ -27,7 +28,8 @@ struct qp_module {
 	const struct link_map *link_map;
 	bool is_loaded;
 	bool is_instrumented;
-	bool is_initial; /* it was there before this library first ran */
+	struct qp_sites *sites; /* NULL if it has none, or is not loaded */
+	bool is_initial;        /* it was there before this library first ran */
 
 	uint32_t emitted_era;
 	uint32_t asked_session; /* in which the recorder was last asked for its verdicts */
@@ -49,6 +51,9 @@ struct qp_module {
 void qp_identity_init(struct qp_identity *identity, const struct qp_image *image,
 		      bool is_instrumented, bool may_open);
 const char *qp_identity_path(const struct qp_identity *identity);
+
+/* The binary is loaded. It counts as instrumented if it has any. */
+void qp_module_read_sites(struct qp_module *module, const struct qp_image *image);
 
 /* The binary is loaded. It is left without names if its file is gone, or is another by now. */
 void qp_module_read_names(struct qp_module *module);

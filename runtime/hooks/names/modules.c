@@ -74,6 +74,7 @@ static void retire(struct qp_module *module)
 {
 	QP_STORE(module->is_loaded, false);
 	qp_module_close_file(module);
+	qp_sites_destroy(__atomic_exchange_n(&module->sites, NULL, __ATOMIC_SEQ_CST));
 	module->retired_at = ++registry.retirements;
 	registry.has_changed = true;
 }
@@ -189,8 +190,8 @@ static void follow_loaders_list(void)
 		if (!qp_image_of(at, &image))
 			continue;
 		module = find_listed(at, module);
-		if (!stands_for(module, &image))
-			module = add(&image, true);
+		if (!stands_for(module, &image) && (module = add(&image, true)))
+			qp_module_read_sites(module, &image);
 		if (module)
 			module->is_listed = true;
 	}

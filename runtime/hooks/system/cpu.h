@@ -26,7 +26,7 @@ static inline uint64_t qp_cpu_counter(void)
 
 static inline void qp_cpu_finish_earlier_work(void)
 {
-	__builtin_ia32_lfence();
+	__asm__ volatile("lfence" ::: "memory");
 }
 
 static inline bool qp_cpu_counter_is_steady(void)

@@ -152,6 +152,11 @@ bool qp_dynamic_needs(const struct link_map *binary, uint32_t soname_hash)
 	return false;
 }
 
+bool qp_dynamic_needs_this_library(const struct link_map *binary)
+{
+	return qp_dynamic_needs(binary, hash_of("libqprof.so.0"));
+}
+
 static bool take_slot(const struct link_map *binary, const struct tables *tables,
 		      const Elf64_Rela *relocation, struct qp_slot *slot)
 {

@@ -14,6 +14,7 @@ bool qp_dynamic_imports(const struct link_map *binary, const char *prefix);
 /* A hash can be kept when its library may go. It is 0 for a library with no DT_SONAME. */
 uint32_t qp_dynamic_soname_hash(const struct link_map *library);
 bool qp_dynamic_needs(const struct link_map *binary, uint32_t soname_hash);
+bool qp_dynamic_needs_this_library(const struct link_map *binary);
 
 /* Where the loader puts a function's address for a binary. */
 struct qp_slot {

@@ -26,6 +26,7 @@ static const long own_calls[] = {
 	SYS_gettid,
 	SYS_lseek,
 	SYS_madvise,
+	SYS_membarrier,
 	SYS_memfd_create,
 	SYS_mkdirat,
 	SYS_mmap,

@@ -1,0 +1,183 @@
+/* Reads a binary's lists of sites into a table. The lists and the file may hold anything. */
+#include "runtime/hooks/sites/sites.h"
+
+#include <string.h>
+
+#include "runtime/hooks/sites/segments.h"
+#include "runtime/hooks/sites/stubs.h"
+
+/* The kind of a site that cannot be patched, and so keeps its whole function out. */
+#define UNFIT UINT8_MAX
+
+struct lists {
+	const struct qp_own_site *own;
+	const struct qp_xray_site *xray;
+	size_t own_count, xray_count;
+};
+
+static bool is_named(const struct qp_elf_file *file, const Elf64_Shdr *names,
+		     const Elf64_Shdr *section, const char *name)
+{
+	char found[sizeof(QP_XRAY_SITES_SECTION) + sizeof(QP_OWN_SITES_SECTION)];
+	size_t size = strlen(name) + 1;
+	return file->read(file->fd, found, size, names->sh_offset + section->sh_name) &&
+	       memcmp(found, name, size) == 0;
+}
+
+/* Each name costs a system call, so most sections are ruled out by their header. */
+static bool may_be_list(const Elf64_Shdr *section, struct qp_segments segments, size_t entry_size)
+{
+	return section->sh_type == SHT_PROGBITS && section->sh_size &&
+	       (section->sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC &&
+	       section->sh_size % entry_size == 0 &&
+	       qp_segments_room(segments, segments.bias + section->sh_addr, PF_R) >=
+		       section->sh_size;
+}
+
+static struct lists find_lists(struct qp_segments segments, const struct qp_elf_file *file)
+{
+	/* A thread's stack may have no room for it. */
+	static Elf64_Shdr batch[64];
+	const size_t batch_size = sizeof(batch) / sizeof(*batch);
+	struct lists lists = { 0 };
+	Elf64_Ehdr header;
+	Elf64_Shdr names;
+	if (!file->read(file->fd, &header, sizeof(header), 0) ||
+	    !file->read(file->fd, &names, sizeof(names),
+			header.e_shoff + header.e_shstrndx * sizeof(names)))
+		return lists;
+	for (size_t i = 0; i < header.e_shnum; i++) {
+		if (i % batch_size == 0 &&
+		    !file->read(file->fd, batch,
+				QP_MIN(batch_size, header.e_shnum - i) * sizeof(*batch),
+				header.e_shoff + i * sizeof(*batch)))
+			break;
+		const Elf64_Shdr *section = &batch[i % batch_size];
+		const void *start = (const void *)(segments.bias + section->sh_addr);
+		if (may_be_list(section, segments, sizeof(*lists.own)) &&
+		    is_named(file, &names, section, QP_OWN_SITES_SECTION)) {
+			lists.own = start;
+			lists.own_count = section->sh_size / sizeof(*lists.own);
+		} else if (may_be_list(section, segments, sizeof(*lists.xray)) &&
+			   is_named(file, &names, section, QP_XRAY_SITES_SECTION)) {
+			lists.xray = start;
+			lists.xray_count = section->sh_size / sizeof(*lists.xray);
+		}
+	}
+	return lists;
+}
+
+static void add(struct qp_sites *sites, struct qp_site site, bool is_xray)
+{
+	size_t room = qp_segments_room(sites->segments, site.address, PF_R | PF_X);
+	/* A linker may keep the entry of a function that it has discarded. */
+	if (!room || !qp_segments_room(sites->segments, site.function, PF_X))
+		return;
+	if (site.kind > QP_SITE_TAIL_CALL ||
+	    !qp_site_recognize(&site, is_xray, (const uint8_t *)site.address, room))
+		site.kind = UNFIT;
+	sites->sites[sites->count++] = site;
+}
+
+#define TARGET_OF(field) ((uintptr_t)&(field) + (uintptr_t)(field))
+
+static void add_all(struct qp_sites *sites, struct lists lists)
+{
+	for (const struct qp_own_site *at = lists.own; lists.own_count--; at++)
+		if (at->version == QP_OWN_SITES_VERSION)
+			add(sites,
+			    (struct qp_site){ TARGET_OF(at->address), TARGET_OF(at->function),
+					      .kind = at->kind },
+			    false);
+	for (const struct qp_xray_site *at = lists.xray; lists.xray_count--; at++)
+		if (at->version == QP_XRAY_SITES_VERSION && at->kind <= QP_XRAY_ENTRY_WITH_ARGUMENT)
+			add(sites,
+			    (struct qp_site){ TARGET_OF(at->address), TARGET_OF(at->function),
+					      .kind = at->kind == QP_XRAY_ENTRY_WITH_ARGUMENT
+							      ? QP_SITE_ENTRY
+							      : at->kind },
+			    true);
+}
+
+static bool comes_before(const struct qp_site *a, const struct qp_site *b)
+{
+	if (a->function != b->function)
+		return a->function < b->function;
+	return a->kind != b->kind ? a->kind > b->kind : a->address < b->address;
+}
+
+/* Shell's sort, which needs no memory and is quick on a list that is nearly in order. */
+static void sort(struct qp_site *sites, size_t count)
+{
+	for (size_t gap = count; gap > 1;) {
+		gap = gap < 5 ? 1 : gap / 3 | 1;
+		for (size_t i = gap; i < count; i++) {
+			struct qp_site moved = sites[i];
+			size_t at = i;
+			for (; at >= gap && comes_before(&moved, &sites[at - gap]); at -= gap)
+				sites[at] = sites[at - gap];
+			sites[at] = moved;
+		}
+	}
+}
+
+/* Functions that a linker has folded into one are listed once for each. */
+static void keep_whole_functions(struct qp_sites *sites)
+{
+	struct qp_site *kept = sites->sites, *end = sites->sites + sites->count;
+	for (struct qp_site *first = sites->sites, *next; first < end; first = next) {
+		for (next = first; next < end && next->function == first->function;)
+			next++;
+		if (first->kind == UNFIT || next[-1].kind != QP_SITE_ENTRY)
+			continue;
+		for (const struct qp_site *site = first; site < next; site++)
+			if (site == first || site->address != kept[-1].address)
+				*kept++ = *site;
+	}
+	sites->count = (size_t)(kept - sites->sites);
+}
+
+struct qp_sites *qp_sites_create(struct qp_segments segments, const struct qp_elf_file *file)
+{
+	struct lists lists = find_lists(segments, file);
+	size_t count = lists.own_count + lists.xray_count;
+	size_t size = sizeof(struct qp_sites) + count * sizeof(struct qp_site);
+	struct qp_sites *sites = count ? file->allocator->allocate(size) : NULL;
+	if (!sites)
+		return NULL;
+	*sites = (struct qp_sites){ .segments = segments, .size = size };
+	add_all(sites, lists);
+	sort(sites->sites, sites->count);
+	keep_whole_functions(sites);
+	if (!sites->count) {
+		qp_sites_destroy(sites);
+		return NULL;
+	}
+	sites->error = qp_stubs_create(sites);
+	return sites;
+}
+
+void qp_sites_destroy(struct qp_sites *sites)
+{
+	if (!sites)
+		return;
+	qp_unmap((const void *)sites->stubs.begin, sites->stubs.end - sites->stubs.begin);
+	qp_unmap(sites, sites->size);
+}
+
+const struct qp_site *qp_sites_of_function(const struct qp_sites *sites, uintptr_t function,
+					   size_t *count)
+{
+	size_t first = 0;
+	for (size_t end = sites->count; first < end;) {
+		size_t middle = first + (end - first) / 2;
+		if (sites->sites[middle].function < function)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	*count = 0;
+	while (first + *count < sites->count && sites->sites[first + *count].function == function)
+		++*count;
+	return &sites->sites[first];
+}

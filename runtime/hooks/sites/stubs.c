@@ -1,0 +1,163 @@
+#include "runtime/hooks/sites/stubs.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "runtime/hooks/sites/trampolines.h"
+#include "runtime/hooks/system/cpu.h"
+
+/* The mapping begins with the way to each trampoline, in this much room. */
+#define GATE_SIZE 16
+#define FIRST_STEP ((uintptr_t)1 << 20)
+
+static qp_trampoline *trampolines[2];
+
+void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *exit)
+{
+	trampolines[0] = entry;
+	trampolines[1] = exit;
+}
+
+#if defined(__x86_64__)
+
+#define REACH ((uintptr_t)INT32_MAX)
+#define STUB_SIZE 16
+
+/* A stub is called, so all the exits of a function can share one. */
+static bool shares_previous_stub(const struct qp_site *site)
+{
+	return site->function == site[-1].function && site->kind != QP_SITE_ENTRY;
+}
+
+static void write_gate(uint8_t *gate, qp_trampoline *trampoline)
+{
+	memcpy(gate, &trampoline, sizeof(trampoline));
+}
+
+static void write_stub(uint8_t *stub, const struct qp_site *site, const uint8_t *gate)
+{
+	struct __attribute__((packed)) {
+		uint8_t push_rdi, lea_rdi[3];
+		int32_t function;
+		uint8_t jump_through[2];
+		int32_t gate;
+		uint8_t traps[2];
+	} code = {
+		0x57,
+		{ 0x48, 0x8d, 0x3d },
+		(int32_t)(site->function - (uintptr_t)(stub + 8)),
+		{ 0xff, 0x25 },
+		(int32_t)(gate - (stub + 14)),
+		{ 0xcc, 0xcc },
+	};
+	memcpy(stub, &code, sizeof(code));
+}
+
+#elif defined(__aarch64__)
+
+#define REACH ((uintptr_t)127 << 20)
+#define STUB_SIZE 24
+
+static bool shares_previous_stub(const struct qp_site *site)
+{
+	(void)site;
+	return false;
+}
+
+static void write_gate(uint8_t *gate, qp_trampoline *trampoline)
+{
+	struct {
+		uint32_t load_x16, branch_to_x16;
+		qp_trampoline *trampoline;
+	} code = { 0x58000050, 0xd61f0200, trampoline };
+	memcpy(gate, &code, sizeof(code));
+}
+
+static uint32_t branch(uint32_t opcode, const uint8_t *from, uintptr_t to)
+{
+	return opcode | ((uint32_t)(to - (uintptr_t)from) >> 2 & 0x03ffffff);
+}
+
+static void write_stub(uint8_t *stub, const struct qp_site *site, const uint8_t *gate)
+{
+	struct {
+		uint32_t push_x16_x30, call_gate, pop_x16_x30, go_back;
+		uint64_t function;
+	} code = {
+		0xa9bf7bf0,     branch(0x94000000, stub + 4, (uintptr_t)gate),
+		0xa8c17bf0,     branch(0x14000000, stub + 12, site->address + site->size),
+		site->function,
+	};
+	memcpy(stub, &code, sizeof(code));
+}
+
+#endif
+
+static struct qp_range code_range(const struct qp_sites *sites)
+{
+	struct qp_range range = { UINTPTR_MAX, 0 };
+	for (const struct qp_site *site = sites->sites; site < sites->sites + sites->count;
+	     site++) {
+		range.begin = QP_MIN(range.begin, QP_MIN(site->address, site->function));
+		range.end = QP_MAX(range.end, QP_MAX(site->address, site->function));
+	}
+	range.end += QP_SITE_MAX_SIZE;
+	return range;
+}
+
+static uint8_t *map_in_reach(uintptr_t hint, size_t size, struct qp_range code)
+{
+	long mapped = qp_syscall(SYS_mmap, hint & -(uintptr_t)QP_MAX_PAGE_SIZE, size,
+				 PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (mapped < 0)
+		return NULL;
+	uintptr_t begin = (uintptr_t)mapped;
+	if (QP_MAX(begin + size, code.end) - QP_MIN(begin, code.begin) < REACH)
+		return (uint8_t *)begin;
+	qp_unmap((const void *)begin, size);
+	return NULL;
+}
+
+/* Above a program lies its heap, so that side comes last, and from its far end. */
+static uint8_t *map_near(size_t size, struct qp_range code)
+{
+	uint8_t *memory = NULL;
+	for (uintptr_t gap = FIRST_STEP; !memory && gap < REACH && gap + size < code.begin;
+	     gap *= 2)
+		memory = map_in_reach(code.begin - gap - size, size, code);
+	for (uintptr_t gap = FIRST_STEP; !memory && gap < REACH; gap *= 2)
+		memory = map_in_reach(code.begin + REACH - gap - size, size, code);
+	return memory;
+}
+
+int qp_stubs_create(struct qp_sites *sites)
+{
+	qp_trampolines_init();
+	size_t size = 2 * GATE_SIZE;
+	for (size_t i = 0; i < sites->count; i++)
+		size += i && shares_previous_stub(&sites->sites[i]) ? 0 : STUB_SIZE;
+	uint8_t *memory = map_near(size, code_range(sites));
+	if (!memory)
+		return -ENOMEM;
+
+	write_gate(memory, trampolines[0]);
+	write_gate(memory + GATE_SIZE, trampolines[1]);
+	uint8_t *next = memory + 2 * GATE_SIZE;
+	for (size_t i = 0; i < sites->count; i++) {
+		struct qp_site *site = &sites->sites[i];
+		if (!i || !shares_previous_stub(site)) {
+			write_stub(next, site,
+				   memory + (site->kind == QP_SITE_ENTRY ? 0 : GATE_SIZE));
+			next += STUB_SIZE;
+		}
+		site->stub = (int32_t)((uintptr_t)next - STUB_SIZE - site->address);
+	}
+	__builtin___clear_cache((char *)memory, (char *)next);
+	int error = (int)qp_syscall(SYS_mprotect, memory, size, PROT_READ | PROT_EXEC);
+	if (error)
+		qp_unmap(memory, size);
+	else
+		sites->stubs = (struct qp_range){ (uintptr_t)memory, (uintptr_t)next };
+	return error;
+}

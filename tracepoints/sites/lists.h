@@ -1,0 +1,29 @@
+/* How a binary lists its patchable sites. Neither list needs a relocation at load time. */
+#pragma once
+#include <stdint.h>
+
+enum qp_site_kind {
+	QP_SITE_ENTRY,
+	QP_SITE_RETURN,
+	QP_SITE_TAIL_CALL,
+};
+
+/* What `qprof cc` writes for GCC. Each address is relative to the field that holds it. */
+#define QP_OWN_SITES_SECTION "qprof_sites"
+#define QP_OWN_SITES_VERSION 1
+
+struct qp_own_site {
+	int32_t address, function;
+	uint8_t kind, version, unused[2];
+};
+
+/* What LLVM writes, for Clang and Rust. From this version on, its addresses are relative too. */
+#define QP_XRAY_SITES_SECTION "xray_instr_map"
+#define QP_XRAY_SITES_VERSION 2
+/* Its first three kinds are those above. */
+#define QP_XRAY_ENTRY_WITH_ARGUMENT 3
+
+struct qp_xray_site {
+	int64_t address, function;
+	uint8_t kind, is_always_instrumented, version, unused[13];
+};

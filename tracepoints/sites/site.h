@@ -1,0 +1,53 @@
+/*
+ * One patchable site, and the writes that turn it on and off while other threads run it. This only
+ * computes, so the process and a recorder can both patch with it.
+ *
+ * The next write follows from the site's present bytes alone, and each write leaves it fit to run.
+ * So a writer may be killed, or the process may fork, between any two.
+ */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tracepoints/sites/lists.h"
+
+/* No site is longer, and no goal needs more writes. */
+#define QP_SITE_MAX_SIZE 11
+#define QP_SITE_MAX_WRITES 4
+
+struct qp_site {
+	uint64_t address;
+	uint64_t function; /* its symbol's address */
+	int32_t stub;      /* what it calls when it is on, from `address` */
+	uint8_t kind;      /* an enum qp_site_kind */
+	uint8_t shape;
+	uint8_t size; /* how many of its bytes matter */
+};
+
+enum qp_site_goal {
+	QP_SITE_ON,
+	/* Takes one write and no barrier. So does the way back, once it has been on. */
+	QP_SITE_OFF,
+	/* Off, and running the very instruction that it was built with. */
+	QP_SITE_AS_BUILT,
+};
+
+struct qp_site_write {
+	uint8_t offset, size;
+	uint8_t bytes[QP_SITE_MAX_SIZE];
+};
+
+/*
+ * Sets the shape and the size, given the address and the kind. `code` has `room` bytes. False if
+ * they are no site that can be patched.
+ */
+bool qp_site_recognize(struct qp_site *site, bool is_xray, const uint8_t *code, size_t room);
+
+/*
+ * False once the goal is reached, and while a debugger has a breakpoint on the site. Between two
+ * writes to one site, every CPU that runs the process must serialize. On x86-64 a write need not be
+ * atomic; on AArch64 it is one aligned word.
+ */
+bool qp_site_next_write(const struct qp_site *site, enum qp_site_goal goal, const uint8_t *present,
+			struct qp_site_write *write);

@@ -1,0 +1,49 @@
+/*
+ * A site is one word: a NOP from GCC, or XRay's branch over its sled. When it is on, it branches to
+ * a stub, which comes back to the next word. The architecture lets NOP and B replace each other
+ * while other CPUs run them.
+ */
+#include <string.h>
+
+#include "tracepoints/sites/site.h"
+
+#if defined(__aarch64__)
+
+#define BRANCH 0x14000000U
+#define BRANCH_DISTANCE 0x03ffffffU
+
+enum shape {
+	NO_OP,
+	SLED,
+};
+
+static const uint32_t built[] = { [NO_OP] = 0xd503201f, [SLED] = BRANCH | 8 };
+static const uint32_t breakpoint = 0xd4200000, breakpoint_mask = 0xffe0001f;
+
+static uint32_t word_at(const uint8_t *code)
+{
+	uint32_t word;
+	memcpy(&word, code, sizeof(word));
+	return word;
+}
+
+bool qp_site_recognize(struct qp_site *site, bool is_xray, const uint8_t *code, size_t room)
+{
+	site->shape = is_xray ? SLED : NO_OP;
+	site->size = sizeof(uint32_t);
+	return room >= site->size && site->address % site->size == 0 &&
+	       (word_at(code) == built[site->shape] ||
+		(word_at(code) & breakpoint_mask) == breakpoint);
+}
+
+bool qp_site_next_write(const struct qp_site *site, enum qp_site_goal goal, const uint8_t *present,
+			struct qp_site_write *write)
+{
+	uint32_t on = BRANCH | ((uint32_t)site->stub >> 2 & BRANCH_DISTANCE);
+	uint32_t off = built[site->shape];
+	*write = (struct qp_site_write){ .size = sizeof(on) };
+	memcpy(write->bytes, goal == QP_SITE_ON ? &on : &off, sizeof(on));
+	return word_at(present) == (goal == QP_SITE_ON ? off : on);
+}
+
+#endif
