@@ -15,6 +15,15 @@ static int refuse_to_compare(const void * /*left*/, const void * /*right*/)
 	throw 2;
 }
 
+extern "C" void throw_through(void (*dispatch)(void (*)()))
+{
+	try {
+		dispatch([] { throw 3; });
+	} catch (int) {
+		std::puts("caught");
+	}
+}
+
 int main()
 {
 	int numbers[] = { 2, 1 };

@@ -94,6 +94,13 @@ def test_the_user_may_insist_on_return_probes(qprof):
     assert qprof.report(recording).function("request")["max_ns"] >= 200 * MS
 
 
+def test_a_plugin_that_is_opened_later_may_throw_through_a_probed_call(qprof):
+    plugin = build_program("probed_thrower.cc", shared=True, instrument=False)
+    recording = probe(qprof, "dispatch", build_program("probed_host.c", instrument=False), plugin)
+    assert recording.stdout == "caught\nsurvived\n"
+    assert calls(qprof.report(recording)) == {"dispatch": (1, 0)}
+
+
 def test_hand_written_fibers_are_noticed(qprof):
     need(platform.machine() == "x86_64", "x86-64")
     recording = probe(qprof, "yield", build_program("own_fibers.c", instrument=False))

@@ -11,7 +11,7 @@ const char *qp_probe_obstacle(const struct qp_probe *probe);
 
 struct qp_hazards {
 	const struct qp_code_file *program; /* or NULL */
-	GPtrArray *files;                   /* those that unwind, walk or switch stacks */
+	GPtrArray *files;                   /* those that may unwind, walk or switch stacks */
 };
 
 /* `files` are the program's, itself first. */

@@ -318,7 +318,7 @@ static bool choose_returns(struct selection *selection, const struct qp_hazards 
 	else if (!flow->loops_to_start)
 		warn_later(
 			selection,
-			"the program unwinds or switches stacks, so without --probe-unsafe a call "
+			"the program may unwind or switch stacks, so without --probe-unsafe a call "
 			"of these ends where it jumps to another library or through a pointer",
 			probe->symbol);
 	return flow->is_known;
