@@ -56,6 +56,27 @@ static void learn_note(struct qp_model *model, uint64_t note)
 		qp_model_note(model, "%s", text);
 }
 
+static void learn_budget(struct qp_model *model, uint64_t budget)
+{
+	struct qp_facts *facts = qp_model_facts(model);
+	void (*look_ahead)(void *, struct qp_model *) = facts->look_ahead;
+	facts->has_sites = true;
+	if (!budget || !look_ahead)
+		return;
+	facts->look_ahead = NULL;
+	look_ahead(facts->look_ahead_data, model);
+}
+
+static void learn_drop(struct qp_model *model, const uint64_t *numbers)
+{
+	struct qp_functions *functions = qp_model_functions(model);
+	if (!numbers[0])
+		return;
+	struct qp_module *module = qp_functions_module(functions, numbers[0]);
+	qp_functions_drop(functions, qp_functions_code(functions, module, numbers[1], 0),
+			  (struct qp_drop){ .calls = numbers[2], .mean_ns = numbers[3] });
+}
+
 void qp_packed_learn(struct qp_model *model, const struct qp_packed_record *record)
 {
 	if (record->kind == QP_PACKED_MODULE || record->kind == QP_PACKED_SYMBOL)
@@ -64,6 +85,10 @@ void qp_packed_learn(struct qp_model *model, const struct qp_packed_record *reco
 		learn_clock(model, record->numbers);
 	else if (record->kind == QP_PACKED_NOTE)
 		learn_note(model, record->numbers[0]);
+	else if (record->kind == QP_PACKED_BUDGET)
+		learn_budget(model, record->numbers[0]);
+	else if (record->kind == QP_PACKED_DROPPED)
+		learn_drop(model, record->numbers);
 }
 
 void qp_packed_read_definitions(struct qp_model *model, const char *bytes, size_t size)

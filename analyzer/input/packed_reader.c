@@ -265,6 +265,8 @@ static bool has_lasting_effect(struct qp_packed_decoder *decoder,
 	case QP_PACKED_FIBER:
 	case QP_PACKED_FIBER_END:
 		return true;
+	case QP_PACKED_BUDGET:
+		return false;
 	default:
 		return record->kind > QP_PACKED_EXCLUDED;
 	}

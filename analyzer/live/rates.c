@@ -256,7 +256,8 @@ static void add_functions(struct qp_rates *rates, const struct qp_rates_target *
 	QP_FOR_EACH(struct qp_function, function,
 		    qp_functions_all(qp_model_functions(rates->model))) {
 		const struct history *history = history_of(rates->functions, function);
-		if (!history->open && qp_figures_are_empty(&function->figures))
+		if (function->is_dropped ||
+		    (!history->open && qp_figures_are_empty(&function->figures)))
 			continue;
 		struct qp_live_function *row = row_of(target, function);
 		struct qp_live_figures rate = rate_of(rates, history);

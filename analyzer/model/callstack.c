@@ -26,6 +26,7 @@ void qp_callstack_destroy(struct qp_callstack *callstack)
 	g_hash_table_destroy(callstack->activities);
 	g_free(callstack->frames);
 	g_free(callstack->recent);
+	g_clear_pointer(&callstack->levels, g_byte_array_unref);
 	g_free(callstack);
 }
 

@@ -51,6 +51,9 @@ struct qp_callstack {
 	uint32_t unseen;    /* calls known to be open below frames[1] */
 	uint32_t inherited; /* how many of the outermost calls, unseen ones too, came from a fork */
 	uint32_t too_deep;  /* calls open above QP_MAX_DEPTH */
+	/* See dropped.h. For each call that the hooks have open, whether it is left out here. */
+	GByteArray *levels;
+	uint32_t dropped_levels;
 
 	uint64_t now_ns;
 	uint64_t stepped_ns; /* of the last entry, exit or the like */
@@ -110,6 +113,7 @@ void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_fold
 		       uint64_t time_ns);
 void qp_callstack_stall(struct qp_callstack *callstack, uint64_t stalled_ns, uint64_t time_ns);
 void qp_callstack_exclude(struct qp_callstack *callstack, uint64_t calls, uint64_t time_ns);
+void qp_callstack_count_dropped(struct qp_callstack *callstack, uint64_t calls, uint64_t time_ns);
 /* Brings it up to this time, out of a gap or a stop if it is in one. */
 void qp_callstack_go_live(struct qp_callstack *callstack, uint64_t time_ns);
 void qp_callstack_begin_gap(struct qp_callstack *callstack, uint64_t time_ns);

@@ -2,6 +2,7 @@
 
 struct qp_functions {
 	GPtrArray *all;      /* owns the functions */
+	GPtrArray *dropped;
 	GHashTable *code;    /* a set of functions */
 	GHashTable *labels;  /* name to function */
 	GHashTable *modules; /* key to module, which it owns */
@@ -44,6 +45,7 @@ struct qp_functions *qp_functions_create(void)
 	struct qp_functions *functions = g_new(struct qp_functions, 1);
 	*functions = (struct qp_functions){
 		.all = g_ptr_array_new_with_free_func(destroy_function),
+		.dropped = g_ptr_array_new(),
 		.code = g_hash_table_new(hash_code, is_same_code),
 		.labels = g_hash_table_new(g_str_hash, g_str_equal),
 		.modules = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, destroy_module),
@@ -56,6 +58,7 @@ void qp_functions_destroy(struct qp_functions *functions)
 	g_hash_table_destroy(functions->code);
 	g_hash_table_destroy(functions->labels);
 	g_hash_table_destroy(functions->modules);
+	g_ptr_array_unref(functions->dropped);
 	g_ptr_array_unref(functions->all);
 	g_free(functions);
 }
@@ -90,6 +93,8 @@ struct qp_function *qp_functions_code(struct qp_functions *functions, struct qp_
 		function = add(functions, &wanted);
 		g_hash_table_add(functions->code, function);
 	}
+	if (!function->address)
+		function->address = address;
 	return function;
 }
 
@@ -161,6 +166,25 @@ const GPtrArray *qp_functions_all(const struct qp_functions *functions)
 	return functions->all;
 }
 
+void qp_functions_drop(struct qp_functions *functions, struct qp_function *function,
+		       struct qp_drop drop)
+{
+	if (function->is_dropped)
+		return;
+	function->is_dropped = true;
+	function->dropped = drop;
+	function->dropped.calls_read = function->figures.durations.count;
+	if (function->is_recorded)
+		qp_figures_clear(&function->figures);
+	function->is_recorded = false;
+	g_ptr_array_add(functions->dropped, function);
+}
+
+const GPtrArray *qp_functions_dropped(const struct qp_functions *functions)
+{
+	return functions->dropped;
+}
+
 void qp_module_describe(struct qp_module *module, const char *path, const char *build_id)
 {
 	if (path && *path && !module->path)
@@ -193,6 +217,7 @@ void qp_figures_merge(struct qp_figures *into, const struct qp_figures *from)
 	into->callees += from->callees;
 	into->stalled_ns += from->stalled_ns;
 	into->excluded_calls += from->excluded_calls;
+	into->dropped_calls += from->dropped_calls;
 	if (from->longest.wall_ns > into->longest.wall_ns)
 		into->longest = from->longest;
 }

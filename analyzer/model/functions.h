@@ -28,7 +28,7 @@ struct qp_figures {
 	uint64_t samples, self_samples; /* with it anywhere on the stack, and innermost */
 	uint64_t callees;               /* calls that it made itself */
 	/* What qprof took of `self`, beside the usual cost of the recorded calls. */
-	uint64_t stalled_ns, excluded_calls;
+	uint64_t stalled_ns, excluded_calls, dropped_calls;
 	/* The longest of the calls that had a stall in them, callees included. */
 	struct qp_longest_call {
 		uint64_t wall_ns, stalled_ns;
@@ -43,6 +43,11 @@ struct qp_function {
 	uint64_t last_sample; /* private: the number of the last one that counted it */
 	bool is_recorded;     /* a call of it was seen, so samples add nothing to its times */
 	bool in_backtrace;    /* of a selected call */
+	bool is_dropped;      /* by the overhead budget: no call of it is accounted */
+	struct qp_drop {
+		uint64_t calls, mean_ns; /* on which the hooks decided */
+		uint64_t calls_read;     /* in the trace, from before that */
+	} dropped;
 
 	/*
 	 * A call that a forked child took over is not the parent's call, nor a new one. It counts
@@ -92,8 +97,18 @@ void qp_functions_place(struct qp_functions *functions, struct qp_function *func
 /* Of struct qp_function, by index. */
 const GPtrArray *qp_functions_all(const struct qp_functions *functions);
 
-/* The trace may describe a module at any time, also after its functions ran. NULL changes nothing.
- */
+/* From now on its calls are left out, and it loses the figures that it has. */
+void qp_functions_drop(struct qp_functions *functions, struct qp_function *function,
+		       struct qp_drop drop);
+/* Of struct qp_function. */
+const GPtrArray *qp_functions_dropped(const struct qp_functions *functions);
+
+static inline uint64_t qp_function_calls_seen(const struct qp_function *dropped)
+{
+	return MAX(dropped->dropped.calls, dropped->dropped.calls_read);
+}
+
+/* The trace may describe a module at any time, also after its calls. NULL changes nothing. */
 void qp_module_describe(struct qp_module *module, const char *path, const char *build_id);
 void qp_module_record_name(struct qp_module *module, uint64_t offset, const char *symbol);
 /* The symbol, not demangled, that the recording holds for an offset, or NULL. */

@@ -29,6 +29,10 @@ struct qp_facts {
 	const char *command;      /* interned: what was recorded; NULL if not known */
 	const char *why_no_calls; /* interned: as the recorder found; NULL if not known */
 	bool is_filtered;         /* only chosen functions were recorded */
+	bool has_sites;           /* the program was built with `qprof cc` */
+	/* Set by whoever can read the trace twice, and called once if functions may be dropped. */
+	void (*look_ahead)(void *data, struct qp_model *model);
+	void *look_ahead_data;
 	struct qp_sample_facts {
 		uint64_t taken, truncated, polled;
 		/* Stacks that lack their outer callers though the copy was large enough. */

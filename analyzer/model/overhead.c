@@ -1,6 +1,6 @@
 /*
  * The time that the hooks take beyond the cost of the recorded calls: stalls, and the hooks of
- * excluded calls. Both lie after the last entry or exit, so they are a part of the innermost open
+ * excluded and dropped calls. They lie after the last entry or exit, so they are a part of the innermost open
  * call's self time. They are counted beside that time and never taken out of it.
  */
 #include "analyzer/model/frames.h"
@@ -39,16 +39,29 @@ void qp_callstack_stall(struct qp_callstack *callstack, uint64_t stalled_ns, uin
 		QP_NOTIFY(callstack->context->observers, on_overhead, &overhead);
 }
 
-void qp_callstack_exclude(struct qp_callstack *callstack, uint64_t calls, uint64_t time_ns)
+static void add_unshown_cost(struct qp_callstack *callstack, uint64_t cost_ps, uint64_t time_ns)
 {
-	if (callstack->phase != QP_CALLSTACK_LIVE)
-		return;
-	uint64_t cost_ps = calls * callstack->context->costs->excluded_ps;
 	qp_frames_add_hook_cost(callstack, cost_ps);
-	if (qp_frames_are_counted(callstack))
-		innermost_figures(callstack)->excluded_calls += calls;
 	uint64_t since_ns = callstack->stepped_ns;
 	struct qp_overhead overhead = { callstack->thread, since_ns, MAX(time_ns, since_ns),
 					.ns = cost_ps / 1000 };
 	QP_NOTIFY(callstack->context->observers, on_overhead, &overhead);
+}
+
+void qp_callstack_exclude(struct qp_callstack *callstack, uint64_t calls, uint64_t time_ns)
+{
+	if (callstack->phase != QP_CALLSTACK_LIVE)
+		return;
+	if (qp_frames_are_counted(callstack))
+		innermost_figures(callstack)->excluded_calls += calls;
+	add_unshown_cost(callstack, calls * callstack->context->costs->excluded_ps, time_ns);
+}
+
+void qp_callstack_count_dropped(struct qp_callstack *callstack, uint64_t calls, uint64_t time_ns)
+{
+	if (callstack->phase != QP_CALLSTACK_LIVE)
+		return;
+	if (qp_frames_are_counted(callstack))
+		innermost_figures(callstack)->dropped_calls += calls;
+	add_unshown_cost(callstack, calls * callstack->context->costs->call_ps, time_ns);
 }

@@ -2,6 +2,7 @@
  * Applies the records about a thread's stack that come one at a time: single steps, gaps in their
  * streams, and samples. Batches of steps go straight to steps.c.
  */
+#include "analyzer/model/dropped.h"
 #include "analyzer/model/engine.h"
 
 void qp_steps_gap_in(struct qp_task *task, uint64_t time_ns)
@@ -31,9 +32,9 @@ static void repair_depth(struct qp_task *task, const struct qp_record *record)
 {
 	struct qp_callstack *callstack = task->callstack;
 	uint32_t actual = record->single.depth_plus_one - 1;
-	if (record->single.depth_plus_one && callstack && callstack->depth > actual &&
+	if (record->single.depth_plus_one && callstack && qp_dropped_depth(callstack) > actual &&
 	    callstack->phase == QP_CALLSTACK_LIVE)
-		qp_callstack_unwind(callstack, callstack->depth - actual, record->time_ns);
+		qp_dropped_unwind(callstack, qp_dropped_depth(callstack) - actual, record->time_ns);
 }
 
 void qp_steps_apply_single(struct qp_model *model, const struct qp_record *record)

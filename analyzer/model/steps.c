@@ -2,6 +2,7 @@
  * Applies a thread's steps to its call stack. Batches stay pending, and encoded, until the
  * scheduler's records of their time have been applied; they are then applied in order.
  */
+#include "analyzer/model/dropped.h"
 #include "analyzer/model/engine.h"
 
 #define BUFFERED_STEPS 512
@@ -69,14 +70,14 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 	uint64_t time_ns = task->last_step_ns = MAX(task->last_step_ns, step->time_ns);
 	switch (step->kind) {
 	case QP_STEP_UNWIND:
-		qp_callstack_unwind(task->callstack, step->number, time_ns);
+		qp_dropped_unwind(task->callstack, step->number, time_ns);
 		break;
 	case QP_STEP_STACK:
 		if (task->thread.suspended_since_ns)
 			task->thread.suspended_ns += time_ns - task->thread.suspended_since_ns;
 		task->thread.suspended_since_ns = 0;
 		task->thread.has_calls |= step->stack->depth > 0;
-		qp_callstack_match(task->callstack, step->stack, time_ns);
+		qp_dropped_match(task->callstack, step->stack, time_ns);
 		break;
 	case QP_STEP_GAP:
 		qp_callstack_begin_gap(task->callstack, time_ns);
@@ -108,7 +109,7 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 		break;
 	case QP_STEP_FOLDED:
 		task->thread.has_calls = true;
-		qp_callstack_fold(task->callstack, step->folded, time_ns);
+		qp_dropped_fold(task->callstack, step->folded, time_ns);
 		break;
 	case QP_STEP_MARK:
 	case QP_STEP_COUNTER:
@@ -164,7 +165,7 @@ size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct
 			qp_estimates_give_way(model, task, steps[done].time_ns);
 		if (steps[done].time_ns > task->next_snapshot_ns)
 			notify_stack_snapshot(model, task, steps[done].time_ns);
-		size_t calls = qp_callstack_run(task->callstack, steps + done, count - done,
+		size_t calls = qp_dropped_run(task->callstack, steps + done, count - done,
 						MIN(until_ns, task->next_snapshot_ns));
 		if (calls) {
 			if (!task->thread.first_call_ns)

@@ -34,6 +34,8 @@ static const struct qp_column columns[] = {
 
 static const char *status_of(const struct qp_diff_pair *pair)
 {
+	if (pair->is_dropped)
+		return "dropped";
 	if (!pair->old.row)
 		return "new";
 	return pair->new.row ? "both" : "vanished";
@@ -120,6 +122,12 @@ static void print_text(const struct qp_diff *diff, const struct qp_table *table,
 			note, " Hidden as noise, within %g%% or %s: %zu; --all shows them.",
 			diff->options.noise_percent,
 			qp_duration_format(diff->options.min_change_ns).text, hidden);
+	if (diff->moved_ns)
+		g_string_append_printf(
+			note,
+			" Functions that only one recording dropped are not compared, and move up to "
+			"%s into their callers' Self; record both with the same --keep.",
+			qp_duration_format(diff->moved_ns).text);
 	qp_print_paragraph(out, note->str);
 }
 

@@ -48,6 +48,14 @@ static GString *describe_parts(GArray *parts, const char *figure)
 	return g_string_append_c(text, '.');
 }
 
+static bool has_sites(const struct qp_profile *profile)
+{
+	QP_FOR_EACH(struct qp_model, model, profile->models)
+		if (qp_model_facts(model)->has_sites)
+			return true;
+	return false;
+}
+
 /* The remedy for the largest source of the time. */
 static const char *find_remedy(const struct qp_profile *profile, const GArray *parts)
 {
@@ -64,12 +72,15 @@ static const char *find_remedy(const struct qp_profile *profile, const GArray *p
 	if (stalled_ns > all_ns / 2)
 		return "The hooks stalled, as they do to get memory or to wait for the recorder: "
 		       "record fewer functions, or with a larger --buffer-size.";
+	if (has_sites(profile))
+		return "Callers' totals include it. Record with a lower --overhead, and keep fewer "
+		       "tiny functions (--keep, --include).";
 	if (excluded_ns > all_ns / 2)
-		return "Calls that are not recorded still run their hooks: build those functions "
-		       "without (-finstrument-functions-exclude-file-list), or use --probe or "
-		       "--sample on a normal build.";
-	return "Callers' totals include it. Record fewer functions (--exclude), or use --sample on "
-	       "a normal build.";
+		return "Calls that are not recorded still run their hooks: build with 'qprof cc', "
+		       "where they cost nothing, or build those functions without "
+		       "(-finstrument-functions-exclude-file-list).";
+	return "Callers' totals include it. Build with 'qprof cc' instead of "
+	       "-finstrument-functions, or record fewer functions (--exclude).";
 }
 
 void qp_overhead_add_warnings(const struct qp_profile *profile, GPtrArray *warnings)
@@ -131,5 +142,7 @@ void qp_overhead_add_footnote(const struct qp_profile *profile, GPtrArray *footn
 	for (guint i = 0; i < MIN(tiny->len, MAX_NAMED); i++)
 		g_string_append_printf(text, "%s %s", i ? "," : "",
 				       ((const struct qp_row *)tiny->pdata[i])->function->name);
+	if (!has_sites(profile))
+		g_string_append(text, ". A build with 'qprof cc' drops them by itself.");
 	g_ptr_array_add(footnotes, g_string_free(text, FALSE));
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/model/untimed_calls.h"
+#include "analyzer/output/dropped.h"
 #include "analyzer/output/labels.h"
 #include "analyzer/output/overhead_warnings.h"
 #include "analyzer/output/unrecorded.h"
@@ -186,6 +187,7 @@ GPtrArray *qp_profile_footnotes(const struct qp_profile *profile)
 		add_endings(profile, model, footnotes);
 	}
 	qp_unrecorded_add_remark(profile, false, footnotes);
+	qp_dropped_add_footnote(profile, footnotes);
 	qp_overhead_add_footnote(profile, footnotes);
 	return footnotes;
 }

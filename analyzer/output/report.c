@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/output/dropped.h"
 #include "analyzer/output/remarks.h"
 
 QP_DECLARE_REGISTRY(qp_views);
@@ -99,6 +100,7 @@ static void print_json(const struct qp_report *report, struct qp_output *output)
 	qp_json_begin_list(&json, "functions");
 	for (size_t i = 0; i < qp_table_length(functions); i++)
 		qp_json_write_element(&json, qp_json_function(qp_table_subject(functions, i)));
+	qp_dropped_write_json(&json, profile);
 	output->json = &json;
 	report->options.view->print(output, report->states);
 	output->json = NULL;

@@ -75,6 +75,8 @@ static bool fails(const struct qp_diff *diff, const struct qp_diff_pair *pair)
 {
 	uint64_t old_ns = qp_diff_measure(diff->options.metric, &pair->old);
 	uint64_t new_ns = qp_diff_measure(diff->options.metric, &pair->new);
+	if (diff->options.metric->is_self)
+		new_ns -= MIN(new_ns, diff->moved_ns);
 	return diff->options.has_gate && pair->old.row && new_ns > old_ns &&
 	       is_measurable(diff, pair, new_ns - old_ns) &&
 	       exceeds(new_ns - old_ns, diff->options.fail_above_percent, old_ns);
@@ -95,15 +97,38 @@ static uint64_t default_min_change(const struct qp_profile *profile)
 	return MAX(LEAST_CHANGE_NS, longest_ns / LEAST_CHANGE_DIVISOR);
 }
 
+static bool was_dropped_in(const struct qp_profile *profile, const struct qp_diff_side *side,
+			   const char *name)
+{
+	if (side->row)
+		return side->row->function->is_dropped;
+	QP_FOR_EACH(const struct qp_row, row, profile->dropped)
+		if (g_str_equal(row->function->name, name))
+			return true;
+	return false;
+}
+
+static void find_dropped(struct qp_diff *diff)
+{
+	QP_FOR_EACH(struct qp_diff_pair, pair, diff->pairs) {
+		bool in_old = was_dropped_in(diff->old, &pair->old, pair->name);
+		bool in_new = was_dropped_in(diff->new, &pair->new, pair->name);
+		pair->is_dropped = in_old != in_new;
+		if (pair->is_dropped)
+			diff->moved_ns += qp_times_wall(&(in_new ? &pair->old : &pair->new)->sums.self);
+	}
+}
+
 void qp_diff_init(struct qp_diff *diff, const struct qp_profile *old, const struct qp_profile *new,
 		  const struct qp_diff_options *options)
 {
-	*diff = (struct qp_diff){ old, new, *options, qp_diff_match(old, new) };
+	*diff = (struct qp_diff){ old, new, *options, .pairs = qp_diff_match(old, new) };
+	find_dropped(diff);
 	if (!options->has_min_change)
 		diff->options.min_change_ns = default_min_change(old);
 	QP_FOR_EACH(struct qp_diff_pair, pair, diff->pairs) {
-		pair->fails = fails(diff, pair);
-		pair->is_noise = !pair->fails && is_noise(diff, pair);
+		pair->fails = !pair->is_dropped && fails(diff, pair);
+		pair->is_noise = pair->is_dropped || (!pair->fails && is_noise(diff, pair));
 	}
 	g_ptr_array_sort_with_data(diff->pairs, compare_changes, (gpointer)options->metric);
 }

@@ -16,6 +16,7 @@ struct qp_diff_pair {
 	struct qp_diff_side old, new;
 	char *name, *label;
 	bool is_noise, fails;
+	bool is_dropped; /* by the overhead budget of one recording, so it cannot be compared */
 };
 
 /* Of struct qp_diff_pair, not yet judged. The caller unrefs it. */
@@ -43,6 +44,8 @@ struct qp_diff {
 	const struct qp_profile *old, *new;
 	struct qp_diff_options options; /* min_change_ns is always set */
 	GPtrArray *pairs;               /* the largest change first */
+	/* The self time of functions that only one recording dropped: there it is their callers'. */
+	uint64_t moved_ns;
 };
 
 /* Borrows the profiles. */

@@ -4,6 +4,7 @@
 
 #include "analyzer/store/profile.h"
 #include "analyzer/symbols/spelling.h"
+#include "common/duration.h"
 #include "common/loops.h"
 #include "common/numbers.h"
 
@@ -136,15 +137,15 @@ static void fail_unknown(const struct qp_profile *profile, const char *name, GEr
 		close->len ? "close matches:" : "'qprof report' lists those that did", list);
 }
 
-const struct qp_row *qp_profile_find(const struct qp_profile *profile, const char *name,
-				     GError **error)
+/* Of struct candidate: the rows that fit the strictest rule that any does. */
+static GArray *find_matches(const GPtrArray *rows, const char *name)
 {
 	static bool (*const rules[])(const struct qp_row *,
 				     const char *) = { matches_exactly, matches_address,
 						       matches_short_name, matches_with_file };
-	g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+	GArray *matches = g_array_new(FALSE, FALSE, sizeof(struct candidate));
 	for (size_t rule = 0; *name && !matches->len && rule < G_N_ELEMENTS(rules); rule++) {
-		QP_FOR_EACH(const struct qp_row, row, profile->rows) {
+		QP_FOR_EACH(const struct qp_row, row, rows) {
 			struct candidate match = { row, 0 };
 			/* Inherited calls are meant only by their marked name. */
 			bool may_match =
@@ -152,6 +153,31 @@ const struct qp_row *qp_profile_find(const struct qp_profile *profile, const cha
 			if (may_match && rules[rule](row, name))
 				g_array_append_val(matches, match);
 		}
+	}
+	return matches;
+}
+
+static void fail_dropped(const struct qp_row *row, const char *name, GError **error)
+{
+	g_autofree char *quoted = g_shell_quote(name);
+	qp_fail(error,
+		"%s was dropped to keep the overhead budget (a call took about %s), so its time is "
+		"its callers' own. To have its calls, record with --keep %s or with --overhead off",
+		row->label, qp_duration_format(row->function->dropped.mean_ns).text, quoted);
+}
+
+const struct qp_row *qp_profile_find(const struct qp_profile *profile, const char *name,
+				     GError **error)
+{
+	g_autoptr(GArray) matches = find_matches(profile->rows, name);
+	g_autoptr(GArray) dropped = find_matches(profile->dropped, name);
+	/* Samples give a dropped function a row, but no calls. */
+	bool has_calls = matches->len > 1 ||
+			 (matches->len &&
+			  !g_array_index(matches, struct candidate, 0).row->function->is_dropped);
+	if (dropped->len && !has_calls) {
+		fail_dropped(g_array_index(dropped, struct candidate, 0).row, name, error);
+		return NULL;
 	}
 	if (matches->len == 1)
 		return g_array_index(matches, struct candidate, 0).row;

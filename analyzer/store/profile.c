@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/loops.h"
+#include "common/numbers.h"
 
 guint qp_function_hash(gconstpointer key)
 {
@@ -33,7 +34,7 @@ static void destroy_row(gpointer data)
 /* A stall is measured. The rest is an estimate, which must fit the time that can have run. */
 static double estimate_hooks_ns(const struct qp_figures *figures, const struct qp_hook_costs *costs)
 {
-	double halves = (double)(figures->durations.count + figures->callees);
+	double halves = (double)(figures->durations.count + figures->callees + 2 * figures->dropped_calls);
 	double usual_ps = (double)costs->call_ps / 2 * halves +
 			  (double)costs->excluded_ps * (double)figures->excluded_calls;
 	double room_ns = (double)(figures->self.ns[QP_RUNNING] + figures->self.ns[QP_UNKNOWN]);
@@ -91,6 +92,31 @@ static void label_rows(const struct qp_profile *profile)
 				: g_strdup(row->function->name);
 }
 
+static void add_dropped(struct qp_profile *profile, struct qp_function *function)
+{
+	QP_FOR_EACH(const struct qp_row, row, profile->dropped)
+		if (qp_function_equal(row->function, function))
+			return;
+	qp_symbolizer_name(profile->symbolizer, function);
+	struct qp_row *row = g_new(struct qp_row, 1);
+	*row = (struct qp_row){ function, &row->merged, .label = g_strdup(function->name) };
+	g_ptr_array_add(profile->dropped, row);
+}
+
+static int compare_calls_seen(gconstpointer left, gconstpointer right)
+{
+	return qp_larger_first(qp_function_calls_seen((*(struct qp_row *const *)left)->function),
+			       qp_function_calls_seen((*(struct qp_row *const *)right)->function));
+}
+
+/* A stream tells of a drop late, and a call that was open then has been counted. */
+static bool has_row(const struct qp_function *function)
+{
+	if (function->is_dropped && !qp_figures_are_estimated(&function->figures))
+		return false;
+	return !qp_figures_are_empty(&function->figures) || function->in_backtrace;
+}
+
 static void add_model(struct qp_profile *profile, struct qp_model *model)
 {
 	const struct qp_facts *facts = qp_model_facts(model);
@@ -103,8 +129,10 @@ static void add_model(struct qp_profile *profile, struct qp_model *model)
 	}
 	profile->end_ns = MAX(profile->end_ns, facts->end_ns);
 	QP_FOR_EACH(struct qp_function, function, qp_functions_all(qp_model_functions(model)))
-		if (!qp_figures_are_empty(&function->figures) || function->in_backtrace)
+		if (has_row(function))
 			add_function(profile, function, &facts->costs);
+	QP_FOR_EACH(struct qp_function, function, qp_functions_dropped(qp_model_functions(model)))
+		add_dropped(profile, function);
 }
 
 struct qp_profile *qp_profile_create(const GPtrArray *models, struct qp_symbolizer *symbolizer)
@@ -114,12 +142,14 @@ struct qp_profile *qp_profile_create(const GPtrArray *models, struct qp_symboliz
 		.models = models,
 		.symbolizer = symbolizer,
 		.rows = g_ptr_array_new_with_free_func(destroy_row),
+		.dropped = g_ptr_array_new_with_free_func(destroy_row),
 		.scheduler = models->len ? QP_SCHEDULER_LTTNG : QP_SCHEDULER_NONE,
 		.by_identity = g_hash_table_new(qp_function_hash, qp_function_equal),
 	};
 	QP_FOR_EACH(struct qp_model, model, models)
 		add_model(profile, model);
 	label_rows(profile);
+	g_ptr_array_sort(profile->dropped, compare_calls_seen);
 	return profile;
 }
 
@@ -129,6 +159,7 @@ void qp_profile_destroy(struct qp_profile *profile)
 		return;
 	g_hash_table_destroy(profile->by_identity);
 	g_ptr_array_unref(profile->rows);
+	g_ptr_array_unref(profile->dropped);
 	g_free(profile);
 }
 

@@ -18,6 +18,8 @@ struct qp_profile {
 	const GPtrArray *models;
 	struct qp_symbolizer *symbolizer;
 	GPtrArray *rows; /* every function that ran or is in a backtrace, in order of appearance */
+	/* Rows with no figures, for those that the overhead budget dropped; most called first. */
+	GPtrArray *dropped;
 	enum qp_scheduler scheduler; /* the weakest host's */
 	uint64_t lost_events;
 	uint64_t first_ns, begin_ns, end_ns; /* as in qp_facts, over all hosts */

@@ -19,8 +19,8 @@
 #define QP_ARENA_VERSION 2
 #define QP_ARENA_CHUNK_SIZE ((size_t)128 * 1024)
 /* The control block, and from this offset the verdicts. */
-#define QP_ARENA_CONTROL_SIZE ((size_t)256 * 1024)
-#define QP_ARENA_VERDICTS_OFFSET ((size_t)64 * 1024)
+#define QP_ARENA_CONTROL_SIZE ((size_t)320 * 1024)
+#define QP_ARENA_VERDICTS_OFFSET ((size_t)128 * 1024)
 #define QP_ARENA_MAX_CHUNKS 32768
 #define QP_PATTERNS_SIZE 8192
 
@@ -53,6 +53,7 @@ enum qp_recording_flag {
 	QP_RECORDING_SELF_SOURCE = 1,
 	QP_RECORDING_PER_EVENT = 2,
 	QP_RECORDING_SUSPENDED = 4, /* from its start; only in an invitation */
+	QP_RECORDING_CHOSE_BUDGET = 8,
 };
 
 /* How a new process finds the recorder: it sends the token and its memfd to the socket. */
@@ -67,13 +68,16 @@ struct qp_settings {
 	uint32_t flags;
 	uint32_t max_depth;
 	uint64_t min_duration_ns;
+	uint32_t budget; /* for patchable sites: see budget_text.h */
 	/* Separated by commas. The last byte of each is never written. */
 	char include[QP_PATTERNS_SIZE], exclude[QP_PATTERNS_SIZE], slower_than[QP_PATTERNS_SIZE];
+	char keep[QP_PATTERNS_SIZE];
 };
 
 static inline struct qp_patterns qp_settings_patterns(const struct qp_settings *settings)
 {
-	return (struct qp_patterns){ settings->include, settings->exclude, settings->slower_than };
+	return (struct qp_patterns){ settings->include, settings->exclude, settings->slower_than,
+				     settings->keep };
 }
 
 struct qp_control {

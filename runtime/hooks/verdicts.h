@@ -11,9 +11,10 @@
 
 #define QP_VERDICT_BINARIES 1024
 #define QP_VERDICT_CHANGES 35000
-#define QP_VERDICT_DURATIONS 128
+#define QP_VERDICT_DURATIONS 64
 /* In a code. Its other bits index `slow_ns`. */
 #define QP_VERDICT_HIDDEN 0x80
+#define QP_VERDICT_KEPT 0x40
 
 struct qp_verdicts {
 	uint32_t binary_count, change_count;
@@ -46,7 +47,8 @@ static inline bool qp_verdicts_find(const struct qp_verdicts *verdicts, uint64_t
 		}
 		uint8_t code = QP_LOAD(verdicts->codes[low]);
 		*verdict = (struct qp_verdict){ code & QP_VERDICT_HIDDEN,
-						verdicts->slow_ns[code % QP_VERDICT_DURATIONS] };
+						verdicts->slow_ns[code % QP_VERDICT_DURATIONS],
+						code & QP_VERDICT_KEPT };
 		return true;
 	}
 	return false;

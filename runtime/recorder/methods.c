@@ -87,6 +87,10 @@ static const char *find_option_of_hooks(const struct qp_options *options)
 		return sees_stacks ? "--per-event" : NULL;
 	if (options->collector.min_duration_ns)
 		return "--min-duration";
+	if (options->collector.overhead)
+		return "--overhead";
+	if (options->collector.keep)
+		return "--keep";
 	if (options->collector.slower_than && !sees_calls)
 		return "--slower-than";
 	if (options->collector.max_depth && !sees_stacks)

@@ -4,6 +4,7 @@
 #include "common/files.h"
 #include "common/paths.h"
 #include "common/recording_options.h"
+#include "runtime/hooks/budget_text.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/methods.h"
 
@@ -140,6 +141,8 @@ static bool convert(struct qp_options *o, struct raw *raw, GError **error)
 	o->environment = g_steal_pointer(&raw->shared.environment);
 	o->collector.include = g_steal_pointer(&raw->shared.include);
 	o->collector.exclude = g_steal_pointer(&raw->shared.exclude);
+	o->collector.keep = g_steal_pointer(&raw->shared.keep);
+	o->collector.overhead = g_steal_pointer(&raw->shared.overhead);
 	o->system_wide = raw->shared.system_wide;
 	o->flight_recorder = raw->flight_recorder;
 	o->collector.per_event = raw->per_event;
@@ -152,6 +155,10 @@ static bool convert(struct qp_options *o, struct raw *raw, GError **error)
 	if (raw->duration && o->duration_ns == 0)
 		return qp_fail_usage(error,
 				     "--duration must be more than 0. Leave it out for no limit.");
+	uint32_t budget;
+	if (o->collector.overhead && !qp_budget_parse(o->collector.overhead, &budget))
+		return qp_fail_usage(error, "--overhead takes " QP_BUDGET_FORM ", not '%s'.",
+				     o->collector.overhead);
 	return (!raw->shared.scheduler ||
 		qp_scheduler_parse(raw->shared.scheduler, &o->scheduler, error)) &&
 	       (!raw->shared.min_duration ||
@@ -250,6 +257,8 @@ void qp_options_clear(struct qp_options *o)
 	g_strfreev(o->environment);
 	g_strfreev(o->collector.include);
 	g_strfreev(o->collector.exclude);
+	g_strfreev(o->collector.keep);
+	g_free(o->collector.overhead);
 	g_strfreev(o->collector.slower_than);
 }
 

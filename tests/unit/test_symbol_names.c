@@ -71,7 +71,7 @@ static void a_long_list_is_cut_for_the_record_and_whole_for_patterns(void **stat
 	assert_in_range(strlen(recorded), QP_PACKED_MAX_TEXT - 20, QP_PACKED_MAX_TEXT - 1);
 	assert_true(g_str_has_prefix(recorded, "empty_0000 | empty_0001 | "));
 	assert_true(g_str_has_suffix(recorded, " | ..."));
-	struct qp_patterns patterns = { "empty_1999", "", "empty_0005=70,empty_1500=30" };
+	struct qp_patterns patterns = { "empty_1999", "", "empty_0005=70,empty_1500=30", "" };
 	struct qp_verdict verdict = qp_patterns_apply(
 		patterns, (struct qp_pattern_input){ .names = symbol->names }, NULL);
 	assert_false(verdict.is_hidden);

@@ -31,7 +31,8 @@ static uint8_t *put_text(uint8_t *at, const char *text)
 uint8_t *qp_packed_put_record(uint8_t *at, enum qp_packed_kind kind, const uint64_t *numbers,
 			      size_t count, const char *text)
 {
-	*at++ = kind <= QP_PACKED_SYMBOL ? QP_PACKED_DEFINITION : QP_PACKED_RECORD;
+	bool is_definition = kind <= QP_PACKED_SYMBOL || kind == QP_PACKED_DROPPED;
+	*at++ = is_definition ? QP_PACKED_DEFINITION : QP_PACKED_RECORD;
 	at = qp_packed_put_number(at, kind);
 	for (size_t i = 0; i < count; i++)
 		at = qp_packed_put_number(at, numbers[i]);

@@ -76,6 +76,11 @@ enum qp_packed_kind {
 
 	/* id: that fiber took over at some time since the last event */
 	QP_PACKED_UNSEEN_SWITCH = 25,
+
+	/* The process has patchable sites. Millionths of running time for the hooks; 0: no limit. */
+	QP_PACKED_BUDGET = 32,
+	/* A definition. Key, offset, calls seen, their mean nanoseconds: it is recorded no more. */
+	QP_PACKED_DROPPED = 33,
 };
 
 enum qp_packed_clock {
@@ -97,6 +102,7 @@ enum qp_packed_note {
 	QP_NOTE_UNSEEN_SWITCH,       /* the program switches stacks with code of its own */
 	QP_NOTE_REPLACED_PRELOAD,    /* a program was started with another LD_PRELOAD */
 	QP_NOTE_OTHER_NETWORK,       /* one was started where it cannot reach the recorder */
+	QP_NOTE_UNPATCHED,           /* sites could not be patched in */
 };
 
 static inline uint8_t *qp_packed_put_number(uint8_t *at, uint64_t number)

@@ -48,6 +48,11 @@ static inline const char *qp_packed_note_text(uint64_t note)
 		return "A program was started in another network namespace and without qprof's "
 		       "descriptor, so any calls of its own are missing. Leave inherited "
 		       "descriptors open, or run `qprof record` in that namespace.";
+	case QP_NOTE_UNPATCHED:
+		return "The system forbids the program to write to its code, so the calls of "
+		       "binaries built with 'qprof cc' are missing. Lift that rule (a seccomp "
+		       "filter, MemoryDenyWriteExecute, SELinux), record with --sample, or build "
+		       "with -finstrument-functions.";
 	default:
 		return NULL;
 	}

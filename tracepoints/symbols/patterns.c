@@ -127,14 +127,17 @@ struct qp_verdict qp_patterns_apply(struct qp_patterns patterns, struct qp_patte
 		candidate.path = qp_text_of(input.path);
 		candidate.file_name = qp_text_of(slash ? slash + 1 : input.path);
 	}
-	bool is_included = !*patterns.include, is_excluded = false;
+	bool is_included = !*patterns.include, is_excluded = false, is_kept = false;
 	uint64_t slow_ns = 0;
 	do {
 		if (input.names)
 			take_symbol(&candidate, &input.names);
 		is_included |= any_selects(patterns.include, &candidate);
 		is_excluded |= any_selects(patterns.exclude, &candidate);
+		is_kept |= any_selects(patterns.keep, &candidate);
 		slow_ns = find_slow_ns(patterns.slower_than, &candidate, slow_ns);
 	} while (input.names);
-	return (struct qp_verdict){ !is_included || is_excluded, slow_ns };
+	bool is_hidden = !is_included || is_excluded;
+	return (struct qp_verdict){ is_hidden, slow_ns,
+				    !is_hidden && (is_kept || slow_ns || *patterns.include) };
 }

@@ -1,13 +1,13 @@
 /*
- * The one matcher of --include, --exclude and --slower-than, for the hooks and the recorder. It
- * allocates nothing, and is safe in a signal handler.
+ * The one matcher of --include, --exclude, --slower-than and --keep, for the hooks and the
+ * recorder. It allocates nothing, and is safe in a signal handler.
  */
 #pragma once
 #include "tracepoints/symbols/pattern_set.h"
 
 /* Lists with commas between the patterns. Those of `slower_than` end in "=NANOSECONDS". */
 struct qp_patterns {
-	const char *include, *exclude, *slower_than;
+	const char *include, *exclude, *slower_than, *keep;
 };
 
 /* The function or block that patterns are matched against. Each name may be NULL. */
@@ -20,11 +20,12 @@ struct qp_pattern_input {
 struct qp_verdict {
 	bool is_hidden;
 	uint64_t slow_ns; /* a call that lasts longer is reported; 0: none is */
+	bool is_kept;     /* the overhead budget may not drop it */
 };
 
 static inline bool qp_patterns_are_empty(struct qp_patterns patterns)
 {
-	return !*patterns.include && !*patterns.exclude && !*patterns.slower_than;
+	return !*patterns.include && !*patterns.exclude && !*patterns.slower_than && !*patterns.keep;
 }
 
 /* Adds the patterns that select the input to `matched`, unless that is NULL. */

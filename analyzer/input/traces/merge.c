@@ -45,7 +45,7 @@ static const bt_message *fetch(struct qp_cursor *cursor)
 							: NULL;
 }
 
-static void step(struct qp_cursor *cursor)
+void qp_cursor_step(struct qp_cursor *cursor)
 {
 	bt_message_put_ref(cursor->current);
 	cursor->current = cursor->following;
@@ -97,6 +97,11 @@ const bt_stream *qp_cursor_stream(const struct qp_cursor *cursor)
 	return cursor->stream;
 }
 
+const bt_message *qp_cursor_message(const struct qp_cursor *cursor)
+{
+	return cursor->current;
+}
+
 static void report_failure(const struct qp_cursor *cursor, struct qp_host *host)
 {
 	struct qp_model *model = qp_host_model(host);
@@ -125,7 +130,7 @@ void qp_merge(GPtrArray *cursors, struct qp_host *host, _Atomic int64_t *positio
 		struct qp_cursor *cursor = cursors->pdata[0];
 		atomic_store_explicit(position_ns, cursor->time_ns, memory_order_relaxed);
 		qp_host_consume(host, cursor->current);
-		step(cursor);
+		qp_cursor_step(cursor);
 		if (cursor->current) {
 			sink_first((struct qp_cursor **)cursors->pdata, cursors->len);
 			continue;

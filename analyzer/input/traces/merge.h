@@ -12,6 +12,9 @@ struct qp_cursor *qp_cursor_open(struct qp_trace_source *source, bt_message_iter
 				 char **reason);
 void qp_cursor_close(struct qp_cursor *cursor);
 const bt_stream *qp_cursor_stream(const struct qp_cursor *cursor);
+/* NULL at the stream's end, and at damage. */
+const bt_message *qp_cursor_message(const struct qp_cursor *cursor);
+void qp_cursor_step(struct qp_cursor *cursor);
 
 /* Feeds the host, and keeps `position_ns` near the time from the origin that it has reached. */
 void qp_merge(GPtrArray *cursors, struct qp_host *host, _Atomic int64_t *position_ns);

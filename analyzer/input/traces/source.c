@@ -173,6 +173,17 @@ struct qp_trace_source *qp_trace_source_open_live(const bt_component_class_sourc
 	return open_one(live, url, true, error);
 }
 
+struct qp_trace_source *qp_trace_source_reopen(const struct qp_trace_source *source)
+{
+	struct qp_trace_source *again = create(source->class, source->paths);
+	again->decodes_ctf = source->decodes_ctf;
+	g_autofree char *reason =
+		build_graph(again, source->copies->len ? source->copies : source->paths);
+	if (reason)
+		g_clear_pointer(&again, qp_trace_source_close);
+	return again;
+}
+
 static void explain(const char *folder, const char *reason, GError **error)
 {
 	struct qp_metadata metadata = qp_metadata_read(folder);

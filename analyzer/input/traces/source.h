@@ -25,6 +25,8 @@ struct qp_trace_source *qp_trace_source_open_ctf(const bt_component_class_source
 /* One session of a relay. Its one iterator ends when the session does. */
 struct qp_trace_source *qp_trace_source_open_live(const bt_component_class_source *live,
 						  const char *url, GError **error);
+/* A second source for the same stored trace, which must not outlive the first. May be NULL. */
+struct qp_trace_source *qp_trace_source_reopen(const struct qp_trace_source *source);
 void qp_trace_source_close(struct qp_trace_source *source);
 
 /* Runs code that uses the graph. Returns false if babeltrace2 crashed on damage in it. */

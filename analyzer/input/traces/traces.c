@@ -8,6 +8,7 @@
 
 #include "analyzer/input/traces/babeltrace.h"
 #include "analyzer/input/traces/discovery.h"
+#include "analyzer/input/traces/look_ahead.h"
 #include "analyzer/input/traces/merge.h"
 #include "analyzer/input/traces/source.h"
 
@@ -172,10 +173,24 @@ static bool note_failures(const struct reading *reading, const char *first_path,
 	return true;
 }
 
+/* The sources of different hosts share a component class, whose count of references has no lock. */
+static void look_ahead(void *data, struct qp_model *model)
+{
+	static GMutex mutex;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+	const struct job *job = data;
+	QP_FOR_EACH(const struct qp_trace_source, source, job->sources)
+		qp_look_ahead(source, model);
+}
+
 static void run_job(gpointer data, gpointer done)
 {
 	struct job *job = data;
+	struct qp_facts *facts = qp_model_facts(qp_host_model(job->host));
+	facts->look_ahead = look_ahead;
+	facts->look_ahead_data = job;
 	qp_merge(job->cursors, job->host, &job->position_ns);
+	facts->look_ahead = NULL;
 	atomic_store(&job->position_ns, INT64_MAX);
 	g_async_queue_push(done, job);
 }

@@ -19,6 +19,8 @@ const SAVED = [
   "probes",
   "include",
   "exclude",
+  "overhead",
+  "keep",
 ];
 
 const form = /** @type {HTMLFormElement} */ (byId("capture-form"));
@@ -106,7 +108,7 @@ export function captureRequest() {
   const method = field("method").value;
   if (method === "probe" && !field("probes").value.trim())
     throw new Error("Name the functions to probe.");
-  const names = ["target", "scheduler", "include", "exclude", "path"];
+  const names = ["target", "scheduler", "include", "exclude", "overhead", "keep", "path"];
   if (mode === "launch") names.push("program", "environment", "cwd");
   if (method === "probe") names.push("probes");
   return {

@@ -43,6 +43,7 @@ static void copy_settings(struct qp_settings *to, const struct qp_settings *from
 	/* Only the pages that hold text are touched. */
 	memcpy(to->include, from->include, strnlen(from->include, QP_PATTERNS_SIZE - 1));
 	memcpy(to->exclude, from->exclude, strnlen(from->exclude, QP_PATTERNS_SIZE - 1));
+	memcpy(to->keep, from->keep, strnlen(from->keep, QP_PATTERNS_SIZE - 1));
 	memcpy(to->slower_than, from->slower_than,
 	       strnlen(from->slower_than, QP_PATTERNS_SIZE - 1));
 }

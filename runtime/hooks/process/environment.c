@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "runtime/hooks/budget_text.h"
+
 static const char help[] =
 	"This program has qprof's profiling library, version " QPROF_VERSION ". It reads:\n"
 	"\n"
@@ -20,6 +22,8 @@ static const char help[] =
 	"  QPROF_EXCLUDE=PATTERN,...   never record these\n"
 	"  QPROF_MAX_DEPTH=N           record calls down to this depth\n"
 	"  QPROF_MIN_DURATION=DURATION count shorter calls together, as in 10us\n"
+	"  QPROF_OVERHEAD=PERCENT|off  what a `qprof cc` build may spend on recording (3)\n"
+	"  QPROF_KEEP=PATTERN,...      never drop these to stay within that\n"
 	"  PROFDIR=FOLDER              count calls, sample CPU time, and write a file for gprof\n"
 	"  QCONN_PROFILER=/dev/profiler  keep the same ready for `qprof attach` and `qprof top`\n"
 	"  QPROF_HELP=1                print this and exit\n"
@@ -98,6 +102,14 @@ static void read_patterns(const char *name, char patterns[static QP_PATTERNS_SIZ
 		memcpy(patterns, text, strlen(text) + 1);
 }
 
+static uint32_t read_budget(const char *name)
+{
+	uint32_t budget = QP_DEFAULT_BUDGET;
+	if (value_of(name) && !qp_budget_parse(value_of(name), &budget))
+		reject(name, QP_BUDGET_FORM);
+	return budget;
+}
+
 static void read_invitation(struct qp_environment *environment)
 {
 	char *at = getenv(QP_RECORDER_VARIABLE);
@@ -146,6 +158,8 @@ void qp_environment_read(struct qp_environment *environment)
 	settings->min_duration_ns = read_duration("QPROF_MIN_DURATION");
 	read_patterns("QPROF_INCLUDE", settings->include);
 	read_patterns("QPROF_EXCLUDE", settings->exclude);
+	read_patterns("QPROF_KEEP", settings->keep);
+	settings->budget = read_budget("QPROF_OVERHEAD");
 	read_patterns(QP_SLOWER_THAN_VARIABLE, settings->slower_than);
 	if (environment->method != QP_METHOD_PROCESS_CPU)
 		settings->flags = environment->file ? QP_RECORDING_SELF_SOURCE : 0;

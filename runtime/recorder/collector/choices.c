@@ -5,6 +5,7 @@
 
 #include "common/duration.h"
 #include "common/paths.h"
+#include "runtime/hooks/budget_text.h"
 
 /* A comma separates patterns, unless it is among a C++ function's parameters. */
 static void append_pattern(GString *list, const char *pattern, size_t length)
@@ -74,7 +75,14 @@ bool qp_choices_from_options(const struct qp_collector_options *options,
 			  (options->self_source ? QP_RECORDING_SELF_SOURCE : 0);
 	settings->max_depth = options->max_depth;
 	settings->min_duration_ns = options->min_duration_ns;
-	return qp_choices_set_filter(settings, options->include, options->exclude, error) &&
+	g_autoptr(GString) kept = join_patterns(options->keep);
+	g_strlcpy(settings->keep, kept->str, QP_PATTERNS_SIZE);
+	const char *overhead = options->overhead ? options->overhead : g_getenv("QPROF_OVERHEAD");
+	if (!overhead || !qp_budget_parse(overhead, &settings->budget))
+		settings->budget = QP_DEFAULT_BUDGET;
+	settings->flags |= options->overhead ? QP_RECORDING_CHOSE_BUDGET : 0;
+	return fits(kept, error) &&
+	       qp_choices_set_filter(settings, options->include, options->exclude, error) &&
 	       set_slower_than(settings, options->slower_than, error);
 }
 
@@ -108,6 +116,13 @@ char **qp_choices_export(const struct qp_settings *settings, char **environment)
 	g_autofree char *duration = g_strdup_printf("%" PRIu64 "ns", settings->min_duration_ns);
 	environment = set_if_given(environment, "QPROF_INCLUDE", settings->include);
 	environment = set_if_given(environment, "QPROF_EXCLUDE", settings->exclude);
+	environment = set_if_given(environment, "QPROF_KEEP", settings->keep);
+	g_autofree char *percent =
+		g_strdup_printf("%u.%04u", settings->budget / QP_BUDGET_PERCENT,
+				settings->budget % QP_BUDGET_PERCENT);
+	if (settings->flags & QP_RECORDING_CHOSE_BUDGET)
+		environment = set_if_given(environment, "QPROF_OVERHEAD",
+					   settings->budget ? percent : "off");
 	environment = set_if_given(environment, "QPROF_MAX_DEPTH", depth);
 	environment = set_if_given(environment, "QPROF_MIN_DURATION",
 				   settings->min_duration_ns ? duration : "");

@@ -16,6 +16,9 @@ struct qp_collector_options {
 	uint32_t max_depth;        /* 0: no limit */
 	uint64_t min_duration_ns;
 	char **slower_than; /* FUNCTION=DURATION, each counted in slow_calls; may be NULL */
+	/* For binaries with patchable sites. Each may be NULL. */
+	char *overhead; /* as the user wrote it, and checked */
+	char **keep;
 };
 
 struct qp_collector_totals {

@@ -102,7 +102,8 @@ static bool encode(struct qp_verdicts *verdicts, struct qp_verdict verdict, uint
 	if (index == QP_VERDICT_DURATIONS)
 		return false;
 	verdicts->slow_ns[index] = verdict.slow_ns;
-	*code = index | (verdict.is_hidden ? QP_VERDICT_HIDDEN : 0);
+	*code = index | (verdict.is_hidden ? QP_VERDICT_HIDDEN : 0) |
+		(verdict.is_kept ? QP_VERDICT_KEPT : 0);
 	return true;
 }
 

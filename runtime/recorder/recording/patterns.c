@@ -54,5 +54,6 @@ void qp_recording_warn_of_unmatched(const struct qp_recording *recording)
 	g_autofree struct qp_settings *settings = settings_of(recording);
 	warn_of_list("--include", settings->include, false, matched, "");
 	warn_of_list("--exclude", settings->exclude, false, matched, "");
+	warn_of_list("--keep", settings->keep, false, matched, "");
 	warn_of_list("--slower-than", settings->slower_than, true, matched, "");
 }
