@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "analyzer/input/profile_spool.h"
+#include "common/numbers.h"
 
 /* Sums of two of these stay within babeltrace2's range of times. */
 #define MAX_TIME_NS (UINT64_C(1) << 62)
@@ -307,7 +308,7 @@ static int compare_entries(const void *left, const void *right)
 	/* The spool holds a stream's chunks in any order. */
 	uint64_t a_place = a->kind == QP_PROFILE_ITEM_PROCESS ? UINT64_MAX : a->key.position;
 	uint64_t b_place = b->kind == QP_PROFILE_ITEM_PROCESS ? UINT64_MAX : b->key.position;
-	return (a_place > b_place) - (a_place < b_place);
+	return qp_smaller_first(a_place, b_place);
 }
 
 /* Entries with no time of their own must not stretch the recording back to the boot. */

@@ -26,11 +26,11 @@ struct search {
 	const struct qp_store *store;
 	const struct qp_call_choice *choice;
 	GArray *sources;
-	GArray *kept; /* the calls that the store has, in order */
+	GArray *kept; /* the calls that the store has, in no order */
 	bool has_all, has_folded;
 	uint64_t skipped_under_ns;
 
-	/* Every call that began within `listed`, in order, and how many began before. */
+	/* Every call that began within `listed`, in no order, and how many began before. */
 	struct qp_interval listed;
 	GArray *calls;
 	uint64_t earlier;
@@ -113,7 +113,6 @@ static void search_init(struct search *search, const struct qp_store *store,
 	};
 	for (guint host = 0; host < store->hosts->len; host++)
 		add_host(search, host);
-	g_array_sort(search->kept, compare_beginnings);
 	search->calls = search->has_all ? g_array_ref(search->kept)
 					: g_array_new(FALSE, FALSE, sizeof(struct listed_call));
 	search->listed = (struct qp_interval){ 0, search->has_all ? UINT64_MAX : 0 };
@@ -201,7 +200,6 @@ static bool list_range(struct search *search, struct qp_interval beginnings, GEr
 			list_calls(search, search->part, host,
 				   (struct qp_interval){ counted_ns[host], beginnings.end_ns },
 				   search->calls);
-	g_array_sort(search->calls, compare_beginnings);
 	restore_long_calls(search, range.end_ns);
 	search->listed = beginnings;
 	return true;
@@ -246,6 +244,7 @@ static bool find_numbered(struct search *search, struct listed_call *found, GErr
 	uint64_t wanted = search->choice->number;
 	if (!list_around_number(search, wanted, error))
 		return false;
+	g_array_sort(search->calls, compare_beginnings);
 	uint64_t number = search->earlier;
 	QP_FOR_EACH_VALUE(const struct listed_call, listed, search->calls) {
 		number += MAX(listed->call.folded, 1);
@@ -286,11 +285,13 @@ static bool is_better(const struct qp_stored_call *call, uint64_t at_ns,
 		return false;
 	if (!best->thread)
 		return true;
-	if (at_ns)
+	if (at_ns && during.begin_ns != best->during.begin_ns)
 		return during.begin_ns > best->during.begin_ns;
-	if (call->complete != best->complete)
+	if (!at_ns && call->complete != best->complete)
 		return call->complete;
-	return qp_interval_length(during) > qp_interval_length(best->during);
+	if (qp_interval_length(during) != qp_interval_length(best->during))
+		return qp_interval_length(during) > qp_interval_length(best->during);
+	return during.begin_ns < best->during.begin_ns;
 }
 
 static void choose_among(const struct search *search, const GArray *calls, struct listed_call *best)
@@ -402,7 +403,8 @@ static uint64_t choose_median(const GArray *calls, uint64_t median_ns, struct qp
 					 : UINT64_MAX;
 	QP_FOR_EACH_VALUE(const struct listed_call, listed, calls) {
 		uint64_t off_ns = qp_distance(qp_interval_length(listed->call.during), median_ns);
-		if (listed->call.complete && off_ns < least_ns) {
+		bool wins_tie = off_ns == least_ns && compare_beginnings(&listed->call, best) < 0;
+		if (listed->call.complete && (off_ns < least_ns || wins_tie)) {
 			*best = listed->call;
 			least_ns = off_ns;
 		}

@@ -1,4 +1,5 @@
 #include "analyzer/symbols/lines.h"
+#include "common/numbers.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -32,7 +33,7 @@ static int add_ranges(Dwarf_Die *die, void *ranges)
 static int compare_ranges(const void *left, const void *right)
 {
 	const struct range *a = left, *b = right;
-	return (a->begin > b->begin) - (a->begin < b->begin);
+	return qp_smaller_first(a->begin, b->begin);
 }
 
 static int compare_offset_with_range(const void *key, const void *element)

@@ -2,6 +2,7 @@
 
 #include "common/duration.h"
 #include "common/loops.h"
+#include "common/numbers.h"
 
 /* A host that is this far behind has ended, and holds the others back no longer. */
 #define MAX_LAG_NS (10 * QP_SECOND)
@@ -99,7 +100,7 @@ static int compare_times(gconstpointer left, gconstpointer right)
 {
 	uint64_t a = ((const struct qp_result *)left)->time_ns;
 	uint64_t b = ((const struct qp_result *)right)->time_ns;
-	return (a > b) - (a < b);
+	return qp_smaller_first(a, b);
 }
 
 static void release(struct qp_results *results, uint64_t horizon_ns)
