@@ -223,8 +223,8 @@ static void handle_process(const struct qp_event *event)
 		.cpu = QP_NO_CPU,
 		.thread = { .pid = (int32_t)qp_event_integer(event, PROCESS_ID),
 			    .pid_ns = (uint64_t)qp_event_integer(event, PROCESS_NS) },
-		.ending = { state == QP_PROCESS_DIED ? QP_SIGNAL_UNKNOWN : 0,
-			    (int32_t)qp_event_integer(event, STATUS) },
+		.process_end = { state == QP_PROCESS_DIED ? QP_SIGNAL_UNKNOWN : 0,
+				 (int32_t)qp_event_integer(event, STATUS) },
 	};
 	qp_model_facts(event->model)->lost_events += (uint64_t)qp_event_integer(event, LOST_EVENTS);
 	if (state == QP_PROCESS_RUNNING || state > QP_PROCESS_DIED)

@@ -131,8 +131,8 @@ static void handle_program_end(const struct qp_event *event)
 		.cpu = QP_NO_CPU,
 		.thread = { .pid = (int32_t)qp_event_integer(event, PID),
 			    .pid_ns = (uint64_t)qp_event_integer(event, PID_NS) },
-		.ending = { (int32_t)qp_event_integer(event, SIGNAL),
-			    (int32_t)qp_event_integer(event, STATUS) },
+		.process_end = { (int32_t)qp_event_integer(event, SIGNAL),
+				 (int32_t)qp_event_integer(event, STATUS) },
 	};
 	qp_model_add(event->model, &record);
 }

@@ -125,7 +125,7 @@ static uint64_t end_of(const struct qp_callstack *fiber, uint64_t time_ns)
 	if (!last->ended)
 		return time_ns;
 	bool has_exited = ((const struct qp_task *)last)->said_end ||
-			  (last->ending.is_known && !last->ending.signal);
+			  (last->process_end.is_known && !last->process_end.signal);
 	return MIN(time_ns, has_exited ? fiber->now_ns : last->end_ns);
 }
 

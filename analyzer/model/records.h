@@ -63,7 +63,7 @@ enum qp_record_kind {
 	QP_RECORD_STEPS,         /* reader, which the model then owns; the time of its first step */
 	/* sample, which the model then owns. NULL ends the thread's, or with no tid everyone's. */
 	QP_RECORD_SAMPLE,
-	QP_RECORD_PROCESS_END, /* ending; thread.tid, if not 0, is the thread at fault */
+	QP_RECORD_PROCESS_END, /* process_end; thread.tid, if not 0, is the thread at fault */
 };
 
 #define QP_SIGNAL_UNKNOWN (-1)
@@ -110,7 +110,7 @@ struct qp_record {
 		struct {
 			int32_t signal; /* 0 for an exit; QP_SIGNAL_UNKNOWN for any abrupt end */
 			int32_t status;
-		} ending;
+		} process_end;
 		struct qp_thread_id alias;
 		struct qp_step_reader *reader;
 		struct qp_sample *sample;

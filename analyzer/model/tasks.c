@@ -294,12 +294,13 @@ void qp_tasks_end_process(struct qp_model *model, const struct qp_record *record
 				    task->said_end ? task->last_step_ns : record->time_ns);
 		if (task->said_end || !model->observers.listening)
 			continue;
-		thread->ending.at_fault |= task == culprit;
+		thread->process_end.at_fault |= task == culprit;
 		/* The hooks and the recorder may both tell, and one may know more. */
-		if (!thread->ending.is_known || record->ending.signal != QP_SIGNAL_UNKNOWN) {
-			thread->ending.signal = record->ending.signal;
-			thread->ending.status = record->ending.status;
+		if (!thread->process_end.is_known ||
+		    record->process_end.signal != QP_SIGNAL_UNKNOWN) {
+			thread->process_end.signal = record->process_end.signal;
+			thread->process_end.status = record->process_end.status;
 		}
-		thread->ending.is_known = true;
+		thread->process_end.is_known = true;
 	}
 }

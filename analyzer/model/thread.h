@@ -38,7 +38,7 @@ struct qp_thread {
 		bool is_known; /* its process ended while this thread was alive */
 		bool at_fault; /* it is known to have caused the signal */
 		int32_t signal, status;
-	} ending;
+	} process_end;
 };
 
 /* Whether reports list it. */

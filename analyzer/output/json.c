@@ -113,8 +113,8 @@ json_t *qp_json_thread(struct qp_symbolizer *symbolizer, const struct qp_thread 
 	if (thread->last_stack)
 		json_object_set_new(object, "last_stack",
 				    qp_json_stack(symbolizer, thread->last_stack));
-	if (thread->ending.is_known && thread->ending.signal > 0)
-		add_count(object, "signal", (uint64_t)thread->ending.signal);
+	if (thread->process_end.is_known && thread->process_end.signal > 0)
+		add_count(object, "signal", (uint64_t)thread->process_end.signal);
 	return object;
 }
 

@@ -100,11 +100,11 @@ static const char *source_limit(const struct qp_facts *facts)
 
 static char *describe_ending(const struct qp_thread *thread)
 {
-	int signal = thread->ending.signal;
+	int signal = thread->process_end.signal;
 	if (signal == QP_SIGNAL_UNKNOWN)
 		return g_strdup("ended abruptly");
 	if (!signal)
-		return g_strdup_printf("exited with status %d", thread->ending.status);
+		return g_strdup_printf("exited with status %d", thread->process_end.status);
 	const char *name = sigabbrev_np(signal);
 	return name ? g_strdup_printf("died of SIG%s", name)
 		    : g_strdup_printf("died of signal %d", signal);
@@ -115,7 +115,7 @@ static void add_endings(const struct qp_profile *profile, const struct qp_model 
 {
 	unsigned count = 0;
 	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(model)) {
-		if (!thread->selected || !thread->ending.is_known || !thread->last_stack ||
+		if (!thread->selected || !thread->process_end.is_known || !thread->last_stack ||
 		    ++count > MAX_ENDINGS)
 			continue;
 		g_autofree char *ending = describe_ending(thread);

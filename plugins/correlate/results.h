@@ -1,4 +1,4 @@
-/* Gathers what the models tell, and hands it out in order of time. */
+/* Gathers what the models report, and hands it out in order of time. */
 #pragma once
 #include "analyzer/model/model.h"
 #include "plugins/correlate/events.h"

@@ -1,6 +1,6 @@
 /*
  * Perfetto draws CPUs and thread states from sched_switch and sched_waking. A switch names the
- * state that one thread goes into and the thread that comes next, and the model tells each only
+ * state that one thread goes into and the thread that comes next, and the model reports each only
  * when it is over, so a switch waits for both. On a CPU, each must begin where the last ended.
  */
 #include "analyzer/output/exports/perfetto.h"

@@ -1,4 +1,4 @@
-/* Turns what the models tell into slices on tracks, for the formats that are written at once. */
+/* Turns what the models report into slices on tracks, for the formats that are written at once. */
 #pragma once
 #include "analyzer/model/observer.h"
 #include "analyzer/output/exports/format.h"

@@ -1,4 +1,4 @@
-/* What all answers share. */
+/* Writes an answer as JSON text, with the tables of functions and modules that several share. */
 #include <inttypes.h>
 
 #include "analyzer/viewer/answers/answers.h"

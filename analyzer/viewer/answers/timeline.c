@@ -1,4 +1,4 @@
-/* Written without Jansson: a picture has up to a hundred thousand numbers, many times a second. */
+/* Answers with the items to draw. It avoids Jansson, which is too slow for so many numbers. */
 #include <math.h>
 #include <string.h>
 
