@@ -21,9 +21,10 @@ static void clear_question(struct question *question)
 	g_free(question->host);
 }
 
-static bool interpret(struct question *question, GError **error)
+static bool interpret(const struct qp_reader *reader, struct question *question, GError **error)
 {
-	if (!question->function)
+	const GArray *tids = reader->selection.tids;
+	if (!question->function && !(question->at && tids && tids->len == 1))
 		return qp_fail_usage(error,
 				     "name the function with --function NAME; "
 				     "'qprof report --sort max' lists those with slow calls");
@@ -63,7 +64,8 @@ static bool parse(struct qp_reader *reader, struct question *question, int argc,
 			   "it.",
 		.options = options,
 	};
-	return qp_reader_parse(reader, &usage, argc, argv, error) && interpret(question, error);
+	return qp_reader_parse(reader, &usage, argc, argv, error) &&
+	       interpret(reader, question, error);
 }
 
 static void print(const struct qp_reader *reader, const struct qp_why *why)
@@ -86,14 +88,19 @@ static bool answer(const struct qp_reader *reader, const struct question *questi
 		return false;
 	const struct qp_profile *profile = store->profile;
 	qp_profile_warn(profile);
-	if (!qp_profile_check_not_empty(profile, error) ||
-	    !qp_profile_check_has_functions(profile, error))
-		return false;
-	struct qp_call_choice choice = { qp_profile_find(profile, question->function, error),
-					 question->number, question->time, .host = question->host };
+	struct qp_call_choice choice = { NULL, question->number, question->time,
+					 .host = question->host };
 	g_auto(qp_why) why = { 0 };
-	if (!choice.row || !qp_why_ask(store, &choice, &why, error))
+	if (!question->function) {
+		choice.tid = g_array_index(reader->selection.tids, int32_t, 0);
+		if (!qp_why_ask_wait(store, &choice, &why, error))
+			return false;
+	} else if (!qp_profile_check_not_empty(profile, error) ||
+		   !qp_profile_check_has_functions(profile, error) ||
+		   !(choice.row = qp_profile_find(profile, question->function, error)) ||
+		   !qp_why_ask(store, &choice, &why, error)) {
 		return false;
+	}
 	g_autofree char *warning = qp_why_overhead_warning(&why);
 	if (warning)
 		qp_warn("%s", warning);

@@ -132,9 +132,11 @@ double qp_event_real(const struct qp_event *event, int field)
 const char *qp_event_string(const struct qp_event *event, int field, size_t *length)
 {
 	const bt_field *value = borrow(event, field, BT_FIELD_CLASS_TYPE_STRING);
+	size_t size = value ? bt_field_string_get_length(value) : 0;
 	if (length)
-		*length = value ? bt_field_string_get_length(value) : 0;
-	return value ? bt_field_string_get_value(value) : NULL;
+		*length = size;
+	/* For an empty string, babeltrace2 2.0 gives the text that the field held before. */
+	return size ? bt_field_string_get_value(value) : value ? "" : NULL;
 }
 
 const char *qp_event_text(const struct qp_event *event, int field)

@@ -34,6 +34,10 @@ struct reader {
 		struct qp_step_stack stack;
 		struct qp_step_folded folded;
 		struct qp_step_counter counter;
+		struct {
+			struct qp_tag tag;
+			char tag_text[QP_PACKED_MAX_TAG_TEXT + 1];
+		};
 	};
 	struct qp_chunk_id place;
 	bool has_payload; /* in the steps so far: no other may follow in this read */
@@ -239,6 +243,24 @@ static struct qp_step *add_with_function(struct reader *reader, struct qp_step *
 	return function ? step + 1 : NULL;
 }
 
+static struct qp_step *add_tag(struct reader *reader, struct qp_step *step,
+			       const struct qp_packed_record *record)
+{
+	const struct qp_function *label = function_in(reader->decoder, record->numbers[0]);
+	if (!label || label->kind != QP_FUNCTION_LABEL)
+		return NULL;
+	reader->tag = (struct qp_tag){ label->name, .number = (int64_t)record->numbers[1] };
+	if (record->text) {
+		char text[QP_PACKED_MAX_TEXT];
+		qp_packed_parse_text(record, text);
+		g_strlcpy(reader->tag_text, text, sizeof(reader->tag_text));
+		reader->tag = (struct qp_tag){ label->name, .text = reader->tag_text };
+	}
+	reader->has_payload = true;
+	*step = (struct qp_step){ now_ns(reader->decoder), QP_STEP_TAG, .tag = &reader->tag };
+	return step + 1;
+}
+
 static struct qp_step *add_plain(const struct reader *reader, struct qp_step *step,
 				 enum qp_step_kind kind, uint64_t number)
 {
@@ -266,6 +288,8 @@ static bool has_lasting_effect(struct qp_packed_decoder *decoder,
 	case QP_PACKED_FIBER_END:
 		return true;
 	case QP_PACKED_BUDGET:
+		return false;
+	case QP_PACKED_TAG: /* the model heeds none from before its range */
 		return false;
 	default:
 		return record->kind > QP_PACKED_EXCLUDED;
@@ -312,6 +336,8 @@ static struct qp_step *read_record(struct reader *reader, struct qp_step *step)
 	case QP_PACKED_MARK:
 	case QP_PACKED_COUNTER:
 		return add_with_function(reader, step, &record);
+	case QP_PACKED_TAG:
+		return add_tag(reader, step, &record);
 	case QP_PACKED_GAP:
 		step = add_state(reader, step, QP_UNKNOWN, now_ns(reader->decoder));
 		return add_plain(reader, step, QP_STEP_GAP, 0);

@@ -81,6 +81,24 @@ static void handle_label(const struct qp_event *event)
 	qp_model_add(event->model, &record);
 }
 
+static void handle_tag(const struct qp_event *event)
+{
+	enum {
+		NAME = OWN_FIELDS,
+		NUMBER,
+		TEXT
+	};
+	struct qp_tag tag = { qp_event_text(event, NAME),
+			      .number = qp_event_integer(event, NUMBER) };
+	if (qp_event_has(event, TEXT))
+		tag.text = qp_event_text(event, TEXT);
+	struct qp_record record = record_of(event, QP_RECORD_STEP);
+	record.single.kind = QP_STEP_TAG;
+	record.single.tags = NULL;
+	qp_tags_set(&record.single.tags, &tag);
+	qp_model_add(event->model, &record);
+}
+
 static void handle_thread(const struct qp_event *event)
 {
 	enum {
@@ -148,6 +166,8 @@ static const struct qp_handler handlers[] = {
 	{ "qprof:block_end", handle_label, LABEL_FIELDS, QP_STEP_EXIT, QP_ROLE_FUNCTION },
 	{ "qprof:mark", handle_label, LABEL_FIELDS, QP_STEP_MARK, QP_ROLE_OTHER },
 	{ "qprof:counter", handle_label, LABEL_FIELDS, QP_STEP_COUNTER, QP_ROLE_OTHER },
+	{ "qprof:tag_int", handle_tag, .fields = { ORIGIN, "name", "value", "text" } },
+	{ "qprof:tag_text", handle_tag, .fields = { ORIGIN, "name", "value", "text" } },
 	{ "qprof:thread", handle_thread, .fields = { ORIGIN, "version", "flags", "name" } },
 	{ "qprof:records", handle_records, .fields = { ORIGIN, "version", "flags", "data" } },
 	{ "qprof:module", handle_module, .fields = { "module", "build_id", "path" } },

@@ -23,6 +23,8 @@ struct qp_callstack *qp_callstack_create(struct qp_callstack_context *context,
 
 void qp_callstack_destroy(struct qp_callstack *callstack)
 {
+	for (uint32_t depth = 1; depth <= callstack->settled; depth++)
+		g_free(callstack->frames[depth].tags);
 	g_hash_table_destroy(callstack->activities);
 	g_free(callstack->frames);
 	g_free(callstack->recent);
@@ -212,6 +214,18 @@ void qp_callstack_unwind(struct qp_callstack *callstack, uint32_t count, uint64_
 	uint32_t frames = MIN(count, callstack->depth);
 	qp_frames_abandon_above(callstack, callstack->depth - frames);
 	callstack->unseen -= MIN(callstack->unseen, count - frames);
+}
+
+/* Settling keeps the call out of the usual case, which therefore knows nothing of tags. */
+bool qp_callstack_tag(struct qp_callstack *callstack, const struct qp_tag *tag)
+{
+	const struct qp_observers *observers = callstack->context->observers;
+	if (callstack->phase != QP_CALLSTACK_LIVE || !callstack->depth || callstack->too_deep ||
+	    !qp_frames_are_counted(callstack) ||
+	    !(observers->wants_calls || observers->wants_plain_calls))
+		return true;
+	qp_frames_settle(callstack);
+	return qp_tags_set(&callstack->frames[callstack->depth].tags, tag);
 }
 
 void qp_callstack_stop(struct qp_callstack *callstack, uint64_t time_ns)

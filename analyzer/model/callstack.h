@@ -41,6 +41,7 @@ struct qp_frame {
 	bool incomplete;
 	struct qp_reading entry;
 	struct qp_times self;
+	struct qp_tags *tags; /* owned */
 };
 
 struct qp_callstack {
@@ -114,6 +115,8 @@ void qp_callstack_fold(struct qp_callstack *callstack, const struct qp_step_fold
 void qp_callstack_stall(struct qp_callstack *callstack, uint64_t stalled_ns, uint64_t time_ns);
 void qp_callstack_exclude(struct qp_callstack *callstack, uint64_t calls, uint64_t time_ns);
 void qp_callstack_count_dropped(struct qp_callstack *callstack, uint64_t calls, uint64_t time_ns);
+/* Puts it on the innermost call, if that is known. False if the call has no room for it. */
+bool qp_callstack_tag(struct qp_callstack *callstack, const struct qp_tag *tag);
 /* Brings it up to this time, out of a gap or a stop if it is in one. */
 void qp_callstack_go_live(struct qp_callstack *callstack, uint64_t time_ns);
 void qp_callstack_begin_gap(struct qp_callstack *callstack, uint64_t time_ns);

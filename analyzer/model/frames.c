@@ -16,6 +16,7 @@ void qp_frames_settle(struct qp_callstack *callstack)
 			frame->incomplete = false;
 			frame->entry = reading_at(callstack, frame->begin_ns);
 			frame->self = (struct qp_times){ 0 };
+			frame->tags = NULL;
 		}
 		frame->self.ns[callstack->state] += frame->unsettled_self_ns;
 		frame->unsettled_self_ns = 0;
@@ -173,6 +174,7 @@ struct qp_call qp_frames_describe(struct qp_callstack *callstack, uint32_t depth
 	call.end_ns = callstack->now_ns;
 	call.total = qp_times_since(&callstack->settled_at.times, &frame->entry.times);
 	call.self = frame->self;
+	call.tags = frame->tags;
 	call.migrations = callstack->settled_at.migrations - frame->entry.migrations;
 	if (!callstack->estimated)
 		find_overhead(callstack, frame, &call);
@@ -218,6 +220,7 @@ static void close_frame(struct qp_callstack *callstack)
 {
 	const struct qp_function *function = callstack->frames[callstack->depth].function;
 	callstack->frames[callstack->depth].activity->open--;
+	g_free(callstack->frames[callstack->depth].tags);
 	callstack->settled = --callstack->depth;
 	if (function->inherited_from && callstack->inherited != QP_UNKNOWN_INHERITANCE)
 		callstack->inherited =

@@ -75,8 +75,11 @@ static uint32_t count_survivors(const struct qp_callstack *callstack,
 static void mark_incomplete_above(struct qp_callstack *callstack, uint32_t depth)
 {
 	qp_frames_settle(callstack);
-	for (; depth < callstack->depth; depth++)
+	for (; depth < callstack->depth; depth++) {
 		callstack->frames[depth + 1].incomplete = true;
+		/* It may have ended in the gap, and be another call of that function by now. */
+		g_clear_pointer(&callstack->frames[depth + 1].tags, g_free);
+	}
 }
 
 void qp_callstack_match(struct qp_callstack *callstack, const struct qp_step_stack *actual,

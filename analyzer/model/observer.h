@@ -31,6 +31,7 @@ struct qp_call {
 	struct qp_times counted;
 	/* Itself included; NULL unless an observer wants_stacks. A backtrace makes it deeper. */
 	const struct qp_stack *stack;
+	const struct qp_tags *tags; /* valid only during the callback */
 };
 
 /* Complete calls that began and ended in one state, on one CPU: nearly all calls are such. */

@@ -10,6 +10,8 @@ void qp_record_discard(const struct qp_record *record)
 		record->reader->destroy(record->reader);
 	else if (record->kind == QP_RECORD_SAMPLE)
 		g_free(record->sample);
+	else if (record->kind == QP_RECORD_STEP && record->single.kind == QP_STEP_TAG)
+		g_free(record->single.tags);
 }
 
 void qp_queue_clear(struct qp_queue *queue)

@@ -104,6 +104,7 @@ struct qp_record {
 			union {
 				struct qp_function *function;
 				uint64_t value;
+				struct qp_tags *tags; /* of QP_STEP_TAG; the model then owns them */
 			};
 			double counter_value;
 		} single;

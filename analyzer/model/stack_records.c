@@ -47,6 +47,7 @@ void qp_steps_apply_single(struct qp_model *model, const struct qp_record *recor
 		step.counter = &counter;
 	else if (step.kind == QP_STEP_STACK)
 		step.stack = &stack;
+	g_autofree struct qp_tags *tags = step.kind == QP_STEP_TAG ? record->single.tags : NULL;
 	struct qp_task *task = qp_tasks_resolve(model, record);
 	if (!task || step.kind == QP_STEP_FOLDED)
 		return;
@@ -58,7 +59,12 @@ void qp_steps_apply_single(struct qp_model *model, const struct qp_record *recor
 		qp_steps_gap_in(task, task->last_step_ns);
 	task->last_step_cpu = MAX(record->cpu, 0);
 	repair_depth(task, record);
-	qp_steps_apply(model, task, &step, 1, UINT64_MAX);
+	if (step.kind != QP_STEP_TAG)
+		qp_steps_apply(model, task, &step, 1, UINT64_MAX);
+	QP_FOR_EACH_TAG(tag, tags) {
+		step.tag = &tag;
+		qp_steps_apply(model, task, &step, 1, UINT64_MAX);
+	}
 }
 
 /*

@@ -116,6 +116,12 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 		task->thread.has_calls = true;
 		notify_mark(model, task, step);
 		break;
+	case QP_STEP_TAG:
+		if (!qp_callstack_tag(task->callstack, step->tag))
+			qp_model_note(model,
+				      "A call has over %d tags; the later ones are left out.",
+				      QP_MAX_TAGS);
+		break;
 	case QP_STEP_STALL:
 		qp_callstack_stall(task->callstack, step->value, time_ns);
 		break;
@@ -166,7 +172,7 @@ size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct
 		if (steps[done].time_ns > task->next_snapshot_ns)
 			notify_stack_snapshot(model, task, steps[done].time_ns);
 		size_t calls = qp_dropped_run(task->callstack, steps + done, count - done,
-						MIN(until_ns, task->next_snapshot_ns));
+					      MIN(until_ns, task->next_snapshot_ns));
 		if (calls) {
 			if (!task->thread.first_call_ns)
 				task->thread.first_call_ns = steps[done].time_ns;

@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "analyzer/model/functions.h"
+#include "analyzer/model/tags.h"
 
 enum qp_step_kind {
 	QP_STEP_ENTER, /* function */
@@ -27,6 +28,7 @@ enum qp_step_kind {
 	QP_STEP_EXCLUDED,  /* `value` excluded calls began since the last entry or exit */
 	/* At some time before the next FIBER step, the thread goes on with the stack `value`. */
 	QP_STEP_UNSEEN_SWITCH,
+	QP_STEP_TAG, /* tag: of the innermost open call */
 };
 
 /* What the hooks usually take, in picoseconds; 0 if not measured. */
@@ -71,6 +73,7 @@ struct qp_step {
 		const struct qp_step_stack *stack;
 		const struct qp_step_folded *folded;
 		const struct qp_step_counter *counter;
+		const struct qp_tag *tag;
 	};
 };
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analyzer/output/labels.h"
+#include "analyzer/output/tags.h"
 #include "common/duration.h"
 #include "common/futex.h"
 
@@ -164,15 +165,12 @@ char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cau
 	return g_string_free(text, FALSE);
 }
 
-static char *describe_call(const struct qp_why *why)
+static void append_call_length(GString *text, const struct qp_why *why)
 {
 	const struct qp_call_in_context *found = &why->found;
 	const struct qp_stored_call *call = &found->call;
-	const struct qp_facts *facts = qp_why_facts(why);
 	uint64_t wall_ns = why->explanation->wall_ns;
 	uint64_t median_ns = qp_times_wall(&found->median.times);
-	g_autofree char *who = qp_thread_text(call->thread);
-	GString *text = g_string_new(NULL);
 	g_string_printf(text, "%s: call %" PRIu64 " of %" PRIu64 " took %s%s", why->row->label,
 			found->number, found->count, call->complete ? "" : "at least ",
 			qp_duration_format(wall_ns).text);
@@ -180,11 +178,27 @@ static char *describe_call(const struct qp_why *why)
 		double ratio = (double)wall_ns / (double)median_ns;
 		g_string_append_printf(text, ", %.*f times the median", ratio < 10 ? 1 : 0, ratio);
 	}
+}
+
+static char *describe_call(const struct qp_why *why)
+{
+	const struct qp_stored_call *call = &why->found.call;
+	const struct qp_facts *facts = qp_why_facts(why);
+	g_autofree char *who = qp_thread_text(call->thread);
+	g_autofree char *tags = qp_tags_text(why->found.tags);
+	GString *text = g_string_new(NULL);
+	if (why->row)
+		append_call_length(text, why);
+	else
+		g_string_printf(text, "The wait took %s%s", call->complete ? "" : "at least ",
+				qp_duration_format(why->explanation->wall_ns).text);
 	g_string_append_printf(text, ". It began at %.6fs in thread %s",
 			       (double)(call->during.begin_ns - facts->first_ns) / 1e9, who);
 	if (why->profile->models->len > 1 && facts->host)
 		g_string_append_printf(text, " on %s", facts->host);
 	g_string_append_c(text, '.');
+	if (*tags)
+		g_string_append_printf(text, " Tags: %s", tags);
 	return g_string_free(text, FALSE);
 }
 
@@ -199,12 +213,14 @@ static void append_how_it_held_up(GString *text, const struct qp_why *why,
 	const struct qp_blame *blame = &link->blame;
 	if (link->waiter && blame->kind == QP_CAUSE_PREEMPTED) {
 		g_autofree char *who = qp_thread_text(blame->thread);
-		g_string_append_printf(text, ", while the call waited for %s",
+		g_string_append_printf(text, ", while the %s waited for %s",
+				       why->row ? "call" : "thread",
 				       link->namesakes ? blame->thread->name : who);
 		append_function(text, why->profile->symbolizer, blame->thread, blame->stack,
 				blame->estimated);
 	} else if (link->waiter && blame->kind != QP_CAUSE_THREAD) {
-		g_string_append(text, ", which the call was waiting for");
+		g_string_append_printf(text, ", which the %s was waiting for",
+				       why->row ? "call" : "thread");
 	}
 }
 
@@ -364,7 +380,11 @@ GPtrArray *qp_why_notes(const struct qp_why *why)
 		g_ptr_array_add(notes, g_strdup(missing));
 	if (has_doubtful_waker(why->explanation))
 		g_ptr_array_add(notes, g_strdup(QP_MISSING_INTERRUPTS));
-	if (!why->found.call.complete)
+	if (!why->found.call.complete && !why->row)
+		g_ptr_array_add(notes,
+				g_strdup("The start or the end of the wait was not recorded, "
+					 "so only its known part is explained."));
+	else if (!why->found.call.complete)
 		g_ptr_array_add(notes,
 				g_strdup("The call is incomplete: its entry or its exit was "
 					 "not recorded, so only its known part is explained."));

@@ -8,3 +8,13 @@ json_t *qp_why_json(const struct qp_why *why);
 /* `limit` is of causes and of the links below one wait; 0 shows even the smallest. */
 void qp_why_print_text(const struct qp_why *why, size_t limit, FILE *out);
 void qp_why_print_csv(const struct qp_why *why, FILE *out);
+
+/* The parts of it that other answers share. */
+
+/* The `call` object. It has no "number" or "host" for 0 and NULL. Returns a new reference. */
+json_t *qp_call_json(const struct qp_stored_call *call, const struct qp_tags *tags, uint64_t number,
+		     const struct qp_facts *host);
+json_t *qp_cause_json(const struct qp_profile *profile, const struct qp_cause *cause);
+/* The table of causes and the chain, each after an empty line. */
+void qp_why_print_causes(const struct qp_why *why, size_t limit, FILE *out);
+void qp_why_print_chain(const struct qp_why *why, size_t limit, FILE *out);

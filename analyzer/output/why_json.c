@@ -1,6 +1,7 @@
 /* An explanation as JSON, for the command and the viewer alike. docs/why.md has the keys. */
 #include "analyzer/output/remarks.h"
 #include "analyzer/output/sentences.h"
+#include "analyzer/output/tags.h"
 #include "common/containers.h"
 
 /* An answer has thousands of stacks, and is whole in memory. */
@@ -13,13 +14,14 @@ static void add_thread(json_t *object, const struct qp_thread *thread)
 	json_object_set_new(object, "thread", qp_json_text(thread->name));
 }
 
-static json_t *add_place(json_t *object, const struct qp_why *why, const struct qp_thread *thread,
-			 const struct qp_stack *stack, bool estimated)
+static json_t *add_place(json_t *object, const struct qp_profile *profile,
+			 const struct qp_thread *thread, const struct qp_stack *stack,
+			 bool estimated)
 {
 	add_thread(object, thread);
 	json_object_set_new(object, "estimated", json_boolean(estimated));
 	json_object_set_new(object, "stack",
-			    qp_json_stack_end(why->profile->symbolizer, stack, MAX_NAMES));
+			    qp_json_stack_end(profile->symbolizer, stack, MAX_NAMES));
 	return object;
 }
 
@@ -29,41 +31,49 @@ static void add_interval(json_t *object, struct qp_interval during)
 	json_object_set_new(object, "end_ns", qp_json_count(during.end_ns));
 }
 
-static json_t *add_call(json_t *object, const struct qp_stored_call *call)
+json_t *qp_call_json(const struct qp_stored_call *call, const struct qp_tags *tags, uint64_t number,
+		     const struct qp_facts *host)
 {
+	json_t *object = json_object();
+	if (number)
+		json_object_set_new(object, "number", qp_json_count(number));
+	if (host)
+		json_object_set_new(object, "host", qp_json_text(host->host));
 	add_thread(object, call->thread);
 	add_interval(object, call->during);
 	qp_json_add_times(object, &call->times);
 	json_object_set_new(object, "migrations", qp_json_count(call->migrations));
 	json_object_set_new(object, "complete", json_boolean(call->complete));
+	json_object_set_new(object, "tags", qp_tags_json(tags));
 	return object;
 }
 
 /* Who was held up, from the call's thread on. */
-static json_t *through_json(const struct qp_why *why, const struct qp_link *link)
+static json_t *through_json(const struct qp_profile *profile, const struct qp_link *link)
 {
 	json_t *waiters = json_array();
 	for (link = link->blame.kind == QP_CAUSE_PREEMPTED ? link : link->waiter; link;
 	     link = link->waiter)
 		json_array_insert_new(waiters, 0,
-				      add_place(json_object(), why, link->blame.thread,
+				      add_place(json_object(), profile, link->blame.thread,
 						link->blame.stack, link->blame.estimated));
 	return waiters;
 }
 
-static json_t *cause_json(const struct qp_why *why, const struct qp_cause *cause)
+json_t *qp_cause_json(const struct qp_profile *profile, const struct qp_cause *cause)
 {
-	g_autofree char *text = qp_cause_text(why->profile->symbolizer, cause);
+	g_autofree char *text = qp_cause_text(profile->symbolizer, cause);
 	json_t *object = json_pack("{ss so}", "kind", qp_cause_kind_name(cause->kind), "ns",
 				   qp_json_count(cause->ns));
-	add_place(object, why, cause->thread, cause->stack, cause->estimated);
+	add_place(object, profile, cause->thread, cause->stack, cause->estimated);
 	json_object_set_new(object, "threads", json_integer(cause->threads));
 	json_object_set_new(object, "with_callees", json_boolean(cause->with_callees));
-	json_object_update_new(
-		object, json_pack("{so so sb so so}", "syscall", qp_json_text(cause->syscall),
-				  "device", qp_json_text(cause->device), "priority_inversion",
-				  cause->inverted_ns > 0, "through",
-				  through_json(why, cause->longest), "text", qp_json_text(text)));
+	json_object_update_new(object, json_pack("{so so sb so so}", "syscall",
+						 qp_json_text(cause->syscall), "device",
+						 qp_json_text(cause->device), "priority_inversion",
+						 cause->inverted_ns > 0, "through",
+						 through_json(profile, cause->longest), "text",
+						 qp_json_text(text)));
 	return object;
 }
 
@@ -79,12 +89,14 @@ static json_t *segment_json(const struct qp_why *why, const struct qp_segment *s
 				   qp_cause_kind_name(link->blame.kind), "state",
 				   qp_state_name(link->blame.state));
 	add_interval(object, segment->during);
-	add_place(object, why, link->blame.thread, link->blame.stack, link->blame.estimated);
+	add_place(object, why->profile, link->blame.thread, link->blame.stack,
+		  link->blame.estimated);
 	json_object_set_new(object, "other",
-			    link->blame.other ? add_place(json_object(), why, link->blame.other,
-							  link->blame.other_stack,
-							  link->blame.other_is_estimated)
-					      : json_null());
+			    link->blame.other
+				    ? add_place(json_object(), why->profile, link->blame.other,
+						link->blame.other_stack,
+						link->blame.other_is_estimated)
+				    : json_null());
 	json_object_set_new(object, "text", qp_json_text(text));
 	return object;
 }
@@ -102,14 +114,13 @@ json_t *qp_why_json(const struct qp_why *why)
 {
 	const struct qp_call_in_context *found = &why->found;
 	const struct qp_facts *facts = qp_why_facts(why);
-	json_t *call = add_call(json_pack("{so so}", "number", qp_json_count(found->number), "host",
-					  qp_json_text(facts->host)),
-				&found->call);
-	json_t *median =
-		found->median.thread ? add_call(json_object(), &found->median) : json_null();
+	json_t *call = qp_call_json(&found->call, found->tags, found->number, facts);
+	json_t *median = found->median.thread
+				 ? qp_call_json(&found->median, found->median_tags, 0, NULL)
+				 : json_null();
 	json_t *causes = json_array();
 	QP_FOR_EACH(const struct qp_cause, cause, why->explanation->causes)
-		json_array_append_new(causes, cause_json(why, cause));
+		json_array_append_new(causes, qp_cause_json(why->profile, cause));
 	json_t *chain = json_array();
 	QP_FOR_EACH_VALUE(const struct qp_segment, segment, why->explanation->segments)
 		json_array_append_new(chain, segment_json(why, segment));
@@ -120,7 +131,7 @@ json_t *qp_why_json(const struct qp_why *why)
 	if (overhead)
 		g_ptr_array_add(warnings, overhead);
 	return json_pack("{so ss so so so sb so so so so so so}", "function",
-			 qp_json_text(why->row->function->name), "scheduler",
+			 qp_json_text(why->row ? why->row->function->name : NULL), "scheduler",
 			 qp_scheduler_name(facts->scheduler), "calls", qp_json_count(found->count),
 			 "call", call, "median", median, "priority_inversion",
 			 why->explanation->inversion != NULL, "headline", headline_json(why),

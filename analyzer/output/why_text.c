@@ -60,9 +60,11 @@ static void print_comparison(const struct page *page)
 	};
 	const struct qp_call_in_context *found = &page->why->found;
 	g_autoptr(qp_table) table = qp_table_create(columns);
+	bool is_only = found->count == 1 && found->median.thread;
 	add_call(table, &found->call,
-		 found->count > 1 || !found->median.thread ? "this one"
-							   : "the only one, so also the median");
+		 !page->why->row ? "none: a wait"
+		 : is_only       ? "the only one, so also the median"
+				 : "this one");
 	if (found->median.thread && found->count > 1) {
 		add_call(table, &found->median, "the median one");
 		add_difference(table, &found->call, &found->median);
@@ -204,9 +206,11 @@ static uint64_t least_stack_ns(const struct qp_explanation *explanation)
 	return hidden_ns > part_ns ? part_ns : 0;
 }
 
-static void print_chain(const struct page *page)
+void qp_why_print_chain(const struct qp_why *why, size_t limit, FILE *out)
 {
-	const struct qp_explanation *exact = page->why->explanation;
+	const struct page *page = &(struct page){ why, limit, out };
+	const struct qp_explanation *exact = why->explanation;
+	qp_print_next_paragraph(out, "The chain (-> is what the awaited thread did meanwhile):");
 	g_autoptr(qp_explanation) coarse =
 		page->limit ? qp_explanation_coarsen(exact, least_stack_ns(exact)) : NULL;
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
@@ -216,6 +220,12 @@ static void print_chain(const struct page *page)
 		print_link(page, link);
 		push_links(page, pending, link->links);
 	}
+}
+
+void qp_why_print_causes(const struct qp_why *why, size_t limit, FILE *out)
+{
+	fputc('\n', out);
+	print_causes(&(struct page){ why, limit, out }, QP_FORMAT_TEXT);
 }
 
 void qp_why_print_text(const struct qp_why *why, size_t limit, FILE *out)
@@ -228,11 +238,8 @@ void qp_why_print_text(const struct qp_why *why, size_t limit, FILE *out)
 	}
 	print_comparison(&page);
 	if (why->explanation->causes->len) {
-		fputc('\n', out);
-		print_causes(&page, QP_FORMAT_TEXT);
-		qp_print_next_paragraph(out,
-					"The chain (-> is what the awaited thread did meanwhile):");
-		print_chain(&page);
+		qp_why_print_causes(why, limit, out);
+		qp_why_print_chain(why, limit, out);
 	}
 	g_autoptr(GPtrArray) notes = qp_why_notes(why);
 	QP_FOR_EACH(const char, note, notes)

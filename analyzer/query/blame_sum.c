@@ -200,6 +200,8 @@ struct qp_link *qp_blame_sum_add(struct qp_blame_sum *sum, const struct qp_link 
 	link->ns += length_of(&segment);
 	link->stretches += link->last_end_ns != during.begin_ns;
 	link->last_end_ns = during.end_ns;
+	if (sum->on_blame && !link->links)
+		sum->on_blame(sum->data, link, length_of(&segment));
 	if (length_of(&segment) > sum->least_segment_ns)
 		g_array_append_val(sum->explanation->segments, segment);
 	if (sum->explanation->segments->len > 2 * QP_MAX_SEGMENTS)
@@ -227,16 +229,21 @@ static guint hash_cause(gconstpointer key)
 	return mix(mix(of_thread * 31 + cause->kind, function_of(cause)), cause->device);
 }
 
+bool qp_causes_are_alike(const struct qp_cause *a, const struct qp_cause *b)
+{
+	return a->kind == b->kind && a->syscall == b->syscall && a->device == b->device &&
+	       a->is_stall == b->is_stall && a->estimated == b->estimated;
+}
+
 static gboolean is_same_cause(gconstpointer left, gconstpointer right)
 {
 	const struct qp_cause *a = left;
 	const struct qp_cause *b = right;
 	bool is_by_name = ((const struct open_cause *)left)->is_by_name;
-	return a->kind == b->kind && is_by_name == ((const struct open_cause *)right)->is_by_name &&
+	return is_by_name == ((const struct open_cause *)right)->is_by_name &&
 	       (is_by_name ? g_str_equal(a->thread->name, b->thread->name)
 			   : a->thread == b->thread) &&
-	       function_of(a) == function_of(b) && a->syscall == b->syscall &&
-	       a->device == b->device && a->is_stall == b->is_stall && a->estimated == b->estimated;
+	       function_of(a) == function_of(b) && qp_causes_are_alike(a, b);
 }
 
 static void close_cause(gpointer data)
@@ -246,7 +253,7 @@ static void close_cause(gpointer data)
 	g_clear_pointer(&open->threads, g_hash_table_destroy);
 }
 
-static struct qp_cause cause_of(const struct qp_link *link)
+struct qp_cause qp_cause_of(const struct qp_link *link)
 {
 	const struct qp_blame *blame = &link->blame;
 	bool blames_other = blame->kind == QP_CAUSE_PREEMPTED;
@@ -265,7 +272,7 @@ static struct qp_cause cause_of(const struct qp_link *link)
 static void add_to_cause(struct qp_explanation *explanation, GHashTable *causes,
 			 const struct qp_link *link)
 {
-	struct open_cause like = { cause_of(link),
+	struct open_cause like = { qp_cause_of(link),
 				   explanation->has_many_threads || qp_link_blames_a_name(link),
 				   NULL };
 	struct open_cause *open = g_hash_table_lookup(causes, &like);

@@ -7,6 +7,9 @@ struct qp_blame_sum {
 	GHashTable *links, *links_by_name, *threads;
 	bool joins_names; /* also with few threads, where a thread is known only by its name */
 	uint64_t least_segment_ns; /* a segment that is no longer cannot be among the longest */
+	/* If set, it hears of each piece that ends a chain. */
+	void (*on_blame)(void *data, const struct qp_link *link, uint64_t ns);
+	void *data;
 };
 
 /* Adds the time to the link like this one, which is made if need be and returned. */
@@ -16,6 +19,11 @@ struct qp_link *qp_blame_sum_add(struct qp_blame_sum *sum, const struct qp_link 
 struct qp_link *qp_blame_sum_merge(struct qp_blame_sum *sum, const struct qp_link *other);
 /* As qp_blame_sum_finish(), however many causes there are. */
 struct qp_explanation *qp_blame_sum_close(struct qp_blame_sum *sum);
+
+/* The cause that a link at the end of a chain adds to, with no time yet. */
+struct qp_cause qp_cause_of(const struct qp_link *link);
+/* Whether two causes are the same, but for their threads and stacks. */
+bool qp_causes_are_alike(const struct qp_cause *a, const struct qp_cause *b);
 
 /* A copy in which a stack that did not sleep, and has less than `least_ns`, joins its caller. */
 struct qp_explanation *qp_explanation_join_callees(const struct qp_explanation *fine,

@@ -14,7 +14,21 @@ static const struct qp_store_plan every_call = { 1U << 18, 1000, .lists_calls = 
 struct listed_call {
 	struct qp_stored_call call;
 	guint host;
+	const struct qp_host_store *from; /* which has its tags, until another range is read */
 };
+
+struct chosen_call {
+	struct qp_stored_call call;
+	guint host;
+	struct qp_tags *tags;
+};
+
+static void choose(struct chosen_call *chosen, const struct listed_call *listed)
+{
+	g_free(chosen->tags);
+	*chosen = (struct chosen_call){ listed->call, listed->host,
+					qp_host_store_read_tags(listed->from, &listed->call) };
+}
 
 /* The function on one host. */
 struct source {
@@ -40,6 +54,7 @@ struct search {
 struct listing {
 	GArray *calls;
 	guint host;
+	const struct qp_host_store *from;
 	const GPtrArray *threads; /* of the whole trace */
 	struct qp_interval beginnings;
 };
@@ -47,7 +62,7 @@ struct listing {
 static void list_call(void *data, const struct qp_stored_call *call)
 {
 	const struct listing *listing = data;
-	struct listed_call listed = { *call, listing->host };
+	struct listed_call listed = { *call, listing->host, listing->from };
 	if (call->during.begin_ns < listing->beginnings.begin_ns ||
 	    call->during.begin_ns > listing->beginnings.end_ns ||
 	    call->thread->index >= listing->threads->len)
@@ -61,7 +76,7 @@ static void list_calls(const struct search *search, const struct qp_store *from,
 {
 	const struct qp_host_store *whole = search->store->hosts->pdata[host];
 	const struct qp_host_store *store = from->hosts->pdata[host];
-	struct listing listing = { calls, host, qp_model_threads(whole->model), beginnings };
+	struct listing listing = { calls, host, store, qp_model_threads(whole->model), beginnings };
 	QP_FOR_EACH(const struct qp_function, function,
 		    qp_functions_all(qp_model_functions(store->model)))
 		if (function->is_recorded &&
@@ -239,7 +254,7 @@ static bool list_around_number(struct search *search, uint64_t number, GError **
 	return list_range(search, beginnings, error);
 }
 
-static bool find_numbered(struct search *search, struct listed_call *found, GError **error)
+static bool find_numbered(struct search *search, struct chosen_call *found, GError **error)
 {
 	uint64_t wanted = search->choice->number;
 	if (!list_around_number(search, wanted, error))
@@ -252,7 +267,7 @@ static bool find_numbered(struct search *search, struct listed_call *found, GErr
 			continue;
 		if (listed->call.folded)
 			break;
-		*found = *listed;
+		choose(found, listed);
 		return true;
 	}
 	return qp_fail(error,
@@ -294,13 +309,13 @@ static bool is_better(const struct qp_stored_call *call, uint64_t at_ns,
 	return during.begin_ns < best->during.begin_ns;
 }
 
-static void choose_among(const struct search *search, const GArray *calls, struct listed_call *best)
+static void choose_among(const struct search *search, const GArray *calls, struct chosen_call *best)
 {
 	QP_FOR_EACH_VALUE(const struct listed_call, listed, calls)
 		if (!listed->call.folded && is_on_chosen_host(search, listed->host) &&
 		    (!search->choice->tid || search->choice->tid == listed->call.thread->tid) &&
 		    is_better(&listed->call, chosen_time(search, listed->host), &best->call))
-			*best = *listed;
+			choose(best, listed);
 }
 
 /* When the slowest call may have begun, or nothing if it is no slower than `known_ns`. */
@@ -356,7 +371,7 @@ static struct qp_interval beginnings_of_open(const struct search *search, guint 
 }
 
 static bool choose_in_range(struct search *search, struct qp_interval beginnings,
-			    struct listed_call *best, GError **error)
+			    struct chosen_call *best, GError **error)
 {
 	if (search->has_all || !beginnings.end_ns)
 		return true;
@@ -366,7 +381,7 @@ static bool choose_in_range(struct search *search, struct qp_interval beginnings
 	return true;
 }
 
-static bool find_best(struct search *search, struct listed_call *best, GError **error)
+static bool find_best(struct search *search, struct chosen_call *best, GError **error)
 {
 	choose_among(search, search->kept, best);
 	/* The store may have skipped a better one. */
@@ -397,34 +412,36 @@ static bool find_number(struct search *search, struct qp_call_in_context *found,
 }
 
 /* Returns how far the closest is off. */
-static uint64_t choose_median(const GArray *calls, uint64_t median_ns, struct qp_stored_call *best)
+static uint64_t choose_median(const GArray *calls, uint64_t median_ns, struct chosen_call *best)
 {
-	uint64_t least_ns = best->thread ? qp_distance(qp_interval_length(best->during), median_ns)
-					 : UINT64_MAX;
+	uint64_t least_ns = best->call.thread
+				    ? qp_distance(qp_interval_length(best->call.during), median_ns)
+				    : UINT64_MAX;
 	QP_FOR_EACH_VALUE(const struct listed_call, listed, calls) {
 		uint64_t off_ns = qp_distance(qp_interval_length(listed->call.during), median_ns);
-		bool wins_tie = off_ns == least_ns && compare_beginnings(&listed->call, best) < 0;
+		bool wins_tie =
+			off_ns == least_ns && compare_beginnings(&listed->call, &best->call) < 0;
 		if (listed->call.complete && (off_ns < least_ns || wins_tie)) {
-			*best = listed->call;
+			choose(best, listed);
 			least_ns = off_ns;
 		}
 	}
 	return least_ns;
 }
 
-static bool find_median(struct search *search, struct qp_call_in_context *found, GError **error)
+static bool find_median(struct search *search, uint64_t count, struct chosen_call *median,
+			GError **error)
 {
 	uint64_t median_ns = qp_durations_percentile(&search->choice->row->figures->durations, 50);
 	if (search->has_folded ||
-	    choose_median(search->kept, median_ns, &found->median) <=
-		    median_ns / MEDIAN_TOLERANCE ||
-	    choose_median(search->calls, median_ns, &found->median) <= median_ns / MEDIAN_TOLERANCE)
+	    choose_median(search->kept, median_ns, median) <= median_ns / MEDIAN_TOLERANCE ||
+	    choose_median(search->calls, median_ns, median) <= median_ns / MEDIAN_TOLERANCE)
 		return true;
-	if (!list_around_number(search, (found->count + 1) / 2, error))
+	if (!list_around_number(search, (count + 1) / 2, error))
 		return false;
 	/* No call is better than one that would misstate what is usual. */
-	if (choose_median(search->calls, median_ns, &found->median) > median_ns / 10)
-		found->median = (struct qp_stored_call){ 0 };
+	if (choose_median(search->calls, median_ns, median) > median_ns / 10)
+		median->call = (struct qp_stored_call){ 0 };
 	return true;
 }
 
@@ -439,13 +456,16 @@ static bool find(struct search *search, struct qp_call_in_context *found, GError
 	if (choice->number > found->count)
 		return qp_fail(error, "there is no call %" PRIu64 ": %s has only %" PRIu64,
 			       choice->number, choice->row->label, found->count);
-	struct listed_call listed = { 0 };
-	if (!(choice->number ? find_numbered : find_best)(search, &listed, error))
-		return false;
-	found->call = listed.call;
-	found->host = listed.host;
-	return (choice->number || find_number(search, found, error)) &&
-	       find_median(search, found, error);
+	struct chosen_call chosen = { 0 }, median = { 0 };
+	bool is_found = (choice->number ? find_numbered : find_best)(search, &chosen, error);
+	found->call = chosen.call;
+	found->host = chosen.host;
+	found->tags = chosen.tags;
+	is_found = is_found && (choice->number || find_number(search, found, error)) &&
+		   find_median(search, found->count, &median, error);
+	found->median = median.call;
+	found->median_tags = median.tags;
+	return is_found;
 }
 
 bool qp_calls_find(const struct qp_store *store, const struct qp_call_choice *choice,

@@ -24,6 +24,7 @@ struct qp_call_in_context {
 	/* Some calls are known only as sums: the number is rough, and there is no median call. */
 	bool has_folded;
 	struct qp_stored_call median;
+	struct qp_tags *tags, *median_tags; /* the caller frees them */
 };
 
 /* Sets `*part` to the last range that it read, if any, which the caller destroys. */

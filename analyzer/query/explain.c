@@ -30,13 +30,12 @@ static void add_piece(void *data, const struct qp_blame *blame, struct qp_interv
 		g_array_append_val(search->leads, lead);
 }
 
-void qp_explain(const struct qp_host_store *store, const struct qp_thread *thread, uint64_t fiber,
-		struct qp_interval during, struct qp_blame_sum *into)
+void qp_explain_through(const struct qp_store_cursor *cursor, const struct qp_thread *thread,
+			uint64_t fiber, struct qp_interval during, struct qp_blame_sum *into)
 {
-	g_autoptr(qp_page_cache) cache = qp_page_cache_create(store->spill);
 	g_autoptr(GArray) leads = g_array_new(FALSE, FALSE, sizeof(struct lead));
 	struct search search = { into, NULL, leads };
-	struct qp_walk walk = { { store, cache }, add_piece, &search, .fiber = fiber };
+	struct qp_walk walk = { *cursor, add_piece, &search, .fiber = fiber };
 	qp_walk(&walk, thread, during);
 	walk.is_awaited = true;
 	while (leads->len) {
@@ -47,7 +46,14 @@ void qp_explain(const struct qp_host_store *store, const struct qp_thread *threa
 	}
 	into->explanation->wall_ns += qp_interval_length(during);
 	if (walk.met_sampled_stack)
-		into->explanation->sampled_every_ns = store->plan.sampling_ns;
+		into->explanation->sampled_every_ns = cursor->store->plan.sampling_ns;
+}
+
+void qp_explain(const struct qp_host_store *store, const struct qp_thread *thread, uint64_t fiber,
+		struct qp_interval during, struct qp_blame_sum *into)
+{
+	g_autoptr(qp_page_cache) cache = qp_page_cache_create(store->spill);
+	qp_explain_through(&(struct qp_store_cursor){ store, cache }, thread, fiber, during, into);
 }
 
 struct qp_explanation *qp_blame_sum_finish(struct qp_blame_sum *sum)

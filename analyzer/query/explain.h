@@ -75,6 +75,10 @@ struct qp_blame_sum;
 void qp_explain(const struct qp_host_store *store, const struct qp_thread *thread, uint64_t fiber,
 		struct qp_interval during, struct qp_blame_sum *into);
 
+/* The same through a cursor, whose cache makes a run of intervals in order of time quick. */
+void qp_explain_through(const struct qp_store_cursor *cursor, const struct qp_thread *thread,
+			uint64_t fiber, struct qp_interval during, struct qp_blame_sum *into);
+
 struct qp_blame_sum *qp_blame_sum_create(void);
 /* Frees the sum. */
 struct qp_explanation *qp_blame_sum_finish(struct qp_blame_sum *sum);

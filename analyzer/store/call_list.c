@@ -6,6 +6,7 @@
 /* A count looks at every function and thread, so this much must have happened for each. */
 #define LOOKS_PER_CHANGE 4
 #define LEAST_CHANGES 16
+#define TAGS_SIZE_BITS 16
 
 enum call_value {
 	THREAD,
@@ -13,6 +14,7 @@ enum call_value {
 	INCOMPLETE,
 	TIMES,
 	MIGRATIONS = TIMES + QP_STATE_COUNT,
+	TAGS, /* their offset in the spill, and their size */
 	FIBER,
 	FOLDED,
 	CALL_VALUES
@@ -62,6 +64,11 @@ void qp_call_list_add(struct qp_call_list *list, const struct qp_call *call, uin
 	for (int state = 0; !folded && state < QP_STATE_COUNT; state++)
 		item.values[TIMES + state] = call->total.ns[state];
 	item.values[MIGRATIONS] = call->migrations;
+	size_t tags_size = qp_tags_size(call->tags);
+	if (tags_size)
+		item.values[TAGS] = qp_spill_append(list->store->spill, call->tags, tags_size)
+					    << TAGS_SIZE_BITS |
+				    tags_size;
 	item.values[FIBER] = call->fiber;
 	item.values[FOLDED] = folded;
 	qp_series_append(&list->calls, list->store->spill, &item);
@@ -162,12 +169,23 @@ void qp_host_store_visit_calls(const struct qp_host_store *store,
 			.migrations = values[MIGRATIONS],
 			.complete = !values[INCOMPLETE],
 			.folded = values[FOLDED],
+			.tags_place = values[TAGS],
 		};
 		for (int state = 0; state < QP_STATE_COUNT; state++)
 			call.times.ns[state] = values[TIMES + state];
 		call.during.end_ns = call.during.begin_ns + qp_times_wall(&call.times);
 		visit(data, &call);
 	}
+}
+
+struct qp_tags *qp_host_store_read_tags(const struct qp_host_store *store,
+					const struct qp_stored_call *call)
+{
+	size_t size = call->tags_place % (1 << TAGS_SIZE_BITS);
+	g_autofree struct qp_tags *tags = g_malloc(size);
+	return size && qp_spill_read(store->spill, call->tags_place >> TAGS_SIZE_BITS, tags, size)
+		       ? g_steal_pointer(&tags)
+		       : NULL;
 }
 
 bool qp_host_store_has_every_call(const struct qp_host_store *store,

@@ -12,7 +12,8 @@ struct qp_stored_call {
 	struct qp_times times;
 	uint64_t migrations;
 	bool complete;
-	uint64_t folded; /* if not 0, it stands for so many calls that have no place in time */
+	uint64_t folded;     /* if not 0, it stands for so many calls that have no place in time */
+	uint64_t tags_place; /* for qp_host_store_read_tags() */
 };
 
 /* The calls of one function that began after the start of `during`, and up to its end. */
@@ -33,6 +34,9 @@ typedef void qp_visit_call(void *data, const struct qp_stored_call *call);
 void qp_host_store_visit_calls(const struct qp_host_store *store,
 			       const struct qp_function *function, qp_visit_call *visit,
 			       void *data);
+/* Of a call that this store visited. The caller frees them. */
+struct qp_tags *qp_host_store_read_tags(const struct qp_host_store *store,
+					const struct qp_stored_call *call);
 /* Whether that visits all of the function's calls, and whether some were folded. */
 bool qp_host_store_has_every_call(const struct qp_host_store *store,
 				  const struct qp_function *function);

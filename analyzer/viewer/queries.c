@@ -102,6 +102,20 @@ char *qp_query_migrations(const struct qp_query *query, GError **error)
 	return run(answer_migrations, (struct task){ .query = query }, error);
 }
 
+/* A script's numbers would round an id of 64 bits. */
+static void make_numbers_text(json_t *tags)
+{
+	const char *name;
+	json_t *value;
+	json_object_foreach(tags, name, value)
+	{
+		if (json_is_integer(value))
+			json_object_set_new(
+				tags, name,
+				json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value)));
+	}
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): as deep as our own output
 static void make_times_relative(json_t *value, const struct qp_index *index)
 {
@@ -115,7 +129,10 @@ static void make_times_relative(json_t *value, const struct qp_index *index)
 		if (json_is_integer(member) && g_strv_contains(times, key))
 			json_integer_set(member, (json_int_t)qp_index_relative(
 							 index, json_integer_value(member)));
-		make_times_relative(member, index);
+		if (g_str_equal(key, "tags"))
+			make_numbers_text(member);
+		else
+			make_times_relative(member, index);
 	}
 }
 

@@ -1,6 +1,7 @@
 #include "plugins/correlate/events.h"
 
 #include "analyzer/output/labels.h"
+#include "analyzer/output/tags.h"
 #include "analyzer/store/profile.h"
 
 /* Each field is a letter for its type and then its name: text, signed, unsigned or address. */
@@ -16,7 +17,7 @@ static const struct {
 	[QP_RESULT_CALL] = { "qprof:call",
 			     { THREAD_FIELDS, "tfunction", "tmodule", "aaddress", "udepth",
 			       "ucalls", "ucomplete", "ubegin_ns", TIMES_FIELDS(""),
-			       TIMES_FIELDS("self_"), "umigrations", "uestimated" } },
+			       TIMES_FIELDS("self_"), "umigrations", "uestimated", "ttags" } },
 	[QP_RESULT_STATE] = { "qprof:thread_state",
 			      { THREAD_FIELDS, "tstate", "ubegin_ns", "uduration_ns", "scpu",
 				"swaker_tid", "tstack", "ustack_estimated" } },
@@ -137,6 +138,8 @@ static void put_call(struct filler *filler, const struct qp_call *call, uint64_t
 	put_times(filler, &call->self);
 	put_unsigned(filler, call->migrations);
 	put_unsigned(filler, call->estimated);
+	g_autofree char *tags = qp_tags_text(call->tags);
+	put_text(filler, tags);
 }
 
 static void put_state(struct filler *filler, const struct qp_span *span)

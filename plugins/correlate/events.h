@@ -19,7 +19,7 @@ struct qp_result {
 	const char *host;
 	union {
 		struct {
-			struct qp_call figures;
+			struct qp_call figures; /* with a copy of its tags */
 			uint64_t count;
 		} call;
 		struct qp_span state; /* without its wake */

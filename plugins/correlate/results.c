@@ -21,10 +21,18 @@ struct qp_results {
 	uint64_t last_ns;     /* of the last result that went */
 };
 
+static void clear_result(gpointer data)
+{
+	const struct qp_result *result = data;
+	if (result->kind == QP_RESULT_CALL)
+		g_free((gpointer)result->call.figures.tags);
+}
+
 struct qp_results *qp_results_create(void)
 {
 	struct qp_results *results = g_new0(struct qp_results, 1);
 	results->waiting = g_array_new(FALSE, FALSE, sizeof(struct qp_result));
+	g_array_set_clear_func(results->waiting, clear_result);
 	results->feeders = g_ptr_array_new_with_free_func(g_free);
 	return results;
 }
@@ -44,7 +52,9 @@ static void add(struct feeder *feeder, struct qp_result result)
 
 static void on_folded(void *feeder, const struct qp_call *call, uint64_t calls)
 {
-	add(feeder, (struct qp_result){ call->end_ns, QP_RESULT_CALL, .call = { *call, calls } });
+	struct qp_result result = { call->end_ns, QP_RESULT_CALL, .call = { *call, calls } };
+	result.call.figures.tags = qp_tags_copy(call->tags);
+	add(feeder, result);
 }
 
 static void on_call(void *feeder, const struct qp_call *call)

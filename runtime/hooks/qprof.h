@@ -1,9 +1,11 @@
 /*
- * Named blocks, marks and counters for qprof. See qprof.h(3). Link with -lqprof, or define
+ * Named blocks, tags, marks and counters for qprof. See qprof.h(3). Link with -lqprof, or define
  * QPROF_DISABLE to compile it all away.
  */
 #ifndef QPROF_H
 #define QPROF_H
+
+#include <stdint.h>
 
 #ifdef QPROF_DISABLE
 
@@ -12,6 +14,9 @@
 #define qprof_block_end() ((void)0)
 #define qprof_mark(name) ((void)sizeof(*(const char *)(name)))
 #define qprof_counter(name, value) ((void)sizeof(*(const char *)(name)), (void)sizeof(value))
+#define qprof_tag_int(name, value) ((void)sizeof(*(const char *)(name)), (void)sizeof((value) + 0))
+#define qprof_tag_text(name, value)                                                                \
+	((void)sizeof(*(const char *)(name)), (void)sizeof(*(const char *)(value)))
 #define qprof_thread_name(name) ((void)sizeof(*(const char *)(name)))
 #define qprof_start() ((void)0)
 #define qprof_stop() ((void)0)
@@ -37,6 +42,10 @@ void qprof_scope_end(unsigned number);
 /* A moment, and a value at a moment. */
 void qprof_mark(const char *name);
 void qprof_counter(const char *name, double value);
+
+/* A value on the innermost open call or block, such as the id of its request. Text is copied. */
+void qprof_tag_int(const char *name, int64_t value);
+void qprof_tag_text(const char *name, const char *value);
 
 /* Names the calling thread in the recording; the kernel's name for it stays. */
 void qprof_thread_name(const char *name);

@@ -63,6 +63,20 @@ LTTNG_UST_TRACEPOINT_EVENT(qprof, counter,
 		lttng_ust_field_float(double, value, value)
 		QP_ORIGIN_FIELDS(origin)))
 
+LTTNG_UST_TRACEPOINT_EVENT(qprof, tag_int,
+	LTTNG_UST_TP_ARGS(const struct qp_origin *, origin, const char *, name, int64_t, value),
+	LTTNG_UST_TP_FIELDS(
+		lttng_ust_field_string(name, name)
+		lttng_ust_field_integer(int64_t, value, value)
+		QP_ORIGIN_FIELDS(origin)))
+
+LTTNG_UST_TRACEPOINT_EVENT(qprof, tag_text,
+	LTTNG_UST_TP_ARGS(const struct qp_origin *, origin, const char *, name, const char *, text),
+	LTTNG_UST_TP_FIELDS(
+		lttng_ust_field_string(name, name)
+		lttng_ust_field_string(text, text)
+		QP_ORIGIN_FIELDS(origin)))
+
 /* This and the next two are repeated while the thread is active, for sessions that start late. */
 LTTNG_UST_TRACEPOINT_EVENT(qprof, thread,
 	LTTNG_UST_TP_ARGS(const struct qp_origin *, origin, const char *, name, uint32_t, flags),

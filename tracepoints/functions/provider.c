@@ -14,7 +14,9 @@ static bool is_enabled(void)
 	       lttng_ust_tracepoint_enabled(qprof, func_exit) ||
 	       lttng_ust_tracepoint_enabled(qprof, block_begin) ||
 	       lttng_ust_tracepoint_enabled(qprof, mark) ||
-	       lttng_ust_tracepoint_enabled(qprof, counter);
+	       lttng_ust_tracepoint_enabled(qprof, counter) ||
+	       lttng_ust_tracepoint_enabled(qprof, tag_int) ||
+	       lttng_ust_tracepoint_enabled(qprof, tag_text);
 }
 
 static void func_entry(const struct qp_call_event *call)
@@ -45,6 +47,14 @@ static void mark(const struct qp_origin *origin, const char *name)
 static void counter(const struct qp_origin *origin, const char *name, double value)
 {
 	lttng_ust_tracepoint(qprof, counter, origin, name, value);
+}
+
+static void tag(const struct qp_origin *origin, const char *name, const char *text, int64_t number)
+{
+	if (text)
+		lttng_ust_tracepoint(qprof, tag_text, origin, name, text);
+	else
+		lttng_ust_tracepoint(qprof, tag_int, origin, name, number);
 }
 
 static void thread(const struct qp_origin *origin, const char *name, uint32_t flags)
@@ -88,7 +98,7 @@ static void set_clock(uint64_t (*read)(void))
 	lttng_ust_enable_trace_clock_override();
 }
 
-__attribute__((visibility("default"))) const struct qp_provider qprof_provider_2 = {
+__attribute__((visibility("default"))) const struct qp_provider qprof_provider_3 = {
 	.is_enabled = is_enabled,
 	.func_entry = func_entry,
 	.func_exit = func_exit,
@@ -96,6 +106,7 @@ __attribute__((visibility("default"))) const struct qp_provider qprof_provider_2
 	.block_end = block_end,
 	.mark = mark,
 	.counter = counter,
+	.tag = tag,
 	.thread = thread,
 	.module = module,
 	.symbol = symbol,

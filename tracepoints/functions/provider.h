@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #define QP_PROVIDER_FILE "qprof/qprof-function-tracepoints.so"
-#define QP_PROVIDER_SYMBOL "qprof_provider_2"
+#define QP_PROVIDER_SYMBOL "qprof_provider_3"
 
 /* Every event says whose it is, so that a session needs no contexts. */
 struct qp_origin {
@@ -46,6 +46,9 @@ struct qp_provider {
 	void (*block_end)(const struct qp_origin *origin, const char *name, uint32_t depth);
 	void (*mark)(const struct qp_origin *origin, const char *name);
 	void (*counter)(const struct qp_origin *origin, const char *name, double value);
+	/* The value is `number` if `text` is NULL. */
+	void (*tag)(const struct qp_origin *origin, const char *name, const char *text,
+		    int64_t number);
 	void (*thread)(const struct qp_origin *origin, const char *name, uint32_t flags);
 	void (*module)(const struct qp_origin *origin, uint64_t key, const char *build_id,
 		       const char *path);

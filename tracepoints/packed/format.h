@@ -28,6 +28,7 @@ enum {
 #define QP_PACKED_MAX_LISTED 256
 #define QP_PACKED_MAX_NUMBERS 9
 #define QP_PACKED_MAX_TEXT 4096
+#define QP_PACKED_MAX_TAG_TEXT 255
 /* The size of any record without its text. */
 #define QP_PACKED_RECORD_ROOM (5 + 13 * QP_PACKED_MAX_NUMBERS)
 /* A rate is nanoseconds a tick, shifted left by this. */
@@ -77,7 +78,11 @@ enum qp_packed_kind {
 	/* id: that fiber took over at some time since the last event */
 	QP_PACKED_UNSEEN_SWITCH = 25,
 
-	/* The process has patchable sites. Millionths of running time for the hooks; 0: no limit. */
+	/* Of the innermost open call: the slot of the name, then the value or else its text. */
+	QP_PACKED_TAG = 26,
+
+	/* The process has patchable sites. Millionths of running time for the hooks; 0: no limit.
+	 */
 	QP_PACKED_BUDGET = 32,
 	/* A definition. Key, offset, calls seen, their mean nanoseconds: it is recorded no more. */
 	QP_PACKED_DROPPED = 33,

@@ -5,6 +5,7 @@
 
 #include "analyzer/output/exports/timeline.h"
 #include "analyzer/output/json.h"
+#include "analyzer/output/tags.h"
 #include "common/duration.h"
 
 /* Hosts are read in turn, and one that comes later may have begun earlier. */
@@ -65,7 +66,13 @@ static void close_slice(const struct chrome *chrome, const struct qp_slice *slic
 	for (unsigned i = 0; i < slice->detail_count; i++)
 		fprintf(chrome->out, "%s\"%s\":%" PRId64, i ? "," : ",\"args\":{",
 			slice->details[i].key, slice->details[i].value);
-	fputs(slice->detail_count ? "}}" : "}", chrome->out);
+	if (slice->tags) {
+		json_t *tags = qp_tags_json(slice->tags);
+		fprintf(chrome->out, "%s\"tags\":", slice->detail_count ? "," : ",\"args\":{");
+		json_dumpf(tags, chrome->out, JSON_COMPACT);
+		json_decref(tags);
+	}
+	fputs(slice->detail_count || slice->tags ? "}}" : "}", chrome->out);
 }
 
 /*

@@ -86,16 +86,51 @@ static void describe(void *data, const struct qp_track *track)
 	write_track(perfetto, &descriptor);
 }
 
+/* The annotation that holds a call's tags. Its texts are valid UTF-8, and its own. */
+struct tags_annotation {
+	Pf__Annotation all, entries[QP_MAX_TAGS], *list[QP_MAX_TAGS];
+};
+
+static void tags_annotation_init(struct tags_annotation *annotation, const struct qp_tags *tags)
+{
+	Pf__Annotation *all = &annotation->all;
+	pf__annotation__init(all);
+	all->name = (char *)"tags";
+	all->dict_entries = annotation->list;
+	QP_FOR_EACH_TAG(tag, tags) {
+		Pf__Annotation *entry = &annotation->entries[all->n_dict_entries];
+		pf__annotation__init(annotation->list[all->n_dict_entries++] = entry);
+		entry->name = g_utf8_make_valid(tag.name, -1);
+		entry->string_value = tag.text ? g_utf8_make_valid(tag.text, -1) : NULL;
+		entry->has_int_value = !tag.text;
+		entry->int_value = tag.number;
+	}
+}
+
+static void tags_annotation_deinit(struct tags_annotation *annotation)
+{
+	for (size_t i = 0; i < annotation->all.n_dict_entries; i++) {
+		g_free(annotation->entries[i].name);
+		g_free(annotation->entries[i].string_value);
+	}
+}
+
 static void write_event(struct qp_perfetto *perfetto, const struct qp_slice *slice,
 			Pf__TrackEvent *event, Pf__InternedData *names)
 {
-	Pf__Annotation annotations[QP_MAX_DETAILS], *list[QP_MAX_DETAILS];
+	Pf__Annotation annotations[QP_MAX_DETAILS], *list[QP_MAX_DETAILS + 1];
 	for (unsigned i = 0; i < slice->detail_count; i++) {
 		pf__annotation__init(list[i] = &annotations[i]);
 		annotations[i].name = (char *)slice->details[i].key;
+		annotations[i].has_int_value = true;
 		annotations[i].int_value = slice->details[i].value;
 	}
 	event->n_debug_annotations = slice->detail_count;
+	struct tags_annotation tags;
+	if (slice->tags) {
+		tags_annotation_init(&tags, slice->tags);
+		list[event->n_debug_annotations++] = &tags.all;
+	}
 	event->debug_annotations = list;
 	event->track_uuid = slice->track->number;
 	Pf__Packet packet = PF__PACKET__INIT;
@@ -106,6 +141,8 @@ static void write_event(struct qp_perfetto *perfetto, const struct qp_slice *sli
 	packet.track_event = event;
 	packet.interned_data = names;
 	qp_perfetto_write(perfetto, &packet);
+	if (slice->tags)
+		tags_annotation_deinit(&tags);
 }
 
 static void write_named(struct qp_perfetto *perfetto, const struct qp_slice *slice,

@@ -127,6 +127,7 @@ static void add_call_details(struct qp_slice *slice, const struct qp_call *call)
 	if (ns[QP_READY] || ns[QP_BLOCKED] || (ns[QP_RUNNING] && ns[QP_UNKNOWN]))
 		for (int state = 0; state < QP_STATE_COUNT; state++)
 			add_detail(slice, qp_state_key(state), (int64_t)ns[state]);
+	slice->tags = call->tags;
 	if (call->migrations)
 		add_detail(slice, "migrations", (int64_t)call->migrations);
 	if (!call->complete)

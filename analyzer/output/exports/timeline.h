@@ -24,6 +24,7 @@ struct qp_slice {
 		const char *key; /* a constant that needs no quoting */
 		int64_t value;
 	} details[QP_MAX_DETAILS];
+	const struct qp_tags *tags; /* they go beside the details, as one named "tags" */
 };
 
 struct qp_timeline_writer {

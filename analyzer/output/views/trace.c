@@ -1,6 +1,7 @@
 /* Every call, in the order of their entries. */
 #include "analyzer/model/observer.h"
 #include "analyzer/output/labels.h"
+#include "analyzer/output/tags.h"
 #include "analyzer/output/view.h"
 #include "common/containers.h"
 #include "common/numbers.h"
@@ -15,6 +16,7 @@ struct listed_call {
 	struct qp_times total;
 	uint32_t depth;
 	bool complete;
+	struct qp_tags *tags;
 };
 
 struct listing {
@@ -34,6 +36,7 @@ static const struct qp_column columns[] = {
 	{ "wall_ns", "Wall", QP_COLUMN_DURATION, QP_ALWAYS },
 	QP_STATE_COLUMNS,
 	{ "backtrace", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "tags", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
 };
@@ -51,15 +54,15 @@ static void on_call(void *data, const struct qp_call *call)
 	}
 	if (listing->full_at_ns && call->begin_ns > listing->full_at_ns)
 		return;
-	struct listed_call listed = {
-		call->thread,
-		call->function,
-		call->stack->depth > call->depth + 1 ? call->stack->caller : NULL,
-		call->begin_ns,
-		call->total,
-		call->depth,
-		call->complete
-	};
+	struct listed_call listed = { call->thread,
+				      call->function,
+				      call->stack->depth > call->depth + 1 ? call->stack->caller
+									   : NULL,
+				      call->begin_ns,
+				      call->total,
+				      call->depth,
+				      call->complete,
+				      qp_tags_copy(call->tags) };
 	g_array_append_val(listing->calls, listed);
 }
 
@@ -76,6 +79,8 @@ static void *observe(struct qp_model *model)
 static void destroy(void *state)
 {
 	struct listing *listing = state;
+	QP_FOR_EACH_VALUE(struct listed_call, call, listing->calls)
+		g_free(call->tags);
 	g_array_unref(listing->calls);
 	g_free(listing);
 }
@@ -97,15 +102,20 @@ static json_t *call_to_json(struct qp_symbolizer *symbolizer, const struct liste
 				   qp_json_count(call->begin_ns), "depth",
 				   qp_json_count(call->depth), "complete", call->complete);
 	qp_json_add_times(object, &call->total);
+	if (call->tags)
+		json_object_set_new(object, "tags", qp_tags_json(call->tags));
 	if (call->backtrace)
 		json_object_set_new(object, "backtrace",
 				    qp_json_stack(symbolizer, call->backtrace));
 	return object;
 }
 
-static char *describe(struct qp_symbolizer *symbolizer, const struct listed_call *call)
+static char *describe(struct qp_symbolizer *symbolizer, const struct listed_call *call,
+		      const char *tags)
 {
 	GString *text = g_string_new(qp_symbolizer_name(symbolizer, call->function));
+	if (*tags)
+		g_string_append_printf(text, " [%s]", tags);
 	if (!call->complete)
 		g_string_append(text, " (incomplete)");
 	for (const struct qp_stack *caller = call->backtrace; caller; caller = caller->caller)
@@ -121,7 +131,8 @@ static void add_row(struct qp_table *table, const struct qp_profile *profile,
 	g_autofree char *backtrace = qp_stack_text(profile->symbolizer, call->backtrace);
 	g_autofree char *at =
 		g_strdup_printf("%.3f", (double)(call->begin_ns - profile->first_ns) / 1e6);
-	g_autofree char *marked = describe(profile->symbolizer, call);
+	g_autofree char *tags = qp_tags_text(call->tags);
+	g_autofree char *marked = describe(profile->symbolizer, call, tags);
 	g_autofree char *indented = qp_indent(marked, call->depth);
 	qp_table_add_row(table, call);
 	qp_table_add_number(table, (int64_t)call->begin_ns);
@@ -134,6 +145,7 @@ static void add_row(struct qp_table *table, const struct qp_profile *profile,
 	qp_table_add_number(table, (int64_t)qp_times_wall(&call->total));
 	qp_table_add_states(table, &call->total);
 	qp_table_add_text(table, backtrace);
+	qp_table_add_text(table, tags);
 	qp_table_add_text(table, indented);
 }
 

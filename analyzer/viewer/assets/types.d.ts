@@ -131,7 +131,7 @@ interface Stretch {
 
 interface Why {
   function: string;
-  call: Times & { number: number; tid: number; begin_ns: number };
+  call: Times & { number: number; tid: number; begin_ns: number; tags: Record<string, string> };
   calls: number;
   headline: { kind: string; ns: number; text: string };
   median: Times | null;

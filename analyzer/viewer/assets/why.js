@@ -66,6 +66,14 @@ function explain(why) {
   );
   show(
     el("div", "quiet", `${number} · at ${instant(call.begin_ns)}`),
+    Object.keys(call.tags).length > 0 &&
+      el(
+        "div",
+        "split tags",
+        ...Object.entries(call.tags).map(([name, value]) =>
+          el("span", "", `${name} `, el("b", "", value)),
+        ),
+      ),
     stateBar(call),
     el("div", "split", ...split),
     median &&

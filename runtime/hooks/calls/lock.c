@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "runtime/hooks/calls/calls.h"
@@ -65,6 +66,7 @@ static void destroy(struct qp_thread *thread)
 	has_ended = true;
 	set_end_key(NULL);
 	qp_unmap(thread->waiting, MAX_WAITING * sizeof(*thread->waiting));
+	qp_unmap(thread->waiting_texts, MAX_WAITING * sizeof(*thread->waiting_texts));
 	errno = thread->saved_errno;
 	qp_pool_give_back(thread);
 	qp_signals_restore(mask);
@@ -123,6 +125,11 @@ static void defer(struct qp_thread *thread, const struct qp_action *action)
 {
 	struct qp_action *waiting =
 		qp_allocate_once((void **)&thread->waiting, MAX_WAITING * sizeof(*waiting));
+	/* The handler's memory is gone by the time that its events are written. */
+	bool has_text = action->kind == QP_ACTION_TAG_TEXT;
+	if (has_text && !qp_allocate_once((void **)&thread->waiting_texts,
+					  MAX_WAITING * sizeof(*thread->waiting_texts)))
+		waiting = NULL;
 	uint32_t index = waiting ? QP_ADD(thread->waiting_count, 1) - 1 : MAX_WAITING;
 	if (index >= MAX_WAITING) {
 		if (thread->is_recording)
@@ -132,6 +139,9 @@ static void defer(struct qp_thread *thread, const struct qp_action *action)
 	QP_ADD(qp_process.control->waiting_events, 1);
 	qp_file_add_waiting_event();
 	waiting[index] = *action;
+	if (has_text)
+		waiting[index].text = memcpy(thread->waiting_texts[index], action->text,
+					     strlen(action->text) + 1);
 	waiting[index].ticks = qp_clock_read(&qp_process.clock);
 }
 

@@ -81,6 +81,33 @@ QP_EXPORT void qprof_counter(const char *name, double value)
 		     (struct qp_action){ QP_ACTION_COUNTER, .sp = QP_CALLER_SP(), .value = value });
 }
 
+QP_EXPORT void qprof_tag_int(const char *name, int64_t value)
+{
+	act_on_label(name, (struct qp_action){ QP_ACTION_TAG_INT, .sp = QP_CALLER_SP(),
+					       .number = value });
+}
+
+/* A text that is too long is cut between two characters of UTF-8. */
+static size_t kept_length(const char *text)
+{
+	size_t length = strnlen(text, QP_PACKED_MAX_TAG_TEXT);
+	for (int back = 0; back < 3 && (text[length] & 0xc0) == 0x80; back++)
+		length--;
+	return length;
+}
+
+QP_EXPORT void qprof_tag_text(const char *name, const char *value)
+{
+	if (!qp_process_is_active())
+		return;
+	/* The writers go through the text twice, and this copy cannot change in between. */
+	char text[QP_PACKED_MAX_TAG_TEXT + 1];
+	value = value ? value : "";
+	*(char *)mempcpy(text, value, kept_length(value)) = '\0';
+	act_on_label(name,
+		     (struct qp_action){ QP_ACTION_TAG_TEXT, .sp = QP_CALLER_SP(), .text = text });
+}
+
 /* The name is kept even while the process is idle, for a recorder that attaches later. */
 QP_EXPORT void qprof_thread_name(const char *name)
 {

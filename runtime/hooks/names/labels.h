@@ -1,4 +1,4 @@
-/* The names of blocks, marks and counters. Each is kept once, and its address stands for it. */
+/* The names of blocks, tags, marks and counters. Each is kept once; its address stands for it. */
 #pragma once
 #include <stdint.h>
 

@@ -29,13 +29,19 @@ enum qp_action_kind {
 	QP_ACTION_END_BLOCK,
 	QP_ACTION_MARK,
 	QP_ACTION_COUNTER,
+	QP_ACTION_TAG_INT,
+	QP_ACTION_TAG_TEXT,
 };
 
 struct qp_action {
 	enum qp_action_kind kind;
 	uintptr_t function; /* or a label */
 	uintptr_t sp;
-	double value;
+	union {
+		double value;
+		int64_t number;
+		const char *text; /* of at most QP_PACKED_MAX_TAG_TEXT bytes */
+	};
 	uint64_t ticks;        /* if it had to wait */
 	uint32_t flags, scope; /* of a block: see struct qp_frame */
 };
@@ -62,6 +68,7 @@ struct qp_thread {
 	uint8_t *page_limit; /* `quick_limit`, but that is NULL while `excluded` is not 0 */
 
 	struct qp_action *waiting;
+	char (*waiting_texts)[QP_PACKED_MAX_TAG_TEXT + 1]; /* of their tags, by the same index */
 	/* When and where the general way was entered. Its events get this time. */
 	uint64_t event_ticks;
 	int event_cpu;

@@ -49,8 +49,23 @@ void qp_chunks_exit(struct qp_thread *thread, uintptr_t function)
 	end_event(thread);
 }
 
+static void put_tag(struct qp_thread *thread, const struct qp_action *action)
+{
+	const char *text = action->kind == QP_ACTION_TAG_TEXT ? action->text : NULL;
+	qp_stream_prepare(thread, QP_SLOT_ROOM + QP_PACKED_RECORD_ROOM +
+					  (text ? qp_packed_text_size(text) : 0));
+	uint64_t numbers[] = { qp_slots_of(thread, action->function), (uint64_t)action->number };
+	qp_encode_time(thread);
+	qp_encode(thread, QP_PACKED_TAG, numbers, text ? 1 : 2, text);
+	end_event(thread);
+}
+
 void qp_chunks_annotate(struct qp_thread *thread, const struct qp_action *action)
 {
+	if (action->kind == QP_ACTION_TAG_INT || action->kind == QP_ACTION_TAG_TEXT) {
+		put_tag(thread, action);
+		return;
+	}
 	bool is_mark = action->kind == QP_ACTION_MARK;
 	uint64_t numbers[2] = { begin_event(thread, action->function) };
 	memcpy(&numbers[1], &action->value, sizeof(action->value));

@@ -6,12 +6,17 @@ void qp_encode(struct qp_thread *thread, enum qp_packed_kind kind, const uint64_
 	thread->cursor = qp_packed_put_record(thread->cursor, kind, numbers, count, text);
 }
 
-void qp_encode_now(struct qp_thread *thread, enum qp_packed_kind kind, const uint64_t *numbers,
-		   size_t count)
+void qp_encode_time(struct qp_thread *thread)
 {
 	if (thread->now != thread->last && thread->chunk)
 		qp_encode(thread, QP_PACKED_SKIP, QP_NUMBERS(thread->now - thread->last), NULL);
 	thread->last = thread->now;
+}
+
+void qp_encode_now(struct qp_thread *thread, enum qp_packed_kind kind, const uint64_t *numbers,
+		   size_t count)
+{
+	qp_encode_time(thread);
 	qp_encode(thread, kind, numbers, count, NULL);
 }
 

@@ -6,6 +6,8 @@
 void qp_encode(struct qp_thread *thread, enum qp_packed_kind kind, const uint64_t *numbers,
 	       size_t count, const char *text);
 
+/* Lets the time pass up to `thread->now`. */
+void qp_encode_time(struct qp_thread *thread);
 /* These happen at `thread->now`. */
 void qp_encode_now(struct qp_thread *thread, enum qp_packed_kind kind, const uint64_t *numbers,
 		   size_t count);

@@ -198,6 +198,11 @@ static void annotate(struct qp_thread *thread, const struct qp_action *action)
 	const char *label = qp_labels_text(action->function);
 	if (action->kind == QP_ACTION_MARK)
 		EMIT(thread, qp_process.provider->mark(&thread->origin, label));
+	else if (action->kind == QP_ACTION_TAG_INT)
+		EMIT(thread,
+		     qp_process.provider->tag(&thread->origin, label, NULL, action->number));
+	else if (action->kind == QP_ACTION_TAG_TEXT)
+		EMIT(thread, qp_process.provider->tag(&thread->origin, label, action->text, 0));
 	else
 		EMIT(thread, qp_process.provider->counter(&thread->origin, label, action->value));
 }

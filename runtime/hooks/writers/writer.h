@@ -14,7 +14,7 @@ struct qp_writer {
 	void (*enter)(struct qp_thread *thread, uintptr_t function);
 	/* Before the call is popped. With an empty stack, it began before the recording did. */
 	void (*exit)(struct qp_thread *thread, uintptr_t function);
-	/* A mark or a counter. */
+	/* A mark, a counter or a tag. */
 	void (*annotate)(struct qp_thread *thread, const struct qp_action *action);
 	/* These return false if the definition was dropped, and must be given again. */
 	bool (*define_module)(struct qp_thread *thread, const struct qp_module *module);
