@@ -37,9 +37,17 @@ static bool wants_one(bool that_sees_calls)
 	return false;
 }
 
+unsigned qp_methods_wanted_count(void)
+{
+	unsigned count = 0;
+	QP_FOR_EACH_REGISTERED(struct qp_method, method, qp_methods)
+		count += method->is_wanted();
+	return count;
+}
+
 bool qp_methods_are_wanted(void)
 {
-	return wants_one(true) || wants_one(false);
+	return qp_methods_wanted_count() > 0;
 }
 
 bool qp_methods_take_samples(void)

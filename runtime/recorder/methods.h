@@ -7,6 +7,7 @@ void qp_methods_add_options(GOptionContext *context);
 GStrv qp_methods_close_optional_values(char **argv);
 
 bool qp_methods_are_wanted(void);
+unsigned qp_methods_wanted_count(void);
 bool qp_methods_take_samples(void);
 /* It also refuses the options that would do nothing to this target. */
 bool qp_methods_check(const struct qp_source_target *target, GError **error);

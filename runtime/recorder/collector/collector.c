@@ -8,6 +8,7 @@
 #include "runtime/recorder/collector/choices.h"
 #include "runtime/recorder/collector/handoff_socket.h"
 #include "runtime/recorder/collector/naming.h"
+#include "runtime/recorder/collector/sender.h"
 #include "runtime/recorder/collector/traced_process.h"
 #include "runtime/recorder/filter.h"
 
@@ -20,6 +21,7 @@
 struct qp_collector {
 	struct qp_handoff_socket handoff;
 	struct qp_emitter *emitter;
+	struct qp_sender *sender;
 	struct qp_naming *naming;
 	GPtrArray *processes;
 	struct qp_collector_totals totals;
@@ -33,6 +35,7 @@ struct qp_collector *qp_collector_create(const struct qp_collector_options *opti
 {
 	struct qp_collector *collector = g_new0(struct qp_collector, 1);
 	collector->emitter = qp_emitter_create();
+	collector->sender = qp_sender_create(collector->emitter);
 	collector->naming = qp_naming_create(&collector->settings, collector->emitter,
 					     &collector->totals.matched);
 	collector->processes =
@@ -64,6 +67,7 @@ void qp_collector_destroy(struct qp_collector *collector)
 	qp_handoff_socket_deinit(&collector->handoff);
 	g_ptr_array_unref(collector->processes);
 	qp_naming_destroy(collector->naming);
+	qp_sender_destroy(collector->sender);
 	qp_emitter_destroy(collector->emitter);
 	g_free(collector);
 }
@@ -187,13 +191,33 @@ static bool admit_next(struct qp_collector *collector)
 	return true;
 }
 
-static bool drain_process(struct qp_collector *collector, struct qp_traced_process *process)
+static void end_drain(struct qp_collector *collector, struct qp_traced_process *process)
 {
-	bool is_alive = qp_traced_process_drain(process, collector->emitter, &collector->totals);
+	qp_traced_process_end_drain(process, collector->emitter, &collector->totals);
 	if (qp_naming_answer(collector->naming, process))
 		QP_FOR_EACH(struct qp_traced_process, other, collector->processes)
 			publish_verdicts(collector, other);
-	return is_alive;
+}
+
+/* One that has ended is finished at once, since a later one may be the same process after exec. */
+static void drain_from(struct qp_collector *collector, guint first)
+{
+	GPtrArray *all = collector->processes;
+	struct qp_collector_totals *totals = &collector->totals;
+	g_autoptr(GArray) ready = g_array_new(FALSE, FALSE, sizeof(struct qp_ready_chunk));
+	for (guint i = first; i < all->len;) {
+		if (qp_traced_process_begin_drain(all->pdata[i], collector->emitter, totals,
+						  ready)) {
+			i++;
+			continue;
+		}
+		totals->bytes += qp_sender_send(collector->sender, ready);
+		end_drain(collector, all->pdata[i]);
+		g_ptr_array_remove_index(all, i);
+	}
+	totals->bytes += qp_sender_send(collector->sender, ready);
+	for (guint i = first; i < all->len; i++)
+		end_drain(collector, all->pdata[i]);
 }
 
 /* A child joins before its parent is seen to end, so new ones are looked for last. */
@@ -202,15 +226,12 @@ uint64_t qp_collector_drain(struct qp_collector *collector)
 	struct qp_collector_totals *totals = &collector->totals;
 	uint64_t bytes_before = totals->bytes;
 	totals->live_processes = 0;
-	for (guint i = 0, admitted = 0;
-	     i < collector->processes->len ||
-	     (admitted++ < ADMISSIONS_A_DRAIN && admit_next(collector));) {
-		if (i == collector->processes->len)
-			continue;
-		if (drain_process(collector, collector->processes->pdata[i]))
-			i++;
-		else
-			g_ptr_array_remove_index(collector->processes, i);
+	drain_from(collector, 0);
+	for (guint admitted = 0; admitted < ADMISSIONS_A_DRAIN; admitted++) {
+		guint known = collector->processes->len;
+		if (!admit_next(collector))
+			break;
+		drain_from(collector, known);
 	}
 	totals->missed_processes = collector->handoff.turned_away;
 	if (totals->bytes != bytes_before)

@@ -19,16 +19,26 @@ struct qp_emitter {
 	size_t definitions_size;
 	GString *modules, *added_names;
 	GArray *unnamed;
-	struct qp_fold *fold;
+	GMutex lock; /* for the definitions, while threads emit batches */
 	bool only_counts;
 	uint64_t dropped, lost_in_hooks; /* since then */
-	uint8_t copy[QP_ARENA_CHUNK_SIZE + 1];
 };
+
+/* The working space of each thread that emits batches. */
+static GPrivate own_copy = G_PRIVATE_INIT(g_free), own_fold = G_PRIVATE_INIT(g_free);
+
+static void *own_space(GPrivate *key, size_t size)
+{
+	if (!g_private_get(key))
+		g_private_set(key, g_malloc0(size));
+	return g_private_get(key);
+}
 
 struct qp_emitter *qp_emitter_create(void)
 {
 	struct qp_emitter *emitter = g_new0(struct qp_emitter, 1);
 	emitter->definitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_mutex_init(&emitter->lock);
 	emitter->modules = g_string_new(NULL);
 	emitter->added_names = g_string_new(NULL);
 	return emitter;
@@ -40,7 +50,7 @@ void qp_emitter_destroy(struct qp_emitter *emitter)
 	g_string_free(emitter->modules, TRUE);
 	g_string_free(emitter->added_names, TRUE);
 	g_clear_pointer(&emitter->unnamed, g_array_unref);
-	g_free(emitter->fold);
+	g_mutex_clear(&emitter->lock);
 	g_free(emitter);
 }
 
@@ -57,6 +67,7 @@ static void keep_definitions(struct qp_emitter *emitter, const uint8_t *at, cons
 	struct qp_packed_record record;
 	while ((at = memchr(at, QP_PACKED_DEFINITION, (size_t)(end - at)))) {
 		const uint8_t *next = qp_packed_parse_record(at, end, &record);
+		g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&emitter->lock);
 		if (!next || emitter->definitions_size > MAX_DEFINITIONS_SIZE)
 			return;
 		size_t size = (size_t)(next - at);
@@ -88,17 +99,18 @@ uint64_t qp_emitter_emit_dropped(struct qp_emitter *emitter)
 void qp_emitter_batch(struct qp_emitter *emitter, const struct qp_batch_header *header,
 		      const uint8_t *bytes, size_t size, uint64_t min_duration_ns, uint64_t *rate)
 {
-	uint8_t *data = memcpy(emitter->copy, bytes, size);
+	uint8_t *data = memcpy(own_space(&own_copy, QP_ARENA_CHUNK_SIZE + 1), bytes, size);
 	size_t data_size = size;
 	if (emitter->only_counts) {
-		emitter->dropped += qp_packed_count_events(data, size);
+		__atomic_add_fetch(&emitter->dropped, qp_packed_count_events(data, size),
+				   __ATOMIC_RELAXED);
 		return;
 	}
 	keep_definitions(emitter, data, data + size);
 	if (min_duration_ns) {
-		emitter->fold = emitter->fold ? emitter->fold : g_new0(struct qp_fold, 1);
-		size_t folded_size = qp_fold(emitter->fold, data, size, min_duration_ns, rate);
-		data = folded_size ? emitter->fold->output : data;
+		struct qp_fold *fold = own_space(&own_fold, sizeof(*fold));
+		size_t folded_size = qp_fold(fold, data, size, min_duration_ns, rate);
+		data = folded_size ? fold->output : data;
 		data_size = folded_size ? folded_size : size;
 	}
 	data[data_size] = '\0';

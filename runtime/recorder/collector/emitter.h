@@ -9,7 +9,10 @@ struct qp_emitter;
 struct qp_emitter *qp_emitter_create(void);
 void qp_emitter_destroy(struct qp_emitter *emitter);
 
-/* `bytes` may change at any moment. `rate` is the caller's to keep for the chunk. */
+/*
+ * `bytes` may change at any moment. `rate` is the caller's to keep for the chunk. Several threads
+ * may call this at once, while none calls anything else.
+ */
 void qp_emitter_batch(struct qp_emitter *emitter, const struct qp_batch_header *header,
 		      const uint8_t *bytes, size_t size, uint64_t min_duration_ns, uint64_t *rate);
 void qp_emitter_process(struct qp_emitter *emitter, const struct qp_process_block *process);

@@ -24,14 +24,11 @@ struct qp_traced_process {
 	pid_t attached_pid;
 	uint32_t session;
 	bool has_calls, is_over;
+	bool is_alive;     /* as the present drain began */
+	uint64_t began_ns; /* of that drain */
 	uint32_t pause_count, unjudged_modules;
 	uint64_t drained_ns, lost_events, slow_calls;
 	GArray *first_threads; /* of struct qp_batch_header, from an attach to the first drain */
-};
-
-struct ready_chunk {
-	uint64_t sequence;
-	uint32_t index;
 };
 
 static size_t size_with(uint32_t chunks)
@@ -191,27 +188,30 @@ static uint32_t map_chunks(struct qp_traced_process *process)
 	return count;
 }
 
-static int compare_sequences(const void *left, const void *right)
+static int compare_chunks(const void *left, const void *right)
 {
-	const struct ready_chunk *a = left, *b = right;
-	return qp_smaller_first(a->sequence, b->sequence);
+	const struct qp_ready_chunk *a = left, *b = right;
+	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
-/* Leaves out chunks that are taken during the search, which could overtake their thread's last. */
+/* Chunks that are taken during the search are left out, or one could come before its forerunner. */
 static GArray *find_ready_chunks(struct qp_traced_process *process)
 {
-	GArray *chunks = g_array_new(FALSE, FALSE, sizeof(struct ready_chunk));
+	GArray *chunks = g_array_new(FALSE, FALSE, sizeof(struct qp_ready_chunk));
 	uint64_t next_sequence = QP_LOAD(process->control->sequence);
 	uint32_t count = map_chunks(process);
 	for (uint32_t index = 0; index < count; index++) {
 		uint8_t state = QP_LOAD(process->control->chunk_states[index]);
 		if (state != QP_CHUNK_OPEN && state != QP_CHUNK_CLOSED)
 			continue;
-		struct ready_chunk ready = { QP_LOAD(chunk_at(process, index)->sequence), index };
+		const struct qp_chunk *chunk = chunk_at(process, index);
+		struct qp_ready_chunk ready = { process, index, state == QP_CHUNK_CLOSED,
+						.sequence = QP_LOAD(chunk->sequence) };
+		ready.stream = QP_LOAD(chunk->header.stream);
 		if (ready.sequence < next_sequence)
 			g_array_append_val(chunks, ready);
 	}
-	g_array_sort(chunks, compare_sequences);
+	g_array_sort(chunks, compare_chunks);
 	return chunks;
 }
 
@@ -248,16 +248,13 @@ static size_t send_new_bytes(struct qp_traced_process *process, struct qp_emitte
 	return used - sent;
 }
 
-static uint64_t drain_chunks(struct qp_traced_process *process, struct qp_emitter *emitter)
+size_t qp_ready_chunk_send(const struct qp_ready_chunk *chunk, struct qp_emitter *emitter)
 {
-	g_autoptr(GArray) chunks = find_ready_chunks(process);
-	uint64_t bytes = 0;
-	for (guint i = 0; i < chunks->len; i++) {
-		uint32_t index = g_array_index(chunks, struct ready_chunk, i).index;
-		bool is_closed = QP_LOAD(process->control->chunk_states[index]) == QP_CHUNK_CLOSED;
-		bytes += send_new_bytes(process, emitter, index, is_closed);
-		if (!is_closed)
-			continue;
+	struct qp_traced_process *process = chunk->process;
+	uint32_t index = chunk->index;
+	bool is_closed = QP_LOAD(process->control->chunk_states[index]) == QP_CHUNK_CLOSED;
+	size_t bytes = send_new_bytes(process, emitter, index, is_closed);
+	if (is_closed) {
 		g_array_index(process->progress, struct progress, index) = (struct progress){ 0 };
 		QP_STORE(process->control->chunk_states[index], QP_CHUNK_FREE);
 		QP_STORE(process->control->heartbeat_ns, qp_now_ns());
@@ -291,16 +288,25 @@ static void settle_state(struct qp_traced_process *process, struct qp_process_bl
 	process->pause_count = pause_count;
 }
 
-bool qp_traced_process_drain(struct qp_traced_process *process, struct qp_emitter *emitter,
-			     struct qp_collector_totals *totals)
+bool qp_traced_process_begin_drain(struct qp_traced_process *process, struct qp_emitter *emitter,
+				   struct qp_collector_totals *totals, GArray *ready)
 {
-	uint64_t now_ns = qp_now_ns();
-	bool is_alive = qp_arena_is_locked(process->fd, QP_LOCK_PROCESS);
-	QP_STORE(process->control->heartbeat_ns, now_ns);
+	process->began_ns = qp_now_ns();
+	process->is_alive = qp_arena_is_locked(process->fd, QP_LOCK_PROCESS);
+	QP_STORE(process->control->heartbeat_ns, process->began_ns);
 	/* A slow call is counted after its exit is written, so this drain includes it. */
 	totals->slow_calls += growth(&process->slow_calls, QP_LOAD(process->control->slow_calls));
 	send_first_threads(process, emitter);
-	totals->bytes += drain_chunks(process, emitter);
+	g_autoptr(GArray) chunks = find_ready_chunks(process);
+	g_array_append_vals(ready, chunks->data, chunks->len);
+	return process->is_alive;
+}
+
+void qp_traced_process_end_drain(struct qp_traced_process *process, struct qp_emitter *emitter,
+				 struct qp_collector_totals *totals)
+{
+	uint64_t now_ns = process->began_ns;
+	bool is_alive = process->is_alive;
 	process->drained_ns = now_ns;
 	if (!process->has_calls && QP_LOAD(process->control->has_calls)) {
 		process->has_calls = true;
@@ -322,7 +328,6 @@ bool qp_traced_process_drain(struct qp_traced_process *process, struct qp_emitte
 	totals->lost_events += block.lost_events;
 	totals->live_processes += is_alive && process->has_calls;
 	totals->abrupt_ends += process->has_calls && block.state == QP_PROCESS_DIED;
-	return is_alive;
 }
 
 void qp_traced_process_repeat(struct qp_traced_process *process, struct qp_emitter *emitter)

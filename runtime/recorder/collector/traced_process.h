@@ -24,8 +24,23 @@ void qp_traced_process_begin_session(struct qp_traced_process *process, pid_t pi
 /* The hooks stop at their next event. A last drain gets all before that. */
 void qp_traced_process_end_session(struct qp_traced_process *process);
 
-/* Adds to the totals. Returns false once the process has ended or called exec. */
-bool qp_traced_process_drain(struct qp_traced_process *process, struct qp_emitter *emitter,
-			     struct qp_collector_totals *totals);
+/* A chunk that may have bytes to send. */
+struct qp_ready_chunk {
+	struct qp_traced_process *process;
+	uint32_t index;
+	bool is_full;
+	uint64_t stream, sequence;
+};
+
+/*
+ * A drain begins by adding the process's chunks to `ready`, in order, and ends once they are all
+ * sent. Both steps add to the totals. Returns false if the process has ended or called exec.
+ */
+bool qp_traced_process_begin_drain(struct qp_traced_process *process, struct qp_emitter *emitter,
+				   struct qp_collector_totals *totals, GArray *ready);
+void qp_traced_process_end_drain(struct qp_traced_process *process, struct qp_emitter *emitter,
+				 struct qp_collector_totals *totals);
+/* Returns the number of bytes. Chunks of different streams may be sent by different threads. */
+size_t qp_ready_chunk_send(const struct qp_ready_chunk *chunk, struct qp_emitter *emitter);
 /* Sends each thread's present chunk again. */
 void qp_traced_process_repeat(struct qp_traced_process *process, struct qp_emitter *emitter);

@@ -3,16 +3,17 @@
 #include <sys/sysinfo.h>
 
 #include "common/files.h"
+#include "runtime/recorder/collector/workers.h"
 #include "runtime/recorder/lttng/writer.h"
 
 /* What is not on disk dies with the daemon. */
 #define FLUSH_PERIOD_NS (500 * QP_MS)
 #define MIN_SUB_BUFFER (512 * QP_KIB)
 
-/* LTTng gives every possible CPU a buffer, so a large machine gets smaller ones. */
-static uint64_t share_of(uint64_t whole_machine, uint64_t at_most)
+/* Of a user-space channel. Where every possible CPU has one, a large machine gets smaller ones. */
+static uint64_t buffer_count(const struct qp_session *session)
 {
-	return MIN(at_most, whole_machine / (uint64_t)get_nprocs_conf());
+	return session->daemon->has_one_buffer ? 1 : (uint64_t)get_nprocs_conf();
 }
 
 static struct qp_channel_config config_of(const struct qp_session *session, uint64_t size)
@@ -33,18 +34,20 @@ static struct qp_channel_config config_of(const struct qp_session *session, uint
 	return config;
 }
 
-static uint64_t function_buffer_size(const struct qp_lttng_plan *plan)
+static uint64_t function_buffer_size(const struct qp_session *session)
 {
-	return plan->buffer_size ? plan->buffer_size : share_of(256 * QP_MIB, 32 * QP_MIB);
+	uint64_t asked = session->plan->buffer_size;
+	return asked ? asked : MIN(32 * QP_MIB, 256 * QP_MIB / buffer_count(session));
 }
 
 struct qp_channel_config qp_batches_config(const struct qp_session *session)
 {
 	/* The recorder waits for room, so unless the buffer is the history a small one does. */
 	bool large = session->overwrites || session->plan->buffer_size;
+	uint64_t small =
+		MIN(MAX(4, 2 * qp_workers_count()) * QP_MIB, 32 * QP_MIB / buffer_count(session));
 	struct qp_channel_config config =
-		config_of(session, large ? function_buffer_size(session->plan)
-					 : share_of(32 * QP_MIB, 4 * QP_MIB));
+		config_of(session, large ? function_buffer_size(session) : small);
 	config.name = "qprof";
 	config.typical_event = "qprof_recorder:watermark";
 	config.blocking_ns = session->overwrites ? 0 : QP_WRITER_BLOCKING_NS;
@@ -54,7 +57,7 @@ struct qp_channel_config qp_batches_config(const struct qp_session *session)
 /* It never blocks: the wait would show as blocked time of the user's function. */
 struct qp_channel_config qp_events_config(const struct qp_session *session)
 {
-	struct qp_channel_config config = config_of(session, function_buffer_size(session->plan));
+	struct qp_channel_config config = config_of(session, function_buffer_size(session));
 	config.name = "qprof-events";
 	config.typical_event = "qprof:func_entry";
 	return config;
@@ -62,7 +65,8 @@ struct qp_channel_config qp_events_config(const struct qp_session *session)
 
 struct qp_channel_config qp_kernel_config(const struct qp_session *session)
 {
-	struct qp_channel_config config = config_of(session, share_of(128 * QP_MIB, 8 * QP_MIB));
+	struct qp_channel_config config =
+		config_of(session, MIN(8 * QP_MIB, 128 * QP_MIB / get_nprocs_conf()));
 	config.domain = LTTNG_DOMAIN_KERNEL;
 	config.name = "qprof-kernel";
 	config.typical_event = "sched_switch";
@@ -80,7 +84,7 @@ struct qp_channel_config qp_metadata_config(void)
 	};
 }
 
-uint64_t qp_channel_config_memory(struct qp_channel_config config)
+uint64_t qp_channel_config_memory(const struct qp_session *session, struct qp_channel_config config)
 {
-	return config.sub_buffer_size * (config.sub_buffer_count + 1) * (uint64_t)get_nprocs_conf();
+	return config.sub_buffer_size * (config.sub_buffer_count + 1) * buffer_count(session);
 }

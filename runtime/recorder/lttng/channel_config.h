@@ -10,5 +10,6 @@ struct qp_channel_config qp_kernel_config(const struct qp_session *session);
 /* Not a channel of events: LTTng takes the metadata's timer from one of this name. */
 struct qp_channel_config qp_metadata_config(void);
 
-/* In bytes, on this machine. */
-uint64_t qp_channel_config_memory(struct qp_channel_config config);
+/* Of a user-space channel, in bytes, on this machine. */
+uint64_t qp_channel_config_memory(const struct qp_session *session,
+				  struct qp_channel_config config);

@@ -14,6 +14,7 @@
 
 #include "common/files.h"
 #include "common/paths.h"
+#include "runtime/quick_daemon/one_buffer.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/lttng/kernel.h"
 #include "runtime/recorder/lttng/lists.h"
@@ -22,6 +23,8 @@
 #define ROOT_RUN_FOLDER "/var/run/lttng"
 /* A socket's path has 108 bytes, and the daemon's own part of it takes up to 45. */
 #define MAX_SCRATCH_PARENT 48
+/* With more, a running daemon's buffers, one for each, cost too much or reach back too little. */
+#define MAX_CPUS_TO_JOIN 8
 #define START_LIMIT_NS (120 * QP_SECOND)
 
 char *qp_daemon_find_program(GError **error)
@@ -96,14 +99,27 @@ static void prepare_child(void *data)
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-/* A daemon in the usual place can come to serve others, and outlive us, so it stays as it is. */
-static GStrv daemon_environment(const struct qp_daemon *daemon)
+/* LD_PRELOAD cannot spell every path, so it gets a link. Without one the daemon is as it comes. */
+static char *link_preload(const struct qp_daemon *daemon)
 {
-	g_autofree char *preload = qp_path_in_lib("qprof/quick-daemon.so");
-	/* LD_PRELOAD cannot spell every path. The daemon is then only slower. */
-	if (!daemon->is_private || strpbrk(preload, " :"))
+	g_autofree char *library = qp_path_in_lib("qprof/quick-daemon.so");
+	g_autofree char *link = g_build_filename(daemon->scratch, "quick-daemon.so", NULL);
+	bool is_usable =
+		!strpbrk(link, " :") && access(library, R_OK) == 0 && symlink(library, link) == 0;
+	return is_usable ? g_steal_pointer(&link) : NULL;
+}
+
+/* A daemon in the usual place can come to serve others, and outlive us, so it stays as it is. */
+static GStrv daemon_environment(struct qp_daemon *daemon, const struct qp_lttng_plan *plan)
+{
+	g_autofree char *preload = daemon->is_private ? link_preload(daemon) : NULL;
+	if (!preload)
 		return g_environ_unsetenv(g_get_environ(), "LD_PRELOAD");
-	return g_environ_setenv(g_get_environ(), "LD_PRELOAD", preload, true);
+	GStrv environment = g_environ_setenv(g_get_environ(), "LD_PRELOAD", preload, true);
+	daemon->has_one_buffer = !qp_plan_takes_program_events(plan);
+	return daemon->has_one_buffer
+		       ? g_environ_setenv(environment, QP_ONE_BUFFER_VARIABLE, "1", true)
+		       : environment;
 }
 
 /* The daemon's helpers close every possible descriptor, one by one, as they start. */
@@ -155,7 +171,7 @@ static bool start(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GE
 	if (!program)
 		return false;
 	g_auto(GStrv) words = command_line(daemon, plan, program);
-	g_auto(GStrv) environment = daemon_environment(daemon);
+	g_auto(GStrv) environment = daemon_environment(daemon, plan);
 	if (daemon->is_private && !plan->per_event)
 		limit_descriptors();
 	g_autofree char *log_path = g_build_filename(daemon->scratch, "log", NULL);
@@ -191,12 +207,21 @@ static bool check_understood(GError **error)
 		       lttng_strerror(count));
 }
 
+/* Moves out of a running daemon's sight where that pays. liblttng-ctl shows root's to its group. */
+static bool leave_running_daemon(const struct qp_daemon *daemon, const struct qp_lttng_plan *plan)
+{
+	return get_nprocs_conf() > MAX_CPUS_TO_JOIN && !plan->borrowed &&
+	       !qp_plan_takes_program_events(plan) && isolate(daemon, plan) &&
+	       lttng_session_daemon_alive() != 1;
+}
+
 bool qp_daemon_open(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GError **error)
 {
 	*daemon = (struct qp_daemon){ .lock = qp_shared_daemon_lock() };
 	if (!make_scratch(daemon, error))
 		return false;
-	if (lttng_session_daemon_alive() == 1)
+	bool is_running = lttng_session_daemon_alive() == 1;
+	if (is_running && !leave_running_daemon(daemon, plan))
 		return check_understood(error);
 	if (plan->borrowed)
 		return qp_fail(error,
@@ -205,7 +230,7 @@ bool qp_daemon_open(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, 
 			       plan->session, plan->session);
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	daemon->is_private = isolate(daemon, plan);
+	daemon->is_private = is_running || isolate(daemon, plan);
 	if (daemon->is_private)
 		qp_close(&daemon->lock);
 	if (!start(daemon, plan, error))

@@ -6,7 +6,8 @@
 struct qp_daemon {
 	pid_t child; /* and its process group; 0 if we joined */
 	bool is_private;
-	char *scratch; /* a temporary folder; a private daemon's LTTNG_HOME */
+	bool has_one_buffer; /* for each user-space channel, not one for each CPU */
+	char *scratch;       /* a temporary folder; a private daemon's LTTNG_HOME */
 	int lock;
 };
 

@@ -17,3 +17,9 @@ struct qp_lttng_plan {
 	bool system_wide;
 	bool flight_recorder;
 };
+
+/* Whether programs write to the session themselves, beside the recorder. */
+static inline bool qp_plan_takes_program_events(const struct qp_lttng_plan *plan)
+{
+	return plan->per_event || plan->system_wide;
+}

@@ -14,17 +14,12 @@
 #define METADATA_LIMIT_NS (250 * QP_MS)
 #define RELAY_CLOSE_LIMIT_MS 3000
 
-static bool wants_events(const struct qp_lttng_plan *plan)
-{
-	return plan->per_event || plan->system_wide;
-}
-
 static void avoid_small_shm(const struct qp_session *session)
 {
-	uint64_t needed =
-		qp_channel_config_memory(qp_batches_config(session)) +
-		(wants_events(session->plan) ? qp_channel_config_memory(qp_events_config(session))
-					     : 0);
+	uint64_t needed = qp_channel_config_memory(session, qp_batches_config(session)) +
+			  (qp_plan_takes_program_events(session->plan)
+				   ? qp_channel_config_memory(session, qp_events_config(session))
+				   : 0);
 	if (qp_free_bytes("/dev/shm") / 2 < needed &&
 	    qp_free_bytes(session->daemon->scratch) > qp_free_bytes("/dev/shm"))
 		lttng_set_session_shm_path(session->plan->session, session->daemon->scratch);
@@ -123,7 +118,7 @@ static bool add_batches(struct qp_session *session, GError **error)
 	session->needs_restart =
 		plan->folder && !plan->flight_recorder && !set_metadata_timer(plan);
 	bool shared = !session->daemon->is_private;
-	if (shared && !plan->borrowed && !wants_events(plan))
+	if (shared && !plan->borrowed && !qp_plan_takes_program_events(plan))
 		track_only_recorder(plan);
 	g_autofree char *filter = g_strdup_printf("$ctx.vpid == %d", plan->recorder);
 	return qp_channel_enable(session->batches, LTTNG_EVENT_TRACEPOINT, "qprof_*",
@@ -165,7 +160,8 @@ bool qp_session_open(struct qp_session *session, const struct qp_lttng_plan *pla
 {
 	*session = (struct qp_session){ .plan = plan, .daemon = daemon };
 	if (!(plan->borrowed ? borrow(session, error) : create(session, error)) ||
-	    !add_batches(session, error) || (wants_events(plan) && !add_events(session, error)))
+	    !add_batches(session, error) ||
+	    (qp_plan_takes_program_events(plan) && !add_events(session, error)))
 		return false;
 	if (plan->kernel)
 		add_kernel(session);

@@ -1,12 +1,17 @@
 #include "runtime/recorder/lttng/writer.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "common/files.h"
 #include "common/paths.h"
+#include "runtime/quick_daemon/one_buffer.h"
 #include "runtime/recorder/clock.h"
 #include "tracepoints/functions/provider.h"
 
@@ -16,7 +21,25 @@
 #define PATIENCE 3000
 #define SHORT_PATIENCE 200
 
-static unsigned patience = PATIENCE, waits;
+/* The first two change only between drains. Each thread that writes counts its own waits. */
+static unsigned patience = PATIENCE, drain_number;
+static _Atomic bool has_stalled;
+
+static const char *only_home; /* of the daemon with one buffer, if we have such a one */
+
+static void wait_for_room(void)
+{
+	static _Thread_local unsigned waits, counted_drain;
+	if (counted_drain != drain_number)
+		waits = 0;
+	counted_drain = drain_number;
+	if (waits < patience) {
+		waits++;
+		qp_sleep_ns(QP_MS);
+	}
+	if (waits >= patience)
+		has_stalled = true;
+}
 
 /*
  * A tracepoint that finds the buffer full sleeps in poll(NULL, 0, 100), and nothing wakes it
@@ -26,10 +49,7 @@ static unsigned patience = PATIENCE, waits;
 EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
 {
 	if (count == 0 && timeout_ms == TRACER_RETRY_MS) {
-		if (waits < patience) {
-			waits++;
-			qp_sleep_ns(QP_MS);
-		}
+		wait_for_room();
 		return 0;
 	}
 	struct timespec timeout = qp_timespec((uint64_t)timeout_ms * QP_MS);
@@ -38,9 +58,10 @@ EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
 
 bool qp_writer_was_stalled(void)
 {
-	bool stalled = waits >= patience;
+	bool stalled = has_stalled;
 	patience = stalled ? SHORT_PATIENCE : PATIENCE;
-	waits = 0;
+	has_stalled = false;
+	drain_number++;
 	return stalled;
 }
 
@@ -61,7 +82,24 @@ EXPORTED int shm_open(const char *name, int flags, mode_t mode)
 	return fd;
 }
 
-/* One stream, wherever the recorder runs: a snapshot of several would have holes in time. */
+/*
+ * The tracer also registers with root's daemon, if one runs. That one knows the true number of
+ * CPUs, and what it sends would make a tracer abort that was shown only one.
+ */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+EXPORTED int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
+{
+	const struct sockaddr_un *local = address.__sockaddr_un__;
+	if (only_home && local->sun_family == AF_UNIX &&
+	    strstr(local->sun_path, "/lttng-ust-sock-") &&
+	    !g_str_has_prefix(local->sun_path, only_home)) {
+		errno = ENOENT;
+		return -1;
+	}
+	return (int)syscall(SYS_connect, fd, local, size);
+}
+
+/* One stream for all our threads: a snapshot of several would have holes in time. */
 static int first_cpu(void)
 {
 	return 0;
@@ -76,8 +114,12 @@ static void *load(const char *name, GError **error)
 	return module;
 }
 
-bool qp_writer_load(const char *lttng_home, GError **error)
+bool qp_writer_load(const char *lttng_home, bool has_one_buffer, GError **error)
 {
+	if (has_one_buffer) {
+		g_setenv(QP_ONE_BUFFER_VARIABLE, "1", true);
+		only_home = g_intern_string(lttng_home);
+	}
 	g_setenv("LTTNG_HOME", lttng_home, true);
 	g_setenv("LTTNG_UST_ALLOW_BLOCKING", "1", true);
 	g_setenv("LTTNG_UST_REGISTER_TIMEOUT", "60000", true);

@@ -9,7 +9,7 @@
 #define QP_METADATA_PERIOD_NS (25 * QP_MS)
 
 /* Registers with the daemon under that LTTNG_HOME. It starts threads: fork before it. */
-bool qp_writer_load(const char *lttng_home, GError **error);
+bool qp_writer_load(const char *lttng_home, bool has_one_buffer, GError **error);
 /* Has the metadata describe the events that only a program emits, before any program does. */
 bool qp_writer_declare_function_events(GError **error);
 

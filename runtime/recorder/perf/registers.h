@@ -29,7 +29,18 @@
 #define QP_DWARF_FP 29
 #define QP_RETURN_ADDRESS_ARGUMENT "%x30"
 #define QP_RETURN_POPS 0
-#define QP_CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* the rest may be a signature */
+#define QP_CODE_ADDRESS_MASK qp_unsigned_address_bits()
+
+/*
+ * The bits of a user address that hold no signature. They depend on the size of address space that
+ * the kernel has set up, which XPACLRI obeys. Without pointer authentication it does nothing.
+ */
+static inline uint64_t qp_unsigned_address_bits(void)
+{
+	register uint64_t bits __asm__("x30") = (UINT64_C(1) << 55) - 1;
+	__asm__("hint #7" : "+r"(bits));
+	return bits;
+}
 #else
 #error "qprof-record knows the registers of x86-64 and AArch64 only"
 #endif

@@ -9,10 +9,11 @@
 #include <unistd.h>
 
 #include "runtime/recorder/clock.h"
+#include "runtime/recorder/cpus.h"
 #include "runtime/recorder/perf/proc.h"
+#include "runtime/recorder/perf/ring_budget.h"
 
-#define SMALLEST_RING ((size_t)64 << 10)
-#define LANE_BUDGET ((size_t)128 << 20) /* over all CPUs */
+#define MAX_HALVINGS 9
 #define LARGEST_RECORD UINT16_MAX
 
 struct ring {
@@ -27,7 +28,19 @@ struct ring {
 };
 
 struct event {
-	int fd, lane;
+	int fd, lane, cpu;
+};
+
+/* What qp_rings_add() was asked for, kept for the CPUs that come online later. */
+struct request {
+	int lane;
+	struct perf_event_attr event;
+	GHashTable *pids; /* the process and its offspring; NULL for every thread */
+};
+
+struct cpu {
+	bool is_open;
+	uint64_t generation; /* when it was opened */
 };
 
 struct pending {
@@ -38,7 +51,13 @@ struct pending {
 
 struct qp_rings {
 	struct qp_ring_layout *lanes;
-	GArray *rings, *events, *pending; /* of struct ring, event and struct pending */
+	size_t *sizes; /* of each lane's rings, by the budget */
+	int lane_count;
+	unsigned halvings; /* of those sizes, where the user's other rings leave too little */
+	bool system_wide;
+	GArray *rings, *events, *requests, *cpus, *pending; /* of the structs of those names */
+	char *change_mark; /* of the CPUs; NULL while one that is online is not open */
+	uint64_t checked_ns;
 	int epoll, timer;
 	uint64_t unwrapped[LARGEST_RECORD / sizeof(uint64_t) + 1];
 };
@@ -84,22 +103,41 @@ static void unmap_ring(void *data)
 	close(ring->owner);
 }
 
-static int map_rings(struct qp_rings *rings, int lanes, unsigned halvings, bool system_wide)
+static void close_event(void *data)
 {
-	int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
-	int64_t clock_offset_ns = qp_own_clock_offset_ns();
-	size_t share = (size_t)1 << (g_bit_storage(LANE_BUDGET / cpus) - 1);
-	for (int index = 0; index < lanes * cpus; index++) {
-		struct ring ring = { .lane = index / cpus,
-				     .cpu = index % cpus,
-				     .clock_offset_ns = clock_offset_ns };
-		ring.size =
-			MAX(MIN(rings->lanes[ring.lane].bytes, share) >> halvings, SMALLEST_RING);
-		int failure = map_ring(&ring, system_wide);
-		if (failure == ENODEV) /* the CPU is offline */
-			continue;
-		if (failure)
-			return failure;
+	close(((struct event *)data)->fd);
+}
+
+static void clear_request(void *data)
+{
+	g_clear_pointer(&((struct request *)data)->pids, g_hash_table_unref);
+}
+
+static void close_cpu(struct qp_rings *rings, int cpu)
+{
+	for (guint i = rings->events->len; i--;)
+		if (g_array_index(rings->events, struct event, i).cpu == cpu)
+			g_array_remove_index(rings->events, i);
+	for (guint i = rings->rings->len; i--;)
+		if (g_array_index(rings->rings, struct ring, i).cpu == cpu)
+			g_array_remove_index(rings->rings, i);
+	g_array_index(rings->cpus, struct cpu, cpu).is_open = false;
+}
+
+/* Returns 0 or an error number, which is ENODEV if the CPU is offline. */
+static int map_cpu(struct qp_rings *rings, int cpu, unsigned halvings)
+{
+	g_array_index(rings->cpus, struct cpu, cpu) = (struct cpu){ true, qp_cpu_generation(cpu) };
+	for (int lane = 0; lane < rings->lane_count; lane++) {
+		struct ring ring = { lane, cpu, .clock_offset_ns = qp_own_clock_offset_ns(),
+				     .size = MAX(rings->sizes[lane] >> halvings,
+						 qp_ring_smallest_size(&rings->lanes[lane])) };
+		int failure = map_ring(&ring, rings->system_wide);
+		if (failure) {
+			close_cpu(rings, cpu);
+			/* A container's list may name CPUs that the kernel does not have. */
+			return failure == EINVAL && rings->rings->len ? ENODEV : failure;
+		}
 		g_array_append_val(rings->rings, ring);
 		epoll_ctl(rings->epoll, EPOLL_CTL_ADD, ring.owner,
 			  &(struct epoll_event){ .events = EPOLLIN });
@@ -107,25 +145,59 @@ static int map_rings(struct qp_rings *rings, int lanes, unsigned halvings, bool 
 	return 0;
 }
 
+static int map_online_cpus(struct qp_rings *rings, const GArray *online)
+{
+	g_array_set_size(rings->rings, 0);
+	for (int cpu = 0; cpu < (int)online->len; cpu++) {
+		int failure =
+			g_array_index(online, bool, cpu) ? map_cpu(rings, cpu, rings->halvings) : 0;
+		if (failure == ENODEV)
+			g_clear_pointer(&rings->change_mark, g_free);
+		else if (failure)
+			return failure;
+	}
+	return 0;
+}
+
+static int map_rings(struct qp_rings *rings)
+{
+	rings->checked_ns = qp_now_ns();
+	rings->change_mark = qp_cpus_change_mark();
+	g_autoptr(GArray) online = qp_cpus_online();
+	g_array_set_size(rings->cpus, online->len);
+	unsigned count = 0;
+	for (guint cpu = 0; cpu < online->len; cpu++)
+		count += g_array_index(online, bool, cpu);
+	qp_ring_budget_take(rings->lanes, rings->lane_count, MAX(count, 1), rings->sizes);
+	int failure;
+	while ((failure = map_online_cpus(rings, online)) == ENOMEM &&
+	       rings->halvings < MAX_HALVINGS)
+		rings->halvings++;
+	return failure;
+}
+
 struct qp_rings *qp_rings_create(const struct qp_ring_layout *lanes, int count, bool system_wide,
 				 GError **error)
 {
 	struct qp_rings *rings = g_new0(struct qp_rings, 1);
 	rings->lanes = g_memdup2(lanes, count * sizeof(*lanes));
+	rings->sizes = g_new(size_t, count);
+	rings->lane_count = count;
+	rings->system_wide = system_wide;
+	rings->requests = g_array_new(false, false, sizeof(struct request));
+	rings->cpus = g_array_new(false, true, sizeof(struct cpu));
 	rings->rings = g_array_new(false, false, sizeof(struct ring));
 	rings->events = g_array_new(false, false, sizeof(struct event));
 	rings->pending = g_array_new(false, false, sizeof(struct pending));
 	g_array_set_clear_func(rings->rings, unmap_ring);
+	g_array_set_clear_func(rings->events, close_event);
+	g_array_set_clear_func(rings->requests, clear_request);
 	rings->epoll = epoll_create1(EPOLL_CLOEXEC);
 	rings->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 	epoll_ctl(rings->epoll, EPOLL_CTL_ADD, rings->timer,
 		  &(struct epoll_event){ .events = EPOLLIN });
 
-	int failure = ENOMEM;
-	for (unsigned halvings = 0; failure == ENOMEM && halvings < 8; halvings++) {
-		g_array_set_size(rings->rings, 0);
-		failure = map_rings(rings, count, halvings, system_wide);
-	}
+	int failure = map_rings(rings);
 	if (!failure)
 		return rings;
 	if (failure == ENOMEM)
@@ -141,27 +213,34 @@ void qp_rings_destroy(struct qp_rings *rings)
 	if (!rings)
 		return;
 	for (guint i = rings->events->len; i--;)
-		close(g_array_index(rings->events, struct event, i).fd);
+		g_array_remove_index(rings->events, i);
 	close(rings->timer);
 	close(rings->epoll);
 	g_array_unref(rings->events);
 	g_array_unref(rings->rings);
 	g_array_unref(rings->pending);
+	g_array_unref(rings->requests);
+	g_array_unref(rings->cpus);
+	qp_ring_budget_give_back(rings->sizes, rings->lane_count);
+	g_free(rings->change_mark);
+	g_free(rings->sizes);
 	g_free(rings->lanes);
 	g_free(rings);
 }
 
-/* Returns 0 or an error number. */
-static int add_thread(struct qp_rings *rings, int lane, struct perf_event_attr *event, pid_t tid)
+/* To the rings from `first` on. Returns 0 or an error number. */
+static int add_thread(struct qp_rings *rings, guint first, struct request *request, pid_t tid)
 {
-	for (guint i = 0; i < rings->rings->len; i++) {
+	for (guint i = first; i < rings->rings->len; i++) {
 		const struct ring *ring = &g_array_index(rings->rings, struct ring, i);
-		if (ring->lane != lane)
+		if (ring->lane != request->lane)
 			continue;
-		int fd = qp_perf_open(event, tid, ring->cpu);
+		int fd = qp_perf_open(&request->event, tid, ring->cpu);
+		if (fd < 0 && errno == ENODEV) /* the next drain finds it offline */
+			continue;
 		if (fd < 0)
 			return errno == ESRCH ? 0 : errno;
-		struct event opened = { fd, lane };
+		struct event opened = { fd, ring->lane, ring->cpu };
 		g_array_append_val(rings->events, opened);
 		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->owner) < 0)
 			return errno;
@@ -177,7 +256,7 @@ static int add_thread(struct qp_rings *rings, int lane, struct perf_event_attr *
 static void keep_timers_apart(struct qp_rings *rings, pid_t tid)
 {
 	struct perf_event_attr event = { QP_SOFTWARE_EVENT(DUMMY), .exclude_kernel = true };
-	struct event opened = { qp_perf_open(&event, tid, -1), .lane = -1 };
+	struct event opened = { qp_perf_open(&event, tid, -1), .lane = -1, .cpu = -1 };
 	if (opened.fd >= 0)
 		g_array_append_val(rings->events, opened);
 }
@@ -187,22 +266,32 @@ bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event
 {
 	int failure = 0;
 	set_layout(&event, &rings->lanes[lane]);
+	g_array_append_vals(rings->requests, &(struct request){ .lane = lane, .event = event }, 1);
+	struct request *request =
+		&g_array_index(rings->requests, struct request, rings->requests->len - 1);
 	if (pid == QP_EVERY_THREAD) {
-		failure = add_thread(rings, lane, &event, pid);
+		failure = add_thread(rings, 0, request, pid);
 		return !failure || qp_perf_fail(error, failure, 0);
 	}
-	event.inherit = true;
+	request->event.inherit = true;
+	request->pids = g_hash_table_new(NULL, NULL);
+	g_hash_table_add(request->pids, GINT_TO_POINTER(pid));
 	g_autoptr(GArray) tids = qp_proc_threads(pid);
 	for (guint i = 0; i < tids->len && !failure; i++) {
 		if (event.type == PERF_TYPE_SOFTWARE && event.config == PERF_COUNT_SW_CPU_CLOCK)
 			keep_timers_apart(rings, g_array_index(tids, pid_t, i));
-		failure = add_thread(rings, lane, &event, g_array_index(tids, pid_t, i));
+		failure = add_thread(rings, 0, request, g_array_index(tids, pid_t, i));
 	}
 	return !failure || qp_perf_fail(error, failure, event.exclude_kernel ? 2 : 1);
 }
 
 void qp_rings_set_enabled(struct qp_rings *rings, int lane, bool enabled)
 {
+	for (guint i = 0; i < rings->requests->len; i++) {
+		struct request *request = &g_array_index(rings->requests, struct request, i);
+		if (request->lane == lane)
+			request->event.disabled = !enabled;
+	}
 	for (guint i = 0; i < rings->events->len; i++) {
 		const struct event *event = &g_array_index(rings->events, struct event, i);
 		if (event->lane == lane)
@@ -330,6 +419,89 @@ static int compare_times(const void *left, const void *right)
 	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
+static void follow_offspring(struct qp_rings *rings, const struct qp_perf_record *record)
+{
+	const struct qp_perf_task *task = record->body;
+	if ((record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_EXIT) ||
+	    task->pid != task->tid)
+		return;
+	for (guint i = 0; i < rings->requests->len; i++) {
+		GHashTable *pids = g_array_index(rings->requests, struct request, i).pids;
+		if (pids && record->type == PERF_RECORD_EXIT)
+			g_hash_table_remove(pids, GINT_TO_POINTER(task->pid));
+		else if (pids && g_hash_table_contains(pids, GINT_TO_POINTER(task->parent_pid)))
+			g_hash_table_add(pids, GINT_TO_POINTER(task->pid));
+	}
+}
+
+/* All threads are listed first, or a new one could both inherit the event and be given it. */
+static int repeat_request(struct qp_rings *rings, guint first_ring, struct request *request)
+{
+	if (!request->pids)
+		return add_thread(rings, first_ring, request, QP_EVERY_THREAD);
+	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(pid_t));
+	g_autoptr(GList) pids = g_hash_table_get_keys(request->pids);
+	for (GList *pid = pids; pid; pid = pid->next) {
+		g_autoptr(GArray) more = qp_proc_threads(GPOINTER_TO_INT(pid->data));
+		g_array_append_vals(tids, more->data, more->len);
+	}
+	int failure = 0;
+	for (guint i = 0; i < tids->len && !failure; i++)
+		failure = add_thread(rings, first_ring, request, g_array_index(tids, pid_t, i));
+	return failure;
+}
+
+static int open_late_cpu(struct qp_rings *rings, int cpu)
+{
+	guint first_ring = rings->rings->len;
+	int failure = ENOMEM;
+	for (unsigned halvings = rings->halvings; failure == ENOMEM && halvings <= MAX_HALVINGS;)
+		failure = map_cpu(rings, cpu, halvings++);
+	for (guint i = 0; i < rings->requests->len && !failure; i++)
+		failure = repeat_request(rings, first_ring,
+					 &g_array_index(rings->requests, struct request, i));
+	if (failure)
+		close_cpu(rings, cpu);
+	return failure;
+}
+
+/*
+ * The kernel ends a CPU's own events for good when it goes offline, while those of a thread carry
+ * on when it returns. Returns whether records of the CPU may be missing since the last check.
+ */
+static bool follow_cpu(struct qp_rings *rings, int cpu, bool is_online)
+{
+	const struct cpu *state = &g_array_index(rings->cpus, struct cpu, cpu);
+	bool has_ended = state->is_open && rings->system_wide &&
+			 (!is_online || state->generation != qp_cpu_generation(cpu));
+	if (has_ended)
+		close_cpu(rings, cpu);
+	if (!is_online || state->is_open)
+		return has_ended;
+	int failure = open_late_cpu(rings, cpu);
+	if (failure)
+		g_clear_pointer(&rings->change_mark, g_free);
+	return has_ended || failure != ENODEV;
+}
+
+static void follow_cpus(struct qp_rings *rings, qp_perf_handler *handler, void *data)
+{
+	struct qp_perf_record loss = { .type = PERF_RECORD_LOST, .time_ns = rings->checked_ns };
+	rings->checked_ns = qp_now_ns();
+	g_autofree char *old_mark = rings->change_mark;
+	rings->change_mark = qp_cpus_change_mark();
+	if (g_strcmp0(old_mark, rings->change_mark) == 0)
+		return;
+	g_autoptr(GArray) online = qp_cpus_online();
+	for (; loss.cpu < (int)MIN(online->len, rings->cpus->len); loss.cpu++) {
+		if (!follow_cpu(rings, loss.cpu, g_array_index(online, bool, loss.cpu)))
+			continue;
+		loss.until_ns = qp_now_ns();
+		for (loss.lane = 0; loss.lane < rings->lane_count; loss.lane++)
+			handler(&loss, data);
+	}
+}
+
 void qp_rings_drain(struct qp_rings *rings, qp_perf_handler *handler, void *data)
 {
 	uint64_t now = qp_now_ns();
@@ -340,8 +512,10 @@ void qp_rings_drain(struct qp_rings *rings, qp_perf_handler *handler, void *data
 	for (guint i = 0; i < rings->pending->len; i++) {
 		struct qp_perf_record record =
 			parse(rings, &g_array_index(rings->pending, struct pending, i));
+		follow_offspring(rings, &record);
 		handler(&record, data);
 	}
 	for (guint i = 0; i < rings->rings->len; i++)
 		release(rings, &g_array_index(rings->rings, struct ring, i), handler, data);
+	follow_cpus(rings, handler, data);
 }

@@ -1,4 +1,7 @@
-/* perf events and their ring buffers, one for each CPU, read as a single stream in time order. */
+/*
+ * perf events and their ring buffers, one for each online CPU, read as a single stream in time
+ * order. A CPU that comes online is added by the next drain, which reports a loss until then.
+ */
 #pragma once
 
 #include "runtime/recorder/perf/access.h"
@@ -8,7 +11,7 @@ struct qp_rings;
 
 /* Events of one layout, with rings of their own, so that a flood in one lane spares the others. */
 struct qp_ring_layout {
-	size_t bytes; /* for each CPU; less if the kernel refuses */
+	size_t bytes; /* for each CPU; less if the budget is short */
 	bool raw;     /* samples hold the tracepoint's fields */
 	uint64_t user_registers;
 	uint32_t user_stack_bytes;

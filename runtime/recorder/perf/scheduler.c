@@ -1,8 +1,6 @@
 #include "runtime/recorder/perf/scheduler.h"
 
-#include <sched.h>
-#include <unistd.h>
-
+#include "runtime/recorder/cpus.h"
 #include "runtime/recorder/perf/scheduler_source.h"
 
 void qp_scheduler_source_add_loss(struct qp_scheduler_source *source,
@@ -39,29 +37,6 @@ static void destroy(struct qp_source *base)
 
 static const struct qp_source_ops ops = { .drain = drain, .destroy = destroy, .fd = due_fd };
 
-static void *visit_every_cpu(void *unused)
-{
-	long cpus = MIN(sysconf(_SC_NPROCESSORS_CONF), CPU_SETSIZE);
-	for (int cpu = 0; cpu < cpus; cpu++) {
-		cpu_set_t set;
-		CPU_ZERO(&set);
-		CPU_SET(cpu, &set);
-		sched_setaffinity(0, sizeof(set), &set);
-	}
-	return unused;
-}
-
-/*
- * A busy thread with a CPU to itself may never switch, and would stay `unknown`. One brief visit
- * settles that. It has a thread of its own, since a real-time task may keep it waiting.
- */
-static void reveal_running_threads(void)
-{
-	GThread *thread = g_thread_try_new("qprof-visit", visit_every_cpu, NULL, NULL);
-	if (thread)
-		g_thread_unref(thread);
-}
-
 bool qp_perf_scheduler_check(enum qp_perf_scheduler kind, GError **error)
 {
 	return kind == QP_PERF_TRACEPOINTS ? qp_tracepoint_source_check(error)
@@ -86,6 +61,6 @@ bool qp_perf_scheduler_start(struct qp_source *base, const struct qp_source_targ
 	if (!source->open(source, target, error))
 		return false;
 	if (target->system_wide || !target->before_exec)
-		reveal_running_threads();
+		qp_cpus_reveal_running_threads();
 	return true;
 }

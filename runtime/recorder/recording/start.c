@@ -6,9 +6,11 @@
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/counts/count_importer.h"
+#include "runtime/recorder/cpus.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/lttng/writer.h"
 #include "runtime/recorder/methods.h"
+#include "runtime/recorder/perf/ring_budget.h"
 #include "runtime/recorder/perf/scheduler.h"
 #include "runtime/recorder/processes.h"
 #include "runtime/recorder/recording/journal.h"
@@ -215,7 +217,7 @@ static bool fail_to_be_heard(GError **error)
 
 static bool open_trace(struct qp_recording *recording, const struct start *start, GError **error)
 {
-	if (!qp_writer_load(start->ready.lttng_home, error) ||
+	if (!qp_writer_load(start->ready.lttng_home, start->ready.has_one_buffer, error) ||
 	    !qp_session_owner_begin(&recording->owner, &start->ready, error))
 		return false;
 	if (!qp_journal_is_enabled())
@@ -246,9 +248,11 @@ static void raise_descriptor_limit(void)
 static bool open_sources(struct qp_recording *recording, const struct start *start, GError **error)
 {
 	raise_descriptor_limit();
+	qp_ring_budget_expect(1 + qp_methods_wanted_count());
 	if (start->perf_scheduler &&
 	    !qp_perf_scheduler_start(start->perf_scheduler, &start->target, error))
 		return false;
+	qp_ring_budget_expect(qp_methods_wanted_count());
 	if (!qp_methods_create(&start->target, recording->sources, error))
 		return false;
 	if (recording->options->collector.start_paused)
@@ -312,6 +316,8 @@ static void destroy_source(void *data)
 
 bool qp_recording_start(struct qp_recording *recording, GError **error)
 {
+	if (!recording->options->program)
+		qp_cpus_avoid_isolated();
 	recording->relay = -1;
 	recording->ends_ns = QP_NEVER;
 	recording->sources = g_ptr_array_new_with_free_func(destroy_source);
