@@ -3,11 +3,26 @@
 
 #include "analyzer/input/dialect.h"
 #include "analyzer/input/names.h"
-#include "common/futex.h"
+#include "common/containers.h"
+
+/* Timers that were cancelled are never seen again, so all are forgotten when there are more. */
+#define MAX_TIMERS 65536
+
+/* A timer's `key` is its address. That of the one that expires on a CPU is the CPU's number. */
+struct timer {
+	int64_t key, deadline_ns;
+};
 
 struct kernel {
-	GHashTable *exiting; /* tids between sched_process_exit and their last switch */
+	GHashTable *exiting;  /* tids between sched_process_exit and their last switch */
+	GHashTable *timers;   /* those that were started, with deadlines on their own clocks */
+	GHashTable *expiring; /* with deadlines on the trace's clock, or 0 */
 };
+
+static struct timer *timer_in(GHashTable *timers, int64_t key)
+{
+	return qp_set_find_or_copy(timers, &(struct timer){ key, 0 }, sizeof(struct timer));
+}
 
 /* Each event about a thread lists these two fields first. */
 enum {
@@ -78,7 +93,11 @@ static void handle_switch(const struct qp_event *event)
 static void handle_wake(const struct qp_event *event)
 {
 	struct qp_record record = record_of(event, QP_RECORD_WAKE);
+	const struct kernel *kernel = event->state;
+	uint64_t deadline_ns = (uint64_t)timer_in(kernel->expiring, event->cpu)->deadline_ns;
 	record.wake.stage = event->tag;
+	record.wake.late_ns =
+		deadline_ns && deadline_ns < event->time_ns ? event->time_ns - deadline_ns : 0;
 	qp_model_add(event->model, &record);
 }
 
@@ -174,6 +193,44 @@ static void handle_irq_exit(const struct qp_event *event)
 	add_interrupt(event, QP_RECORD_INTERRUPT_EXIT);
 }
 
+static void handle_softirq_raise(const struct qp_event *event)
+{
+	add_interrupt(event, QP_RECORD_SOFTIRQ_RAISE);
+}
+
+enum {
+	TIMER,
+	TIMER_TIME
+};
+
+static void handle_timer_start(const struct qp_event *event)
+{
+	struct kernel *kernel = event->state;
+	if (g_hash_table_size(kernel->timers) == MAX_TIMERS)
+		g_hash_table_remove_all(kernel->timers);
+	timer_in(kernel->timers, qp_event_integer(event, TIMER))->deadline_ns =
+		qp_event_integer(event, TIMER_TIME);
+	qp_model_facts(event->model)->has_deadlines = true;
+}
+
+/* The exit has neither field, and so ends the CPU's deadline. */
+static void handle_timer_expiry(const struct qp_event *event)
+{
+	struct kernel *kernel = event->state;
+	int64_t key = qp_event_integer(event, TIMER);
+	const struct timer *timer = g_hash_table_lookup(kernel->timers, &key);
+	uint64_t late_ns =
+		timer ? (uint64_t)qp_event_integer(event, TIMER_TIME) - (uint64_t)timer->deadline_ns
+		      : 0;
+	timer_in(kernel->expiring, event->cpu)->deadline_ns =
+		timer && late_ns < event->time_ns ? (int64_t)(event->time_ns - late_ns) : 0;
+	g_hash_table_remove(kernel->timers, &key);
+	struct qp_record record = qp_event_record(event, event->tag);
+	record.interrupt.context = QP_CONTEXT_TIMER;
+	record.interrupt.number = -1;
+	qp_model_add(event->model, &record);
+}
+
 /* The tag is the length of what stands before the call's name. The thread is the CPU's. */
 static void handle_syscall_entry(const struct qp_event *event)
 {
@@ -183,6 +240,7 @@ static void handle_syscall_entry(const struct qp_event *event)
 }
 
 enum {
+	FUTEX_ADDRESS,
 	FUTEX_OPERATION,
 	FUTEX_VALUE
 };
@@ -190,15 +248,17 @@ enum {
 static void handle_futex_entry(const struct qp_event *event)
 {
 	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_ENTER);
-	bool locks = qp_futex_waits_for_lock((uint64_t)qp_event_integer(event, FUTEX_OPERATION),
-					     (uint64_t)qp_event_integer(event, FUTEX_VALUE));
-	record.syscall = qp_names_intern(locks ? QP_SYSCALL_FUTEX_LOCK : "futex");
+	record.syscall = qp_names_intern("futex");
+	record.futex.address = (uint64_t)qp_event_integer(event, FUTEX_ADDRESS);
+	record.futex.operation = (uint32_t)qp_event_integer(event, FUTEX_OPERATION);
+	record.futex.value = (uint32_t)qp_event_integer(event, FUTEX_VALUE);
 	qp_model_add(event->model, &record);
 }
 
 static void handle_syscall_exit(const struct qp_event *event)
 {
 	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_EXIT);
+	record.is_timed = true;
 	qp_model_add(event->model, &record);
 }
 
@@ -206,6 +266,8 @@ static void *create(struct qp_model *model G_GNUC_UNUSED)
 {
 	struct kernel *kernel = g_new(struct kernel, 1);
 	kernel->exiting = g_hash_table_new(NULL, NULL);
+	kernel->timers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	kernel->expiring = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	return kernel;
 }
 
@@ -213,6 +275,8 @@ static void destroy(void *state)
 {
 	struct kernel *kernel = state;
 	g_hash_table_destroy(kernel->exiting);
+	g_hash_table_destroy(kernel->timers);
+	g_hash_table_destroy(kernel->expiring);
 	g_free(kernel);
 }
 
@@ -241,10 +305,15 @@ static const struct qp_handler handlers[] = {
 	INTERRUPT("irq_handler", QP_CONTEXT_IRQ, "irq", "name"),
 	INTERRUPT("*softirq", QP_CONTEXT_SOFTIRQ, "vec"),
 	INTERRUPT("x86_irq_vectors_local_timer", QP_CONTEXT_TIMER, NULL),
+	{ "*softirq_raise", handle_softirq_raise, { "vec" }, .tag = QP_CONTEXT_SOFTIRQ },
+	{ "*hrtimer_start", handle_timer_start, .fields = { "hrtimer", "softexpires" } },
+	{ "*hrtimer_expire_entry", handle_timer_expiry, { "hrtimer", "now" },
+	  .tag = QP_RECORD_INTERRUPT_ENTER },
+	{ "*hrtimer_expire_exit", handle_timer_expiry, .tag = QP_RECORD_INTERRUPT_EXIT },
 	INTERRUPT("*timer_expire", QP_CONTEXT_TIMER, NULL),
 	INTERRUPT("x86_irq_vectors_*", QP_CONTEXT_IPI, "vector"),
 	INTERRUPT("ipi", QP_CONTEXT_IPI, NULL),
-	{ "*syscall_entry_futex", handle_futex_entry, .fields = { "op", "val" } },
+	{ "*syscall_entry_futex", handle_futex_entry, .fields = { "uaddr", "op", "val" } },
 	SYSCALL_ENTRY("syscall_entry_"),
 	SYSCALL_ENTRY("compat_syscall_entry_"),
 	SYSCALL_ENTRY("sys_"),

@@ -26,6 +26,8 @@ uint64_t qp_perf_batch_count_loss(struct qp_perf_batch *batch, const struct qp_e
 /* Adds the entries to the model. They are apart from their handlers for the fuzzer's sake. */
 void qp_perf_read_scheduler(struct qp_perf_batch *batch);
 void qp_perf_read_stacks(struct qp_perf_batch *batch, bool of_probes);
+/* False unless the entry is of a page fault, time in the kernel or a CPU limit. */
+bool qp_perf_fill_detail(struct qp_record *record, const struct qp_entry *entry);
 
 static inline int32_t qp_perf_id(uint64_t value)
 {

@@ -1,6 +1,6 @@
 /* The dialect of the scheduler sources `perf` and `perf-switch`. */
 #include "analyzer/input/names.h"
-#include "analyzer/input/perf_batch.h"
+#include "analyzer/input/perf_frames.h"
 
 #define LTTNG_PRIORITY_OFFSET 100
 #define LONGEST_BATCH_NS 100000000 /* twice the recorder's longest pause between drains */
@@ -59,6 +59,7 @@ static bool fill_description(struct qp_record *record, const struct qp_entry *en
 		record->kind = QP_RECORD_DESCRIBE;
 		record->thread.pid = qp_perf_id(values[1]);
 		record->name = entry->text;
+		record->policy = values[2] < QP_POLICY_COUNT ? values[2] : QP_POLICY_UNKNOWN;
 	} else {
 		record->kind = QP_RECORD_ALIAS;
 		record->alias = (struct qp_thread_id){ qp_perf_id(values[2]), qp_perf_id(values[3]),
@@ -67,8 +68,33 @@ static bool fill_description(struct qp_record *record, const struct qp_entry *en
 	return record->thread.tid != 0;
 }
 
-static bool fill(struct qp_perf_batch *batch, struct qp_record *record,
-		 const struct qp_entry *entry)
+static void fill_wake(struct qp_facts *facts, struct qp_record *record, const uint64_t *values)
+{
+	record->kind = QP_RECORD_WAKE;
+	record->wake.stage = LOOK_UP(stages, values[1]);
+	record->wake.context = LOOK_UP(contexts, values[2]);
+	record->wake.waker_tid = qp_perf_id(values[3]);
+	record->wake.names_waker = record->wake.waker_tid != 0;
+	record->wake.late_ns = values[4] ? values[4] - 1 : 0;
+	facts->has_deadlines |= values[4] != 0;
+	/* The softirq delivers a packet that this thread is sending. */
+	if (record->wake.context == QP_CONTEXT_SOFTIRQ && record->wake.names_waker)
+		record->wake.context = QP_CONTEXT_THREAD;
+}
+
+static bool fill_backtrace(const struct qp_perf_frames *frames, struct qp_record *record,
+			   const struct qp_entry *entry)
+{
+	const struct qp_perf_frame *frame = qp_perf_frames_at(frames, entry->values[1]);
+	if (!frame || !record->thread.tid)
+		return false;
+	record->kind = QP_RECORD_BACKTRACE;
+	record->sample = qp_perf_frames_sample(frames, frame, QP_SAMPLE_WAITING);
+	return true;
+}
+
+static bool fill(struct qp_perf_batch *batch, struct qp_perf_frames *frames,
+		 struct qp_record *record, const struct qp_entry *entry)
 {
 	const uint64_t *values = entry->values;
 	record->thread.tid = qp_perf_id(values[0]);
@@ -92,11 +118,7 @@ static bool fill(struct qp_perf_batch *batch, struct qp_record *record,
 		record->switched.unknown_ns = values[3];
 		return true;
 	case QP_ENTRY_WAKE:
-		record->kind = QP_RECORD_WAKE;
-		record->wake.stage = LOOK_UP(stages, values[1]);
-		record->wake.context = LOOK_UP(contexts, values[2]);
-		record->wake.waker_tid = qp_perf_id(values[3]);
-		record->wake.names_waker = record->wake.waker_tid != 0;
+		fill_wake(qp_model_facts(batch->model), record, values);
 		return true;
 	case QP_ENTRY_MIGRATE:
 		record->kind = QP_RECORD_MIGRATE;
@@ -117,6 +139,9 @@ static bool fill(struct qp_perf_batch *batch, struct qp_record *record,
 	case QP_ENTRY_SYSCALL_ENTER:
 		record->kind = QP_RECORD_SYSCALL_ENTER;
 		record->syscall = qp_names_intern(entry->text);
+		record->futex.address = values[1];
+		record->futex.operation = (uint32_t)values[2];
+		record->futex.value = (uint32_t)values[3];
 		return entry->text != NULL;
 	case QP_ENTRY_SYSCALL_EXIT:
 		record->kind = QP_RECORD_SYSCALL_EXIT;
@@ -126,19 +151,26 @@ static bool fill(struct qp_perf_batch *batch, struct qp_record *record,
 		record->thread.tid = 0;
 		record->until_ns = qp_perf_batch_count_loss(batch, entry);
 		return true;
-	default:
+	case QP_ENTRY_MODULE:
+	case QP_ENTRY_FRAME:
+		batch->reader.damaged = !qp_perf_frames_define(frames, batch->model, entry);
 		return false;
+	case QP_ENTRY_STACK:
+		return fill_backtrace(frames, record, entry);
+	default:
+		return qp_perf_fill_detail(record, entry);
 	}
 }
 
 void qp_perf_read_scheduler(struct qp_perf_batch *batch)
 {
+	g_auto(qp_perf_frames) frames = qp_perf_frames_init();
 	struct qp_entry entry;
 	struct qp_record record;
 	uint64_t last_ns = batch->emitted_ns - MIN(batch->emitted_ns, LONGEST_BATCH_NS);
 	while (qp_perf_batch_next(batch, &entry, &record)) {
 		last_ns = record.time_ns;
-		if (fill(batch, &record, &entry))
+		if (fill(batch, &frames, &record, &entry))
 			qp_model_add(batch->model, &record);
 	}
 	if (batch->reader.damaged)

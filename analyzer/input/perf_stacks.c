@@ -1,7 +1,5 @@
 /* The dialect of --sample and --probe. */
-#include "analyzer/input/perf_batch.h"
-
-#define MAX_DEPTH 4096
+#include "analyzer/input/perf_frames.h"
 
 enum {
 	PID,
@@ -9,46 +7,6 @@ enum {
 	FRAME,
 	FLAGS
 };
-
-struct module {
-	struct qp_module *module;
-	uint64_t bias;
-};
-
-struct frame {
-	struct qp_sample_frame place;
-	uint32_t caller, depth;
-};
-
-/* Both start with the one that stands for none. */
-struct tables {
-	GArray *modules, *frames;
-};
-
-static bool add_frame(struct tables *tables, struct qp_model *model, const uint64_t *values)
-{
-	if (values[0] >= tables->frames->len || values[1] >= tables->modules->len)
-		return false;
-	const struct module *module = &g_array_index(tables->modules, struct module, values[1]);
-	struct frame frame = {
-		.place = { qp_functions_code(qp_model_functions(model), module->module, values[2],
-					     values[2] + module->bias),
-			   values[2] + values[3] },
-		.caller = values[0],
-		.depth = g_array_index(tables->frames, struct frame, values[0]).depth + 1,
-	};
-	g_array_append_val(tables->frames, frame);
-	return frame.depth <= MAX_DEPTH;
-}
-
-static void fill_sample(struct qp_record *record, enum qp_sample_kind kind,
-			const struct tables *tables, const struct frame *frame)
-{
-	record->kind = QP_RECORD_SAMPLE;
-	record->sample = qp_sample_create(kind, frame->depth);
-	for (; frame->depth; frame = &g_array_index(tables->frames, struct frame, frame->caller))
-		record->sample->frames[frame->depth - 1] = frame->place;
-}
 
 static void fill_step(struct qp_record *record, enum qp_step_kind kind,
 		      struct qp_function *function)
@@ -72,20 +30,22 @@ static void count_sample(struct qp_sample_facts *facts, uint64_t flags)
 		facts->truncated++;
 }
 
-static bool add_with_frame(struct qp_model *model, const struct tables *tables,
+static bool add_with_frame(struct qp_model *model, const struct qp_perf_frames *frames,
 			   const struct qp_entry *entry, struct qp_record *record)
 {
-	uint64_t number = entry->values[FRAME], flags = entry->values[FLAGS];
-	if (!number || number >= tables->frames->len || !record->thread.tid)
+	uint64_t flags = entry->values[FLAGS];
+	const struct qp_perf_frame *frame = qp_perf_frames_at(frames, entry->values[FRAME]);
+	if (!frame || !record->thread.tid)
 		return false;
-	const struct frame *frame = &g_array_index(tables->frames, struct frame, number);
 	if (entry->kind == QP_ENTRY_SAMPLE) {
-		fill_sample(record,
-			    flags & QP_ENTRY_WAITING ? QP_SAMPLE_WAITING : QP_SAMPLE_RUNNING,
-			    tables, frame);
+		record->kind = QP_RECORD_SAMPLE;
+		record->sample = qp_perf_frames_sample(
+			frames, frame,
+			flags & QP_ENTRY_WAITING ? QP_SAMPLE_WAITING : QP_SAMPLE_RUNNING);
 		count_sample(&qp_model_facts(model)->sampling, flags);
 	} else if (entry->kind == QP_ENTRY_ENTER && frame->caller) {
-		fill_sample(record, QP_SAMPLE_ENTRY, tables, frame);
+		record->kind = QP_RECORD_SAMPLE;
+		record->sample = qp_perf_frames_sample(frames, frame, QP_SAMPLE_ENTRY);
 	} else {
 		fill_step(record, entry->kind == QP_ENTRY_ENTER ? QP_STEP_ENTER : QP_STEP_EXIT,
 			  frame->place.function);
@@ -95,7 +55,7 @@ static bool add_with_frame(struct qp_model *model, const struct tables *tables,
 }
 
 /* False if the entry makes no sense. */
-static bool add(struct qp_perf_batch *batch, struct tables *tables, bool of_probes,
+static bool add(struct qp_perf_batch *batch, struct qp_perf_frames *frames, bool of_probes,
 		const struct qp_entry *entry, struct qp_record *record)
 {
 	const uint64_t *values = entry->values;
@@ -104,19 +64,12 @@ static bool add(struct qp_perf_batch *batch, struct tables *tables, bool of_prob
 						batch->pid_ns };
 	switch (entry->kind) {
 	case QP_ENTRY_MODULE:
-		g_array_append_vals(
-			tables->modules,
-			(&(struct module){
-				qp_functions_module(qp_model_functions(batch->model), values[0]),
-				values[1] }),
-			1);
-		return true;
 	case QP_ENTRY_FRAME:
-		return add_frame(tables, batch->model, values);
+		return qp_perf_frames_define(frames, batch->model, entry);
 	case QP_ENTRY_SAMPLE:
 	case QP_ENTRY_ENTER:
 	case QP_ENTRY_EXIT:
-		return add_with_frame(batch->model, tables, entry, record);
+		return add_with_frame(batch->model, frames, entry, record);
 	case QP_ENTRY_LOSS:
 		qp_perf_batch_count_loss(batch, entry);
 		return true;
@@ -148,15 +101,11 @@ static bool add(struct qp_perf_batch *batch, struct tables *tables, bool of_prob
 
 void qp_perf_read_stacks(struct qp_perf_batch *batch, bool of_probes)
 {
-	g_autoptr(GArray) modules =
-		g_array_set_size(g_array_new(false, true, sizeof(struct module)), 1);
-	g_autoptr(GArray) frames =
-		g_array_set_size(g_array_new(false, true, sizeof(struct frame)), 1);
-	struct tables tables = { modules, frames };
+	g_auto(qp_perf_frames) frames = qp_perf_frames_init();
 	struct qp_entry entry;
 	struct qp_record record;
 	while (qp_perf_batch_next(batch, &entry, &record))
-		batch->reader.damaged = !add(batch, &tables, of_probes, &entry, &record);
+		batch->reader.damaged = !add(batch, &frames, of_probes, &entry, &record);
 }
 
 static void handle_batch(const struct qp_event *event)

@@ -1,6 +1,8 @@
 /* Tracks each CPU's occupant and open interrupts. After lost events the occupant is not known. */
 #include "analyzer/model/engine.h"
 
+#define NET_RX_SOFTIRQ 3
+
 struct qp_cpu *qp_cpus_get(struct qp_model *model, int32_t number)
 {
 	if (number < 0 || number >= QP_MAX_CPUS)
@@ -25,6 +27,7 @@ void qp_cpus_vacate(struct qp_model *model, int32_t number, uint64_t time_ns)
 		.cpu = number,
 		.thread = (struct qp_thread *)cpu->occupant,
 		.priority = cpu->priority,
+		.policy = cpu->occupant ? cpu->occupant->thread.policy : QP_POLICY_UNKNOWN,
 		.begin_ns = MAX(cpu->since_ns, model->facts.begin_ns),
 		.end_ns = time_ns,
 	};
@@ -33,6 +36,31 @@ void qp_cpus_vacate(struct qp_model *model, int32_t number, uint64_t time_ns)
 	cpu->occupant_known = false;
 	cpu->occupant = NULL;
 	cpu->interrupt_depth = 0;
+	if (cpu->next_net_rx == QP_RAISED_BY_OCCUPANT)
+		cpu->next_net_rx = QP_RAISED_BY_OTHERS;
+}
+
+static bool is_net_rx(const struct qp_interrupt *interrupt)
+{
+	return interrupt->context == QP_CONTEXT_SOFTIRQ && interrupt->number == NET_RX_SOFTIRQ;
+}
+
+bool qp_cpu_delivers_own_packet(const struct qp_cpu *cpu)
+{
+	return cpu->interrupt_depth == 1 && is_net_rx(&cpu->interrupts[0]) &&
+	       cpu->net_rx == QP_RAISED_BY_OCCUPANT;
+}
+
+void qp_cpus_raise_softirq(struct qp_model *model, const struct qp_record *record)
+{
+	struct qp_cpu *cpu = qp_cpus_get(model, record->cpu);
+	model->facts.has_senders = true;
+	if (!cpu || record->interrupt.number != NET_RX_SOFTIRQ)
+		return;
+	if (!cpu->occupant || (cpu->interrupt_depth && !qp_cpu_delivers_own_packet(cpu)))
+		cpu->next_net_rx = cpu->net_rx = QP_RAISED_BY_OTHERS;
+	else if (cpu->next_net_rx == QP_RAISED_BY_NOBODY)
+		cpu->next_net_rx = QP_RAISED_BY_OCCUPANT;
 }
 
 void qp_cpus_enter_interrupt(struct qp_model *model, const struct qp_record *record)
@@ -55,7 +83,10 @@ void qp_cpus_enter_interrupt(struct qp_model *model, const struct qp_record *rec
 		.nested = cpu->interrupt_depth > 0,
 		.begin_ns = record->time_ns,
 	};
-	cpu->interrupt_depth++;
+	if (is_net_rx(&cpu->interrupts[cpu->interrupt_depth++])) {
+		cpu->net_rx = cpu->next_net_rx;
+		cpu->next_net_rx = QP_RAISED_BY_NOBODY;
+	}
 }
 
 void qp_cpus_exit_interrupt(struct qp_model *model, const struct qp_record *record)

@@ -28,6 +28,14 @@ struct qp_task {
 
 	bool on_cpu, uninterruptible;
 	const char *syscall;
+	uint64_t syscall_since_ns, ran_before_syscall_ns;
+	uint64_t lock, counter; /* the address of the futex that it waits on as such, or 0 */
+	struct qp_delay lone_tick;
+	const struct qp_cpu_limit *throttled_by; /* in its present ready span, or NULL */
+	uint64_t throttled_since_ns;
+	/* Where it was at that time, and where it left its CPU, if its calls do not show that. */
+	const struct qp_stack *backtrace, *wait_backtrace;
+	uint64_t backtrace_ns;
 	/* From a sched_waking to the switch-in that it leads to. */
 	bool has_wake, being_woken;
 	struct qp_wake wake;
@@ -48,6 +56,15 @@ struct qp_cpu {
 	uint64_t scheduler_gap_until_ns, function_gap_until_ns;
 	struct qp_interrupt interrupts[QP_MAX_NESTED_INTERRUPTS];
 	unsigned interrupt_depth;
+	/* Who asked for the next NET_RX softirq, and for the one that runs. */
+	enum qp_raiser {
+		QP_RAISED_BY_NOBODY,
+		QP_RAISED_BY_OCCUPANT,
+		QP_RAISED_BY_OTHERS
+	} next_net_rx, net_rx;
+	/* These two are kept only for an observer of delays. */
+	struct qp_task *preempted; /* between the two halves of a switch */
+	uint64_t real_time_throttled_ns;
 };
 
 struct qp_model {
@@ -71,6 +88,8 @@ struct qp_model {
 	GPtrArray *with_pending_steps; /* tasks whose steps are pending */
 	GHashTable *fibers;
 	GHashTable *self_parts;
+	GHashTable *futex_counters;
+	struct qp_throttling *throttling;
 
 	GArray *cpus;
 	uint64_t scheduler_gap_until_ns; /* on any CPU */
@@ -85,6 +104,30 @@ struct qp_task *qp_cpus_occupant(struct qp_model *model, int32_t number);
 void qp_cpus_vacate(struct qp_model *model, int32_t number, uint64_t time_ns);
 void qp_cpus_enter_interrupt(struct qp_model *model, const struct qp_record *record);
 void qp_cpus_exit_interrupt(struct qp_model *model, const struct qp_record *record);
+void qp_cpus_raise_softirq(struct qp_model *model, const struct qp_record *record);
+/* A packet for this machine is received in a softirq, inside the system call that sends it. */
+bool qp_cpu_delivers_own_packet(const struct qp_cpu *cpu);
+
+/* futexes.c: which waits are for a lock */
+GHashTable *qp_futex_counters_create(void);
+/* Returns the name of the call. */
+const char *qp_futex_enter(struct qp_model *model, struct qp_task *task,
+			   const struct qp_record *record);
+void qp_futex_exit(struct qp_model *model, struct qp_task *task);
+
+/* throttling.c: ready time that is a limit's doing */
+struct qp_throttling *qp_throttling_create(void);
+void qp_throttling_destroy(struct qp_throttling *throttling);
+void qp_throttling_begin(struct qp_model *model, struct qp_task *task,
+			 const struct qp_record *record);
+/* `pid` is the model's id for the record's process, or 0. */
+void qp_throttling_set_limit(struct qp_model *model, int32_t pid, const struct qp_record *record);
+/* Call these two before the task's state changes. `next` is NULL for the idle task. */
+void qp_throttling_switch_in(struct qp_model *model, struct qp_task *next,
+			     const struct qp_record *record);
+void qp_throttling_end_ready(struct qp_model *model, struct qp_task *task, uint64_t end_ns);
+/* Gives up waiting for evidence about the spans that ended before this time. */
+void qp_throttling_release(struct qp_model *model, uint64_t ended_before_ns);
 
 /* estimates.c: what samples say */
 GHashTable *qp_self_parts_create(void);
@@ -110,6 +153,8 @@ void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_sta
 void qp_task_move_to(struct qp_model *model, struct qp_task *task, int32_t cpu, uint64_t time_ns,
 		     uint64_t ready_ns);
 void qp_task_set_syscall(struct qp_model *model, struct qp_task *task, const char *syscall);
+/* Its backtrace of this very time, or else its recorded calls, or else NULL. */
+const struct qp_stack *qp_task_exact_stack(const struct qp_task *task, uint64_t time_ns);
 bool qp_task_is_setting_affinity(const struct qp_task *task); /* accepts NULL */
 
 /* fibers.c: before a switch or an end, the process's other threads must have reached its time */
@@ -144,6 +189,8 @@ void qp_tasks_fork(struct qp_model *model, const struct qp_record *record);
 void qp_tasks_exec(struct qp_model *model, const struct qp_record *record);
 void qp_tasks_alias(struct qp_model *model, const struct qp_record *record);
 void qp_tasks_end_process(struct qp_model *model, const struct qp_record *record);
+/* The model's id for the record's process. */
+int32_t qp_tasks_process_id(struct qp_model *model, const struct qp_record *record);
 void qp_task_end(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
 
 /* stack_records.c: single steps, their gaps, and samples */
@@ -151,6 +198,12 @@ void qp_steps_apply_single(struct qp_model *model, const struct qp_record *recor
 void qp_steps_gap(struct qp_model *model, const struct qp_record *record);
 void qp_steps_gap_in(struct qp_task *task, uint64_t time_ns);
 void qp_samples_apply(struct qp_model *model, const struct qp_record *record);
+void qp_backtrace_apply(struct qp_model *model, const struct qp_record *record);
+
+/* kernel_time.c: page faults and system calls */
+void qp_kernel_time_fault(struct qp_model *model, const struct qp_record *record);
+void qp_kernel_time_tick(struct qp_model *model, const struct qp_record *record);
+void qp_kernel_time_syscall(struct qp_model *model, const struct qp_record *record);
 
 /* wakers.c */
 struct qp_wake qp_find_waker(struct qp_model *model, const struct qp_record *record);
@@ -161,4 +214,6 @@ void qp_states_switch_in(struct qp_model *model, const struct qp_record *record)
 void qp_states_wake(struct qp_model *model, const struct qp_record *record);
 void qp_states_migrate(struct qp_model *model, const struct qp_record *record);
 void qp_states_observe(struct qp_model *model, const struct qp_record *record);
+void qp_states_throttle(struct qp_model *model, const struct qp_record *record);
+void qp_states_limit(struct qp_model *model, const struct qp_record *record);
 void qp_states_gap(struct qp_model *model, const struct qp_record *record);

@@ -215,6 +215,8 @@ void qp_figures_merge(struct qp_figures *into, const struct qp_figures *from)
 	into->samples += from->samples;
 	into->self_samples += from->self_samples;
 	into->callees += from->callees;
+	qp_faults_add(&into->faults, from->faults);
+	into->fault_ns += from->fault_ns;
 	into->stalled_ns += from->stalled_ns;
 	into->excluded_calls += from->excluded_calls;
 	into->dropped_calls += from->dropped_calls;

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "analyzer/model/delays.h"
 #include "analyzer/model/durations.h"
 #include "analyzer/model/times.h"
 
@@ -27,6 +28,9 @@ struct qp_figures {
 	uint64_t incomplete, migrations;
 	uint64_t samples, self_samples; /* with it anywhere on the stack, and innermost */
 	uint64_t callees;               /* calls that it made itself */
+	/* The page faults that it took itself, and their time. */
+	struct qp_faults faults;
+	uint64_t fault_ns;
 	/* What qprof took of `self`, beside the usual cost of the recorded calls. */
 	uint64_t stalled_ns, excluded_calls, dropped_calls;
 	/* The longest of the calls that had a stall in them, callees included. */

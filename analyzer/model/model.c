@@ -22,6 +22,8 @@ struct qp_model *qp_model_create(const struct qp_selection *selection)
 	model->with_pending_steps = g_ptr_array_new();
 	model->fibers = qp_fibers_create();
 	model->self_parts = qp_self_parts_create();
+	model->futex_counters = qp_futex_counters_create();
+	model->throttling = qp_throttling_create();
 	model->cpus = g_array_new(FALSE, TRUE, sizeof(struct qp_cpu));
 	qp_tasks_init(model);
 	return model;
@@ -36,6 +38,8 @@ void qp_model_destroy(struct qp_model *model)
 	g_array_unref(model->cpus);
 	g_hash_table_destroy(model->fibers);
 	g_hash_table_destroy(model->self_parts);
+	g_hash_table_destroy(model->futex_counters);
+	qp_throttling_destroy(model->throttling);
 	g_ptr_array_unref(model->with_pending_steps);
 	qp_stacks_destroy(model->calls.stacks);
 	qp_functions_destroy(model->functions);
@@ -56,6 +60,7 @@ void qp_model_observe(struct qp_model *model, const struct qp_observer *observer
 	observers->wants_stacks |= observer->wants_stacks;
 	observers->wants_spans |= observer->on_span != NULL;
 	observers->wants_wakes |= observer->on_wake != NULL;
+	observers->wants_delays |= observer->on_delay != NULL;
 	observers->wants_migrations |= observer->on_migration != NULL;
 }
 
@@ -67,16 +72,10 @@ void qp_model_skip_calls_under(struct qp_model *model, uint64_t duration_ns)
 static void apply_to_task(struct qp_model *model, const struct qp_record *record)
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);
-	if (record->kind == QP_RECORD_STEPS) {
+	if (record->kind == QP_RECORD_STEPS)
 		qp_pending_steps_add(model, task, record->reader);
-	} else if (record->kind == QP_RECORD_SYSCALL_ENTER ||
-		   record->kind == QP_RECORD_SYSCALL_EXIT) {
-		model->facts.has_syscalls = true;
-		if (task)
-			qp_task_set_syscall(
-				model, task,
-				record->kind == QP_RECORD_SYSCALL_ENTER ? record->syscall : NULL);
-	}
+	else if (record->kind == QP_RECORD_DESCRIBE && task && record->policy)
+		task->thread.policy = record->policy;
 }
 
 static void apply(struct qp_model *model, const struct qp_record *record)
@@ -95,14 +94,20 @@ static void apply(struct qp_model *model, const struct qp_record *record)
 		[QP_RECORD_STATE] = qp_states_observe,
 		[QP_RECORD_INTERRUPT_ENTER] = qp_cpus_enter_interrupt,
 		[QP_RECORD_INTERRUPT_EXIT] = qp_cpus_exit_interrupt,
-		[QP_RECORD_SYSCALL_ENTER] = apply_to_task,
-		[QP_RECORD_SYSCALL_EXIT] = apply_to_task,
+		[QP_RECORD_SYSCALL_ENTER] = qp_kernel_time_syscall,
+		[QP_RECORD_SYSCALL_EXIT] = qp_kernel_time_syscall,
 		[QP_RECORD_SCHEDULER_GAP] = qp_states_gap,
 		[QP_RECORD_FUNCTION_GAP] = qp_steps_gap,
 		[QP_RECORD_STEP] = qp_steps_apply_single,
 		[QP_RECORD_STEPS] = apply_to_task,
 		[QP_RECORD_SAMPLE] = qp_samples_apply,
 		[QP_RECORD_PROCESS_END] = qp_tasks_end_process,
+		[QP_RECORD_BACKTRACE] = qp_backtrace_apply,
+		[QP_RECORD_FAULT] = qp_kernel_time_fault,
+		[QP_RECORD_KERNEL_TICK] = qp_kernel_time_tick,
+		[QP_RECORD_THROTTLE] = qp_states_throttle,
+		[QP_RECORD_LIMIT] = qp_states_limit,
+		[QP_RECORD_SOFTIRQ_RAISE] = qp_cpus_raise_softirq,
 	};
 	model->latest_ns = MAX(model->latest_ns, record->time_ns);
 	appliers[record->kind](model, record);
@@ -150,6 +155,7 @@ static void end_range(struct qp_model *model, uint64_t end_ns, bool at_trace_end
 		qp_pending_steps_discard(task);
 	}
 	qp_fibers_stop(model, NULL, end_ns);
+	qp_throttling_release(model, UINT64_MAX);
 	g_ptr_array_set_size(model->with_pending_steps, 0);
 	qp_queue_clear(&model->queue);
 

@@ -39,7 +39,10 @@ struct qp_facts {
 		uint64_t cut_by_probe, cut_in_generated_code, cut_without_rules;
 	} sampling;
 	bool has_run_delays; /* switch-ins tell the kernel's run-queue delay */
-	bool damaged;        /* a part could not be read; a note says which */
+	/* The recorder looked for CPU limits, and for whatever else its source can tell. */
+	bool has_details;
+	bool has_deadlines;
+	bool damaged; /* a part could not be read; a note says which */
 	/* Set by whoever reads a trace twice: see input/chunk_index.h. The first reading fills it.
 	 */
 	struct qp_chunk_index *chunk_index;
@@ -49,6 +52,7 @@ struct qp_facts {
 	uint64_t begin_ns, end_ns; /* of what was accounted */
 	bool has_chosen_end;       /* the selection has an end */
 	bool has_wakeups, has_interrupts, has_syscalls, has_steps;
+	bool has_faults, has_kernel_time, has_senders;
 	uint32_t cpu_count;
 	uint64_t samples; /* of selected threads */
 };
@@ -101,6 +105,8 @@ struct qp_facts *qp_model_facts(struct qp_model *model);
 struct qp_functions *qp_model_functions(struct qp_model *model);
 /* Of struct qp_thread, by index: ended and unselected ones too, but no idle task. */
 const GPtrArray *qp_model_threads(const struct qp_model *model);
+/* Of struct qp_cpu_limit, by index. */
+const GPtrArray *qp_model_limits(const struct qp_model *model);
 
 /*
  * For a reader that looks before the end: what the selected threads have in the calls and the

@@ -64,6 +64,7 @@ struct qp_wake {
 	const struct qp_stack *waker_stack;
 	int32_t interrupt_number;
 	const char *interrupt_name; /* or NULL */
+	uint64_t deadline_ns;       /* of the timer, or 0 */
 };
 
 /* A stretch of one thread in one state. */
@@ -74,13 +75,29 @@ struct qp_span {
 	int32_t cpu;      /* where it ran, or last ran */
 	int32_t next_cpu; /* where it runs next, if a switch-in ends the span; else QP_NO_CPU */
 	int32_t priority;
+	enum qp_policy policy;
+	uint64_t lock;                /* the address of the one that it waits for, or 0 */
 	const struct qp_stack *stack; /* where it waited; NULL while running */
 	const char *syscall;          /* the one it is in, or NULL */
 	bool uninterruptible;
 	bool stack_is_estimated; /* it comes from a sample */
+	bool stack_is_backtrace; /* it was taken at the switch, and has calls that are not recorded
+				  */
 	/* Blocked: what ended it. Ready: what began it, and NULL after a preemption. */
 	const struct qp_wake *wake;
 	struct qp_wait_cause cause; /* of the same wait */
+};
+
+/* A part of a thread's time that has a cause of its own. Those of one kind come in order. */
+struct qp_delay {
+	enum qp_delay_kind kind;
+	const struct qp_thread *thread;
+	uint64_t begin_ns, end_ns;    /* a fault or a system call may hold waits */
+	const struct qp_stack *stack; /* never a sample's; NULL if not known, and in a throttling */
+	struct qp_faults faults;
+	const char *syscall;
+	bool is_sampled; /* the times are an estimate */
+	const struct qp_cpu_limit *limit;
 };
 
 /* Time that the hooks took beyond the cost of the recorded calls. */
@@ -132,6 +149,7 @@ struct qp_cpu_span {
 	int32_t cpu;
 	const struct qp_thread *thread; /* NULL: idle */
 	int32_t priority;
+	enum qp_policy policy;
 	uint64_t begin_ns, end_ns;
 };
 
@@ -187,6 +205,8 @@ struct qp_observer {
 	void (*on_wake)(void *data, const struct qp_thread *thread, uint64_t time_ns,
 			const struct qp_wait_cause *cause);
 	void (*on_overhead)(void *data, const struct qp_overhead *overhead);
+	/* A throttling may be told up to a second after its end. */
+	void (*on_delay)(void *data, const struct qp_delay *delay);
 	void (*on_requeue)(void *data, const struct qp_requeue *requeue);
 	void (*on_cpu_span)(void *data, const struct qp_cpu_span *span);
 	void (*on_interrupt)(void *data, const struct qp_interrupt *interrupt);

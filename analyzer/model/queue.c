@@ -8,7 +8,7 @@ void qp_record_discard(const struct qp_record *record)
 {
 	if (record->kind == QP_RECORD_STEPS)
 		record->reader->destroy(record->reader);
-	else if (record->kind == QP_RECORD_SAMPLE)
+	else if (record->kind == QP_RECORD_SAMPLE || record->kind == QP_RECORD_BACKTRACE)
 		g_free(record->sample);
 	else if (record->kind == QP_RECORD_STEP && record->single.kind == QP_STEP_TAG)
 		g_free(record->single.tags);

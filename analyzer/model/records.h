@@ -1,5 +1,6 @@
 /* The model's input: plain records, the same from every trace dialect. */
 #pragma once
+#include "analyzer/model/delays.h"
 #include "analyzer/model/samples.h"
 #include "analyzer/model/steps.h"
 
@@ -7,6 +8,20 @@
 #define QP_MAX_CPUS 8192
 #define QP_NO_CPU (-1)
 #define QP_NO_PRIORITY INT32_MAX
+#define QP_DEADLINE_PRIORITY (-101)
+
+/* The kernel's SCHED_* numbers, plus one. */
+enum qp_policy {
+	QP_POLICY_UNKNOWN,
+	QP_POLICY_OTHER,
+	QP_POLICY_FIFO,
+	QP_POLICY_RR,
+	QP_POLICY_BATCH,
+	QP_POLICY_IDLE = 6,
+	QP_POLICY_DEADLINE,
+	QP_POLICY_EXT,
+	QP_POLICY_COUNT
+};
 
 /*
  * A thread as its reporter knows it. Ids of another PID namespace than the scheduler's are joined
@@ -49,21 +64,28 @@ enum qp_record_kind {
 	QP_RECORD_FORK,       /* `thread` is the new one */
 	QP_RECORD_EXEC,       /* old_tid */
 	QP_RECORD_EXIT,       /* the thread is gone after its last switch */
-	QP_RECORD_DESCRIBE,   /* only the thread's pid and name */
+	QP_RECORD_DESCRIBE,   /* only the thread's pid, name and policy */
 	QP_RECORD_NAME,       /* a name that the program chose: the kernel's does not replace it */
 	QP_RECORD_ALIAS,      /* alias: the thread's ids in another namespace */
 	QP_RECORD_STATE,      /* found: the thread as seen from outside */
 	QP_RECORD_INTERRUPT_ENTER, /* interrupt; no thread */
 	QP_RECORD_INTERRUPT_EXIT,  /* interrupt; no thread */
-	QP_RECORD_SYSCALL_ENTER,   /* syscall */
-	QP_RECORD_SYSCALL_EXIT,
-	QP_RECORD_SCHEDULER_GAP, /* until_ns: `cpu`, or every CPU, lacks events until then */
-	QP_RECORD_FUNCTION_GAP,  /* until_ns: any thread may lack QP_RECORD_STEP records */
-	QP_RECORD_STEP,          /* single */
-	QP_RECORD_STEPS,         /* reader, which the model then owns; the time of its first step */
+	QP_RECORD_SYSCALL_ENTER,   /* syscall, futex */
+	QP_RECORD_SYSCALL_EXIT,    /* is_timed */
+	QP_RECORD_SCHEDULER_GAP,   /* until_ns: `cpu`, or every CPU, lacks events until then */
+	QP_RECORD_FUNCTION_GAP,    /* until_ns: any thread may lack QP_RECORD_STEP records */
+	QP_RECORD_STEP,            /* single */
+	QP_RECORD_STEPS, /* reader, which the model then owns; the time of its first step */
 	/* sample, which the model then owns. NULL ends the thread's, or with no tid everyone's. */
 	QP_RECORD_SAMPLE,
 	QP_RECORD_PROCESS_END, /* process_end; thread.tid, if not 0, is the thread at fault */
+	/* sample, which the model then owns: the thread's stack in other records of this time. */
+	QP_RECORD_BACKTRACE,
+	QP_RECORD_FAULT,         /* fault, at its end */
+	QP_RECORD_KERNEL_TICK,   /* tick: a timer found the thread in a system call */
+	QP_RECORD_THROTTLE,      /* throttle.limit keeps the thread, which is ready, from running */
+	QP_RECORD_LIMIT,         /* throttle, for the process thread.pid or for real time */
+	QP_RECORD_SOFTIRQ_RAISE, /* interrupt.number; no thread */
 };
 
 #define QP_SIGNAL_UNKNOWN (-1)
@@ -75,6 +97,11 @@ struct qp_record {
 	struct qp_thread_id thread;
 	const char *name; /* the thread's, or NULL; it is copied */
 	union {
+		/* First and largest, so that an initializer zeroes all of the others. */
+		struct {
+			struct qp_cpu_limit limit;
+			uint64_t throttled_ns; /* since the previous record, summed over CPUs */
+		} throttle;
 		struct {
 			enum qp_switch_reason reason;
 			int32_t priority; /* as LTTng: 20 is nice 0, real-time is negative */
@@ -86,6 +113,7 @@ struct qp_record {
 			enum qp_context context;
 			bool names_waker;  /* the event itself says who was on the CPU */
 			int32_t waker_tid; /* 0: the idle task */
+			uint64_t late_ns;  /* since the deadline of the timer that woke it */
 		} wake;
 		struct {
 			int32_t from_cpu, to_cpu;
@@ -115,7 +143,24 @@ struct qp_record {
 		struct qp_thread_id alias;
 		struct qp_step_reader *reader;
 		struct qp_sample *sample;
-		const char *syscall; /* its name, interned */
+		struct {
+			const char *syscall; /* its name, interned */
+			struct {
+				uint64_t address; /* 0 in any other call, and if not told */
+				uint32_t operation, value;
+			} futex;
+			bool is_timed; /* the entry and the exit are at their true times */
+		};
+		struct {
+			uint64_t ns;
+			struct qp_faults counted; /* nothing for the part before a switch */
+		} fault;
+		struct {
+			uint64_t ns; /* that it stands for */
+			const char *syscall;
+			bool continues; /* the previous one found it in the same call */
+		} tick;
+		enum qp_policy policy;
 		struct {
 			enum qp_state state; /* heeded while the thread's is unknown */
 			bool attached;       /* its hooks began to record while it was running */

@@ -120,3 +120,38 @@ void qp_samples_apply(struct qp_model *model, const struct qp_record *record)
 	else
 		qp_estimates_take(model, task, g_steal_pointer(&sample), record->time_ns);
 }
+
+/* The recorded calls, and the dropped functions that the innermost one is in; NULL with none. */
+static const struct qp_stack *add_dropped_calls(struct qp_model *model, const struct qp_task *task,
+						const struct qp_sample *backtrace)
+{
+	const struct qp_stack *recorded = qp_task_exact_stack(task, 0);
+	const struct qp_stack *stack = recorded;
+	uint32_t first = backtrace->depth;
+	while (first && (backtrace->frames[first - 1].function->is_dropped ||
+			 !backtrace->frames[first - 1].function->is_recorded))
+		first--;
+	for (uint32_t i = first; i < backtrace->depth; i++)
+		if (backtrace->frames[i].function->is_dropped)
+			stack = qp_stacks_extend(model->calls.stacks, stack,
+						 backtrace->frames[i].function);
+	return stack == recorded ? NULL : stack;
+}
+
+void qp_backtrace_apply(struct qp_model *model, const struct qp_record *record)
+{
+	g_autofree struct qp_sample *sample = record->sample;
+	struct qp_task *task = qp_tasks_resolve(model, record);
+	if (!task)
+		return;
+	task->backtrace = NULL;
+	task->backtrace_ns = record->time_ns;
+	/* A thread with recorded calls has only instrumented functions in all of its stacks. */
+	if (task->thread.has_calls) {
+		task->backtrace = add_dropped_calls(model, task, sample);
+		return;
+	}
+	for (uint32_t i = 0; i < sample->depth; i++)
+		task->backtrace = qp_stacks_extend(model->calls.stacks, task->backtrace,
+						   sample->frames[i].function);
+}

@@ -56,6 +56,10 @@ void qp_states_switch_out(struct qp_model *model, const struct qp_record *record
 			  record->time_ns, QP_NO_CPU);
 	task->thread.priority = record->switched.priority;
 	task->uninterruptible = record->switched.reason == QP_SWITCH_UNINTERRUPTIBLE;
+	if (task->backtrace_ns == record->time_ns && task->thread.state != QP_UNKNOWN)
+		task->wait_backtrace = task->backtrace;
+	if (task->thread.state == QP_READY && model->observers.wants_delays)
+		qp_cpus_get(model, record->cpu)->preempted = task;
 }
 
 /* With no wake-ups, the kernel's run-queue delay tells how much of a wait was for a CPU. */
@@ -82,6 +86,8 @@ void qp_states_switch_in(struct qp_model *model, const struct qp_record *record)
 	cpu->occupant = trusted ? task : NULL;
 	cpu->priority = record->switched.priority;
 	cpu->since_ns = record->time_ns;
+	if (model->observers.wants_delays)
+		qp_throttling_switch_in(model, task, record);
 	if (!task)
 		return;
 	if (task->on_cpu)
@@ -199,6 +205,19 @@ void qp_states_observe(struct qp_model *model, const struct qp_record *record)
 	}
 }
 
+void qp_states_throttle(struct qp_model *model, const struct qp_record *record)
+{
+	struct qp_task *task = qp_tasks_resolve(model, record);
+	if (task && model->observers.wants_delays)
+		qp_throttling_begin(model, task, record);
+}
+
+void qp_states_limit(struct qp_model *model, const struct qp_record *record)
+{
+	if (model->observers.wants_delays)
+		qp_throttling_set_limit(model, qp_tasks_process_id(model, record), record);
+}
+
 void qp_states_gap(struct qp_model *model, const struct qp_record *record)
 {
 	bool everywhere = !qp_cpus_get(model, record->cpu);
@@ -207,6 +226,7 @@ void qp_states_gap(struct qp_model *model, const struct qp_record *record)
 			continue;
 		struct qp_cpu *cpu = qp_cpus_get(model, number);
 		qp_cpus_vacate(model, number, record->time_ns);
+		cpu->real_time_throttled_ns = 0;
 		cpu->scheduler_gap_until_ns = MAX(cpu->scheduler_gap_until_ns, record->until_ns);
 	}
 	model->scheduler_gap_until_ns = MAX(model->scheduler_gap_until_ns, record->until_ns);

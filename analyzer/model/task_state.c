@@ -27,6 +27,14 @@ uint64_t qp_thread_fiber(const struct qp_thread *thread)
 	return task->callstack ? task->callstack->fiber : 0;
 }
 
+const struct qp_stack *qp_task_exact_stack(const struct qp_task *task, uint64_t time_ns)
+{
+	if (task->backtrace && task->backtrace_ns == time_ns)
+		return task->backtrace;
+	bool is_live = task->callstack && task->callstack->phase == QP_CALLSTACK_LIVE;
+	return is_live ? qp_callstack_stack(task->callstack) : NULL;
+}
+
 static void notify_span(struct qp_model *model, const struct qp_task *task, uint64_t end_ns,
 			int32_t next_cpu)
 {
@@ -40,12 +48,17 @@ static void notify_span(struct qp_model *model, const struct qp_task *task, uint
 		.cpu = thread->cpu,
 		.next_cpu = next_cpu,
 		.priority = thread->priority,
+		.policy = thread->policy,
+		.lock = task->lock,
 		.stack = thread->state == QP_RUNNING ? NULL : qp_thread_stack(thread),
 		.syscall = task->syscall,
 		.uninterruptible = thread->state == QP_BLOCKED && task->uninterruptible,
 		.wake = waits && task->has_wake ? &task->wake : NULL,
 	};
 	span.stack_is_estimated = span.stack && qp_thread_stack_is_estimated(thread);
+	span.stack_is_backtrace = task->wait_backtrace && !span.stack_is_estimated;
+	if (span.stack_is_backtrace)
+		span.stack = task->wait_backtrace;
 	if (span.wake || thread->state == QP_BLOCKED)
 		span.cause = qp_wait_cause_judge(thread, span.wake, task->syscall,
 						 task->uninterruptible);
@@ -56,6 +69,8 @@ void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_sta
 		       uint64_t time_ns, int32_t next_cpu)
 {
 	qp_estimates_set_state(model, task, state, MAX(time_ns, task->since_ns));
+	if (task->thread.state == QP_READY && model->observers.wants_delays)
+		qp_throttling_end_ready(model, task, time_ns);
 	if (time_ns > task->since_ns) {
 		if (model->observers.listening) {
 			task->thread.times.ns[task->thread.state] += time_ns - task->since_ns;
@@ -65,6 +80,8 @@ void qp_task_set_state(struct qp_model *model, struct qp_task *task, enum qp_sta
 		task->since_ns = time_ns;
 	}
 	task->thread.state = state;
+	if (state == QP_RUNNING || state == QP_UNKNOWN)
+		task->wait_backtrace = NULL;
 	if (task->callstack)
 		qp_callstack_set_state(task->callstack, state, task->since_ns);
 }
@@ -99,6 +116,7 @@ bool qp_task_is_setting_affinity(const struct qp_task *task)
 void qp_task_set_syscall(struct qp_model *model, struct qp_task *task, const char *syscall)
 {
 	model->setting_affinity -= qp_task_is_setting_affinity(task);
+	qp_futex_exit(model, task);
 	task->syscall = syscall;
 	model->setting_affinity += qp_task_is_setting_affinity(task);
 }

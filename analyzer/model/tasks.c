@@ -126,6 +126,7 @@ static bool is_from_scheduler(const struct qp_model *model, const struct qp_reco
 	case QP_RECORD_STEPS:
 	case QP_RECORD_NAME:
 	case QP_RECORD_SAMPLE:
+	case QP_RECORD_FAULT:
 		return false;
 	case QP_RECORD_DESCRIBE:
 		return !record->thread.pid_ns && model->facts.scheduler > QP_SCHEDULER_SELF;
@@ -268,6 +269,15 @@ void qp_tasks_alias(struct qp_model *model, const struct qp_record *record)
 		task->has_alias = true;
 		g_hash_table_insert(table, GINT_TO_POINTER(record->alias.tid), task);
 	}
+}
+
+int32_t qp_tasks_process_id(struct qp_model *model, const struct qp_record *record)
+{
+	GHashTable *table = table_of(model, record->thread.pid_ns);
+	const struct qp_task *leader = look_up(table, record->thread.pid);
+	if (leader)
+		return leader->thread.tid;
+	return table == model->by_tid ? record->thread.pid : 0;
 }
 
 void qp_tasks_end_process(struct qp_model *model, const struct qp_record *record)

@@ -25,12 +25,14 @@ struct qp_thread {
 	uint64_t suspended_ns, suspended_since_ns;
 	uint64_t switches; /* times that it left a CPU */
 	uint64_t migrations;
+	struct qp_faults faults;
 	uint64_t calls;    /* complete and folded ones */
 	uint64_t hooks_ps; /* the hooks' estimated usual cost so far */
 
 	enum qp_state state;
 	int32_t cpu;      /* where it last ran, or QP_NO_CPU */
 	int32_t priority; /* see qp_record, or QP_NO_PRIORITY */
+	enum qp_policy policy;
 
 	/* The calls that were open when its recording stopped, if any. */
 	const struct qp_stack *last_stack;

@@ -43,8 +43,6 @@ bool qp_syscall_is_sleep(const char *syscall)
 
 static struct qp_wait_cause judge_interrupt(const struct qp_wake *wake)
 {
-	if (wake->context == QP_CONTEXT_TIMER)
-		return (struct qp_wait_cause){ .kind = QP_WAIT_TIMER };
 	int32_t number = wake->interrupt_number;
 	bool from_device = wake->context == QP_CONTEXT_SOFTIRQ
 				   ? is_known_softirq(number) && softirqs[number].serves_devices
@@ -71,8 +69,9 @@ struct qp_wait_cause qp_wait_cause_judge(const struct qp_thread *sleeper,
 					 const struct qp_wake *wake, const char *syscall,
 					 bool uninterruptible)
 {
-	if (qp_syscall_is_sleep(syscall))
-		return (struct qp_wait_cause){ .kind = QP_WAIT_TIMER };
+	if (qp_syscall_is_sleep(syscall) || (wake && wake->context == QP_CONTEXT_TIMER))
+		return (struct qp_wait_cause){ QP_WAIT_TIMER,
+					       .deadline_ns = wake ? wake->deadline_ns : 0 };
 	if (wake && wake->context > QP_CONTEXT_THREAD)
 		return judge_interrupt(wake);
 	if (!wake || !wake->waker || wake->waker == sleeper)

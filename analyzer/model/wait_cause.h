@@ -15,12 +15,13 @@ enum qp_wait_kind {
 
 struct qp_wait_cause {
 	enum qp_wait_kind kind;
-	/* With QP_WAIT_THREAD only. The stack is of recorded calls, or NULL. */
+	/* With QP_WAIT_THREAD only. The stack is never a sample's, and may be NULL. */
 	const struct qp_thread *waker;
 	const struct qp_stack *waker_stack;
 	/* With QP_WAIT_UNEXPLAINED only: who had the CPU, in a trace that shows no interrupts. */
 	const struct qp_thread *suspect;
-	const char *device; /* interned: the interrupt, or the kernel's thread; or NULL */
+	const char *device;   /* interned: the interrupt, or the kernel's thread; or NULL */
+	uint64_t deadline_ns; /* with QP_WAIT_TIMER: when it should have ended, or 0 */
 };
 
 struct qp_wake;

@@ -36,8 +36,7 @@ static void blame_task(struct qp_model *model, struct qp_wake *wake, struct qp_t
 		return;
 	qp_pending_steps_apply(model, waker, wake->time_ns);
 	/* A sample shows where the waker was earlier, which says nothing of this moment. */
-	if (waker->callstack && waker->callstack->phase == QP_CALLSTACK_LIVE)
-		wake->waker_stack = qp_callstack_stack(waker->callstack);
+	wake->waker_stack = qp_task_exact_stack(waker, wake->time_ns);
 }
 
 struct qp_wake qp_find_waker(struct qp_model *model, const struct qp_record *record)
@@ -45,9 +44,12 @@ struct qp_wake qp_find_waker(struct qp_model *model, const struct qp_record *rec
 	struct qp_wake wake = { record->time_ns, record->cpu, record->wake.context,
 				.interrupt_number = -1 };
 	const struct qp_cpu *cpu = qp_cpus_get(model, record->cpu);
+	if (record->wake.late_ns)
+		wake.deadline_ns = record->time_ns - MIN(record->wake.late_ns, record->time_ns);
 	if (!cpu)
 		return wake;
-	if (cpu->interrupt_depth && wake.context != QP_CONTEXT_THREAD) {
+	if (cpu->interrupt_depth && wake.context != QP_CONTEXT_THREAD &&
+	    !qp_cpu_delivers_own_packet(cpu)) {
 		blame_interrupt(&wake, &cpu->interrupts[cpu->interrupt_depth - 1]);
 	} else if (wake.context <= QP_CONTEXT_THREAD && record->wake.names_waker) {
 		/* A kernel may leave out a switch, so the event is trusted before the occupant. */

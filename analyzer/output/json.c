@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/output/scheduling.h"
 #include "common/loops.h"
 
 #define MAX_STACK_NAMES 1024
@@ -36,6 +37,12 @@ void qp_json_add_times(json_t *object, const struct qp_times *times)
 	json_object_set_new(object, "wall_ns", qp_json_count(qp_times_wall(times)));
 	for (int state = 0; state < QP_STATE_COUNT; state++)
 		json_object_set_new(object, qp_state_key(state), qp_json_count(times->ns[state]));
+}
+
+void qp_json_add_faults(json_t *object, struct qp_faults faults)
+{
+	json_object_set_new(object, "page_faults", qp_json_count(faults.count));
+	json_object_set_new(object, "major_faults", qp_json_count(faults.major));
 }
 
 json_t *qp_json_times(const struct qp_times *times)
@@ -89,6 +96,8 @@ json_t *qp_json_function(const struct qp_row *row)
 	add_count(object, "p99_ns", qp_durations_percentile(durations, 99));
 	add_count(object, "max_ns", durations->max_ns);
 	add_count(object, "migrations", figures->migrations);
+	qp_json_add_faults(object, figures->faults);
+	add_count(object, "page_fault_ns", figures->fault_ns);
 	add_count(object, "samples", figures->samples);
 	add_count(object, "self_samples", figures->self_samples);
 	json_object_set_new(object, "estimated", json_boolean(qp_figures_are_estimated(figures)));
@@ -108,6 +117,8 @@ json_t *qp_json_thread(struct qp_symbolizer *symbolizer, const struct qp_thread 
 	qp_json_add_times(object, &thread->times);
 	add_count(object, "switches", thread->switches);
 	add_count(object, "migrations", thread->migrations);
+	qp_json_add_faults(object, thread->faults);
+	json_object_update_new(object, qp_scheduling_json(thread->policy, thread->priority));
 	if (thread->pid_ns)
 		add_count(object, "pid_ns", thread->pid_ns);
 	if (thread->last_stack)

@@ -11,6 +11,8 @@
 json_t *qp_json_text(const char *text);
 json_t *qp_json_count(uint64_t count);
 json_t *qp_json_texts(const GPtrArray *texts);
+/* Sets "page_faults", and "major_faults", which are among them. */
+void qp_json_add_faults(json_t *object, struct qp_faults faults);
 json_t *qp_json_times(const struct qp_times *times);
 /* The innermost `count` names, outermost first, after "(N more)" if there are others. */
 json_t *qp_json_stack_end(struct qp_symbolizer *symbolizer, const struct qp_stack *stack,

@@ -2,16 +2,15 @@
 
 #include <inttypes.h>
 
+#include "analyzer/output/blind_spots.h"
 #include "analyzer/output/labels.h"
+#include "analyzer/output/scheduling.h"
 #include "analyzer/output/tags.h"
 #include "common/duration.h"
-#include "common/futex.h"
 
 #define NOTABLE_PERMILLE 200
 #define MAX_CULPRITS 3
 #define LEAST_CULPRIT_PERMILLE 50
-#define NICE_0 20
-#define DEADLINE_PRIORITY (-101)
 
 void qp_append_details(GString *text, const char *syscall, const char *device)
 {
@@ -21,6 +20,54 @@ void qp_append_details(GString *text, const char *syscall, const char *device)
 		g_string_append_printf(text, " (%s, %s)", syscall, device);
 	else if (syscall || device)
 		g_string_append_printf(text, " (%s)", syscall ? syscall : device);
+}
+
+void qp_append_blame_details(GString *text, const struct qp_blame *blame, struct qp_faults faults)
+{
+	g_autofree char *limit = blame->limit ? qp_limit_text(blame->limit) : NULL;
+	if (faults.count && faults.major)
+		g_string_append_printf(text, " (%" PRIu64 " minor, %" PRIu64 " major)",
+				       faults.count - faults.major, faults.major);
+	else if (faults.count)
+		g_string_append_printf(text, " (%" PRIu64 " minor)", faults.count);
+	else if (blame->time_is_estimated)
+		qp_append_details(text, blame->syscall, "time estimated from samples");
+	else
+		qp_append_details(text, blame->syscall, limit ? limit : blame->device);
+}
+
+static char *with_priority(const struct qp_thread *thread, enum qp_policy policy, int32_t priority)
+{
+	g_autofree char *scheduling = qp_scheduling_text(policy, priority);
+	return scheduling ? g_strdup_printf("%s (%s)", thread->name, scheduling)
+			  : g_strdup(thread->name);
+}
+
+char *qp_preemption_text(const struct qp_blame *blame)
+{
+	if (blame->kind != QP_CAUSE_PREEMPTED || !blame->other ||
+	    blame->other_priority == QP_NO_PRIORITY)
+		return NULL;
+	g_autofree char *winner =
+		with_priority(blame->other, blame->other_policy, blame->other_priority);
+	g_autofree char *loser = with_priority(blame->thread, blame->policy, blame->priority);
+	return g_strdup_printf("%s ran in place of %s", winner, loser);
+}
+
+void qp_json_add_blame_details(json_t *object, const struct qp_blame *blame,
+			       struct qp_faults faults)
+{
+	g_autofree char *text = qp_preemption_text(blame);
+	qp_json_add_faults(object, faults);
+	json_object_set_new(object, "time_estimated", json_boolean(blame->time_is_estimated));
+	json_object_set_new(object, "limit", qp_limit_json(blame->limit));
+	json_object_set_new(
+		object, "preemption",
+		text ? json_pack("{so so so}", "by",
+				 qp_scheduling_json(blame->other_policy, blame->other_priority),
+				 "of", qp_scheduling_json(blame->policy, blame->priority), "text",
+				 qp_json_text(text))
+		     : json_null());
 }
 
 static char *cpu_text(int32_t cpu)
@@ -67,6 +114,15 @@ static char *what_it_did(const struct qp_link *link)
 	case QP_CAUSE_PROFILER:
 		return g_strdup(link->blame.is_stall ? "was stalled in qprof's hooks"
 						     : "ran qprof's hooks");
+	case QP_CAUSE_PAGE_FAULT:
+		return g_strdup(link->blame.state == QP_BLOCKED ? "waited in page faults"
+								: "took page faults");
+	case QP_CAUSE_KERNEL:
+		return g_strdup("ran in the kernel");
+	case QP_CAUSE_THROTTLED:
+		return g_strdup("was throttled");
+	case QP_CAUSE_TIMER_LATE:
+		return g_strdup("slept on after its deadline");
 	case QP_CAUSE_READY:
 		return g_strdup_printf("waited for %s; the trace does not show who had it", cpu);
 	case QP_CAUSE_BLOCKED:
@@ -97,7 +153,7 @@ char *qp_link_text(const struct qp_link *link)
 	else if (link->blame.kind == QP_CAUSE_WAIT && link->blame.syscall)
 		g_string_append_printf(text, ", in %s", link->blame.syscall);
 	else
-		qp_append_details(text, link->blame.syscall, link->blame.device);
+		qp_append_blame_details(text, &link->blame, link->faults);
 	return g_string_free(text, FALSE);
 }
 
@@ -106,6 +162,14 @@ char *qp_marked_stack_text(struct qp_symbolizer *symbolizer, const struct qp_sta
 {
 	g_autofree char *names = qp_stack_text(symbolizer, stack);
 	return g_strconcat(estimated && stack ? "~" : "", names, NULL);
+}
+
+char *qp_place_text(struct qp_symbolizer *symbolizer, const struct qp_thread *thread,
+		    const struct qp_stack *stack, bool estimated)
+{
+	g_autofree char *names = qp_marked_stack_text(symbolizer, stack, estimated);
+	return g_strconcat(thread->name[0] ? thread->name : "a thread", stack ? " in " : "", names,
+			   NULL);
 }
 
 static void append_function(GString *text, struct qp_symbolizer *symbolizer,
@@ -132,6 +196,10 @@ static const char *opening_of(enum qp_cause_kind kind)
 		[QP_CAUSE_WAKEUP_LATENCY] = "wake-up latency of",
 		[QP_CAUSE_FIBER] = "another fiber of",
 		[QP_CAUSE_PROFILER] = "qprof's own time in",
+		[QP_CAUSE_PAGE_FAULT] = "page faults of",
+		[QP_CAUSE_KERNEL] = "the kernel's work for",
+		[QP_CAUSE_THROTTLED] = "throttling of",
+		[QP_CAUSE_TIMER_LATE] = "a late timer of",
 		[QP_CAUSE_READY] = "no CPU for",
 		[QP_CAUSE_BLOCKED] = "a wait of",
 	};
@@ -154,7 +222,7 @@ static void append_culprit(GString *text, struct qp_symbolizer *symbolizer,
 	}
 	if (cause->with_callees)
 		g_string_append(text, " and below");
-	qp_append_details(text, cause->syscall, cause->device);
+	qp_append_blame_details(text, &cause->longest->blame, cause->faults);
 }
 
 char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cause)
@@ -281,22 +349,16 @@ char *qp_why_overhead_warning(const struct qp_why *why)
 		percent_of(why, ns));
 }
 
-static char *with_priority(const struct qp_thread *thread, int32_t priority)
-{
-	if (priority == DEADLINE_PRIORITY)
-		return g_strdup_printf("%s (deadline)", thread->name);
-	if (priority < 0)
-		return g_strdup_printf("%s (real-time priority %d)", thread->name, -1 - priority);
-	return g_strdup_printf("%s (nice %d)", thread->name, priority - NICE_0);
-}
-
 static char *describe_inversion(const struct qp_explanation *explanation)
 {
 	const struct qp_link *link = explanation->inversion;
 	g_autofree char *high =
-		with_priority(link->inverted->blame.thread, link->inverted->blame.priority);
-	g_autofree char *low = with_priority(link->blame.thread, link->blame.priority);
-	g_autofree char *middle = with_priority(link->blame.other, link->blame.other_priority);
+		with_priority(link->inverted->blame.thread, link->inverted->blame.policy,
+			      link->inverted->blame.priority);
+	g_autofree char *low =
+		with_priority(link->blame.thread, link->blame.policy, link->blame.priority);
+	g_autofree char *middle = with_priority(link->blame.other, link->blame.other_policy,
+						link->blame.other_priority);
 	bool on_lock = qp_syscall_waits_for_lock(link->waiter->blame.syscall);
 	return g_strdup_printf(
 		"Priority inversion: %s waited for %s, which %s kept off the CPU. %s", high, low,
@@ -378,6 +440,8 @@ GPtrArray *qp_why_notes(const struct qp_why *why)
 	const char *missing = qp_missing_for_waits(qp_why_facts(why));
 	if (missing)
 		g_ptr_array_add(notes, g_strdup(missing));
+	if (qp_why_facts(why)->scheduler != QP_SCHEDULER_NONE)
+		qp_note_blind_spots(notes, qp_why_facts(why), why->explanation->ns_by_kind);
 	if (has_doubtful_waker(why->explanation))
 		g_ptr_array_add(notes, g_strdup(QP_MISSING_INTERRUPTS));
 	if (!why->found.call.complete && !why->row)

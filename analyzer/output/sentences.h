@@ -11,9 +11,21 @@ char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cau
 /* " (read, irq 25 nvme0q1)". Both may be NULL. */
 void qp_append_details(GString *text, const char *syscall, const char *device);
 
+/* The same, or the number of page faults, the limit, or that the time is an estimate. */
+void qp_append_blame_details(GString *text, const struct qp_blame *blame, struct qp_faults faults);
+/* The same as members of a cause or a wait, with both sides of a preemption. */
+void qp_json_add_blame_details(json_t *object, const struct qp_blame *blame,
+			       struct qp_faults faults);
+/* "telemetry (SCHED_OTHER, nice 0) ran in place of logger (...)"; NULL unless that is known. */
+char *qp_preemption_text(const struct qp_blame *blame);
+
 /* The stack's names, after a "~" if it is a sample's. */
 char *qp_marked_stack_text(struct qp_symbolizer *symbolizer, const struct qp_stack *stack,
 			   bool estimated);
+
+/* "logger in main > write_log" */
+char *qp_place_text(struct qp_symbolizer *symbolizer, const struct qp_thread *thread,
+		    const struct qp_stack *stack, bool estimated);
 
 /* The kind of cause that took longest, and its main culprits. NULL for a call of no length. */
 char *qp_why_headline(const struct qp_why *why);

@@ -74,6 +74,7 @@ json_t *qp_cause_json(const struct qp_profile *profile, const struct qp_cause *c
 						 cause->inverted_ns > 0, "through",
 						 through_json(profile, cause->longest), "text",
 						 qp_json_text(text)));
+	qp_json_add_blame_details(object, &cause->longest->blame, cause->faults);
 	return object;
 }
 

@@ -179,12 +179,17 @@ static void print_link(const struct page *page, const struct qp_link *link)
 	qp_print_folded(page->out, text->str, indent, indent + HANG);
 	indent += 2 * HANG;
 	print_stack(page, indent, link->blame.thread, "", link->blame.stack, link->blame.estimated);
+	g_autofree char *preemption = qp_preemption_text(&link->blame);
 	if (link->blame.other)
 		print_stack(page, indent, link->blame.other,
 			    link->blame.kind == QP_CAUSE_WAIT && link->blame.state == QP_BLOCKED
 				    ? "woke it "
 				    : "",
 			    link->blame.other_stack, link->blame.other_is_estimated);
+	if (preemption) {
+		fprintf(page->out, "%*s", (int)indent, "");
+		qp_print_folded(page->out, preemption, indent, indent + HANG);
+	}
 }
 
 /* The longest goes on top. */

@@ -25,6 +25,8 @@ static bool is_same_but_for_threads(const struct qp_link *left, const struct qp_
 	       a->stack == b->stack && a->other_stack == b->other_stack &&
 	       a->syscall == b->syscall && a->device == b->device && a->cpu == b->cpu &&
 	       a->priority == b->priority && a->other_priority == b->other_priority &&
+	       a->policy == b->policy && a->other_policy == b->other_policy &&
+	       a->limit == b->limit && a->time_is_estimated == b->time_is_estimated &&
 	       a->is_stall == b->is_stall && a->estimated == b->estimated &&
 	       a->other_is_estimated == b->other_is_estimated;
 }
@@ -167,6 +169,7 @@ struct qp_link *qp_blame_sum_merge(struct qp_blame_sum *sum, const struct qp_lin
 	struct qp_link *link = find_or_add(sum, other);
 	link->ns += other->ns;
 	link->stretches += other->stretches;
+	qp_faults_add(&link->faults, other->faults);
 	link->with_callees |= other->with_callees;
 	return link;
 }
@@ -200,6 +203,7 @@ struct qp_link *qp_blame_sum_add(struct qp_blame_sum *sum, const struct qp_link 
 	link->ns += length_of(&segment);
 	link->stretches += link->last_end_ns != during.begin_ns;
 	link->last_end_ns = during.end_ns;
+	qp_faults_add(&link->faults, like->blame.faults);
 	if (sum->on_blame && !link->links)
 		sum->on_blame(sum->data, link, length_of(&segment));
 	if (length_of(&segment) > sum->least_segment_ns)
@@ -231,7 +235,8 @@ static guint hash_cause(gconstpointer key)
 
 bool qp_causes_are_alike(const struct qp_cause *a, const struct qp_cause *b)
 {
-	return a->kind == b->kind && a->syscall == b->syscall && a->device == b->device &&
+	return a->limit == b->limit && a->time_is_estimated == b->time_is_estimated &&
+	       a->kind == b->kind && a->syscall == b->syscall && a->device == b->device &&
 	       a->is_stall == b->is_stall && a->estimated == b->estimated;
 }
 
@@ -263,6 +268,8 @@ struct qp_cause qp_cause_of(const struct qp_link *link)
 		.stack = blames_other ? blame->other_stack : blame->stack,
 		.syscall = blame->syscall,
 		.device = blame->device,
+		.limit = blame->limit,
+		.time_is_estimated = blame->time_is_estimated,
 		.is_stall = blame->is_stall,
 		.estimated = blames_other ? blame->other_is_estimated : blame->estimated,
 		.longest = link,
@@ -287,6 +294,7 @@ static void add_to_cause(struct qp_explanation *explanation, GHashTable *causes,
 	struct qp_cause *cause = &open->cause;
 	explanation->ns_by_kind[cause->kind] += link->ns;
 	cause->ns += link->ns;
+	qp_faults_add(&cause->faults, link->faults);
 	cause->with_callees |= link->with_callees;
 	if (link->ns > cause->longest->ns) {
 		cause->longest = link;

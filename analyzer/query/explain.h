@@ -23,6 +23,7 @@ struct qp_link {
 	uint32_t depth;    /* waiters above it */
 	uint64_t ns;
 	uint64_t stretches, last_end_ns;
+	struct qp_faults faults;
 	/* If not NULL, its threads stand for all of their names, and these are the blamed ones. */
 	GHashTable *namesakes;
 	GPtrArray *links; /* of a QP_CAUSE_WAIT, longest first; their times add up to its own */
@@ -38,9 +39,11 @@ struct qp_cause {
 	const struct qp_thread *thread; /* that of the longest link, as is the stack */
 	const struct qp_stack *stack;
 	const char *syscall, *device;
-	bool is_stall, estimated;
+	const struct qp_cpu_limit *limit;
+	bool is_stall, estimated, time_is_estimated;
 
 	uint64_t ns, inverted_ns;
+	struct qp_faults faults;
 	guint threads;
 	bool with_callees;
 	const struct qp_link *longest;

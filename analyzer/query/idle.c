@@ -15,6 +15,12 @@
 #define WORKING_PART 0.5
 #define OTHER_LOOP_PART 4
 
+/* A sample or a backtrace does not show how long its calls last. */
+static bool lacks_calls(const struct qp_blame *blame)
+{
+	return blame->estimated || (blame->stack && !blame->thread->has_calls);
+}
+
 /* The threads that waited under one outermost function. */
 struct pool {
 	GHashTable *threads;
@@ -47,7 +53,7 @@ static GHashTable *find_pools(const GPtrArray *waits, GHashTable *outermost)
 {
 	GHashTable *pools = g_hash_table_new_full(NULL, NULL, NULL, destroy_pool);
 	QP_FOR_EACH(const struct qp_wait, wait, waits) {
-		if (!wait->blame.stack || wait->blame.estimated)
+		if (!wait->blame.stack || lacks_calls(&wait->blame))
 			continue;
 		const void *function =
 			qp_stack_derive(outermost, wait->blame.stack, keep_outermost, NULL);
@@ -129,7 +135,8 @@ static bool may_be_idle(const struct qp_wait *wait)
 {
 	const struct qp_blame *blame = &wait->blame;
 	return blame->state == QP_BLOCKED && blame->kind != QP_CAUSE_PROFILER &&
-	       !waits_for_disk(blame) && !qp_syscall_waits_for_lock(blame->syscall);
+	       blame->kind != QP_CAUSE_PAGE_FAULT && !waits_for_disk(blame) &&
+	       !qp_syscall_waits_for_lock(blame->syscall);
 }
 
 static guint hash_candidate(gconstpointer key)
@@ -150,7 +157,8 @@ static struct candidate *add_candidate(GHashTable *candidates, const struct qp_w
 {
 	struct candidate like = { .thread = wait->blame.thread, .call = call };
 	struct candidate *candidate = qp_set_find_or_copy(candidates, &like, sizeof(like));
-	candidate->count += wait->count;
+	/* The late end of a sleep is no second wait. */
+	candidate->count += wait->blame.kind == QP_CAUSE_TIMER_LATE ? 0 : wait->count;
 	candidate->ns += wait->ns;
 	candidate->waits_for_events |= qp_wait_is_an_event_loops(&wait->blame);
 	return candidate;
@@ -186,14 +194,14 @@ void qp_mark_idle_waits(const GPtrArray *waits)
 		const struct qp_stack *call = blame->stack;
 		struct pool *pool =
 			g_hash_table_lookup(pools, g_hash_table_lookup(outermost, call));
-		if (!blame->estimated)
+		if (!lacks_calls(blame))
 			call = qp_stack_derive(passing, call, first_passing_call, pool);
 		wait->idle = !call;
-		if (!call || (!blame->estimated && does_the_work(call, pool)))
+		if (!call || (!lacks_calls(blame) && does_the_work(call, pool)))
 			continue;
 		struct candidate *candidate = add_candidate(candidates, wait, call);
 		g_hash_table_insert(candidate_of_wait, wait, candidate);
-		if ((candidate->count > 1 || blame->estimated) &&
+		if ((candidate->count > 1 || lacks_calls(blame)) &&
 		    is_likelier(candidate, g_hash_table_lookup(best_of_thread, blame->thread)))
 			g_hash_table_insert(best_of_thread, (gpointer)blame->thread, candidate);
 	}

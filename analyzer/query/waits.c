@@ -16,7 +16,6 @@ struct held_wait {
 };
 
 struct summing {
-	const struct qp_host_store *store;
 	struct qp_walk walk;
 	GPtrArray *waits;
 	GHashTable *set;
@@ -42,7 +41,8 @@ static gboolean is_same_wait(gconstpointer left, gconstpointer right)
 	return a->thread == b->thread && a->stack == b->stack && a->kind == b->kind &&
 	       a->state == b->state && a->other_stack == b->other_stack && a->device == b->device &&
 	       a->syscall == b->syscall && a->uninterruptible == b->uninterruptible &&
-	       a->estimated == b->estimated &&
+	       a->estimated == b->estimated && a->limit == b->limit &&
+	       a->time_is_estimated == b->time_is_estimated &&
 	       ((const struct qp_wait *)left)->holds_up_another ==
 		       ((const struct qp_wait *)right)->holds_up_another &&
 	       (a->other == b->other ||
@@ -108,6 +108,7 @@ static void add_piece(void *data, const struct qp_blame *blame, struct qp_interv
 	}
 	wait->latest.end_ns = piece.end_ns;
 	wait->ns += qp_interval_length(piece);
+	qp_faults_add(&wait->faults, blame->faults);
 	if (qp_interval_length(wait->latest) > wait->max_ns) {
 		wait->max_ns = qp_interval_length(wait->latest);
 		wait->max_begin_ns = wait->latest.begin_ns;
@@ -117,26 +118,34 @@ static void add_piece(void *data, const struct qp_blame *blame, struct qp_interv
 
 static void walk_spans(struct summing *summing, enum qp_state state)
 {
-	const struct qp_host_store *store = summing->store;
-	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(store->model)) {
-		const struct qp_lane *lane = qp_group_lane(
-			qp_groups_at(store->threads, thread->index), (enum qp_lane_kind)state);
-		if (!lane || !thread->selected)
-			continue;
-		struct qp_series_reader reader;
-		qp_series_seek(&reader, &lane->items, store->spill, 0, UINT64_MAX, UINT64_MAX);
-		while (qp_series_next(&reader)) {
-			summing->span =
-				(struct qp_interval){ reader.item.begin_ns, reader.item.end_ns };
-			qp_walk(&summing->walk, thread, summing->span);
-		}
-	}
+	qp_walk_lane(&summing->walk, (enum qp_lane_kind)state, &summing->span);
 }
 
 static void sum(struct summing *summing, enum qp_state state)
 {
 	summing->walk.visit = add_piece;
 	walk_spans(summing, state);
+}
+
+static void add_running_fault(void *summing, const struct qp_blame *blame, struct qp_interval piece)
+{
+	if (blame->kind == QP_CAUSE_PAGE_FAULT && blame->state == QP_RUNNING)
+		add_piece(summing, blame, piece);
+}
+
+static void add_kernel_time(void *summing, const struct qp_blame *blame, struct qp_interval piece)
+{
+	if (blame->kind == QP_CAUSE_KERNEL)
+		add_piece(summing, blame, piece);
+}
+
+/* Here a thread waits for the kernel without leaving its CPU. */
+static void sum_time_in_kernel(struct summing *summing)
+{
+	summing->walk.visit = add_running_fault;
+	qp_walk_lane(&summing->walk, QP_LANE_FAULTS, &summing->span);
+	summing->walk.visit = add_kernel_time;
+	qp_walk_lane(&summing->walk, QP_LANE_KERNEL, &summing->span);
 }
 
 /* A piece of the time of a thread that another, which had work to do, was waiting for. */
@@ -191,9 +200,10 @@ GPtrArray *qp_waits_sum(const struct qp_host_store *store)
 {
 	g_autoptr(qp_page_cache) cache = qp_page_cache_create(store->spill);
 	g_autoptr(GHashTable) held = g_hash_table_new_full(hash_held, is_same_held, g_free, NULL);
-	struct summing summing = { store, .walk = { { store, cache }, .data = &summing },
+	struct summing summing = { .walk = { { store, cache }, .data = &summing },
 				   .waits = g_ptr_array_new_with_free_func(g_free),
-				   .set = g_hash_table_new(hash_wait, is_same_wait), .held = held };
+				   .set = g_hash_table_new(hash_wait, is_same_wait),
+				   .held = held };
 	sum(&summing, QP_BLOCKED);
 	qp_mark_idle_waits(summing.waits);
 
@@ -206,6 +216,7 @@ GPtrArray *qp_waits_sum(const struct qp_host_store *store)
 	if (g_hash_table_size(held))
 		split_off_held_waits(&summing);
 	sum(&summing, QP_READY);
+	sum_time_in_kernel(&summing);
 	g_hash_table_destroy(summing.set);
 	return summing.waits;
 }

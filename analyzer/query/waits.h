@@ -10,6 +10,7 @@ struct qp_wait {
 	 */
 	struct qp_blame blame;
 	uint64_t count, ns, max_ns, max_begin_ns;
+	struct qp_faults faults;
 	bool idle;        /* the thread had nothing to do */
 	bool lacks_other; /* because of QP_MAX_WAITS */
 

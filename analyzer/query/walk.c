@@ -1,7 +1,7 @@
 /* Each function cuts its stretch of time by one lane and hands every piece on, so none is lost. */
 #include "analyzer/query/walk.h"
 
-#include "common/futex.h"
+#include "common/loops.h"
 
 /* The body may shorten `piece`, and is repeated for what is then left. */
 #define FOR_EACH_PIECE(piece, whole)                                                               \
@@ -11,13 +11,23 @@
 const char *qp_cause_kind_name(enum qp_cause_kind kind)
 {
 	static const char *const names[QP_CAUSE_KIND_COUNT] = {
-		[QP_CAUSE_UNKNOWN] = "unknown",     [QP_CAUSE_OWN_CODE] = "own_code",
-		[QP_CAUSE_THREAD] = "thread",       [QP_CAUSE_PREEMPTED] = "preempted",
-		[QP_CAUSE_TIMER] = "timer",         [QP_CAUSE_IO] = "io",
-		[QP_CAUSE_INTERRUPT] = "interrupt", [QP_CAUSE_WAKEUP_LATENCY] = "wakeup_latency",
-		[QP_CAUSE_FIBER] = "fiber",         [QP_CAUSE_PROFILER] = "profiler",
-		[QP_CAUSE_READY] = "ready",         [QP_CAUSE_BLOCKED] = "blocked",
+		[QP_CAUSE_UNKNOWN] = "unknown",
+		[QP_CAUSE_OWN_CODE] = "own_code",
+		[QP_CAUSE_THREAD] = "thread",
+		[QP_CAUSE_PREEMPTED] = "preempted",
+		[QP_CAUSE_TIMER] = "timer",
+		[QP_CAUSE_IO] = "io",
+		[QP_CAUSE_INTERRUPT] = "interrupt",
+		[QP_CAUSE_WAKEUP_LATENCY] = "wakeup_latency",
+		[QP_CAUSE_FIBER] = "fiber",
+		[QP_CAUSE_PROFILER] = "profiler",
+		[QP_CAUSE_READY] = "ready",
+		[QP_CAUSE_BLOCKED] = "blocked",
 		[QP_CAUSE_WAIT] = "wait",
+		[QP_CAUSE_PAGE_FAULT] = "page_fault",
+		[QP_CAUSE_KERNEL] = "kernel",
+		[QP_CAUSE_THROTTLED] = "throttled",
+		[QP_CAUSE_TIMER_LATE] = "timer_late",
 	};
 	return names[kind];
 }
@@ -63,6 +73,42 @@ static void visit_less_hooks(const struct qp_walk *walk, const struct qp_blame *
 	visit(walk, blame, piece);
 }
 
+/* Gives the blame the stack that a delay was seen at, which is surer than the lane's. */
+static bool cut_delay(const struct qp_walk *walk, struct qp_blame *blame, enum qp_delay_kind kind,
+		      struct qp_interval *piece, struct qp_delay *delay)
+{
+	if (!qp_cut_delay(&walk->cursor, blame->thread, kind, piece, delay))
+		return false;
+	if (delay->stack) {
+		blame->stack = delay->stack;
+		blame->estimated = false;
+	}
+	if (piece->end_ns == delay->end_ns)
+		blame->faults = delay->faults;
+	return true;
+}
+
+/* A page fault inside a system call is a page fault. */
+static void walk_running(const struct qp_walk *walk, const struct qp_blame *running,
+			 const struct qp_stored_stack *stack, struct qp_interval during)
+{
+	FOR_EACH_PIECE(piece, during) {
+		struct qp_blame blame = *running;
+		struct qp_delay delay;
+		if (cut_delay(walk, &blame, QP_DELAY_FAULT, &piece, &delay)) {
+			blame.kind = QP_CAUSE_PAGE_FAULT;
+			visit(walk, &blame, piece);
+		} else if (cut_delay(walk, &blame, QP_DELAY_KERNEL, &piece, &delay)) {
+			blame.kind = QP_CAUSE_KERNEL;
+			blame.syscall = delay.syscall;
+			blame.time_is_estimated = delay.is_sampled;
+			visit(walk, &blame, piece);
+		} else {
+			visit_less_hooks(walk, &blame, stack, piece);
+		}
+	}
+}
+
 /* Takes out of the time what interrupts took of the CPU. `stack` is NULL for a waiting thread. */
 static void walk_on_cpu(const struct qp_walk *walk, const struct qp_blame *blame, int32_t cpu,
 			const struct qp_stored_stack *stack, struct qp_interval during)
@@ -72,8 +118,10 @@ static void walk_on_cpu(const struct qp_walk *walk, const struct qp_blame *blame
 		interrupt.kind = QP_CAUSE_INTERRUPT;
 		if (qp_cut_interrupt(&walk->cursor, cpu, &piece, &interrupt.device))
 			visit(walk, &interrupt, piece);
+		else if (stack)
+			walk_running(walk, blame, stack, piece);
 		else
-			visit_less_hooks(walk, blame, stack, piece);
+			visit(walk, blame, piece);
 	}
 }
 
@@ -83,6 +131,7 @@ static void walk_preemption(struct qp_walk *walk, struct qp_blame blame,
 	blame.kind = QP_CAUSE_PREEMPTED;
 	blame.other = occupant.thread;
 	blame.other_priority = occupant.priority;
+	blame.other_policy = occupant.policy;
 	FOR_EACH_PIECE(piece, during) {
 		struct qp_stored_stack stack = { 0 };
 		qp_cut_stack(&walk->cursor, occupant.thread, &piece, &stack);
@@ -97,8 +146,18 @@ static void walk_ready(struct qp_walk *walk, struct qp_blame blame,
 		       const struct qp_stored_span *span, struct qp_interval during)
 {
 	blame.priority = span->priority;
+	blame.policy = span->policy;
 	FOR_EACH_PIECE(piece, during) {
 		struct qp_occupant occupant;
+		struct qp_delay delay;
+		if (qp_cut_delay(&walk->cursor, blame.thread, QP_DELAY_THROTTLE, &piece, &delay)) {
+			struct qp_blame throttled = blame;
+			throttled.kind = QP_CAUSE_THROTTLED;
+			throttled.cpu = QP_NO_CPU;
+			throttled.limit = delay.limit;
+			visit(walk, &throttled, piece);
+			continue;
+		}
 		blame.cpu = qp_cut_queue(&walk->cursor, blame.thread, span, &piece);
 		if (!qp_cut_occupant(&walk->cursor, blame.cpu, &piece, &occupant) ||
 		    occupant.thread == blame.thread) {
@@ -128,6 +187,32 @@ static void visit_wait(const struct qp_walk *walk, struct qp_blame blame,
 	visit(walk, &blame, piece);
 }
 
+/* A fault that waits for another thread, as for the lock of the address space, leads on to it. */
+static void walk_blocked(const struct qp_walk *walk, const struct qp_blame *blocked,
+			 const struct qp_wait_cause *cause, struct qp_interval during)
+{
+	FOR_EACH_PIECE(piece, during) {
+		struct qp_blame blame = *blocked;
+		struct qp_delay delay;
+		bool in_fault = cut_delay(walk, &blame, QP_DELAY_FAULT, &piece, &delay) ||
+				!g_strcmp0(blame.syscall, QP_SYSCALL_PAGE_FAULT);
+		if (in_fault && cause->kind != QP_WAIT_THREAD) {
+			blame.kind = QP_CAUSE_PAGE_FAULT;
+			blame.syscall = NULL;
+			visit(walk, &blame, piece);
+		} else if (cause->deadline_ns && cause->deadline_ns <= piece.begin_ns) {
+			blame.kind = QP_CAUSE_TIMER_LATE;
+			visit(walk, &blame, piece);
+		} else {
+			if (cause->deadline_ns)
+				piece.end_ns = MIN(piece.end_ns, cause->deadline_ns);
+			if (in_fault)
+				blame.syscall = QP_SYSCALL_PAGE_FAULT;
+			visit_wait(walk, blame, cause, piece);
+		}
+	}
+}
+
 static void walk_state(struct qp_walk *walk, struct qp_blame blame,
 		       const struct qp_stored_span *span, const struct qp_stored_stack *stack,
 		       struct qp_interval piece)
@@ -141,7 +226,9 @@ static void walk_state(struct qp_walk *walk, struct qp_blame blame,
 		blame.syscall = span->syscall;
 		blame.priority = span->priority;
 		blame.uninterruptible = span->uninterruptible;
-		visit_wait(walk, blame, &span->cause, piece);
+		blame.policy = span->policy;
+		blame.lock = span->lock;
+		walk_blocked(walk, &blame, &span->cause, piece);
 	} else {
 		visit_less_hooks(walk, &blame, stack, piece);
 	}
@@ -163,8 +250,8 @@ static void walk_span(struct qp_walk *walk, const struct qp_thread *thread,
 			visit(walk, &blame, piece);
 			continue;
 		}
-		blame.stack = stack.stack;
-		blame.estimated = stack.is_estimated && stack.stack;
+		blame.stack = span->stack_is_backtrace ? span->stack : stack.stack;
+		blame.estimated = stack.is_estimated && stack.stack && !span->stack_is_backtrace;
 		if (!walk->is_awaited && stack.fiber != walk->fiber) {
 			blame.kind = QP_CAUSE_FIBER;
 			blame.state = QP_BLOCKED;
@@ -201,5 +288,22 @@ void qp_walk(struct qp_walk *walk, const struct qp_thread *thread, struct qp_int
 		struct qp_stored_span span = { .state = QP_UNKNOWN };
 		qp_cut_span(&walk->cursor, thread, &piece, &span);
 		walk_span(walk, thread, &span, piece);
+	}
+}
+
+void qp_walk_lane(struct qp_walk *walk, enum qp_lane_kind kind, struct qp_interval *item)
+{
+	const struct qp_host_store *store = walk->cursor.store;
+	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(store->model)) {
+		const struct qp_lane *lane =
+			qp_group_lane(qp_groups_at(store->threads, thread->index), kind);
+		if (!lane || !thread->selected)
+			continue;
+		struct qp_series_reader reader;
+		qp_series_seek(&reader, &lane->items, store->spill, 0, UINT64_MAX, UINT64_MAX);
+		while (qp_series_next(&reader)) {
+			*item = (struct qp_interval){ reader.item.begin_ns, reader.item.end_ns };
+			qp_walk(walk, thread, *item);
+		}
 	}
 }

@@ -17,6 +17,10 @@ enum qp_cause_kind {
 	QP_CAUSE_WAKEUP_LATENCY, /* ready, while its CPU was idle */
 	QP_CAUSE_FIBER,          /* the call's fiber was switched out */
 	QP_CAUSE_PROFILER,       /* in qprof's own hooks */
+	QP_CAUSE_PAGE_FAULT,
+	QP_CAUSE_KERNEL,     /* running, in a long system call */
+	QP_CAUSE_THROTTLED,  /* ready, and held back by a limit */
+	QP_CAUSE_TIMER_LATE, /* still asleep after the time that it asked for */
 	/* The trace shows the state, but not the reason. */
 	QP_CAUSE_READY,
 	QP_CAUSE_BLOCKED,
@@ -42,6 +46,12 @@ struct qp_blame {
 	const char *syscall, *device; /* or NULL */
 	int32_t cpu;                  /* that it waited for, or QP_NO_CPU */
 	int32_t priority, other_priority;
+	enum qp_policy policy, other_policy;
+	const struct qp_cpu_limit *limit; /* of QP_CAUSE_THROTTLED */
+	/* These two tell of one piece, and make no blame differ from another. */
+	struct qp_faults faults; /* that ended in it */
+	uint64_t lock;           /* the address of the one that it waited for, or 0 */
+	bool time_is_estimated;  /* of QP_CAUSE_KERNEL: it comes from samples */
 	bool uninterruptible;
 	bool is_stall;                      /* of QP_CAUSE_PROFILER; else it is an estimate */
 	bool estimated, other_is_estimated; /* the stack comes from a sample */
@@ -60,6 +70,9 @@ struct qp_walk {
 };
 
 void qp_walk(struct qp_walk *walk, const struct qp_thread *thread, struct qp_interval during);
+
+/* Walks each item of one lane of every selected thread. `item` is set to the one that is walked. */
+void qp_walk_lane(struct qp_walk *walk, enum qp_lane_kind kind, struct qp_interval *item);
 
 /* Accepts NULL. */
 bool qp_syscall_waits_for_lock(const char *syscall);

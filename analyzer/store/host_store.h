@@ -42,6 +42,9 @@ enum qp_lane_kind {
 	QP_LANE_STACKS,
 	QP_LANE_QUEUES,
 	QP_LANE_STALLS,
+	QP_LANE_FAULTS, /* these three are in the order of enum qp_delay_kind */
+	QP_LANE_KERNEL,
+	QP_LANE_THROTTLES,
 };
 
 /* The lanes of one thread or one CPU. */

@@ -10,22 +10,32 @@ enum span_value {
 	OTHER_THREAD,
 	WAKER_STACK,
 	DEVICE,
+	LATE,
+	LOCK,
 	UNINTERRUPTIBLE,
 	ESTIMATED,
+	BACKTRACE,
 	SPAN_VALUES
 };
 
 /* Real-time priorities are negative, down to that of a deadline task. */
 #define PRIORITY_BIAS 102
 
-static uint64_t pack_priority(int32_t priority)
+static uint64_t pack_priority(int32_t priority, enum qp_policy policy)
 {
-	return priority == QP_NO_PRIORITY ? 0 : (uint32_t)priority + PRIORITY_BIAS;
+	uint64_t biased = priority == QP_NO_PRIORITY ? 0 : (uint32_t)priority + PRIORITY_BIAS;
+	return biased * QP_POLICY_COUNT + policy;
+}
+
+static enum qp_policy unpack_policy(uint64_t value)
+{
+	return value % QP_POLICY_COUNT;
 }
 
 static int32_t unpack_priority(uint64_t value)
 {
-	return value ? (int32_t)((uint32_t)value - PRIORITY_BIAS) : QP_NO_PRIORITY;
+	uint64_t biased = value / QP_POLICY_COUNT;
+	return biased ? (int32_t)((uint32_t)biased - PRIORITY_BIAS) : QP_NO_PRIORITY;
 }
 
 static uint64_t pack_thread(const struct qp_thread *thread)
@@ -57,11 +67,12 @@ static void on_span(void *data, const struct qp_span *span)
 				.value_count = SPAN_VALUES };
 	uint64_t *values = item.values;
 	if (span->state != QP_RUNNING) {
-		values[PRIORITY] = pack_priority(span->priority);
+		values[PRIORITY] = pack_priority(span->priority, span->policy);
 		values[NEXT_CPU] = span->state == QP_READY ? (uint64_t)(span->next_cpu + 1) : 0;
 		values[STACK] = qp_host_store_stack_number(store, span->stack);
 		values[UNINTERRUPTIBLE] = span->uninterruptible;
 		values[ESTIMATED] = span->stack_is_estimated;
+		values[BACKTRACE] = span->stack_is_backtrace;
 	}
 	values[SYSCALL] = qp_host_store_name_number(store, span->syscall);
 
@@ -72,6 +83,11 @@ static void on_span(void *data, const struct qp_span *span)
 		values[OTHER_THREAD] = pack_thread(cause->waker ? cause->waker : cause->suspect);
 		values[WAKER_STACK] = qp_host_store_stack_number(store, cause->waker_stack);
 		values[DEVICE] = qp_host_store_name_number(store, cause->device);
+		values[LATE] = cause->deadline_ns
+				       ? span->end_ns - CLAMP(cause->deadline_ns, span->begin_ns,
+							      span->end_ns)
+				       : 0;
+		values[LOCK] = span->lock;
 	}
 	add_to_thread(store, span->thread, (enum qp_lane_kind)span->state, item);
 }
@@ -85,13 +101,17 @@ struct qp_stored_span qp_span_of_item(const struct qp_host_store *store, enum qp
 		.state = state,
 		.cpu = (int32_t)(values[NEXT_CPU] ? values[NEXT_CPU] : item->subject) - 1,
 		.priority = unpack_priority(values[PRIORITY]),
+		.policy = unpack_policy(values[PRIORITY]),
+		.lock = values[LOCK],
 		.stack = store->stacks->pdata[values[STACK]],
 		.syscall = store->names->pdata[values[SYSCALL]],
 		.stack_is_estimated = values[ESTIMATED],
+		.stack_is_backtrace = values[BACKTRACE],
 		.uninterruptible = values[UNINTERRUPTIBLE],
 		.cause.kind = (enum qp_wait_kind)values[CAUSE_KIND],
 		.cause.waker_stack = store->stacks->pdata[values[WAKER_STACK]],
 		.cause.device = store->names->pdata[values[DEVICE]],
+		.cause.deadline_ns = values[LATE] ? item->end_ns - values[LATE] : 0,
 	};
 	*(span.cause.kind == QP_WAIT_THREAD ? &span.cause.waker : &span.cause.suspect) =
 		unpack_thread(store, values[OTHER_THREAD]);
@@ -140,12 +160,34 @@ static void on_overhead(void *store, const struct qp_overhead *overhead)
 			      (struct qp_item){ overhead->begin_ns, .end_ns = overhead->end_ns });
 }
 
+enum delay_value {
+	FAULTS,
+	MAJOR_FAULTS,
+	DELAY_SYSCALL,
+	IS_SAMPLED,
+	LIMIT,
+	DELAY_VALUES
+};
+
+static void on_delay(void *store, const struct qp_delay *delay)
+{
+	struct qp_item item = { delay->begin_ns, delay->end_ns,
+				qp_host_store_stack_number(store, delay->stack),
+				.value_count = DELAY_VALUES };
+	item.values[FAULTS] = delay->faults.count;
+	item.values[MAJOR_FAULTS] = delay->faults.major;
+	item.values[DELAY_SYSCALL] = qp_host_store_name_number(store, delay->syscall);
+	item.values[IS_SAMPLED] = delay->is_sampled;
+	item.values[LIMIT] = delay->limit ? delay->limit->index + 1 : 0;
+	add_to_thread(store, delay->thread, QP_LANE_FAULTS + delay->kind, item);
+}
+
 static void on_cpu_span(void *store, const struct qp_cpu_span *span)
 {
 	add_to_cpu(store, span->cpu, span->thread ? QP_LANE_CPU : QP_LANE_IDLE,
 		   (struct qp_item){ span->begin_ns, span->end_ns, pack_thread(span->thread),
 				     .value_count = 1,
-				     .values = { pack_priority(span->priority) } });
+				     .values = { pack_priority(span->priority, span->policy) } });
 }
 
 static void on_interrupt(void *store, const struct qp_interrupt *interrupt)
@@ -166,6 +208,7 @@ void qp_schedule_observe(struct qp_host_store *store)
 		.on_requeue = on_requeue,
 		.on_migration = on_migration,
 		.on_overhead = on_overhead,
+		.on_delay = on_delay,
 		.on_cpu_span = on_cpu_span,
 		.on_interrupt = on_interrupt,
 	};
@@ -209,6 +252,29 @@ bool qp_cut_stall(const struct qp_store_cursor *cursor, const struct qp_thread *
 	return qp_cut_lane(cursor, cursor->store->threads, thread->index, QP_LANE_STALLS, piece);
 }
 
+bool qp_cut_delay(const struct qp_store_cursor *cursor, const struct qp_thread *thread,
+		  enum qp_delay_kind kind, struct qp_interval *piece, struct qp_delay *delay)
+{
+	const struct qp_host_store *store = cursor->store;
+	const struct qp_item *item =
+		qp_cut_lane(cursor, store->threads, thread->index, QP_LANE_FAULTS + kind, piece);
+	if (!item)
+		return false;
+	const uint64_t *values = item->values;
+	*delay = (struct qp_delay){
+		kind,
+		thread,
+		item->begin_ns,
+		item->end_ns,
+		store->stacks->pdata[item->subject],
+		{ values[FAULTS], values[MAJOR_FAULTS] },
+		store->names->pdata[values[DELAY_SYSCALL]],
+		values[IS_SAMPLED],
+		values[LIMIT] ? qp_model_limits(store->model)->pdata[values[LIMIT] - 1] : NULL,
+	};
+	return true;
+}
+
 bool qp_cut_occupant(const struct qp_store_cursor *cursor, int32_t cpu, struct qp_interval *piece,
 		     struct qp_occupant *occupant)
 {
@@ -218,7 +284,8 @@ bool qp_cut_occupant(const struct qp_store_cursor *cursor, int32_t cpu, struct q
 		item = qp_cut_lane(cursor, cpus, (guint)cpu, QP_LANE_IDLE, piece);
 	if (item)
 		*occupant = (struct qp_occupant){ unpack_thread(cursor->store, item->subject),
-						  unpack_priority(item->values[0]) };
+						  unpack_priority(item->values[0]),
+						  unpack_policy(item->values[0]) };
 	return item;
 }
 

@@ -1,5 +1,5 @@
 /*
- * The scheduler's side of the timeline: each thread's states, queues, migrations and stalls, and
+ * The scheduler's side of the timeline: each thread's states, queues, migrations and delays, and
  * each CPU's occupants and interrupts. This module alone knows how they are packed into items.
  *
  * Each qp_cut_*() shortens `piece` to its first part in which the answer is one and the same. It
@@ -14,15 +14,18 @@ struct qp_stored_span {
 	enum qp_state state;
 	int32_t cpu; /* where it ran; if ready, the queue that it was in at the end */
 	int32_t priority;
+	enum qp_policy policy;
+	uint64_t lock;
 	const struct qp_stack *stack; /* where it waited */
 	const char *syscall;
-	bool stack_is_estimated, uninterruptible;
+	bool stack_is_estimated, stack_is_backtrace, uninterruptible;
 	struct qp_wait_cause cause; /* if blocked; in a new thread's first span, who started it */
 };
 
 struct qp_occupant {
 	const struct qp_thread *thread; /* NULL: idle */
 	int32_t priority;
+	enum qp_policy policy;
 };
 
 /* A store, and the cache for one query's look-ups. */
@@ -45,6 +48,8 @@ int32_t qp_cut_queue(const struct qp_store_cursor *cursor, const struct qp_threa
 /* Whether the thread was held up in one of qprof's hooks. */
 bool qp_cut_stall(const struct qp_store_cursor *cursor, const struct qp_thread *thread,
 		  struct qp_interval *piece);
+bool qp_cut_delay(const struct qp_store_cursor *cursor, const struct qp_thread *thread,
+		  enum qp_delay_kind kind, struct qp_interval *piece, struct qp_delay *delay);
 bool qp_cut_occupant(const struct qp_store_cursor *cursor, int32_t cpu, struct qp_interval *piece,
 		     struct qp_occupant *occupant);
 bool qp_cut_interrupt(const struct qp_store_cursor *cursor, int32_t cpu, struct qp_interval *piece,

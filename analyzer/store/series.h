@@ -5,7 +5,7 @@
 #pragma once
 #include "analyzer/store/spill.h"
 
-#define QP_ITEM_VALUES 11
+#define QP_ITEM_VALUES 13
 #define QP_PAGE_SIZE 2048
 
 struct qp_interval {

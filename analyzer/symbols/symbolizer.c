@@ -262,6 +262,21 @@ bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct
 	return symbol != NULL;
 }
 
+char *qp_symbolizer_variable(struct qp_symbolizer *symbolizer, const struct qp_module *module,
+			     uint64_t offset)
+{
+	const struct qp_module_files *files = &source_of(symbolizer, module)->files;
+	struct qp_binary *file = files->debug ? files->debug : files->binary;
+	const struct qp_binary_symbol *symbol =
+		file && files->verified ? qp_binary_variable_at(file, offset) : NULL;
+	if (!symbol)
+		return NULL;
+	g_autofree char *name = qp_shown_name(symbol->name);
+	return offset == symbol->offset
+		       ? g_steal_pointer(&name)
+		       : g_strdup_printf("%s+%" PRIu64, name, offset - symbol->offset);
+}
+
 uint64_t qp_symbolizer_entry_point(struct qp_symbolizer *symbolizer, const struct qp_module *module)
 {
 	const struct qp_binary *binary = source_of(symbolizer, module)->files.binary;

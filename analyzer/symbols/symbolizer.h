@@ -24,6 +24,9 @@ bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module
 /* The function that covers any offset, from the binary or its debug file. */
 bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 				  uint64_t offset, uint64_t *start);
+/* "cache" or "cache+40": the variable that covers an offset, or NULL. The caller frees it. */
+char *qp_symbolizer_variable(struct qp_symbolizer *symbolizer, const struct qp_module *module,
+			     uint64_t offset);
 /* 0 if the module's binary is not here. */
 uint64_t qp_symbolizer_entry_point(struct qp_symbolizer *symbolizer,
 				   const struct qp_module *module);

@@ -25,6 +25,10 @@ def blamed(answer: Json, kind: str, function: str | None = None, thread: str | N
                and thread in (None, cause["thread"]))
 
 
+def slept(answer: Json, function: str | None = None) -> int:
+    return blamed(answer, "timer", function) + blamed(answer, "timer_late", function)
+
+
 def check_inversion(answer: Json) -> None:
     top = answer["causes"][0]
     assert answer["priority_inversion"] and top["priority_inversion"]
@@ -37,7 +41,7 @@ def check_inversion(answer: Json) -> None:
 
 def check_spike(answer: Json) -> None:
     assert (answer["call"]["number"], answer["calls"]) == (138, 200)
-    assert blamed(answer, "timer", "reload_config") == answer["call"]["blocked_ns"] > 45 * MS
+    assert slept(answer, "reload_config") == answer["call"]["blocked_ns"] > 45 * MS
     assert answer["median"]["blocked_ns"] == 0
     assert not answer["priority_inversion"]
 
@@ -59,5 +63,6 @@ def check_processes(answer: Json) -> None:
 
 def check_no_bystander(answer: Json, kind: str) -> None:
     """The spinning thread may keep the woken one off the CPU, but it ended no wait."""
-    assert blamed(answer, kind) == answer["call"]["blocked_ns"] > 50 * MS
+    waited = slept(answer) if kind == "timer" else blamed(answer, kind)
+    assert waited == answer["call"]["blocked_ns"] > 50 * MS
     assert all(segment["depth"] == 0 for segment in answer["chain"])

@@ -18,8 +18,8 @@ struct qp_binary {
 	Elf *elf;
 	char *build_id;
 	uint64_t key;
-	/* Both are read on first use. */
-	struct qp_symbol_table *functions;
+	/* All are read on first use. */
+	struct qp_symbol_table *functions, *variables;
 	/* A program that is not position-independent and takes the address of a library's function
 	 * makes its own PLT entry that function's address, for the whole process. */
 	struct qp_symbol_table *stubs;
@@ -112,6 +112,7 @@ void qp_binary_close(struct qp_binary *binary)
 	if (!binary)
 		return;
 	qp_symbol_table_destroy(binary->functions);
+	qp_symbol_table_destroy(binary->variables);
 	qp_symbol_table_destroy(binary->stubs);
 	elf_end(binary->elf);
 	if (binary->fd >= 0)
@@ -235,6 +236,29 @@ const struct qp_binary_symbol *qp_binary_function_at(struct qp_binary *binary, u
 {
 	const struct qp_binary_symbol *symbol = qp_symbol_table_at(functions_of(binary), offset);
 	return symbol ? symbol : qp_symbol_table_at(binary->stubs, offset);
+}
+
+static void add_variables(struct qp_binary *binary, GElf_Word type)
+{
+	for (struct symbol_reader reader = symbols_of(binary->elf, type); next_symbol(&reader);) {
+		const GElf_Sym *symbol = &reader.symbol;
+		if (GELF_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_size &&
+		    symbol->st_shndx != SHN_UNDEF)
+			qp_symbol_table_add(binary->variables,
+					    (struct qp_binary_symbol){ reader.name,
+								       symbol->st_value,
+								       .size = symbol->st_size });
+	}
+}
+
+const struct qp_binary_symbol *qp_binary_variable_at(struct qp_binary *binary, uint64_t offset)
+{
+	if (!binary->variables) {
+		binary->variables = qp_symbol_table_create();
+		add_variables(binary, SHT_SYMTAB);
+		add_variables(binary, SHT_DYNSYM);
+	}
+	return qp_symbol_table_at(binary->variables, offset);
 }
 
 bool qp_binary_file_offset(const struct qp_binary *binary, uint64_t offset, uint64_t *in_file)

@@ -24,6 +24,8 @@ uint64_t qp_binary_recorded_key(const struct qp_binary *binary);
 const struct qp_binary_symbol *qp_binary_functions(struct qp_binary *binary, size_t *count);
 /* The function that covers the offset, or NULL. */
 const struct qp_binary_symbol *qp_binary_function_at(struct qp_binary *binary, uint64_t offset);
+/* The same for a variable. */
+const struct qp_binary_symbol *qp_binary_variable_at(struct qp_binary *binary, uint64_t offset);
 /* Where the offset lies in the file, as uprobes want it. */
 bool qp_binary_file_offset(const struct qp_binary *binary, uint64_t offset, uint64_t *in_file);
 

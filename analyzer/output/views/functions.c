@@ -3,9 +3,14 @@
 
 #include "analyzer/output/remarks.h"
 #include "analyzer/output/views/self_split.h"
+#include "common/duration.h"
+#include "common/numbers.h"
 
 /* A smaller share of the hooks is not worth a column. */
 #define LEAST_HOOK_PERMILLE 10
+/* Nor are page faults, unless they are such a share of some function, and so long. */
+#define LEAST_FAULT_PERMILLE 10
+#define LEAST_FAULT_NS QP_MS
 
 const struct qp_column qp_function_columns[] = {
 	{ "name", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
@@ -20,6 +25,7 @@ const struct qp_column qp_function_columns[] = {
 	{ "self_ns", "Self", QP_COLUMN_DURATION, QP_ALWAYS },
 	QP_STATE_COLUMNS,
 	{ "migrations", "Migr", QP_COLUMN_COUNT, QP_ALWAYS },
+	{ NULL, "Faults", QP_COLUMN_COUNT, QP_IF_ANY },
 	{ "min_ns", "Min", QP_COLUMN_DURATION, QP_BEGINS_BLOCK },
 	{ "mean_ns", "Mean", QP_COLUMN_DURATION, QP_ALWAYS },
 	{ "p50_ns", "p50", QP_COLUMN_DURATION, QP_ALWAYS },
@@ -32,6 +38,9 @@ const struct qp_column qp_function_columns[] = {
 	{ "hooks_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
 	{ "self_samples", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
 	{ "estimated", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "page_faults", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "major_faults", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "page_fault_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
 	{ NULL, "Hooks", QP_COLUMN_PERMILLE, QP_IF_ANY },
 	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
@@ -63,7 +72,7 @@ static void add_durations(struct qp_table *table, const struct qp_durations *dur
 	}
 }
 
-static void add_row(struct qp_table *table, const struct qp_row *row)
+static void add_row(struct qp_table *table, const struct qp_row *row, bool shows_faults)
 {
 	const struct qp_figures *figures = row->figures;
 	uint64_t self_ns = qp_times_wall(&figures->self);
@@ -77,11 +86,15 @@ static void add_row(struct qp_table *table, const struct qp_row *row)
 	qp_table_add_number(table, (int64_t)self_ns);
 	qp_table_add_states(table, &figures->total);
 	qp_table_add_number(table, (int64_t)figures->migrations);
+	qp_table_add_number(table, shows_faults ? (int64_t)figures->faults.count : 0);
 	add_durations(table, &figures->durations);
 	qp_table_add_states(table, &figures->self);
 	qp_table_add_number(table, (int64_t)row->hooks_ns);
 	qp_table_add_number(table, (int64_t)figures->self_samples);
 	qp_table_add_number(table, qp_figures_are_estimated(figures));
+	qp_table_add_number(table, (int64_t)figures->faults.count);
+	qp_table_add_number(table, (int64_t)figures->faults.major);
+	qp_table_add_number(table, (int64_t)figures->fault_ns);
 	if (hook_share >= LEAST_HOOK_PERMILLE)
 		qp_table_add_number(table, hook_share);
 	else
@@ -91,12 +104,23 @@ static void add_row(struct qp_table *table, const struct qp_row *row)
 	qp_table_add_text(table, label);
 }
 
+static bool faults_matter(const struct qp_profile *profile)
+{
+	QP_FOR_EACH(const struct qp_row, row, profile->rows)
+		if (row->figures->fault_ns >= LEAST_FAULT_NS &&
+		    qp_permille(row->figures->fault_ns, qp_times_wall(&row->figures->self)) >=
+			    LEAST_FAULT_PERMILLE)
+			return true;
+	return false;
+}
+
 struct qp_table *qp_function_table(const struct qp_profile *profile, const char *sort)
 {
 	struct qp_table *table = qp_table_create(qp_function_columns);
+	bool shows_faults = faults_matter(profile);
 	QP_FOR_EACH(const struct qp_row, row, profile->rows)
 		if (!qp_figures_are_empty(row->figures))
-			add_row(table, row);
+			add_row(table, row, shows_faults);
 	qp_table_sort(table, "total");
 	qp_table_sort(table, sort);
 	return table;

@@ -1,4 +1,5 @@
 /* The view of each thread's time in each state. */
+#include "analyzer/output/scheduling.h"
 #include "analyzer/output/view.h"
 
 static const struct qp_column columns[] = {
@@ -10,9 +11,46 @@ static const struct qp_column columns[] = {
 	QP_STATE_COLUMNS,
 	{ "switches", "Switches", QP_COLUMN_COUNT, QP_ALWAYS },
 	{ "migrations", "Migr", QP_COLUMN_COUNT, QP_ALWAYS },
+	{ NULL, "Faults", QP_COLUMN_COUNT, QP_IF_ANY },
+	{ NULL, "Policy", QP_COLUMN_TEXT, QP_IF_ANY },
+	{ NULL, "Prio", QP_COLUMN_TEXT, QP_IF_ANY },
 	{ "name", "Thread", QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "page_faults", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "major_faults", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "policy", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "priority", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "nice", NULL, QP_COLUMN_ID, QP_ALWAYS },
 	{ 0 },
 };
+
+static void add_number_if(struct qp_table *table, bool is_known, int64_t number)
+{
+	if (is_known)
+		qp_table_add_number(table, number);
+	else
+		qp_table_add_blank(table);
+}
+
+/* The thread's name comes between the cells for people and those for programs. */
+static void add_scheduling(struct qp_table *table, const struct qp_thread *thread)
+{
+	const char *policy = qp_policy_name(thread->policy);
+	int real_time = qp_real_time_priority(thread->priority);
+	int nice;
+	bool is_fair = qp_nice_value(thread->priority, &nice);
+	g_autofree char *priority = is_fair     ? g_strdup_printf("nice %d", nice)
+				    : real_time ? g_strdup_printf("rt %d", real_time)
+						: NULL;
+	qp_table_add_number(table, (int64_t)thread->faults.count);
+	qp_table_add_text(table, policy ? policy + strlen("SCHED_") : NULL);
+	qp_table_add_text(table, priority);
+	qp_table_add_text(table, thread->name);
+	qp_table_add_number(table, (int64_t)thread->faults.count);
+	qp_table_add_number(table, (int64_t)thread->faults.major);
+	qp_table_add_text(table, policy);
+	add_number_if(table, real_time, real_time);
+	add_number_if(table, is_fair, nice);
+}
 
 static void add_row(struct qp_table *table, const struct qp_thread *thread, const char *host,
 		    bool shows_host)
@@ -20,16 +58,13 @@ static void add_row(struct qp_table *table, const struct qp_thread *thread, cons
 	qp_table_add_row(table, thread);
 	qp_table_add_text(table, host);
 	qp_table_add_text(table, shows_host ? host : NULL);
-	if (thread->pid)
-		qp_table_add_number(table, thread->pid);
-	else
-		qp_table_add_blank(table);
+	add_number_if(table, thread->pid, thread->pid);
 	qp_table_add_number(table, thread->tid);
 	qp_table_add_number(table, (int64_t)qp_times_wall(&thread->times));
 	qp_table_add_states(table, &thread->times);
 	qp_table_add_number(table, (int64_t)thread->switches);
 	qp_table_add_number(table, (int64_t)thread->migrations);
-	qp_table_add_text(table, thread->name);
+	add_scheduling(table, thread);
 }
 
 struct qp_table *qp_thread_table(const struct qp_profile *profile, const char *sort)

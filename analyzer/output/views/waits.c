@@ -1,9 +1,15 @@
 /* The view of waits: the sums of query/waits.h, with threads of one name in one row. */
 #include "analyzer/query/waits.h"
+#include "analyzer/output/blind_spots.h"
+#include "analyzer/output/scheduling.h"
 #include "analyzer/output/sentences.h"
 #include "analyzer/output/table_json.h"
 #include "analyzer/output/view.h"
 #include "analyzer/query/stack_folding.h"
+#include "common/duration.h"
+
+/* Every program takes a few page faults at many places. */
+#define LEAST_RUNNING_NS QP_MS
 
 static const struct qp_column columns[] = {
 	{ "idle", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
@@ -22,6 +28,11 @@ static const struct qp_column columns[] = {
 	{ "waker_tid", NULL, QP_COLUMN_ID, QP_ALWAYS },
 	{ "waker_thread", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	{ "waker_stack", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "state", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "page_faults", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "major_faults", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "time_estimated", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "limit", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
 };
 
@@ -44,8 +55,9 @@ static char *row_key(struct merged_stacks *merged, const struct qp_wait *wait)
 {
 	const struct qp_blame *blame = &wait->blame;
 	return g_strdup_printf(
-		"%d %d %d %d %p %p %p %p %s\n%s", wait->idle, blame->kind, blame->state,
-		blame->estimated, blame->syscall, blame->device,
+		"%d %d %d %d %d %p %p %p %p %p %s\n%s", wait->idle, blame->kind, blame->state,
+		blame->estimated, blame->time_is_estimated, (const void *)blame->limit,
+		blame->syscall, blame->device,
 		qp_stack_derive(merged->known, blame->stack, merge_call, merged),
 		qp_stack_derive(merged->known, blame->other_stack, merge_call, merged),
 		blame->thread->name, blame->other ? blame->other->name : "");
@@ -57,6 +69,8 @@ static void merge(struct qp_wait *row, const struct qp_wait *wait)
 	struct qp_wait sum = wait->max_ns > row->max_ns ? *wait : *row;
 	sum.count = row->count + wait->count;
 	sum.ns = row->ns + wait->ns;
+	sum.faults = row->faults;
+	qp_faults_add(&sum.faults, wait->faults);
 	*row = sum;
 }
 
@@ -114,6 +128,9 @@ static struct qp_table *sorted_table(const struct qp_output *output, const GPtrA
 	struct qp_table *table = qp_table_create(columns);
 	QP_FOR_EACH(const struct qp_wait, row, rows) {
 		enum qp_cause_kind kind = row->blame.kind;
+		if (row->blame.state == QP_RUNNING && row->ns < LEAST_RUNNING_NS)
+			continue;
+		g_autofree char *limit = row->blame.limit ? qp_limit_text(row->blame.limit) : NULL;
 		qp_table_add_row(table, row);
 		qp_table_add_number(table, row->idle);
 		qp_table_add_number(table, (int64_t)row->ns);
@@ -127,6 +144,11 @@ static struct qp_table *sorted_table(const struct qp_output *output, const GPtrA
 		add_side(table, symbolizer, row->blame.thread, row->blame.stack,
 			 row->blame.estimated);
 		add_side(table, symbolizer, row->blame.other, row->blame.other_stack, false);
+		qp_table_add_text(table, qp_state_name(row->blame.state));
+		qp_table_add_number(table, (int64_t)row->faults.count);
+		qp_table_add_number(table, (int64_t)row->faults.major);
+		qp_table_add_number(table, row->blame.time_is_estimated);
+		qp_table_add_text(table, limit);
 	}
 	qp_table_sort(table, "total");
 	qp_table_sort(table, output->sort);
@@ -147,16 +169,9 @@ static void write_json(const struct qp_output *output, const struct qp_table *ta
 				  "device", qp_json_text(row->blame.device), "stack",
 				  qp_json_stack(symbolizer, row->blame.stack), "waker_stack",
 				  qp_json_stack(symbolizer, row->blame.other_stack)));
+		qp_json_add_blame_details(object, &row->blame, row->faults);
 		qp_json_write_element(output->json, object);
 	}
-}
-
-static char *place_text(struct qp_symbolizer *symbolizer, const struct qp_thread *thread,
-			const struct qp_stack *stack, bool estimated)
-{
-	g_autofree char *names = qp_marked_stack_text(symbolizer, stack, estimated);
-	return g_strconcat(thread->name[0] ? thread->name : "a thread", stack ? " in " : "", names,
-			   NULL);
 }
 
 static char *cause_text(struct qp_symbolizer *symbolizer, const struct qp_wait *row)
@@ -169,6 +184,10 @@ static char *cause_text(struct qp_symbolizer *symbolizer, const struct qp_wait *
 		[QP_CAUSE_INTERRUPT] = "woken by an interrupt",
 		[QP_CAUSE_WAKEUP_LATENCY] = "ready, until an idle CPU took it up",
 		[QP_CAUSE_PROFILER] = "stalled in qprof's hooks",
+		[QP_CAUSE_PAGE_FAULT] = "in page faults",
+		[QP_CAUSE_KERNEL] = "running in the kernel",
+		[QP_CAUSE_THROTTLED] = "throttled",
+		[QP_CAUSE_TIMER_LATE] = "asleep after its deadline, until a late timer woke it",
 		[QP_CAUSE_READY] = "ready; who had the CPU is not recorded",
 		[QP_CAUSE_BLOCKED] = "blocked; no waker is recorded",
 	};
@@ -178,12 +197,17 @@ static char *cause_text(struct qp_symbolizer *symbolizer, const struct qp_wait *
 					 : openings[row->blame.kind]);
 	if (row->blame.other) {
 		g_autofree char *waker =
-			place_text(symbolizer, row->blame.other, row->blame.other_stack, false);
+			qp_place_text(symbolizer, row->blame.other, row->blame.other_stack, false);
 		g_string_append(text, waker);
 	} else if (row->blame.kind == QP_CAUSE_WAIT || row->blame.kind == QP_CAUSE_PREEMPTED) {
 		g_string_append(text, "another thread");
 	}
-	qp_append_details(text, row->blame.syscall, row->blame.device);
+	qp_append_blame_details(text, &row->blame, row->faults);
+	/* Among peers there is nothing to say. */
+	g_autofree char *preemption = qp_preemption_text(&row->blame);
+	if (preemption && (row->blame.priority != row->blame.other_priority ||
+			   row->blame.policy != row->blame.other_policy))
+		g_string_append_printf(text, "; %s", preemption);
 	return g_string_free(text, FALSE);
 }
 
@@ -202,8 +226,9 @@ static void print_section(const struct qp_output *output, const struct qp_table 
 		const struct qp_wait *row = qp_table_subject(all, i);
 		if (row->idle != idle || (++count > output->limit && output->limit))
 			continue;
-		g_autofree char *waiter = place_text(output->profile->symbolizer, row->blame.thread,
-						     row->blame.stack, row->blame.estimated);
+		g_autofree char *waiter =
+			qp_place_text(output->profile->symbolizer, row->blame.thread,
+				      row->blame.stack, row->blame.estimated);
 		g_autofree char *cause = cause_text(output->profile->symbolizer, row);
 		qp_table_add_row(table, row);
 		qp_table_add_number(table, (int64_t)row->ns);
@@ -232,6 +257,19 @@ static const char *what_is_missing(const struct qp_profile *profile, const GPtrA
 		if (wait->blame.stack && wait->blame.kind == QP_CAUSE_BLOCKED && wait->blame.other)
 			return QP_MISSING_INTERRUPTS;
 	return NULL;
+}
+
+static void print_blind_spots(const struct qp_output *output, const GPtrArray *rows)
+{
+	uint64_t ns_by_kind[QP_CAUSE_KIND_COUNT] = { 0 };
+	QP_FOR_EACH(const struct qp_wait, row, rows)
+		ns_by_kind[row->blame.kind] += row->idle ? 0 : row->ns;
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+	QP_FOR_EACH(struct qp_model, model, output->profile->models)
+		if (!notes->len)
+			qp_note_blind_spots(notes, qp_model_facts(model), ns_by_kind);
+	QP_FOR_EACH(const char, note, notes)
+		qp_print_next_paragraph(output->file, note);
 }
 
 static bool has_estimates(const GPtrArray *rows)
@@ -296,6 +334,7 @@ static void print(const struct qp_output *output, const GPtrArray *hosts)
 		print_section(output, table, false);
 		print_section(output, table, true);
 		qp_print_next_paragraph(output->file, missing);
+		print_blind_spots(output, rows);
 		qp_print_next_paragraph(output->file,
 					has_estimates(rows) ? QP_ESTIMATED_STACKS : NULL);
 	}

@@ -138,7 +138,13 @@ interface Why {
   priority_inversion: boolean;
   summary: string[];
   notes: string[];
-  causes: (Place & { kind: string; ns: number; text: string; through: Place[] })[];
+  causes: (Place & {
+    kind: string;
+    ns: number;
+    text: string;
+    through: Place[];
+    preemption: { text: string } | null;
+  })[];
   chain: (Place & Stretch)[];
 }
 

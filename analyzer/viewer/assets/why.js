@@ -52,6 +52,7 @@ const causeCard = (cause, whole) =>
       el("span", "quiet", ` ${percent(cause.ns, whole)}`),
     ),
     capital(cause.text),
+    cause.preemption && el("div", "quiet", cause.preemption.text),
     ...cause.through.slice(1).map((place) => stackLine(place, "through ")),
     cause.stack.length > 0 && stackLine(cause),
   );
