@@ -79,6 +79,12 @@ char *qp_cpus_change_mark(void)
 	return g_strconcat(online, device_events, NULL);
 }
 
+bool qp_cpu_is_isolated(int cpu)
+{
+	struct cpu_set isolated = isolated_cpus();
+	return holds(&isolated, cpu);
+}
+
 void qp_cpus_avoid_isolated(void)
 {
 	struct cpu_set allowed = own_affinity(), isolated = isolated_cpus();

@@ -11,6 +11,8 @@ uint64_t qp_cpu_generation(int cpu);
 /* Text that changes whenever a CPU comes or goes, and at some other times. The caller frees it. */
 char *qp_cpus_change_mark(void);
 
+/* By the kernel's isolcpus or nohz_full. */
+bool qp_cpu_is_isolated(int cpu);
 /* Keeps this thread, and all that it starts, off isolated CPUs, unless it may use no other. */
 void qp_cpus_avoid_isolated(void);
 /*
