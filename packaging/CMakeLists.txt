@@ -5,8 +5,18 @@ include(CMakePackageConfigHelpers)
 set(pkgconfig_dir ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(qprof.pc.in ${PROJECT_BINARY_DIR}/${pkgconfig_dir}/qprof.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/${pkgconfig_dir}/qprof.pc
-	DESTINATION ${pkgconfig_dir} COMPONENT target)
+
+function(configure_sites_module compiler compile_flags link_flags)
+	configure_file(qprof-sites.pc.in ${PROJECT_BINARY_DIR}/${pkgconfig_dir}/qprof-${compiler}.pc @ONLY)
+endfunction()
+# With -flto, GCC makes the code as it links.
+set(gcc_driver "-B\${compilerdir}/ -specs=\${compilerdir}/${CMAKE_SYSTEM_PROCESSOR}.specs")
+configure_sites_module(gcc "${gcc_driver} ${QPROF_GCC_FLAGS}" "${gcc_driver}")
+configure_sites_module(clang "${QPROF_CLANG_FLAGS}" "")
+foreach(module qprof qprof-gcc qprof-clang)
+	install(FILES ${PROJECT_BINARY_DIR}/${pkgconfig_dir}/${module}.pc
+		DESTINATION ${pkgconfig_dir} COMPONENT target)
+endforeach()
 
 # AddressSanitizer refuses to start unless the path of the first library has "libasan.so" in it.
 # A script can undo an option that turns this check off, so the recorder preloads this link.

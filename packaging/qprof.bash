@@ -35,6 +35,10 @@ _qprof() {
 		_qprof_offer "$(_qprof_commands "$1") --help --version"
 		return
 	fi
+	if [[ ${words[1]} == cc ]]; then
+		_command_offset 2
+		return
+	fi
 	for ((i = 2; i < COMP_CWORD; i++)); do
 		if [[ ${COMP_WORDS[i]} == -- ]]; then
 			_command_offset $((i + 1))

@@ -8,7 +8,7 @@ set_target_properties(qprof-place-sites PROPERTIES
 	RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${private_dir})
 install(TARGETS qprof-place-sites DESTINATION ${private_dir} COMPONENT target)
 
-foreach(name sites.specs identify.h)
+foreach(name x86_64.specs aarch64.specs identify.h)
 	configure_file(${name} ${PROJECT_BINARY_DIR}/${private_dir}/${name} COPYONLY)
 	install(FILES ${name} DESTINATION ${private_dir} COMPONENT target)
 endforeach()

@@ -1,7 +1,7 @@
 """One line of the benchmark's table."""
 from dataclasses import dataclass
 
-LAYOUT = "  {:<46} {:>12}  {:<32} {:>6}  {:<12} {}"
+LAYOUT = "  {:<50} {:>12}  {:<32} {:>6}  {:<12} {}"
 HEADING = LAYOUT.format("measure", "qprof", "peer", "ratio", "target", "")
 
 

@@ -1,19 +1,24 @@
 /*
  * A library to preload, built with the sources of runtime/hooks/sites. It turns on the program's
  * sites, with hooks that spoil every register that they may, and at the end prints what they saw.
- * With TOGGLE set, a thread turns the sites on and off while the program runs.
+ * With TOGGLE set, a thread turns the sites on and off while the program runs. With FORBID set,
+ * the kernel refuses it memory that is both writable and executable.
  */
+#include <elf.h>
 #include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "runtime/hooks/sites/sites.h"
 #include "runtime/hooks/sites/trampolines.h"
+
+#define SET_MDWE 65
 
 static struct qp_sites *sites;
 static long *calls, unmatched, toggles;
@@ -106,7 +111,7 @@ static void *toggle(void *unused)
 {
 	static const enum qp_site_goal goals[] = { QP_SITE_OFF, QP_SITE_ON, QP_SITE_AS_BUILT,
 						   QP_SITE_ON };
-	for (;; toggles++) {
+	for (;; QP_ADD(toggles, 1)) {
 		if (bring_to(goals[toggles % 4]))
 			abort();
 		pthread_testcancel();
@@ -114,12 +119,12 @@ static void *toggle(void *unused)
 	return unused;
 }
 
-static int take_program(struct dl_phdr_info *info, size_t size, void *segments)
+/* The program's headers list themselves first. */
+static struct qp_segments program_segments(void)
 {
-	(void)size;
-	*(struct qp_segments *)segments =
-		(struct qp_segments){ info->dlpi_phdr, info->dlpi_phnum, info->dlpi_addr };
-	return 1;
+	const Elf64_Phdr *headers = (const Elf64_Phdr *)getauxval(AT_PHDR);
+	return (struct qp_segments){ headers, getauxval(AT_PHNUM),
+				     (uintptr_t)headers - headers->p_vaddr };
 }
 
 /* Whether each site begins as it does in the file. */
@@ -146,16 +151,18 @@ __attribute__((constructor)) static void start(void)
 	static const struct qp_allocator allocator = { allocate, qp_unmap };
 	file = (struct qp_elf_file){ open("/proc/self/exe", O_RDONLY), .read = read_exactly,
 				     .allocator = &allocator };
-	struct qp_segments segments;
-	dl_iterate_phdr(take_program, &segments);
+	if (getenv("FORBID") && prctl(SET_MDWE, 1L, 0L, 0L, 0L) == 0)
+		puts("patcher forbidden 1");
 	qp_sites_set_trampolines(entry_trampoline, exit_trampoline);
-	if (!(sites = qp_sites_create(segments, &file)))
+	if (!(sites = qp_sites_create(program_segments(), &file)))
 		return;
 	calls = calloc(sites->count, sizeof(*calls));
 	is_toggling = getenv("TOGGLE");
 	printf("patcher error %d\n", bring_to(QP_SITE_ON));
 	if (is_toggling)
 		pthread_create(&toggler, NULL, toggle, NULL);
+	while (is_toggling && QP_LOAD(toggles) < 4)
+		usleep(100);
 }
 
 __attribute__((destructor)) static void finish(void)

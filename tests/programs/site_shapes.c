@@ -67,7 +67,7 @@ APART double variadic(int count, ...)
 	APART __attribute__((target(feature))) static double call_##name(double x)                 \
 	{                                                                                          \
 		name##_vector a = { 0 };                                                           \
-		return name(a + x, a + 2)[size / sizeof(x) - 1];                                   \
+		return name(a + x, a + 2)[(size) / sizeof(x) - 1];                                 \
 	}
 WIDE(avx, 32, "avx")
 WIDE(avx512, 64, "avx512f")
@@ -81,7 +81,7 @@ static double wide(double x)
 #define wide(x) (x)
 #endif
 
-/* GCC sees which registers this leaves alone, and its caller keeps values in them. */
+/* A compiler may see which registers this leaves alone, and keep values in them across it. */
 APART static long thrifty(long a)
 {
 	return a ^ seed;
@@ -105,7 +105,7 @@ APART long with_cold_return(long a)
 #define CASE(n)                                                                                    \
 	case n:                                                                                    \
 		sink = n;                                                                          \
-		return a * (n + 3) + seed;
+		return a * ((n) + 3) + seed;
 #define CASES(n) CASE(n##0) CASE(n##1) CASE(n##2) CASE(n##3) CASE(n##4) CASE(n##5) CASE(n##6)
 
 APART long with_jump_table(long a)
@@ -127,6 +127,11 @@ APART long with_tail_call(long a)
 	return with_jump_table(a + 1);
 }
 
+APART __attribute__((no_instrument_function)) long left_out(long a)
+{
+	return a + seed;
+}
+
 int main(int argc, char **argv)
 {
 	double sum = 0;
@@ -141,7 +146,7 @@ int main(int argc, char **argv)
 		sum += (double)(integers(n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7,
 					 n + 8) +
 				pair.first * pair.second + in_memory(n).values[8] +
-				with_cold_return(n) + with_tail_call(n));
+				with_cold_return(n) + with_tail_call(n) + left_out(n));
 		sum += creal(z) * cimag(z) + (double)(creall(long_z) * cimagl(long_z));
 		sum += variadic(3, x, x + 1, x + 2) + wide(x) + trusting(n, n + 1, n + 2, x, x + 1);
 	}

@@ -8,7 +8,7 @@
 
 struct findings {
 	bool has_input, has_linkable_input;
-	bool wants_text, wants_object, is_static, is_shared, lacks_libc;
+	bool wants_text, wants_object, is_static, is_shared, lacks_libc, discards_sections;
 	const char *language; /* of -x, or NULL */
 };
 
@@ -89,6 +89,7 @@ static bool is_header(const char *path, const char *language)
 static void note_linker_option(struct findings *findings, const char *option)
 {
 	findings->wants_object |= IS_ONE_OF(option, "-r", "-i", "-Ur", "--relocatable");
+	findings->discards_sections |= IS_ONE_OF(option, "--gc-sections", "-gc-sections");
 	/* A library may be made of archives alone. */
 	if (IS_ONE_OF(option, "--whole-archive", "-whole-archive") ||
 	    g_str_has_suffix(option, ".a") || g_str_has_suffix(option, ".o"))
@@ -153,6 +154,10 @@ void qp_arguments_init(struct qp_arguments *arguments, char *const *given)
 			value = words->pdata[i];
 		}
 		note_option(&findings, word, value);
+		arguments->has_hooks |= IS_ONE_OF(word, "-finstrument-functions",
+						  "-finstrument-functions-after-inlining");
+		if (g_str_has_prefix(word, "-fuse-ld=") || g_str_has_prefix(word, "--ld-path="))
+			arguments->uses_gold = g_str_has_suffix(word, "gold");
 		if (g_str_has_prefix(word, "-L"))
 			g_ptr_array_add(arguments->library_folders,
 					g_strdup(value ? value : word + strlen("-L")));
@@ -161,6 +166,7 @@ void qp_arguments_init(struct qp_arguments *arguments, char *const *given)
 		if (chooses_target(word) && value)
 			g_ptr_array_add(arguments->target_options, g_strdup(value));
 	}
+	arguments->discards_sections = findings.discards_sections;
 	arguments->product = product_of(&findings);
 }
 

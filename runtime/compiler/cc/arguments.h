@@ -13,6 +13,8 @@ enum qp_product {
 
 struct qp_arguments {
 	enum qp_product product;
+	bool has_hooks; /* it asks for -finstrument-functions */
+	bool uses_gold, discards_sections;
 	/* A configure script may take any message for a failure. */
 	bool is_configure_probe;
 	GPtrArray *target_options;  /* those that choose the machine and its libraries */

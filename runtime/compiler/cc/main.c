@@ -25,31 +25,37 @@ static void add_words(GStrvBuilder *command, const char *words)
 	g_strv_builder_addv(command, (const char **)each);
 }
 
-static void add_gcc_sites(GStrvBuilder *command)
+static void add_gcc_sites(GStrvBuilder *command, enum qp_machine machine)
 {
 	g_autofree char *folder = qp_path_in_lib("qprof/compiler");
 	g_autofree char *search = g_strconcat("-B", folder, "/", NULL);
-	g_autofree char *specs = g_strconcat("-specs=", folder, "/sites.specs", NULL);
+	g_autofree char *specs = g_strdup_printf(
+		"-specs=%s/%s.specs", folder, machine == QP_MACHINE_X86_64 ? "x86_64" : "aarch64");
 	g_strv_builder_add_many(command, search, specs, NULL);
 	add_words(command, QPROF_GCC_FLAGS);
 }
 
-static void add_compiling(GStrvBuilder *command, const struct qp_compiler *compiler)
+static void add_sites(GStrvBuilder *command, const struct qp_compiler *compiler)
 {
-	/* Clang warns of them when it only assembles or links. */
-	if (compiler->is_clang)
-		add_words(command, compiler->is_clang_14 ? "--start-no-unused-arguments"
-							 : "-Qunused-arguments");
 	if (compiler->machine == QP_MACHINE_OTHER)
 		add_words(command, compiler->is_clang ? "-finstrument-functions-after-inlining"
 						      : "-finstrument-functions");
 	else if (compiler->is_clang)
 		add_words(command, QPROF_CLANG_FLAGS);
 	else
-		add_gcc_sites(command);
-	/* Otherwise SVE registers may be live across a call of a function that has sites. */
-	if (compiler->machine == QP_MACHINE_AARCH64 && !compiler->is_clang)
-		add_words(command, "-fno-ipa-ra");
+		add_gcc_sites(command, compiler->machine);
+}
+
+static void add_compiling(GStrvBuilder *command, const struct qp_compiler *compiler,
+			  const struct qp_arguments *arguments)
+{
+	/* Clang warns of them when it only assembles or links. */
+	if (compiler->is_clang)
+		add_words(command, compiler->is_clang_14 ? "--start-no-unused-arguments"
+							 : "-Qunused-arguments");
+	/* With both, each call would count twice. */
+	if (!arguments->has_hooks)
+		add_sites(command, compiler);
 	g_autofree char *headers = qp_path_in_lib(QPROF_INCLUDE_FROM_LIB);
 	if (qp_compiler_is_native(compiler))
 		g_strv_builder_add_many(command, "-idirafter", headers, NULL);
@@ -83,6 +89,15 @@ static char *library_to_link(const struct qp_compiler *compiler,
 					       : qp_compiler_find_library(compiler, arguments);
 }
 
+/* Nothing refers to XRay's list, and gold alone does not see that it belongs with the code. */
+static bool would_lose_sites(const struct qp_compiler *compiler,
+			     const struct qp_arguments *arguments)
+{
+	return arguments->product == QP_PRODUCT_DYNAMIC_BINARY && compiler->is_clang &&
+	       compiler->machine != QP_MACHINE_OTHER && arguments->uses_gold &&
+	       arguments->discards_sections;
+}
+
 static void say_what_falls_short(const struct qp_compiler *compiler,
 				 const struct qp_arguments *arguments, bool has_library)
 {
@@ -97,6 +112,9 @@ static void say_what_falls_short(const struct qp_compiler *compiler,
 		qp_inform(
 			"a static program cannot load libqprof.so, so its sites stay idle. Link it "
 			"dynamically, or record it with --sample");
+	else if (would_lose_sites(compiler, arguments))
+		qp_inform("gold would discard Clang's sites, so --gc-sections is left out. GNU ld "
+			  "and lld keep them");
 	else if (arguments->product == QP_PRODUCT_DYNAMIC_BINARY && !has_library)
 		qp_inform("there is no libqprof.so for this target, so the program can be recorded "
 			  "but not attached to. Name the folder of one with -L");
@@ -126,11 +144,13 @@ static bool run(char **words, GError **error)
 			return false;
 		library = library_to_link(&compiler, &arguments);
 		say_what_falls_short(&compiler, &arguments, library);
-		add_compiling(builder, &compiler);
+		add_compiling(builder, &compiler, &arguments);
 	}
 	if (library)
 		add_library(builder, library);
 	g_strv_builder_addv(builder, (const char **)words);
+	if (would_lose_sites(&compiler, &arguments))
+		add_words(builder, "-Wl,--no-gc-sections");
 	if (library && qp_compiler_is_native(&compiler))
 		add_library_folder(builder, library);
 

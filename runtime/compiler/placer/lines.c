@@ -26,9 +26,9 @@ static const char *pattern_of(const char *text)
 static enum qp_line_kind classify_instruction(const char *text)
 {
 	const char *pattern = pattern_of(text);
-	if (begins(pattern, "nop_endbr") || begins(pattern, "bti_") || begins(pattern, "paci"))
+	if (begins(text, "\tendbr64") || begins(pattern, "bti_") || begins(pattern, "paci"))
 		return QP_LINE_LANDING_PAD;
-	if (begins(pattern, "interrupt_return"))
+	if (begins(pattern, "interrupt_return") || strstr(text, "__cyg_profile_func_enter"))
 		return QP_LINE_UNFIT;
 	if (begins(pattern, "sibcall"))
 		return strstr(text, ".LTHUNK") ? QP_LINE_UNFIT : QP_LINE_TAIL_CALL;
@@ -50,6 +50,8 @@ enum qp_line_kind qp_line_classify(const char *text, bool *is_inline)
 	}
 	if (*is_inline)
 		return QP_LINE_INLINE_ASSEMBLY;
+	if (begins(text, "1:\tcall") && strstr(text, "__qprof_mark"))
+		return QP_LINE_MARK;
 	if (qp_line_operands(text, ".type"))
 		return strstr(text, ", @function") || strstr(text, ", %function")
 			       ? QP_LINE_FUNCTION_TYPE

@@ -11,12 +11,14 @@ enum qp_line_kind {
 	QP_LINE_SIZE,
 	/* What an indirect call must land on: endbr64, bti or paciasp. */
 	QP_LINE_LANDING_PAD,
+	/* The call by which GCC says that the function may be instrumented (x86_64.specs). */
+	QP_LINE_MARK,
 	/* An instruction that GCC puts even into a naked function. */
 	QP_LINE_FILLER,
 	QP_LINE_INSTRUCTION,
 	QP_LINE_RETURN,
 	QP_LINE_TAIL_CALL,
-	/* A return from an interrupt, or a thunk's jump: such a function gets no sites. */
+	/* A return from an interrupt, a thunk's jump or a call of a hook: no sites go there. */
 	QP_LINE_UNFIT,
 };
 

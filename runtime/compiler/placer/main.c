@@ -1,6 +1,6 @@
 /*
- * qprof-place-sites [FILE], which GCC runs between its compiler and its assembler (sites.specs).
- * It rewrites the file, or with -pipe copies its input. It needs only libc, as the library does.
+ * qprof-place-sites all|marked [FILE], which a specs file has GCC run before its assembler. It
+ * rewrites the file, or with -pipe copies its input. It needs only libc, as the library does.
  */
 #include <err.h>
 #include <stdlib.h>
@@ -22,8 +22,10 @@ static char *read_all(FILE *in, const char *name)
 
 int main(int argc, char **argv)
 {
-	const char *name = argc > 1 ? argv[1] : "the compiler's output";
-	FILE *in = argc > 1 ? fopen(name, "r") : stdin;
+	if (argc < 2)
+		errx(EXIT_FAILURE, "only GCC runs this program: use 'qprof cc gcc'");
+	const char *name = argc > 2 ? argv[2] : "the compiler's output";
+	FILE *in = argc > 2 ? fopen(name, "r") : stdin;
 	int first = in ? ungetc(fgetc(in), in) : 0;
 	if (first == EOF && !ferror(in))
 		return EXIT_SUCCESS;
@@ -43,9 +45,9 @@ int main(int argc, char **argv)
 		lines[count].kind = qp_line_classify(lines[count].text, &is_inline);
 	}
 
-	FILE *out = argc > 1 ? fopen(name, "w") : stdout;
+	FILE *out = argc > 2 ? fopen(name, "w") : stdout;
 	if (out)
-		qp_place_sites(lines, count, out);
+		qp_place_sites(lines, count, strcmp(argv[1], "marked") == 0, out);
 	if (!out || ferror(out) || fclose(out) != 0)
 		err(EXIT_FAILURE, "cannot write %s", name);
 	free(lines);

@@ -61,6 +61,8 @@ static bool is_exit(const struct qp_line *line)
 
 static void put_line(struct placer *placer, const struct qp_line *line)
 {
+	if (line->kind == QP_LINE_MARK)
+		return;
 	fputs(line->text, placer->out);
 	fputc('\n', placer->out);
 }
@@ -124,15 +126,16 @@ static void put_function(struct placer *placer, struct function function)
 }
 
 /* A function that is all the program's own assembly has exits that cannot be found. */
-static bool takes_sites(struct function function)
+static bool takes_sites(struct function function, bool only_marked)
 {
-	bool has_code = false;
+	bool has_code = false, is_marked = false;
 	for (const struct qp_line *line = function.label; line < function.end; line++) {
 		if (line->kind == QP_LINE_UNFIT)
 			return false;
 		has_code |= line->kind == QP_LINE_INSTRUCTION || is_exit(line);
+		is_marked |= line->kind == QP_LINE_MARK;
 	}
-	return has_code;
+	return has_code && (is_marked || !only_marked);
 }
 
 static bool begins_with_name(const char *text, const char *name, size_t length, char next)
@@ -165,7 +168,7 @@ static const struct machine *machine_of(const struct qp_line *lines, size_t coun
 										  : &x86_64;
 }
 
-void qp_place_sites(const struct qp_line *lines, size_t count, FILE *out)
+void qp_place_sites(const struct qp_line *lines, size_t count, bool only_marked, FILE *out)
 {
 	struct placer placer = { machine_of(lines, count), .out = out };
 	const struct qp_line *end = lines + count;
@@ -176,7 +179,7 @@ void qp_place_sites(const struct qp_line *lines, size_t count, FILE *out)
 		put_line(&placer, line);
 		bool is_function =
 			line->kind == QP_LINE_FUNCTION_TYPE && find_function(line, end, &function);
-		if (is_function && !has_variant_calls && takes_sites(function)) {
+		if (is_function && !has_variant_calls && takes_sites(function, only_marked)) {
 			put_function(&placer, function);
 			line = function.end;
 		} else if (is_function) {

@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from support import LIB, build_program, run
+from support import LIB, build_program, need, run
+from support.duktape import SOURCE
 from support.processes import finish
 
 from ..harness import PROGRAMS, Bench, least_work_ns
@@ -59,9 +60,24 @@ def control_loop(bench: Bench) -> Iterator[Row]:
     yield within("real-time loop: more locked", max(locked) - locked_alone, "MiB", 2)
 
 
+def control_loop_with_sites(bench: Bench) -> Iterator[Row]:
+    """Duktape is linked in, so that there is a real program's code to patch."""
+    need(SOURCE.exists(), "Debian's duktape-dev")
+    engine = build_program(SOURCE, "-c", "-g0", "-DNDEBUG", compiler="gcc", sites=True,
+                           name="code.o")
+    program = build_program(PROGRAMS / "control_loop.c", engine, "-lm", sites=True)
+    runs = [[run_control_loop(bench, program, attaches)[0] for attaches in (False, True)]
+            for _ in range(bench.size(5, 1))]
+    alone, attached = zip(*runs, strict=True)
+    for name, slowest in (("median", statistics.median(attached)), ("worst", max(attached))):
+        yield within(f"the same with sites: slower by, {name}",
+                     slowest - statistics.median(alone), "us", 200)
+
+
 def measure(bench: Bench) -> Iterator[Row]:
     yield idle_hook(bench)
     yield from control_loop(bench)
+    yield from control_loop_with_sites(bench)
     # For a second after a recording, the kernel is still closing its perf events.
     for when, pause_s in (("with its own daemon", 2), ("straight after another", 0)):
         times = [first_record_ms(bench, pause_s) for _ in range(bench.size(5, 1))]

@@ -1,0 +1,38 @@
+// Answers ROUNDS orders with nlohmann-json: parses each, adds it up, and prints a receipt.
+#include <nlohmann/json.hpp>
+
+#include "../../programs/stopwatch.h"
+
+using nlohmann::json;
+
+static std::string make_order()
+{
+	json order = { { "customer", { { "name", "Zoë" }, { "member", true } } } };
+	for (int i = 0; i < 150; i++)
+		order["lines"].push_back({ { "article", "A-" + std::to_string(7 * i) },
+					   { "quantity", i % 9 + 1 },
+					   { "price", 1.25 + i / 8.0 },
+					   { "shelves", { i, i + 1, nullptr } } });
+	return order.dump(1);
+}
+
+__attribute__((noinline)) std::string step(const std::string &text)
+{
+	json receipt = json::parse(text);
+	double total = 0;
+	for (json &line : receipt["lines"])
+		total += line["quantity"].get<int>() * line["price"].get<double>();
+	receipt["total"] = total;
+	return receipt.dump();
+}
+
+int main(int argc, char **argv)
+{
+	const std::string order = make_order();
+	size_t size = 0;
+	long long start = stopwatch_now();
+	for (long rounds = argc > 1 ? atol(argv[1]) : 1; rounds--;)
+		size += step(order).size();
+	stopwatch_print("main", start);
+	return size == 0;
+}

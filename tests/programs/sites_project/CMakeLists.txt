@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.21)
+project(sites C CXX)
+
+add_library(archive STATIC archive.cc)
+add_library(library SHARED library.c)
+add_executable(program main.cc)
+target_link_libraries(program archive library)
+target_precompile_headers(program PRIVATE shared.h)
+
+if(WITH_PACKAGE)
+	find_package(qprof REQUIRED)
+	foreach(target archive library program)
+		qprof_instrument(${target} SITES)
+	endforeach()
+endif()

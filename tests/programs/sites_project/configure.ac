@@ -1,0 +1,9 @@
+AC_INIT([sites], [1])
+AC_PROG_CC
+AC_PROG_CPP
+AC_PROG_CXX
+AC_LANG_WERROR
+AC_CHECK_FUNCS([getpid no_such_function])
+AC_CHECK_SIZEOF([long])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,4 @@
+int in_library(int value)
+{
+	return value + 1;
+}

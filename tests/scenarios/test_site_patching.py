@@ -1,0 +1,81 @@
+"""The machine's side of patchable sites, driven by site_patcher.c with no recorder."""
+import errno
+import re
+
+import pytest
+
+from support import ROOT, build_program, need_tool, run
+from support.sites import function_names
+
+ARM = "aarch64-linux-gnu-gcc"
+EMULATOR = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
+FUNCTIONS = ["integers", "reals", "extended", "in_two_registers", "in_memory", "variadic",
+             "thrifty", "trusting", "with_cold_return", "with_jump_table", "with_loop_at_entry",
+             "with_tail_call"]
+BUILDS = {
+    "gcc": ["gcc"],
+    "gcc, not optimized": ["gcc", "-O0", "-no-pie", "-fno-pic"],
+    "gcc, guarded": ["gcc", "-fcf-protection", "-foptimize-sibling-calls", "-masm=intel"],
+    "gcc, return thunks": ["gcc", "-mfunction-return=thunk", "-fno-asynchronous-unwind-tables"],
+    "gcc, with no marks": ["gcc", "-mcmodel=large"],
+    "clang": ["clang"],
+    "clang, guarded": ["clang", "-fcf-protection", "-foptimize-sibling-calls"],
+    "aarch64 gcc": [ARM],
+    "aarch64 gcc, guarded": [ARM, "-mbranch-protection=standard", "-foptimize-sibling-calls"],
+    "aarch64 clang": ["clang", "--target=aarch64-linux-gnu", "-mbranch-protection=bti"],
+}
+
+
+def patcher(compiler):
+    sources = [*ROOT.glob("runtime/hooks/sites/*.c"), *ROOT.glob("tracepoints/sites/*.c"),
+               ROOT / "runtime/hooks/system/syscall.c"]
+    return build_program("site_patcher.c", "-O1", "-D_GNU_SOURCE", "-fvisibility=hidden",
+                         f"-I{ROOT}", *sorted(sources), compiler=compiler, instrument=False,
+                         shared=True)
+
+
+class Shapes:
+    def __init__(self, build):
+        compiler, *flags = BUILDS[build]
+        self.is_arm = build.startswith("aarch64")
+        need_tool(*[ARM, EMULATOR[0]] * self.is_arm)
+        self.path = build_program("site_shapes.c", *flags, compiler=compiler, sites=True)
+
+    def run(self, rounds, *variables):
+        if self.is_arm:
+            settings = [word for variable in variables for word in ("-E", variable)]
+            return run(*EMULATOR, *settings, self.path, rounds).stdout
+        return run("env", *variables, self.path, rounds).stdout
+
+    def patch(self, rounds, *variables):
+        """The calls by name, and what else the patcher says. The program's result must stay."""
+        preload = f"LD_PRELOAD={patcher(ARM if self.is_arm else 'gcc')}"
+        output, names = self.run(rounds, preload, *variables), function_names(self.path)
+        assert self.run(rounds) in output
+        calls = re.findall(r"^calls (\w+) (\d+)", output, re.M)
+        facts = re.findall(r"^patcher (\w+) (\S+)", output, re.M)
+        return ({names[int(address, 16)]: int(count) for address, count in calls},
+                {name: int(value) for name, value in facts})
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_every_call_is_seen_and_every_register_survives(build):
+    calls, facts = Shapes(build).patch(3)
+    assert {name: calls.get(name) for name in FUNCTIONS} == dict.fromkeys(FUNCTIONS, 3)
+    assert (calls["main"], calls["rarely"]) == (1, 6)
+    assert facts == {"error": 0, "unmatched": 0, "toggles": 0, "as_built": 1}
+    assert ("left_out" in calls) == (not build.startswith("gcc") or "no marks" in build)
+
+
+@pytest.mark.parametrize("build", ["gcc, guarded", "clang, guarded", "aarch64 gcc"])
+def test_sites_go_on_and_off_under_a_running_thread(build):
+    shapes = Shapes(build)
+    _, facts = shapes.patch(300 if shapes.is_arm else 30_000, "TOGGLE=1")
+    assert facts["toggles"] >= 4 and facts["as_built"]
+
+
+def test_a_program_that_may_not_write_its_code_is_left_alone():
+    calls, facts = Shapes("gcc").patch(3, "FORBID=1")
+    if "forbidden" not in facts:
+        pytest.skip("needs PR_SET_MDWE, of Linux 6.3")
+    assert (calls, facts["error"], facts["as_built"]) == ({}, -errno.EACCES, 1)
