@@ -3,6 +3,7 @@
 #include "analyzer/input/packed_facts.h"
 #include "analyzer/input/packed_reader.h"
 #include "analyzer/input/packed_script.h"
+#include "analyzer/input/skeleton.h"
 #include "tracepoints/packed/blocks.h"
 
 enum batch_field {
@@ -144,6 +145,11 @@ static void handle_batch(const struct qp_event *event)
 		return;
 	size_t size = 0;
 	const char *data = qp_event_string(event, DATA, &size);
+	const struct qp_skeleton *skeleton = qp_model_facts(event->model)->skeleton;
+	g_autofree char *fetched =
+		data && skeleton ? qp_skeleton_fetch(skeleton, data, &size) : NULL;
+	if (fetched)
+		data = fetched;
 	if (!data || header.tid <= 0 || header.pid <= 0 ||
 	    qp_batch_checksum(&header, data, size) != qp_event_integer(event, CHECKSUM)) {
 		qp_packed_note_damage(event->model);

@@ -46,7 +46,8 @@ struct qp_facts {
 	/* Set by whoever reads a trace twice: see input/chunk_index.h. The first reading fills it.
 	 */
 	struct qp_chunk_index *chunk_index;
-	uint64_t skips_until_ns; /* 0 in that reading */
+	uint64_t skips_until_ns;            /* 0 in that reading */
+	const struct qp_skeleton *skeleton; /* if that is what is read */
 
 	uint64_t first_ns;         /* of the whole recording: where relative times count from */
 	uint64_t begin_ns, end_ns; /* of what was accounted */

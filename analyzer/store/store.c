@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "analyzer/input/chunk_index.h"
+#include "analyzer/input/skeleton.h"
 #include "common/loops.h"
 
 static char *stamp_of(char **paths)
@@ -74,9 +75,20 @@ void qp_store_destroy(struct qp_store *store)
 	qp_pass_clear(&store->pass);
 	g_ptr_array_unref(store->hosts);
 	g_ptr_array_unref(store->chunk_indexes);
+	qp_skeleton_destroy(store->skeleton);
 	g_strfreev(store->reader.paths);
 	g_free(store->stamp);
 	g_free(store);
+}
+
+void qp_store_speed_up_ranges(struct qp_store *store)
+{
+	/* A note of damage must name the user's file. */
+	QP_FOR_EACH(struct qp_model, model, store->profile->models)
+		if (qp_model_facts(model)->damaged)
+			return;
+	if (!store->skeleton)
+		store->skeleton = qp_skeleton_create((const char *const *)store->reader.paths);
 }
 
 struct qp_selection qp_store_select(const struct qp_store *store, struct qp_interval range)
@@ -92,6 +104,7 @@ struct qp_selection qp_store_select(const struct qp_store *store, struct qp_inte
 struct rereading {
 	const struct qp_store *store;
 	const struct qp_selection *selection;
+	const struct qp_skeleton *skeleton;
 	qp_prepare_model *prepare;
 	void *data;
 	guint hosts;
@@ -108,6 +121,7 @@ static void prepare_again(void *data, struct qp_model *model)
 		facts->chunk_index = indexes->pdata[rereading->hosts];
 		facts->skips_until_ns = rereading->selection->begin.ns;
 	}
+	facts->skeleton = rereading->skeleton;
 	rereading->hosts++;
 	if (rereading->prepare)
 		rereading->prepare(rereading->data, model);
@@ -118,7 +132,10 @@ bool qp_store_read_again(const struct qp_store *store, const struct qp_selection
 {
 	struct qp_reader reader = store->reader;
 	reader.selection = *selection;
-	struct rereading rereading = { store, selection, pass->prepare, pass->data, 0 };
+	const struct qp_skeleton *skeleton = store->skeleton;
+	if (skeleton)
+		reader.paths = (char **)qp_skeleton_borrow_paths(skeleton);
+	struct rereading rereading = { store, selection, skeleton, pass->prepare, pass->data, 0 };
 	pass->prepare = prepare_again;
 	pass->data = &rereading;
 	bool read = qp_store_check_current(store, error) && qp_reader_read(&reader, pass, error);

@@ -23,6 +23,7 @@ struct qp_store {
 	struct qp_store_plan plan;
 	struct qp_pass pass;
 	GPtrArray *chunk_indexes;
+	struct qp_skeleton *skeleton;
 	char *stamp;
 };
 
@@ -35,6 +36,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_store, qp_store_destroy)
 
 /* Fails once the trace has been recorded again or removed: another reading would not fit. */
 bool qp_store_check_current(const struct qp_store *store, GError **error);
+
+/* For a store that will be asked many questions. It takes about a fifth of a reading. */
+void qp_store_speed_up_ranges(struct qp_store *store);
 
 /* The store's selection, narrowed to a range. */
 struct qp_selection qp_store_select(const struct qp_store *store, struct qp_interval range);

@@ -76,6 +76,7 @@ struct qp_index *qp_index_build(const struct qp_reader *reader, GError **error)
 struct qp_index *qp_index_refine(struct qp_index *coarse, GError **error)
 {
 	QP_HOLD_READER_LOCK();
+	qp_store_speed_up_ranges(coarse->store);
 	struct qp_store_plan plan = { .draws = true,
 				      .prepare = qp_reader_lock_share_while_reading };
 	struct qp_store *store = qp_store_read_part(

@@ -328,3 +328,20 @@ def test_a_trace_that_was_replaced_is_not_mixed_with_the_old_one(qprof, guest_tr
     viewer.wait_until_ready()
     assert not viewer.get("status")["changed"] and count_items(lanes_of(viewer, "calls")) == 41
     viewer.stop()
+
+
+def test_a_late_range_of_a_large_trace_has_the_figures_of_the_report(qprof, scenarios):
+    trace = qprof.record(scenarios, "calls", 30).trace
+    (qprof.folder / "tmp").mkdir()
+    viewer = Viewer(qprof, trace, env={"TMPDIR": qprof.folder / "tmp"})
+    viewer.wait_until_ready()
+    assert list(qprof.folder.glob("tmp/qprof-skeleton-*"))
+    outermost = viewer.get("why", label="fib")["call"]
+    begin = outermost["end_ns"] - outermost["wall_ns"] // 3
+    end = outermost["end_ns"] - outermost["wall_ns"] // 4
+    [shown] = [row for row in viewer.get("tables", begin=begin, end=end)["functions"]
+               if row["name"] == "fib"]
+    viewer.stop()
+    assert not list(qprof.folder.glob("tmp/*"))
+    expected = qprof.report(trace, "--begin", f"{begin}ns", "--end", f"{end}ns").function("fib")
+    assert (shown["calls"], shown["total"]) == (expected["calls"], expected["total"])

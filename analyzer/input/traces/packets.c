@@ -140,6 +140,21 @@ GArray *qp_find_packets(const char *bytes, size_t size, bool *sound)
 	return packets;
 }
 
+size_t qp_packet_content_size(const char *bytes)
+{
+	struct packet_start start;
+	memcpy(&start, bytes, sizeof(start));
+	return (start.content_bits + 7) / 8;
+}
+
+void qp_packet_set_size(char *bytes, size_t size)
+{
+	struct packet_start start;
+	memcpy(&start, bytes, sizeof(start));
+	start.content_bits = start.packet_bits = 8 * size;
+	memcpy(bytes, &start, sizeof(start));
+}
+
 void qp_write_packet(const char *bytes, size_t present, FILE *file)
 {
 	struct packet_start start;
