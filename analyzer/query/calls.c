@@ -10,6 +10,7 @@
 static const struct qp_store_plan every_call = { 1U << 18, 1000, .lists_calls = true };
 /* A call that is off the median length by less than one such part stands for it. */
 #define MEDIAN_TOLERANCE 50
+#define MOST_USUAL_KEPT_CALLS 500000
 
 struct listed_call {
 	struct qp_stored_call call;
@@ -71,17 +72,22 @@ static void list_call(void *data, const struct qp_stored_call *call)
 	g_array_append_val(listing->calls, listed);
 }
 
-static void list_calls(const struct search *search, const struct qp_store *from, guint host,
-		       struct qp_interval beginnings, GArray *calls)
+/* Returns how many more the store only counted. */
+static uint64_t list_calls(const struct search *search, const struct qp_store *from, guint host,
+			   struct qp_interval beginnings, GArray *calls)
 {
 	const struct qp_host_store *whole = search->store->hosts->pdata[host];
 	const struct qp_host_store *store = from->hosts->pdata[host];
 	struct listing listing = { calls, host, store, qp_model_threads(whole->model), beginnings };
+	uint64_t unlisted = 0;
 	QP_FOR_EACH(const struct qp_function, function,
 		    qp_functions_all(qp_model_functions(store->model)))
 		if (function->is_recorded &&
-		    qp_store_row_of(search->store, function) == search->choice->row)
+		    qp_store_row_of(search->store, function) == search->choice->row) {
 			qp_host_store_visit_calls(store, function, list_call, &listing);
+			unlisted += qp_host_store_count_unlisted(store, function);
+		}
+	return unlisted;
 }
 
 /* Of two that begin at once, as on a coarse clock, the longer one made the other. */
@@ -119,11 +125,13 @@ static void add_host(struct search *search, guint host)
 static void search_init(struct search *search, const struct qp_store *store,
 			const struct qp_call_choice *choice)
 {
+	/* Growing an array of this size takes longer than the rest of a question. */
+	uint64_t room = MIN(choice->row->figures->durations.count + 1, MOST_USUAL_KEPT_CALLS);
 	*search = (struct search){
 		store,
 		choice,
 		qp_sparse_create(sizeof(struct source), clear_source),
-		g_array_new(FALSE, FALSE, sizeof(struct listed_call)),
+		g_array_sized_new(FALSE, FALSE, sizeof(struct listed_call), (guint)room),
 		.has_all = true,
 	};
 	for (guint host = 0; host < store->hosts->len; host++)
@@ -176,15 +184,17 @@ static uint64_t counted_before(const struct source *source, uint64_t time_ns, ui
 /* The range cut it short, if it is long enough for the store to have it. */
 static void restore_long_calls(const struct search *search, uint64_t cut_ns)
 {
-	QP_FOR_EACH_VALUE(struct listed_call, listed, search->calls) {
-		if (listed->call.during.end_ns < cut_ns || listed->call.complete)
+	g_autoptr(GPtrArray) cut = g_ptr_array_new();
+	QP_FOR_EACH_VALUE(struct listed_call, listed, search->calls)
+		if (listed->call.during.end_ns >= cut_ns && !listed->call.complete)
+			g_ptr_array_add(cut, listed);
+	QP_FOR_EACH_VALUE(const struct listed_call, kept, search->kept) {
+		if (kept->call.during.end_ns < cut_ns || kept->call.during.begin_ns > cut_ns)
 			continue;
-		QP_FOR_EACH_VALUE(const struct listed_call, kept, search->kept)
+		QP_FOR_EACH(struct listed_call, listed, cut)
 			if (kept->call.thread == listed->call.thread &&
-			    kept->call.during.begin_ns == listed->call.during.begin_ns) {
+			    kept->call.during.begin_ns == listed->call.during.begin_ns)
 				*listed = *kept;
-				break;
-			}
 	}
 }
 
@@ -206,15 +216,20 @@ static bool list_range(struct search *search, struct qp_interval beginnings, GEr
 	}
 	struct qp_selection selection = qp_store_select(search->store, range);
 	qp_store_destroy(search->part);
-	search->part = qp_store_read_part(search->store, &selection, every_call, error);
+	struct qp_store_plan plan = every_call;
+	/* Each host has its own counts, and the plan has room for one. */
+	if (hosts == 1)
+		plan.unlisted = (struct qp_interval){ counted_ns[0], beginnings.begin_ns };
+	search->part = qp_store_read_part(search->store, &selection, plan, error);
 	if (!search->part)
 		return false;
 	g_array_set_size(search->calls, 0);
 	for (guint host = 0; host < hosts; host++)
 		if (counted_ns[host])
-			list_calls(search, search->part, host,
-				   (struct qp_interval){ counted_ns[host], beginnings.end_ns },
-				   search->calls);
+			search->earlier += list_calls(
+				search, search->part, host,
+				(struct qp_interval){ counted_ns[host], beginnings.end_ns },
+				search->calls);
 	restore_long_calls(search, range.end_ns);
 	search->listed = beginnings;
 	return true;

@@ -24,7 +24,7 @@ struct function_counts {
 	struct qp_series *series; /* an item for each count that differs from the one before */
 	uint64_t begun, max_ns;   /* at the latest count */
 	uint64_t open;            /* while a count is made */
-	uint64_t listed;
+	uint64_t listed, unlisted;
 	bool has_folded;
 };
 
@@ -51,6 +51,11 @@ static struct function_counts *counts_of(const struct qp_call_list *list,
 void qp_call_list_add(struct qp_call_list *list, const struct qp_call *call, uint64_t folded)
 {
 	struct function_counts *counts = counts_of(list, call->function);
+	struct qp_interval unlisted = list->store->plan.unlisted;
+	if (call->end_ns < unlisted.end_ns && call->begin_ns >= unlisted.begin_ns && !folded) {
+		counts->unlisted++;
+		return;
+	}
 	counts->has_folded |= folded > 0;
 	counts->listed += MAX(folded, 1);
 	if (call->unannounced && call->begin_ns <= list->counted_ns) {
@@ -193,6 +198,12 @@ bool qp_host_store_has_every_call(const struct qp_host_store *store,
 {
 	const struct function_counts *counts = counts_of(store->call_list, function);
 	return !store->skipped_under_ns || counts->listed >= counts->begun;
+}
+
+uint64_t qp_host_store_count_unlisted(const struct qp_host_store *store,
+				      const struct qp_function *function)
+{
+	return counts_of(store->call_list, function)->unlisted;
 }
 
 bool qp_host_store_has_folded_calls(const struct qp_host_store *store,

@@ -40,6 +40,8 @@ struct qp_tags *qp_host_store_read_tags(const struct qp_host_store *store,
 /* Whether that visits all of the function's calls, and whether some were folded. */
 bool qp_host_store_has_every_call(const struct qp_host_store *store,
 				  const struct qp_function *function);
+uint64_t qp_host_store_count_unlisted(const struct qp_host_store *store,
+				      const struct qp_function *function);
 bool qp_host_store_has_folded_calls(const struct qp_host_store *store,
 				    const struct qp_function *function);
 /* Of struct qp_call_count, in order of time. The caller unrefs it. */

@@ -23,6 +23,8 @@ struct qp_store_plan {
 	bool lists_calls;       /* for qp_host_store_visit_calls(), and the counts of calls */
 	bool draws;             /* levels of detail, and the lanes that only pictures need */
 	bool skips_short_calls; /* ever longer ones once there are many, which keeps it quick */
+	/* The calls that lie within this time are only counted. */
+	struct qp_interval unlisted;
 	/* If set, it may add an observer, and hosts are read one after the other. */
 	void (*prepare)(void *unused, struct qp_model *model);
 };
