@@ -30,7 +30,16 @@ struct qp_task {
 	const char *syscall;
 	uint64_t syscall_since_ns, ran_before_syscall_ns;
 	uint64_t lock, counter; /* the address of the futex that it waits on as such, or 0 */
-	struct qp_delay lone_tick;
+	/* The latest tick in a system call, and the thread's running time then. */
+	struct qp_delay tick;
+	uint64_t ran_at_tick_ns;
+	bool tick_is_lone;
+	/* The page faults since its last step, which a stall may yet claim for qprof. */
+	struct qp_recent_faults {
+		struct qp_function *function; /* that they were counted for, or NULL */
+		struct qp_faults counted;
+		uint64_t ns, begin_ns, end_ns;
+	} recent_faults;
 	const struct qp_cpu_limit *throttled_by; /* in its present ready span, or NULL */
 	uint64_t throttled_since_ns;
 	/* Where it was at that time, and where it left its CPU, if its calls do not show that. */
@@ -94,6 +103,7 @@ struct qp_model {
 	GArray *cpus;
 	uint64_t scheduler_gap_until_ns; /* on any CPU */
 	bool has_wakings, has_timer_interrupts, has_other_interrupts;
+	uint64_t longest_tick_ns;  /* stands for the period of the kernel's timer */
 	unsigned setting_affinity; /* tasks inside sched_setaffinity */
 };
 

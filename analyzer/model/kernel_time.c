@@ -7,6 +7,8 @@
 
 /* A shorter system call is part of the work of the code that makes it. */
 #define LONG_SYSCALL_NS (100 * QP_US)
+/* The way out of one fault's handler and into the next takes up to this long. */
+#define TRAP_NS (2 * QP_US)
 
 static void notify(struct qp_model *model, struct qp_delay delay)
 {
@@ -15,25 +17,44 @@ static void notify(struct qp_model *model, struct qp_delay delay)
 		QP_NOTIFY(&model->observers, on_delay, &delay);
 }
 
+static void count_fault(struct qp_task *task, const struct qp_delay *fault)
+{
+	/* A dropped function's time is its caller's in every figure. */
+	const struct qp_stack *stack = fault->stack;
+	while (stack && stack->function->is_dropped)
+		stack = stack->caller;
+	struct qp_function *function = stack && task->thread.selected ? stack->function : NULL;
+	struct qp_recent_faults *recent = &task->recent_faults;
+	if (recent->function != function || recent->end_ns <= task->last_step_ns)
+		*recent = (struct qp_recent_faults){ function, .begin_ns = fault->begin_ns };
+	recent->end_ns = fault->end_ns;
+	recent->ns += fault->end_ns - fault->begin_ns;
+	qp_faults_add(&recent->counted, fault->faults);
+	qp_faults_add(&task->thread.faults, fault->faults);
+	if (function) {
+		qp_faults_add(&function->figures.faults, fault->faults);
+		function->figures.fault_ns += fault->end_ns - fault->begin_ns;
+	}
+}
+
 void qp_kernel_time_fault(struct qp_model *model, const struct qp_record *record)
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);
 	model->facts.has_faults = true;
 	if (!task || !model->observers.listening)
 		return;
-	const struct qp_stack *stack = qp_task_exact_stack(task, record->time_ns);
-	uint64_t ns = MIN(MAX(record->fault.ns, 1), record->time_ns);
-	qp_faults_add(&task->thread.faults, record->fault.counted);
-	/* A dropped function's time is its caller's in every figure. */
-	const struct qp_stack *counted = stack;
-	while (counted && counted->function->is_dropped)
-		counted = counted->caller;
-	if (counted && task->thread.selected) {
-		qp_faults_add(&counted->function->figures.faults, record->fault.counted);
-		counted->function->figures.fault_ns += ns;
-	}
-	notify(model, (struct qp_delay){ QP_DELAY_FAULT, &task->thread, record->time_ns - ns,
-					 record->time_ns, stack, .faults = record->fault.counted });
+	uint64_t begin_ns = record->time_ns - MIN(MAX(record->fault.ns, 1), record->time_ns);
+	uint64_t previous_ns = task->recent_faults.end_ns;
+	if (previous_ns > task->last_step_ns && previous_ns + TRAP_NS >= begin_ns)
+		begin_ns = MIN(previous_ns, record->time_ns);
+	struct qp_delay fault = { QP_DELAY_FAULT,
+				  &task->thread,
+				  begin_ns,
+				  record->time_ns,
+				  qp_task_exact_stack(task, record->time_ns),
+				  .faults = record->fault.counted };
+	count_fault(task, &fault);
+	notify(model, fault);
 }
 
 /* These take time in proportion to the memory or the file that they act on. */
@@ -43,6 +64,24 @@ static bool is_seldom_short(const char *syscall)
 					     "munmap",   "mremap",    "madvise",   "exit_group",
 					     "mlockall", "fallocate", "ftruncate", NULL };
 	return g_strv_contains(names, syscall);
+}
+
+static uint64_t running_ns(const struct qp_task *task, uint64_t time_ns)
+{
+	bool runs = task->thread.state == QP_RUNNING && time_ns > task->since_ns;
+	return task->thread.times.ns[QP_RUNNING] + (runs ? time_ns - task->since_ns : 0);
+}
+
+/* Whether no tick can have found the thread elsewhere since its last, though it was preempted. */
+static bool follows_last_tick(const struct qp_model *model, const struct qp_task *task,
+			      const struct qp_record *record)
+{
+	uint64_t ran_ns = running_ns(task, record->time_ns) - task->ran_at_tick_ns;
+	return task->tick.syscall == record->tick.syscall &&
+	       task->tick.end_ns > task->last_step_ns &&
+	       (record->tick.continues ||
+		(task->since_ns > task->tick.end_ns && task->syscall_since_ns < task->tick.end_ns &&
+		 ran_ns < record->tick.ns + model->longest_tick_ns));
 }
 
 /*
@@ -55,26 +94,24 @@ void qp_kernel_time_tick(struct qp_model *model, const struct qp_record *record)
 	model->facts.has_kernel_time = true;
 	if (!task || !model->observers.wants_delays)
 		return;
-	uint64_t begin_ns = record->time_ns - MIN(record->tick.ns, record->time_ns);
-	struct qp_delay tick = { QP_DELAY_KERNEL,
-				 &task->thread,
-				 MAX(begin_ns, task->last_step_ns),
-				 record->time_ns,
-				 qp_task_exact_stack(task, record->time_ns),
-				 .syscall = record->tick.syscall,
-				 .is_sampled = true };
-	if (record->tick.continues && task->lone_tick.syscall == tick.syscall)
-		notify(model, task->lone_tick);
-	bool is_believed = record->tick.continues || is_seldom_short(tick.syscall);
-	if (is_believed)
-		notify(model, tick);
-	task->lone_tick = is_believed ? (struct qp_delay){ 0 } : tick;
-}
-
-static uint64_t running_ns(const struct qp_task *task, uint64_t time_ns)
-{
-	bool runs = task->thread.state == QP_RUNNING && time_ns > task->since_ns;
-	return task->thread.times.ns[QP_RUNNING] + (runs ? time_ns - task->since_ns : 0);
+	model->longest_tick_ns = MAX(model->longest_tick_ns, record->tick.ns);
+	bool follows = follows_last_tick(model, task, record);
+	uint64_t begin_ns = follows ? task->tick.end_ns
+				    : record->time_ns - MIN(record->tick.ns, record->time_ns);
+	if (follows && task->tick_is_lone)
+		notify(model, task->tick);
+	task->tick = (struct qp_delay){ QP_DELAY_KERNEL,
+					&task->thread,
+					MAX(begin_ns, task->last_step_ns),
+					record->time_ns,
+					qp_task_exact_stack(task, record->time_ns),
+					.syscall = record->tick.syscall,
+					.is_sampled = true };
+	task->ran_at_tick_ns = running_ns(task, record->time_ns);
+	task->tick_is_lone =
+		!follows && !record->tick.continues && !is_seldom_short(task->tick.syscall);
+	if (!task->tick_is_lone)
+		notify(model, task->tick);
 }
 
 void qp_kernel_time_syscall(struct qp_model *model, const struct qp_record *record)

@@ -65,6 +65,19 @@ static void catch_up(struct qp_model *model, const struct qp_task *task, uint64_
 		qp_pending_steps_apply_all(model, task->thread.pid, time_ns);
 }
 
+/* The page faults of a stall are qprof's own. */
+static void disown_faults(struct qp_task *task, uint64_t stalled_ns, uint64_t time_ns)
+{
+	struct qp_recent_faults *faults = &task->recent_faults;
+	if (!faults->function || faults->begin_ns + stalled_ns < time_ns)
+		return;
+	struct qp_figures *figures = &faults->function->figures;
+	figures->faults.count -= faults->counted.count;
+	figures->faults.major -= faults->counted.major;
+	figures->fault_ns -= faults->ns;
+	*faults = (struct qp_recent_faults){ 0 };
+}
+
 static void apply_other(struct qp_model *model, struct qp_task *task, const struct qp_step *step)
 {
 	uint64_t time_ns = task->last_step_ns = MAX(task->last_step_ns, step->time_ns);
@@ -123,6 +136,7 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 				      QP_MAX_TAGS);
 		break;
 	case QP_STEP_STALL:
+		disown_faults(task, step->value, time_ns);
 		qp_callstack_stall(task->callstack, step->value, time_ns);
 		break;
 	case QP_STEP_EXCLUDED:

@@ -25,7 +25,9 @@ void qp_append_details(GString *text, const char *syscall, const char *device)
 void qp_append_blame_details(GString *text, const struct qp_blame *blame, struct qp_faults faults)
 {
 	g_autofree char *limit = blame->limit ? qp_limit_text(blame->limit) : NULL;
-	if (faults.count && faults.major)
+	if (faults.major && faults.major == faults.count)
+		g_string_append_printf(text, " (%" PRIu64 " major)", faults.major);
+	else if (faults.major)
 		g_string_append_printf(text, " (%" PRIu64 " minor, %" PRIu64 " major)",
 				       faults.count - faults.major, faults.major);
 	else if (faults.count)

@@ -42,22 +42,23 @@ static void faults_are_counted_at_their_stack_and_hold_their_waits(void **state)
 {
 	struct qp_model *model = begin(state, THIRD);
 	add_calls(model, 1010, 1700);
+	add_fault(model, 1005, 3, false);
 	add_fault(model, 1050, 30, false);
 	add_interrupt(model, 1, QP_CONTEXT_IRQ, 25, (struct qp_interval){ 1590, 1610 });
 	add_wait(model, THIRD, QP_CONTEXT_UNKNOWN);
 	add_fault(model, 1620, 540, true);
 	const struct script *script = judge(state);
 	const struct qp_cause *cause = cause_of(script, QP_CAUSE_PAGE_FAULT);
-	assert_int_equal(cause->ns, 570);
+	assert_int_equal(cause->ns, 1620 - 1020);
 	assert_int_equal(cause->faults.count, 2);
 	assert_int_equal(cause->faults.major, 1);
 	assert_ptr_equal(cause->stack->function, function_number(model, 2));
 	assert_int_equal(function_number(model, 2)->figures.faults.count, 2);
-	assert_int_equal(function_number(model, 1)->figures.faults.count, 0);
+	assert_int_equal(function_number(model, 1)->figures.faults.count, 1);
 	uint64_t waits_ns = 0;
 	QP_FOR_EACH(const struct qp_wait, wait, script->waits)
 		waits_ns += wait->blame.kind == QP_CAUSE_PAGE_FAULT && !wait->idle ? wait->ns : 0;
-	assert_int_equal(waits_ns, 570);
+	assert_int_equal(waits_ns, 603);
 }
 
 static void add_tick(struct qp_model *model, uint64_t time_ns, const char *syscall, bool continues)
@@ -85,6 +86,31 @@ static void ticks_in_a_row_are_kernel_time_and_a_lone_one_is_not(void **state)
 	assert_true(cause->time_is_estimated);
 	assert_ptr_equal(cause->stack->function, function_number(model, 2));
 	assert_int_equal(wait_of(script, SUBJECT, QP_CAUSE_KERNEL, 0)->ns, cause->ns);
+}
+
+static void a_preemption_does_not_part_the_ticks_of_one_call(void **state)
+{
+	struct qp_model *model = begin(state, HOLDER);
+	add_tick(model, 1200, "write", false);
+	add_switch(model, 1230, 0, SUBJECT, QP_SWITCH_RUNNABLE, THIRD);
+	add_switch(model, 1500, 0, THIRD, QP_SWITCH_RUNNABLE, SUBJECT);
+	add_tick(model, 1600, "write", false);
+	assert_int_equal(blamed(judge(state), QP_CAUSE_KERNEL, SUBJECT), 130 + 100);
+}
+
+static void the_faults_of_a_stall_are_not_the_functions(void **state)
+{
+	struct qp_model *model = begin(state, HOLDER);
+	const struct qp_step steps[] = {
+		{ 1100, QP_STEP_ENTER, .function = function_number(model, 1) },
+		{ 1200, QP_STEP_STALL, .value = 100 },
+		{ 1300, QP_STEP_EXIT, .function = function_number(model, 1) },
+	};
+	add_steps(model, SUBJECT, steps, G_N_ELEMENTS(steps));
+	add_fault(model, 1150, 20, false);
+	add_fault(model, 1250, 20, false);
+	assert_int_equal(cause_of(judge(state), QP_CAUSE_PAGE_FAULT)->faults.count, 1);
+	assert_int_equal(function_number(model, 1)->figures.faults.count, 1);
 }
 
 static void add_switch_of(struct qp_model *model, uint64_t time_ns, int32_t out, int32_t in,
@@ -287,6 +313,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCRIPTED(faults_are_counted_at_their_stack_and_hold_their_waits),
 		SCRIPTED(ticks_in_a_row_are_kernel_time_and_a_lone_one_is_not),
+		SCRIPTED(a_preemption_does_not_part_the_ticks_of_one_call),
+		SCRIPTED(the_faults_of_a_stall_are_not_the_functions),
 		SCRIPTED(a_runnable_thread_that_gives_way_to_the_idle_task_is_throttled),
 		SCRIPTED(a_lower_class_does_not_preempt_a_real_time_thread),
 		SCRIPTED(the_cgroups_count_clears_the_thread_that_ran_meanwhile),

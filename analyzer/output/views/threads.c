@@ -41,7 +41,8 @@ static void add_scheduling(struct qp_table *table, const struct qp_thread *threa
 	g_autofree char *priority = is_fair     ? g_strdup_printf("nice %d", nice)
 				    : real_time ? g_strdup_printf("rt %d", real_time)
 						: NULL;
-	qp_table_add_number(table, (int64_t)thread->faults.count);
+	/* Only the recorded program's faults are counted. */
+	add_number_if(table, thread->faults.count, (int64_t)thread->faults.count);
 	qp_table_add_text(table, policy ? policy + strlen("SCHED_") : NULL);
 	qp_table_add_text(table, priority);
 	qp_table_add_text(table, thread->name);

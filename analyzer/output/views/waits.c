@@ -203,12 +203,24 @@ static char *cause_text(struct qp_symbolizer *symbolizer, const struct qp_wait *
 		g_string_append(text, "another thread");
 	}
 	qp_append_blame_details(text, &row->blame, row->faults);
-	/* Among peers there is nothing to say. */
-	g_autofree char *preemption = qp_preemption_text(&row->blame);
-	if (preemption && (row->blame.priority != row->blame.other_priority ||
-			   row->blame.policy != row->blame.other_policy))
-		g_string_append_printf(text, "; %s", preemption);
 	return g_string_free(text, FALSE);
+}
+
+/* Among peers there is nothing to say. */
+static char *priorities_text(const struct qp_blame *blame)
+{
+	bool differ =
+		blame->priority != blame->other_priority || blame->policy != blame->other_policy;
+	g_autofree char *text = differ ? qp_preemption_text(blame) : NULL;
+	return text ? g_strconcat("  ", text, NULL) : NULL;
+}
+
+static void add_next_line(struct qp_table *table, const struct qp_column *shown, const char *text)
+{
+	qp_table_add_row(table, NULL);
+	for (const struct qp_column *column = shown; column[1].title; column++)
+		qp_table_add_text(table, "");
+	qp_table_add_text(table, text);
 }
 
 static void print_section(const struct qp_output *output, const struct qp_table *all, bool idle)
@@ -235,17 +247,17 @@ static void print_section(const struct qp_output *output, const struct qp_table 
 		qp_table_add_number(table, (int64_t)row->count);
 		qp_table_add_number(table, (int64_t)row->max_ns);
 		qp_table_add_text(table, waiter);
-		qp_table_add_row(table, row);
-		for (const struct qp_column *column = for_people; column[1].title; column++)
-			qp_table_add_text(table, "");
-		qp_table_add_text(table, cause);
+		add_next_line(table, for_people, cause);
+		g_autofree char *priorities = priorities_text(&row->blame);
+		if (priorities)
+			add_next_line(table, for_people, priorities);
 	}
 	fprintf(output->file, "%s:%s\n",
 		idle ? "\nIdle waits, of a thread with nothing to do" : "Waits that delay work",
 		count ? "" : " none");
 	if (count)
 		qp_table_print(table, QP_FORMAT_TEXT, 0, output->file);
-	qp_print_rows_left_out(output->file, count - qp_table_length(table) / 2);
+	qp_print_rows_left_out(output->file, output->limit ? count - MIN(count, output->limit) : 0);
 }
 
 static const char *what_is_missing(const struct qp_profile *profile, const GPtrArray *waits)
