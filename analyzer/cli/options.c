@@ -5,6 +5,7 @@
 #include "analyzer/output/exports/output.h"
 #include "analyzer/output/view.h"
 #include "analyzer/store/selection.h"
+#include "common/duration.h"
 #include "common/paths.h"
 
 struct words {
@@ -110,4 +111,10 @@ bool qp_reader_check_output(const struct qp_reader *reader, const char *path, GE
 		    read.st_ino == written.st_ino)
 			return qp_fail(error, "%s is the trace itself: name another file", path);
 	return qp_output_file_check(path, error);
+}
+
+bool qp_option_length(const char *option, const char *text, uint64_t *ns, GError **error)
+{
+	return !text || (qp_duration_parse(text, ns, error) &&
+			 (*ns || qp_fail_usage(error, "%s must be longer than 0", option)));
 }

@@ -14,3 +14,6 @@ bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usa
 
 /* Fails if writing to the path, which may be NULL, would replace one of the traces. */
 bool qp_reader_check_output(const struct qp_reader *reader, const char *path, GError **error);
+
+/* An option's duration, which must not be 0. With no text, `ns` stays as it is. */
+bool qp_option_length(const char *option, const char *text, uint64_t *ns, GError **error);
