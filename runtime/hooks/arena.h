@@ -10,6 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "runtime/hooks/patch_state.h"
 #include "runtime/hooks/verdicts.h"
 #include "tracepoints/packed/blocks.h"
 #include "tracepoints/symbols/patterns.h"
@@ -28,6 +29,7 @@
 #define QP_RECORDER_VARIABLE "QPROF_RECORDER"
 /* "PATTERN=NANOSECONDS,..." */
 #define QP_SLOWER_THAN_VARIABLE "QPROF_RECORDER_SLOWER_THAN"
+#define QP_CALL_RATE_VARIABLE "QPROF_RECORDER_CALL_RATE"
 
 /* Each side locks a byte of the memfd. The kernel lets go when that side dies or calls exec. */
 enum qp_arena_lock {
@@ -68,7 +70,8 @@ struct qp_settings {
 	uint32_t flags;
 	uint32_t max_depth;
 	uint64_t min_duration_ns;
-	uint32_t budget; /* for patchable sites: see budget_text.h */
+	/* For patchable sites: see budget_text.h. Calls a second, or 0 for any number. */
+	uint32_t budget, max_call_rate;
 	/* Separated by commas. The last byte of each is never written. */
 	char include[QP_PATTERNS_SIZE], exclude[QP_PATTERNS_SIZE], slower_than[QP_PATTERNS_SIZE];
 	char keep[QP_PATTERNS_SIZE];
@@ -107,6 +110,7 @@ struct qp_control {
 	struct qp_pattern_set matched;
 	struct qp_settings settings;
 	uint8_t chunk_states[QP_ARENA_MAX_CHUNKS];
+	struct qp_patch_state patching;
 };
 
 _Static_assert(sizeof(struct qp_control) <= QP_ARENA_VERDICTS_OFFSET, "the control block must fit");
@@ -129,6 +133,15 @@ static inline void qp_control_set_verdicts(struct qp_control *control,
 static inline void qp_control_announce(struct qp_control *control)
 {
 	QP_STORE(control->gate, QP_ADD(control->gate_count, 2) | 1);
+}
+
+/* Has this and any later recording of the process say so. */
+static inline void qp_control_note(struct qp_control *control, enum qp_packed_note note)
+{
+	uint32_t bit = 1U << note;
+	if (!(__atomic_fetch_or(&control->notes, bit, __ATOMIC_SEQ_CST) & bit) &&
+	    QP_LOAD(control->gate))
+		qp_control_announce(control);
 }
 
 static inline void qp_control_set_paused(struct qp_control *control, bool paused, uint64_t now_ns)

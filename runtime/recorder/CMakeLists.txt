@@ -8,7 +8,7 @@ pkg_check_modules(RECORDER REQUIRED IMPORTED_TARGET
 qp_sources(sources .)
 add_executable(qprof-record ${sources} ../quick_daemon/one_buffer.c)
 target_link_libraries(qprof-record PRIVATE
-	qp_common qp_elf qp_perf_format qp_packed PkgConfig::RECORDER ${CMAKE_DL_LIBS})
+	qp_common qp_elf qp_perf_format qp_packed qp_sites PkgConfig::RECORDER ${CMAKE_DL_LIBS})
 # Probes decode the program's instructions. Those of AArch64 need no library.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 	find_library(ZYDIS_LIBRARY Zydis REQUIRED)

@@ -88,7 +88,7 @@ static enum finding examine(const char *path)
 		return FOUND_OTHER_MACHINE;
 	if (gains_privileges(path))
 		return FOUND_PRIVILEGED;
-	if (qp_binary_imports(binary, ENTRY_HOOK) || qp_binary_imports(binary, "qprof_block_begin"))
+	if (qp_binary_has_sites(binary) || qp_binary_imports(binary, ENTRY_HOOK) || qp_binary_imports(binary, "qprof_block_begin"))
 		return FOUND_INSTRUMENTED;
 	if (defines_hooks(binary))
 		return FOUND_OWN_HOOKS;

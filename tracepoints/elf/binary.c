@@ -10,6 +10,7 @@
 
 #include "tracepoints/elf/symbol_table.h"
 #include "tracepoints/module_key.h"
+#include "tracepoints/sites/lists.h"
 
 #define VERSION_IS_HIDDEN 0x8000
 
@@ -330,4 +331,11 @@ bool qp_binary_imports(const struct qp_binary *binary, const char *name)
 		if (reader.symbol.st_shndx == SHN_UNDEF && strcmp(reader.name, name) == 0)
 			return true;
 	return false;
+}
+
+bool qp_binary_has_sites(const struct qp_binary *binary)
+{
+	uint64_t offset, size;
+	return qp_binary_section(binary, QP_OWN_SITES_SECTION, &offset, &size) ||
+	       qp_binary_section(binary, QP_XRAY_SITES_SECTION, &offset, &size);
 }

@@ -39,6 +39,9 @@ bool qp_binary_is_stripped(const struct qp_binary *binary);
 /* Whether the file calls the symbol and expects another file to define it. */
 bool qp_binary_imports(const struct qp_binary *binary, const char *name);
 
+/* Whether it was built with `qprof cc`. */
+bool qp_binary_has_sites(const struct qp_binary *binary);
+
 /* For the reader that the hooks use. Valid until the binary is closed. */
 struct qp_elf_file qp_binary_borrow_file(const struct qp_binary *binary);
 /* libelf's handle, for libdw. Valid until the binary is closed. */

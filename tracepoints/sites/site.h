@@ -44,6 +44,9 @@ struct qp_site_write {
  */
 bool qp_site_recognize(struct qp_site *site, bool is_xray, const uint8_t *code, size_t room);
 
+/* For a site that was read from another process. */
+bool qp_site_is_well_formed(const struct qp_site *site);
+
 /*
  * False once the goal is reached, and while a debugger has a breakpoint on the site. Between two
  * writes to one site, every CPU that runs the process must serialize. On x86-64 a write need not be

@@ -36,6 +36,11 @@ bool qp_site_recognize(struct qp_site *site, bool is_xray, const uint8_t *code, 
 		(word_at(code) & breakpoint_mask) == breakpoint);
 }
 
+bool qp_site_is_well_formed(const struct qp_site *site)
+{
+	return site->size >= sizeof(uint32_t) && site->size <= QP_SITE_MAX_SIZE;
+}
+
 bool qp_site_next_write(const struct qp_site *site, enum qp_site_goal goal, const uint8_t *present,
 			struct qp_site_write *write)
 {

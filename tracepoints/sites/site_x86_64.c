@@ -58,6 +58,11 @@ bool qp_site_recognize(struct qp_site *site, bool is_xray, const uint8_t *code, 
 	return site->shape == RETURN || code[1] == form->on[1];
 }
 
+bool qp_site_is_well_formed(const struct qp_site *site)
+{
+	return site->shape <= SLED && site->size == forms[site->shape].size;
+}
+
 static bool write_first(struct qp_site_write *write, const uint8_t *present, uint8_t byte)
 {
 	*write = (struct qp_site_write){ 0, 1, { byte } };

@@ -1,5 +1,7 @@
 #include "runtime/hooks/calls/calls.h"
 
+#include "runtime/hooks/calls/budget.h"
+#include "runtime/hooks/names/patching.h"
 #include "runtime/hooks/names/patterns.h"
 #include "runtime/hooks/thread/known.h"
 #include "runtime/hooks/writers/stream.h"
@@ -62,13 +64,47 @@ static uint32_t explain_higher_call(struct qp_thread *thread, const struct qp_ac
 	return 0;
 }
 
+/*
+ * Nothing shares a site's stack pointer, so the calls at or below it are over: they were patched
+ * out while they were open, or left by a jump that no wrapper saw. Returns flags for a new frame.
+ */
+static uint32_t end_calls_below_site(struct qp_thread *thread, uintptr_t sp)
+{
+	const struct qp_frame *frame = thread->stack.top;
+	if (frame->sp > sp || frame->flags & QP_FRAME_BLOCK)
+		return 0;
+	struct qp_range signal_stack = qp_signal_stack();
+	bool is_handler = qp_range_has(signal_stack, sp);
+	while (frame->sp <= sp && (!is_handler || qp_range_has(signal_stack, frame->sp)))
+		frame--;
+	qp_calls_unwind_to(thread, frame);
+	return frame->sp <= sp ? QP_FRAME_ON_SIGNAL_STACK : 0;
+}
+
+/* The time of the event that is being applied, also while the thread does not record. */
+static uint64_t event_ticks(const struct qp_thread *thread)
+{
+	if (thread->replayed_ticks)
+		return thread->replayed_ticks;
+	return thread->is_recording ? thread->event_ticks : qp_clock_read(&qp_process.clock);
+}
+
 static void enter(struct qp_thread *thread, const struct qp_action *action)
 {
 	struct qp_stack *stack = &thread->stack;
 	struct qp_frame frame = { action->function, action->sp, action->flags,
 				  .scope = action->scope };
-	if (stack->top->sp < action->sp)
+	bool is_site = action->flags & QP_FRAME_SITE;
+	if (is_site)
+		frame.flags |= end_calls_below_site(thread, action->sp);
+	else if (stack->top->sp < action->sp)
 		frame.flags |= explain_higher_call(thread, action);
+	if (is_site)
+		qp_budget_before_call(thread, frame.function);
+	if (is_site && qp_known_get(thread, frame.function)->is_hidden) {
+		thread->excluded += thread->is_recording;
+		return;
+	}
 	if (stack->overflow || !qp_stack_reserve(stack)) {
 		stack->overflow++;
 		qp_stream_note(thread, QP_NOTE_TOO_DEEP);
@@ -82,6 +118,9 @@ static void enter(struct qp_thread *thread, const struct qp_action *action)
 		frame.flags |= QP_FRAME_TIMED;
 		frame.slow_at_ns = qp_patterns_judge(thread->settings, frame.function).slow_ns +
 				   qp_time_ns(CLOCK_MONOTONIC);
+	} else if (is_site && !known->is_kept && (thread->is_recording || !qp_patching_may_give_up())) {
+		frame.flags |= thread->site_flags;
+		frame.begin_ticks = event_ticks(thread);
 	}
 	if (frame.flags & QP_FRAME_HIDDEN)
 		thread->excluded += thread->is_recording;
@@ -103,6 +142,10 @@ static void leave_top(struct qp_thread *thread)
 	if (frame.flags & QP_FRAME_TIMED && thread->is_recording &&
 	    qp_time_ns(CLOCK_MONOTONIC) > frame.slow_at_ns)
 		QP_ADD(qp_process.control->slow_calls, 1);
+	if (frame.flags & QP_FRAME_BUDGETED && thread->settings->budget) {
+		uint64_t now = event_ticks(thread);
+		qp_budget_count(thread, frame.function, now - QP_MIN(frame.begin_ticks, now));
+	}
 }
 
 /* It was entered before the hooks woke up. */
@@ -148,6 +191,30 @@ static void leave_block(struct qp_thread *thread, uint32_t scope)
 		leave_out_of_order(thread, frame);
 }
 
+/* The calls past the last frame are not counted, since some of them may have no exit. */
+static void leave_site(struct qp_thread *thread, const struct qp_action *action)
+{
+	struct qp_stack *stack = &thread->stack;
+	if (stack->overflow && action->sp < stack->top->sp)
+		return;
+	stack->overflow = 0;
+	const struct qp_frame *frame = stack->top;
+	if ((frame->function != action->function || frame->sp != action->sp) &&
+	    qp_known_get(thread, action->function)->is_hidden)
+		return;
+	while (frame > stack->frames &&
+	       (frame->function != action->function || frame->sp != action->sp))
+		frame--;
+	if (frame > stack->frames) {
+		qp_calls_unwind_to(thread, frame);
+		leave_top(thread);
+		return;
+	}
+	end_calls_below_site(thread, action->sp);
+	if (qp_stack_is_empty(stack))
+		leave_unseen(thread, action->function);
+}
+
 static void leave(struct qp_thread *thread, const struct qp_action *action)
 {
 	struct qp_stack *stack = &thread->stack;
@@ -188,16 +255,31 @@ static void cut_suspended_blocks(struct qp_thread *thread, const struct qp_actio
 	}
 	/* An instrumented coroutine has an exit of its own, which is on time. */
 	if (kept < thread->stack.top &&
-	    !(action->kind == QP_ACTION_EXIT && kept->sp == kept[1].sp) &&
+	    !(action->kind == QP_ACTION_EXIT &&
+	      kept->sp == (action->flags & QP_FRAME_SITE ? action->sp : kept[1].sp)) &&
 	    qp_range_has(thread->stack.memory, action->sp))
 		qp_calls_unwind_late(thread, kept);
 }
 
+/* Whoever tags a call wants to see it. */
+static void keep_tagged(struct qp_thread *thread)
+{
+	struct qp_frame *top = thread->stack.top;
+	if (!(top->flags & QP_FRAME_BUDGETED))
+		return;
+	top->flags &= ~QP_FRAME_BUDGETED;
+	qp_known_get(thread, top->function)->is_kept = true;
+}
+
 void qp_calls_apply(struct qp_thread *thread, const struct qp_action *action)
 {
+	if (action->kind == QP_ACTION_TAG_INT || action->kind == QP_ACTION_TAG_TEXT)
+		keep_tagged(thread);
 	cut_suspended_blocks(thread, action);
 	if (action->kind == QP_ACTION_ENTER)
 		enter(thread, action);
+	else if (action->flags & QP_FRAME_SITE)
+		leave_site(thread, action);
 	else if (action->kind == QP_ACTION_EXIT || action->kind == QP_ACTION_END_BLOCK)
 		leave(thread, action);
 	else if (thread->is_recording)

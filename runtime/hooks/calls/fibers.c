@@ -146,7 +146,12 @@ static struct qp_stack *find_across_frame(struct qp_thread *thread, const struct
 	bool is_call = action->kind == QP_ACTION_ENTER || action->kind == QP_ACTION_EXIT;
 	if (!is_call || action->flags & QP_FRAME_BLOCK)
 		return NULL;
-	uintptr_t size = qp_prologue_frame_size(action->function);
+	/* A site comes before its own frame, and so lies beyond its caller's. */
+	bool is_site = action->flags & QP_FRAME_SITE;
+	if (is_site && (action->kind == QP_ACTION_EXIT || qp_stack_is_empty(&thread->stack)))
+		return NULL;
+	uintptr_t size =
+		qp_prologue_frame_size(is_site ? thread->stack.top->function : action->function);
 	if (!size)
 		return NULL;
 	return find(thread,

@@ -47,7 +47,7 @@ static struct qp_thread *create(void)
 	uint64_t mask = qp_signals_block();
 	struct qp_thread *thread = qp_self == &qp_no_thread ? qp_pool_take() : NULL;
 	if (thread) {
-		thread->idle_count = QP_LOAD(qp_process.idle_count);
+		thread->idle_count = qp_process_idle_count();
 		thread->event_ticks = ticks;
 		thread->event_cpu = cpu;
 		thread->is_new = true;

@@ -1,5 +1,7 @@
 #include "runtime/hooks/calls/recording.h"
 
+#include "runtime/hooks/calls/budget.h"
+#include "runtime/hooks/names/patterns.h"
 #include "runtime/hooks/thread/known.h"
 #include "runtime/hooks/writers/chunks.h"
 #include "runtime/hooks/writers/self_source.h"
@@ -104,6 +106,8 @@ static void take_route(struct qp_thread *thread)
 	thread->notes_made = 0;
 	thread->era = thread->writer == &qp_file_writer ? FILE_ERA : thread->session;
 	thread->settings = thread->session ? &control->settings : &qp_process.environment.settings;
+	thread->site_flags = QP_FRAME_SITE | (thread->settings->budget ? QP_FRAME_BUDGETED : 0);
+	qp_budget_restart(thread);
 	thread->is_self_source = (thread->settings->flags | file_flags) & QP_RECORDING_SELF_SOURCE;
 	thread->watches_cpu =
 		thread->is_self_source || (clock->is_unsafe && thread->writer != &qp_event_writer);
@@ -137,7 +141,7 @@ static void start(struct qp_thread *thread)
 /* While the process was idle, calls came and went unseen. */
 static void forget_stale_stack(struct qp_thread *thread)
 {
-	uint32_t idle_count = QP_LOAD(qp_process.idle_count);
+	uint32_t idle_count = qp_process_idle_count();
 	if (thread->idle_count == idle_count)
 		return;
 	thread->idle_count = idle_count;
@@ -146,6 +150,25 @@ static void forget_stale_stack(struct qp_thread *thread)
 	qp_stack_init(&thread->stack, QP_OWN_STACK);
 	qp_stack_init(&thread->own_stack, QP_OWN_STACK);
 	thread->emitted_fiber = QP_OWN_STACK;
+}
+
+/* A new filter patches functions out, so their open calls will have no exit. */
+static bool hide_filtered_sites(struct qp_thread *thread)
+{
+	struct qp_stack *stack = &thread->stack;
+	uint32_t hidden_before = stack->hidden;
+	if (!thread->session || !QP_LOAD(qp_process.has_sites) ||
+	    qp_patterns_are_empty(qp_settings_patterns(thread->settings)))
+		return false;
+	for (struct qp_frame *frame = stack->top; frame > stack->frames; frame--) {
+		if ((frame->flags & (QP_FRAME_SITE | QP_FRAME_HIDDEN)) != QP_FRAME_SITE ||
+		    !qp_known_get(thread, frame->function)->is_hidden ||
+		    !qp_patterns_judge(thread->settings, frame->function).is_hidden)
+			continue;
+		frame->flags |= QP_FRAME_HIDDEN;
+		stack->hidden++;
+	}
+	return stack->hidden != hidden_before;
 }
 
 void qp_recording_reconsider(struct qp_thread *thread)
@@ -184,9 +207,10 @@ void qp_recording_reconsider(struct qp_thread *thread)
 		take_route(thread);
 	}
 	forget_stale_stack(thread);
+	bool has_hidden = writer && hide_filtered_sites(thread);
 	if (should_record && !thread->is_recording)
 		start(thread);
-	else if (should_record && has_file() && demand.session)
+	else if (should_record && (has_hidden || (has_file() && demand.session)))
 		qp_stream_restate(thread); /* it may have slept through a suspension */
 	qp_stream_emit_notes(thread);
 	qp_signals_restore(mask);
@@ -194,6 +218,7 @@ void qp_recording_reconsider(struct qp_thread *thread)
 
 void qp_recording_end_thread(struct qp_thread *thread)
 {
+	qp_budget_end_thread(thread);
 	if (thread->is_recording && !thread->chunk)
 		thread->writer->flush(thread);
 	if (thread->is_recording || thread->chunk) {

@@ -5,75 +5,12 @@
 #include "runtime/hooks/entry/hooks.h"
 
 #include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/entry/quick_path.h"
 #include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/thread/known.h"
 #include "runtime/hooks/writers/encoder.h"
 #include "runtime/hooks/writers/event_writer.h"
-
-#define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
-
-/* A handler that comes between these steps runs to its end, and leaves the thread in order. */
-static inline bool begin(struct qp_thread *thread, bool is_allowed, uintptr_t sp)
-{
-	if (QP_UNLIKELY(!is_allowed || thread->busy))
-		return false;
-	thread->busy = sp;
-	SIGNAL_FENCE();
-	return true;
-}
-
-static inline void end(struct qp_thread *thread)
-{
-	SIGNAL_FENCE();
-	thread->busy = 0;
-	SIGNAL_FENCE();
-}
-
-/*
- * Sets `*at` to where an event goes that comes `*ticks` after the last. This branches on purpose:
- * a store whose address waits for the counter holds up the program's own loads.
- */
-static inline bool stamp(struct qp_thread *thread, uint8_t **at, uint64_t *ticks)
-{
-	*at = thread->cursor;
-	if (QP_UNLIKELY(*at >= thread->quick_limit))
-		return false;
-	uint64_t now = qp_cpu_counter();
-	*ticks = now - thread->last;
-	if (QP_UNLIKELY(*ticks >= QP_PACKED_SHORT)) {
-		if (QP_UNLIKELY(*ticks >= thread->quick_ticks || now >= thread->deadline))
-			return false;
-		*at = qp_packed_put_advance(*at, *ticks);
-		*ticks %= QP_PACKED_SHORT;
-	}
-	thread->last = now;
-	return true;
-}
-
-static inline void commit(struct qp_thread *thread, uint8_t *at)
-{
-	thread->cursor = at;
-	QP_STORE(*thread->used, (uint32_t)(at - thread->base));
-}
-
-/* The next entry or exit must say so first, and the limit sends it to the second try. */
-static inline void count_excluded(struct qp_thread *thread)
-{
-	thread->excluded++;
-	thread->quick_limit = NULL;
-}
-
-/* For a call past `quick_top_limit`, which is where the greatest depth may be reached. */
-static inline bool is_excluded_there(const struct qp_thread *thread, const struct qp_known *known)
-{
-	const struct qp_stack *stack = &thread->stack;
-	if (!thread->quick_top_limit || !known->function || known->is_timed ||
-	    stack->top + 1 >= stack->frames + stack->capacity)
-		return false;
-	uint32_t max_depth = thread->settings->max_depth;
-	return known->is_hidden || (max_depth && qp_stack_depth(stack) >= max_depth);
-}
 
 __attribute__((always_inline)) static inline bool enter_quickly(struct qp_thread *thread,
 								uintptr_t function, uintptr_t sp)
@@ -84,24 +21,24 @@ __attribute__((always_inline)) static inline bool enter_quickly(struct qp_thread
 	if (QP_UNLIKELY(top->sp < sp))
 		return false;
 	if (QP_UNLIKELY(top >= thread->quick_top_limit))
-		quick = is_excluded_there(thread, known) ? QP_QUICK_HIDE : QP_QUICK_NOTHING;
+		quick = qp_quick_is_excluded_there(thread, known) ? QP_QUICK_HIDE : QP_QUICK_NOTHING;
 	if (QP_UNLIKELY(quick <= QP_QUICK_HIDE)) {
 		if (quick == QP_QUICK_NOTHING)
 			return false;
 		flags = QP_FRAME_HIDDEN;
 		thread->stack.hidden++;
-		count_excluded(thread);
+		qp_quick_count_excluded(thread);
 	} else {
 		uint64_t ticks;
 		uint8_t *at;
-		if (QP_UNLIKELY(!stamp(thread, &at, &ticks)))
+		if (QP_UNLIKELY(!qp_quick_stamp(thread, &at, &ticks)))
 			return false;
-		commit(thread, qp_packed_put_enter(at, quick, ticks));
+		qp_quick_commit(thread, qp_packed_put_enter(at, quick, ticks));
 	}
 	top[1].function = function;
 	top[1].sp = sp;
 	top[1].flags = flags;
-	SIGNAL_FENCE();
+	QP_SIGNAL_FENCE();
 	thread->stack.top = top + 1;
 	return true;
 }
@@ -120,10 +57,10 @@ static inline bool exit_quickly(struct qp_thread *thread, uintptr_t function)
 	}
 	uint64_t ticks;
 	uint8_t *at;
-	if (QP_UNLIKELY(!stamp(thread, &at, &ticks)))
+	if (QP_UNLIKELY(!qp_quick_stamp(thread, &at, &ticks)))
 		return false;
 	thread->stack.top = top - 1;
-	commit(thread, qp_packed_put_exit(at, ticks));
+	qp_quick_commit(thread, qp_packed_put_exit(at, ticks));
 	return true;
 }
 
@@ -132,7 +69,7 @@ static bool emit_excluded(struct qp_thread *thread)
 	if (!thread->excluded || thread->cursor >= thread->page_limit)
 		return false;
 	qp_encode_excluded(thread);
-	commit(thread, thread->cursor);
+	qp_quick_commit(thread, thread->cursor);
 	thread->quick_limit = thread->page_limit;
 	return true;
 }
@@ -144,7 +81,7 @@ static inline bool retry_entry(struct qp_thread *thread, uintptr_t function, uin
 	if (!known->function || known->is_timed || stack->top->sp < sp ||
 	    stack->top + 1 >= stack->frames + stack->capacity)
 		return false;
-	if (known->is_hidden || is_excluded_there(thread, known))
+	if (known->is_hidden || qp_quick_is_excluded_there(thread, known))
 		return false;
 	if (!thread->event_gate)
 		return emit_excluded(thread) && enter_quickly(thread, function, sp);
@@ -177,12 +114,12 @@ static inline bool retry(struct qp_thread *thread, enum qp_action_kind kind, uin
 			 uintptr_t sp)
 {
 	uint32_t gate = qp_process_gate();
-	if (!begin(thread, is_gate_of(thread, gate), sp))
+	if (!qp_quick_begin(thread, is_gate_of(thread, gate), sp))
 		return false;
 	bool is_done = is_gate_of(thread, gate) && qp_stack_reaches(&thread->stack, sp) &&
 		       (kind == QP_ACTION_ENTER ? retry_entry(thread, function, sp)
 						: retry_exit(thread, function));
-	end(thread);
+	qp_quick_end(thread);
 	return is_done;
 }
 
@@ -207,12 +144,12 @@ __attribute__((always_inline)) static inline void hook(enum qp_action_kind kind,
 		if (__builtin_expect(!gate, 1))
 			return;
 		struct qp_thread *thread = qp_self;
-		if (begin(thread, thread->quick_gate == gate, sp)) {
+		if (qp_quick_begin(thread, thread->quick_gate == gate, sp)) {
 			bool is_done =
 				!QP_UNLIKELY(!qp_stack_reaches(&thread->stack, sp)) &&
 				(kind == QP_ACTION_ENTER ? enter_quickly(thread, function, sp)
 							 : exit_quickly(thread, function));
-			end(thread);
+			qp_quick_end(thread);
 			if (!QP_UNLIKELY(!is_done)) {
 				if (QP_UNLIKELY(thread->waiting_count))
 					qp_thread_catch_up();

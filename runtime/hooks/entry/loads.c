@@ -16,6 +16,7 @@
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/names/modules.h"
+#include "runtime/hooks/names/patching.h"
 #include "runtime/hooks/process/file.h"
 
 /* The first notice also starts this library, before any constructor can call a hook. */
@@ -29,6 +30,7 @@ static void after_load(uintptr_t loading)
 		return;
 	qp_stand_ins_note_load();
 	qp_modules_settle(qp_rebind_hooks);
+	qp_patching_after_load();
 	qp_file_after_load();
 	qp_per_event_start();
 }
@@ -44,10 +46,12 @@ QP_EXPORT int dlclose(void *handle)
 {
 	qp_namespaces_check();
 	qp_counts_pin();
+	qp_patching_before_unload();
 	qp_modules_before_unload();
 	int result = QP_REAL(dlclose, QP_WRAPPED_DLCLOSE)(handle);
 	qp_counts_pin();
 	qp_modules_after_unload();
+	qp_patching_after_unload();
 	qp_counts_retire();
 	return result;
 }

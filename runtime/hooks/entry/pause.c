@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "runtime/hooks/entry/start.h"
+#include "runtime/hooks/names/patching.h"
 
 void qp_pause_set(bool paused)
 {
@@ -12,6 +13,8 @@ void qp_pause_set(bool paused)
 	if (paused && !QP_LOAD(qp_process.is_paused))
 		QP_ADD(qp_process.pause_count, 1);
 	QP_STORE(qp_process.is_paused, paused);
+	if (!paused)
+		qp_patching_prepare_to_record();
 	qp_control_set_paused(qp_process.control, paused, qp_process_now_ns());
 }
 

@@ -89,7 +89,7 @@ void qp_per_event_start(void)
 	if (!is_asked_for || !qp_gate_page.gate || qp_is_sandboxed() || QP_LOAD(was_tried))
 		return;
 	locate_provider();
-	if ((environment->kernel_trace || qp_dynamic_has_instrumented_code()) &&
+	if ((environment->kernel_trace || qp_process_has_instrumented_code()) &&
 	    QP_SWAP_IF(was_tried, false, true))
 		load_provider();
 }

@@ -11,6 +11,7 @@
 #include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/gmon/arc_table.h"
+#include "runtime/hooks/names/patching.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
@@ -55,6 +56,7 @@ static enum qp_confinement before_confining(enum qp_confinement confinement)
 	if (!qp_process_is_own())
 		return qp_set_confinement(confinement);
 	if (!qp_is_sandboxed()) {
+		qp_patching_prepare_to_record();
 		qp_shared_before_sandbox();
 		qp_file_before_sandbox();
 		qp_counts_before_sandbox();

@@ -1,27 +1,113 @@
-/* This file is compiled without vector registers: see sites/trampolines.h. */
+/*
+ * What patched sites call: the quick path. This file is compiled without vector registers, and
+ * calls nothing outside itself (sites/trampolines.h). All else goes on to site_events.c.
+ */
 #include "runtime/hooks/entry/site_hooks.h"
 
-#include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/entry/quick_path.h"
 #include "runtime/hooks/sites/trampolines.h"
+#include "runtime/hooks/thread/known.h"
 
-QP_SITE_QUICK bool qp_site_is_idle(uintptr_t function, uintptr_t cfa)
+/* An idle process looks this often whether anybody will patch its sites out. */
+#define IDLE_HOOKS_A_LOOK 256
+
+static __thread uint32_t idle_hooks __attribute__((tls_model("initial-exec")));
+
+/* A hidden function gets no frame, since its sites may be patched out before it returns. */
+__attribute__((always_inline)) static inline bool enter_quickly(struct qp_thread *thread,
+								uintptr_t function, uintptr_t sp)
 {
-	(void)function, (void)cfa;
-	return qp_gate_page.gate && !__atomic_load_n(qp_gate_page.gate, __ATOMIC_RELAXED);
+	const struct qp_known *known = qp_known_probe(thread, function);
+	struct qp_frame *top = thread->stack.top;
+	uint32_t quick = known->quick;
+	uint32_t flags = known->is_kept ? QP_FRAME_SITE : thread->site_flags;
+	if (QP_UNLIKELY(quick == QP_QUICK_HIDE)) {
+		qp_quick_count_excluded(thread);
+		return true;
+	}
+	if (QP_UNLIKELY(top->sp <= sp))
+		return false;
+	if (QP_UNLIKELY(top >= thread->quick_top_limit)) {
+		if (!qp_quick_is_excluded_there(thread, known) || flags & QP_FRAME_BUDGETED)
+			return false;
+		flags |= QP_FRAME_HIDDEN;
+		thread->stack.hidden++;
+		qp_quick_count_excluded(thread);
+	} else {
+		uint64_t ticks;
+		uint8_t *at;
+		if (QP_UNLIKELY(quick == QP_QUICK_NOTHING || !qp_quick_stamp(thread, &at, &ticks)))
+			return false;
+		qp_quick_commit(thread, qp_packed_put_enter(at, quick, ticks));
+	}
+	top[1].function = function;
+	top[1].sp = sp;
+	top[1].flags = flags;
+	top[1].begin_ticks = thread->last;
+	QP_SIGNAL_FENCE();
+	thread->stack.top = top + 1;
+	return true;
 }
 
-void qp_site_enter(uintptr_t function, uintptr_t cfa)
+__attribute__((always_inline)) static inline bool exit_quickly(struct qp_thread *thread,
+							       uintptr_t function, uintptr_t sp)
 {
-	qp_thread_act(&(struct qp_action){ QP_ACTION_ENTER, function, .sp = cfa - sizeof(cfa) });
+	struct qp_frame *top = thread->stack.top;
+	if (QP_UNLIKELY(top->function != function || top->sp != sp))
+		return qp_known_probe(thread, function)->quick == QP_QUICK_HIDE;
+	uint32_t flags = top->flags;
+	if (QP_UNLIKELY(flags == (QP_FRAME_SITE | QP_FRAME_HIDDEN))) {
+		thread->stack.hidden--;
+		thread->stack.top = top - 1;
+		return true;
+	}
+	if (flags != QP_FRAME_SITE &&
+	    (flags != (QP_FRAME_SITE | QP_FRAME_BUDGETED) || thread->tally.calls_to_review <= 0))
+		return false;
+	uint64_t ticks;
+	uint8_t *at;
+	if (QP_UNLIKELY(!qp_quick_stamp(thread, &at, &ticks)))
+		return false;
+	thread->stack.top = top - 1;
+	qp_quick_commit(thread, qp_packed_put_exit(at, ticks));
+	if (flags != QP_FRAME_SITE)
+		qp_tally_add(&thread->tally, function, thread->last - top->begin_ticks);
+	return true;
 }
 
-void qp_site_exit(uintptr_t function, uintptr_t cfa)
+/* What a signal handler leaves waiting meanwhile is written at the next event. */
+__attribute__((always_inline)) static inline bool hook(bool is_entry, uintptr_t function,
+						       uintptr_t cfa)
 {
-	qp_thread_act(&(struct qp_action){ QP_ACTION_EXIT, function, .sp = cfa - sizeof(cfa) });
+	const uint32_t *shared_gate = qp_gate_page.gate;
+	if (QP_UNLIKELY(!shared_gate))
+		return false;
+	uint32_t gate = __atomic_load_n(shared_gate, __ATOMIC_RELAXED);
+	if (QP_UNLIKELY(!gate))
+		return ++idle_hooks % IDLE_HOOKS_A_LOOK;
+	struct qp_thread *thread = qp_self;
+	uintptr_t sp = qp_site_sp(cfa);
+	if (!qp_quick_begin(thread, thread->quick_gate == gate, sp))
+		return false;
+	bool is_done =
+		!QP_UNLIKELY(thread->waiting_count || !qp_stack_reaches(&thread->stack, sp)) &&
+		(is_entry ? enter_quickly(thread, function, sp) : exit_quickly(thread, function, sp));
+	qp_quick_end(thread);
+	return is_done;
 }
 
-QP_SITE_TRAMPOLINE(qp_site_entry_trampoline, qp_site_is_idle, qp_site_enter);
-QP_SITE_TRAMPOLINE(qp_site_exit_trampoline, qp_site_is_idle, qp_site_exit);
+QP_SITE_QUICK bool qp_site_enter_quickly(uintptr_t function, uintptr_t cfa)
+{
+	return hook(true, function, cfa);
+}
+
+QP_SITE_QUICK bool qp_site_exit_quickly(uintptr_t function, uintptr_t cfa)
+{
+	return hook(false, function, cfa);
+}
+
+QP_SITE_TRAMPOLINE(qp_site_entry_trampoline, qp_site_enter_quickly, qp_site_enter);
+QP_SITE_TRAMPOLINE(qp_site_exit_trampoline, qp_site_exit_quickly, qp_site_exit);
 
 void qp_site_hooks_init(void)
 {

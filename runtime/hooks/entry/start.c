@@ -14,6 +14,7 @@
 #include "runtime/hooks/entry/site_hooks.h"
 #include "runtime/hooks/entry/stand_in.h"
 #include "runtime/hooks/names/modules.h"
+#include "runtime/hooks/names/patching.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
@@ -106,13 +107,16 @@ static void begin_life_after_fork(void)
 	qp_modules_forget_parent();
 	qp_thread_forget_parent();
 	qp_file_forget_parent();
+	qp_patching_leave_parent();
 	begin_life();
+	qp_patching_after_fork();
 }
 
 /* By the time that the child looks, its parent may have called qprof_stop(). */
 static void before_fork(void)
 {
 	paused_at_fork = qp_gate_page.gate && QP_LOAD(qp_process.control->paused);
+	qp_patching_before_fork();
 }
 
 static void after_fork_in_child(void)
@@ -150,6 +154,7 @@ static void begin_first_life(void)
 	inheritance.settings.flags = environment->recording_flags;
 	begin_life();
 	qp_modules_settle(qp_rebind_hooks);
+	qp_patching_after_load();
 	qp_stand_ins_init();
 }
 

@@ -29,6 +29,7 @@ struct qp_module {
 	bool is_loaded;
 	bool is_instrumented;
 	struct qp_sites *sites; /* NULL if it has none, or is not loaded */
+	bool has_listed_sites;  /* see patching.h */
 	bool is_initial;        /* it was there before this library first ran */
 
 	uint32_t emitted_era;

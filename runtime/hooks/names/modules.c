@@ -4,7 +4,7 @@
 #include <linux/futex.h>
 #include <string.h>
 
-#include "runtime/hooks/process/process.h"
+#include "runtime/hooks/process/patch_lock.h"
 #include "runtime/hooks/system/dynamic.h"
 
 /* So many unloaded modules keep their names. */
@@ -22,10 +22,10 @@ static struct {
 } registry;
 
 /*
- * The holder waits for nothing, and runs none of the program's code. A forked child finds the lock
+ * The holder waits only for a recorder that patches, and runs none of the program's code. A forked child finds the lock
  * in its parent's name, and takes it: every step leaves the registry fit to use.
  */
-static void lock(void)
+void qp_modules_lock(void)
 {
 	uint64_t mask = qp_signals_block();
 	int self = (int)qp_syscall(SYS_getpid);
@@ -38,7 +38,7 @@ static void lock(void)
 	registry.holders_mask = mask;
 }
 
-static void unlock(void)
+void qp_modules_unlock(void)
 {
 	uint64_t mask = registry.holders_mask;
 	if (registry.has_changed)
@@ -74,6 +74,8 @@ static void retire(struct qp_module *module)
 {
 	QP_STORE(module->is_loaded, false);
 	qp_module_close_file(module);
+	qp_patch_unlist(module->sites);
+	module->has_listed_sites = false;
 	qp_sites_destroy(__atomic_exchange_n(&module->sites, NULL, __ATOMIC_SEQ_CST));
 	module->retired_at = ++registry.retirements;
 	registry.has_changed = true;
@@ -192,6 +194,8 @@ static void follow_loaders_list(void)
 		module = find_listed(at, module);
 		if (!stands_for(module, &image) && (module = add(&image, true)))
 			qp_module_read_sites(module, &image);
+		if (module && module->sites)
+			QP_STORE(qp_process.has_sites, true);
 		if (module)
 			module->is_listed = true;
 	}
@@ -226,7 +230,7 @@ bool qp_modules_update(uintptr_t loading)
 		module->awaits_notice = false;
 		return false;
 	}
-	lock();
+	qp_modules_lock();
 	if (!registry.is_listed)
 		qp_images_init();
 	/* It has given notice before, so this is a new load in the same place, maybe of a rebuild.
@@ -237,7 +241,7 @@ bool qp_modules_update(uintptr_t loading)
 	if ((module = look_up(loading)))
 		module->awaits_notice = false;
 	QP_STORE(registry.is_listed, true);
-	unlock();
+	qp_modules_unlock();
 	return true;
 }
 
@@ -284,7 +288,7 @@ void qp_modules_settle(qp_module_visitor *visit)
 {
 	if (!QP_LOAD(registry.has_unsettled))
 		return;
-	lock();
+	qp_modules_lock();
 	if (!registry.has_settled)
 		registry.has_recorded_from_start = qp_process_gate();
 	registry.has_settled = true;
@@ -295,7 +299,7 @@ void qp_modules_settle(qp_module_visitor *visit)
 			settle(module, &image, visit);
 	}
 	registry.has_unsettled = false;
-	unlock();
+	qp_modules_unlock();
 }
 
 /* For a binary with no start files, or in a -pg program, whose own __gmon_start__() gets the
@@ -332,9 +336,9 @@ struct qp_module *qp_modules_find(uintptr_t address)
 	if (!qp_image_at(address, &image))
 		return qp_link_map_at(address) ? module : NULL;
 	if (!stands_for(module, &image)) {
-		lock();
+		qp_modules_lock();
 		module = add_unannounced(address, &image, registry.has_recorded_from_start);
-		unlock();
+		qp_modules_unlock();
 	}
 	if (module)
 		QP_STORE(module->checked_at, unloads);
@@ -346,7 +350,7 @@ const struct qp_module *qp_modules_pin(uintptr_t address)
 	struct qp_module *module = look_up(address);
 	if (is_checked(module) && module->is_pinned)
 		return module;
-	lock();
+	qp_modules_lock();
 	struct qp_image image;
 	module = look_up(address);
 	/* Otherwise the binary might be unmapped while its headers are read. */
@@ -355,22 +359,30 @@ const struct qp_module *qp_modules_pin(uintptr_t address)
 		module->checked_at = registry.unloads;
 	if (module)
 		module->is_pinned = true;
-	unlock();
+	qp_modules_unlock();
+	return module;
+}
+
+struct qp_module *qp_modules_next_with_sites(const struct qp_module *previous)
+{
+	struct qp_module *module = previous ? previous->next : registry.first;
+	while (module && !(module->sites && is_still_there(module)))
+		module = module->next;
 	return module;
 }
 
 void qp_modules_before_unload(void)
 {
-	lock();
+	qp_modules_lock();
 	QP_ADD(registry.unloads_under_way, 1);
-	unlock();
+	qp_modules_unlock();
 }
 
 /* The next binary at those addresses may give no notice, so each module is checked at its next use.
  */
 void qp_modules_after_unload(void)
 {
-	lock();
+	qp_modules_lock();
 	QP_ADD(registry.unloads, 1);
 	/* It is 0 if a destructor forked this process. */
 	if (registry.unloads_under_way)
@@ -380,7 +392,7 @@ void qp_modules_after_unload(void)
 			retire(module);
 	/* Another thread may have put a library there already. */
 	registry.has_changed = true;
-	unlock();
+	qp_modules_unlock();
 }
 
 void qp_modules_forget_parent(void)

@@ -32,6 +32,12 @@ struct qp_module *qp_modules_find(uintptr_t address);
 /* The same for code that ran earlier. The module keeps its identity and its bias for ever. */
 const struct qp_module *qp_modules_pin(uintptr_t address);
 
+/* For work on the modules' sites. Signals are blocked meanwhile, and no module is retired. */
+void qp_modules_lock(void);
+void qp_modules_unlock(void);
+/* With that lock. `previous` is NULL at first, and so is the result after the last. */
+struct qp_module *qp_modules_next_with_sites(const struct qp_module *previous);
+
 /* Around a dlclose(). */
 void qp_modules_before_unload(void);
 void qp_modules_after_unload(void);

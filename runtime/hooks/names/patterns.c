@@ -44,3 +44,11 @@ struct qp_verdict qp_patterns_judge(const struct qp_settings *settings, uintptr_
 	return module ? judge_in(module, settings, function - module->bias)
 		      : qp_patterns_apply(patterns, input, &qp_process.control->matched);
 }
+
+struct qp_verdict qp_patterns_judge_in(struct qp_module *module, const struct qp_settings *settings,
+				       uintptr_t function)
+{
+	return qp_patterns_are_empty(qp_settings_patterns(settings))
+		       ? (struct qp_verdict){ 0 }
+		       : judge_in(module, settings, function - module->bias);
+}

@@ -43,7 +43,7 @@ bool qp_file_prepare(const char *path)
 void qp_file_after_load(void)
 {
 	if (file.state == OUTSIDE && !file.has_instrumented_code)
-		QP_STORE(file.has_instrumented_code, qp_dynamic_has_instrumented_code());
+		QP_STORE(file.has_instrumented_code, qp_process_has_instrumented_code());
 }
 
 /* The child shares its parent's lock, and so has joined if the parent had. */

@@ -2,8 +2,15 @@
 
 #include <sys/mman.h>
 
+#include "runtime/hooks/system/dynamic.h"
+
 struct qp_process qp_process;
 _Alignas(QP_MAX_PAGE_SIZE) union qp_gate_page qp_gate_page;
+
+bool qp_process_has_instrumented_code(void)
+{
+	return QP_LOAD(qp_process.has_sites) || qp_dynamic_has_instrumented_code();
+}
 
 bool qp_process_is_own(void)
 {
@@ -14,14 +21,6 @@ void qp_process_announce(void)
 {
 	if (qp_process_gate())
 		qp_control_announce(qp_process.control);
-}
-
-void qp_control_note(struct qp_control *control, enum qp_packed_note note)
-{
-	uint32_t bit = 1U << note;
-	if (!(__atomic_fetch_or(&control->notes, bit, __ATOMIC_SEQ_CST) & bit) &&
-	    QP_LOAD(control->gate))
-		qp_control_announce(control);
 }
 
 void qp_process_note(enum qp_packed_note note)

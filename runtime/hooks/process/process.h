@@ -15,6 +15,7 @@ struct qp_process {
 	/* The program's own pauses. The control block counts a recorder's too. */
 	uint32_t pause_count;
 	bool is_paused;
+	bool has_sites;    /* some binary has, or had */
 	bool forks_forget; /* a child is born without the mappings that it must not write */
 };
 
@@ -36,6 +37,15 @@ static inline uint32_t qp_process_gate(void)
 	return gate ? __atomic_load_n(gate, __ATOMIC_RELAXED) : 0;
 }
 
+/* Changes when calls may have ended unseen: the hooks were idle, or the sites were out. */
+static inline uint32_t qp_process_idle_count(void)
+{
+	return QP_LOAD(qp_process.idle_count) + QP_LOAD(qp_process.control->patching.restarts);
+}
+
+/* Whether any binary that is loaded has hooks, blocks or sites. */
+bool qp_process_has_instrumented_code(void);
+
 /* False in the child of a vfork(), which shares this memory and must not speak for its parent. */
 bool qp_process_is_own(void);
 
@@ -43,8 +53,6 @@ bool qp_process_is_own(void);
 void qp_process_announce(void);
 /* Has this and any later recording of the process say so. */
 void qp_process_note(enum qp_packed_note note);
-/* The same for the process that owns the block. */
-void qp_control_note(struct qp_control *control, enum qp_packed_note note);
 /* Keeps a shared mapping from a forked child. */
 void qp_process_keep_from_children(void *memory, size_t size);
 

@@ -1,5 +1,8 @@
 #include "runtime/hooks/thread/known.h"
 
+#include "runtime/hooks/names/drops.h"
+#include "runtime/hooks/names/labels.h"
+#include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/names/patterns.h"
 
 void qp_known_forget(struct qp_thread *thread)
@@ -30,12 +33,15 @@ struct qp_known *qp_known_get(struct qp_thread *thread, uintptr_t function)
 		known = qp_known_probe(thread, function);
 	}
 	struct qp_verdict verdict = qp_patterns_judge(thread->settings, function);
+	if (QP_LOAD(qp_process.has_sites) && !qp_labels_text(function))
+		verdict.is_hidden |= qp_drops_has(qp_modules_find(function), function);
 	thread->known_at[thread->known_count++] = (uint16_t)(known - thread->known);
 	*known = (struct qp_known){
 		.function = function,
 		.quick = verdict.is_hidden ? QP_QUICK_HIDE : QP_QUICK_NOTHING,
 		.is_hidden = verdict.is_hidden,
 		.is_timed = verdict.slow_ns,
+		.is_kept = verdict.is_kept,
 	};
 	return known;
 }

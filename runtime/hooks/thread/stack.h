@@ -17,6 +17,8 @@ enum qp_frame_flag {
 	QP_FRAME_TIMED = 16,
 	QP_FRAME_INHERITED = 32,    /* it was open in the parent at a fork */
 	QP_FRAME_IN_COROUTINE = 64, /* a block whose scope can be suspended */
+	QP_FRAME_SITE = 128,        /* from a patched site, whose exit may never come */
+	QP_FRAME_BUDGETED = 256,    /* such a call that spends the overhead budget */
 };
 
 /* Such a block's flags also hold the low bits of the address where it began, from this bit up. */
@@ -27,7 +29,10 @@ struct qp_frame {
 	uintptr_t sp;
 	uint32_t flags;
 	uint32_t scope;      /* of a block: the number that ends it, or 0 if none does */
-	uint64_t slow_at_ns; /* if it is timed */
+	union {
+		uint64_t slow_at_ns;  /* if it is timed */
+		uint64_t begin_ticks; /* if it is budgeted */
+	};
 };
 
 struct qp_stack {

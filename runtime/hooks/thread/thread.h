@@ -5,6 +5,7 @@
 #pragma once
 #include "runtime/hooks/process/process.h"
 #include "runtime/hooks/thread/stack.h"
+#include "runtime/hooks/thread/tally.h"
 
 #define QP_CACHE_BUCKETS 4096
 #define QP_SCRATCH_SIZE (64 * 1024)
@@ -20,7 +21,7 @@ struct qp_known {
 	uintptr_t function;
 	uint16_t quick;
 	uint16_t slot_plus_one;
-	bool is_hidden, is_timed, is_emitted;
+	bool is_hidden, is_timed, is_kept, is_emitted;
 };
 
 enum qp_action_kind {
@@ -58,6 +59,7 @@ struct qp_thread {
 	/* The stack pointer of the hook at work, for which a signal handler's events wait. */
 	uintptr_t busy;
 	uint32_t waiting_count;
+	uint32_t site_flags; /* for the frame of a site's function that is not kept */
 	uint8_t *cursor, *quick_limit, *base;
 	uint32_t *used;
 	uint64_t last;     /* the ticks of the last event written */
@@ -86,6 +88,7 @@ struct qp_thread {
 	const struct qp_settings *settings;
 	uint32_t era; /* names are told once in each */
 	uint32_t notes_made;
+	uint32_t paused_hooks;
 
 	struct qp_origin origin;
 	char name[QP_THREAD_NAME_SIZE];
@@ -125,6 +128,7 @@ struct qp_thread {
 	uint16_t known_at[QP_PACKED_SLOTS];
 	/* Probing runs on past the last bucket, and never wraps. */
 	struct qp_known known[QP_CACHE_BUCKETS + QP_PACKED_SLOTS];
+	struct qp_tally tally;
 	uint8_t scratch[QP_SCRATCH_SIZE];
 };
 

@@ -89,6 +89,7 @@ static void poll(struct qp_thread *thread)
 	} else if (QP_UNLIKELY(thread->is_recording && thread->era != present_era())) {
 		begin_era(thread);
 		qp_stream_restate(thread);
+		qp_stream_emit_drops(thread);
 	} else if (QP_UNLIKELY(!thread->is_recording && thread->session)) {
 		qp_shared_check_recorder();
 	}

@@ -43,7 +43,7 @@ uint32_t qp_slots_of(struct qp_thread *thread, uintptr_t function)
 static const struct qp_frame *find_unlisted(const struct qp_stack *stack, size_t *room)
 {
 	const struct qp_frame *frame = stack->top;
-	*room = 3 * QP_PACKED_RECORD_ROOM + QP_SLOT_ROOM;
+	*room = 4 * QP_PACKED_RECORD_ROOM + QP_SLOT_ROOM;
 	for (uint32_t left = QP_MIN(qp_stack_depth(stack), QP_PACKED_MAX_LISTED);
 	     left && frame > stack->frames && *room < MAX_STACK_ROOM; frame--) {
 		if (frame->flags & QP_FRAME_HIDDEN)
@@ -93,6 +93,8 @@ void qp_slots_encode_context(struct qp_thread *thread)
 {
 	if (thread->chunk)
 		qp_encode_anchor(thread);
+	if (QP_LOAD(qp_process.has_sites))
+		qp_encode(thread, QP_PACKED_BUDGET, QP_NUMBERS(thread->settings->budget), NULL);
 	if (thread->has_fibers)
 		qp_encode_now(thread, QP_PACKED_FIBER, QP_NUMBERS(thread->emitted_fiber));
 	if (thread->stack.id == thread->emitted_fiber)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/hooks/names/drops.h"
 #include "runtime/hooks/writers/slots.h"
 #include "runtime/hooks/writers/timing.h"
 
@@ -43,6 +44,22 @@ void qp_stream_emit_notes(struct qp_thread *thread)
 {
 	for (uint32_t notes = QP_LOAD(qp_process.control->notes); notes; notes &= notes - 1)
 		qp_stream_note(thread, __builtin_ctz(notes));
+	if (!thread->is_recording || !QP_LOAD(qp_process.has_sites))
+		return;
+	qp_stream_record(thread, QP_PACKED_BUDGET, QP_NUMBERS(thread->settings->budget));
+	qp_stream_emit_drops(thread);
+}
+
+void qp_stream_emit_drops(struct qp_thread *thread)
+{
+	for (struct qp_drop *drop = NULL; thread->is_recording && (drop = qp_drops_next(drop));) {
+		if (QP_LOAD(drop->emitted_era) == thread->era)
+			continue;
+		qp_stream_record(thread, QP_PACKED_DROPPED,
+				 QP_NUMBERS(drop->key, drop->offset, drop->calls, drop->mean_ns));
+		if (!thread->is_in_gap)
+			QP_STORE(drop->emitted_era, thread->era);
+	}
 }
 
 void qp_stream_emit_stall(struct qp_thread *thread)

@@ -21,8 +21,10 @@ void qp_stream_record(struct qp_thread *thread, enum qp_packed_kind kind, const 
 		      size_t count);
 /* Once for each thread and recording. */
 void qp_stream_note(struct qp_thread *thread, enum qp_packed_note note);
-/* Those that hold for the whole process. */
+/* Those that hold for the whole process, and its budget and drops. */
 void qp_stream_emit_notes(struct qp_thread *thread);
+/* The dropped functions that the recording has yet to hear of. */
+void qp_stream_emit_drops(struct qp_thread *thread);
 /* Says so if the hook has worked for long. */
 void qp_stream_emit_stall(struct qp_thread *thread);
 

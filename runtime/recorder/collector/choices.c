@@ -80,6 +80,7 @@ bool qp_choices_from_options(const struct qp_collector_options *options,
 	const char *overhead = options->overhead ? options->overhead : g_getenv("QPROF_OVERHEAD");
 	if (!overhead || !qp_budget_parse(overhead, &settings->budget))
 		settings->budget = QP_DEFAULT_BUDGET;
+	settings->max_call_rate = options->max_call_rate;
 	settings->flags |= options->overhead ? QP_RECORDING_CHOSE_BUDGET : 0;
 	return fits(kept, error) &&
 	       qp_choices_set_filter(settings, options->include, options->exclude, error) &&
@@ -116,6 +117,8 @@ char **qp_choices_export(const struct qp_settings *settings, char **environment)
 	g_autofree char *duration = g_strdup_printf("%" PRIu64 "ns", settings->min_duration_ns);
 	environment = set_if_given(environment, "QPROF_INCLUDE", settings->include);
 	environment = set_if_given(environment, "QPROF_EXCLUDE", settings->exclude);
+	g_autofree char *rate = g_strdup_printf("%.0u", settings->max_call_rate);
+	environment = set_if_given(environment, QP_CALL_RATE_VARIABLE, rate);
 	environment = set_if_given(environment, "QPROF_KEEP", settings->keep);
 	g_autofree char *percent =
 		g_strdup_printf("%u.%04u", settings->budget / QP_BUDGET_PERCENT,

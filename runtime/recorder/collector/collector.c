@@ -8,6 +8,7 @@
 #include "runtime/recorder/collector/choices.h"
 #include "runtime/recorder/collector/handoff_socket.h"
 #include "runtime/recorder/collector/naming.h"
+#include "runtime/recorder/collector/patcher.h"
 #include "runtime/recorder/collector/sender.h"
 #include "runtime/recorder/collector/traced_process.h"
 #include "runtime/recorder/filter.h"
@@ -24,6 +25,7 @@ struct qp_collector {
 	struct qp_sender *sender;
 	struct qp_naming *naming;
 	GPtrArray *processes;
+	GHashTable *patchers; /* by process */
 	struct qp_collector_totals totals;
 	bool paused, is_finished;
 	/* Since the program's environment was made. A new process then needs the new values. */
@@ -40,6 +42,8 @@ struct qp_collector *qp_collector_create(const struct qp_collector_options *opti
 					     &collector->totals.matched);
 	collector->processes =
 		g_ptr_array_new_with_free_func((GDestroyNotify)qp_traced_process_destroy);
+	collector->patchers =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)qp_patcher_destroy);
 	collector->paused = options->start_paused;
 	if (qp_handoff_socket_init(&collector->handoff, error) &&
 	    qp_choices_from_options(options, &collector->settings, error)) {
@@ -50,6 +54,17 @@ struct qp_collector *qp_collector_create(const struct qp_collector_options *opti
 	return NULL;
 }
 
+static struct qp_patcher *patcher_of(const struct qp_collector *collector,
+				     struct qp_traced_process *process)
+{
+	struct qp_patcher *patcher = g_hash_table_lookup(collector->patchers, process);
+	if (!patcher) {
+		patcher = qp_patcher_create(process, collector->naming);
+		g_hash_table_insert(collector->patchers, process, patcher);
+	}
+	return patcher;
+}
+
 static void end_sessions(struct qp_collector *collector)
 {
 	if (collector->is_finished)
@@ -57,6 +72,8 @@ static void end_sessions(struct qp_collector *collector)
 	collector->is_finished = true;
 	QP_FOR_EACH(struct qp_traced_process, process, collector->processes)
 		qp_traced_process_end_session(process);
+	QP_FOR_EACH(struct qp_traced_process, process, collector->processes)
+		qp_patcher_patch_out(patcher_of(collector, process));
 }
 
 void qp_collector_destroy(struct qp_collector *collector)
@@ -65,6 +82,7 @@ void qp_collector_destroy(struct qp_collector *collector)
 		return;
 	end_sessions(collector);
 	qp_handoff_socket_deinit(&collector->handoff);
+	g_hash_table_unref(collector->patchers);
 	g_ptr_array_unref(collector->processes);
 	qp_naming_destroy(collector->naming);
 	qp_sender_destroy(collector->sender);
@@ -116,7 +134,11 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **err
 	qp_naming_give_verdicts(collector->naming, process);
 	control->settings = collector->settings;
 	control->invitation = collector->handoff.invitation;
-	qp_traced_process_begin_session(process, pid, collector->paused);
+	qp_traced_process_set_pid(process, pid);
+	QP_ADD(control->patching.epoch, 1);
+	if (!collector->paused)
+		qp_patcher_patch_in(patcher_of(collector, process));
+	qp_traced_process_begin_session(process, collector->paused);
 	add_process(collector, process);
 	collector->totals.live_processes++;
 	return true;
@@ -124,8 +146,12 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **err
 
 static void report_pause(const struct qp_collector *collector, struct qp_traced_process *process)
 {
+	if (!collector->paused)
+		qp_patcher_patch_in(patcher_of(collector, process));
 	qp_control_set_paused(qp_traced_process_control(process), collector->paused,
 			      (uint64_t)g_get_monotonic_time() * QP_US);
+	if (collector->paused)
+		qp_patcher_patch_out(patcher_of(collector, process));
 }
 
 static void report_filter(const struct qp_collector *collector, struct qp_traced_process *process)
@@ -135,6 +161,7 @@ static void report_filter(const struct qp_collector *collector, struct qp_traced
 	memcpy(control->settings.exclude, collector->settings.exclude, QP_PATTERNS_SIZE);
 	qp_naming_give_verdicts(collector->naming, process);
 	qp_control_announce(control);
+	qp_patcher_refresh(patcher_of(collector, process));
 }
 
 static void publish_verdicts(const struct qp_collector *collector,
@@ -213,11 +240,14 @@ static void drain_from(struct qp_collector *collector, guint first)
 		}
 		totals->bytes += qp_sender_send(collector->sender, ready);
 		end_drain(collector, all->pdata[i]);
+		g_hash_table_remove(collector->patchers, all->pdata[i]);
 		g_ptr_array_remove_index(all, i);
 	}
 	totals->bytes += qp_sender_send(collector->sender, ready);
-	for (guint i = first; i < all->len; i++)
+	for (guint i = first; i < all->len; i++) {
 		end_drain(collector, all->pdata[i]);
+		qp_patcher_serve(patcher_of(collector, all->pdata[i]));
+	}
 }
 
 /* A child joins before its parent is seen to end, so new ones are looked for last. */
@@ -256,6 +286,7 @@ void qp_collector_finish(struct qp_collector *collector)
 	/* The batch that held a name may have been lost. */
 	qp_emitter_repeat_definitions(collector->emitter);
 	collector->totals.lost_events += qp_emitter_emit_dropped(collector->emitter);
+	g_hash_table_remove_all(collector->patchers);
 	g_ptr_array_set_size(collector->processes, 0);
 }
 

@@ -19,6 +19,7 @@ struct qp_collector_options {
 	/* For binaries with patchable sites. Each may be NULL. */
 	char *overhead; /* as the user wrote it, and checked */
 	char **keep;
+	uint32_t max_call_rate; /* of a process, each second; 0: any */
 };
 
 struct qp_collector_totals {

@@ -79,6 +79,19 @@ static bool add_new_binaries(struct qp_naming *naming, struct qp_traced_process 
 	return !error;
 }
 
+void qp_naming_prepare_to_hide(struct qp_naming *naming, struct qp_traced_process *process)
+{
+	if (*naming->settings->include || *naming->settings->exclude)
+		add_new_binaries(naming, process);
+}
+
+bool qp_naming_hides(const struct qp_naming *naming, uint64_t key, uint64_t offset)
+{
+	struct qp_verdict verdict;
+	return naming->verdicts && qp_verdicts_find(naming->verdicts, key, offset, &verdict) &&
+	       verdict.is_hidden;
+}
+
 bool qp_naming_answer(struct qp_naming *naming, struct qp_traced_process *process)
 {
 	g_autoptr(GArray) unnamed = qp_emitter_take_unnamed(naming->emitter);

@@ -19,5 +19,10 @@ bool qp_naming_set_patterns(struct qp_naming *naming, struct qp_patterns pattern
 /* Puts the verdicts in the arena, for the next gate. Returns false if there are none to put. */
 bool qp_naming_give_verdicts(const struct qp_naming *naming, struct qp_traced_process *process);
 
+/* Reads the names of the process's binaries, if the patterns may hide some of their functions. */
+void qp_naming_prepare_to_hide(struct qp_naming *naming, struct qp_traced_process *process);
+/* False too if the binary was not judged. */
+bool qp_naming_hides(const struct qp_naming *naming, uint64_t key, uint64_t offset);
+
 /* After the process's drain. Returns whether the verdicts have changed, for all processes. */
 bool qp_naming_answer(struct qp_naming *naming, struct qp_traced_process *process);

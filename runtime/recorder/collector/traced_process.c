@@ -100,6 +100,11 @@ pid_t qp_traced_process_pid(const struct qp_traced_process *process)
 	return qp_arenas_is_of(process->fd, pid) ? pid : 0;
 }
 
+bool qp_traced_process_is_alive(const struct qp_traced_process *process)
+{
+	return qp_arena_is_locked(process->fd, QP_LOCK_PROCESS);
+}
+
 bool qp_traced_process_lacks_verdicts(struct qp_traced_process *process)
 {
 	uint32_t before = process->unjudged_modules;
@@ -142,12 +147,16 @@ static void send_first_threads(struct qp_traced_process *process, struct qp_emit
 	g_array_set_size(process->first_threads, 0);
 }
 
-void qp_traced_process_begin_session(struct qp_traced_process *process, pid_t pid, bool paused)
+void qp_traced_process_set_pid(struct qp_traced_process *process, pid_t pid)
+{
+	process->attached_pid = pid;
+}
+
+void qp_traced_process_begin_session(struct qp_traced_process *process, bool paused)
 {
 	struct qp_control *control = process->control;
-	process->attached_pid = pid;
 	if (!paused)
-		list_first_threads(process, pid);
+		list_first_threads(process, process->attached_pid);
 	process->lost_events = QP_LOAD(control->process.lost_events);
 	process->slow_calls = QP_LOAD(control->slow_calls);
 	process->pause_count = QP_LOAD(control->pause_count);
@@ -292,7 +301,7 @@ bool qp_traced_process_begin_drain(struct qp_traced_process *process, struct qp_
 				   struct qp_collector_totals *totals, GArray *ready)
 {
 	process->began_ns = qp_now_ns();
-	process->is_alive = qp_arena_is_locked(process->fd, QP_LOCK_PROCESS);
+	process->is_alive = qp_traced_process_is_alive(process);
 	QP_STORE(process->control->heartbeat_ns, process->began_ns);
 	/* A slow call is counted after its exit is written, so this drain includes it. */
 	totals->slow_calls += growth(&process->slow_calls, QP_LOAD(process->control->slow_calls));

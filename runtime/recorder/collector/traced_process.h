@@ -17,10 +17,12 @@ void qp_traced_process_destroy(struct qp_traced_process *process);
 struct qp_control *qp_traced_process_control(struct qp_traced_process *process);
 /* As the recorder sees it. 0 if it is gone, or joined from another PID namespace. */
 pid_t qp_traced_process_pid(const struct qp_traced_process *process);
+bool qp_traced_process_is_alive(const struct qp_traced_process *process);
 /* Whether its hooks have found no verdicts for a binary since this was last asked. */
 bool qp_traced_process_lacks_verdicts(struct qp_traced_process *process);
 /* Starts the hooks of a process that is attached to. One that qprof started does so itself. */
-void qp_traced_process_begin_session(struct qp_traced_process *process, pid_t pid, bool paused);
+void qp_traced_process_set_pid(struct qp_traced_process *process, pid_t pid);
+void qp_traced_process_begin_session(struct qp_traced_process *process, bool paused);
 /* The hooks stop at their next event. A last drain gets all before that. */
 void qp_traced_process_end_session(struct qp_traced_process *process);
 

@@ -9,6 +9,8 @@
 /* What is not on disk dies with the daemon. */
 #define FLUSH_PERIOD_NS (500 * QP_MS)
 #define MIN_SUB_BUFFER (512 * QP_KIB)
+#define HISTORY_SECONDS 60
+#define SPARSE_CALL_SIZE 8
 
 /* Of a user-space channel. Where every possible CPU has one, a large machine gets smaller ones. */
 static uint64_t buffer_count(const struct qp_session *session)
@@ -38,6 +40,13 @@ static uint64_t function_buffer_size(const struct qp_session *session)
 {
 	uint64_t asked = session->plan->buffer_size;
 	return asked ? asked : MIN(32 * QP_MIB, 256 * QP_MIB / buffer_count(session));
+}
+
+/* Half of the buffer is left for names and for the scheduler's events. */
+uint32_t qp_call_rate_for_history(uint64_t buffer_size)
+{
+	uint64_t size = function_buffer_size(&(struct qp_lttng_plan){ .buffer_size = buffer_size });
+	return (uint32_t)(size / 2 / HISTORY_SECONDS / SPARSE_CALL_SIZE);
 }
 
 struct qp_channel_config qp_batches_config(const struct qp_session *session)

@@ -13,3 +13,6 @@ struct qp_channel_config qp_metadata_config(void);
 /* Of a user-space channel, in bytes, on this machine. */
 uint64_t qp_channel_config_memory(const struct qp_session *session,
 				  struct qp_channel_config config);
+
+/* The calls a second with which a flight recorder reaches back a minute. `buffer_size` may be 0. */
+uint32_t qp_call_rate_for_history(uint64_t buffer_size);

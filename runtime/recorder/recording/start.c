@@ -7,6 +7,7 @@
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/counts/count_importer.h"
 #include "runtime/recorder/cpus.h"
+#include "runtime/recorder/lttng/channel_config.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/lttng/writer.h"
 #include "runtime/recorder/methods.h"
@@ -167,6 +168,8 @@ static bool create_collector(struct qp_recording *recording, const struct start 
 {
 	struct qp_collector_options options = recording->options->collector;
 	options.self_source = start->scheduler == QP_SOURCE_SELF;
+	if (recording->options->flight_recorder && !options.overhead && !g_getenv("QPROF_OVERHEAD"))
+		options.max_call_rate = qp_call_rate_for_history(recording->options->buffer_size);
 	recording->include = g_strdupv(options.include);
 	recording->exclude = g_strdupv(options.exclude);
 	recording->collector = qp_collector_create(&options, error);
