@@ -9,6 +9,7 @@
 /* What is not on disk dies with the daemon. */
 #define FLUSH_PERIOD_NS (500 * QP_MS)
 #define MIN_SUB_BUFFER (512 * QP_KIB)
+#define USUAL_BUFFER_SIZE (32 * QP_MIB)
 #define HISTORY_SECONDS 60
 #define SPARSE_CALL_SIZE 8
 
@@ -39,13 +40,13 @@ static struct qp_channel_config config_of(const struct qp_session *session, uint
 static uint64_t function_buffer_size(const struct qp_session *session)
 {
 	uint64_t asked = session->plan->buffer_size;
-	return asked ? asked : MIN(32 * QP_MIB, 256 * QP_MIB / buffer_count(session));
+	return asked ? asked : MIN(USUAL_BUFFER_SIZE, 256 * QP_MIB / buffer_count(session));
 }
 
 /* Half of the buffer is left for names and for the scheduler's events. */
 uint32_t qp_call_rate_for_history(uint64_t buffer_size)
 {
-	uint64_t size = function_buffer_size(&(struct qp_lttng_plan){ .buffer_size = buffer_size });
+	uint64_t size = buffer_size ? buffer_size : USUAL_BUFFER_SIZE;
 	return (uint32_t)(size / 2 / HISTORY_SECONDS / SPARSE_CALL_SIZE);
 }
 
