@@ -144,6 +144,7 @@ void qp_backtrace_apply(struct qp_model *model, const struct qp_record *record)
 	struct qp_task *task = qp_tasks_resolve(model, record);
 	if (!task)
 		return;
+	task->thread.has_backtraces = true;
 	task->backtrace = NULL;
 	task->backtrace_ns = record->time_ns;
 	/* A thread with recorded calls has only instrumented functions in all of its stacks. */
@@ -151,7 +152,9 @@ void qp_backtrace_apply(struct qp_model *model, const struct qp_record *record)
 		task->backtrace = add_dropped_calls(model, task, sample);
 		return;
 	}
-	for (uint32_t i = 0; i < sample->depth; i++)
+	/* The flat profile needs only the function that takes a page fault. */
+	uint32_t first = model->observers.wants_spans ? 0 : sample->depth - 1;
+	for (uint32_t i = first; i < sample->depth; i++)
 		task->backtrace = qp_stacks_extend(model->calls.stacks, task->backtrace,
 						   sample->frames[i].function);
 }

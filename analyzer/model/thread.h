@@ -10,7 +10,7 @@ struct qp_thread {
 	char name[QP_NAME_SIZE]; /* any bytes */
 	bool selected;
 	bool has_calls;
-	bool sampled;
+	bool sampled, has_backtraces;
 	bool scheduled; /* the scheduler's records name it */
 	bool watched;   /* the recorder found it there, as at an attach */
 	bool attached;  /* its hooks know nothing of the calls that were open at the attach */

@@ -11,6 +11,7 @@ struct place {
 struct summing {
 	GPtrArray *locks;
 	GHashTable *lock_set, *place_set;
+	GHashTable *profiled;    /* pids */
 	struct qp_interval span; /* that is being walked */
 };
 
@@ -92,7 +93,9 @@ static void add_to_place(struct summing *summing, GPtrArray *list, struct qp_loc
 static void add_piece(void *data, const struct qp_blame *blame, struct qp_interval piece)
 {
 	struct summing *summing = data;
-	if (!qp_syscall_waits_for_lock(blame->syscall))
+	if (!qp_syscall_waits_for_lock(blame->syscall) ||
+	    (g_hash_table_size(summing->profiled) &&
+	     !g_hash_table_contains(summing->profiled, GINT_TO_POINTER(blame->thread->pid))))
 		return;
 	struct qp_lock *lock = find_lock(summing, blame);
 	add_time(&lock->waited, summing->span, piece);
@@ -117,8 +120,13 @@ GPtrArray *qp_locks_sum(const struct qp_host_store *store)
 	g_autoptr(qp_page_cache) cache = qp_page_cache_create(store->spill);
 	g_autoptr(GHashTable) lock_set = g_hash_table_new(hash_lock, is_same_lock);
 	g_autoptr(GHashTable) place_set = g_hash_table_new(hash_place, is_same_place);
+	g_autoptr(GHashTable) profiled = g_hash_table_new(NULL, NULL);
+	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(store->model))
+		if (thread->selected &&
+		    (thread->has_calls || thread->sampled || thread->has_backtraces))
+			g_hash_table_add(profiled, GINT_TO_POINTER(thread->pid));
 	struct summing summing = { g_ptr_array_new_with_free_func(destroy_lock), lock_set,
-				   .place_set = place_set };
+				   .place_set = place_set, .profiled = profiled };
 	struct qp_walk walk = { { store, cache }, add_piece, .data = &summing };
 	qp_walk_lane(&walk, (enum qp_lane_kind)QP_BLOCKED, &summing.span);
 	QP_FOR_EACH(struct qp_lock, lock, summing.locks) {

@@ -23,5 +23,5 @@ struct qp_lock {
 	GPtrArray *waiters, *releasers;
 };
 
-/* Of struct qp_lock, for the waits of the selected threads. */
+/* Of struct qp_lock, for the selected threads. If some processes were profiled, only for those. */
 GPtrArray *qp_locks_sum(const struct qp_host_store *store);

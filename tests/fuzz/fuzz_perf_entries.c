@@ -7,9 +7,16 @@ static void on_call(G_GNUC_UNUSED void *data, const struct qp_call *call)
 	g_assert(call->end_ns >= call->begin_ns);
 }
 
+static void on_delay(G_GNUC_UNUSED void *data, const struct qp_delay *delay)
+{
+	g_assert(delay->end_ns > delay->begin_ns);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-	static const struct qp_observer observer = { .wants_stacks = true, .on_call = on_call };
+	static const struct qp_observer observer = { .wants_stacks = true,
+						     .on_call = on_call,
+						     .on_delay = on_delay };
 	struct qp_model *model = qp_model_create(NULL);
 	qp_model_observe(model, &observer, NULL);
 	qp_model_use_scheduler(model, QP_SCHEDULER_PERF);
