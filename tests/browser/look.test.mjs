@@ -71,6 +71,10 @@ test("a priority inversion is flagged, with the thread in between", async (t) =>
     /telemetry.*logger.*write_log/s,
   );
   assert.equal(await page.locator("#why .flag").innerText(), "Priority inversion");
+  assert.match(
+    await page.locator("#why .causes li").first().innerText(),
+    /telemetry \(real-time priority \d+\) ran in place of logger \(/,
+  );
 });
 
 test("hovering tells of a call, and clicking explains it", async (t) => {
