@@ -6,7 +6,7 @@
  *   encode_frame     runs, and is ready for as long again while the other encoder has the CPU.
  *   store_frame      is blocked too, part of the time behind the other encoder's lock.
  *
- *   cc -O2 -g -finstrument-functions -pthread pipeline.c -o pipeline
+ *   qprof cc gcc -O2 -g -pthread pipeline.c -o pipeline
  *   qprof record -- ./pipeline && qprof report
  */
 #define _GNU_SOURCE
@@ -23,28 +23,31 @@ enum {
 	MS = 1000 /* in microseconds */
 };
 
+/* An inlined function counts as its caller, and these are small enough to be inlined. */
+#define APART __attribute__((noinline))
+
 static sem_t frame_captured;
 static pthread_mutex_t disk = PTHREAD_MUTEX_INITIALIZER;
 
-static __attribute__((no_instrument_function)) long cpu_time_us(void)
+static inline __attribute__((always_inline, no_instrument_function)) long cpu_time_us(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
 	return now.tv_sec * 1000 * MS + now.tv_nsec / 1000;
 }
 
-static void wait_for_camera(void)
+static APART void wait_for_camera(void)
 {
 	usleep(30 * MS);
 }
 
-static void encode_frame(void)
+static APART void encode_frame(void)
 {
 	for (long end = cpu_time_us() + 10L * MS; cpu_time_us() < end;)
 		;
 }
 
-static void store_frame(void)
+static APART void store_frame(void)
 {
 	pthread_mutex_lock(&disk);
 	usleep(5 * MS);

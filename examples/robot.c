@@ -15,34 +15,37 @@ enum {
 	MS = 1000 /* in microseconds */
 };
 
+/* An inlined function counts as its caller, and these are small enough to be inlined. */
+#define APART __attribute__((noinline))
+
 static pthread_mutex_t pose_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool stopping;
 
-static __attribute__((no_instrument_function)) long cpu_time_us(void)
+static inline __attribute__((always_inline, no_instrument_function)) long cpu_time_us(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
 	return now.tv_sec * 1000 * MS + now.tv_nsec / 1000;
 }
 
-static __attribute__((no_instrument_function)) void work_for(long us)
+static inline __attribute__((always_inline, no_instrument_function)) void work_for(long us)
 {
 	for (long end = cpu_time_us() + us; cpu_time_us() < end;)
 		;
 }
 
-static void compress_log(void)
+static APART void compress_log(void)
 {
 	work_for(80L * MS);
 }
 
-static void rotate_log(void)
+static APART void rotate_log(void)
 {
 	compress_log();
 	usleep(20 * MS);
 }
 
-static void log_pose(int line)
+static APART void log_pose(int line)
 {
 	pthread_mutex_lock(&pose_lock);
 	if (line == 30)
@@ -60,20 +63,20 @@ static void *logger(void *unused)
 	return unused;
 }
 
-static void update_pose(void)
+static APART void update_pose(void)
 {
 	pthread_mutex_lock(&pose_lock);
 	work_for(50);
 	pthread_mutex_unlock(&pose_lock);
 }
 
-static void control_step(void)
+static APART void control_step(void)
 {
 	update_pose();
 	work_for(450);
 }
 
-static void wait_for_tick(void)
+static APART void wait_for_tick(void)
 {
 	usleep(2 * MS);
 }

@@ -23,7 +23,7 @@ static void print_help(FILE *out)
 		QP_FOR_EACH_REGISTERED(struct qp_command, command, qp_commands)
 			if (command->order == order)
 				fprintf(out, "  %-11s %s\n", command->name, command->summary);
-	fputs("\nTo begin: cc -finstrument-functions app.c && qprof record ./a.out && qprof "
+	fputs("\nTo begin: qprof cc gcc -O2 app.c && qprof record ./a.out && qprof "
 	      "report\n"
 	      "'qprof COMMAND --help' and 'man qprof-COMMAND' say more.\n",
 	      out);

@@ -50,7 +50,7 @@ enum qp_line_kind qp_line_classify(const char *text, bool *is_inline)
 	}
 	if (*is_inline)
 		return QP_LINE_INLINE_ASSEMBLY;
-	if (begins(text, "1:\tcall") && strstr(text, "__qprof_mark"))
+	if ((begins(text, "1:\tcall") || begins(text, "\tcall")) && strstr(text, "__qprof_mark"))
 		return QP_LINE_MARK;
 	if (qp_line_operands(text, ".type"))
 		return strstr(text, ", @function") || strstr(text, ", %function")
