@@ -235,8 +235,9 @@ const char *qp_profile_why_no_functions(const struct qp_profile *profile)
 	}
 	if (profile->has_chosen_end)
 		return "no call lies before --end: choose a later time, or leave it out";
-	return find_known_cause(profile, "the trace has no function calls: build the program with "
-					 "-finstrument-functions, or record it with --sample");
+	return find_known_cause(profile,
+				"the trace has no function calls: build the program with "
+				"'qprof cc' or -finstrument-functions, or record it with --sample");
 }
 
 bool qp_profile_check_has_functions(const struct qp_profile *profile, GError **error)
@@ -269,5 +270,6 @@ bool qp_profile_check_not_empty(const struct qp_profile *profile, GError **error
 		find_known_cause(
 			profile,
 			"the trace has neither function calls nor scheduler events: build the "
-			"program with -finstrument-functions, or record it with --sample"));
+			"program with 'qprof cc' or -finstrument-functions, or record it with "
+			"--sample"));
 }

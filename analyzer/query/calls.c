@@ -364,10 +364,11 @@ static bool fail_to_find(const struct search *search, GError **error)
 			       "the hosts",
 			       label, choice->host);
 	if (choice->row->figures->samples)
-		return qp_fail(error,
-			       "%s was only sampled, and samples show no single calls: record it "
-			       "with --probe, or build it with -finstrument-functions",
-			       label);
+		return qp_fail(
+			error,
+			"%s was only sampled, and samples show no single calls: record it "
+			"with --probe, or build it with 'qprof cc' or -finstrument-functions",
+			label);
 	return qp_fail(error, "every call of %s was only counted: record without --min-duration",
 		       label);
 }

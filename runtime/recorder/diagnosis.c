@@ -28,8 +28,9 @@ enum finding {
 };
 
 static const char *const explanations[] = {
-	[FOUND_UNINSTRUMENTED] = "has no instrumentation. Build it with -finstrument-functions, or "
-				 "record it with --sample",
+	[FOUND_UNINSTRUMENTED] =
+		"has no instrumentation. Build it with 'qprof cc' or -finstrument-functions, or "
+		"record it with --sample",
 	[FOUND_STATIC] = "is linked statically, so libqprof.so cannot be loaded into it. Link it "
 			 "dynamically, or record it with --sample",
 	[FOUND_OTHER_MACHINE] =
@@ -40,7 +41,7 @@ static const char *const explanations[] = {
 	[FOUND_GPROF] =
 		"is built with -pg, which only counts calls. Run it with PROFDIR=prof "
 		"LD_PRELOAD=libqprof.so and read that with `qprof report prof`, or build it "
-		"with -finstrument-functions instead",
+		"with 'qprof cc' or -finstrument-functions instead",
 	[FOUND_OWN_HOOKS] = "defines " ENTRY_HOOK " itself, so its calls go to its own hooks and "
 			    "not to qprof's. Build it without them, or record it with --sample",
 	[FOUND_INSTRUMENTED] = NULL,
@@ -88,7 +89,8 @@ static enum finding examine(const char *path)
 		return FOUND_OTHER_MACHINE;
 	if (gains_privileges(path))
 		return FOUND_PRIVILEGED;
-	if (qp_binary_has_sites(binary) || qp_binary_imports(binary, ENTRY_HOOK) || qp_binary_imports(binary, "qprof_block_begin"))
+	if (qp_binary_has_sites(binary) || qp_binary_imports(binary, ENTRY_HOOK) ||
+	    qp_binary_imports(binary, "qprof_block_begin"))
 		return FOUND_INSTRUMENTED;
 	if (defines_hooks(binary))
 		return FOUND_OWN_HOOKS;

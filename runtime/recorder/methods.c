@@ -115,7 +115,8 @@ static bool check_options(const struct qp_source_target *target, GError **error)
 	return !option || may_be_instrumented(target) ||
 	       qp_fail_usage(error,
 			     "%s acts on instrumented calls, and this program has none to record. "
-			     "Leave it out, or build the program with -finstrument-functions%s.",
+			     "Leave it out, or build the program with 'qprof cc' or "
+			     "-finstrument-functions%s.",
 			     option,
 			     g_str_equal(option, "--slower-than")
 				     ? ", or name the function with --probe"

@@ -74,7 +74,9 @@ is_done(uintptr_t function, uintptr_t cfa)
 
 __attribute__((visibility("hidden"))) void enter(uintptr_t function, uintptr_t cfa)
 {
-	if (!is_toggling) {
+	bool is_turn =
+		depth && frames[depth - 1].cfa == cfa && qp_sites_entry_repeats(sites, function);
+	if (!is_toggling && !is_turn) {
 		size_t count;
 		calls[qp_sites_of_function(sites, function, &count) - sites->sites]++;
 		frames[depth].function = function;

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import ROOT, build_program, need_tool, run
+from support import PROGRAMS, ROOT, build_program, need_tool, run
 from support.sites import function_names
 
 ARM = "aarch64-linux-gnu-gcc"
@@ -20,9 +20,10 @@ BUILDS = {
     "gcc, with no marks": ["gcc", "-mcmodel=large"],
     "clang": ["clang"],
     "clang, guarded": ["clang", "-fcf-protection", "-foptimize-sibling-calls"],
+    "clang, small": ["clang", "-Os"],
     "aarch64 gcc": [ARM],
     "aarch64 gcc, guarded": [ARM, "-mbranch-protection=standard", "-foptimize-sibling-calls"],
-    "aarch64 clang": ["clang", "--target=aarch64-linux-gnu", "-mbranch-protection=bti"],
+    "aarch64 clang": ["clang", "--target=aarch64-linux-gnu", "-mbranch-protection=bti", "-Os"],
 }
 
 
@@ -79,3 +80,20 @@ def test_a_program_that_may_not_write_its_code_is_left_alone():
     if "forbidden" not in facts:
         pytest.skip("needs PR_SET_MDWE, of Linux 6.3")
     assert (calls, facts["error"], facts["as_built"]) == ({}, -errno.EACCES, 1)
+
+
+@pytest.mark.parametrize("build", ["gcc", "clang, small"])
+def test_a_recording_has_each_call_once(qprof, build):
+    shapes = Shapes(build)
+    done = qprof.execute(shapes.path, 3, env={"QPROF_FILE": "a.ptrace", "QPROF_OVERHEAD": "off"})
+    assert done.stdout == shapes.run(3)
+    report = qprof.report("a.ptrace")
+    assert {name: report.function(name)["calls"] for name in FUNCTIONS} == dict.fromkeys(FUNCTIONS, 3)
+
+
+def test_the_manuals_recipe_for_rust(qprof):
+    need_tool("rustc")
+    (flags,) = re.findall(r'RUSTFLAGS="(.*)"', (ROOT / "docs/cc.md").read_text())
+    qprof.execute("rustc", "-O", *flags.split(), PROGRAMS / "napper.rs", env={"RUSTC_BOOTSTRAP": 1})
+    nap = qprof.report(qprof.record("./napper")).function("napper::nap")
+    assert nap["calls"] == 5 and nap["min_ns"] >= 2e6

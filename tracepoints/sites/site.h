@@ -54,3 +54,10 @@ bool qp_site_is_well_formed(const struct qp_site *site);
  */
 bool qp_site_next_write(const struct qp_site *site, enum qp_site_goal goal, const uint8_t *present,
 			struct qp_site_write *write);
+
+/*
+ * Where a function begins with a loop, LLVM puts the entry's site inside it. `code` is the
+ * function's first `size` bytes. This looks for a branch back to the site, and may take other bytes
+ * for one.
+ */
+bool qp_site_may_be_in_loop(const struct qp_site *entry, const uint8_t *code, size_t size);

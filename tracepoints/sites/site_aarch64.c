@@ -51,4 +51,27 @@ bool qp_site_next_write(const struct qp_site *site, enum qp_site_goal goal, cons
 	return word_at(present) == (goal == QP_SITE_ON ? off : on);
 }
 
+bool qp_site_may_be_in_loop(const struct qp_site *entry, const uint8_t *code, size_t size)
+{
+	static const struct {
+		uint32_t mask, opcode;
+		int shift, bits;
+	} branches[] = {
+		{ 0xfc000000, BRANCH, 0, 26 },
+		{ 0xff000000, 0x54000000, 5, 19 }, /* B.cond */
+		{ 0x7e000000, 0x34000000, 5, 19 }, /* CBZ and CBNZ */
+		{ 0x7e000000, 0x36000000, 5, 14 }, /* TBZ and TBNZ */
+	};
+	size_t offset = entry->address - entry->function;
+	for (size_t at = offset + entry->size; entry->shape == SLED && at + 4 <= size; at += 4) {
+		uint32_t word = word_at(code + at), back = -(uint32_t)((at - offset) / 4);
+		for (size_t i = 0; i < sizeof(branches) / sizeof(*branches); i++)
+			if ((word & branches[i].mask) == branches[i].opcode &&
+			    ((word >> branches[i].shift ^ back) & ((1U << branches[i].bits) - 1)) ==
+				    0)
+				return true;
+	}
+	return false;
+}
+
 #endif

@@ -100,4 +100,27 @@ bool qp_site_next_write(const struct qp_site *site, enum qp_site_goal goal, cons
 	return write_rest(write, present, on, form->size) || write_first(write, present, on[0]);
 }
 
+bool qp_site_may_be_in_loop(const struct qp_site *entry, const uint8_t *code, size_t size)
+{
+	const int64_t offset = (int64_t)(entry->address - entry->function);
+	for (int64_t at = offset + entry->size; entry->shape == SLED && at + 6 <= (int64_t)size;
+	     at++) {
+		int32_t distance;
+		int64_t target;
+		if (code[at] == 0xeb || (code[at] & 0xf0) == 0x70) {
+			target = at + 2 + (int8_t)code[at + 1];
+		} else if (code[at] == 0xe9 || is_conditional_jump(code + at)) {
+			int64_t end = at + (code[at] == 0xe9 ? 5 : 6);
+			memcpy(&distance, code + end - sizeof(distance), sizeof(distance));
+			target = end + distance;
+		} else {
+			continue;
+		}
+		/* A byte of padding may lie between the loop's label and the sled. */
+		if (target == offset || target == offset - 1)
+			return true;
+	}
+	return false;
+}
+
 #endif

@@ -89,12 +89,28 @@ static uint64_t event_ticks(const struct qp_thread *thread)
 	return thread->is_recording ? thread->event_ticks : qp_clock_read(&qp_process.clock);
 }
 
+/* Where a function's entry site lies in a loop, each turn costs what a call would. */
+static bool is_turn_of_loop(struct qp_thread *thread, const struct qp_action *action)
+{
+	const struct qp_frame *top = thread->stack.top;
+	if (top->function != action->function || top->sp != action->sp ||
+	    !qp_known_get(thread, action->function)->entry_repeats)
+		return false;
+	if (top->flags & QP_FRAME_BUDGETED) {
+		qp_budget_count(thread, action->function, 0);
+		qp_budget_before_call(thread, action->function);
+	}
+	return true;
+}
+
 static void enter(struct qp_thread *thread, const struct qp_action *action)
 {
 	struct qp_stack *stack = &thread->stack;
 	struct qp_frame frame = { action->function, action->sp, action->flags,
 				  .scope = action->scope };
 	bool is_site = action->flags & QP_FRAME_SITE;
+	if (is_site && is_turn_of_loop(thread, action))
+		return;
 	if (is_site)
 		frame.flags |= end_calls_below_site(thread, action->sp);
 	else if (stack->top->sp < action->sp)
@@ -118,7 +134,8 @@ static void enter(struct qp_thread *thread, const struct qp_action *action)
 		frame.flags |= QP_FRAME_TIMED;
 		frame.slow_at_ns = qp_patterns_judge(thread->settings, frame.function).slow_ns +
 				   qp_time_ns(CLOCK_MONOTONIC);
-	} else if (is_site && !known->is_kept && (thread->is_recording || !qp_patching_may_give_up())) {
+	} else if (is_site && !known->is_kept &&
+		   (thread->is_recording || !qp_patching_may_give_up())) {
 		frame.flags |= thread->site_flags;
 		frame.begin_ticks = event_ticks(thread);
 	}

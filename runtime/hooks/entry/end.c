@@ -48,7 +48,7 @@ static void explain_missing_file(void)
 	else if (qp_dynamic_imports(program, "__monstartup") && qp_counting != QP_COUNTING_ON)
 		QP_SAY("QPROF_FILE was not written: the program is built with -pg, which only "
 		       "counts calls; set PROFDIR instead, or build it with "
-		       "-finstrument-functions");
+		       "'qprof cc' or -finstrument-functions");
 }
 
 /* The last step: it moves what the process recorded into its QPROF_FILE. */

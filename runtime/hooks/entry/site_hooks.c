@@ -25,8 +25,10 @@ __attribute__((always_inline)) static inline bool enter_quickly(struct qp_thread
 		qp_quick_count_excluded(thread);
 		return true;
 	}
+	/* Another turn of a loop is no call. The general way charges it to the budget. */
 	if (QP_UNLIKELY(top->sp <= sp))
-		return false;
+		return known->entry_repeats && top->function == function && top->sp == sp &&
+		       !(top->flags & QP_FRAME_BUDGETED);
 	if (QP_UNLIKELY(top >= thread->quick_top_limit)) {
 		if (!qp_quick_is_excluded_there(thread, known) || flags & QP_FRAME_BUDGETED)
 			return false;
@@ -91,7 +93,8 @@ __attribute__((always_inline)) static inline bool hook(bool is_entry, uintptr_t 
 		return false;
 	bool is_done =
 		!QP_UNLIKELY(thread->waiting_count || !qp_stack_reaches(&thread->stack, sp)) &&
-		(is_entry ? enter_quickly(thread, function, sp) : exit_quickly(thread, function, sp));
+		(is_entry ? enter_quickly(thread, function, sp)
+			  : exit_quickly(thread, function, sp));
 	qp_quick_end(thread);
 	return is_done;
 }

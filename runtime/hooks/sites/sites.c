@@ -8,6 +8,8 @@
 
 /* The kind of a site that cannot be patched, and so keeps its whole function out. */
 #define UNFIT UINT8_MAX
+/* A loop that needs no prologue before it is small. */
+#define MAX_LOOP_SIZE 1024
 
 struct lists {
 	const struct qp_own_site *own;
@@ -180,4 +182,16 @@ const struct qp_site *qp_sites_of_function(const struct qp_sites *sites, uintptr
 	while (first + *count < sites->count && sites->sites[first + *count].function == function)
 		++*count;
 	return &sites->sites[first];
+}
+
+bool qp_sites_entry_repeats(const struct qp_sites *sites, uintptr_t function)
+{
+	size_t count;
+	const struct qp_site *next = qp_sites_of_function(sites, function, &count);
+	next += count;
+	size_t size = QP_MIN(qp_segments_room(sites->segments, function, PF_R), MAX_LOOP_SIZE);
+	/* The last instruction is read with the bytes that follow it. */
+	if (next < sites->sites + sites->count)
+		size = QP_MIN(size, next->function - function + QP_SITE_MAX_SIZE);
+	return count && qp_site_may_be_in_loop(next - 1, (const uint8_t *)function, size);
 }

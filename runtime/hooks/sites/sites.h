@@ -42,6 +42,9 @@ void qp_sites_destroy(struct qp_sites *sites);
 const struct qp_site *qp_sites_of_function(const struct qp_sites *sites, uintptr_t function,
 					   size_t *count);
 
+/* Whether the function's entry site may run again and again within one call. */
+bool qp_sites_entry_repeats(const struct qp_sites *sites, uintptr_t function);
+
 /* It is asked several times for each site, in the table's order, and must keep to its answer. */
 typedef enum qp_site_goal qp_site_chooser(const struct qp_site *site, void *data);
 

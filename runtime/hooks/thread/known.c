@@ -33,8 +33,12 @@ struct qp_known *qp_known_get(struct qp_thread *thread, uintptr_t function)
 		known = qp_known_probe(thread, function);
 	}
 	struct qp_verdict verdict = qp_patterns_judge(thread->settings, function);
-	if (QP_LOAD(qp_process.has_sites) && !qp_labels_text(function))
-		verdict.is_hidden |= qp_drops_has(qp_modules_find(function), function);
+	struct qp_module *module = NULL;
+	if (QP_LOAD(qp_process.has_sites) && !qp_labels_text(function)) {
+		module = qp_modules_find(function);
+		verdict.is_hidden |= qp_drops_has(module, function);
+	}
+	const struct qp_sites *sites = module ? QP_LOAD(module->sites) : NULL;
 	thread->known_at[thread->known_count++] = (uint16_t)(known - thread->known);
 	*known = (struct qp_known){
 		.function = function,
@@ -42,6 +46,7 @@ struct qp_known *qp_known_get(struct qp_thread *thread, uintptr_t function)
 		.is_hidden = verdict.is_hidden,
 		.is_timed = verdict.slow_ns,
 		.is_kept = verdict.is_kept,
+		.entry_repeats = sites && qp_sites_entry_repeats(sites, function),
 	};
 	return known;
 }

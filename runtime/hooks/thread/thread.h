@@ -21,7 +21,9 @@ struct qp_known {
 	uintptr_t function;
 	uint16_t quick;
 	uint16_t slot_plus_one;
-	bool is_hidden, is_timed, is_kept, is_emitted;
+	bool is_hidden, is_timed, is_kept;
+	bool is_emitted : 1;
+	bool entry_repeats : 1; /* its entry site lies in a loop */
 };
 
 enum qp_action_kind {

@@ -59,7 +59,7 @@ static bool check_hooks(pid_t pid, GError **error)
 	case QP_HOOKS_ABSENT:
 		return qp_fail(error,
 			       "process %d has not loaded libqprof.so. Build it with "
-			       "-finstrument-functions "
+			       "'qprof cc', or with -finstrument-functions "
 			       "and link it with -lqprof, or attach with --sample or --probe.",
 			       pid);
 	case QP_HOOKS_RECORDED:

@@ -123,7 +123,8 @@ static char *why_no_calls(const struct qp_recording *recording)
 				       "instrumented. Run it alone first",
 				       program->arguments[0], program->status);
 	return g_strdup("none that is instrumented ran with libqprof.so loaded. See that the "
-			"program is built with -finstrument-functions and that no script unsets "
+			"program is built with 'qprof cc' or -finstrument-functions and that no "
+			"script unsets "
 			"LD_PRELOAD, or record it with --sample");
 }
 
