@@ -1,5 +1,6 @@
 """`qprof cc`, and the same through pkg-config and CMake, under each build system and linker."""
 import os
+import re
 import shlex
 import shutil
 
@@ -26,7 +27,11 @@ def check_project(qprof, folder=".", is_linked=True):
     for binary in (program, library):
         assert "TEXTREL" not in dynamic_section(qprof, binary)
         assert ("[libqprof.so.0]" in dynamic_section(qprof, binary)) == is_linked
-    qprof.execute(program)
+    preload = {} if is_linked else {"LD_PRELOAD": LIB / "libqprof.so"}
+    qprof.execute(program, env={"QPROF_FILE": "a.ptrace", **preload})
+    calls = {re.search(r"(\w+)([<(.]|$)", row["name"])[1]: row["calls"] + row["incomplete"]
+             for row in qprof.report("a.ptrace")["functions"]}
+    assert calls == {"main": 1, "doubled": 5, "in_archive": 3, "in_library": 3}
 
 
 def build_by_hand(qprof, cc, cxx, *flags):

@@ -16,7 +16,7 @@ PROGRAMS = {
 def check_cause(qprof, recording, cause):
     for said in (recording.stderr, qprof.run("report", recording.trace, status=None).stderr):
         assert cause in said
-        assert "build the program with -finstrument-functions" not in said
+        assert "build the program with" not in said
 
 
 @pytest.mark.parametrize("cause", PROGRAMS)

@@ -88,7 +88,7 @@ def test_a_recording_has_each_call_once(qprof, build):
     done = qprof.execute(shapes.path, 3, env={"QPROF_FILE": "a.ptrace", "QPROF_OVERHEAD": "off"})
     assert done.stdout == shapes.run(3)
     report = qprof.report("a.ptrace")
-    assert {name: report.function(name)["calls"] for name in FUNCTIONS} == dict.fromkeys(FUNCTIONS, 3)
+    assert [name for name in FUNCTIONS if report.function(name)["calls"] != 3] == []
 
 
 def test_the_manuals_recipe_for_rust(qprof):
