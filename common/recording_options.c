@@ -18,7 +18,7 @@ static const struct option {
 	{ MEMBER(keep_last), QP_OPTIONS_COMMON, TEXT, "keep-last",
 	  "Let the relay keep only this much of each stream", "SIZE" },
 	{ MEMBER(scheduler), QP_OPTIONS_COMMON, TEXT, "scheduler",
-	  "auto, lttng, perf, perf-switch, self or none", "SOURCE" },
+	  "auto, lttng, bpf, perf, perf-switch, self or none", "SOURCE" },
 	{ MEMBER(system_wide), QP_OPTIONS_COMMON, FLAG, "system-wide",
 	  "Every thread and every instrumented process", NULL },
 	{ MEMBER(include), QP_OPTIONS_COMMON, LIST, "include",

@@ -193,6 +193,8 @@ static void handle_batch(const struct qp_event *event)
 static const struct qp_handler handlers[] = {
 	{ "qprof_perf:scheduler", handle_batch, QP_PERF_BATCH_FIELDS, QP_SCHEDULER_PERF,
 	  QP_ROLE_SCHEDULER },
+	{ "qprof_perf:bpf", handle_batch, QP_PERF_BATCH_FIELDS, QP_SCHEDULER_BPF,
+	  QP_ROLE_SCHEDULER },
 	{ "qprof_perf:switches", handle_batch, QP_PERF_BATCH_FIELDS, QP_SCHEDULER_PERF_SWITCH,
 	  QP_ROLE_SCHEDULER },
 	{ 0 },

@@ -199,7 +199,7 @@ static void discard_packets(struct qp_streams *streams, struct qp_stream *stream
 static void end_late_records(struct qp_streams *streams, const struct qp_stream *stream)
 {
 	enum qp_scheduler source = qp_model_facts(streams->model)->scheduler;
-	bool was_the_source = source == QP_SCHEDULER_PERF || source == QP_SCHEDULER_PERF_SWITCH;
+	bool was_the_source = source >= QP_SCHEDULER_PERF_SWITCH && source <= QP_SCHEDULER_BPF;
 	if (!has_role(stream, QP_ROLE_WATERMARK) || --streams->late_count || !was_the_source ||
 	    !streams->watermark_ns || streams->watermark_ns == QP_WATERMARK_DONE)
 		return;

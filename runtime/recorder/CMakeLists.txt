@@ -3,10 +3,12 @@ if(QPROF_HOOKS_ONLY)
 endif()
 
 pkg_check_modules(RECORDER REQUIRED IMPORTED_TARGET
-	lttng-ctl libdw libtraceevent jansson)
+	lttng-ctl libbpf>=1.0 libdw libtraceevent jansson)
 
 qp_sources(sources .)
+list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$")
 add_executable(qprof-record ${sources} ../quick_daemon/one_buffer.c)
+include(bpf/programs/build.cmake)
 target_link_libraries(qprof-record PRIVATE
 	qp_common qp_elf qp_perf_format qp_packed qp_sites PkgConfig::RECORDER ${CMAKE_DL_LIBS})
 # Probes decode the program's instructions. Those of AArch64 need no library.

@@ -1,5 +1,6 @@
 #include "runtime/recorder/schedulers.h"
 
+#include "runtime/recorder/bpf/source.h"
 #include "runtime/recorder/lttng/kernel.h"
 #include "runtime/recorder/perf/scheduler.h"
 
@@ -8,7 +9,8 @@ static const struct {
 } descriptions[] = {
 	[QP_SOURCE_AUTO] = { "auto", "the best of the others" },
 	[QP_SOURCE_LTTNG] = { "lttng", "switches, wake-ups and interrupts, system-wide" },
-	[QP_SOURCE_PERF] = { "perf", "the same tracepoints, with no kernel module" },
+	[QP_SOURCE_BPF] = { "bpf", "the same, with stacks, at the least cost and with no module" },
+	[QP_SOURCE_PERF] = { "perf", "the same tracepoints, with no module and no BPF" },
 	[QP_SOURCE_PERF_SWITCH] = { "perf-switch", "the program's own switches; no wake-ups" },
 	[QP_SOURCE_SELF] = { "self", "the amounts of each state between two hooks" },
 	[QP_SOURCE_NONE] = { "none", "wall time only" },
@@ -20,7 +22,7 @@ bool qp_scheduler_parse(const char *name, enum qp_scheduler_source *source, GErr
 		if (g_str_equal(name, descriptions[*source].name))
 			return true;
 	return qp_fail_usage(error,
-			     "there is no scheduler source '%s'. Choose auto, lttng, perf, "
+			     "there is no scheduler source '%s'. Choose auto, lttng, bpf, perf, "
 			     "perf-switch, self or none.",
 			     name);
 }
@@ -49,25 +51,33 @@ bool qp_scheduler_check(enum qp_scheduler_source source, GError **error)
 {
 	if (source == QP_SOURCE_LTTNG)
 		return qp_kernel_check(error);
+	if (source == QP_SOURCE_BPF)
+		return qp_bpf_source_check(error);
 	return !uses_perf(source) || qp_perf_scheduler_check(perf_kind(source), error);
 }
 
-enum qp_scheduler_source qp_scheduler_best_without_modules(bool system_wide, GString *reasons)
+enum qp_scheduler_source qp_scheduler_next(enum qp_scheduler_source source, bool system_wide)
 {
-	enum qp_scheduler_source last = system_wide ? QP_SOURCE_PERF : QP_SOURCE_PERF_SWITCH;
-	for (enum qp_scheduler_source source = QP_SOURCE_PERF; source <= last; source++) {
-		g_autoptr(GError) error = NULL;
-		if (qp_scheduler_check(source, &error))
-			return source;
-		g_string_append_printf(reasons, "\nnot %s: %s", descriptions[source].name,
-				       error->message);
-	}
-	return QP_SOURCE_SELF;
+	return source == QP_SOURCE_PERF && system_wide ? QP_SOURCE_SELF : source + 1;
 }
 
-bool qp_scheduler_create(enum qp_scheduler_source source, struct qp_source **created,
-			 GError **error)
+bool qp_scheduler_create(enum qp_scheduler_source source, bool system_wide,
+			 struct qp_source **created, GError **error)
 {
-	*created = uses_perf(source) ? qp_perf_scheduler_create(perf_kind(source), error) : NULL;
-	return *created || !uses_perf(source);
+	*created = NULL;
+	if (source == QP_SOURCE_BPF)
+		*created = qp_bpf_source_create(error);
+	else if (uses_perf(source))
+		*created = qp_perf_scheduler_create(perf_kind(source), system_wide, error);
+	else
+		return true;
+	return *created != NULL;
+}
+
+bool qp_scheduler_start(enum qp_scheduler_source source, struct qp_source *created,
+			const struct qp_source_target *target, GError **error)
+{
+	if (source == QP_SOURCE_BPF)
+		return qp_bpf_source_start(created, target, error);
+	return !created || qp_perf_scheduler_start(created, target, error);
 }

@@ -14,6 +14,7 @@ struct qp_source_target {
 	const char *program; /* the file that it runs, or will; NULL with no program */
 	bool before_exec;    /* forked and asleep until the sources are open; else attached to */
 	bool system_wide;
+	bool scheduler_takes_samples; /* so that --sample needs no source of its own */
 	char **environment; /* that a program is started with, before the methods change it */
 	const char *folder; /* that it is started in; NULL: ours */
 };
@@ -31,6 +32,8 @@ struct qp_source_ops {
 	void (*set_paused)(struct qp_source *source, bool paused);
 	/* Emits names again, for a snapshot or a late reader that lacks the start. */
 	void (*repeat_definitions)(struct qp_source *source);
+	/* A running process has joined the recording. */
+	void (*follow)(struct qp_source *source, pid_t pid);
 };
 
 /* A way to profile programs that were not rebuilt, turned on by options of its own. */

@@ -164,7 +164,7 @@ static void destroy(struct qp_source *base)
 struct qp_source *qp_counts_source_create(pid_t pid, bool follows)
 {
 	static const struct qp_source_ops ops = { drain, destroy, NULL, set_paused,
-						  repeat_definitions };
+						  .repeat_definitions = repeat_definitions };
 	const struct qp_counts *counts = find_counts(pid);
 	if (!counts)
 		return NULL;

@@ -39,6 +39,12 @@ void qp_batch_emit(struct qp_batch *batch)
 	case QP_BATCH_SCHEDULER:
 		lttng_ust_tracepoint(qprof_perf, scheduler, &event);
 		break;
+	case QP_BATCH_BPF:
+		lttng_ust_tracepoint(qprof_perf, bpf, &event);
+		break;
+	case QP_BATCH_DETAILS:
+		lttng_ust_tracepoint(qprof_perf, details, &event);
+		break;
 	case QP_BATCH_SWITCHES:
 		lttng_ust_tracepoint(qprof_perf, switches, &event);
 		break;

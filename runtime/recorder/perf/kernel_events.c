@@ -114,7 +114,13 @@ static bool is_in_syscall(const struct hit *hit, const struct qp_known_thread *t
 
 static bool is_setting_affinity(const struct hit *hit, const struct qp_known_thread *thread)
 {
-	return is_in_syscall(hit, thread) && g_str_equal(thread->syscall, "sched_setaffinity");
+	return is_in_syscall(hit, thread) && thread->syscall == SYS_sched_setaffinity;
+}
+
+static void add_syscall(const struct hit *hit, const struct qp_known_thread *thread)
+{
+	qp_syscall_add_entry(&hit->source->common.batch, hit->record, thread->tid, thread->syscall,
+			     thread->arguments);
 }
 
 /* A system call is written only if the thread waits in it, or moves a thread by it. */
@@ -122,19 +128,17 @@ static void add_waiting_syscall(const struct hit *hit, struct qp_known_thread *t
 {
 	thread->waits_in_syscall = is_in_syscall(hit, thread);
 	if (thread->waits_in_syscall)
-		ADD(hit, QP_ENTRY_SYSCALL_ENTER, thread->syscall, thread->tid);
+		add_syscall(hit, thread);
 }
 
 static void on_syscall(const struct hit *hit, enum qp_kernel_event event)
 {
 	struct qp_known_thread *thread =
 		qp_known_thread(&hit->source->common.threads, hit->header.tid);
-	uint64_t arguments[3] = { 0 };
 	if (event == QP_SYS_ENTER)
-		memcpy(arguments, hit->record->raw + hit->tracepoint->fields[ARGUMENTS].offset,
-		       sizeof(arguments));
-	thread->syscall = qp_syscall_name(
-		event == QP_SYS_ENTER ? field(hit, NUMBER) : SYS_sched_setaffinity, arguments);
+		memcpy(thread->arguments, hit->record->raw + hit->tracepoint->fields[ARGUMENTS].offset,
+		       sizeof(thread->arguments));
+	thread->syscall = event == QP_SYS_ENTER ? field(hit, NUMBER) : SYS_sched_setaffinity;
 	thread->syscall_address = hit->record->registers ? *hit->record->registers : 0;
 }
 
@@ -202,7 +206,7 @@ static void on_migrate(const struct hit *hit)
 	bool sets_affinity =
 		context_of(hit) == QP_ENTRY_IN_THREAD && is_setting_affinity(hit, mover);
 	if (sets_affinity)
-		ADD(hit, QP_ENTRY_SYSCALL_ENTER, mover->syscall, mover->tid);
+		add_syscall(hit, mover);
 	ADD(hit, QP_ENTRY_MIGRATE, NULL, tid, field(hit, FROM_CPU), field(hit, TO_CPU));
 	if (sets_affinity)
 		ADD(hit, QP_ENTRY_SYSCALL_EXIT, NULL, mover->tid);

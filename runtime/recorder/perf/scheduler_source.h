@@ -7,7 +7,7 @@ struct qp_scheduler_source {
 	struct qp_rings *rings;
 	struct qp_batch batch;
 	struct qp_known_threads threads;
-	/* Makes the rings and opens the events. */
+	/* Opens the events. */
 	bool (*open)(struct qp_scheduler_source *source, const struct qp_source_target *target,
 		     GError **error);
 	/* Turns the rings' records into entries of the batch. */
@@ -23,4 +23,4 @@ void qp_scheduler_source_add_loss(struct qp_scheduler_source *source,
 bool qp_tracepoint_source_check(GError **error);
 struct qp_scheduler_source *qp_tracepoint_source_create(GError **error);
 bool qp_switch_source_check(GError **error);
-struct qp_scheduler_source *qp_switch_source_create(void);
+struct qp_scheduler_source *qp_switch_source_create(bool system_wide, GError **error);

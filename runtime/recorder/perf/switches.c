@@ -103,10 +103,7 @@ bool qp_switch_source_check(GError **error)
 static bool open_events(struct qp_scheduler_source *source, const struct qp_source_target *target,
 			GError **error)
 {
-	static const struct qp_ring_layout lane = { .bytes = 1 << 20 };
-	source->rings = qp_rings_create(&lane, 1, target->system_wide, error);
-	if (!source->rings ||
-	    !qp_rings_add(source->rings, 0, switch_event,
+	if (!qp_rings_add(source->rings, 0, switch_event,
 			  target->system_wide ? QP_EVERY_THREAD : target->pid, error))
 		return false;
 	((struct switch_source *)source)->delays = qp_run_delays_create(target->pid);
@@ -118,9 +115,14 @@ static void deinit(struct qp_scheduler_source *source)
 	g_clear_pointer(&((struct switch_source *)source)->delays, qp_run_delays_destroy);
 }
 
-struct qp_scheduler_source *qp_switch_source_create(void)
+struct qp_scheduler_source *qp_switch_source_create(bool system_wide, GError **error)
 {
+	static const struct qp_ring_layout lane = { .bytes = 1 << 20 };
+	struct qp_rings *rings = qp_rings_create(&lane, 1, system_wide, error);
+	if (!rings)
+		return NULL;
 	struct qp_scheduler_source *source = g_malloc0(sizeof(struct switch_source));
+	source->rings = rings;
 	source->open = open_events;
 	source->read = read_records;
 	source->deinit = deinit;

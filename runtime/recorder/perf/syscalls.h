@@ -1,6 +1,10 @@
-/* Names the system calls that perf reports by number. */
+/* Names the system calls that the kernel reports by number. */
 #pragma once
-#include <stdint.h>
+#include "runtime/recorder/perf/batch.h"
+#include "runtime/recorder/perf/rings.h"
 
-/* The name of a system call that commonly waits, and "syscall_NUMBER" for others. */
-const char *qp_syscall_name(int64_t number, const uint64_t arguments[3]);
+/* The name of a system call that commonly waits or takes long, and "syscall_NUMBER" for others. */
+const char *qp_syscall_name(int64_t number);
+/* Adds a QP_ENTRY_SYSCALL_ENTER. Of the arguments, only a futex's are written. */
+void qp_syscall_add_entry(struct qp_batch *batch, const struct qp_perf_record *record, pid_t tid,
+			  int64_t number, const uint64_t arguments[3]);

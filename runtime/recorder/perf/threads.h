@@ -4,17 +4,23 @@
 #include "runtime/recorder/perf/proc.h"
 #include "runtime/recorder/perf/rings.h"
 
+#define QP_ROOT_PID_NS UINT64_C(0xEFFFFFFC) /* the kernel's PROC_PID_INIT_INO */
+
 struct qp_known_thread {
 	pid_t tid, pid;
 	char name[QP_COMM_SIZE];
 	uint64_t alias_ns; /* 0: no alias */
 	pid_t alias_pid, alias_tid;
+	uint64_t own_ns; /* ours, if it is not the root namespace; only `bpf` sets these three */
+	pid_t own_pid, own_tid;
+	int policy_plus_one, priority;
 	uint64_t described_in; /* a batch's number; set it to 0 after a change */
 
 	/* Its last system call, where it was made, and whether a wait in it was recorded. */
-	const char *syscall;
-	uint64_t syscall_address;
+	int64_t syscall;
+	uint64_t syscall_address, arguments[3];
 	bool waits_in_syscall;
+	bool is_being_woken;
 };
 
 struct qp_known_threads {

@@ -8,8 +8,6 @@
 #include "runtime/recorder/perf/registers.h"
 #include "runtime/recorder/perf/release.h"
 
-#define ROOT_PID_NS UINT64_C(0xEFFFFFFC) /* the kernel's PROC_PID_INIT_INO */
-
 enum {
 	SCHEDULER_LANE,
 	PROGRAM_LANE,
@@ -73,9 +71,7 @@ static bool open_events(struct qp_scheduler_source *common, const struct qp_sour
 			GError **error)
 {
 	struct qp_tracepoint_source *source = (struct qp_tracepoint_source *)common;
-	struct qp_rings *rings = common->rings = qp_rings_create(lanes, LANES, true, error);
-	if (!rings)
-		return false;
+	struct qp_rings *rings = common->rings;
 	/* Forks tell pids. In a namespace, the records of switches tell our ids for each thread. */
 	struct perf_event_attr tasks = { QP_SOFTWARE_EVENT(DUMMY),
 					 .task = source->common.threads.ids_are_ours,
@@ -114,14 +110,17 @@ struct qp_scheduler_source *qp_tracepoint_source_create(GError **error)
 	g_autofree struct qp_tracepoint_source *source = g_new0(struct qp_tracepoint_source, 1);
 	if (!load(source->tracepoints, QP_KERNEL_EVENTS, error))
 		return NULL;
+	source->common.rings = qp_rings_create(lanes, LANES, true, error);
+	if (!source->common.rings)
+		return NULL;
 	source->common.open = open_events;
 	source->common.read = read_records;
 	source->common.deinit = deinit;
 	source->cpus = g_new0(struct qp_cpu_state, sysconf(_SC_NPROCESSORS_CONF));
 	source->own_pid_ns = qp_own_pid_namespace();
 	source->lifeline = hand_over_closing(source->tracepoints);
-	qp_batch_init(&source->common.batch, QP_BATCH_SCHEDULER, ROOT_PID_NS);
+	qp_batch_init(&source->common.batch, QP_BATCH_SCHEDULER, QP_ROOT_PID_NS);
 	qp_known_threads_init(&source->common.threads,
-			      source->own_pid_ns == ROOT_PID_NS || !source->own_pid_ns);
+			      source->own_pid_ns == QP_ROOT_PID_NS || !source->own_pid_ns);
 	return &g_steal_pointer(&source)->common;
 }

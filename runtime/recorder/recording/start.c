@@ -12,7 +12,6 @@
 #include "runtime/recorder/lttng/writer.h"
 #include "runtime/recorder/methods.h"
 #include "runtime/recorder/perf/ring_budget.h"
-#include "runtime/recorder/perf/scheduler.h"
 #include "runtime/recorder/processes.h"
 #include "runtime/recorder/recording/journal.h"
 #include "runtime/recorder/recording/recording.h"
@@ -28,8 +27,8 @@ struct start {
 	char *attached_file;
 	struct qp_source_target target;
 	enum qp_scheduler_source scheduler;
-	struct qp_source *perf_scheduler; /* one of the recording's sources, or NULL */
-	GString *passed_over;             /* why `auto` took no better source */
+	struct qp_source *scheduler_source; /* one of the recording's sources, or NULL */
+	GString *passed_over; /* why `auto` took no better source */
 	struct qp_owner_message ready;
 };
 
@@ -70,25 +69,29 @@ static bool find_target(struct qp_recording *recording, struct start *start, GEr
 	return true;
 }
 
-static bool refuse_source(enum qp_scheduler_source source, const char *reason, GError **error)
+/* For `auto`, goes on to the next source. */
+static bool pass_over_scheduler(struct start *start, const char *reason, GError **error)
 {
-	return qp_fail(error,
-		       "the scheduler source '%s' does not work here: %s\nOr use --scheduler auto.",
-		       qp_scheduler_source_name(source), reason);
+	const char *name = qp_scheduler_source_name(start->scheduler);
+	if (start->target.options->scheduler != QP_SOURCE_AUTO)
+		return qp_fail(error,
+			       "the scheduler source '%s' does not work here: %s\nOr use --scheduler auto.",
+			       name, reason);
+	g_string_append_printf(start->passed_over, "\nnot %s: %s", name, reason);
+	start->scheduler = qp_scheduler_next(start->scheduler, start->target.system_wide);
+	return true;
 }
 
-/* For `auto` the answer is `lttng`, which only the daemon can confirm, or still `auto`. */
-static bool check_scheduler(enum qp_scheduler_source asked, struct start *start, GError **error)
+/* Quick. Only the daemon can confirm `lttng`. */
+static bool check_scheduler(struct start *start, GError **error)
 {
-	g_autoptr(GError) reason = NULL;
-	start->scheduler = asked == QP_SOURCE_AUTO ? QP_SOURCE_LTTNG : asked;
-	if (qp_scheduler_check(start->scheduler, &reason))
-		return true;
-	if (asked != QP_SOURCE_AUTO)
-		return refuse_source(asked, reason->message, error);
-	g_string_append_printf(start->passed_over, "\nnot lttng: %s", reason->message);
-	start->scheduler = QP_SOURCE_AUTO;
-	return true;
+	for (;;) {
+		g_autoptr(GError) reason = NULL;
+		if (qp_scheduler_check(start->scheduler, &reason))
+			return true;
+		if (!pass_over_scheduler(start, reason->message, error))
+			return false;
+	}
 }
 
 static bool open_destination(struct qp_recording *recording, GError **error)
@@ -134,19 +137,31 @@ static bool start_session_owner(struct qp_recording *recording, const struct sta
 
 static bool create_scheduler(struct qp_recording *recording, struct start *start, GError **error)
 {
-	if (start->scheduler == QP_SOURCE_AUTO)
-		start->scheduler = qp_scheduler_best_without_modules(
-			recording->options->system_wide, start->passed_over);
-	if (!qp_scheduler_create(start->scheduler, &start->perf_scheduler, error))
-		return false;
-	if (start->perf_scheduler)
-		g_ptr_array_add(recording->sources, start->perf_scheduler);
+	for (;;) {
+		g_autoptr(GError) reason = NULL;
+		qp_ring_budget_expect(1 + qp_methods_wanted_count());
+		if (qp_scheduler_create(start->scheduler, start->target.system_wide,
+					&start->scheduler_source, &reason))
+			break;
+		if (!pass_over_scheduler(start, reason->message, error) ||
+		    !check_scheduler(start, error))
+			return false;
+	}
+	if (start->scheduler_source)
+		g_ptr_array_add(recording->sources, start->scheduler_source);
 	return true;
+}
+
+static bool replace_scheduler(struct qp_recording *recording, struct start *start,
+			      const char *reason, GError **error)
+{
+	g_ptr_array_remove(recording->sources, g_steal_pointer(&start->scheduler_source));
+	return pass_over_scheduler(start, reason, error) && check_scheduler(start, error) &&
+	       create_scheduler(recording, start, error);
 }
 
 static bool await_session(struct qp_recording *recording, struct start *start, GError **error)
 {
-	const struct qp_options *options = recording->options;
 	/* While the daemon starts. */
 	if (!create_scheduler(recording, start, error))
 		return false;
@@ -154,13 +169,8 @@ static bool await_session(struct qp_recording *recording, struct start *start, G
 	start->ready = qp_session_owner_read(&recording->owner);
 	if (start->ready.kind != QP_OWNER_READY)
 		return qp_fail(error, "%s", start->ready.text);
-	if (start->scheduler != QP_SOURCE_LTTNG || start->ready.has_kernel)
-		return true;
-	if (options->scheduler != QP_SOURCE_AUTO)
-		return refuse_source(QP_SOURCE_LTTNG, start->ready.text, error);
-	g_string_append_printf(start->passed_over, "\nnot lttng: %s", start->ready.text);
-	start->scheduler = QP_SOURCE_AUTO;
-	return create_scheduler(recording, start, error);
+	return start->scheduler != QP_SOURCE_LTTNG || start->ready.has_kernel ||
+	       replace_scheduler(recording, start, start->ready.text, error);
 }
 
 static bool create_collector(struct qp_recording *recording, const struct start *start,
@@ -170,8 +180,6 @@ static bool create_collector(struct qp_recording *recording, const struct start 
 	options.self_source = start->scheduler == QP_SOURCE_SELF;
 	if (recording->options->flight_recorder && !options.overhead && !g_getenv("QPROF_OVERHEAD"))
 		options.max_call_rate = qp_call_rate_for_history(recording->options->buffer_size);
-	recording->include = g_strdupv(options.include);
-	recording->exclude = g_strdupv(options.exclude);
 	recording->collector = qp_collector_create(&options, error);
 	return recording->collector != NULL;
 }
@@ -218,13 +226,44 @@ static bool fail_to_be_heard(GError **error)
 		"certain processes, and whether lttng-tools and liblttng-ust are of one version.");
 }
 
-static bool open_trace(struct qp_recording *recording, const struct start *start, GError **error)
+/* Each process and perf event takes a descriptor. Late, so that the program keeps its limit. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+static bool start_scheduler(struct qp_recording *recording, struct start *start, GError **error)
+{
+	raise_descriptor_limit();
+	for (;;) {
+		g_autoptr(GError) reason = NULL;
+		if (qp_scheduler_start(start->scheduler, start->scheduler_source, &start->target, &reason))
+			break;
+		if (!replace_scheduler(recording, start, reason->message, error))
+			return false;
+		if (start->scheduler != QP_SOURCE_SELF)
+			continue;
+		/* A program that is forked has already been told how to record. */
+		if (recording->program.pid)
+			return qp_fail(error, "%s\nOr use --scheduler self.", reason->message);
+		g_clear_pointer(&recording->collector, qp_collector_destroy);
+		return create_collector(recording, start, error);
+	}
+	start->target.scheduler_takes_samples = start->scheduler == QP_SOURCE_BPF;
+	return true;
+}
+
+static bool open_trace(struct qp_recording *recording, struct start *start, GError **error)
 {
 	if (!qp_writer_load(start->ready.lttng_home, start->ready.has_one_buffer, error) ||
 	    !qp_session_owner_begin(&recording->owner, &start->ready, error))
 		return false;
 	if (!qp_journal_is_enabled())
 		return fail_to_be_heard(error);
+	if (!start_scheduler(recording, start, error))
+		return false;
 	recording->command = describe_command(recording);
 	recording->description = (struct qp_recording_description){
 		.recorder = (uint64_t)g_random_int() << 32 | (uint32_t)getpid(),
@@ -240,21 +279,8 @@ static bool open_trace(struct qp_recording *recording, const struct start *start
 	return true;
 }
 
-/* Each process and perf event takes a descriptor. Late, so that the program keeps its limit. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-}
-
 static bool open_sources(struct qp_recording *recording, const struct start *start, GError **error)
 {
-	raise_descriptor_limit();
-	qp_ring_budget_expect(1 + qp_methods_wanted_count());
-	if (start->perf_scheduler &&
-	    !qp_perf_scheduler_start(start->perf_scheduler, &start->target, error))
-		return false;
 	qp_ring_budget_expect(qp_methods_wanted_count());
 	if (!qp_methods_create(&start->target, recording->sources, error))
 		return false;
@@ -295,9 +321,10 @@ static void let_go_of_streams(const struct qp_control_channel *control)
 static bool begin(struct qp_recording *recording, const struct start *start, GError **error)
 {
 	const struct qp_options *options = recording->options;
+	/* With `bpf` nothing is missing, so there is nothing to advise. */
 	if (options->scheduler == QP_SOURCE_AUTO)
 		qp_inform("scheduler source: %s%s", recording->description.scheduler,
-			  start->passed_over->str);
+			  start->scheduler == QP_SOURCE_BPF ? "" : start->passed_over->str);
 	if (options->system_wide)
 		qp_recording_adopt_processes(recording);
 	qp_recording_print_start(recording);
@@ -325,11 +352,14 @@ bool qp_recording_start(struct qp_recording *recording, GError **error)
 	recording->ends_ns = QP_NEVER;
 	recording->sources = g_ptr_array_new_with_free_func(destroy_source);
 	recording->signals = qp_signals_open();
+	recording->include = g_strdupv(recording->options->collector.include);
+	recording->exclude = g_strdupv(recording->options->collector.exclude);
 	struct start start = { .as_given = program_environment(recording->options),
+			       .scheduler = MAX(recording->options->scheduler, QP_SOURCE_LTTNG),
 			       .passed_over = g_string_new(NULL) };
 	bool started =
 		find_target(recording, &start, error) &&
-		check_scheduler(recording->options->scheduler, &start, error) &&
+		check_scheduler(&start, error) &&
 		qp_methods_check(&start.target, error) && open_destination(recording, error) &&
 		start_session_owner(recording, &start, error) &&
 		await_session(recording, &start, error) &&

@@ -19,10 +19,15 @@ static bool adopt(struct qp_recording *recording, pid_t pid)
 	if (state != QP_HOOKS_IDLE && state != QP_HOOKS_TO_FILE)
 		return state != QP_HOOKS_ABSENT;
 	g_autoptr(GError) error = NULL;
-	if (qp_collector_attach(recording->collector, pid, &error))
-		qp_journal_threads(pid, true);
-	else if (qp_process_is_alive(pid))
-		qp_warn("process %d is left out: %s", pid, error->message);
+	if (!qp_collector_attach(recording->collector, pid, &error)) {
+		if (qp_process_is_alive(pid))
+			qp_warn("process %d is left out: %s", pid, error->message);
+		return true;
+	}
+	qp_journal_threads(pid, true);
+	QP_FOR_EACH(struct qp_source, source, recording->sources)
+		if (source->ops->follow)
+			source->ops->follow(source, pid);
 	return true;
 }
 

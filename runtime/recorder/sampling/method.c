@@ -1,4 +1,5 @@
-/* The options --sample and --sample-stack. */
+#include "runtime/recorder/sampling/method.h"
+
 #include "runtime/recorder/recording/journal.h"
 #include "runtime/recorder/sampling/timer_sampler.h"
 
@@ -51,12 +52,16 @@ static bool is_wanted(void)
 	return chosen.hz || chosen.stack_bytes;
 }
 
+struct qp_sampler_options qp_sampling_options(void)
+{
+	return (struct qp_sampler_options){ chosen.hz, chosen.stack_bytes ? chosen.stack_bytes : DEFAULT_STACK_KIB * 1024 };
+}
+
 static bool check(const struct qp_source_target *target, GError **error)
 {
 	if (!chosen.hz)
 		return qp_fail_usage(error, "--sample-stack needs --sample");
-	if (!chosen.stack_bytes)
-		chosen.stack_bytes = DEFAULT_STACK_KIB * 1024;
+	chosen = qp_sampling_options();
 	g_autoptr(GError) refusal = NULL;
 	if (qp_sampler_check(target, &refusal))
 		return true;

@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/filter.h"
 #include "runtime/recorder/perf/registers.h"
-#include "runtime/recorder/recording/journal.h"
-#include "runtime/recorder/sampling/sleepers.h"
+#include "runtime/recorder/sampling/samples.h"
 
 /* Without the right to sample switches, sleeping threads are looked at instead. */
 #define POLL_NS (5 * QP_MS)
@@ -26,77 +24,12 @@ struct sampler {
 	struct qp_rings *rings;
 	struct qp_address_spaces spaces;
 	struct qp_stack_writer writer;
-	unsigned char *stack_copy;
 	pid_t own_pid;
 	bool paused, lost_mappings;
 	bool sleepers_are_unseen; /* they fell asleep before we looked */
 	uint64_t next_poll_ns;    /* QP_NEVER if switches are sampled */
 	unsigned poll_round;
 };
-
-/* Tells the user and the trace, once each, why some code has no names. */
-static void explain_stand_ins(const struct qp_unwound *unwound, struct qp_code_files *files)
-{
-	static const char *unsaid[] = {
-		[QP_GENERATED_CODE] =
-			"Some samples are in code that was made at run time, as by a JIT compiler. "
-			"No file has its names, so each mapping of it is one function.",
-		[QP_UNREADABLE_FILE] =
-			"Some samples are in a file that was deleted or replaced before qprof "
-			"could "
-			"open it, or that it may not read. Root can read one while it is loaded.",
-	};
-	for (size_t kind = 0; kind < G_N_ELEMENTS(unsaid); kind++) {
-		const struct qp_code_file *stand_in = qp_code_files_stand_in(files, kind);
-		for (size_t i = 0; unsaid[kind] && i < unwound->depth; i++) {
-			if (unwound->frames[i].file != stand_in)
-				continue;
-			qp_inform("%s", unsaid[kind]);
-			qp_journal_note(g_steal_pointer(&unsaid[kind]));
-		}
-	}
-}
-
-/* As with calls, the time of a function that is left out is its caller's own. */
-static void apply_filter(struct qp_unwound *unwound, struct qp_code_files *files)
-{
-	size_t kept = 0;
-	for (size_t i = 0; i < unwound->depth; i++) {
-		const struct qp_unwound_frame *frame = &unwound->frames[i];
-		if (!qp_filter_judge(frame->file, frame->function, NULL).is_hidden)
-			unwound->frames[kept++] = *frame;
-	}
-	unwound->depth = MIN(kept, qp_filter_max_depth());
-	memmove(unwound->frames, unwound->frames + kept - unwound->depth,
-		unwound->depth * sizeof(*unwound->frames));
-	/* A sample must still be written, or the one before it would stand for its time. */
-	if (!kept)
-		unwound->frames[unwound->depth++] =
-			(struct qp_unwound_frame){ .file = qp_code_files_stand_in(files,
-										  QP_LEFT_OUT) };
-}
-
-void qp_sampler_write(struct qp_stack_writer *writer, struct qp_address_spaces *spaces,
-		      const struct qp_perf_record *record,
-		      const struct qp_thread_snapshot *snapshot, uint64_t flags)
-{
-	static const enum qp_entry_flags flags_of_cut[] = {
-		[QP_CUT_BY_SIZE] = QP_ENTRY_TRUNCATED,
-		[QP_CUT_BY_PROBE] = QP_ENTRY_TRUNCATED | QP_ENTRY_CUT_BY_PROBE,
-		[QP_CUT_IN_GENERATED_CODE] = QP_ENTRY_TRUNCATED | QP_ENTRY_CUT_IN_GENERATED_CODE,
-		[QP_CUT_WITHOUT_RULES] = QP_ENTRY_TRUNCATED | QP_ENTRY_CUT_WITHOUT_RULES,
-	};
-	struct qp_unwound unwound;
-	qp_unwind(qp_address_spaces_get(spaces, record->pid), snapshot, &unwound);
-	if (!unwound.depth)
-		return;
-	explain_stand_ins(&unwound, spaces->files);
-	apply_filter(&unwound, spaces->files);
-	uint64_t frame = qp_stack_writer_add(writer, record, unwound.frames, unwound.depth);
-	QP_BATCH_ADD(&writer->batch, record, QP_ENTRY_SAMPLE, NULL, record->pid, record->tid, frame,
-		     flags | flags_of_cut[unwound.cut]);
-	qp_batch_emit_if_full(&writer->batch);
-}
 
 static void on_loss(struct sampler *sampler, const struct qp_perf_record *record)
 {
@@ -122,31 +55,13 @@ static void handle(const struct qp_perf_record *record, void *data)
 	} else if (record->type == PERF_RECORD_SAMPLE) {
 		if (!sampler->paused && record->stack_size &&
 		    qp_thread_snapshot_of(record, &snapshot))
-			qp_sampler_write(&sampler->writer, &sampler->spaces, record, &snapshot,
+			qp_samples_add(&sampler->writer, &sampler->spaces, record, &snapshot,
 					 record->lane == SWITCH_LANE ? QP_ENTRY_WAITING : 0);
 	} else {
 		qp_address_spaces_update(&sampler->spaces, record);
 		if (qp_perf_record_ends_code(record))
 			QP_BATCH_ADD(&sampler->writer.batch, record, QP_ENTRY_STOP, NULL,
 				     record->pid, record->tid);
-	}
-}
-
-/* With `most`, each call takes its turn of the threads. */
-static void sample_sleepers(struct sampler *sampler, size_t most)
-{
-	g_autoptr(GArray) threads = qp_address_spaces_threads(&sampler->spaces);
-	size_t turns = threads->len / most + 1;
-	for (size_t i = sampler->poll_round++ % turns; i < threads->len; i += turns) {
-		const struct qp_perf_task *task = &g_array_index(threads, struct qp_perf_task, i);
-		struct qp_perf_record record = { .pid = task->pid,
-						 .tid = task->tid,
-						 .time_ns = qp_now_ns() };
-		struct qp_thread_snapshot snapshot;
-		if (qp_sleeper_snapshot(task->tid, sampler->stack_copy,
-					sampler->options.stack_bytes, &snapshot))
-			qp_sampler_write(&sampler->writer, &sampler->spaces, &record, &snapshot,
-					 QP_ENTRY_WAITING | QP_ENTRY_POLLED);
 	}
 }
 
@@ -168,7 +83,7 @@ static void drain(struct qp_source *source)
 	if (poll_is_due)
 		schedule_poll(sampler);
 	if (!sampler->paused && (poll_is_due || sampler->sleepers_are_unseen))
-		sample_sleepers(sampler,
+		qp_samples_add_sleepers(&sampler->writer, &sampler->spaces, sampler->options.stack_bytes, sampler->poll_round++,
 				sampler->sleepers_are_unseen ? SIZE_MAX : THREADS_IN_A_POLL);
 	sampler->sleepers_are_unseen = false;
 	qp_code_files_emit_names(sampler->spaces.files, false);
@@ -205,11 +120,10 @@ static void destroy(struct qp_source *source)
 	qp_rings_destroy(sampler->rings);
 	qp_stack_writer_deinit(&sampler->writer);
 	qp_address_spaces_deinit(&sampler->spaces);
-	g_free(sampler->stack_copy);
 	g_free(sampler);
 }
 
-static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused, repeat_definitions };
+static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused, .repeat_definitions = repeat_definitions };
 
 bool qp_sampler_check(const struct qp_source_target *target, GError **error)
 {
@@ -260,7 +174,6 @@ struct qp_source *qp_sampler_create(const struct qp_sampler_options *options,
 	struct sampler *sampler = g_new0(struct sampler, 1);
 	sampler->source.ops = &ops;
 	sampler->options = *options;
-	sampler->stack_copy = g_malloc(options->stack_bytes);
 	sampler->own_pid = getpid();
 	sampler->sleepers_are_unseen = !target->before_exec;
 	sampler->next_poll_ns = QP_NEVER;

@@ -1,7 +1,6 @@
 /* The source behind --sample: stacks on a CPU timer, and wherever a thread leaves its CPU. */
 #pragma once
 #include "runtime/recorder/source.h"
-#include "runtime/recorder/stacks/stack_writer.h"
 
 struct qp_sampler_options {
 	uint32_t hz;
@@ -11,8 +10,3 @@ struct qp_sampler_options {
 bool qp_sampler_check(const struct qp_source_target *target, GError **error);
 struct qp_source *qp_sampler_create(const struct qp_sampler_options *options,
 				    const struct qp_source_target *target, GError **error);
-
-/* Unwinds a thread's stack and adds it as a sample, with its enum qp_entry_flags. */
-void qp_sampler_write(struct qp_stack_writer *writer, struct qp_address_spaces *spaces,
-		      const struct qp_perf_record *record,
-		      const struct qp_thread_snapshot *snapshot, uint64_t flags);

@@ -10,6 +10,7 @@
 #include "runtime/hooks/timer/samples.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/processes.h"
+#include "runtime/recorder/sampling/samples.h"
 #include "runtime/recorder/sampling/sleepers.h"
 #include "runtime/recorder/sampling/stretches.h"
 
@@ -96,7 +97,7 @@ static void add_sample(struct timer_sampler *sampler, const struct qp_perf_recor
 		qp_address_spaces_refresh(&sampler->spaces);
 		sampler->has_fresh_maps = true;
 	}
-	qp_sampler_write(&sampler->writer, &sampler->spaces, record, snapshot, flags);
+	qp_samples_add(&sampler->writer, &sampler->spaces, record, snapshot, flags);
 }
 
 /* A stretch is emitted with its running time first, so that is where its samples go. */
@@ -251,7 +252,7 @@ static struct qp_samples *map_new(int fd)
 struct qp_source *qp_timer_sampler_create(const struct qp_sampler_options *options, GError **error)
 {
 	static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused,
-						  repeat_definitions };
+						  .repeat_definitions = repeat_definitions };
 	int fd = memfd_create("qprof-samples", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	struct qp_samples *samples = fd < 0 ? MAP_FAILED : map_new(fd);
 	if (samples == MAP_FAILED) {

@@ -25,6 +25,7 @@ struct walk {
 	uint64_t pc;
 	bool pc_is_exact;      /* else it is a return address, just past its call */
 	uint64_t cfa;          /* the stack pointer before the call of the present frame */
+	struct qp_unwound *unwound;
 	bool *passed_the_copy; /* set when the present step needs what lies just beyond the copy */
 };
 
@@ -155,9 +156,11 @@ static bool recover(const struct walk *walk, const Dwarf_Op *ops, size_t count, 
 	return evaluate(walk, ops, count, slot) && read_stack(walk, *slot, value);
 }
 
-static enum progress arrive(struct walk *walk, struct registers *caller, uint64_t address)
+static enum progress arrive(struct walk *walk, struct registers *caller, uint64_t address,
+ uint64_t slot)
 {
 	const struct qp_thread_snapshot *snapshot = walk->snapshot;
+	walk->unwound->return_slots[walk->unwound->returns++] = slot;
 	if (snapshot->restore_return)
 		address = snapshot->restore_return(snapshot->data, walk->cfa, address);
 	write_register(caller, QP_DWARF_SP, walk->cfa);
@@ -180,12 +183,15 @@ static enum progress step_by_rules(struct walk *walk, Dwarf_Frame *rules)
 
 	/* A register with no rule keeps its value, though libdw's defaults take some for lost. */
 	struct registers caller = walk->registers;
-	uint64_t address;
+	uint64_t address, return_slot = 0;
 	for (int number = 0; number < (int)G_N_ELEMENTS(perf_registers); number++) {
 		uint64_t slot = 0, value;
 		if (dwarf_frame_register(rules, number, space, &ops, &count) != 0 || count == 0)
 			continue;
-		if (recover(walk, ops, count, &slot, &value))
+		bool is_recovered = recover(walk, ops, count, &slot, &value);
+		if (is_recovered && number == return_register)
+			return_slot = slot;
+		if (is_recovered)
 			write_register(&caller, number, value);
 		/* In an epilogue, the rules may still point at what was already popped. */
 		else if (!slot || slot >= walk->snapshot->registers[QP_DWARF_SP])
@@ -193,7 +199,7 @@ static enum progress step_by_rules(struct walk *walk, Dwarf_Frame *rules)
 	}
 	if (!read_register(&caller, return_register, &address))
 		return STUCK;
-	return arrive(walk, &caller, address);
+	return arrive(walk, &caller, address, return_slot);
 }
 
 static enum progress step_by_frame_pointer(struct walk *walk)
@@ -208,7 +214,7 @@ static enum progress step_by_frame_pointer(struct walk *walk)
 	write_register(&caller, QP_DWARF_FP, callers_frame);
 	walk->cfa = frame + 16;
 	walk->pc_is_exact = false;
-	return arrive(walk, &caller, address);
+	return arrive(walk, &caller, address, frame + 8);
 }
 
 /* Innermost code with no rules is mostly assembly with no frame, such as the middle of clone(). */
@@ -221,7 +227,7 @@ static enum progress step_without_rules(struct walk *walk, const struct qp_addre
 	struct registers caller = walk->registers;
 	walk->cfa = top + QP_RETURN_POPS;
 	walk->pc_is_exact = false;
-	return arrive(walk, &caller, address);
+	return arrive(walk, &caller, address, top);
 }
 
 bool qp_frame_at(const struct qp_address_space *space, uint64_t address,
@@ -279,11 +285,11 @@ void qp_unwind(const struct qp_address_space *space, const struct qp_thread_snap
 	       struct qp_unwound *unwound)
 {
 	bool passed_the_copy = false;
-	struct walk walk = { snapshot, .passed_the_copy = &passed_the_copy,
+	struct walk walk = { snapshot, .unwound = unwound, .passed_the_copy = &passed_the_copy,
 			     .registers.known = snapshot->known, .pc = snapshot->pc,
 			     .pc_is_exact = true };
 	memcpy(walk.registers.values, snapshot->registers, sizeof(walk.registers.values));
-	unwound->depth = 0;
+	unwound->depth = unwound->returns = 0;
 	enum progress progress = STEPPED;
 	while (progress == STEPPED) {
 		passed_the_copy = false;

@@ -38,6 +38,9 @@ struct qp_unwound {
 	size_t depth;
 	enum qp_cut cut;
 	struct qp_unwound_frame frames[QP_MAX_UNWOUND]; /* innermost first */
+	/* Where each return address that the walk read lay; 0 for one that was in a register. */
+	size_t returns;
+	uint64_t return_slots[QP_MAX_UNWOUND];
 };
 
 /* For a sample with QP_UNWIND_REGISTERS. False if it has none. */

@@ -1,0 +1,35 @@
+/*
+ * Loads the BPF programs and attaches them. Nothing is pinned, so the kernel removes them all when
+ * the recorder ends, however it ends.
+ */
+#pragma once
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "common/error.h"
+#include "runtime/recorder/bpf/shared.h"
+
+struct qp_bpf_programs {
+	int cpu_count; /* all that are possible */
+	/* In memory that the programs share. */
+	struct qp_bpf_settings *settings;
+	struct qp_bpf_cpu *cpus;
+	struct qp_bpf_event *events;
+	struct qp_bpf_bucket *buckets;
+	int rings_map;
+
+	/* The rest is private. */
+	struct bpf_object *object;
+	GPtrArray *links;
+};
+
+/* Quick. The error names what is missing. */
+bool qp_bpf_programs_check(GError **error);
+
+/* They write nothing until `settings->is_on`. */
+struct qp_bpf_programs *qp_bpf_programs_load(GError **error);
+void qp_bpf_programs_destroy(struct qp_bpf_programs *programs); /* accepts NULL */
+
+/* Runs the named program at each sample of the event. An offline CPU is left out. */
+bool qp_bpf_programs_attach_event(struct qp_bpf_programs *programs, const char *name,
+				  struct perf_event_attr event, pid_t tid, int cpu, GError **error);
