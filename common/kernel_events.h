@@ -21,6 +21,9 @@
 	X(SOFTIRQ_EXIT, "irq/softirq_exit", "irq_softirq_exit") \
 	X(HRTIMER_EXPIRE_ENTRY, "timer/hrtimer_expire_entry", "timer_hrtimer_expire_entry") \
 	X(HRTIMER_EXPIRE_EXIT, "timer/hrtimer_expire_exit", "timer_hrtimer_expire_exit") \
+	X(HRTIMER_START, "timer/hrtimer_start", "timer_hrtimer_start") \
+	X(LOCAL_PACKET, "net/netif_rx", NULL) \
+	X(SOFTIRQ_RAISE, NULL, "irq_softirq_raise") \
 	X(IRQ_VECTORS, NULL, "x86_irq_vectors_*") \
 	X(SCHED_PI_SETPRIO, NULL, "sched_pi_setprio") \
 	X(SCHED_PROCESS_FORK, NULL, "sched_process_fork") \
@@ -45,13 +48,18 @@
 	X(io_getevents) X(io_uring_enter) X(rt_sigsuspend) X(rt_sigtimedwait) \
 	X(sched_setaffinity) QP_ON_X86_64(X(poll) X(select) X(epoll_wait) X(pause))
 
-/* X(name): calls that wait only now and then. perf names these too, since that costs it nothing. */
+/* X(name): calls that can take long without waiting. Every source records these too. */
+#define QP_FOR_EACH_LONG_SYSCALL(X) \
+	X(mmap) X(munmap) X(mprotect) X(mremap) X(madvise) X(brk) X(mlock) X(mlockall) X(clone) \
+	X(clone3) X(execve) X(fallocate) X(ftruncate) X(copy_file_range) X(getrandom) \
+	QP_ON_X86_64(X(vfork) X(fork))
+
+/* X(name): calls that wait only now and then. `bpf` and `perf` name these too, at no cost. */
 #define QP_FOR_EACH_BRIEF_SYSCALL(X) \
-	X(openat) X(close) X(fallocate) X(ftruncate) X(fcntl) X(ioctl) X(getdents64) X(newfstatat) \
-	X(statx) X(unlinkat) X(renameat2) X(mkdirat) X(copy_file_range) X(sched_yield) X(mmap) \
-	X(munmap) X(mprotect) X(mremap) X(madvise) X(brk) X(membarrier) X(clone) X(clone3) \
-	X(execve) X(exit) X(exit_group) X(getrandom) \
-	QP_ON_X86_64(X(open) X(vfork) X(fork) X(rename) X(unlink) X(mkdir))
+	X(openat) X(close) X(fcntl) X(ioctl) X(getdents64) X(newfstatat) X(statx) X(unlinkat) \
+	X(renameat2) X(mkdirat) X(sched_yield) X(membarrier) X(exit) X(exit_group) X(epoll_ctl) \
+	X(socket) X(shutdown) X(lseek) X(kill) X(tgkill) \
+	QP_ON_X86_64(X(open) X(rename) X(unlink) X(mkdir))
 // clang-format on
 
 #ifdef __x86_64__

@@ -2,9 +2,9 @@
 import pytest
 
 from support import need_cpus
-from support.perf import need_own_perf_events, need_tracepoints, stolen_ns
+from support.perf import need_bpf, need_own_perf_events, need_tracepoints, stolen_ns
 
-SOURCES = ["perf", "perf-switch", "self", "none"]
+SOURCES = ["bpf", "perf", "perf-switch", "self", "none"]
 pytestmark = [
     pytest.mark.parametrize("source", SOURCES),
     pytest.mark.parametrize("encoding", [[], ["--per-event"]], ids=["packed", "per-event"]),
@@ -13,7 +13,9 @@ pytestmark = [
 
 @pytest.fixture
 def record(qprof, scenarios, source, encoding):
-    if source == "perf":
+    if source == "bpf":
+        need_bpf()
+    elif source == "perf":
         need_tracepoints()
     elif source == "perf-switch":
         need_own_perf_events()

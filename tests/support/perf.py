@@ -47,6 +47,11 @@ def need_tracepoints() -> None:
     read_tracefs("events/sched/sched_switch/id")
 
 
+def need_bpf() -> None:
+    need_tracepoints()
+    need(Path("/sys/kernel/btf/vmlinux").exists(), "a kernel with BTF")
+
+
 def probe(qprof: Qprof, pattern: str, *command: object, options: Sequence[object] = (),
           **more: Any) -> Recording:
     read_tracefs("uprobe_events")

@@ -7,13 +7,16 @@
 #include "common/kernel_events.h"
 #include "runtime/recorder/perf/proc.h"
 
+/* Who raises this soft interrupt tells the sender of a packet on loopback. */
+#define ONLY_NET_RX "vec == 3"
+
 static const char *const probes[] = { "sched", "statedump", "irq", "timer", "x86-irq-vectors" };
 
 #define NAME_IN_LTTNG(identifier, in_tracefs, in_lttng) in_lttng,
 static const char *const tracepoints[] = { QP_FOR_EACH_KERNEL_EVENT(NAME_IN_LTTNG) };
 
 #define NAME(call) #call,
-static const char *const system_calls[] = { QP_FOR_EACH_WAITING_SYSCALL(NAME) };
+static const char *const system_calls[] = { QP_FOR_EACH_WAITING_SYSCALL(NAME) QP_FOR_EACH_LONG_SYSCALL(NAME) };
 
 /* What modprobe knows of this kernel's modules; empty if there are none. */
 static char *installed_modules(void)
@@ -76,7 +79,7 @@ bool qp_kernel_enable_events(struct qp_channel *channel, GError **error)
 		return false;
 	for (size_t i = 1; i < G_N_ELEMENTS(tracepoints); i++)
 		if (tracepoints[i])
-			qp_channel_enable(channel, LTTNG_EVENT_TRACEPOINT, tracepoints[i], NULL,
+			qp_channel_enable(channel, LTTNG_EVENT_TRACEPOINT, tracepoints[i], i == QP_SOFTIRQ_RAISE ? ONLY_NET_RX : NULL,
 					  NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(system_calls); i++)
 		qp_channel_enable(channel, LTTNG_EVENT_SYSCALL, system_calls[i], NULL, NULL);

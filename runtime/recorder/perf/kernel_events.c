@@ -1,4 +1,5 @@
 /* Turns the hits of the kernel's tracepoints into entries. */
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include "runtime/recorder/perf/syscalls.h"
@@ -13,6 +14,11 @@
 #define STATE_UNINTERRUPTIBLE 0x02
 #define STATE_DEAD_OR_ZOMBIE 0x30
 
+#define NET_RX_SOFTIRQ 3
+/* Timers that expire closer together than this make one look at the running thread. */
+#define MIN_LOOK_NS 200000
+#define MAX_DEADLINES 65536 /* those of cancelled timers would add up */
+
 /* Indexes of the fields. A tid is always followed by that thread's name. */
 enum {
 	TID,
@@ -26,6 +32,8 @@ enum {
 	NUMBER = 0,
 	IRQ_NAME,
 	ARGUMENTS = 1,
+	TIMER = 0,
+	TIMERS_TIME, /* on the timer's own clock */
 };
 
 const char *const qp_kernel_event_fields[QP_KERNEL_EVENTS][QP_TRACEPOINT_FIELDS] = {
@@ -40,6 +48,8 @@ const char *const qp_kernel_event_fields[QP_KERNEL_EVENTS][QP_TRACEPOINT_FIELDS]
 	[QP_IRQ_HANDLER_EXIT] = { "irq" },
 	[QP_SOFTIRQ_ENTRY] = { "vec" },
 	[QP_SOFTIRQ_EXIT] = { "vec" },
+	[QP_HRTIMER_START] = { "hrtimer", "softexpires" },
+	[QP_HRTIMER_EXPIRE_ENTRY] = { "hrtimer", "now" },
 	[QP_SYS_ENTER] = { "id", "args" },
 };
 
@@ -139,6 +149,7 @@ static void on_syscall(const struct hit *hit, enum qp_kernel_event event)
 		memcpy(thread->arguments, hit->record->raw + hit->tracepoint->fields[ARGUMENTS].offset,
 		       sizeof(thread->arguments));
 	thread->syscall = event == QP_SYS_ENTER ? field(hit, NUMBER) : SYS_sched_setaffinity;
+	hit->cpu->is_in_same_call = false;
 	thread->syscall_address = hit->record->registers ? *hit->record->registers : 0;
 }
 
@@ -147,7 +158,19 @@ static void resume(const struct hit *hit, struct qp_known_thread *thread)
 	if (thread->waits_in_syscall)
 		ADD(hit, QP_ENTRY_SYSCALL_EXIT, NULL, thread->tid);
 	thread->waits_in_syscall = false;
-	*hit->cpu = (struct qp_cpu_state){ .running = thread->tid };
+	*hit->cpu = (struct qp_cpu_state){ .running = thread->tid, .looked_ns = hit->record->time_ns };
+}
+
+/* No tracepoint has the policy. It is asked for when a thread's priority is new to us. */
+static void learn_policy(const struct hit *hit, struct qp_known_thread *thread, int priority)
+{
+	pid_t tid = hit->source->common.threads.ids_are_ours ? thread->tid : thread->alias_tid;
+	if (!tid || thread->priority_plus_two == priority + 2)
+		return;
+	thread->priority_plus_two = priority + 2;
+	int policy = sched_getscheduler(tid);
+	thread->policy_plus_one = policy < 0 ? 0 : (policy & ~SCHED_RESET_ON_FORK) + 1;
+	thread->described_in = 0;
 }
 
 static void on_switch(const struct hit *hit)
@@ -155,6 +178,8 @@ static void on_switch(const struct hit *hit)
 	struct qp_known_thread *prev = thread_in(hit, TID), *next = thread_in(hit, NEXT_TID);
 	enum qp_entry_reason reason = reason_of(field(hit, PREV_STATE));
 	learn_ids(hit->source, prev, hit->record->pid, hit->record->tid);
+	learn_policy(hit, prev, (int)field(hit, PREV_PRIORITY));
+	learn_policy(hit, next, (int)field(hit, NEXT_PRIORITY));
 	mention(hit, prev);
 	mention(hit, next);
 	/* A thread that moves itself may be preempted by the kernel's thread that does the move. */
@@ -192,10 +217,13 @@ static void on_wake(const struct hit *hit, enum qp_entry_stage stage)
 	/* The event names who fired it. Who seems to have the CPU is wrong after a missing switch.
 	 */
 	enum qp_entry_context context = context_of(hit);
-	pid_t waker = context == QP_ENTRY_IN_THREAD ? hit->header.tid : 0;
+	bool is_from_sender = context == QP_ENTRY_IN_SOFTIRQ && hit->cpu->sender == hit->header.tid;
+	pid_t waker = context == QP_ENTRY_IN_THREAD || is_from_sender ? hit->header.tid : 0;
 	if (waker && waker != hit->cpu->running)
 		mention(hit, qp_known_thread(&hit->source->common.threads, waker));
-	ADD(hit, QP_ENTRY_WAKE, NULL, thread->tid, stage, context, waker);
+	uint64_t due_ns = context == QP_ENTRY_IN_TIMER ? hit->cpu->timer_due_ns : 0;
+	ADD(hit, QP_ENTRY_WAKE, NULL, thread->tid, stage, context, waker,
+	    due_ns ? hit->record->time_ns - due_ns + 1 : 0);
 }
 
 static void on_migrate(const struct hit *hit)
@@ -220,9 +248,54 @@ static void on_exec(const struct hit *hit)
 		qp_known_thread_forget(&hit->source->common.threads, old_tid);
 }
 
+static void on_timer_start(const struct hit *hit)
+{
+	GHashTable *deadlines = hit->source->deadlines;
+	if (g_hash_table_size(deadlines) == MAX_DEADLINES)
+		g_hash_table_remove_all(deadlines);
+	g_hash_table_insert(deadlines, GSIZE_TO_POINTER(field(hit, TIMER)),
+			    GSIZE_TO_POINTER(field(hit, TIMERS_TIME)));
+}
+
+static void find_deadline(const struct hit *hit)
+{
+	void *deadline = NULL;
+	g_hash_table_steal_extended(hit->source->deadlines, GSIZE_TO_POINTER(field(hit, TIMER)), NULL,
+				    &deadline);
+	uint64_t late_ns = field(hit, TIMERS_TIME) - GPOINTER_TO_SIZE(deadline);
+	hit->cpu->timer_due_ns =
+		deadline && late_ns < hit->record->time_ns ? hit->record->time_ns - late_ns : 0;
+}
+
+/* The kernel's own tick finds the long system calls. */
+static void look_for_call(const struct hit *hit)
+{
+	struct qp_cpu_state *cpu = hit->cpu;
+	uint64_t since_ns = cpu->looked_ns ? hit->record->time_ns - cpu->looked_ns : 0;
+	if (cpu->looked_ns && since_ns < MIN_LOOK_NS)
+		return;
+	struct qp_known_thread *thread = qp_known_thread(&hit->source->common.threads, hit->header.tid);
+	bool is_in_call = is_in_syscall(hit, thread);
+	if (is_in_call) {
+		mention(hit, thread);
+		ADD(hit, QP_ENTRY_KERNEL, qp_syscall_name(thread->syscall), thread->tid, since_ns,
+		    cpu->is_in_same_call);
+	}
+	cpu->is_in_same_call = is_in_call;
+	cpu->looked_ns = hit->record->time_ns;
+}
+
 static void on_interrupt(const struct hit *hit, enum qp_entry_context context, bool enters)
 {
 	const char *name = NULL;
+	/* A device may bring packets of its own. */
+	if (context == QP_ENTRY_IN_IRQ ||
+	    (context == QP_ENTRY_IN_SOFTIRQ && !enters && field(hit, NUMBER) == NET_RX_SOFTIRQ))
+		hit->cpu->sender = 0;
+	if (context == QP_ENTRY_IN_TIMER && enters) {
+		find_deadline(hit);
+		look_for_call(hit);
+	}
 	if (context == QP_ENTRY_IN_TIMER)
 		hit->cpu->in_timer = enters;
 	if (context == QP_ENTRY_IN_IRQ)
@@ -261,6 +334,13 @@ static void on_hit(const struct hit *hit, enum qp_kernel_event event)
 	case QP_HRTIMER_EXPIRE_ENTRY:
 	case QP_HRTIMER_EXPIRE_EXIT:
 		on_interrupt(hit, QP_ENTRY_IN_TIMER, event == QP_HRTIMER_EXPIRE_ENTRY);
+		break;
+	case QP_HRTIMER_START:
+		on_timer_start(hit);
+		break;
+	case QP_LOCAL_PACKET: /* it arrives before the sender's call returns */
+		if (context_of(hit) == QP_ENTRY_IN_THREAD)
+			hit->cpu->sender = hit->header.tid;
 		break;
 	default:
 		on_syscall(hit, event);

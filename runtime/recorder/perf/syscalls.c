@@ -3,14 +3,13 @@
 #include <glib.h>
 #include <sys/syscall.h>
 
-#include "common/futex.h"
 #include "common/kernel_events.h"
 
 #define NUMBERED 1024
 #define NAME(call) [SYS_##call] = #call,
 
 static const char *const names[] = { QP_FOR_EACH_WAITING_SYSCALL(NAME)
-					     QP_FOR_EACH_BRIEF_SYSCALL(NAME) };
+					     QP_FOR_EACH_LONG_SYSCALL(NAME) QP_FOR_EACH_BRIEF_SYSCALL(NAME) };
 
 const char *qp_syscall_name(int64_t number)
 {
@@ -27,12 +26,9 @@ const char *qp_syscall_name(int64_t number)
 void qp_syscall_add_entry(struct qp_batch *batch, const struct qp_perf_record *record, pid_t tid,
 			  int64_t number, const uint64_t arguments[3])
 {
-	if (number != SYS_futex) {
+	if (number == SYS_futex)
+		QP_BATCH_ADD(batch, record, QP_ENTRY_SYSCALL_ENTER, qp_syscall_name(number), tid,
+			     arguments[0], (uint32_t)arguments[1], (uint32_t)arguments[2]);
+	else
 		QP_BATCH_ADD(batch, record, QP_ENTRY_SYSCALL_ENTER, qp_syscall_name(number), tid);
-		return;
-	}
-	uint32_t operation = arguments[1], value = arguments[2];
-	QP_BATCH_ADD(batch, record, QP_ENTRY_SYSCALL_ENTER,
-		     qp_futex_waits_for_lock(operation, value) ? QP_SYSCALL_FUTEX_LOCK : "futex", tid,
-		     arguments[0], operation, value);
 }

@@ -102,6 +102,7 @@ static void deinit(struct qp_scheduler_source *common)
 {
 	struct qp_tracepoint_source *source = (struct qp_tracepoint_source *)common;
 	qp_close(&source->lifeline);
+	g_hash_table_unref(source->deadlines);
 	g_free(source->cpus);
 }
 
@@ -117,6 +118,7 @@ struct qp_scheduler_source *qp_tracepoint_source_create(GError **error)
 	source->common.read = read_records;
 	source->common.deinit = deinit;
 	source->cpus = g_new0(struct qp_cpu_state, sysconf(_SC_NPROCESSORS_CONF));
+	source->deadlines = g_hash_table_new(NULL, NULL);
 	source->own_pid_ns = qp_own_pid_namespace();
 	source->lifeline = hand_over_closing(source->tracepoints);
 	qp_batch_init(&source->common.batch, QP_BATCH_SCHEDULER, QP_ROOT_PID_NS);

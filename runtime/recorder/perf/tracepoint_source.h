@@ -10,12 +10,18 @@ extern const char *const qp_kernel_event_fields[QP_KERNEL_EVENTS][QP_TRACEPOINT_
 struct qp_cpu_state {
 	pid_t running;
 	bool in_irq_handler, in_timer;
+	uint64_t timer_due_ns; /* of the one that expires; 0: not known */
+	pid_t sender;          /* whose packet is the next to arrive, or 0 */
+	/* When a timer last looked at the running thread, and whether that is still in the same call. */
+	uint64_t looked_ns;
+	bool is_in_same_call;
 };
 
 struct qp_tracepoint_source {
 	struct qp_scheduler_source common;
 	struct qp_tracepoint tracepoints[QP_KERNEL_EVENTS]; /* with id 0 if missing */
 	struct qp_cpu_state *cpus;
+	GHashTable *deadlines; /* of the timers that were started, by their addresses */
 	uint64_t own_pid_ns;
 	int lifeline;
 };

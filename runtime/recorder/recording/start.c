@@ -7,10 +7,12 @@
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/counts/count_importer.h"
 #include "runtime/recorder/cpus.h"
+#include "runtime/recorder/cpu_limits.h"
 #include "runtime/recorder/lttng/channel_config.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/lttng/writer.h"
 #include "runtime/recorder/methods.h"
+#include "runtime/recorder/perf/faults.h"
 #include "runtime/recorder/perf/ring_budget.h"
 #include "runtime/recorder/processes.h"
 #include "runtime/recorder/recording/journal.h"
@@ -279,11 +281,30 @@ static bool open_trace(struct qp_recording *recording, struct start *start, GErr
 	return true;
 }
 
+/* Last, so that they take no descriptors or locked memory from what was asked for. */
+static void open_details(struct qp_recording *recording, const struct start *start)
+{
+	if (start->scheduler >= QP_SOURCE_SELF)
+		return;
+	g_ptr_array_add(recording->sources, qp_limits_source_create(&start->target));
+	if (start->scheduler != QP_SOURCE_LTTNG && start->scheduler != QP_SOURCE_PERF)
+		return;
+	g_autoptr(GError) error = NULL;
+	struct qp_source *faults = qp_fault_source_create(&start->target, &error);
+	if (faults) {
+		g_ptr_array_add(recording->sources, faults);
+		return;
+	}
+	qp_inform("page faults are not recorded: %s", error->message);
+	qp_journal_note("Page faults were not recorded, so their time is shown as the code's own.");
+}
+
 static bool open_sources(struct qp_recording *recording, const struct start *start, GError **error)
 {
 	qp_ring_budget_expect(qp_methods_wanted_count());
 	if (!qp_methods_create(&start->target, recording->sources, error))
 		return false;
+	open_details(recording, start);
 	if (recording->options->collector.start_paused)
 		qp_recording_set_suspended(recording, true);
 	recording->helpers = qp_list_own_children();
