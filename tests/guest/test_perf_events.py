@@ -1,4 +1,4 @@
-"""The perf source, sampling and probes on Debian's own kernel."""
+"""The sources `bpf` and `perf`, sampling and probes on Debian's own kernel."""
 import pytest
 from support.perf import causes_of_pushes, stacks, unmodified
 
@@ -7,7 +7,8 @@ qprof record -o sampled --scheduler perf --sample -- ./unmodified light mixed >/
 qprof record -o probed --scheduler perf-switch --probe 'step_*' --backtrace -- ./unmodified \\
     step_outer >/dev/null
 qprof record -o with-lttng --scheduler lttng --sample -- ./unmodified mixed >/dev/null
-for source in lttng perf; do
+qprof record -o with-bpf --scheduler bpf --sample -- ./unmodified light mixed >/dev/null
+for source in lttng bpf perf; do
     qprof record -o hop-$source --scheduler $source -- ./scenarios hop >/dev/null
     qprof record -o push-$source --scheduler $source -- ./scheduled push
 done
@@ -16,7 +17,7 @@ done
 pytestmark = pytest.mark.in_guest(SCRIPT, programs=[unmodified, "scheduled.c", "scenarios.c"])
 
 
-@pytest.mark.parametrize("trace", ["sampled", "with-lttng"])
+@pytest.mark.parametrize("trace", ["sampled", "with-lttng", "with-bpf"])
 def test_samples_find_the_wait(guest, qprof, trace):
     found = stacks(qprof.report(guest.folder / trace, "--tree"))
     (usleep,) = [node for path, node in found.items() if path[-2:] == ("mixed", "usleep")]
@@ -30,7 +31,7 @@ def test_probes_count_and_give_backtraces(guest, qprof):
     assert any("main" in path and path[-1] == "step_leaf" for path in stacks(report))
 
 
-@pytest.mark.parametrize("source", ["lttng", "perf"])
+@pytest.mark.parametrize("source", ["lttng", "bpf", "perf"])
 def test_a_change_of_affinity_is_the_cause_of_its_migrations(guest, qprof, source):
     moves = qprof.json("migrations", guest.folder / f"hop-{source}")["migrations"]
     causes = [move["cause"] for move in moves if move["stack"][-1:] == ["hop_to"]]

@@ -1,4 +1,4 @@
-"""The scheduler sources `perf` and `perf-switch`."""
+"""The scheduler sources `bpf`, `perf` and `perf-switch`."""
 import json
 import os
 import signal
@@ -6,11 +6,12 @@ import time
 
 import pytest
 from support import build_program, need, need_cpus, need_tool, wait_until
-from support.perf import (Attachment, causes_of_pushes, need_tracepoints, paranoia, start_server,
-                          tell, unmodified)
+from support.perf import (BPF, Attachment, causes_of_pushes, need_tracepoints, paranoia,
+                          start_server, tell, unmodified)
 from support.processes import finish
 
-SOURCES = pytest.mark.parametrize("source", ["perf", "perf-switch"])
+SOURCES = pytest.mark.parametrize("source", [BPF, "perf", "perf-switch"])
+WITH_WAKEUPS = pytest.mark.parametrize("source", [BPF, "perf"])
 
 
 @SOURCES
@@ -40,11 +41,12 @@ def test_a_plain_user_gets_switches_and_is_told_what_perf_needs(plain_user, scen
 
 @pytest.mark.real_scheduling
 @pytest.mark.alone
-def test_a_recorder_in_a_pid_namespace_joins_its_threads(qprof, scenarios):
+@WITH_WAKEUPS
+def test_a_recorder_in_a_pid_namespace_joins_its_threads(qprof, scenarios, source):
     need_tracepoints()
     need_tool("unshare")
     qprof.execute("unshare", "--pid", "--fork", "--mount-proc", qprof.path, "record",
-                  "--scheduler", "perf", "--", scenarios, "contend")
+                  "--scheduler", source, "--", scenarios, "contend")
     report = qprof.report()
     for name in ("left", "right"):
         total = report.function(name)["total"]
@@ -84,9 +86,10 @@ def test_switches_that_overflow_the_buffers_are_counted_and_unknown(qprof, sourc
     assert all(thread["unknown_ns"] > thread["wall_ns"] / 10 for thread in report["threads"])
 
 
-def test_draining_does_not_wake_itself(qprof):
+@WITH_WAKEUPS
+def test_draining_does_not_wake_itself(qprof, source):
     need_tracepoints()
-    recording = qprof.record(unmodified(), "light", options=["--scheduler", "perf"])
+    recording = qprof.record(unmodified(), "light", options=["--scheduler", source])
     threads = qprof.report(recording)["threads"]
     parent = [thread for thread in threads if thread["name"] == "qprof-record"]
     assert parent and min(t["switches"] / t["wall_ns"] * 1e9 for t in parent) < 2000
@@ -133,7 +136,8 @@ def test_after_an_attach_only_the_true_waker_is_named(qprof):
     assert not any(wait["waker_stack"] for wait in waits)
 
 
-@pytest.mark.parametrize("source, cause", [("perf", "affinity"), ("perf-switch", "unknown")])
+@pytest.mark.parametrize("source, cause", [pytest.param("bpf", "affinity", marks=BPF.marks),
+                                           ("perf", "affinity"), ("perf-switch", "unknown")])
 def test_a_thread_that_another_moves_has_the_right_cause_or_none(qprof, source, cause):
     need_tracepoints()
     need_cpus(2)

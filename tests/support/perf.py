@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pytest
+
 from . import isolation
 from .needs import need
 from .processes import finish, run
@@ -47,9 +49,13 @@ def need_tracepoints() -> None:
     read_tracefs("events/sched/sched_switch/id")
 
 
+HAS_BTF = Path("/sys/kernel/btf/vmlinux").exists()
+BPF = pytest.param("bpf", marks=pytest.mark.skipif(not HAS_BTF, reason="needs a kernel with BTF"))
+
+
 def need_bpf() -> None:
     need_tracepoints()
-    need(Path("/sys/kernel/btf/vmlinux").exists(), "a kernel with BTF")
+    need(HAS_BTF, "a kernel with BTF")
 
 
 def probe(qprof: Qprof, pattern: str, *command: object, options: Sequence[object] = (),
