@@ -35,8 +35,8 @@
 	X(SYS_ENTER, "raw_syscalls/sys_enter", NULL)
 
 /*
- * X(name): the calls that explain a wait or a migration. Every source records these. With
- * lttng-modules each costs every process on the machine two events.
+ * X(name): the calls that explain a wait or a migration. The source `lttng` records only these,
+ * since each costs every process on the machine two events.
  */
 #define QP_FOR_EACH_WAITING_SYSCALL(X) \
 	X(futex) X(nanosleep) X(clock_nanosleep) X(restart_syscall) X(ppoll) X(pselect6) \
@@ -48,18 +48,11 @@
 	X(io_getevents) X(io_uring_enter) X(rt_sigsuspend) X(rt_sigtimedwait) \
 	X(sched_setaffinity) QP_ON_X86_64(X(poll) X(select) X(epoll_wait) X(pause))
 
-/* X(name): calls that can take long without waiting. Every source records these too. */
+/* X(name): calls that can take long without waiting. It records these too. */
 #define QP_FOR_EACH_LONG_SYSCALL(X) \
 	X(mmap) X(munmap) X(mprotect) X(mremap) X(madvise) X(brk) X(mlock) X(mlockall) X(clone) \
 	X(clone3) X(execve) X(fallocate) X(ftruncate) X(copy_file_range) X(getrandom) \
 	QP_ON_X86_64(X(vfork) X(fork))
-
-/* X(name): calls that wait only now and then. `bpf` and `perf` name these too, at no cost. */
-#define QP_FOR_EACH_BRIEF_SYSCALL(X) \
-	X(openat) X(close) X(fcntl) X(ioctl) X(getdents64) X(newfstatat) X(statx) X(unlinkat) \
-	X(renameat2) X(mkdirat) X(sched_yield) X(membarrier) X(exit) X(exit_group) X(epoll_ctl) \
-	X(socket) X(shutdown) X(lseek) X(kill) X(tgkill) \
-	QP_ON_X86_64(X(open) X(rename) X(unlink) X(mkdir))
 // clang-format on
 
 #ifdef __x86_64__

@@ -253,7 +253,9 @@ void qp_model_use_scheduler(struct qp_model *model, enum qp_scheduler scheduler)
 
 const char *qp_scheduler_name(enum qp_scheduler scheduler)
 {
-	static const char *const names[] = { "none", "self", "perf-switch", "perf", "bpf", "lttng" };
+	static const char *const names[] = {
+		"none", "self", "perf-switch", "perf", "bpf", "lttng"
+	};
 	return names[scheduler];
 }
 

@@ -27,13 +27,15 @@ void qp_cpu_controller_init(struct qp_cpu_controller *controller)
 	g_autofree char *mounts = read_in("/proc/self", "mountinfo");
 	g_auto(GStrv) lines = g_strsplit(mounts, "\n", -1);
 	for (char **line = lines; *line && !controller->is_version_1; line++) {
-		bool is_version_1 = strstr(*line, " - cgroup ") && lists_cpu(strrchr(*line, ' ') + 1);
+		bool is_version_1 =
+			strstr(*line, " - cgroup ") && lists_cpu(strrchr(*line, ' ') + 1);
 		if (!is_version_1 && (controller->folder || !strstr(*line, " - cgroup2 ")))
 			continue;
 		g_auto(GStrv) words = g_strsplit(*line, " ", -1);
 		qp_cpu_controller_deinit(controller);
-		*controller = (struct qp_cpu_controller){ g_strcompress(words[FOLDER]),
-							  g_strcompress(words[ROOT]), is_version_1 };
+		*controller =
+			(struct qp_cpu_controller){ g_strcompress(words[FOLDER]),
+						    g_strcompress(words[ROOT]), is_version_1 };
 	}
 }
 

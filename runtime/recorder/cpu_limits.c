@@ -85,7 +85,8 @@ static void follow_children(struct limits *limits, pid_t pid, GQueue *unseen)
 {
 	g_autoptr(GArray) tids = qp_list_threads(pid);
 	for (guint i = 0; i < tids->len; i++) {
-		g_autofree char *list = qp_proc_stat_file(pid, g_array_index(tids, pid_t, i), "children");
+		g_autofree char *list =
+			qp_proc_stat_file(pid, g_array_index(tids, pid_t, i), "children");
 		for (char *at = list; at && g_ascii_isdigit(*at); at += *at == ' ') {
 			pid_t child = (pid_t)g_ascii_strtoll(at, &at, 10);
 			if (g_hash_table_contains(limits->processes, &child))
@@ -133,7 +134,8 @@ static const struct cgroup *choose_cgroup(const struct process *process)
 	QP_FOR_EACH(const struct cgroup, cgroup, process->cgroups)
 		if (cgroup->limit.allowed_ns && cgroup->limit.period_ns &&
 		    (!chosen || cgroup->growth_ns > chosen->growth_ns ||
-		     (cgroup->growth_ns == chosen->growth_ns && share_of(cgroup) < share_of(chosen))))
+		     (cgroup->growth_ns == chosen->growth_ns &&
+		      share_of(cgroup) < share_of(chosen))))
 			chosen = cgroup;
 	return chosen;
 }
@@ -148,9 +150,12 @@ static gboolean write_limit(G_GNUC_UNUSED void *pid, void *value, void *data)
 	if (cgroup.growth_ns || cgroup.limit.allowed_ns != process->written.allowed_ns ||
 	    cgroup.limit.period_ns != process->written.period_ns)
 		qp_batch_add(&limits->batch,
-			     &(struct qp_entry){ QP_ENTRY_LIMIT, 0, qp_now_ns(),
-						 { process->pid, QP_ENTRY_CGROUP_LIMIT, cgroup.limit.allowed_ns,
-						   cgroup.limit.period_ns, cgroup.growth_ns },
+			     &(struct qp_entry){ QP_ENTRY_LIMIT,
+						 0,
+						 qp_now_ns(),
+						 { process->pid, QP_ENTRY_CGROUP_LIMIT,
+						   cgroup.limit.allowed_ns, cgroup.limit.period_ns,
+						   cgroup.growth_ns },
 						 cgroup.path });
 	process->written = cgroup.limit;
 	qp_batch_emit_if_full(&limits->batch);
@@ -189,11 +194,12 @@ static void forget_written(G_GNUC_UNUSED void *pid, void *process, G_GNUC_UNUSED
 static void repeat_definitions(struct qp_source *source)
 {
 	struct limits *limits = (struct limits *)source;
-	qp_batch_add(&limits->batch,
-		     &(struct qp_entry){ QP_ENTRY_LIMIT, .time_ns = qp_now_ns(),
-					 .values = { 0, QP_ENTRY_REAL_TIME_LIMIT,
-						     read_real_time_setting("sched_rt_runtime_us"),
-						     read_real_time_setting("sched_rt_period_us") } });
+	qp_batch_add(
+		&limits->batch,
+		&(struct qp_entry){ QP_ENTRY_LIMIT, .time_ns = qp_now_ns(),
+				    .values = { 0, QP_ENTRY_REAL_TIME_LIMIT,
+						read_real_time_setting("sched_rt_runtime_us"),
+						read_real_time_setting("sched_rt_period_us") } });
 	g_hash_table_foreach(limits->processes, forget_written, NULL);
 	limits->next_poll_ns = 0;
 	drain(source);
@@ -211,7 +217,8 @@ static void destroy(struct qp_source *source)
 
 struct qp_source *qp_limits_source_create(const struct qp_source_target *target)
 {
-	static const struct qp_source_ops ops = { drain, destroy, .repeat_definitions = repeat_definitions,
+	static const struct qp_source_ops ops = { drain, destroy,
+						  .repeat_definitions = repeat_definitions,
 						  .follow = follow };
 	struct limits *limits = g_new0(struct limits, 1);
 	limits->source.ops = &ops;

@@ -144,7 +144,8 @@ char **qp_methods_prepare_environment(char **environment)
 bool qp_methods_create(const struct qp_source_target *target, GPtrArray *sources, GError **error)
 {
 	QP_FOR_EACH_REGISTERED(struct qp_method, method, qp_methods) {
-		if (!method->is_wanted() || (target->scheduler_takes_samples && !method->sees_calls))
+		if (!method->is_wanted() ||
+		    (target->scheduler_takes_samples && !method->sees_calls))
 			continue;
 		struct qp_source *source = method->create(target, error);
 		if (!source)

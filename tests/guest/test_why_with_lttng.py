@@ -3,7 +3,7 @@ import pytest
 
 from support import build_program
 from support.why import (blamed, check_contend, check_inversion, check_no_bystander,
-                         check_processes, check_spike, why)
+                         check_processes, check_sender, check_spike, why)
 
 SCRIPT = """
 for name in inversion spike contend; do
@@ -40,7 +40,7 @@ def test_the_scenarios(guest, qprof):
 
 def test_an_interrupted_thread_is_not_blamed(guest, qprof):
     check_no_bystander(why(qprof, guest.folder / "bystander", "time_out"), "timer")
-    check_no_bystander(why(qprof, guest.folder / "bystander", "receive"), "io")
+    check_sender(why(qprof, guest.folder / "bystander", "receive"))
 
 
 def test_without_interrupt_events_nobody_is_blamed(guest, qprof):

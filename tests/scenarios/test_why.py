@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, build_program, need, need_root
 from support.perf import need_tracepoints
 from support.why import (MS, blamed, check_contend, check_inversion, check_no_bystander,
-                         check_processes, check_spike, why)
+                         check_processes, check_sender, check_spike, why)
 
 
 @pytest.fixture
@@ -154,7 +154,7 @@ def test_a_chain_across_processes(qprof):
 def test_an_interrupted_thread_is_not_blamed(qprof):
     trace = record(qprof, build_program("waits.c"), "bystander")
     check_no_bystander(why(qprof, trace, "time_out"), "timer")
-    check_no_bystander(why(qprof, trace, "receive"), "io")
+    check_sender(why(qprof, trace, "receive"))
 
 
 def fsync_waits(path):

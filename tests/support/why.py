@@ -53,8 +53,10 @@ def check_contend(answer: Json) -> None:
 
 
 def check_processes(answer: Json) -> None:
-    assert blamed(answer, "thread", "parse_request", "server") > 20 * MS
-    assert blamed(answer, "thread", "search_index") > 40 * MS
+    """The work reads the thread's CPU clock, which is a system call, so part is the kernel's."""
+    work = ("thread", "kernel")
+    assert sum(blamed(answer, kind, "parse_request", "server") for kind in work) > 20 * MS
+    assert sum(blamed(answer, kind, "search_index") for kind in work) > 40 * MS
     sleep = next(cause for cause in answer["causes"] if cause["stack"][-1:] == ["await_backend"])
     assert (sleep["kind"], sleep["thread"]) == ("timer", "finder") and sleep["ns"] > 35 * MS
     assert sleep["pid"] != answer["call"]["pid"]
@@ -66,3 +68,9 @@ def check_no_bystander(answer: Json, kind: str) -> None:
     waited = slept(answer) if kind == "timer" else blamed(answer, kind)
     assert waited == answer["call"]["blocked_ns"] > 50 * MS
     assert all(segment["depth"] == 0 for segment in answer["chain"])
+
+
+def check_sender(answer: Json) -> None:
+    """A packet on loopback leads to the thread that sent it, which slept first."""
+    assert blamed(answer, "timer", "send_late", "sender") > 50 * MS
+    assert blamed(answer, "io") == 0

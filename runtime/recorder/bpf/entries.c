@@ -82,7 +82,8 @@ static void add_waiting_call(struct qp_bpf_source *source, const struct qp_bpf_i
 			     struct qp_known_thread *thread)
 {
 	const __typeof__(item->event->switched) *switched = &item->event->switched;
-	bool waits = switched->reason == QP_ENTRY_SLEEP || switched->reason == QP_ENTRY_UNINTERRUPTIBLE;
+	bool waits =
+		switched->reason == QP_ENTRY_SLEEP || switched->reason == QP_ENTRY_UNINTERRUPTIBLE;
 	if (waits && switched->in_fault) {
 		ADD(source, item, QP_ENTRY_SYSCALL_ENTER, QP_ENTRY_IN_PAGE_FAULT, thread->tid);
 		thread->waits_in_syscall = true;
@@ -124,7 +125,8 @@ static void on_wake(struct qp_bpf_source *source, struct qp_bpf_item *item)
 		ADD(source, item, QP_ENTRY_FORK, NULL, event->wake.tid);
 		qp_known_thread(&source->threads, event->wake.tid)->described_in = 0;
 	}
-	mention(source, item, event->wake.tid)->is_being_woken = event->wake.stage == QP_ENTRY_WAKING;
+	mention(source, item, event->wake.tid)->is_being_woken =
+		event->wake.stage == QP_ENTRY_WAKING;
 	if (event->tid)
 		add_stack(source, item, mention(source, item, event->tid));
 	ADD(source, item, QP_ENTRY_WAKE, NULL, event->wake.tid, event->wake.stage,
@@ -167,8 +169,8 @@ static void on_kernel_time(struct qp_bpf_source *source, struct qp_bpf_item *ite
 		ADD(source, item, QP_ENTRY_FAULT, NULL, event->tid, event->in_kernel.duration_ns,
 		    event->in_kernel.outcome);
 	else
-		ADD(source, item, QP_ENTRY_KERNEL, qp_syscall_name(event->in_kernel.call), event->tid,
-		    event->in_kernel.duration_ns, event->in_kernel.continued);
+		ADD(source, item, QP_ENTRY_KERNEL, qp_syscall_name(event->in_kernel.call),
+		    event->tid, event->in_kernel.duration_ns, event->in_kernel.continued);
 }
 
 static void on_loss(struct qp_bpf_source *source, const struct qp_bpf_item *item)
@@ -228,7 +230,8 @@ void qp_bpf_handle(struct qp_bpf_item *item, void *data)
 		break;
 	case QP_BPF_SAMPLE:
 		add_sample(source, item,
-			   find_stack(source, item, qp_known_thread(&source->threads, event->tid)), 0);
+			   find_stack(source, item, qp_known_thread(&source->threads, event->tid)),
+			   0);
 		break;
 	case QP_BPF_LOSS:
 		on_loss(source, item);

@@ -31,10 +31,11 @@ static bool fail_to(const char *action, int error_number, GError **error)
 	if (error_number == EPERM)
 		return qp_fail(error, "BPF is not allowed here. Run as root, and start a container "
 				      "with `--cap-add BPF --cap-add PERFMON`");
-	return qp_fail(error,
-		       "cannot %s: %s. They need Linux 5.15 or later, with CONFIG_BPF_EVENTS and no "
-		       "confidentiality lockdown; QPROF_BPF_LOG=1 shows the kernel's reason",
-		       action, g_strerror(error_number));
+	return qp_fail(
+		error,
+		"cannot %s: %s. They need Linux 5.15 or later, with CONFIG_BPF_EVENTS and no "
+		"confidentiality lockdown; QPROF_BPF_LOG=1 shows the kernel's reason",
+		action, g_strerror(error_number));
 }
 
 static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -109,7 +110,8 @@ static void unshare_map(const struct qp_bpf_programs *programs, const char *name
 static uint32_t lay_out_rings(struct qp_bpf_cpu *cpus, int count)
 {
 	g_autoptr(GArray) online = g_array_set_size(qp_cpus_online(), count);
-	uint64_t share = CLAMP(RING_BUDGET / sysconf(_SC_NPROCESSORS_ONLN), SMALLEST_RING, LARGEST_RING);
+	uint64_t share =
+		CLAMP(RING_BUDGET / sysconf(_SC_NPROCESSORS_ONLN), SMALLEST_RING, LARGEST_RING);
 	uint32_t events = 0;
 	for (int cpu = 0; cpu < count; cpu++) {
 		uint64_t bytes = g_array_index(online, bool, cpu) ? share : SMALLEST_RING;
@@ -133,7 +135,8 @@ static bool load(struct qp_bpf_programs *programs, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(for_each_cpu); i++)
 		bpf_map__set_max_entries(map_named(programs, for_each_cpu[i]), programs->cpu_count);
 	g_autofree struct qp_bpf_cpu *cpus = g_new0(struct qp_bpf_cpu, programs->cpu_count);
-	bpf_map__set_max_entries(map_named(programs, "events"), lay_out_rings(cpus, programs->cpu_count));
+	bpf_map__set_max_entries(map_named(programs, "events"),
+				 lay_out_rings(cpus, programs->cpu_count));
 	if (bpf_object__load(programs->object) != 0)
 		return fail_to("load the BPF programs", errno, error);
 
@@ -190,8 +193,10 @@ static bool attach_faults(struct qp_bpf_programs *programs, GError **error)
 		const char *program;
 		struct perf_event_attr event;
 	} faults[] = {
-		{ "on_minor_fault_end", { QP_SOFTWARE_EVENT(PAGE_FAULTS_MIN), .sample_period = 1 } },
-		{ "on_major_fault_end", { QP_SOFTWARE_EVENT(PAGE_FAULTS_MAJ), .sample_period = 1 } },
+		{ "on_minor_fault_end",
+		  { QP_SOFTWARE_EVENT(PAGE_FAULTS_MIN), .sample_period = 1 } },
+		{ "on_major_fault_end",
+		  { QP_SOFTWARE_EVENT(PAGE_FAULTS_MAJ), .sample_period = 1 } },
 		{ "on_fault", { QP_SOFTWARE_EVENT(PAGE_FAULTS), .sample_period = 1 } },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)

@@ -179,7 +179,8 @@ void qp_bpf_queue_destroy(struct qp_bpf_queue *queue)
 /* An event of each CPU, because one of the program's own threads would slow their switches. */
 bool qp_bpf_queue_add_mappings(struct qp_bpf_queue *queue, GError **error)
 {
-	queue->mappings = qp_rings_create(&(struct qp_ring_layout){ .bytes = QP_MIB }, 1, true, error);
+	queue->mappings =
+		qp_rings_create(&(struct qp_ring_layout){ .bytes = QP_MIB }, 1, true, error);
 	if (!queue->mappings)
 		return false;
 	epoll_ctl(queue->epoll, EPOLL_CTL_ADD, qp_rings_fd(queue->mappings),
@@ -202,7 +203,8 @@ static void hand_over(const struct qp_bpf_queue *queue, const struct pending *pe
 		      qp_bpf_handler *handler, void *data)
 {
 	const void *bytes = queue->bytes->data + pending->offset;
-	struct qp_bpf_item item = { bytes, pending->size,
+	struct qp_bpf_item item = { bytes,
+				    pending->size,
 				    { .cpu = pending->cpu, .time_ns = pending->time_ns } };
 	if (item.event->kind == QP_BPF_MAPPING) {
 		const struct mapping *mapping = bytes;
@@ -228,7 +230,8 @@ static void keep_from(struct qp_bpf_queue *queue, guint first)
 
 void qp_bpf_queue_drain(struct qp_bpf_queue *queue, qp_bpf_handler *handler, void *data)
 {
-	g_autofree struct epoll_event *due = g_new(struct epoll_event, queue->programs->cpu_count + 1);
+	g_autofree struct epoll_event *due =
+		g_new(struct epoll_event, queue->programs->cpu_count + 1);
 	epoll_wait(queue->epoll, due, queue->programs->cpu_count + 1, 0);
 	queue->until_ns = qp_now_ns();
 	qp_rings_drain(queue->mappings, add_mapping, queue);
@@ -240,7 +243,8 @@ void qp_bpf_queue_drain(struct qp_bpf_queue *queue, qp_bpf_handler *handler, voi
 	g_array_sort(queue->pending, compare_times); /* stable */
 	guint done = 0;
 	for (; done < queue->pending->len; done++) {
-		const struct pending *pending = &g_array_index(queue->pending, struct pending, done);
+		const struct pending *pending =
+			&g_array_index(queue->pending, struct pending, done);
 		if (pending->time_ns > queue->until_ns)
 			break;
 		hand_over(queue, pending, handler, data);

@@ -38,8 +38,8 @@ enum {
 struct qp_bpf_event {
 	__u64 time_ns; /* the kernel's CLOCK_MONOTONIC */
 	__u64 stack;   /* of `tid` */
-	__u32 kind; /* in a ring, plus the bits of qp_bpf_lap() */
-	__s32 tid; /* ids are those of the root PID namespace, unless named otherwise */
+	__u32 kind;    /* in a ring, plus the bits of qp_bpf_lap() */
+	__s32 tid;     /* ids are those of the root PID namespace, unless named otherwise */
 	union {
 		struct {
 			__u64 name[2];
@@ -149,7 +149,8 @@ struct qp_bpf_settings {
 
 /*
  * Each CPU has two rings of one size. That of events is a part of an array, which costs a switch
- * far less than the kernel's own kind. That kind holds the copies of stacks, and wakes the recorder.
+ * far less than the kernel's own kind. That kind holds the copies of stacks, and wakes the
+ * recorder.
  */
 struct qp_bpf_cpu {
 	__u32 first_event, ring_order; /* its part of the array has 1 << ring_order events */
@@ -164,7 +165,7 @@ struct qp_bpf_cpu {
 	__s32 sender; /* whose packet is the next to arrive, or 0 */
 	__u64 fault_since_ns, fault_place;
 	__u64 looked_ns, call_place; /* when a timer last looked at the thread, and what it saw */
-	__u64 padding[2]; /* so that no two CPUs write to one cache line */
+	__u64 padding[2];            /* so that no two CPUs write to one cache line */
 };
 
 _Static_assert(sizeof(struct qp_bpf_cpu) == 128, "a CPU's state fills two cache lines");

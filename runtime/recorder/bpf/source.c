@@ -23,8 +23,8 @@ static void drain(struct qp_source *base)
 	struct qp_bpf_source *source = (struct qp_bpf_source *)base;
 	qp_bpf_queue_drain(source->queue, qp_bpf_handle, source);
 	if (source->takes_samples && source->sleepers_are_unseen && !source->paused)
-		qp_samples_add_sleepers(&source->samples, &source->stacks.spaces, source->stack_bytes,
-					0, SIZE_MAX);
+		qp_samples_add_sleepers(&source->samples, &source->stacks.spaces,
+					source->stack_bytes, 0, SIZE_MAX);
 	source->sleepers_are_unseen = false;
 	qp_bpf_stacks_end_drain(&source->stacks);
 	qp_batch_emit(&source->writer.batch);
@@ -79,7 +79,7 @@ static void destroy(struct qp_source *base)
 	g_free(source);
 }
 
-static const struct qp_source_ops ops = { drain,      destroy, due_fd, set_paused, repeat_definitions,
+static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused, repeat_definitions,
 					  follow };
 
 bool qp_bpf_source_check(GError **error)

@@ -59,7 +59,8 @@ bool qp_bpf_stacks_update(struct qp_bpf_stacks *stacks, const struct qp_perf_rec
 void qp_bpf_stacks_end_drain(struct qp_bpf_stacks *stacks)
 {
 	QP_FOR_EACH(uint64_t, checksum, stacks->evicted_earlier) {
-		const struct qp_bpf_stack *stack = g_hash_table_lookup(stacks->by_checksum, checksum);
+		const struct qp_bpf_stack *stack =
+			g_hash_table_lookup(stacks->by_checksum, checksum);
 		if (stack && !stack->taught_in)
 			g_hash_table_remove(stacks->by_checksum, checksum);
 	}
@@ -97,7 +98,8 @@ static bool describe_returns(const struct qp_bpf_stack_copy *copy, const struct 
 static void teach(struct qp_bpf_stacks *stacks, struct qp_bpf_stack *stack,
 		  const struct qp_bpf_known_stack *known)
 {
-	struct qp_bpf_known_stack *ways = stacks->programs->buckets[known->place % QP_BPF_BUCKETS].ways;
+	struct qp_bpf_known_stack *ways =
+		stacks->programs->buckets[known->place % QP_BPF_BUCKETS].ways;
 	unsigned way = 0;
 	while (way < QP_BPF_WAYS && ways[way].checksum)
 		way++;
@@ -135,7 +137,8 @@ static bool may_recur(const struct qp_bpf_event *event)
 static struct qp_bpf_stack *recognise(const struct qp_bpf_stacks *stacks,
 				      const struct qp_bpf_stack_copy *copy, size_t size)
 {
-	const struct qp_bpf_bucket *bucket = &stacks->programs->buckets[copy->place % QP_BPF_BUCKETS];
+	const struct qp_bpf_bucket *bucket =
+		&stacks->programs->buckets[copy->place % QP_BPF_BUCKETS];
 	for (int way = 0; way < QP_BPF_WAYS; way++) {
 		const struct qp_bpf_known_stack *known = &bucket->ways[way];
 		if (known->place == copy->place && known->words * sizeof(uint64_t) <= size &&
@@ -180,7 +183,8 @@ static struct qp_bpf_stack *unwind(struct qp_bpf_stacks *stacks, const struct qp
 	return stack;
 }
 
-struct qp_bpf_stack *qp_bpf_stacks_find(struct qp_bpf_stacks *stacks, const struct qp_bpf_item *item)
+struct qp_bpf_stack *qp_bpf_stacks_find(struct qp_bpf_stacks *stacks,
+					const struct qp_bpf_item *item)
 {
 	if (item->event->stack == QP_BPF_NO_STACK || item->record.pid <= 0)
 		return NULL;
@@ -196,7 +200,8 @@ static uint64_t define_frames(struct qp_bpf_stacks *stacks, const struct qp_bpf_
 	const struct qp_address_space *space = qp_address_spaces_get(&stacks->spaces, record->pid);
 	struct qp_unwound unwound;
 	for (unwound.depth = 0; unwound.depth < stack->depth; unwound.depth++)
-		if (!qp_frame_at(space, stack->addresses[unwound.depth], &unwound.frames[unwound.depth]))
+		if (!qp_frame_at(space, stack->addresses[unwound.depth],
+				 &unwound.frames[unwound.depth]))
 			return 0;
 	if (use == QP_BPF_FOR_SAMPLES)
 		qp_samples_explain_stand_ins(&unwound, stacks->spaces.files);

@@ -39,7 +39,8 @@ void qp_bpf_stacks_end_drain(struct qp_bpf_stacks *stacks);
  * NULL if the event has none; else valid until the next call. The item's record must have the
  * thread's ids in our namespace.
  */
-struct qp_bpf_stack *qp_bpf_stacks_find(struct qp_bpf_stacks *stacks, const struct qp_bpf_item *item);
+struct qp_bpf_stack *qp_bpf_stacks_find(struct qp_bpf_stacks *stacks,
+					const struct qp_bpf_item *item);
 /* Defines its frames in the writer's batch. Returns the innermost, or 0, and adds to `flags`. */
 uint64_t qp_bpf_stacks_write(struct qp_bpf_stacks *stacks, struct qp_bpf_stack *stack,
 			     enum qp_bpf_stack_use use, struct qp_stack_writer *writer,

@@ -58,7 +58,8 @@ static enum qp_scheduler_source print_sources(const struct qp_owner_message *ses
 			qp_fail(&error, "%s", session->text);
 		/* Only loading the programs shows whether the kernel takes them. */
 		struct qp_source *loaded = NULL;
-		if (!error && source == QP_SOURCE_BPF && qp_scheduler_create(source, false, &loaded, &error))
+		if (!error && source == QP_SOURCE_BPF &&
+		    qp_scheduler_create(source, false, &loaded, &error))
 			loaded->ops->destroy(loaded);
 		print_row(qp_scheduler_source_name(source), qp_scheduler_gives(source),
 			  error ? error->message : NULL);

@@ -16,7 +16,8 @@ static const char *const probes[] = { "sched", "statedump", "irq", "timer", "x86
 static const char *const tracepoints[] = { QP_FOR_EACH_KERNEL_EVENT(NAME_IN_LTTNG) };
 
 #define NAME(call) #call,
-static const char *const system_calls[] = { QP_FOR_EACH_WAITING_SYSCALL(NAME) QP_FOR_EACH_LONG_SYSCALL(NAME) };
+static const char *const system_calls[] = { QP_FOR_EACH_WAITING_SYSCALL(NAME)
+						    QP_FOR_EACH_LONG_SYSCALL(NAME) };
 
 /* What modprobe knows of this kernel's modules; empty if there are none. */
 static char *installed_modules(void)
@@ -79,8 +80,8 @@ bool qp_kernel_enable_events(struct qp_channel *channel, GError **error)
 		return false;
 	for (size_t i = 1; i < G_N_ELEMENTS(tracepoints); i++)
 		if (tracepoints[i])
-			qp_channel_enable(channel, LTTNG_EVENT_TRACEPOINT, tracepoints[i], i == QP_SOFTIRQ_RAISE ? ONLY_NET_RX : NULL,
-					  NULL);
+			qp_channel_enable(channel, LTTNG_EVENT_TRACEPOINT, tracepoints[i],
+					  i == QP_SOFTIRQ_RAISE ? ONLY_NET_RX : NULL, NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(system_calls); i++)
 		qp_channel_enable(channel, LTTNG_EVENT_SYSCALL, system_calls[i], NULL, NULL);
 	return true;

@@ -33,7 +33,8 @@ static void handle(const struct qp_perf_record *record, void *data)
 		bool is_timed = g_hash_table_steal_extended(faults->starts, tid, NULL, &start);
 		QP_BATCH_ADD(&faults->batch, record, QP_ENTRY_FAULT, NULL, record->tid,
 			     is_timed ? record->time_ns - GPOINTER_TO_SIZE(start) : 0,
-			     record->lane == MAJOR_END_LANE ? QP_ENTRY_MAJOR_FAULT : QP_ENTRY_MINOR_FAULT,
+			     record->lane == MAJOR_END_LANE ? QP_ENTRY_MAJOR_FAULT
+							    : QP_ENTRY_MINOR_FAULT,
 			     record->pid);
 	}
 	qp_batch_emit_if_full(&faults->batch);
@@ -89,7 +90,8 @@ static void destroy(struct qp_source *source)
 
 struct qp_source *qp_fault_source_create(const struct qp_source_target *target, GError **error)
 {
-	static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused, .follow = follow };
+	static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused,
+						  .follow = follow };
 	static const struct qp_ring_layout lanes[LANES] = {
 		[START_LANE] = { .bytes = 2 << 20 },
 		[MINOR_END_LANE] = { .bytes = 2 << 20 },

@@ -146,7 +146,8 @@ static void on_syscall(const struct hit *hit, enum qp_kernel_event event)
 	struct qp_known_thread *thread =
 		qp_known_thread(&hit->source->common.threads, hit->header.tid);
 	if (event == QP_SYS_ENTER)
-		memcpy(thread->arguments, hit->record->raw + hit->tracepoint->fields[ARGUMENTS].offset,
+		memcpy(thread->arguments,
+		       hit->record->raw + hit->tracepoint->fields[ARGUMENTS].offset,
 		       sizeof(thread->arguments));
 	thread->syscall = event == QP_SYS_ENTER ? field(hit, NUMBER) : SYS_sched_setaffinity;
 	hit->cpu->is_in_same_call = false;
@@ -158,7 +159,8 @@ static void resume(const struct hit *hit, struct qp_known_thread *thread)
 	if (thread->waits_in_syscall)
 		ADD(hit, QP_ENTRY_SYSCALL_EXIT, NULL, thread->tid);
 	thread->waits_in_syscall = false;
-	*hit->cpu = (struct qp_cpu_state){ .running = thread->tid, .looked_ns = hit->record->time_ns };
+	*hit->cpu =
+		(struct qp_cpu_state){ .running = thread->tid, .looked_ns = hit->record->time_ns };
 }
 
 /* No tracepoint has the policy. It is asked for when a thread's priority is new to us. */
@@ -260,8 +262,8 @@ static void on_timer_start(const struct hit *hit)
 static void find_deadline(const struct hit *hit)
 {
 	void *deadline = NULL;
-	g_hash_table_steal_extended(hit->source->deadlines, GSIZE_TO_POINTER(field(hit, TIMER)), NULL,
-				    &deadline);
+	g_hash_table_steal_extended(hit->source->deadlines, GSIZE_TO_POINTER(field(hit, TIMER)),
+				    NULL, &deadline);
 	uint64_t late_ns = field(hit, TIMERS_TIME) - GPOINTER_TO_SIZE(deadline);
 	hit->cpu->timer_due_ns =
 		deadline && late_ns < hit->record->time_ns ? hit->record->time_ns - late_ns : 0;
@@ -274,7 +276,8 @@ static void look_for_call(const struct hit *hit)
 	uint64_t since_ns = cpu->looked_ns ? hit->record->time_ns - cpu->looked_ns : 0;
 	if (cpu->looked_ns && since_ns < MIN_LOOK_NS)
 		return;
-	struct qp_known_thread *thread = qp_known_thread(&hit->source->common.threads, hit->header.tid);
+	struct qp_known_thread *thread =
+		qp_known_thread(&hit->source->common.threads, hit->header.tid);
 	bool is_in_call = is_in_syscall(hit, thread);
 	if (is_in_call) {
 		mention(hit, thread);

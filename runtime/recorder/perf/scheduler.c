@@ -43,7 +43,8 @@ bool qp_perf_scheduler_check(enum qp_perf_scheduler kind, GError **error)
 					   : qp_switch_source_check(error);
 }
 
-struct qp_source *qp_perf_scheduler_create(enum qp_perf_scheduler kind, bool system_wide, GError **error)
+struct qp_source *qp_perf_scheduler_create(enum qp_perf_scheduler kind, bool system_wide,
+					   GError **error)
 {
 	struct qp_scheduler_source *source = kind == QP_PERF_TRACEPOINTS
 						     ? qp_tracepoint_source_create(error)

@@ -3,13 +3,13 @@
 #include <glib.h>
 #include <sys/syscall.h>
 
-#include "common/kernel_events.h"
-
 #define NUMBERED 1024
 #define NAME(call) [SYS_##call] = #call,
 
-static const char *const names[] = { QP_FOR_EACH_WAITING_SYSCALL(NAME)
-					     QP_FOR_EACH_LONG_SYSCALL(NAME) QP_FOR_EACH_BRIEF_SYSCALL(NAME) };
+/* The build lists every call that the C library's headers know. */
+static const char *const names[] = {
+#include "syscall_names.h"
+};
 
 const char *qp_syscall_name(int64_t number)
 {

@@ -75,7 +75,8 @@ void qp_known_thread_describe(struct qp_known_thread *thread, struct qp_batch *b
 	if (thread->described_in == batch->number || !thread->tid)
 		return;
 	thread->described_in = batch->number;
-	QP_BATCH_ADD(batch, record, QP_ENTRY_THREAD, thread->name, thread->tid, thread->pid, thread->policy_plus_one);
+	QP_BATCH_ADD(batch, record, QP_ENTRY_THREAD, thread->name, thread->tid, thread->pid,
+		     thread->policy_plus_one);
 	if (thread->alias_ns)
 		QP_BATCH_ADD(batch, record, QP_ENTRY_ALIAS, NULL, thread->tid, thread->alias_ns,
 			     thread->alias_pid, thread->alias_tid);

@@ -14,7 +14,7 @@ struct qp_known_thread {
 	uint64_t own_ns; /* ours, if it is not the root namespace; only `bpf` sets these three */
 	pid_t own_pid, own_tid;
 	int policy_plus_one, priority_plus_two; /* 0: not known. Priorities start at -1. */
-	uint64_t described_in; /* a batch's number; set it to 0 after a change */
+	uint64_t described_in;                  /* a batch's number; set it to 0 after a change */
 
 	/* Its last system call, where it was made, and whether a wait in it was recorded. */
 	int64_t syscall;

@@ -12,7 +12,8 @@ struct qp_cpu_state {
 	bool in_irq_handler, in_timer;
 	uint64_t timer_due_ns; /* of the one that expires; 0: not known */
 	pid_t sender;          /* whose packet is the next to arrive, or 0 */
-	/* When a timer last looked at the running thread, and whether that is still in the same call. */
+	/* When a timer last looked at the running thread, and whether that is still in the same
+	 * call. */
 	uint64_t looked_ns;
 	bool is_in_same_call;
 };

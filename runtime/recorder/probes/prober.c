@@ -142,7 +142,8 @@ static void destroy(struct qp_source *source)
 	g_free(prober);
 }
 
-static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused, .repeat_definitions = repeat_definitions };
+static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused,
+					  .repeat_definitions = repeat_definitions };
 
 struct qp_source *qp_prober_create(const struct qp_probe_options *options,
 				   const struct qp_source_target *target, GError **error)

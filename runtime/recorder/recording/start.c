@@ -6,8 +6,8 @@
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/counts/count_importer.h"
-#include "runtime/recorder/cpus.h"
 #include "runtime/recorder/cpu_limits.h"
+#include "runtime/recorder/cpus.h"
 #include "runtime/recorder/lttng/channel_config.h"
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/lttng/writer.h"
@@ -30,7 +30,7 @@ struct start {
 	struct qp_source_target target;
 	enum qp_scheduler_source scheduler;
 	struct qp_source *scheduler_source; /* one of the recording's sources, or NULL */
-	GString *passed_over; /* why `auto` took no better source */
+	GString *passed_over;               /* why `auto` took no better source */
 	struct qp_owner_message ready;
 };
 
@@ -77,7 +77,8 @@ static bool pass_over_scheduler(struct start *start, const char *reason, GError 
 	const char *name = qp_scheduler_source_name(start->scheduler);
 	if (start->target.options->scheduler != QP_SOURCE_AUTO)
 		return qp_fail(error,
-			       "the scheduler source '%s' does not work here: %s\nOr use --scheduler auto.",
+			       "the scheduler source '%s' does not work here: %s\nOr use "
+			       "--scheduler auto.",
 			       name, reason);
 	g_string_append_printf(start->passed_over, "\nnot %s: %s", name, reason);
 	start->scheduler = qp_scheduler_next(start->scheduler, start->target.system_wide);
@@ -241,7 +242,8 @@ static bool start_scheduler(struct qp_recording *recording, struct start *start,
 	raise_descriptor_limit();
 	for (;;) {
 		g_autoptr(GError) reason = NULL;
-		if (qp_scheduler_start(start->scheduler, start->scheduler_source, &start->target, &reason))
+		if (qp_scheduler_start(start->scheduler, start->scheduler_source, &start->target,
+				       &reason))
 			break;
 		if (!replace_scheduler(recording, start, reason->message, error))
 			return false;
@@ -379,8 +381,7 @@ bool qp_recording_start(struct qp_recording *recording, GError **error)
 			       .scheduler = MAX(recording->options->scheduler, QP_SOURCE_LTTNG),
 			       .passed_over = g_string_new(NULL) };
 	bool started =
-		find_target(recording, &start, error) &&
-		check_scheduler(&start, error) &&
+		find_target(recording, &start, error) && check_scheduler(&start, error) &&
 		qp_methods_check(&start.target, error) && open_destination(recording, error) &&
 		start_session_owner(recording, &start, error) &&
 		await_session(recording, &start, error) &&

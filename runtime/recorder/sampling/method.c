@@ -54,7 +54,9 @@ static bool is_wanted(void)
 
 struct qp_sampler_options qp_sampling_options(void)
 {
-	return (struct qp_sampler_options){ chosen.hz, chosen.stack_bytes ? chosen.stack_bytes : DEFAULT_STACK_KIB * 1024 };
+	return (struct qp_sampler_options){ chosen.hz, chosen.stack_bytes
+							       ? chosen.stack_bytes
+							       : DEFAULT_STACK_KIB * 1024 };
 }
 
 static bool check(const struct qp_source_target *target, GError **error)

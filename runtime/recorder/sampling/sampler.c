@@ -56,7 +56,7 @@ static void handle(const struct qp_perf_record *record, void *data)
 		if (!sampler->paused && record->stack_size &&
 		    qp_thread_snapshot_of(record, &snapshot))
 			qp_samples_add(&sampler->writer, &sampler->spaces, record, &snapshot,
-					 record->lane == SWITCH_LANE ? QP_ENTRY_WAITING : 0);
+				       record->lane == SWITCH_LANE ? QP_ENTRY_WAITING : 0);
 	} else {
 		qp_address_spaces_update(&sampler->spaces, record);
 		if (qp_perf_record_ends_code(record))
@@ -83,8 +83,10 @@ static void drain(struct qp_source *source)
 	if (poll_is_due)
 		schedule_poll(sampler);
 	if (!sampler->paused && (poll_is_due || sampler->sleepers_are_unseen))
-		qp_samples_add_sleepers(&sampler->writer, &sampler->spaces, sampler->options.stack_bytes, sampler->poll_round++,
-				sampler->sleepers_are_unseen ? SIZE_MAX : THREADS_IN_A_POLL);
+		qp_samples_add_sleepers(&sampler->writer, &sampler->spaces,
+					sampler->options.stack_bytes, sampler->poll_round++,
+					sampler->sleepers_are_unseen ? SIZE_MAX
+								     : THREADS_IN_A_POLL);
 	sampler->sleepers_are_unseen = false;
 	qp_code_files_emit_names(sampler->spaces.files, false);
 	qp_batch_emit(&sampler->writer.batch);
@@ -123,7 +125,8 @@ static void destroy(struct qp_source *source)
 	g_free(sampler);
 }
 
-static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused, .repeat_definitions = repeat_definitions };
+static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused,
+					  .repeat_definitions = repeat_definitions };
 
 bool qp_sampler_check(const struct qp_source_target *target, GError **error)
 {

@@ -59,8 +59,8 @@ uint64_t qp_samples_flags_of_cut(enum qp_cut cut)
 }
 
 void qp_samples_add(struct qp_stack_writer *writer, struct qp_address_spaces *spaces,
-		      const struct qp_perf_record *record,
-		      const struct qp_thread_snapshot *snapshot, uint64_t flags)
+		    const struct qp_perf_record *record, const struct qp_thread_snapshot *snapshot,
+		    uint64_t flags)
 {
 	struct qp_unwound unwound;
 	qp_unwind(qp_address_spaces_get(spaces, record->pid), snapshot, &unwound);

@@ -23,8 +23,8 @@ struct walk {
 	const struct qp_thread_snapshot *snapshot;
 	struct registers registers;
 	uint64_t pc;
-	bool pc_is_exact;      /* else it is a return address, just past its call */
-	uint64_t cfa;          /* the stack pointer before the call of the present frame */
+	bool pc_is_exact; /* else it is a return address, just past its call */
+	uint64_t cfa;     /* the stack pointer before the call of the present frame */
 	struct qp_unwound *unwound;
 	bool *passed_the_copy; /* set when the present step needs what lies just beyond the copy */
 };
@@ -157,7 +157,7 @@ static bool recover(const struct walk *walk, const Dwarf_Op *ops, size_t count, 
 }
 
 static enum progress arrive(struct walk *walk, struct registers *caller, uint64_t address,
- uint64_t slot)
+			    uint64_t slot)
 {
 	const struct qp_thread_snapshot *snapshot = walk->snapshot;
 	walk->unwound->return_slots[walk->unwound->returns++] = slot;
@@ -285,8 +285,11 @@ void qp_unwind(const struct qp_address_space *space, const struct qp_thread_snap
 	       struct qp_unwound *unwound)
 {
 	bool passed_the_copy = false;
-	struct walk walk = { snapshot, .unwound = unwound, .passed_the_copy = &passed_the_copy,
-			     .registers.known = snapshot->known, .pc = snapshot->pc,
+	struct walk walk = { snapshot,
+			     .unwound = unwound,
+			     .passed_the_copy = &passed_the_copy,
+			     .registers.known = snapshot->known,
+			     .pc = snapshot->pc,
 			     .pc_is_exact = true };
 	memcpy(walk.registers.values, snapshot->registers, sizeof(walk.registers.values));
 	unwound->depth = unwound->returns = 0;

@@ -1,4 +1,5 @@
-/* kernel_costs switch|call COUNT: two threads take turns through pipes, or one makes empty calls. */
+/* kernel_costs switch|call COUNT: two threads take turns through pipes, or one makes empty calls.
+ */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>

@@ -1,6 +1,5 @@
 """What each scheduler source adds to a context switch, a system call and a request to Redis"""
 import re
-import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -66,8 +65,7 @@ def system_calls(bench: Bench, program: Path, sources: list[str]) -> Iterator[Ro
         return bench.time(*recorder(bench, source), program, "call", count)
 
     def outside(source: str) -> Run:
-        recorded = bench.qprof.spawn(*recorder(bench, source), "sh", "-c", "echo; read -r _",
-                                     stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        recorded = bench.qprof.spawn(*recorder(bench, source), "sh", "-c", "echo; read -r _")
         assert recorded.stdout and recorded.stdout.readline()
         run = bench.time(program, "call", count)
         finish(recorded, input="\n")

@@ -32,7 +32,8 @@ static __always_inline bool is_in_fault(const struct qp_bpf_cpu *cpu, struct tas
 	return regs && place_of(task, regs) == cpu->fault_place;
 }
 
-static __always_inline void begin_fault(struct qp_bpf_cpu *cpu, struct task_struct *task, __u64 time_ns)
+static __always_inline void begin_fault(struct qp_bpf_cpu *cpu, struct task_struct *task,
+					__u64 time_ns)
 {
 	const struct pt_regs *regs = user_registers(task);
 	cpu->fault_since_ns = time_ns;
@@ -40,7 +41,7 @@ static __always_inline void begin_fault(struct qp_bpf_cpu *cpu, struct task_stru
 }
 
 static __noinline void end_fault(struct qp_bpf_cpu *cpu, struct task_struct *task, __u64 time_ns,
-			     enum qp_entry_fault outcome)
+				 enum qp_entry_fault outcome)
 {
 	struct qp_bpf_event event = { time_ns, .kind = QP_BPF_FAULT, .tid = task->pid };
 	event.in_kernel.duration_ns = time_ns - cpu->fault_since_ns;
@@ -93,7 +94,7 @@ static __always_inline enum qp_entry_reason reason_of(bool preempted, __u32 stat
 }
 
 static __always_inline void pause_fault(struct qp_bpf_cpu *cpu, struct task_struct *task,
-			       __u64 time_ns)
+					__u64 time_ns)
 {
 	struct thread_slot *slot = slot_of(task->pid);
 	end_fault(cpu, task, time_ns, QP_ENTRY_UNFINISHED_FAULT);
@@ -101,7 +102,8 @@ static __always_inline void pause_fault(struct qp_bpf_cpu *cpu, struct task_stru
 		slot->asleep_in_fault = task->pid;
 }
 
-static __always_inline void begin_turn(struct qp_bpf_cpu *cpu, struct task_struct *task, __u64 time_ns)
+static __always_inline void begin_turn(struct qp_bpf_cpu *cpu, struct task_struct *task,
+				       __u64 time_ns)
 {
 	cpu->interrupts = cpu->sender = 0;
 	cpu->fault_since_ns = cpu->call_place = 0;
@@ -146,7 +148,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 }
 
 static __always_inline void write_wake(struct qp_bpf_cpu *cpu, const struct task_struct *task,
-			      enum qp_entry_stage stage)
+				       enum qp_entry_stage stage)
 {
 	struct qp_bpf_event event = { bpf_ktime_get_ns(), .kind = QP_BPF_WAKE };
 	event.wake.tid = task->pid;
@@ -266,7 +268,7 @@ static __always_inline void leave_context(struct qp_bpf_cpu *cpu, enum qp_entry_
 
 /* `name` is in the kernel's memory. */
 static __always_inline __u64 enter_interrupt(struct qp_bpf_cpu *cpu, enum qp_entry_context context,
-				    __u32 number, const char *name)
+					     __u32 number, const char *name)
 {
 	struct qp_bpf_event event = { bpf_ktime_get_ns(), .kind = QP_BPF_INTERRUPT_ENTER };
 	event.interrupt.context = context;

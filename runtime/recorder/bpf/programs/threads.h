@@ -7,7 +7,7 @@
 
 /* Threads may share a slot, so each field says whose it is. */
 struct thread_slot {
-	__u64 description;    /* a hash of what the recorder was told */
+	__u64 description;     /* a hash of what the recorder was told */
 	__s32 asleep_in_fault; /* a tid */
 	__u32 early_wakes;     /* that began before their thread had left its CPU, and go on */
 };
@@ -35,8 +35,9 @@ __noinline __u64 number_in_namespace(__u64 address, __u32 wanted_ns)
 	const struct pid *pid = (const struct pid *)address; // NOLINT(performance-no-int-to-ptr)
 	__u32 level = BPF_CORE_READ(pid, level);
 	for (__u32 up = 0; up < MAX_PID_NAMESPACE_DEPTH && up < level; up++) {
-		const struct upid *id = (const void *)((const char *)&pid->numbers +
-						       (level - up) * bpf_core_type_size(struct upid));
+		const struct upid *id =
+			(const void *)((const char *)&pid->numbers +
+				       (level - up) * bpf_core_type_size(struct upid));
 		__u64 ns = BPF_CORE_READ(id, ns, ns.inum);
 		if (!wanted_ns || ns == wanted_ns)
 			return ns << 32 | (__u32)BPF_CORE_READ(id, nr);
@@ -51,8 +52,9 @@ static __always_inline __u64 tid_in_namespace(const struct task_struct *task, __
 
 static __always_inline __u32 own_pid_of(const struct task_struct *task)
 {
-	return settings.own_pid_ns ? (__u32)tid_in_namespace(task->group_leader, settings.own_pid_ns)
-				   : (__u32)task->tgid;
+	return settings.own_pid_ns
+		       ? (__u32)tid_in_namespace(task->group_leader, settings.own_pid_ns)
+		       : (__u32)task->tgid;
 }
 
 static __always_inline __u64 *followed_word(__u32 pid)
@@ -70,7 +72,7 @@ static __always_inline bool is_followed(const struct task_struct *task)
 
 /* It also clears the bit that an earlier process with the child's pid has left. */
 static __always_inline void inherit_following(const struct task_struct *parent,
-				     const struct task_struct *child)
+					      const struct task_struct *child)
 {
 	__u32 pid = own_pid_of(child), parent_pid = own_pid_of(parent);
 	__u64 wanted = *followed_word(parent_pid) >> parent_pid % 64 & 1;
@@ -97,13 +99,15 @@ static __noinline bool write_description(struct qp_bpf_cpu *cpu, const struct ta
 	event.thread.inner_tid = (__s32)inner;
 	event.thread.inner_pid = (__s32)tid_in_namespace(task->group_leader, 0);
 	event.thread.own_pid = (__s32)own_pid_of(task);
-	event.thread.own_tid =
-		settings.own_pid_ns ? (__s32)tid_in_namespace(task, settings.own_pid_ns) : task->pid;
+	event.thread.own_tid = settings.own_pid_ns
+				       ? (__s32)tid_in_namespace(task, settings.own_pid_ns)
+				       : task->pid;
 	return write_event(cpu, &event);
 }
 
 /* Before an event that mentions the thread. */
-static __always_inline void describe(struct qp_bpf_cpu *cpu, const struct task_struct *task, __u64 time_ns)
+static __always_inline void describe(struct qp_bpf_cpu *cpu, const struct task_struct *task,
+				     __u64 time_ns)
 {
 	struct thread_slot *slot = slot_of(task->pid);
 	if (!slot || !task->pid)
