@@ -224,7 +224,8 @@ bool qp_callstack_tag(struct qp_callstack *callstack, const struct qp_tag *tag)
 	    !qp_frames_are_counted(callstack) ||
 	    !(observers->wants_calls || observers->wants_plain_calls))
 		return true;
-	qp_frames_settle(callstack);
+	if (callstack->settled < callstack->depth)
+		qp_frames_settle(callstack);
 	return qp_tags_set(&callstack->frames[callstack->depth].tags, tag);
 }
 

@@ -95,10 +95,33 @@ static uint64_t bucket_middle(unsigned octave, unsigned bucket)
 
 uint64_t qp_durations_percentile(const struct qp_durations *durations, unsigned percent)
 {
+	return qp_durations_at_rank(durations,
+				    (qp_durations_timed(durations) * percent + 99) / 100);
+}
+
+uint64_t qp_durations_sum_of_longest(const struct qp_durations *durations, uint64_t count)
+{
+	uint64_t timed = qp_durations_timed(durations), sum_ns = 0;
+	count = MIN(count, timed);
+	for (uint64_t i = 0; !durations->octaves && i < count; i++)
+		sum_ns += qp_durations_at_rank(durations, timed - i);
+	for (unsigned octave = QP_OCTAVES; durations->octaves && count && octave--;) {
+		for (unsigned i = QP_BUCKETS; durations->octaves[octave] && i--;) {
+			uint64_t taken = MIN(count, durations->octaves[octave][i]);
+			sum_ns += taken * CLAMP(bucket_middle(octave, i), durations->min_ns,
+						durations->max_ns);
+			count -= taken;
+		}
+	}
+	return sum_ns;
+}
+
+uint64_t qp_durations_at_rank(const struct qp_durations *durations, uint64_t rank)
+{
 	uint64_t timed = qp_durations_timed(durations);
 	if (!timed)
 		return 0;
-	uint64_t rank = CLAMP((timed * percent + 99) / 100, 1, timed);
+	rank = CLAMP(rank, 1, timed);
 	if (!durations->octaves) {
 		uint64_t sorted[QP_EXACT_DURATIONS];
 		memcpy(sorted, durations->exact, timed * sizeof(*sorted));

@@ -22,6 +22,9 @@ void qp_durations_add_many(struct qp_durations *durations, uint64_t ns, uint64_t
 void qp_durations_merge(struct qp_durations *into, const struct qp_durations *from);
 /* By nearest rank; 0 when empty. */
 uint64_t qp_durations_percentile(const struct qp_durations *durations, unsigned percent);
+/* The shortest has rank 1. */
+uint64_t qp_durations_at_rank(const struct qp_durations *durations, uint64_t rank);
+uint64_t qp_durations_sum_of_longest(const struct qp_durations *durations, uint64_t count);
 
 static inline void qp_durations_add_untimed(struct qp_durations *durations, uint64_t count)
 {

@@ -1,11 +1,10 @@
 #include "analyzer/model/frames.h"
 
-static struct qp_reading reading_at(const struct qp_callstack *callstack, uint64_t time_ns)
+/* In place: a copy straight after the change would have to wait for it. */
+static void move_reading(struct qp_reading *reading, enum qp_state state, uint64_t time_ns)
 {
-	struct qp_reading reading = callstack->settled_at;
-	reading.times.ns[callstack->state] += time_ns - reading.time_ns;
-	reading.time_ns = time_ns;
-	return reading;
+	reading->times.ns[state] += time_ns - reading->time_ns;
+	reading->time_ns = time_ns;
 }
 
 void qp_frames_settle(struct qp_callstack *callstack)
@@ -14,7 +13,8 @@ void qp_frames_settle(struct qp_callstack *callstack)
 		struct qp_frame *frame = &callstack->frames[depth];
 		if (depth > callstack->settled) {
 			frame->incomplete = false;
-			frame->entry = reading_at(callstack, frame->begin_ns);
+			frame->entry = callstack->settled_at;
+			move_reading(&frame->entry, callstack->state, frame->begin_ns);
 			frame->self = (struct qp_times){ 0 };
 			frame->tags = NULL;
 		}
@@ -22,7 +22,7 @@ void qp_frames_settle(struct qp_callstack *callstack)
 		frame->unsettled_self_ns = 0;
 	}
 	callstack->settled = callstack->depth;
-	callstack->settled_at = reading_at(callstack, callstack->now_ns);
+	move_reading(&callstack->settled_at, callstack->state, callstack->now_ns);
 }
 
 void qp_frames_end_span(struct qp_callstack *callstack)

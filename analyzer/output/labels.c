@@ -1,28 +1,33 @@
 #include "analyzer/output/labels.h"
 
-static void append_innermost(GString *text, struct qp_symbolizer *symbolizer,
-			     const struct qp_stack *stack, unsigned count)
+guint qp_stack_shown_calls(const struct qp_stack *stack,
+			   const struct qp_stack *calls[static QP_SHOWN_CALLS])
 {
-	struct qp_function *functions[2 * QP_STACK_END + 1];
-	unsigned found = 0;
-	for (; stack && found < count; stack = stack->caller)
-		functions[found++] = stack->function;
-	while (found--) {
-		g_string_append(text, text->len ? " > " : "");
-		g_string_append(text, qp_symbolizer_name(symbolizer, functions[found]));
+	guint count = stack ? MIN(stack->depth, QP_SHOWN_CALLS) : 0;
+	const struct qp_stack *call = stack;
+	for (guint i = count; i--;) {
+		bool is_middle = i == QP_STACK_END && stack->depth > QP_SHOWN_CALLS;
+		calls[i] = is_middle ? NULL : call;
+		call = is_middle ? stack->outer : call->caller;
 	}
+	return count;
+}
+
+char *qp_calls_left_out_text(const struct qp_stack *stack)
+{
+	return g_strdup_printf("(%u more)", stack->depth - 2 * QP_STACK_END);
 }
 
 char *qp_stack_text(struct qp_symbolizer *symbolizer, const struct qp_stack *stack)
 {
 	GString *text = g_string_new(NULL);
-	unsigned count = stack ? stack->depth : 0;
-	if (count > 2 * QP_STACK_END + 1) {
-		append_innermost(text, symbolizer, stack->outer, QP_STACK_END);
-		g_string_append_printf(text, " > (%u more)", count - 2 * QP_STACK_END);
-		count = QP_STACK_END;
+	const struct qp_stack *calls[QP_SHOWN_CALLS];
+	for (guint i = 0, count = qp_stack_shown_calls(stack, calls); i < count; i++) {
+		g_autofree char *more = calls[i] ? NULL : qp_calls_left_out_text(stack);
+		g_string_append(text, i ? " > " : "");
+		g_string_append(text,
+				more ? more : qp_symbolizer_name(symbolizer, calls[i]->function));
 	}
-	append_innermost(text, symbolizer, stack, count);
 	return g_string_free(text, FALSE);
 }
 

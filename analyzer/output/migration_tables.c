@@ -1,6 +1,7 @@
 #include "analyzer/output/migration_tables.h"
 
 #include "analyzer/output/labels.h"
+#include "analyzer/output/short_stacks.h"
 #include "analyzer/query/stack_folding.h"
 #include "common/containers.h"
 #include "common/duration.h"
@@ -52,6 +53,9 @@ static void add_thread(struct qp_table *table, const struct qp_thread *thread)
 		NULL, "Thread", QP_COLUMN_TEXT, QP_ALWAYS                                          \
 	}
 
+/* About what the columns before the stack take. */
+#define LIST_FIGURES_WIDTH 62
+
 struct qp_table *qp_migration_list_table(const struct qp_output *output,
 					 const GPtrArray *migrations, size_t count)
 {
@@ -69,13 +73,23 @@ struct qp_table *qp_migration_list_table(const struct qp_output *output,
 		{ 0 },
 	};
 	const struct qp_profile *profile = output->profile;
+	bool is_text = output->format == QP_FORMAT_TEXT;
+	g_autoptr(qp_short_stacks) stacks = qp_short_stacks_create(profile->symbolizer);
+	for (size_t i = 0; is_text && i < count; i++)
+		qp_short_stacks_add(stacks,
+				    ((const struct qp_listed_migration *)migrations->pdata[i])
+					    ->migration.stack);
+	unsigned room =
+		is_text ? qp_room_beside(qp_output_width(output->file), LIST_FIGURES_WIDTH) : 0;
 	struct qp_table *table = qp_table_create(columns);
 	for (size_t i = 0; i < count; i++) {
 		const struct qp_listed_migration *entry = migrations->pdata[i];
 		const struct qp_migration *migration = &entry->migration;
 		uint64_t since_ns = migration->time_ns - MIN(migration->time_ns, profile->first_ns);
 		g_autofree char *time = g_strdup_printf("%.6fs", (double)since_ns / 1e9);
-		g_autofree char *stack = qp_stack_text(profile->symbolizer, migration->stack);
+		g_autofree char *stack =
+			is_text ? qp_short_stack_text(stacks, migration->stack, room)
+				: qp_stack_text(profile->symbolizer, migration->stack);
 		qp_table_add_row(table, entry);
 		qp_table_add_number(table, (int64_t)migration->time_ns);
 		qp_table_add_text(table, time);

@@ -10,6 +10,12 @@ unsigned qp_output_width(FILE *out);
 /* The columns that a printable text takes. */
 unsigned qp_text_width(const char *text);
 
+/* What is left of such a width. It is 0 only if that is. */
+static inline unsigned qp_room_beside(unsigned width, unsigned used)
+{
+	return width ? MAX(width, used + 1) - used : 0;
+}
+
 /* Any bytes, folded to the width. `used` columns are taken, and later lines begin at `margin`. */
 void qp_print_folded(FILE *out, const char *text, unsigned used, unsigned margin);
 void qp_print_paragraph(FILE *out, const char *text);

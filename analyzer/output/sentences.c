@@ -7,6 +7,7 @@
 #include "analyzer/output/scheduling.h"
 #include "analyzer/output/tags.h"
 #include "common/duration.h"
+#include "common/text.h"
 
 #define NOTABLE_PERMILLE 200
 #define MAX_CULPRITS 3
@@ -166,12 +167,15 @@ char *qp_marked_stack_text(struct qp_symbolizer *symbolizer, const struct qp_sta
 	return g_strconcat(estimated && stack ? "~" : "", names, NULL);
 }
 
-char *qp_place_text(struct qp_symbolizer *symbolizer, const struct qp_thread *thread,
-		    const struct qp_stack *stack, bool estimated)
+char *qp_place_text(const struct qp_short_stacks *stacks, const struct qp_thread *thread,
+		    const struct qp_stack *stack, bool estimated, unsigned room)
 {
-	g_autofree char *names = qp_marked_stack_text(symbolizer, stack, estimated);
-	return g_strconcat(thread->name[0] ? thread->name : "a thread", stack ? " in " : "", names,
-			   NULL);
+	g_autofree char *name = qp_text_printable(thread->name[0] ? thread->name : "a thread");
+	g_autofree char *opening =
+		g_strconcat(name, stack ? " in " : "", estimated && stack ? "~" : "", NULL);
+	g_autofree char *names =
+		qp_short_stack_text(stacks, stack, qp_room_beside(room, qp_text_width(opening)));
+	return g_strconcat(opening, names, NULL);
 }
 
 static void append_function(GString *text, struct qp_symbolizer *symbolizer,
@@ -351,7 +355,7 @@ char *qp_why_overhead_warning(const struct qp_why *why)
 		percent_of(why, ns));
 }
 
-static char *describe_inversion(const struct qp_explanation *explanation)
+char *qp_inversion_text(const struct qp_explanation *explanation)
 {
 	const struct qp_link *link = explanation->inversion;
 	g_autofree char *high =
@@ -386,7 +390,7 @@ GPtrArray *qp_why_summary(const struct qp_why *why)
 	if (qp_permille(ns_by_kind[next], why->explanation->wall_ns) >= NOTABLE_PERMILLE)
 		g_ptr_array_add(sentences, rank_kind(why, "Next", next));
 	if (why->explanation->inversion)
-		g_ptr_array_add(sentences, describe_inversion(why->explanation));
+		g_ptr_array_add(sentences, qp_inversion_text(why->explanation));
 	return sentences;
 }
 

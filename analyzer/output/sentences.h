@@ -1,5 +1,6 @@
 /* An explanation in sentences. The caller frees each text and unrefs each list. */
 #pragma once
+#include "analyzer/output/short_stacks.h"
 #include "analyzer/output/why.h"
 #include "common/numbers.h"
 
@@ -23,12 +24,14 @@ char *qp_preemption_text(const struct qp_blame *blame);
 char *qp_marked_stack_text(struct qp_symbolizer *symbolizer, const struct qp_stack *stack,
 			   bool estimated);
 
-/* "logger in main > write_log" */
-char *qp_place_text(struct qp_symbolizer *symbolizer, const struct qp_thread *thread,
-		    const struct qp_stack *stack, bool estimated);
+/* "logger in main > write_log", with the stack shortened as by qp_short_stack_text(). */
+char *qp_place_text(const struct qp_short_stacks *stacks, const struct qp_thread *thread,
+		    const struct qp_stack *stack, bool estimated, unsigned room);
 
 /* The kind of cause that took longest, and its main culprits. NULL for a call of no length. */
 char *qp_why_headline(const struct qp_why *why);
+/* Of an explanation that has one. */
+char *qp_inversion_text(const struct qp_explanation *explanation);
 /* What was asked about, and the answer in short. */
 GPtrArray *qp_why_summary(const struct qp_why *why);
 /* A warning if much of the call is qprof's own time; else NULL. */

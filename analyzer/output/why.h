@@ -11,6 +11,9 @@ void qp_why_print_csv(const struct qp_why *why, FILE *out);
 
 /* The parts of it that other answers share. */
 
+/* Of a stack. An answer has thousands of stacks, and is whole in memory. */
+#define QP_MAX_CAUSE_NAMES 256
+
 /* The `call` object. It has no "number" or "host" for 0 and NULL. Returns a new reference. */
 json_t *qp_call_json(const struct qp_stored_call *call, const struct qp_tags *tags, uint64_t number,
 		     const struct qp_facts *host);

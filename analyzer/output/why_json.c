@@ -4,9 +4,6 @@
 #include "analyzer/output/tags.h"
 #include "common/containers.h"
 
-/* An answer has thousands of stacks, and is whole in memory. */
-#define MAX_NAMES 256
-
 static void add_thread(json_t *object, const struct qp_thread *thread)
 {
 	json_object_set_new(object, "pid", json_integer(thread->pid));
@@ -21,7 +18,7 @@ static json_t *add_place(json_t *object, const struct qp_profile *profile,
 	add_thread(object, thread);
 	json_object_set_new(object, "estimated", json_boolean(estimated));
 	json_object_set_new(object, "stack",
-			    qp_json_stack_end(profile->symbolizer, stack, MAX_NAMES));
+			    qp_json_stack_end(profile->symbolizer, stack, QP_MAX_CAUSE_NAMES));
 	return object;
 }
 

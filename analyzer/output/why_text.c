@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyzer/output/sentences.h"
+#include "analyzer/output/short_stacks.h"
 #include "common/duration.h"
 
 /* Unless the limit is 0, what took less of the call than this is left out, but for a first few. */
@@ -17,6 +18,7 @@ struct page {
 	const struct qp_why *why;
 	size_t limit;
 	FILE *out;
+	struct qp_short_stacks *stacks; /* of the chain */
 };
 
 static bool is_listed(const struct page *page, guint place, uint64_t ns, guint least_count)
@@ -146,7 +148,7 @@ static void print_causes(const struct page *page, enum qp_format format)
 
 void qp_why_print_csv(const struct qp_why *why, FILE *out)
 {
-	print_causes(&(struct page){ why, 0, out }, QP_FORMAT_CSV);
+	print_causes(&(struct page){ why, .out = out }, QP_FORMAT_CSV);
 }
 
 static void print_stack(const struct page *page, unsigned indent, const struct qp_thread *thread,
@@ -154,9 +156,9 @@ static void print_stack(const struct page *page, unsigned indent, const struct q
 {
 	if (!stack)
 		return;
-	g_autofree char *names =
-		qp_marked_stack_text(page->why->profile->symbolizer, stack, estimated);
-	g_autofree char *text = g_strdup_printf("%s %sin: %s", thread->name, verb, names);
+	g_autofree char *names = qp_short_stack_text(page->stacks, stack, 0);
+	g_autofree char *text =
+		g_strdup_printf("%s %sin: %s%s", thread->name, verb, estimated ? "~" : "", names);
 	fprintf(page->out, "%*s", (int)indent, "");
 	qp_print_folded(page->out, text, indent, indent + HANG);
 }
@@ -213,29 +215,35 @@ static uint64_t least_stack_ns(const struct qp_explanation *explanation)
 
 void qp_why_print_chain(const struct qp_why *why, size_t limit, FILE *out)
 {
-	const struct page *page = &(struct page){ why, limit, out };
+	g_autoptr(qp_short_stacks) stacks = qp_short_stacks_create(why->profile->symbolizer);
+	const struct page *page = &(struct page){ why, limit, out, stacks };
 	const struct qp_explanation *exact = why->explanation;
 	qp_print_next_paragraph(out, "The chain (-> is what the awaited thread did meanwhile):");
 	g_autoptr(qp_explanation) coarse =
 		page->limit ? qp_explanation_coarsen(exact, least_stack_ns(exact)) : NULL;
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	g_autoptr(GPtrArray) listed = g_ptr_array_new();
 	push_links(page, pending, coarse ? coarse->links : exact->links);
 	while (pending->len) {
-		const struct qp_link *link = g_ptr_array_steal_index(pending, pending->len - 1);
-		print_link(page, link);
+		struct qp_link *link = g_ptr_array_steal_index(pending, pending->len - 1);
+		g_ptr_array_add(listed, link);
+		qp_short_stacks_add(stacks, link->blame.stack);
+		qp_short_stacks_add(stacks, link->blame.other_stack);
 		push_links(page, pending, link->links);
 	}
+	QP_FOR_EACH(const struct qp_link, link, listed)
+		print_link(page, link);
 }
 
 void qp_why_print_causes(const struct qp_why *why, size_t limit, FILE *out)
 {
 	fputc('\n', out);
-	print_causes(&(struct page){ why, limit, out }, QP_FORMAT_TEXT);
+	print_causes(&(struct page){ why, limit, .out = out }, QP_FORMAT_TEXT);
 }
 
 void qp_why_print_text(const struct qp_why *why, size_t limit, FILE *out)
 {
-	struct page page = { why, limit, out };
+	struct page page = { why, limit, .out = out };
 	g_autoptr(GPtrArray) summary = qp_why_summary(why);
 	QP_FOR_EACH(const char, sentence, summary) {
 		qp_print_paragraph(out, sentence);

@@ -66,6 +66,46 @@ static gboolean is_same_link_by_name(gconstpointer left, gconstpointer right)
 	       g_str_equal(name_of(a->blame.other), name_of(b->blame.other));
 }
 
+static const char *skip_digits(const char *text)
+{
+	while (g_ascii_isdigit(*text))
+		text++;
+	return text;
+}
+
+guint qp_pool_hash(const struct qp_thread *thread)
+{
+	guint hash = 0;
+	for (const char *at = skip_digits(name_of(thread)); *at; at = skip_digits(at + 1))
+		hash = hash * 31 + (guchar)*at;
+	return hash;
+}
+
+bool qp_is_same_pool(const struct qp_thread *a, const struct qp_thread *b)
+{
+	if (a == b)
+		return true;
+	const char *left = skip_digits(name_of(a)), *right = skip_digits(name_of(b));
+	for (; *left && *left == *right; left = skip_digits(left + 1))
+		right = skip_digits(right + 1);
+	return *left == *right;
+}
+
+static guint hash_link_by_pool(gconstpointer key)
+{
+	const struct qp_link *link = key;
+	return (hash_all_but_threads(link) * 31 + qp_pool_hash(link->blame.thread)) * 31 +
+	       qp_pool_hash(link->blame.other);
+}
+
+static gboolean is_same_link_by_pool(gconstpointer left, gconstpointer right)
+{
+	const struct qp_link *a = left;
+	const struct qp_link *b = right;
+	return is_same_but_for_threads(a, b) && qp_is_same_pool(a->blame.thread, b->blame.thread) &&
+	       qp_is_same_pool(a->blame.other, b->blame.other);
+}
+
 static const struct qp_thread *blamed_thread(const struct qp_link *link)
 {
 	return link->blame.kind == QP_CAUSE_PREEMPTED ? link->blame.other : link->blame.thread;
@@ -76,7 +116,7 @@ static void add_to_set(gpointer key, gpointer value G_GNUC_UNUSED, gpointer set)
 	g_hash_table_add(set, key);
 }
 
-static void add_blamed_threads(GHashTable *set, const struct qp_link *link)
+void qp_link_add_blamed_threads(GHashTable *set, const struct qp_link *link)
 {
 	g_hash_table_add(set, (gpointer)blamed_thread(link));
 	if (link->namesakes)
@@ -107,6 +147,15 @@ struct qp_blame_sum *qp_blame_sum_create(void)
 		.threads = g_hash_table_new(NULL, NULL),
 	};
 	return g_memdup2(&sum, sizeof(sum));
+}
+
+struct qp_blame_sum *qp_blame_sum_create_for_pools(void)
+{
+	struct qp_blame_sum *sum = qp_blame_sum_create();
+	g_hash_table_destroy(sum->links_by_name);
+	sum->links_by_name = g_hash_table_new(hash_link_by_pool, is_same_link_by_pool);
+	sum->explanation->has_many_threads = true;
+	return sum;
 }
 
 void qp_explanation_destroy(struct qp_explanation *explanation)
@@ -159,7 +208,7 @@ static struct qp_link *find_or_add(struct qp_blame_sum *sum, const struct qp_lin
 		if (!link->namesakes)
 			link->namesakes = g_hash_table_new(NULL, NULL);
 		g_hash_table_add(link->namesakes, (gpointer)blamed_thread(link));
-		add_blamed_threads(link->namesakes, like);
+		qp_link_add_blamed_threads(link->namesakes, like);
 	}
 	return link;
 }
@@ -290,7 +339,7 @@ static void add_to_cause(struct qp_explanation *explanation, GHashTable *causes,
 		g_ptr_array_add(explanation->causes, &open->cause);
 	}
 	if (open->threads)
-		add_blamed_threads(open->threads, link);
+		qp_link_add_blamed_threads(open->threads, link);
 	struct qp_cause *cause = &open->cause;
 	explanation->ns_by_kind[cause->kind] += link->ns;
 	cause->ns += link->ns;

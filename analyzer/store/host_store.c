@@ -1,6 +1,7 @@
 #include "analyzer/store/host_store.h"
 
 #include "analyzer/store/call_list.h"
+#include "analyzer/store/call_log.h"
 #include "analyzer/store/drawing.h"
 #include "analyzer/store/schedule.h"
 #include "analyzer/store/stack_lane.h"
@@ -134,7 +135,10 @@ struct qp_host_store *qp_host_store_create(struct qp_model *model, const struct 
 	g_ptr_array_add(store->stacks, NULL);
 	if (plan->prepare)
 		plan->prepare(NULL, model);
-	qp_schedule_observe(store);
+	if (!plan->omits_schedule)
+		qp_schedule_observe(store);
+	if (plan->logs)
+		store->call_log = qp_call_log_create(store);
 	if (plan->exact_changes)
 		qp_stack_lanes_observe(store);
 	if (plan->lists_calls)
@@ -149,6 +153,7 @@ struct qp_host_store *qp_host_store_create(struct qp_model *model, const struct 
 void qp_host_store_destroy(struct qp_host_store *store)
 {
 	g_clear_pointer(&store->call_list, qp_call_list_destroy);
+	g_clear_pointer(&store->call_log, qp_call_log_destroy);
 	g_hash_table_destroy(store->name_numbers);
 	g_ptr_array_unref(store->stacks);
 	g_ptr_array_unref(store->names);

@@ -25,6 +25,12 @@ struct qp_store_plan {
 	bool skips_short_calls; /* ever longer ones once there are many, which keeps it quick */
 	/* The calls that lie within this time are only counted. */
 	struct qp_interval unlisted;
+	/* If set, stacks are right only in these intervals. They are in order, and lie apart. */
+	const GArray *windows;
+	/* If set, it is asked once for each function whether to log its calls: see call_log.h. */
+	bool (*logs)(const void *logs_data, const struct qp_function *function);
+	const void *logs_data;
+	bool omits_schedule; /* so it explains nothing, and is as quick to make as a report */
 	/* If set, it may add an observer, and hosts are read one after the other. */
 	void (*prepare)(void *unused, struct qp_model *model);
 };
@@ -74,6 +80,7 @@ struct qp_host_store {
 	/* Private. */
 	GHashTable *name_numbers;
 	struct qp_call_list *call_list;
+	struct qp_call_log *call_log;
 };
 
 /* Call it before the model's first record. */

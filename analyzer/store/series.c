@@ -2,30 +2,13 @@
 
 #include <string.h>
 
+#include "analyzer/store/varint.h"
+
 #define CACHED_PAGES 251
-#define LARGEST_NUMBER 10
-#define LARGEST_ITEM ((4 + QP_ITEM_VALUES) * LARGEST_NUMBER)
+#define NEAR_ITEMS 4
+#define LARGEST_ITEM ((4 + QP_ITEM_VALUES) * QP_LARGEST_VARINT)
 /* The count and the number of values share one number. */
 #define VALUE_COUNT_BITS 4
-
-static uint8_t *put(uint8_t *at, uint64_t number)
-{
-	for (; number >= 0x80; number >>= 7)
-		*at++ = (uint8_t)(number | 0x80);
-	*at++ = (uint8_t)number;
-	return at;
-}
-
-static uint64_t take(const uint8_t **at)
-{
-	uint64_t number = 0;
-	for (unsigned shift = 0;; shift += 7) {
-		uint8_t byte = *(*at)++;
-		number |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return number;
-	}
-}
 
 static void spill_page(struct qp_series *series, struct qp_spill *spill)
 {
@@ -58,12 +41,12 @@ void qp_series_append(struct qp_series *series, struct qp_spill *spill, struct q
 		value_count--;
 
 	uint8_t bytes[LARGEST_ITEM];
-	uint8_t *at = put(bytes, item->begin_ns - page->end_ns);
-	at = put(at, item->end_ns - item->begin_ns);
-	at = put(at, item->subject);
-	at = put(at, item->count << VALUE_COUNT_BITS | value_count);
+	uint8_t *at = qp_varint_put(bytes, item->begin_ns - page->end_ns);
+	at = qp_varint_put(at, item->end_ns - item->begin_ns);
+	at = qp_varint_put(at, item->subject);
+	at = qp_varint_put(at, item->count << VALUE_COUNT_BITS | value_count);
 	for (unsigned i = 0; i < value_count; i++)
-		at = put(at, item->values[i]);
+		at = qp_varint_put(at, item->values[i]);
 	uint32_t size = (uint32_t)(at - bytes);
 	make_room(series, spill, size);
 	memcpy(series->last_bytes + page->size, bytes, size);
@@ -144,15 +127,15 @@ bool qp_series_next(struct qp_series_reader *reader)
 		if (reader->at == reader->end && !turn_page(reader))
 			return false;
 		const uint8_t *at = reader->at;
-		item->begin_ns = item->end_ns + take(&at);
-		item->end_ns = item->begin_ns + take(&at);
-		item->subject = take(&at);
-		uint64_t counts = take(&at);
+		item->begin_ns = item->end_ns + qp_varint_take(&at);
+		item->end_ns = item->begin_ns + qp_varint_take(&at);
+		item->subject = qp_varint_take(&at);
+		uint64_t counts = qp_varint_take(&at);
 		item->count = counts >> VALUE_COUNT_BITS;
 		item->value_count = counts % (1 << VALUE_COUNT_BITS);
 		memset(item->values, 0, sizeof(item->values));
 		for (unsigned i = 0; i < item->value_count; i++)
-			item->values[i] = take(&at);
+			item->values[i] = qp_varint_take(&at);
 		reader->at = at;
 	} while (item->end_ns < reader->begin_ns);
 	return item->begin_ns <= reader->end_ns;
@@ -162,6 +145,7 @@ struct cached_page {
 	const struct qp_series *series;
 	guint number;
 	GArray *items;
+	guint latest; /* the item that was found last; the next look-up mostly lies just after it */
 };
 
 struct qp_page_cache {
@@ -183,16 +167,16 @@ void qp_page_cache_destroy(struct qp_page_cache *cache)
 	g_free(cache);
 }
 
-static const GArray *decode_page(struct qp_page_cache *cache, const struct qp_series *series,
-				 guint number)
+static struct cached_page *decode_page(struct qp_page_cache *cache, const struct qp_series *series,
+				       guint number)
 {
 	struct cached_page *page =
 		&cache->pages[(GPOINTER_TO_SIZE(series) + number) % CACHED_PAGES];
 	if (page->series == series && page->number == number)
-		return page->items;
+		return page;
 	if (!page->items)
 		page->items = g_array_new(FALSE, FALSE, sizeof(struct qp_item));
-	*page = (struct cached_page){ series, number, g_array_set_size(page->items, 0) };
+	*page = (struct cached_page){ series, number, g_array_set_size(page->items, 0), 0 };
 	struct qp_series_reader reader;
 	qp_series_seek(&reader, series, cache->spill, 0, UINT64_MAX, UINT64_MAX);
 	reader.next_page = number;
@@ -201,7 +185,27 @@ static const GArray *decode_page(struct qp_page_cache *cache, const struct qp_se
 		if (reader.at == reader.end)
 			break;
 	}
-	return page->items;
+	return page;
+}
+
+/* The first item that ends after this time, or else the page's length. */
+static guint find_item(const struct cached_page *page, uint64_t time_ns)
+{
+	const struct qp_item *items = (const struct qp_item *)(const void *)page->items->data;
+	guint low = page->latest, high = page->items->len;
+	if (low && items[low - 1].end_ns > time_ns)
+		low = 0;
+	for (guint near = MIN(low + NEAR_ITEMS, high); low < near; low++)
+		if (items[low].end_ns > time_ns)
+			return low;
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
+		if (items[middle].end_ns <= time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 const struct qp_item *qp_series_cut(struct qp_page_cache *cache, const struct qp_series *series,
@@ -209,15 +213,10 @@ const struct qp_item *qp_series_cut(struct qp_page_cache *cache, const struct qp
 {
 	if (!series || series->last.end_ns <= piece->begin_ns)
 		return NULL;
-	const GArray *items = decode_page(cache, series, find_page(series, piece->begin_ns + 1));
-	guint low = 0;
-	for (guint high = items->len; low < high;) {
-		guint middle = low + (high - low) / 2;
-		if (g_array_index(items, struct qp_item, middle).end_ns <= piece->begin_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	struct cached_page *page =
+		decode_page(cache, series, find_page(series, piece->begin_ns + 1));
+	const GArray *items = page->items;
+	guint low = page->latest = find_item(page, piece->begin_ns);
 	if (low == items->len)
 		return NULL;
 	const struct qp_item *item = &g_array_index(items, struct qp_item, low);

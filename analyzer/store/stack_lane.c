@@ -17,6 +17,7 @@ struct qp_stack_sampler {
 	uint64_t paid_until_ns;
 	uint64_t wait_end_ns;
 	uint64_t ignoring_until_ns; /* changes up to here were not asked for */
+	uint64_t least_exact_ns;    /* a shorter rest of a stretch past that joins the sample */
 };
 
 static void close_stretch(struct qp_host_store *store, struct qp_group *group)
@@ -101,13 +102,31 @@ static void extend_active(struct qp_host_store *store, const struct qp_thread *t
 	const struct qp_stack_sampler *sampler = group_of(store, thread)->sampler;
 	next.is_sampled = sampler->ignoring_until_ns > sampler->open.during.end_ns;
 	if (next.is_sampled &&
-	    next.during.end_ns > sampler->ignoring_until_ns + store->plan.sampling_ns) {
+	    next.during.end_ns - sampler->least_exact_ns > sampler->ignoring_until_ns) {
 		struct qp_stored_stack ignored = next;
 		ignored.during.end_ns = sampler->ignoring_until_ns;
 		extend(store, thread, ignored, true);
 		next.is_sampled = false;
 	}
 	extend(store, thread, next, true);
+}
+
+/* The first time from this one on that lies in a window. */
+static uint64_t next_watched(const GArray *windows, uint64_t time_ns)
+{
+	if (!windows)
+		return time_ns;
+	guint low = 0;
+	for (guint high = windows->len; low < high;) {
+		guint middle = low + (high - low) / 2;
+		if (g_array_index(windows, struct qp_interval, middle).end_ns <= time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < windows->len
+		       ? MAX(time_ns, g_array_index(windows, struct qp_interval, low).begin_ns)
+		       : UINT64_MAX;
 }
 
 static uint64_t on_stack_snapshot(void *data, const struct qp_stack_snapshot *change)
@@ -119,10 +138,16 @@ static uint64_t on_stack_snapshot(void *data, const struct qp_stack_snapshot *ch
 		store, change->thread,
 		(struct qp_stored_stack){ change->stack, change->fiber, .during.end_ns = now_ns });
 	struct qp_stack_sampler *sampler = group_of(store, change->thread)->sampler;
+	uint64_t watched_ns = next_watched(store->plan.windows, now_ns);
+	if (watched_ns > now_ns) {
+		sampler->least_exact_ns = 0;
+		return sampler->ignoring_until_ns = watched_ns;
+	}
 	uint64_t period_ns = store->plan.sampling_ns;
 	sampler->paid_until_ns = MAX(sampler->paid_until_ns, now_ns) + period_ns;
 	if (sampler->paid_until_ns - now_ns <= store->plan.exact_changes * period_ns)
 		return now_ns;
+	sampler->least_exact_ns = period_ns;
 	sampler->ignoring_until_ns = now_ns + period_ns;
 	return sampler->ignoring_until_ns;
 }

@@ -9,6 +9,8 @@
 
 /* Of each side of a lock, unless the limit is 0. */
 #define SHOWN_PLACES 3
+/* About what the figures and the role take. */
+#define WIDTH_BEFORE_PLACE 38
 
 /* CSV has room for one place of each side, which is the one with most of the time. */
 static const struct qp_column columns[] = {
@@ -149,6 +151,11 @@ static void add_places(struct qp_table *table, const struct qp_output *output, c
 		       const GPtrArray *places)
 {
 	guint shown = output->limit ? MIN(places->len, SHOWN_PLACES) : places->len;
+	g_autoptr(qp_short_stacks) stacks = qp_short_stacks_create(output->profile->symbolizer);
+	for (guint i = 0; i < shown; i++)
+		qp_short_stacks_add(stacks,
+				    ((const struct qp_lock_place *)places->pdata[i])->stack);
+	unsigned room = qp_room_beside(qp_output_width(output->file), WIDTH_BEFORE_PLACE);
 	struct qp_lock_time rest = { 0 };
 	for (guint i = 0; i < places->len; i++) {
 		const struct qp_lock_place *place = places->pdata[i];
@@ -158,8 +165,8 @@ static void add_places(struct qp_table *table, const struct qp_output *output, c
 			rest.max_ns = MAX(rest.max_ns, place->waited.max_ns);
 			continue;
 		}
-		g_autofree char *where = qp_place_text(output->profile->symbolizer, place->thread,
-						       place->stack, place->estimated);
+		g_autofree char *where =
+			qp_place_text(stacks, place->thread, place->stack, place->estimated, room);
 		g_autofree char *text = g_strdup_printf("  %s %s", role, where);
 		qp_table_add_row(table, place);
 		add_times(table, &place->waited);

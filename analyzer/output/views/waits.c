@@ -10,6 +10,8 @@
 
 /* Every program takes a few page faults at many places. */
 #define LEAST_RUNNING_NS QP_MS
+/* About what the three columns of figures take. */
+#define FIGURES_WIDTH 24
 
 static const struct qp_column columns[] = {
 	{ "idle", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
@@ -174,7 +176,8 @@ static void write_json(const struct qp_output *output, const struct qp_table *ta
 	}
 }
 
-static char *cause_text(struct qp_symbolizer *symbolizer, const struct qp_wait *row)
+static char *cause_text(const struct qp_short_stacks *stacks, const struct qp_wait *row,
+			unsigned room)
 {
 	static const char *const openings[QP_CAUSE_KIND_COUNT] = {
 		[QP_CAUSE_WAIT] = "woken by ",
@@ -195,14 +198,17 @@ static char *cause_text(struct qp_symbolizer *symbolizer, const struct qp_wait *
 	bool is_held_up = row->blame.kind == QP_CAUSE_INTERRUPT && row->blame.state == QP_READY;
 	g_string_append(text, is_held_up ? "ready, while its CPU handled an interrupt"
 					 : openings[row->blame.kind]);
+	g_autoptr(GString) details = g_string_new(NULL);
+	qp_append_blame_details(details, &row->blame, row->faults);
 	if (row->blame.other) {
 		g_autofree char *waker =
-			qp_place_text(symbolizer, row->blame.other, row->blame.other_stack, false);
+			qp_place_text(stacks, row->blame.other, row->blame.other_stack, false,
+				      qp_room_beside(room, (unsigned)(text->len + details->len)));
 		g_string_append(text, waker);
 	} else if (row->blame.kind == QP_CAUSE_WAIT || row->blame.kind == QP_CAUSE_PREEMPTED) {
 		g_string_append(text, "another thread");
 	}
-	qp_append_blame_details(text, &row->blame, row->faults);
+	g_string_append(text, details->str);
 	return g_string_free(text, FALSE);
 }
 
@@ -233,15 +239,22 @@ static void print_section(const struct qp_output *output, const struct qp_table 
 		{ 0 },
 	};
 	g_autoptr(qp_table) table = qp_table_create(for_people);
+	g_autoptr(qp_short_stacks) stacks = qp_short_stacks_create(output->profile->symbolizer);
+	g_autoptr(GPtrArray) shown = g_ptr_array_new();
 	size_t count = 0;
 	for (size_t i = 0; i < qp_table_length(all); i++) {
 		const struct qp_wait *row = qp_table_subject(all, i);
 		if (row->idle != idle || (++count > output->limit && output->limit))
 			continue;
-		g_autofree char *waiter =
-			qp_place_text(output->profile->symbolizer, row->blame.thread,
-				      row->blame.stack, row->blame.estimated);
-		g_autofree char *cause = cause_text(output->profile->symbolizer, row);
+		g_ptr_array_add(shown, (gpointer)row);
+		qp_short_stacks_add(stacks, row->blame.stack);
+		qp_short_stacks_add(stacks, row->blame.other_stack);
+	}
+	unsigned room = qp_room_beside(qp_output_width(output->file), FIGURES_WIDTH);
+	QP_FOR_EACH(const struct qp_wait, row, shown) {
+		g_autofree char *waiter = qp_place_text(stacks, row->blame.thread, row->blame.stack,
+							row->blame.estimated, room);
+		g_autofree char *cause = cause_text(stacks, row, room);
 		qp_table_add_row(table, row);
 		qp_table_add_number(table, (int64_t)row->ns);
 		qp_table_add_number(table, (int64_t)row->count);
