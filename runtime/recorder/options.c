@@ -78,15 +78,27 @@ static void add_launch_entries(GOptionContext *context, struct raw *raw)
 	g_option_context_add_main_entries(context, entries, NULL);
 }
 
+static void add_attach_entries(GOptionContext *context, struct qp_options *o)
+{
+	const GOptionEntry entries[] = {
+		{ "children", 0, 0, FLAG, &o->children,
+		  "Also the descendants that were forked before the attach", NULL },
+		{ "cgroup", 0, 0, TEXT, &o->cgroup, "Every process of a service or a container",
+		  "PATH" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_option_context_add_main_entries(context, entries, NULL);
+}
+
 static GOptionContext *create_context(struct qp_options *options, struct raw *raw)
 {
 	bool launches = options->verb == QP_VERB_RECORD;
 	GOptionContext *context =
-		g_option_context_new(launches ? "-- PROGRAM [ARG...]" : "PID|NAME");
+		g_option_context_new(launches ? "-- PROGRAM [ARG...]" : "PID|NAME...");
 	g_option_context_set_summary(
 		context,
 		launches ? "Run a program, and record its calls with the scheduler's events."
-			 : "Record a running process until Ctrl-C, --duration or its exit.");
+			 : "Record running processes until Ctrl-C, --duration or their exit.");
 	g_option_context_set_strict_posix(context, launches);
 	add_destination_entries(context, options, raw);
 	qp_recording_options_declare(
@@ -94,6 +106,8 @@ static GOptionContext *create_context(struct qp_options *options, struct raw *ra
 	add_content_entries(context, options, raw);
 	if (launches)
 		add_launch_entries(context, raw);
+	else
+		add_attach_entries(context, options);
 	qp_methods_add_options(context);
 	return context;
 }
@@ -206,11 +220,16 @@ static bool take_operands(struct qp_options *options, char **left, GError **erro
 	left += *left && g_str_equal(*left, "--");
 	unsigned count = g_strv_length(left);
 	if (options->verb == QP_VERB_ATTACH) {
-		options->process = g_strdup(*left);
-		return (*left && count == 1 && **left) ||
+		options->processes = g_strdupv(left);
+		if (options->cgroup)
+			return (!count && *options->cgroup) ||
+			       qp_fail_usage(
+				       error,
+				       "--cgroup takes a path, and no PID or NAME beside it.");
+		return (count && !g_strv_contains((const char *const *)left, "")) ||
 		       qp_fail_usage(
 			       error,
-			       "name one process: qprof attach PID|NAME. `qprof ps` lists them.");
+			       "name a process: qprof attach PID|NAME. `qprof ps` lists them.");
 	}
 	if (count > 0)
 		options->program = options->arguments + g_strv_length(options->arguments) - count;
@@ -250,10 +269,11 @@ bool qp_options_parse(struct qp_options *options, enum qp_verb verb, char **argv
 
 void qp_options_clear(struct qp_options *o)
 {
-	char *texts[] = { o->process, o->output,  o->url,       o->session,
-			  o->target,  o->control, o->on_target, o->cwd };
+	char *texts[] = { o->cgroup, o->output,  o->url,       o->session,
+			  o->target, o->control, o->on_target, o->cwd };
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
+	g_strfreev(o->processes);
 	g_strfreev(o->environment);
 	g_strfreev(o->collector.include);
 	g_strfreev(o->collector.exclude);

@@ -18,7 +18,9 @@ struct qp_options {
 	enum qp_verb verb;
 	char **arguments; /* borrowed: all that follow the verb */
 	char **program;   /* borrowed: the last arguments; NULL if no program is to be started */
-	char *process;    /* attach: a pid or a name */
+	char **processes; /* attach: pids or names */
+	char *cgroup;
+	gboolean children;
 
 	char *output, *url, *session, *target;
 	char *control;

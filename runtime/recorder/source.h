@@ -11,6 +11,7 @@ struct qp_options;
 struct qp_source_target {
 	const struct qp_options *options;
 	pid_t pid;           /* 0: no program */
+	const GArray *pids;  /* all of an attach, which the sources will be told to follow */
 	const char *program; /* the file that it runs, or will; NULL with no program */
 	bool before_exec;    /* forked and asleep until the sources are open; else attached to */
 	bool system_wide;

@@ -64,6 +64,7 @@ static void follow(struct qp_source *base, pid_t pid)
 	struct qp_bpf_source *source = (struct qp_bpf_source *)base;
 	mark_followed(source, pid);
 	qp_address_spaces_get(&source->stacks.spaces, pid);
+	source->sleepers_are_unseen = true;
 }
 
 static void destroy(struct qp_source *base)

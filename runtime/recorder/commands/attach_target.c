@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
+#include "common/containers.h"
 #include "runtime/recorder/commands/listing.h"
 #include "runtime/recorder/methods.h"
+#include "runtime/recorder/process_set.h"
 #include "runtime/recorder/processes.h"
 
 static bool ask(const GPtrArray *matches, pid_t *pid, GError **error)
@@ -73,7 +75,7 @@ static bool check_hooks(pid_t pid, GError **error)
 	}
 }
 
-static bool check(pid_t pid, GError **error)
+static bool check(pid_t pid, bool needs_hooks, GError **error)
 {
 	if (!qp_process_is_alive(pid))
 		return qp_fail(
@@ -90,7 +92,7 @@ static bool check(pid_t pid, GError **error)
 			"permission denied: process %d belongs to another user. Attach as its "
 			"owner, or as root.",
 			pid);
-	if (!qp_methods_are_wanted() && !check_hooks(pid, error))
+	if (needs_hooks && !check_hooks(pid, error))
 		return false;
 	long debugger = qp_process_status(pid, "TracerPid");
 	if (debugger > 0)
@@ -100,12 +102,43 @@ static bool check(pid_t pid, GError **error)
 	return true;
 }
 
-bool qp_attach_target_find(const char *text, bool may_ask, pid_t *pid, GError **error)
+static bool add_named(const char *text, bool needs_hooks, bool may_ask, GArray *named,
+		      GError **error)
 {
 	guint64 number;
+	pid_t pid = 0;
 	if (g_ascii_string_to_unsigned(text, 10, 0, INT32_MAX, &number, NULL))
-		*pid = (pid_t)number;
-	else if (!find_by_name(text, may_ask, pid, error))
+		pid = (pid_t)number;
+	else if (!find_by_name(text, may_ask, &pid, error))
 		return false;
-	return check(*pid, error);
+	if (!qp_pids_hold(named, pid))
+		g_array_append_val(named, pid);
+	return check(pid, needs_hooks, error);
+}
+
+/* A family may be led by a shell or a supervisor, which has no hooks or is another user's. */
+static bool find_first(const GArray *pids, pid_t *first, GError **error)
+{
+	QP_FOR_EACH_VALUE(const pid_t, pid, pids) {
+		*first = *pid;
+		if (qp_listing_may_profile(*pid) &&
+		    (qp_methods_are_wanted() || check_hooks(*pid, NULL)))
+			return true;
+	}
+	return check(g_array_index(pids, pid_t, 0), !qp_methods_are_wanted(), error);
+}
+
+bool qp_attach_targets_find(const struct qp_options *options, bool may_ask, GArray *named,
+			    pid_t *first, GError **error)
+{
+	bool needs_hooks = !qp_methods_are_wanted() && !options->children;
+	for (char **text = options->processes; *text; text++)
+		if (!add_named(*text, needs_hooks, may_ask, named, error))
+			return false;
+	g_autoptr(GArray) pids = options->cgroup ? qp_list_cgroup(options->cgroup, error)
+						 : qp_process_set_list(options, named);
+	if (pids && !pids->len)
+		return qp_fail(error, "the cgroup '%s' has no process. Start the service first.",
+			       options->cgroup);
+	return pids && find_first(pids, first, error);
 }

@@ -1,8 +1,10 @@
-/* Turns the PID or NAME of `attach` into a process that can be attached to. */
+/* Turns the operands of `attach` into processes that can be attached to. */
 #pragma once
-#include <sys/types.h>
+#include "runtime/recorder/options.h"
 
-#include "common/error.h"
-
-/* When a name fits several, it lists them and, if it may, asks which. */
-bool qp_attach_target_find(const char *text, bool may_ask, pid_t *pid, GError **error);
+/*
+ * Adds a pid_t to `named` for each operand. When a name fits several, it lists them and, if it may,
+ * asks which. `first` is the one to start with, which has hooks if the recording needs them.
+ */
+bool qp_attach_targets_find(const struct qp_options *options, bool may_ask, GArray *named,
+			    pid_t *first, GError **error);

@@ -7,11 +7,12 @@
 static int run_here(const struct qp_options *options, struct qp_control_channel *control)
 {
 	g_autoptr(GError) error = NULL;
-	pid_t attached = 0;
-	if (options->process &&
-	    !qp_attach_target_find(options->process, control->is_terminal, &attached, &error))
+	g_autoptr(GArray) named = g_array_new(false, false, sizeof(pid_t));
+	pid_t first = 0;
+	if (options->verb == QP_VERB_ATTACH &&
+	    !qp_attach_targets_find(options, control->is_terminal, named, &first, &error))
 		return qp_control_channel_report(control, error);
-	return qp_recording_run(options, control, attached);
+	return qp_recording_run(options, control, named, first);
 }
 
 static int run(enum qp_verb verb, char **argv)

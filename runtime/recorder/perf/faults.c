@@ -62,9 +62,8 @@ static bool add_process(struct faults *faults, pid_t pid, GError **error)
 
 static void follow(struct qp_source *source, pid_t pid)
 {
-	/* One that the program started has inherited the events. */
 	g_autoptr(GError) error = NULL;
-	if (!qp_process_descends_from_us(pid) && !add_process((struct faults *)source, pid, &error))
+	if (!add_process((struct faults *)source, pid, &error))
 		qp_warn("the page faults of process %d are left out: %s", pid, error->message);
 }
 

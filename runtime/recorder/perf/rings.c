@@ -261,28 +261,46 @@ static void keep_timers_apart(struct qp_rings *rings, pid_t tid)
 		g_array_append_val(rings->events, opened);
 }
 
+static bool add_process(struct qp_rings *rings, struct request *request, pid_t pid, GError **error)
+{
+	const struct perf_event_attr *event = &request->event;
+	int failure = 0;
+	g_hash_table_add(request->pids, GINT_TO_POINTER(pid));
+	g_autoptr(GArray) tids = qp_proc_threads(pid);
+	for (guint i = 0; i < tids->len && !failure; i++) {
+		if (event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_CPU_CLOCK)
+			keep_timers_apart(rings, g_array_index(tids, pid_t, i));
+		failure = add_thread(rings, 0, request, g_array_index(tids, pid_t, i));
+	}
+	return !failure || qp_perf_fail(error, failure, event->exclude_kernel ? 2 : 1);
+}
+
 bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event, pid_t pid,
 		  GError **error)
 {
-	int failure = 0;
 	set_layout(&event, &rings->lanes[lane]);
 	g_array_append_vals(rings->requests, &(struct request){ .lane = lane, .event = event }, 1);
 	struct request *request =
 		&g_array_index(rings->requests, struct request, rings->requests->len - 1);
 	if (pid == QP_EVERY_THREAD) {
-		failure = add_thread(rings, 0, request, pid);
+		int failure = add_thread(rings, 0, request, pid);
 		return !failure || qp_perf_fail(error, failure, 0);
 	}
 	request->event.inherit = true;
 	request->pids = g_hash_table_new(NULL, NULL);
-	g_hash_table_add(request->pids, GINT_TO_POINTER(pid));
-	g_autoptr(GArray) tids = qp_proc_threads(pid);
-	for (guint i = 0; i < tids->len && !failure; i++) {
-		if (event.type == PERF_TYPE_SOFTWARE && event.config == PERF_COUNT_SW_CPU_CLOCK)
-			keep_timers_apart(rings, g_array_index(tids, pid_t, i));
-		failure = add_thread(rings, 0, request, g_array_index(tids, pid_t, i));
+	return add_process(rings, request, pid, error);
+}
+
+void qp_rings_follow(struct qp_rings *rings, pid_t pid)
+{
+	g_autoptr(GError) error = NULL;
+	for (guint i = 0; i < rings->requests->len && !error; i++) {
+		struct request *request = &g_array_index(rings->requests, struct request, i);
+		if (request->pids && !g_hash_table_contains(request->pids, GINT_TO_POINTER(pid)))
+			add_process(rings, request, pid, &error);
 	}
-	return !failure || qp_perf_fail(error, failure, event.exclude_kernel ? 2 : 1);
+	if (error)
+		qp_warn("some events of process %d are left out: %s", pid, error->message);
 }
 
 void qp_rings_set_enabled(struct qp_rings *rings, int lane, bool enabled)

@@ -60,6 +60,8 @@ void qp_rings_destroy(struct qp_rings *rings);
  */
 bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event, pid_t pid,
 		  GError **error);
+/* Opens, for another process too, each event that was added for one. It warns of a failure. */
+void qp_rings_follow(struct qp_rings *rings, pid_t pid);
 void qp_rings_set_enabled(struct qp_rings *rings, int lane, bool enabled);
 
 /* Readable when a ring is a quarter full. No single record wakes us, or we would record that. */

@@ -35,7 +35,12 @@ static void destroy(struct qp_source *base)
 	g_free(source);
 }
 
-static const struct qp_source_ops ops = { .drain = drain, .destroy = destroy, .fd = due_fd };
+static void follow(struct qp_source *source, pid_t pid)
+{
+	qp_rings_follow(((struct qp_scheduler_source *)source)->rings, pid);
+}
+
+static const struct qp_source_ops ops = { drain, destroy, due_fd, .follow = follow };
 
 bool qp_perf_scheduler_check(enum qp_perf_scheduler kind, GError **error)
 {

@@ -142,8 +142,15 @@ static void destroy(struct qp_source *source)
 	g_free(prober);
 }
 
-static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused,
-					  .repeat_definitions = repeat_definitions };
+static void follow(struct qp_source *source, pid_t pid)
+{
+	struct prober *prober = (struct prober *)source;
+	qp_rings_follow(prober->rings, pid);
+	qp_address_spaces_get(&prober->spaces, pid);
+}
+
+static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused, repeat_definitions,
+					  follow };
 
 struct qp_source *qp_prober_create(const struct qp_probe_options *options,
 				   const struct qp_source_target *target, GError **error)

@@ -1,4 +1,5 @@
 /* Moves what the hooks and the other sources have gathered into the trace. */
+#include "common/containers.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/lttng/writer.h"
 #include "runtime/recorder/recording/journal.h"
@@ -16,8 +17,10 @@ void qp_recording_repeat_definitions(struct qp_recording *recording)
 	uint64_t began_ns = qp_now_ns();
 	qp_journal_describe(&recording->description);
 	qp_collector_repeat_definitions(recording->collector);
-	if (qp_recording_pid(recording))
-		qp_journal_threads(qp_recording_pid(recording), recording->attached_to_hooks);
+	if (recording->program.pid && !recording->program.ended)
+		qp_journal_threads(recording->program.pid, false);
+	QP_FOR_EACH_VALUE(const struct qp_attached_process, process, recording->attached_processes)
+		qp_journal_threads(process->pid, process->has_hooks);
 	QP_FOR_EACH(struct qp_source, source, recording->sources)
 		if (source->ops->repeat_definitions)
 			source->ops->repeat_definitions(source);

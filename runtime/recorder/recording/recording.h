@@ -20,10 +20,17 @@ struct qp_snapshots {
 	uint64_t slow_calls, abrupt_ends;
 };
 
+struct qp_attached_process {
+	pid_t pid;
+	bool has_hooks; /* its calls are recorded through them, from the attach on */
+};
+
 struct qp_recording {
 	const struct qp_options *options;
 	struct qp_control_channel *control;
-	pid_t attached;
+	const GArray *named; /* the pid of each operand of `attach` */
+	pid_t attached;      /* the first process */
+	GArray *attached_processes;
 	struct qp_program program;
 
 	struct qp_trace_folder *output;
@@ -40,7 +47,6 @@ struct qp_recording {
 	uint64_t disk_reserve;
 
 	enum qp_stage stage;
-	bool attached_to_hooks; /* it records the calls of `attached` through them */
 	bool suspended, failed, has_counts, warned_of_stall, announced_children, warned_of_missed;
 	bool has_functions, was_suspended;
 	uint64_t began_ns, ends_ns, next_definitions_ns, next_adoption_ns, next_check_ns;
@@ -98,6 +104,15 @@ void qp_snapshots_take_message(struct qp_recording *recording,
 /* patterns.c: warn of patterns that match nothing, during the recording and at its end. */
 void qp_recording_watch_triggers(struct qp_recording *recording, uint64_t now_ns);
 void qp_recording_warn_of_unmatched(const struct qp_recording *recording);
+
+/* attached.c */
+bool qp_recording_attach(struct qp_recording *recording, const GArray *pids, GError **error);
+/* Has the sources record a running process too. */
+void qp_recording_follow(struct qp_recording *recording, pid_t pid);
+/* Attaches to the processes that have joined the cgroup. */
+void qp_recording_watch_cgroup(struct qp_recording *recording);
+/* It forgets those that have ended. */
+bool qp_recording_has_live_process(struct qp_recording *recording);
 
 /* system_wide.c: attaches to the instrumented processes of the whole machine. */
 void qp_recording_adopt_processes(struct qp_recording *recording);

@@ -94,6 +94,8 @@ static void record(struct qp_recording *recording)
 		qp_recording_keep_if_worthwhile(recording);
 		if (recording->options->system_wide)
 			qp_recording_adopt_processes(recording);
+		else if (recording->options->cgroup)
+			qp_recording_watch_cgroup(recording);
 		uint64_t now_ns = qp_now_ns();
 		wait_and_react(recording, MIN(pause_ns, MAX(recording->ends_ns, now_ns) - now_ns));
 		resist_starvation(began_ns + pause_ns);
@@ -149,12 +151,12 @@ static void announce_start(const struct qp_recording *recording)
 }
 
 int qp_recording_run(const struct qp_options *options, struct qp_control_channel *control,
-		     pid_t attached)
+		     const GArray *named, pid_t attached)
 {
 	g_autoptr(GError) error = NULL;
-	struct qp_recording recording = { .options = options,
-					  .control = control,
-					  .attached = attached };
+	struct qp_recording recording = {
+		.options = options, .control = control, .named = named, .attached = attached
+	};
 	int status = 0;
 	if (qp_recording_start(&recording, &error)) {
 		announce_start(&recording);

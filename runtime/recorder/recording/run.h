@@ -2,6 +2,6 @@
 #pragma once
 #include "runtime/recorder/control_channel.h"
 
-/* `attached` is 0 for `record`. Returns the exit status. */
+/* For `record`, `named` is empty and `attached` is 0. Returns the exit status. */
 int qp_recording_run(const struct qp_options *options, struct qp_control_channel *control,
-		     pid_t attached);
+		     const GArray *named, pid_t attached);

@@ -5,7 +5,6 @@
 
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
-#include "runtime/recorder/counts/count_importer.h"
 #include "runtime/recorder/cpu_limits.h"
 #include "runtime/recorder/cpus.h"
 #include "runtime/recorder/lttng/channel_config.h"
@@ -14,6 +13,7 @@
 #include "runtime/recorder/methods.h"
 #include "runtime/recorder/perf/faults.h"
 #include "runtime/recorder/perf/ring_budget.h"
+#include "runtime/recorder/process_set.h"
 #include "runtime/recorder/processes.h"
 #include "runtime/recorder/recording/journal.h"
 #include "runtime/recorder/recording/recording.h"
@@ -27,6 +27,7 @@
 struct start {
 	char **as_given, **environment; /* of the program, without and with what we add */
 	char *attached_file;
+	GArray *pids; /* of an attach */
 	struct qp_source_target target;
 	enum qp_scheduler_source scheduler;
 	struct qp_source *scheduler_source; /* one of the recording's sources, or NULL */
@@ -44,6 +45,13 @@ static char **program_environment(const struct qp_options *options)
 	return environment;
 }
 
+static void list_attached(const struct qp_recording *recording, struct start *start)
+{
+	g_clear_pointer(&start->pids, g_array_unref);
+	start->target.pids = start->pids =
+		qp_process_set_list(recording->options, recording->named);
+}
+
 static bool find_target(struct qp_recording *recording, struct start *start, GError **error)
 {
 	const struct qp_options *options = recording->options;
@@ -53,6 +61,7 @@ static bool find_target(struct qp_recording *recording, struct start *start, GEr
 		start->attached_file = g_strdup_printf("/proc/%d/exe", recording->attached);
 		start->target.pid = recording->attached;
 		start->target.program = start->attached_file;
+		list_attached(recording, start);
 	} else if (options->program) {
 		recording->program = (struct qp_program){
 			.path = qp_program_find(options->program[0], start->as_given, options->cwd,
@@ -266,6 +275,9 @@ static bool open_trace(struct qp_recording *recording, struct start *start, GErr
 		return false;
 	if (!qp_journal_is_enabled())
 		return fail_to_be_heard(error);
+	/* Again: what is forked from here on inherits the sources' events. */
+	if (recording->attached)
+		list_attached(recording, start);
 	if (!start_scheduler(recording, start, error))
 		return false;
 	recording->command = describe_command(recording);
@@ -313,25 +325,6 @@ static bool open_sources(struct qp_recording *recording, const struct start *sta
 	return true;
 }
 
-static bool attach(struct qp_recording *recording, const struct start *start, GError **error)
-{
-	pid_t pid = recording->attached;
-	if (!pid)
-		return true;
-	struct qp_source *counts = qp_counts_source_create(pid, !qp_methods_are_wanted());
-	recording->has_counts = counts != NULL;
-	if (counts)
-		g_ptr_array_add(recording->sources, counts);
-	if (counts && recording->suspended)
-		counts->ops->set_paused(counts, true);
-	bool uses_hooks = qp_methods_have_hooks(&start->target);
-	if (uses_hooks && !qp_collector_attach(recording->collector, pid, error))
-		return false;
-	recording->attached_to_hooks = uses_hooks && !counts;
-	qp_journal_threads(pid, recording->attached_to_hooks);
-	return true;
-}
-
 /* They are the program's alone: when it closes one, the other end must notice. */
 static void let_go_of_streams(const struct qp_control_channel *control)
 {
@@ -371,6 +364,8 @@ bool qp_recording_start(struct qp_recording *recording, GError **error)
 {
 	if (!recording->options->program)
 		qp_cpus_avoid_isolated();
+	recording->attached_processes =
+		g_array_new(false, false, sizeof(struct qp_attached_process));
 	recording->relay = -1;
 	recording->ends_ns = QP_NEVER;
 	recording->sources = g_ptr_array_new_with_free_func(destroy_source);
@@ -387,11 +382,13 @@ bool qp_recording_start(struct qp_recording *recording, GError **error)
 		await_session(recording, &start, error) &&
 		create_collector(recording, &start, error) &&
 		fork_program(recording, &start, error) && open_trace(recording, &start, error) &&
-		open_sources(recording, &start, error) && attach(recording, &start, error) &&
+		open_sources(recording, &start, error) &&
+		(!recording->attached || qp_recording_attach(recording, start.pids, error)) &&
 		begin(recording, &start, error);
 	g_strfreev(start.as_given);
 	g_strfreev(start.environment);
 	g_free(start.attached_file);
+	g_clear_pointer(&start.pids, g_array_unref);
 	g_string_free(start.passed_over, true);
 	return started;
 }
@@ -405,6 +402,7 @@ void qp_recording_clear(struct qp_recording *recording)
 	qp_trace_folder_destroy(recording->output);
 	g_clear_pointer(&recording->adopted, g_hash_table_unref);
 	g_clear_pointer(&recording->helpers, g_array_unref);
+	g_array_unref(recording->attached_processes);
 	g_queue_clear(&recording->snapshots.reasons);
 	qp_close(&recording->signals);
 	qp_close(&recording->relay);

@@ -2,6 +2,7 @@
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/methods.h"
+#include "runtime/recorder/process_set.h"
 #include "runtime/recorder/processes.h"
 #include "runtime/recorder/recording/journal.h"
 #include "runtime/recorder/recording/recording.h"
@@ -41,19 +42,11 @@ void qp_recording_abandon(struct qp_recording *recording, const char *cause)
 	qp_recording_stop(recording);
 }
 
-static bool holds(const GArray *pids, pid_t pid)
-{
-	for (unsigned i = 0; i < pids->len; i++)
-		if (g_array_index(pids, pid_t, i) == pid)
-			return true;
-	return false;
-}
-
 static bool has_orphans(const struct qp_recording *recording)
 {
 	g_autoptr(GArray) children = qp_list_own_children();
 	for (unsigned i = 0; i < children->len; i++)
-		if (!holds(recording->helpers, g_array_index(children, pid_t, i)))
+		if (!qp_pids_hold(recording->helpers, g_array_index(children, pid_t, i)))
 			return true;
 	return false;
 }
@@ -81,7 +74,7 @@ static bool process_goes_on(struct qp_recording *recording, uint64_t now_ns)
 	if (!recording->attached || now_ns < recording->next_check_ns)
 		return true;
 	recording->next_check_ns = now_ns + CHECK_PERIOD_NS;
-	if (qp_process_is_alive(recording->attached))
+	if (qp_recording_has_live_process(recording))
 		return true;
 	/* Only the hooks can tell a crash from an exit. */
 	if (!qp_recording_totals(recording).processes)

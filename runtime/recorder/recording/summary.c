@@ -12,7 +12,9 @@ void qp_recording_print_start(struct qp_recording *recording)
 			  getpid());
 	if (options->program)
 		return;
-	g_autofree char *what = recording->attached
+	guint count = recording->attached_processes->len;
+	g_autofree char *what = count > 1 ? g_strdup_printf("%u processes", count)
+				: recording->attached
 					? g_strdup_printf("process %d", recording->attached)
 					: g_strdup("the whole system");
 	qp_inform("recording %s until Ctrl-C%s%s", what,

@@ -25,9 +25,9 @@ static bool adopt(struct qp_recording *recording, pid_t pid)
 		return true;
 	}
 	qp_journal_threads(pid, true);
-	QP_FOR_EACH(struct qp_source, source, recording->sources)
-		if (source->ops->follow)
-			source->ops->follow(source, pid);
+	/* One that the program started has inherited the sources' events. */
+	if (!qp_process_descends_from_us(pid))
+		qp_recording_follow(recording, pid);
 	return true;
 }
 

@@ -125,8 +125,16 @@ static void destroy(struct qp_source *source)
 	g_free(sampler);
 }
 
-static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused,
-					  .repeat_definitions = repeat_definitions };
+static void follow(struct qp_source *source, pid_t pid)
+{
+	struct sampler *sampler = (struct sampler *)source;
+	qp_rings_follow(sampler->rings, pid);
+	qp_address_spaces_get(&sampler->spaces, pid);
+	sampler->sleepers_are_unseen = true;
+}
+
+static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused, repeat_definitions,
+					  follow };
 
 bool qp_sampler_check(const struct qp_source_target *target, GError **error)
 {

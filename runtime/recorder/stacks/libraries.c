@@ -88,16 +88,23 @@ static void add_mapped_libraries(GPtrArray *files, const struct qp_address_space
 			add_once(files, file);
 }
 
+static void add_files_of_process(GPtrArray *files, struct qp_address_spaces *spaces, pid_t pid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+	g_autofree char *shown_path = g_file_read_link(link, NULL);
+	g_autofree char *path = shown_path ? qp_path_before_deletion(shown_path) : NULL;
+	if (path)
+		add_once(files, qp_code_files_open(spaces->files, link, path));
+	add_mapped_libraries(files, qp_address_spaces_get(spaces, pid));
+}
+
 GPtrArray *qp_libraries_of(struct qp_address_spaces *spaces, const struct qp_source_target *target)
 {
 	GPtrArray *files = g_ptr_array_new();
 	if (target->pid && !target->before_exec) {
-		g_autofree char *link = g_strdup_printf("/proc/%d/exe", target->pid);
-		g_autofree char *shown_path = g_file_read_link(link, NULL);
-		g_autofree char *path = shown_path ? qp_path_before_deletion(shown_path) : NULL;
-		if (path)
-			add_once(files, qp_code_files_open(spaces->files, link, path));
-		add_mapped_libraries(files, qp_address_spaces_get(spaces, target->pid));
+		add_files_of_process(files, spaces, target->pid);
+		for (guint i = 0; target->pids && i < target->pids->len; i++)
+			add_files_of_process(files, spaces, g_array_index(target->pids, pid_t, i));
 	} else if (target->program) {
 		add_once(files, qp_code_files_open_here(spaces->files, target->program));
 		if (files->len)
