@@ -26,6 +26,15 @@ def change_batches(trace, change):
         stream.write_bytes(data)
 
 
+def test_the_source_bpf_of_version_1(qprof, tmp_path):
+    with tarfile.open(FIXTURES / "bpf-format-1.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    report = qprof.report(tmp_path / "twins", "--waits")
+    assert (report["scheduler"], report["lost_events"]) == ("bpf", 0)
+    assert [report.function(name)["samples"] for name in ("brief", "lengthy")] == [393, 381]
+    assert {"timer_late", "page_fault"} <= {wait["kind"] for wait in report["waits"]}
+
+
 def test_samples_and_scheduler_of_version_1(qprof, traces):
     report = qprof.report(traces / "sampled", "--tree")
     assert (report["scheduler"], report["lost_events"]) == ("perf", 0)

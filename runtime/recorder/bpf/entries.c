@@ -98,6 +98,21 @@ static void add_waiting_call(struct qp_bpf_source *source, const struct qp_bpf_i
 	}
 }
 
+static void resume(struct qp_bpf_source *source, const struct qp_bpf_item *item,
+		   struct qp_known_thread *thread)
+{
+	if (thread->waits_in_syscall)
+		ADD(source, item, QP_ENTRY_SYSCALL_EXIT, NULL, thread->tid);
+	thread->waits_in_syscall = thread->is_being_woken = false;
+}
+
+static void on_arrival(struct qp_bpf_source *source, const struct qp_bpf_item *item)
+{
+	struct qp_known_thread *thread = mention(source, item, item->event->tid);
+	ADD(source, item, QP_ENTRY_SWITCH_IN, NULL, thread->tid);
+	resume(source, item, thread);
+}
+
 static void on_switch(struct qp_bpf_source *source, struct qp_bpf_item *item)
 {
 	const struct qp_bpf_event *event = item->event;
@@ -108,9 +123,7 @@ static void on_switch(struct qp_bpf_source *source, struct qp_bpf_item *item)
 	ADD(source, item, QP_ENTRY_SWITCH, NULL, prev->tid,
 	    event->switched.priority + QP_ENTRY_PRIORITY_BIAS, event->switched.reason, next->tid,
 	    event->switched.next_priority + QP_ENTRY_PRIORITY_BIAS);
-	if (next->waits_in_syscall)
-		ADD(source, item, QP_ENTRY_SYSCALL_EXIT, NULL, next->tid);
-	next->waits_in_syscall = next->is_being_woken = false;
+	resume(source, item, next);
 	if (event->switched.reason == QP_ENTRY_DEAD)
 		qp_known_thread_forget(&source->threads, prev->tid);
 	item->record.time_ns++; /* a wait's sample follows its switch */
@@ -201,6 +214,9 @@ void qp_bpf_handle(struct qp_bpf_item *item, void *data)
 		break;
 	case QP_BPF_SWITCH:
 		on_switch(source, item);
+		break;
+	case QP_BPF_ARRIVAL:
+		on_arrival(source, item);
 		break;
 	case QP_BPF_WAKE:
 		on_wake(source, item);

@@ -13,6 +13,7 @@
 enum qp_bpf_kind {
 	QP_BPF_THREAD,  /* thread: before the first event that mentions it, and after a change */
 	QP_BPF_SWITCH,  /* switched; `tid` goes out */
+	QP_BPF_ARRIVAL, /* a switch in that the kernel left out */
 	QP_BPF_WAKE,    /* wake; `tid` is the waker, or 0 */
 	QP_BPF_MIGRATE, /* migrate; `tid` is the thread on this CPU */
 	QP_BPF_EXEC,    /* old_tid */
@@ -163,9 +164,10 @@ struct qp_bpf_cpu {
 	__u32 is_copying;
 	__u64 timer_due_ns;
 	__s32 sender; /* whose packet is the next to arrive, or 0 */
+	__s32 running;
 	__u64 fault_since_ns, fault_place;
 	__u64 looked_ns, call_place; /* when a timer last looked at the thread, and what it saw */
-	__u64 padding[2];            /* so that no two CPUs write to one cache line */
+	__u64 switched_ns, switched_clock; /* the last switch, on our clock and the scheduler's */
 };
 
 _Static_assert(sizeof(struct qp_bpf_cpu) == 128, "a CPU's state fills two cache lines");

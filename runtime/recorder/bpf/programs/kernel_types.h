@@ -47,7 +47,16 @@ struct task_group {
 	struct cfs_bandwidth cfs_bandwidth;
 };
 
+struct rq {
+	__u64 clock;
+};
+
+struct sched_info {
+	__u64 last_arrival; /* on that clock */
+};
+
 struct cfs_rq {
+	struct rq *rq;
 	struct task_group *tg;
 	int throttled; /* a bit field in later kernels */
 	int throttle_count;
@@ -98,6 +107,7 @@ struct task_struct {
 	char comm[16];
 	__u64 self_exec_id;
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

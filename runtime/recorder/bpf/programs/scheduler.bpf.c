@@ -108,11 +108,37 @@ static __always_inline void begin_turn(struct qp_bpf_cpu *cpu, struct task_struc
 	cpu->interrupts = cpu->sender = 0;
 	cpu->fault_since_ns = cpu->call_place = 0;
 	cpu->looked_ns = time_ns;
+	cpu->running = task->pid;
 	struct thread_slot *slot = slot_of(task->pid);
 	if (slot && task->pid && slot->asleep_in_fault == task->pid) {
 		slot->asleep_in_fault = 0;
 		begin_fault(cpu, task, time_ns);
 	}
+}
+
+static __always_inline bool knows_arrivals(void)
+{
+	return bpf_core_field_exists(((struct task_struct *)0)->sched_info.last_arrival) &&
+	       bpf_core_field_exists(((struct cfs_rq *)0)->rq);
+}
+
+/* Some kernels leave out a sched_switch now and then. The thread's own statistics make up for it.
+ */
+static __noinline void write_arrival(struct qp_bpf_cpu *cpu, const struct task_struct *task,
+				     __u64 now_ns)
+{
+	cpu->running = task->pid;
+	cpu->fault_since_ns = cpu->call_place = 0;
+	cpu->looked_ns = now_ns;
+	if (!knows_arrivals() || !cpu->switched_ns || !is_followed(task))
+		return;
+	__u64 after_ns = task->sched_info.last_arrival - cpu->switched_clock;
+	if (after_ns >= now_ns - cpu->switched_ns)
+		return;
+	struct qp_bpf_event event = { cpu->switched_ns + after_ns + 1, .kind = QP_BPF_ARRIVAL,
+				      .tid = task->pid };
+	describe(cpu, task, event.time_ns);
+	write_event(cpu, &event);
 }
 
 SEC("tp_btf/sched_switch")
@@ -122,6 +148,11 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 	if (!cpu)
 		return 0;
 	struct qp_bpf_event event = { bpf_ktime_get_ns(), .kind = QP_BPF_SWITCH, .tid = prev->pid };
+	if (prev->pid != cpu->running)
+		write_arrival(cpu, prev, event.time_ns);
+	cpu->switched_ns = event.time_ns;
+	if (knows_arrivals())
+		cpu->switched_clock = prev->se.cfs_rq->rq->clock;
 	event.switched.next_tid = next->pid;
 	event.switched.priority = (__s16)prev->prio;
 	event.switched.next_priority = (__s16)next->prio;
@@ -332,6 +363,8 @@ int BPF_PROG(on_softirq, __u32 vector)
 static __always_inline void look_for_call(struct qp_bpf_cpu *cpu, __u64 time_ns)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	if (task->pid != cpu->running)
+		write_arrival(cpu, task, time_ns);
 	struct qp_bpf_event event = { time_ns, .kind = QP_BPF_IN_CALL, .tid = task->pid };
 	event.in_kernel.duration_ns = cpu->looked_ns ? time_ns - cpu->looked_ns : 0;
 	if (cpu->looked_ns && event.in_kernel.duration_ns < MIN_LOOK_NS)
@@ -409,8 +442,12 @@ int on_fault(void *unused)
 {
 	struct qp_bpf_cpu *cpu = this_cpu();
 	struct task_struct *task = bpf_get_current_task_btf();
-	if (cpu && is_followed(task))
-		begin_fault(cpu, task, bpf_ktime_get_ns());
+	if (!cpu || !is_followed(task))
+		return 0;
+	__u64 time_ns = bpf_ktime_get_ns();
+	if (task->pid != cpu->running)
+		write_arrival(cpu, task, time_ns);
+	begin_fault(cpu, task, time_ns);
 	return 0;
 }
 
