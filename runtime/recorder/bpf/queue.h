@@ -23,7 +23,7 @@ void qp_bpf_queue_destroy(struct qp_bpf_queue *queue); /* accepts NULL */
 
 /* From now on it also has the mappings, forks and ends of every process. */
 bool qp_bpf_queue_add_mappings(struct qp_bpf_queue *queue, GError **error);
-/* Readable when a ring has grown by an eighth. */
+/* Readable well before a ring is full. */
 int qp_bpf_queue_fd(const struct qp_bpf_queue *queue);
 /* Hands over all that happened before the call. */
 void qp_bpf_queue_drain(struct qp_bpf_queue *queue, qp_bpf_handler *handler, void *data);

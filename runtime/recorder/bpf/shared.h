@@ -143,6 +143,7 @@ struct qp_bpf_settings {
 	__u32 own_pid_ns; /* the recorder's; 0 for the root namespace */
 	__s32 own_pid;
 	__u32 follows_all; /* but the recorder */
+	__u32 takes_samples;
 	__u32 stack_bytes; /* 0: take no stack */
 	/* A bit for each pid of the recorder's namespace whose stacks and faults are recorded. */
 	__u64 followed[QP_BPF_PID_LIMIT / 64];

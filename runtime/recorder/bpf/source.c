@@ -139,7 +139,7 @@ bool qp_bpf_source_start(struct qp_source *base, const struct qp_source_target *
 	struct qp_bpf_source *source = (struct qp_bpf_source *)base;
 	struct qp_bpf_settings *settings = source->programs->settings;
 	struct qp_sampler_options sampling = qp_sampling_options();
-	source->takes_samples = sampling.hz != 0;
+	settings->takes_samples = source->takes_samples = sampling.hz != 0;
 	source->sleepers_are_unseen = !target->before_exec;
 	settings->stack_bytes = source->stack_bytes = sampling.stack_bytes;
 	settings->follows_all = source->takes_samples && target->system_wide;

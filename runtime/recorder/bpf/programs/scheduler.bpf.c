@@ -167,7 +167,10 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 		pause_fault(cpu, prev, event.time_ns - 1);
 	describe(cpu, prev, event.time_ns);
 	describe(cpu, next, event.time_ns);
-	write_with_stack(cpu, &event, prev, regs);
+	/* A waker is often preempted at once, in its call. Only samples are worth a second stack.
+	 */
+	bool gives_way = event.switched.reason == QP_ENTRY_RUNNABLE && event.switched.call >= 0;
+	write_with_stack(cpu, &event, prev, gives_way && !settings.takes_samples ? NULL : regs);
 
 	if (event.switched.reason == QP_ENTRY_DEAD)
 		forget_description(prev->pid);

@@ -111,7 +111,8 @@ static __noinline bool take_any_stack(struct qp_bpf_cpu *cpu, struct qp_bpf_even
 	read_registers(regs, copy->registers);
 	if (bpf_ringbuf_output(ring, copy, sizeof(*copy) + size, BPF_RB_NO_WAKEUP) != 0)
 		return false;
-	announce(cpu, sizeof(*copy) + size);
+	/* They count eightfold, since the sooner the recorder learns a stack, the fewer come. */
+	announce(cpu, 8 * (sizeof(*copy) + size));
 	return true;
 }
 
