@@ -15,6 +15,10 @@ mkfifo orders
 ./linked <orders >answers & exec 3>orders
 until grep -q ready answers; do sleep 0.1; done
 qprof attach linked -o attached --duration 1s
+mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
+mkdir /sys/fs/cgroup/service
+echo $! >/sys/fs/cgroup/service/cgroup.procs
+qprof attach --cgroup service -o cgroup --duration 1s
 qprof record -o whole --system-wide --duration 1s
 exec 3>&-
 wait
@@ -74,7 +78,7 @@ def test_the_causes_of_waits_are_recorded(qprof, guest):
 
 
 @running
-@pytest.mark.parametrize("name", ["attached", "whole"])
+@pytest.mark.parametrize("name", ["attached", "cgroup", "whole"])
 def test_a_running_process(qprof, guest, name):
     report = read(qprof, guest, name)
     tock = report.function("tock")
