@@ -116,7 +116,7 @@ def test_several_hosts(qprof, scenarios, guest_traces):
 
 
 @pytest.mark.parametrize("options, status, message", [
-    ([], 2, "--function"),
+    (["--call", "1"], 2, "--function"),
     (["--function", "frane"], None, "frame"),
     (["--function", "frame", "--call", "0"], 2, "counted from 1"),
     (["--function", "frame", "--call", "201"], 1, "only 200"),
