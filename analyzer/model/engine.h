@@ -41,7 +41,7 @@ struct qp_task {
 		uint64_t ns, begin_ns, end_ns;
 	} recent_faults;
 	const struct qp_cpu_limit *throttled_by; /* in its present ready span, or NULL */
-	uint64_t throttled_since_ns;
+	uint64_t throttled_since_ns;             /* the span is already accounted for up to here */
 	/* Where it was at that time, and where it left its CPU, if its calls do not show that. */
 	const struct qp_stack *backtrace, *wait_backtrace;
 	uint64_t backtrace_ns;

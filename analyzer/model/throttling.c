@@ -17,7 +17,7 @@
 #define HOLD_NS (5 * POLL_NS)
 
 struct ready_span {
-	const struct qp_task *task;
+	struct qp_task *task;
 	uint64_t begin_ns, end_ns;
 	const struct qp_cpu_limit *certain; /* or NULL */
 };
@@ -235,12 +235,25 @@ static GArray *take_spans(struct qp_model *model, int32_t pid, const struct qp_c
 									: model->throttling->held,
 				   *span);
 	const GPtrArray *tasks = g_hash_table_lookup(model->processes, GINT_TO_POINTER(pid));
-	QP_FOR_EACH(const struct qp_task, task, tasks) {
-		struct ready_span span = { task, task->since_ns, time_ns, NULL };
+	QP_FOR_EACH(struct qp_task, task, tasks) {
+		struct ready_span span = { task, MAX(task->since_ns, task->throttled_since_ns),
+					   time_ns, NULL };
 		if (task->thread.state == QP_READY && !task->throttled_by)
 			g_array_append_val(spans, span);
 	}
 	return spans;
+}
+
+static void notify_overlap(struct qp_model *model, const struct ready_span *span,
+			   const struct ready_span *throttling, const struct qp_cpu_limit *limit)
+{
+	struct qp_task *task = span->task;
+	uint64_t begin_ns = MAX(span->begin_ns, throttling->begin_ns);
+	uint64_t end_ns = MIN(span->end_ns, throttling->end_ns);
+	notify(model, task, limit, begin_ns, end_ns);
+	/* If the span goes on, this part of it must not use up the next count too. */
+	if (begin_ns < end_ns && !task->throttled_by)
+		task->throttled_since_ns = MAX(task->throttled_since_ns, end_ns);
 }
 
 static void explain_count(struct qp_model *model, int32_t pid, const struct qp_cpu_limit *limit,
@@ -254,9 +267,7 @@ static void explain_count(struct qp_model *model, int32_t pid, const struct qp_c
 		notify(model, span->task, span->certain, span->begin_ns, span->end_ns);
 		QP_FOR_EACH_VALUE(const struct ready_span, throttling, throttlings)
 			if (!span->certain)
-				notify(model, span->task, limit,
-				       MAX(span->begin_ns, throttling->begin_ns),
-				       MIN(span->end_ns, throttling->end_ns));
+				notify_overlap(model, span, throttling, limit);
 	}
 }
 

@@ -174,6 +174,17 @@ static void the_cgroups_count_clears_the_thread_that_ran_meanwhile(void **state)
 			 100000000);
 }
 
+static void a_span_that_outlasts_its_count_does_not_take_the_next(void **state)
+{
+	struct qp_model *model = begin(state, HOLDER);
+	add_limit(model, START, QP_LIMIT_CGROUP, 0);
+	add_ready(model, 1100, 1520, THIRD, NICE_0);
+	add_limit(model, 1510, QP_LIMIT_CGROUP, 400);
+	add_ready(model, 1600, 1900, THIRD, NICE_0);
+	add_limit(model, 1950, QP_LIMIT_CGROUP, 300);
+	assert_int_equal(blamed(judge(state), QP_CAUSE_THROTTLED, SUBJECT), 700);
+}
+
 static void a_limit_that_was_not_reached_excuses_no_preemption(void **state)
 {
 	struct qp_model *model = begin(state, HOLDER);
@@ -318,6 +329,7 @@ int main(void)
 		SCRIPTED(a_runnable_thread_that_gives_way_to_the_idle_task_is_throttled),
 		SCRIPTED(a_lower_class_does_not_preempt_a_real_time_thread),
 		SCRIPTED(the_cgroups_count_clears_the_thread_that_ran_meanwhile),
+		SCRIPTED(a_span_that_outlasts_its_count_does_not_take_the_next),
 		SCRIPTED(a_limit_that_was_not_reached_excuses_no_preemption),
 		SCRIPTED(a_late_timer_is_apart_from_the_sleep),
 		SCRIPTED(a_local_packet_leads_to_its_sender),
