@@ -46,7 +46,8 @@ def reach(bench: Bench) -> Row:
     recording.expect("snapshot")
     recording.process.send_signal(signal.SIGTERM)
     finish(recording.process, status=None)
-    step = bench.qprof.report("reach").function("step")
+    (step,) = (row for row in bench.qprof.report("reach")["functions"]
+               if row["name"].startswith("step"))
     seconds = step["total"]["wall_ns"] / 1e9
     return Row(f"{program.name} with sites: reaches back", amount(seconds, "s"), target=">= 60 s",
                met=seconds >= 60)
