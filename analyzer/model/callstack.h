@@ -95,7 +95,7 @@ struct qp_callstack_context {
 	struct qp_function below;         /* the function of every frames[0] */
 	const struct qp_stack *backtrace; /* of the call that is being entered, or NULL */
 	uint64_t epochs;
-	bool met_depth_limit;
+	bool met_depth_limit, met_tag_limit;
 };
 
 struct qp_callstack *qp_callstack_create(struct qp_callstack_context *context,

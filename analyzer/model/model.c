@@ -162,6 +162,9 @@ static void end_range(struct qp_model *model, uint64_t end_ns, bool at_trace_end
 	if (model->calls.met_depth_limit)
 		qp_model_note(model, "Calls deeper than %d are counted as their caller's own time.",
 			      QP_MAX_DEPTH);
+	if (model->calls.met_tag_limit)
+		qp_model_note(model, "A call has over %d tags; the later ones are left out.",
+			      QP_MAX_TAGS);
 	if (qp_stacks_overflowed(model->calls.stacks))
 		qp_model_note(
 			model,

@@ -130,10 +130,7 @@ static void apply_other(struct qp_model *model, struct qp_task *task, const stru
 		notify_mark(model, task, step);
 		break;
 	case QP_STEP_TAG:
-		if (!qp_callstack_tag(task->callstack, step->tag))
-			qp_model_note(model,
-				      "A call has over %d tags; the later ones are left out.",
-				      QP_MAX_TAGS);
+		model->calls.met_tag_limit |= !qp_callstack_tag(task->callstack, step->tag);
 		break;
 	case QP_STEP_STALL:
 		disown_faults(task, step->value, time_ns);

@@ -66,28 +66,30 @@ static gboolean is_same_link_by_name(gconstpointer left, gconstpointer right)
 	       g_str_equal(name_of(a->blame.other), name_of(b->blame.other));
 }
 
-static const char *skip_digits(const char *text)
+/* The next character of a name, in which any number reads as "0". */
+static char take_of_pool(const char **name)
 {
-	while (g_ascii_isdigit(*text))
-		text++;
-	return text;
+	if (!g_ascii_isdigit(**name))
+		return *(*name)++;
+	while (g_ascii_isdigit(**name))
+		++*name;
+	return '0';
 }
 
 guint qp_pool_hash(const struct qp_thread *thread)
 {
 	guint hash = 0;
-	for (const char *at = skip_digits(name_of(thread)); *at; at = skip_digits(at + 1))
-		hash = hash * 31 + (guchar)*at;
+	for (const char *name = name_of(thread); *name;)
+		hash = hash * 31 + (guchar)take_of_pool(&name);
 	return hash;
 }
 
 bool qp_is_same_pool(const struct qp_thread *a, const struct qp_thread *b)
 {
-	if (a == b)
-		return true;
-	const char *left = skip_digits(name_of(a)), *right = skip_digits(name_of(b));
-	for (; *left && *left == *right; left = skip_digits(left + 1))
-		right = skip_digits(right + 1);
+	const char *left = name_of(a), *right = name_of(b);
+	while (a != b && *left && *right)
+		if (take_of_pool(&left) != take_of_pool(&right))
+			return false;
 	return *left == *right;
 }
 

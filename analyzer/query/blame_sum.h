@@ -12,7 +12,7 @@ struct qp_blame_sum {
 	void *data;
 };
 
-/* A sum in which the threads of a pool count as one: those whose names differ only in digits. */
+/* A sum in which the threads of a pool count as one: those whose names differ only in numbers. */
 struct qp_blame_sum *qp_blame_sum_create_for_pools(void);
 /* Both accept NULL. */
 guint qp_pool_hash(const struct qp_thread *thread);

@@ -1,7 +1,7 @@
 /*
  * Explains many slow calls together, and sets each cause beside what it takes in typical calls. The
- * causes add up to the slow calls' time. Threads whose names differ only in digits count as one, so
- * that a pool of workers does not split a cause.
+ * causes add up to the slow calls' time. Threads whose names differ only in numbers count as one,
+ * so that a pool of workers does not split a cause.
  */
 #pragma once
 #include "analyzer/query/call_set.h"
