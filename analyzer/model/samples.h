@@ -20,6 +20,9 @@ struct qp_sample {
 	bool counted;          /* it was taken inside the selection */
 	struct qp_times times; /* the time that it stands for */
 	struct qp_self_part *part;
+	/* In a program with sites: the recorded calls that it fell in, if stacks are wanted. */
+	const struct qp_stack *within;
+	uint32_t first_unrecorded; /* of the frames; the one before it is a recorded call's */
 
 	uint32_t depth;
 	struct qp_sample_frame frames[]; /* outermost first */
@@ -38,6 +41,7 @@ static inline struct qp_sample *qp_sample_create(enum qp_sample_kind kind, uint3
 struct qp_self_part {
 	struct qp_function *function;
 	struct qp_function *callee; /* one that is not recorded; NULL for the function's own code */
+	uint64_t offset;            /* of that code, in a program with sites */
 	uint64_t samples;
 	struct qp_times times;
 };

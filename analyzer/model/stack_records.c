@@ -99,28 +99,6 @@ static void enter_with_backtrace(struct qp_model *model, struct qp_task *task,
 		task->callstack->frames[task->callstack->depth].stack = stack;
 }
 
-void qp_samples_apply(struct qp_model *model, const struct qp_record *record)
-{
-	g_autofree struct qp_sample *sample = record->sample;
-	if (!record->thread.tid) {
-		QP_FOR_EACH(struct qp_task, task, model->tasks)
-			qp_estimates_stop(model, task, record->time_ns);
-		return;
-	}
-	struct qp_task *task = qp_tasks_resolve(model, record);
-	if (!task)
-		return;
-	/* With recorded calls, the hooks tell later of states that lie before this sample. */
-	if (!task->thread.scheduled && !task->thread.has_calls)
-		task->last_step_ns = MAX(task->last_step_ns, record->time_ns);
-	if (!sample)
-		qp_estimates_stop(model, task, record->time_ns);
-	else if (sample->kind == QP_SAMPLE_ENTRY)
-		enter_with_backtrace(model, task, sample, record->time_ns);
-	else
-		qp_estimates_take(model, task, g_steal_pointer(&sample), record->time_ns);
-}
-
 /* The recorded calls, and the dropped functions that the innermost one is in; NULL with none. */
 static const struct qp_stack *add_dropped_calls(struct qp_model *model, const struct qp_task *task,
 						const struct qp_sample *backtrace)
@@ -136,6 +114,36 @@ static const struct qp_stack *add_dropped_calls(struct qp_model *model, const st
 			stack = qp_stacks_extend(model->calls.stacks, stack,
 						 backtrace->frames[i].function);
 	return stack == recorded ? NULL : stack;
+}
+
+void qp_samples_apply(struct qp_model *model, const struct qp_record *record)
+{
+	g_autofree struct qp_sample *sample = record->sample;
+	if (!record->thread.tid) {
+		QP_FOR_EACH(struct qp_task, task, model->tasks)
+			qp_estimates_stop(model, task, record->time_ns);
+		return;
+	}
+	struct qp_task *task = qp_tasks_resolve(model, record);
+	if (!task)
+		return;
+	/* With recorded calls, the hooks tell later of states that lie before this sample. */
+	if (!task->thread.scheduled && !task->thread.has_calls)
+		task->last_step_ns = MAX(task->last_step_ns, record->time_ns);
+	/* It is taken at the switch or a little after. A wait that is over has no use for it. */
+	if (sample && sample->kind == QP_SAMPLE_WAITING && task->thread.has_calls &&
+	    !task->wait_backtrace) {
+		task->backtrace = add_dropped_calls(model, task, sample);
+		task->backtrace_ns = record->time_ns;
+		if (task->thread.state == QP_BLOCKED || task->thread.state == QP_READY)
+			task->wait_backtrace = task->backtrace;
+	}
+	if (!sample)
+		qp_estimates_stop(model, task, record->time_ns);
+	else if (sample->kind == QP_SAMPLE_ENTRY)
+		enter_with_backtrace(model, task, sample, record->time_ns);
+	else
+		qp_estimates_take(model, task, g_steal_pointer(&sample), record->time_ns);
 }
 
 void qp_backtrace_apply(struct qp_model *model, const struct qp_record *record)

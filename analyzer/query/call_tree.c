@@ -1,5 +1,6 @@
 #include "analyzer/query/call_tree.h"
 
+#include "analyzer/query/sampled_branches.h"
 #include "common/containers.h"
 #include "common/loops.h"
 #include "common/numbers.h"
@@ -7,6 +8,7 @@
 struct entry {
 	const struct qp_stack *stack;
 	struct qp_call_sums sums;
+	struct qp_sampled_branches *branches; /* or NULL */
 };
 
 /* A model's sums are an array of entries, by the stack's index. */
@@ -30,11 +32,19 @@ static void on_call(void *data, const struct qp_call *call)
 	on_folded(data, call, 1);
 }
 
+static void on_sample(void *entries, const struct qp_thread *thread G_GNUC_UNUSED,
+		      const struct qp_sample *sample)
+{
+	if (sample->within)
+		qp_sampled_branches_add(&entry_of(entries, sample->within)->branches, sample);
+}
+
 void *qp_stack_sums_observe(struct qp_model *model)
 {
 	static const struct qp_observer observer = { .wants_stacks = true,
 						     .on_call = on_call,
-						     .on_folded = on_folded };
+						     .on_folded = on_folded,
+.on_sample = on_sample };
 	GArray *entries = qp_sparse_create(sizeof(struct entry), NULL);
 	qp_model_observe(model, &observer, entries);
 	return entries;
@@ -42,41 +52,13 @@ void *qp_stack_sums_observe(struct qp_model *model)
 
 void qp_stack_sums_destroy(void *stack_sums)
 {
-	g_array_unref(stack_sums);
+	GArray *entries = stack_sums;
+	QP_FOR_EACH_VALUE(const struct entry, entry, entries)
+		qp_sampled_branches_destroy(entry->branches);
+	g_array_unref(entries);
 }
 
-static guint hash_node(gconstpointer key)
-{
-	const struct qp_tree_node *node = key;
-	return g_direct_hash(node->parent) * 31 + node->row->index;
-}
-
-static gboolean is_same_node(gconstpointer left, gconstpointer right)
-{
-	const struct qp_tree_node *a = left;
-	const struct qp_tree_node *b = right;
-	return a->parent == b->parent && a->row == b->row;
-}
-
-static struct qp_tree_node *find_or_add(GHashTable *nodes, GPtrArray *tops,
-					struct qp_tree_node wanted)
-{
-	struct qp_tree_node *node = g_hash_table_lookup(nodes, &wanted);
-	if (node)
-		return node;
-	node = g_memdup2(&wanted, sizeof(wanted));
-	g_hash_table_add(nodes, node);
-	if (node->parent) {
-		node->depth = node->parent->depth + 1;
-		if (!node->parent->children)
-			node->parent->children = g_ptr_array_new();
-	}
-	g_ptr_array_add(node->parent ? node->parent->children : tops, node);
-	return node;
-}
-
-static void merge(const struct qp_profile *profile, const GArray *entries, GHashTable *nodes,
-		  GPtrArray *tops)
+static void merge(struct qp_tree_builder *builder, const GArray *entries)
 {
 	g_autofree struct qp_tree_node **by_index = g_new0(struct qp_tree_node *, entries->len);
 	for (guint i = 0; i < entries->len; i++) {
@@ -84,12 +66,15 @@ static void merge(const struct qp_profile *profile, const GArray *entries, GHash
 		if (!entry->stack)
 			continue;
 		const struct qp_stack *caller = entry->stack->caller;
-		struct qp_tree_node wanted = { .row = qp_profile_row_of(profile,
-									entry->stack->function),
-					       .parent = caller ? by_index[caller->index] : NULL };
-		by_index[i] = wanted.row ? find_or_add(nodes, tops, wanted) : wanted.parent;
-		if (wanted.row)
-			qp_call_sums_merge(&by_index[i]->sums, &entry->sums);
+		const struct qp_row *row = qp_profile_row_of(builder->profile, entry->stack->function);
+		by_index[i] = caller ? by_index[caller->index] : NULL;
+		if (!row)
+			continue;
+		by_index[i] = qp_tree_builder_child(builder, by_index[i], row);
+		qp_call_sums_merge(&by_index[i]->sums, &entry->sums);
+		if (entry->branches)
+			qp_sampled_branches_grow(entry->branches, builder, by_index[i],
+						 &entry->sums.self);
 	}
 }
 
@@ -125,11 +110,13 @@ static void destroy_node(gpointer data)
 GPtrArray *qp_call_tree_build(const struct qp_profile *profile, const GPtrArray *stack_sums,
 			      GCompareDataFunc order, void *order_data)
 {
-	g_autoptr(GHashTable) nodes = g_hash_table_new(hash_node, is_same_node);
 	g_autoptr(GPtrArray) tops = g_ptr_array_new();
+	struct qp_tree_builder builder = { profile, .tops = tops };
 	QP_FOR_EACH(const GArray, entries, stack_sums)
-		merge(profile, entries, nodes, tops);
-	sum_up_backtraces(nodes);
+		merge(&builder, entries);
+	g_autoptr(GHashTable) nodes = builder.nodes;
+	if (nodes)
+		sum_up_backtraces(nodes);
 
 	/* A list of what is left to visit, since recursion may be deeper than our own stack. */
 	GPtrArray *ordered = g_ptr_array_new_with_free_func(destroy_node);

@@ -144,3 +144,27 @@ bool qp_lines_definition(struct qp_lines *lines, uint64_t offset, struct qp_sour
 		make_line(lines, unit, declaring_file(function), line, ret)) ||
 	       qp_lines_at(lines, offset, ret);
 }
+
+static const char *symbol_of(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	const char *symbol =
+		dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+	return symbol ? symbol : dwarf_diename(function);
+}
+
+void qp_lines_add_inlined(struct qp_lines *lines, uint64_t offset, GPtrArray *symbols)
+{
+	Dwarf_Die *unit = die_at(lines->units, offset);
+	Dwarf_Die *function = unit ? die_at(functions_of(lines, unit), offset) : NULL;
+	Dwarf_Die scope;
+	for (int status = function ? dwarf_child(function, &scope) : 1; status == 0;) {
+		if (dwarf_haspc(&scope, offset) <= 0) {
+			status = dwarf_siblingof(&scope, &scope);
+			continue;
+		}
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine && symbol_of(&scope))
+			g_ptr_array_add(symbols, (char *)symbol_of(&scope));
+		status = dwarf_child(&scope, &scope);
+	}
+}

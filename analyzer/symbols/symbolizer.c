@@ -252,6 +252,19 @@ bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module
 	return true;
 }
 
+GPtrArray *qp_symbolizer_inlined(struct qp_symbolizer *symbolizer, const struct qp_module *module,
+				 uint64_t offset)
+{
+	struct source *source = source_of(symbolizer, module);
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	if (!source || !source->files.verified || !lines_of(source))
+		return names;
+	qp_lines_add_inlined(source->lines, offset, names);
+	for (guint i = 0; i < names->len; i++)
+		names->pdata[i] = qp_shown_name(names->pdata[i]);
+	return names;
+}
+
 bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 				  uint64_t offset, uint64_t *start)
 {

@@ -21,6 +21,9 @@ const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_funct
 /* The source line of any offset. `*file` is valid as long as the symbolizer. */
 bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 			uint64_t offset, const char **file, uint32_t *line);
+/* The names of the functions that any offset was inlined from, outermost first. Never NULL. */
+GPtrArray *qp_symbolizer_inlined(struct qp_symbolizer *symbolizer, const struct qp_module *module,
+				 uint64_t offset);
 /* The function that covers any offset, from the binary or its debug file. */
 bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 				  uint64_t offset, uint64_t *start);

@@ -22,7 +22,7 @@
 /* The first notice also starts this library, before any constructor can call a hook. */
 static void after_load(uintptr_t loading)
 {
-	qp_site_hooks_init();
+	qp_site_hooks_init(qp_process_start);
 	bool has_changed = qp_modules_update(loading);
 	if (!qp_gate_page.gate)
 		qp_process_start();

@@ -1,18 +1,18 @@
 /* The general way from a patched site. It also notices sites that are in for nothing. */
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/site_hooks.h"
-#include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/names/patching.h"
 
 /* A pause patches the sites out once its hooks have cost about as much as that will. */
 #define PAUSED_HOOKS 8192
 
+bool (*qp_site_start_process)(void);
+
 static void act(enum qp_action_kind kind, uintptr_t function, uintptr_t cfa)
 {
-	bool is_active = qp_process_is_active();
-	if (!qp_gate_page.gate)
+	if (!qp_gate_page.gate && (!qp_site_start_process() || !qp_gate_page.gate))
 		return;
-	if (is_active)
+	if (qp_process_gate())
 		qp_thread_act(&(struct qp_action){ kind, function, qp_site_sp(cfa),
 						   .flags = QP_FRAME_SITE });
 	struct qp_thread *thread = qp_self;

@@ -112,7 +112,8 @@ QP_SITE_QUICK bool qp_site_exit_quickly(uintptr_t function, uintptr_t cfa)
 QP_SITE_TRAMPOLINE(qp_site_entry_trampoline, qp_site_enter_quickly, qp_site_enter);
 QP_SITE_TRAMPOLINE(qp_site_exit_trampoline, qp_site_exit_quickly, qp_site_exit);
 
-void qp_site_hooks_init(void)
+void qp_site_hooks_init(bool (*start)(void))
 {
+	qp_site_start_process = start;
 	qp_sites_set_trampolines(qp_site_entry_trampoline, qp_site_exit_trampoline);
 }

@@ -1,9 +1,11 @@
 /* The way in from patched sites. */
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
-/* Before the first binary's sites are read. */
-void qp_site_hooks_init(void);
+/* Before the first binary's sites are read. `start` is for the child of a fork that libc missed. */
+void qp_site_hooks_init(bool (*start)(void));
+extern bool (*qp_site_start_process)(void) __attribute__((visibility("hidden")));
 
 /*
  * A site's call lies below every stack pointer of its caller's own code, and above every one of its

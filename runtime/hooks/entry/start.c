@@ -131,7 +131,7 @@ static void begin_first_life(void)
 {
 	struct qp_environment *environment = &qp_process.environment;
 	qp_environment_read(environment);
-	qp_site_hooks_init();
+	qp_site_hooks_init(qp_process_start);
 	if (!qp_modules_are_listed())
 		qp_modules_update(0);
 	qp_time_read_namespace();
