@@ -5,7 +5,11 @@
 #include <string.h>
 
 #define TRACED __attribute__((noinline))
+#ifdef __clang__
+#define UNTRACED __attribute__((no_instrument_function, xray_never_instrument))
+#else
 #define UNTRACED __attribute__((no_instrument_function))
+#endif
 
 struct scenario {
 	const char *name;

@@ -161,7 +161,7 @@ static TRACED void *victim(void *started)
 
 static TRACED void in_destructor(void *unused)
 {
-	(void)unused;
+	__asm__ volatile("" : : "r"(unused));
 }
 
 static TRACED void on_alarm(int number)
