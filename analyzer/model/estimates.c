@@ -17,7 +17,8 @@ struct qp_estimates {
 static guint hash_part(gconstpointer key)
 {
 	const struct qp_self_part *part = key;
-	return part->function->index * 40503U + (part->callee ? part->callee->index : (guint)part->offset);
+	return part->function->index * 40503U +
+	       (part->callee ? part->callee->index : (guint)part->offset);
 }
 
 static gboolean is_same_part(gconstpointer left, gconstpointer right)
@@ -148,8 +149,8 @@ static bool is_recorded_call(const struct qp_callstack *calls, const struct qp_f
 }
 
 /* With sites, what was inlined has no calls, so the places tell which function the code is of. */
-static void keep_places(struct qp_model *model, struct qp_callstack *calls, struct qp_sample *sample,
-			uint32_t recorded)
+static void keep_places(struct qp_model *model, struct qp_callstack *calls,
+			struct qp_sample *sample, uint32_t recorded)
 {
 	sample->first_unrecorded = recorded;
 	if (model->observers.wants_stacks)

@@ -1,7 +1,7 @@
 #include "analyzer/model/functions.h"
 
 struct qp_functions {
-	GPtrArray *all;      /* owns the functions */
+	GPtrArray *all; /* owns the functions */
 	GPtrArray *dropped;
 	GPtrArray *places; /* owns them */
 	GHashTable *place_set;

@@ -1,7 +1,7 @@
 /*
  * The time that the hooks take beyond the cost of the recorded calls: stalls, and the hooks of
- * excluded and dropped calls. They lie after the last entry or exit, so they are a part of the innermost open
- * call's self time. They are counted beside that time and never taken out of it.
+ * excluded and dropped calls. They lie after the last entry or exit, so they are a part of the
+ * innermost open call's self time. They are counted beside that time and never taken out of it.
  */
 #include "analyzer/model/frames.h"
 

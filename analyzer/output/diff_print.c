@@ -125,7 +125,8 @@ static void print_text(const struct qp_diff *diff, const struct qp_table *table,
 	if (diff->moved_ns)
 		g_string_append_printf(
 			note,
-			" Functions that only one recording dropped are not compared, and move up to "
+			" Functions that only one recording dropped are not compared, and move up "
+			"to "
 			"%s into their callers' Self; record both with the same --keep.",
 			qp_duration_format(diff->moved_ns).text);
 	qp_print_paragraph(out, note->str);

@@ -44,7 +44,7 @@ void *qp_stack_sums_observe(struct qp_model *model)
 	static const struct qp_observer observer = { .wants_stacks = true,
 						     .on_call = on_call,
 						     .on_folded = on_folded,
-.on_sample = on_sample };
+						     .on_sample = on_sample };
 	GArray *entries = qp_sparse_create(sizeof(struct entry), NULL);
 	qp_model_observe(model, &observer, entries);
 	return entries;
@@ -66,7 +66,8 @@ static void merge(struct qp_tree_builder *builder, const GArray *entries)
 		if (!entry->stack)
 			continue;
 		const struct qp_stack *caller = entry->stack->caller;
-		const struct qp_row *row = qp_profile_row_of(builder->profile, entry->stack->function);
+		const struct qp_row *row =
+			qp_profile_row_of(builder->profile, entry->stack->function);
 		by_index[i] = caller ? by_index[caller->index] : NULL;
 		if (!row)
 			continue;

@@ -115,7 +115,8 @@ static void find_dropped(struct qp_diff *diff)
 		bool in_new = was_dropped_in(diff->new, &pair->new, pair->name);
 		pair->is_dropped = in_old != in_new;
 		if (pair->is_dropped)
-			diff->moved_ns += qp_times_wall(&(in_new ? &pair->old : &pair->new)->sums.self);
+			diff->moved_ns +=
+				qp_times_wall(&(in_new ? &pair->old : &pair->new)->sums.self);
 	}
 }
 

@@ -44,7 +44,8 @@ struct qp_diff {
 	const struct qp_profile *old, *new;
 	struct qp_diff_options options; /* min_change_ns is always set */
 	GPtrArray *pairs;               /* the largest change first */
-	/* The self time of functions that only one recording dropped: there it is their callers'. */
+	/* The self time of functions that only one recording dropped: there it is their callers'.
+	 */
 	uint64_t moved_ns;
 };
 

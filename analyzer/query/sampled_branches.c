@@ -15,9 +15,9 @@ void qp_sampled_branches_add(struct qp_sampled_branches **branches, const struct
 		(*branches)->by_frames = g_hash_table_new_full(
 			g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
 	}
-	g_autoptr(GBytes) frames =
-		g_bytes_new(&sample->frames[sample->first_unrecorded - 1],
-			    (sample->depth - sample->first_unrecorded + 1) * sizeof(*sample->frames));
+	g_autoptr(GBytes) frames = g_bytes_new(&sample->frames[sample->first_unrecorded - 1],
+					       (sample->depth - sample->first_unrecorded + 1) *
+						       sizeof(*sample->frames));
 	struct qp_times *times = g_hash_table_lookup((*branches)->by_frames, frames);
 	if (!times) {
 		times = g_new0(struct qp_times, 1);

@@ -34,7 +34,8 @@ static void destroy_row(gpointer data)
 /* A stall is measured. The rest is an estimate, which must fit the time that can have run. */
 static double estimate_hooks_ns(const struct qp_figures *figures, const struct qp_hook_costs *costs)
 {
-	double halves = (double)(figures->durations.count + figures->callees + 2 * figures->dropped_calls);
+	double halves =
+		(double)(figures->durations.count + figures->callees + 2 * figures->dropped_calls);
 	double usual_ps = (double)costs->call_ps / 2 * halves +
 			  (double)costs->excluded_ps * (double)figures->excluded_calls;
 	double room_ns = (double)(figures->self.ns[QP_RUNNING] + figures->self.ns[QP_UNKNOWN]);

@@ -11,7 +11,7 @@ struct qp_row {
 	char *label;              /* the name, and where it is from if another row has the same */
 	double hooks_ns;          /* the estimated part of its self time that the hooks took */
 	guint index;              /* in the profile's rows */
-	bool is_inlined; /* it has no figures, and only samples tell of it */
+	bool is_inlined;          /* it has no figures, and only samples tell of it */
 	struct qp_figures merged; /* private */
 };
 
@@ -25,7 +25,7 @@ struct qp_profile {
 	uint64_t lost_events;
 	uint64_t first_ns, begin_ns, end_ns; /* as in qp_facts, over all hosts */
 	bool has_chosen_end;                 /* what lies past the end was never seen */
-	GHashTable *inlined; /* private */
+	GHashTable *inlined;                 /* private */
 	GHashTable *by_identity;             /* private */
 };
 

@@ -17,5 +17,6 @@ void qp_lines_destroy(struct qp_lines *lines); /* accepts NULL */
 bool qp_lines_at(struct qp_lines *lines, uint64_t offset, struct qp_source_line *ret);
 /* The line that defines the function starting at the offset. */
 bool qp_lines_definition(struct qp_lines *lines, uint64_t offset, struct qp_source_line *ret);
-/* Adds the symbols of the functions inlined at the offset, outermost first. They stay the file's. */
+/* Adds the symbols of the functions inlined at the offset, outermost first. They stay the file's.
+ */
 void qp_lines_add_inlined(struct qp_lines *lines, uint64_t offset, GPtrArray *symbols);

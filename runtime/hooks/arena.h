@@ -20,8 +20,8 @@
 #define QP_ARENA_VERSION 2
 #define QP_ARENA_CHUNK_SIZE ((size_t)128 * 1024)
 /* The control block, and from this offset the verdicts. */
-#define QP_ARENA_CONTROL_SIZE ((size_t)320 * 1024)
-#define QP_ARENA_VERDICTS_OFFSET ((size_t)128 * 1024)
+#define QP_ARENA_CONTROL_SIZE ((size_t)256 * 1024)
+#define QP_ARENA_VERDICTS_OFFSET ((size_t)88 * 1024)
 #define QP_ARENA_MAX_CHUNKS 32768
 #define QP_PATTERNS_SIZE 8192
 

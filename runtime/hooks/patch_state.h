@@ -8,7 +8,7 @@
 #pragma once
 #include <stdint.h>
 
-#define QP_MAX_SITE_TABLES 1024
+#define QP_MAX_SITE_TABLES 384
 #define QP_MAX_DROPS 16384
 
 enum qp_patcher_id {
@@ -41,7 +41,7 @@ struct qp_patch_state {
 	uint32_t is_in, was_in;     /* the sites that are wanted */
 	uint32_t restarts; /* times that they went in again: the calls that were open are stale */
 
-	uint32_t has_stubless_binary; /* whose sites can never go in */
+	uint32_t has_unlisted_binary; /* which has no stubs, or found no place in the list */
 	uint32_t recorder_can_patch;
 	uint32_t is_for_recorder; /* one has left, after adding to the sites that were in */
 	uint32_t epoch;           /* each attach begins with no function dropped */

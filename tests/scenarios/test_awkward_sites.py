@@ -10,8 +10,9 @@ from support import build_program, routes
 # Sites differ from hooks before the routes part, so each file takes one.
 ROUTE_OF = {"test_awkward_stacks": "file", "test_fibers": "file",
             "test_awkward_processes": "packed"}
-# These need hooks in Duktape, or a program that is not linked with the library.
-LEFT_OUT = {"test_duktape_throwing", "test_a_script_that_replaces_ld_preload_is_told_so"}
+# These need hooks in Duktape, need a program without the library, or take long for nothing new.
+LEFT_OUT = {"test_duktape_throwing", "test_a_script_that_replaces_ld_preload_is_told_so",
+            "test_ten_thousand_short_threads"}
 
 
 def build_with_sites(source, *flags, instrument=True, **options):

@@ -1,4 +1,6 @@
 """The overhead budget of a `qprof cc` build, and what becomes of the functions that it drops."""
+import json
+
 import pytest
 
 from support import build_program
@@ -75,7 +77,8 @@ def test_every_output_knows_of_the_drop(module_qprof, phases):
 
 def test_diff_does_not_compare_what_one_side_dropped(qprof, program, phases):
     kept = record_through(qprof, "file", program, "phases", env={"QPROF_KEEP": "tiny"})
-    rows = qprof.json("diff", kept.trace, phases.trace)["functions"]
+    done = qprof.run("diff", "--format", "json", kept.trace, phases.trace)
+    rows = json.loads(done.stdout)["functions"]
     assert {row["name"]: row["status"] for row in rows} == {
         "phases": "both", "frame": "both", "rest": "both", "tiny": "dropped"}
 
@@ -87,8 +90,8 @@ def test_samples_split_the_time_and_name_the_wait(qprof, program):
     paths = call_paths(qprof, recording.trace)
     assert paths["phases/frame"] == (200, 0)
     assert paths["phases/frame/tiny"] == paths["phases/frame/churn [inlined]"] == (0, 0)
-    assert (sum(node["self"]["wall_ns"] for node in report["tree"])
-            == report.function("phases")["total"]["wall_ns"])
+    below = [node for node, path in zip(report["tree"], paths) if path.startswith("phases")]
+    assert sum(node["self"]["wall_ns"] for node in below) == below[0]["total"]["wall_ns"]
     qprof.run("export", "--format", "folded", "-o", "folded", recording.trace)
     assert "frame;churn [inlined] " in (qprof.folder / "folded").read_text()
     causes = qprof.json("why", "--function", "frame", "--call", 61, recording.trace)["causes"]

@@ -25,7 +25,8 @@ struct qp_verdict {
 
 static inline bool qp_patterns_are_empty(struct qp_patterns patterns)
 {
-	return !*patterns.include && !*patterns.exclude && !*patterns.slower_than && !*patterns.keep;
+	return !*patterns.include && !*patterns.exclude && !*patterns.slower_than &&
+	       !*patterns.keep;
 }
 
 /* Adds the patterns that select the input to `matched`, unless that is NULL. */

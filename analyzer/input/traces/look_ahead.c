@@ -7,7 +7,8 @@
 static bool holds_packed_bytes(const bt_event_class *class)
 {
 	const char *name = bt_event_class_get_name(class);
-	return name && (g_str_has_prefix(name, "qprof_packed:") || g_str_equal(name, "qprof:records"));
+	return name &&
+	       (g_str_has_prefix(name, "qprof_packed:") || g_str_equal(name, "qprof:records"));
 }
 
 static bool may_hold_packed_bytes(const bt_stream *stream)
@@ -27,7 +28,8 @@ static void look_at(const bt_message *message, struct qp_model *model)
 	const bt_field *payload = bt_event_borrow_payload_field_const(event);
 	if (!payload || !holds_packed_bytes(bt_event_borrow_class_const(event)))
 		return;
-	const bt_field *data = bt_field_structure_borrow_member_field_by_name_const(payload, "data");
+	const bt_field *data =
+		bt_field_structure_borrow_member_field_by_name_const(payload, "data");
 	if (data && bt_field_get_class_type(data) == BT_FIELD_CLASS_TYPE_STRING)
 		qp_packed_read_definitions(model, bt_field_string_get_value(data),
 					   bt_field_string_get_length(data));

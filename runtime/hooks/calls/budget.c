@@ -68,7 +68,8 @@ static uint64_t present_budget(const struct qp_thread *thread, uint64_t cost_ns)
 	uint64_t budget = thread->settings->budget, rate = thread->settings->max_call_rate;
 	if (!rate)
 		return budget;
-	uint64_t share = rate * cost_ns / (QP_SECOND / QP_WHOLE_BUDGET) * WHOLE_LOAD / process_load();
+	uint64_t share =
+		rate * cost_ns / (QP_SECOND / QP_WHOLE_BUDGET) * WHOLE_LOAD / process_load();
 	return QP_MIN(budget, share);
 }
 
@@ -120,8 +121,8 @@ static struct qp_tally_entry *find_worst(struct qp_tally *tally, uint64_t cost_n
 static void choose_until_fit(struct qp_thread *thread, uint64_t budget, uint64_t cost_ns)
 {
 	struct qp_tally *tally = &thread->tally;
-	uint64_t calls = 0, own_ns = tally->window_ns - QP_MIN(tally->window_cost_ns,
-							       tally->window_ns / 8 * 7);
+	uint64_t calls = 0, own_ns = tally->window_ns -
+				     QP_MIN(tally->window_cost_ns, tally->window_ns / 8 * 7);
 	uint64_t allowed = own_ns * budget / QP_WHOLE_BUDGET * AIM_PERCENT / 100 / cost_ns;
 	FOR_EACH_ENTRY(entry, tally)
 	calls += entry->calls;

@@ -21,7 +21,8 @@ __attribute__((always_inline)) static inline bool enter_quickly(struct qp_thread
 	if (QP_UNLIKELY(top->sp < sp))
 		return false;
 	if (QP_UNLIKELY(top >= thread->quick_top_limit))
-		quick = qp_quick_is_excluded_there(thread, known) ? QP_QUICK_HIDE : QP_QUICK_NOTHING;
+		quick = qp_quick_is_excluded_there(thread, known) ? QP_QUICK_HIDE
+								  : QP_QUICK_NOTHING;
 	if (QP_UNLIKELY(quick <= QP_QUICK_HIDE)) {
 		if (quick == QP_QUICK_NOTHING)
 			return false;

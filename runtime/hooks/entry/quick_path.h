@@ -56,7 +56,8 @@ static inline void qp_quick_count_excluded(struct qp_thread *thread)
 }
 
 /* For a call past `quick_top_limit`, which is where the greatest depth may be reached. */
-static inline bool qp_quick_is_excluded_there(const struct qp_thread *thread, const struct qp_known *known)
+static inline bool qp_quick_is_excluded_there(const struct qp_thread *thread,
+					      const struct qp_known *known)
 {
 	const struct qp_stack *stack = &thread->stack;
 	if (!thread->quick_top_limit || !known->function || known->is_timed ||

@@ -21,9 +21,11 @@ static uint32_t present_epoch_plus_one(void)
 /* The function's bucket, or the empty one where it belongs. */
 static uint16_t *probe(uint64_t key, uint64_t offset)
 {
-	uint32_t at = (uint32_t)((key + offset) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS));
+	uint32_t at =
+		(uint32_t)((key + offset) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS));
 	for (uint16_t number; (number = QP_LOAD(table->buckets[at])); at = (at + 1) % BUCKETS)
-		if (table->drops[number - 1].key == key && table->drops[number - 1].offset == offset)
+		if (table->drops[number - 1].key == key &&
+		    table->drops[number - 1].offset == offset)
 			break;
 	return &table->buckets[at];
 }
@@ -51,8 +53,8 @@ static struct qp_drop *find_or_add(uint64_t key, uint64_t offset)
 		struct qp_drop *drop = number ? &table->drops[number - 1] : NULL;
 		if (drop && drop->key == key && drop->offset == offset)
 			return drop;
-		if (!added && (count() == QP_MAX_DROPS ||
-			       (added = QP_ADD(table->count, 1)) > QP_MAX_DROPS))
+		if (!added &&
+		    (count() == QP_MAX_DROPS || (added = QP_ADD(table->count, 1)) > QP_MAX_DROPS))
 			return NULL;
 		table->drops[added - 1] = (struct qp_drop){ .key = key, .offset = offset };
 		QP_SWAP_IF(*bucket, 0, (uint16_t)added);

@@ -22,8 +22,9 @@ static struct {
 } registry;
 
 /*
- * The holder waits only for a recorder that patches, and runs none of the program's code. A forked child finds the lock
- * in its parent's name, and takes it: every step leaves the registry fit to use.
+ * The holder waits only for a recorder that patches, and runs none of the program's code. A forked
+ * child finds the lock in its parent's name, and takes it: every step leaves the registry fit to
+ * use.
  */
 void qp_modules_lock(void)
 {

@@ -120,7 +120,7 @@ static void list(struct qp_module *module)
 {
 	module->has_listed_sites = true;
 	if (!qp_patch_list(module->sites, module->identity.key))
-		QP_STORE(state()->has_stubless_binary, true);
+		QP_STORE(state()->has_unlisted_binary, true);
 }
 
 void qp_patching_after_load(void)
@@ -227,8 +227,8 @@ void qp_patching_prepare_to_record(void)
 
 void qp_patching_after_detach(void)
 {
-	if (QP_LOAD(qp_process.control->session) || !QP_SWAP_IF(state()->is_for_recorder, true, false) ||
-	    qp_is_real_time())
+	if (QP_LOAD(qp_process.control->session) ||
+	    !QP_SWAP_IF(state()->is_for_recorder, true, false) || qp_is_real_time())
 		return;
 	lock();
 	bring_all_in_line();
@@ -242,10 +242,11 @@ static void patch_out_one(struct qp_module *module, uintptr_t function)
 	size_t count = 0;
 	const struct qp_site *first = sites ? qp_sites_of_function(sites, function, &count) : NULL;
 	if (count)
-		qp_sites_apply(sites, first, count, choose_given, &(enum qp_site_goal){ QP_SITE_OFF });
+		qp_sites_apply(sites, first, count, choose_given,
+			       &(enum qp_site_goal){ QP_SITE_OFF });
 }
 
-/* Sites may go out only if whoever ends the pause will patch them in again. */
+/* A recorder that is alive patches out by itself, at a suspension and at a detach. */
 bool qp_patching_may_give_up(void)
 {
 	const struct qp_control *control = qp_process.control;
@@ -253,8 +254,7 @@ bool qp_patching_may_give_up(void)
 		return false;
 	if (!has_any_route())
 		return qp_process_now_ns() > QP_LOAD(control->heartbeat_ns) + SILENCE_NS;
-	return QP_LOAD(qp_process.is_paused) && !is_recording() &&
-	       (!QP_LOAD(control->session) || QP_LOAD(state()->recorder_can_patch));
+	return QP_LOAD(qp_process.is_paused) && !is_recording();
 }
 
 void qp_patching_give_up(uintptr_t function)

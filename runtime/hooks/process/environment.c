@@ -160,7 +160,8 @@ void qp_environment_read(struct qp_environment *environment)
 	read_patterns("QPROF_EXCLUDE", settings->exclude);
 	read_patterns("QPROF_KEEP", settings->keep);
 	settings->budget = read_budget("QPROF_OVERHEAD");
-	settings->max_call_rate = read_number(QP_CALL_RATE_VARIABLE, UINT32_MAX, 0, "a whole number");
+	settings->max_call_rate =
+		read_number(QP_CALL_RATE_VARIABLE, UINT32_MAX, 0, "a whole number");
 	read_patterns(QP_SLOWER_THAN_VARIABLE, settings->slower_than);
 	if (environment->method != QP_METHOD_PROCESS_CPU)
 		settings->flags = environment->file ? QP_RECORDING_SELF_SOURCE : 0;

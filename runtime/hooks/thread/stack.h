@@ -28,7 +28,7 @@ struct qp_frame {
 	uintptr_t function;
 	uintptr_t sp;
 	uint32_t flags;
-	uint32_t scope;      /* of a block: the number that ends it, or 0 if none does */
+	uint32_t scope; /* of a block: the number that ends it, or 0 if none does */
 	union {
 		uint64_t slow_at_ns;  /* if it is timed */
 		uint64_t begin_ticks; /* if it is budgeted */

@@ -16,8 +16,9 @@ struct qp_tally {
 	int32_t calls_a_review;
 	uint32_t epoch; /* of the drops that it goes with */
 	int64_t credit_ns;
-	uint64_t cpu_ns;                    /* the thread's, at the last review */
-	uint64_t window_ns, window_cost_ns; /* running time that the entries cover, and the hooks' */
+	uint64_t cpu_ns; /* the thread's, at the last review */
+	uint64_t window_ns,
+		window_cost_ns; /* running time that the entries cover, and the hooks' */
 	/* Each is dropped at its next call, when its binary is sure to be loaded. */
 	uint32_t chosen_count;
 	struct qp_tally_entry chosen[QP_TALLY_MOST_CHOSEN];

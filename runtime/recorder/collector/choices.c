@@ -120,9 +120,8 @@ char **qp_choices_export(const struct qp_settings *settings, char **environment)
 	g_autofree char *rate = g_strdup_printf("%.0u", settings->max_call_rate);
 	environment = set_if_given(environment, QP_CALL_RATE_VARIABLE, rate);
 	environment = set_if_given(environment, "QPROF_KEEP", settings->keep);
-	g_autofree char *percent =
-		g_strdup_printf("%u.%04u", settings->budget / QP_BUDGET_PERCENT,
-				settings->budget % QP_BUDGET_PERCENT);
+	g_autofree char *percent = g_strdup_printf("%u.%04u", settings->budget / QP_BUDGET_PERCENT,
+						   settings->budget % QP_BUDGET_PERCENT);
 	if (settings->flags & QP_RECORDING_CHOSE_BUDGET)
 		environment = set_if_given(environment, "QPROF_OVERHEAD",
 					   settings->budget ? percent : "off");

@@ -293,7 +293,7 @@ void qp_patcher_patch_in(struct qp_patcher *patcher)
 	struct qp_patch_state *state = state_of(patcher);
 	QP_STORE(state->is_for_recorder, false);
 	run(patcher, JOB_IN, LOCK_PATIENCE_NS);
-	if (QP_LOAD(state->has_stubless_binary))
+	if (QP_LOAD(state->has_unlisted_binary))
 		qp_control_note(control_of(patcher), QP_NOTE_UNPATCHED);
 }
 
@@ -317,7 +317,8 @@ void qp_patcher_serve(struct qp_patcher *patcher)
 	if (QP_LOAD(state->table_count))
 		open_memory(patcher);
 	uint32_t requests = QP_LOAD(state->requests);
-	enum job job = MAX(patcher->waiting_job, requests != patcher->requests ? JOB_DROPS : JOB_NONE);
+	enum job job =
+		MAX(patcher->waiting_job, requests != patcher->requests ? JOB_DROPS : JOB_NONE);
 	patcher->requests = requests;
 	if (job)
 		run(patcher, job, 0);

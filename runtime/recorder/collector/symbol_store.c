@@ -57,7 +57,8 @@ static void add_binary(struct qp_binary *binary, const char *path, void *data)
 	struct entry *entry = g_new(struct entry, 1);
 	*entry = (struct entry){ key, g_strdup(path),
 				 .is_instrumented =
-					 qp_binary_has_sites(binary) || qp_binary_imports(binary, "__cyg_profile_func_enter") };
+					 qp_binary_has_sites(binary) ||
+					 qp_binary_imports(binary, "__cyg_profile_func_enter") };
 	struct qp_elf_file file = qp_binary_borrow_file(binary);
 	qp_elf_names_init(&entry->names, &file);
 	g_ptr_array_insert(store->entries, entry->is_instrumented ? 0 : -1, entry);

@@ -156,7 +156,8 @@ struct qp_code_file *qp_code_files_vdso(struct qp_code_files *files)
 
 bool qp_code_file_is_instrumented(const struct qp_code_file *file)
 {
-	return qp_binary_has_sites(file->binary) || qp_binary_imports(file->binary, "__cyg_profile_func_enter") ||
+	return qp_binary_has_sites(file->binary) ||
+	       qp_binary_imports(file->binary, "__cyg_profile_func_enter") ||
 	       qp_binary_imports(file->binary, "qprof_block_begin");
 }
 
