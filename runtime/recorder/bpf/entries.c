@@ -20,8 +20,8 @@ static void on_thread(struct qp_bpf_source *source, const struct qp_bpf_event *e
 {
 	struct qp_known_thread *thread = qp_known_thread(&source->threads, event->tid);
 	memcpy(thread->name, event->thread.name, sizeof(thread->name) - 1);
-	thread->pid = event->thread.pid;
-	thread->policy_plus_one = event->thread.policy + 1;
+	thread->pid = (pid_t)event->thread.pid;
+	thread->policy_plus_one = (int)event->thread.policy + 1;
 	thread->described_in = 0;
 	/* A thread gives its ids up before its last switch. */
 	if (event->thread.inner_ns) {

@@ -140,7 +140,7 @@ struct qp_bpf_queue *qp_bpf_queue_create(struct qp_bpf_programs *programs, GErro
 {
 	struct qp_bpf_queue *queue = g_new0(struct qp_bpf_queue, 1);
 	queue->programs = programs;
-	queue->rings = g_new(struct ring, programs->cpu_count);
+	queue->rings = g_new0(struct ring, programs->cpu_count);
 	for (int cpu = 0; cpu < programs->cpu_count; cpu++)
 		queue->rings[cpu] = (struct ring){ queue, cpu, .map = -1 };
 	queue->pending = g_array_new(false, false, sizeof(struct pending));

@@ -441,7 +441,7 @@ INTERRUPT_VECTOR(call_function_single)
 
 /* The recorder attaches the rest to perf's software events. */
 SEC("perf_event")
-int on_fault(void *unused)
+int on_fault(void *context __attribute__((unused)))
 {
 	struct qp_bpf_cpu *cpu = this_cpu();
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -463,19 +463,19 @@ static __always_inline int on_fault_end(enum qp_entry_fault outcome)
 }
 
 SEC("perf_event")
-int on_minor_fault_end(void *unused)
+int on_minor_fault_end(void *context __attribute__((unused)))
 {
 	return on_fault_end(QP_ENTRY_MINOR_FAULT);
 }
 
 SEC("perf_event")
-int on_major_fault_end(void *unused)
+int on_major_fault_end(void *context __attribute__((unused)))
 {
 	return on_fault_end(QP_ENTRY_MAJOR_FAULT);
 }
 
 SEC("perf_event")
-int on_sample(void *unused)
+int on_sample(void *context __attribute__((unused)))
 {
 	struct qp_bpf_cpu *cpu = this_cpu();
 	struct task_struct *task = bpf_get_current_task_btf();
