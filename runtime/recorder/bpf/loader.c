@@ -29,8 +29,9 @@ static bool fail_to(const char *action, int error_number, GError **error)
 	if (error_number == ENOSYS)
 		return qp_fail(error, "this kernel has no BPF (CONFIG_BPF_SYSCALL)");
 	if (error_number == EPERM)
-		return qp_fail(error, "BPF is not allowed here. Run as root, and start a container "
-				      "with `--cap-add BPF --cap-add PERFMON`");
+		return qp_fail(error,
+			       "BPF is not allowed here. Run it with sudo or as root, and start a "
+			       "container with `--cap-add BPF --cap-add PERFMON`");
 	return qp_fail(
 		error,
 		"cannot %s: %s. They need Linux 5.15 or later, with CONFIG_BPF_EVENTS and no "
