@@ -25,8 +25,8 @@ char *qp_stack_text(struct qp_symbolizer *symbolizer, const struct qp_stack *sta
 	for (guint i = 0, count = qp_stack_shown_calls(stack, calls); i < count; i++) {
 		g_autofree char *more = calls[i] ? NULL : qp_calls_left_out_text(stack);
 		g_string_append(text, i ? " > " : "");
-		g_string_append(text,
-				more ? more : qp_symbolizer_name(symbolizer, calls[i]->function));
+		g_string_append(text, calls[i] ? qp_symbolizer_name(symbolizer, calls[i]->function)
+					       : more);
 	}
 	return g_string_free(text, FALSE);
 }

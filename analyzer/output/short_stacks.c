@@ -50,7 +50,8 @@ static GPtrArray *names_of(struct qp_symbolizer *symbolizer, const struct qp_sta
 	GPtrArray *names = g_ptr_array_new();
 	for (guint i = 0; i < count; i++) {
 		g_autofree char *more = calls[i] ? NULL : qp_calls_left_out_text(stack);
-		const char *name = more ? more : qp_symbolizer_name(symbolizer, calls[i]->function);
+		const char *name =
+			calls[i] ? qp_symbolizer_name(symbolizer, calls[i]->function) : more;
 		if (names->len || i + 1 == count || !calls[i] || !is_start_up(calls[i], name))
 			g_ptr_array_add(names, (gpointer)g_intern_string(name));
 	}

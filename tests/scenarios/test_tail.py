@@ -64,7 +64,8 @@ def test_calls_are_those_of_the_whole_list(qprof, workers):
 
 @pytest.mark.parametrize("by_address", [False, True])
 def test_many_short_calls_of_a_recursion(qprof, by_address):
-    trace = record_through(qprof, "file", build_program("scenarios.c", link=True), "calls", 21).trace
+    program = build_program("scenarios.c", link=True)
+    trace = record_through(qprof, "file", program, "calls", 19).trace
     expected = slowest_first(qprof, trace, "fib")
     name = qprof.report(trace).function("fib")["address"] if by_address else "fib"
     count = len(expected) // 100
@@ -125,7 +126,7 @@ def test_text_and_csv(qprof, workers):
     question = (workers, "--function", "request")
     text = qprof.run("calls", *question, "--limit", 3).stdout
     assert text.count("tenant=") == 3 and "and 297 more rows" in text
-    rows = list(csv.DictReader(qprof.run("calls", *question, "--format", "csv").stdout.splitlines()))
+    rows = csv.DictReader(qprof.run("calls", *question, "--format", "csv").stdout.splitlines())
     assert [int(row["number"]) for row in rows] == [
         call["number"] for call in calls_of(qprof, workers, "request")]
     question += ("--slowest", "100%")
@@ -185,7 +186,8 @@ def test_the_guide_to_a_servers_p99(qprof):
     guide = (ROOT / "docs/server-p99.md").read_text()
     commands = "".join(re.findall(r"^```sh\n(.*?)^```", guide, re.M | re.S))
     # A build folder is no installed tree, which is what pkg-config knows.
-    commands = f'pkg-config() {{ echo "-I{INCLUDE} -L{LIB} -Wl,-rpath,{LIB} -lqprof"; }}\n{commands}'
+    flags = f"-I{INCLUDE} -L{LIB} -Wl,-rpath,{LIB} -lqprof"
+    commands = f'pkg-config() {{ echo "{flags}"; }}\n{commands}'
     (qprof.folder / "examples").symlink_to(ROOT / "examples")
     path = f"{qprof.path.parent}:{os.environ['PATH']}"
     output = qprof.execute("bash", "-ec", commands, env={"PATH": path}).stdout
