@@ -31,9 +31,6 @@
 #define LEAST_LOAD 50
 
 #define ENTRY_COUNT (QP_TALLY_BUCKETS + QP_TALLY_PROBES)
-#define FOR_EACH_ENTRY(entry, tally)                                                               \
-	for (struct qp_tally_entry *entry = (tally)->entries;                                      \
-	     (entry) < (tally)->entries + ENTRY_COUNT; (entry)++)
 
 static int64_t grace_spent_ns;
 
@@ -83,8 +80,8 @@ static void clear_window(struct qp_tally *tally)
 static void age_window(struct qp_tally *tally)
 {
 	size_t used = 0;
-	FOR_EACH_ENTRY(entry, tally)
-	{
+	for (struct qp_tally_entry *entry = tally->entries; entry < tally->entries + ENTRY_COUNT;
+	     entry++) {
 		used += entry->function != 0;
 		entry->ticks = entry->calls > 1 ? entry->ticks / 2 : 0;
 		entry->calls /= 2;
@@ -105,8 +102,8 @@ static struct qp_tally_entry *find_worst(struct qp_tally *tally, uint64_t cost_n
 {
 	struct qp_tally_entry *worst = NULL;
 	uint64_t worst_score = 0;
-	FOR_EACH_ENTRY(entry, tally)
-	{
+	for (struct qp_tally_entry *entry = tally->entries; entry < tally->entries + ENTRY_COUNT;
+	     entry++) {
 		uint64_t score = entry->calls < LEAST_CALLS
 					 ? 0
 					 : (entry->calls << 30) / (mean_ns(entry) + cost_ns);
@@ -124,8 +121,9 @@ static void choose_until_fit(struct qp_thread *thread, uint64_t budget, uint64_t
 	uint64_t calls = 0, own_ns = tally->window_ns -
 				     QP_MIN(tally->window_cost_ns, tally->window_ns / 8 * 7);
 	uint64_t allowed = own_ns * budget / QP_WHOLE_BUDGET * AIM_PERCENT / 100 / cost_ns;
-	FOR_EACH_ENTRY(entry, tally)
-	calls += entry->calls;
+	for (struct qp_tally_entry *entry = tally->entries; entry < tally->entries + ENTRY_COUNT;
+	     entry++)
+		calls += entry->calls;
 
 	uint32_t count = 0, most = qp_is_real_time() ? MOST_REAL_TIME_DROPS : QP_TALLY_MOST_CHOSEN;
 	for (struct qp_tally_entry *worst;

@@ -50,9 +50,9 @@ static struct qp_drop *find_or_add(uint64_t key, uint64_t offset)
 {
 	for (uint32_t added = 0;;) {
 		uint16_t *bucket = probe(key, offset), number = QP_LOAD(*bucket);
-		struct qp_drop *drop = number ? &table->drops[number - 1] : NULL;
-		if (drop && drop->key == key && drop->offset == offset)
-			return drop;
+		if (number && table->drops[number - 1].key == key &&
+		    table->drops[number - 1].offset == offset)
+			return &table->drops[number - 1];
 		if (!added &&
 		    (count() == QP_MAX_DROPS || (added = QP_ADD(table->count, 1)) > QP_MAX_DROPS))
 			return NULL;
