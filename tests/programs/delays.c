@@ -190,10 +190,19 @@ static pthread_rwlock_t rwlock;
 static pthread_cond_t condition;
 static pthread_barrier_t barrier;
 static sem_t all_held;
+static void *_Atomic wanted;
+
+/* The sleeps give the other thread time to begin its wait. */
+static UNTRACED void keep_until_wanted(void *lock)
+{
+	while (wanted != lock)
+		usleep(5000);
+	usleep(60000);
+}
 
 static void release(pthread_mutex_t *mutex)
 {
-	usleep(30000);
+	keep_until_wanted(mutex);
 	pthread_mutex_unlock(mutex);
 }
 
@@ -207,7 +216,7 @@ static UNTRACED void *hold_locks(void *unused)
 	release(&plain_mutex);
 	release(&timed_mutex);
 	release(&robust_mutex);
-	usleep(30000);
+	keep_until_wanted(&rwlock);
 	pthread_rwlock_unlock(&rwlock);
 	for (int round = 0; round < 3; round++) {
 		usleep(20000);
@@ -223,9 +232,13 @@ static UNTRACED void *hold_locks(void *unused)
 static void take_locks(void)
 {
 	struct timespec far = { .tv_sec = time(NULL) + 100 };
+	wanted = &plain_mutex;
 	pthread_mutex_lock(&plain_mutex);
+	wanted = &timed_mutex;
 	pthread_mutex_timedlock(&timed_mutex, &far);
+	wanted = &robust_mutex;
 	pthread_mutex_lock(&robust_mutex);
+	wanted = &rwlock;
 	pthread_rwlock_rdlock(&rwlock);
 }
 

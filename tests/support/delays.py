@@ -52,8 +52,9 @@ def check_senders(qprof: Qprof, trace: Path) -> None:
         assert wait["other"]["thread"] == "server" and blamed(answer, "thread", "plan", "server")
 
 
-def check_locks(qprof: Qprof, trace: Path) -> None:
-    locks = [lock for lock in qprof.report(trace, "--locks")["locks"] if lock["total_ns"] > 5 * MS
+def check_locks(qprof: Qprof, trace: Path, *options: object) -> None:
+    locks = [lock for lock in qprof.report(trace, "--locks", *options)["locks"]
+             if lock["symbol"] != "condition_mutex"
              and any(place["stack"] in (["take_locks"], ["await_events"])
                      for place in lock["waiters"])]
     assert sorted(lock["symbol"] for lock in locks) == [
