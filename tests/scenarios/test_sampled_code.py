@@ -33,7 +33,7 @@ def test_sampled_stacks_pass_through_a_probed_call(qprof):
 
 
 def test_a_return_probe_that_cuts_sampled_stacks_is_named(qprof):
-    recording = probe(qprof, "hand_on", program(), options=["--sample"])
+    recording = probe(qprof, "hand_on", program(), options=["--sample", "--probe-unsafe"])
     text = " ".join(qprof.run("report", recording.trace).stdout.split())
     assert "return address of a probed function" in text and "--sample-stack" not in text
 
