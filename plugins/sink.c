@@ -43,6 +43,7 @@ bt_component_class_initialize_method_status qp_sink_initialize(bt_self_component
 		return BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_ERROR;
 	}
 	sink->input = qp_input_create(&sink->parameters.selection, kind->prepare, sink->state);
+	qp_input_use_symbolizer(sink->input, sink->parameters.symbolizer);
 	bt_self_component_set_data(self, sink);
 	return BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_OK;
 }

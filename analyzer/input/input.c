@@ -7,6 +7,7 @@ struct qp_input {
 	struct qp_selection selection;
 	qp_prepare_model *prepare;
 	void *data;
+	struct qp_symbolizer *symbolizer;
 	GPtrArray *hosts, *models;
 	GHashTable *by_key, *by_stream;
 };
@@ -38,11 +39,17 @@ void qp_input_destroy(struct qp_input *input)
 	g_free(input);
 }
 
+void qp_input_use_symbolizer(struct qp_input *input, struct qp_symbolizer *symbolizer)
+{
+	input->symbolizer = symbolizer;
+}
+
 static struct qp_host *add_host(struct qp_input *input, const char *name)
 {
 	struct qp_model *model = qp_model_create(&input->selection);
 	struct qp_host *host = qp_host_create(model);
 	qp_model_facts(model)->host = g_strdup(name);
+	qp_model_facts(model)->symbolizer = input->symbolizer;
 	g_ptr_array_add(input->hosts, host);
 	g_ptr_array_add(input->models, model);
 	if (input->prepare)

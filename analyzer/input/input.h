@@ -14,6 +14,8 @@ typedef void qp_prepare_model(void *data, struct qp_model *model);
 struct qp_input *qp_input_create(const struct qp_selection *selection, qp_prepare_model *prepare,
 				 void *data);
 void qp_input_destroy(struct qp_input *input); /* accepts NULL */
+/* With one, which must outlive the reading, sampled stacks have their inlined functions. */
+void qp_input_use_symbolizer(struct qp_input *input, struct qp_symbolizer *symbolizer);
 
 /* Consumes the iterator's next messages, if any. They must be in order of time, as a muxer's. */
 bt_message_iterator_next_status qp_input_pull(struct qp_input *input,

@@ -1,5 +1,7 @@
 #include "analyzer/input/perf_frames.h"
 
+#include "analyzer/symbols/symbolizer.h"
+
 #define MAX_DEPTH 4096
 
 struct module {
@@ -12,6 +14,8 @@ struct qp_perf_frames qp_perf_frames_init(void)
 	return (struct qp_perf_frames){
 		g_array_set_size(g_array_new(false, true, sizeof(struct module)), 1),
 		g_array_set_size(g_array_new(false, true, sizeof(struct qp_perf_frame)), 1),
+		g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1),
+		NULL,
 	};
 }
 
@@ -19,6 +23,27 @@ void qp_perf_frames_deinit(struct qp_perf_frames *frames)
 {
 	g_array_unref(frames->modules);
 	g_array_unref(frames->frames);
+	g_array_unref(frames->innermost);
+}
+
+/* Adds the frame and those that were inlined in it, below the one that `caller` indexes. */
+static bool add_frames(struct qp_perf_frames *frames, struct qp_functions *functions,
+		       const struct qp_sampled_place *place, uint32_t caller)
+{
+	uint32_t depth = g_array_index(frames->frames, struct qp_perf_frame, caller).depth;
+	g_autoptr(GPtrArray) found = g_ptr_array_new();
+	if (frames->symbolizer && depth < MAX_DEPTH / 2)
+		qp_symbolizer_functions_at(frames->symbolizer, functions, place, found);
+	else
+		g_ptr_array_add(found, qp_functions_code(functions, place->module, place->function,
+							 place->function + place->bias));
+	QP_FOR_EACH(struct qp_function, function, found) {
+		struct qp_perf_frame frame = { { function, place->offset }, caller, ++depth };
+		caller = frames->frames->len;
+		g_array_append_val(frames->frames, frame);
+	}
+	g_array_append_val(frames->innermost, caller);
+	return depth <= MAX_DEPTH;
 }
 
 bool qp_perf_frames_define(struct qp_perf_frames *frames, struct qp_model *model,
@@ -31,32 +56,33 @@ bool qp_perf_frames_define(struct qp_perf_frames *frames, struct qp_model *model
 		g_array_append_val(frames->modules, module);
 		return true;
 	}
-	if (values[0] >= frames->frames->len || values[1] >= frames->modules->len)
+	if (values[0] >= frames->innermost->len || values[1] >= frames->modules->len)
 		return false;
 	const struct module *module = &g_array_index(frames->modules, struct module, values[1]);
-	struct qp_perf_frame frame = {
-		.place = { qp_functions_code(functions, module->module, values[2],
-					     values[2] + module->bias),
-			   values[2] + values[3] },
-		.caller = values[0],
-		.depth = g_array_index(frames->frames, struct qp_perf_frame, values[0]).depth + 1,
-	};
-	g_array_append_val(frames->frames, frame);
-	return frame.depth <= MAX_DEPTH;
+	struct qp_sampled_place place = { module->module, module->bias, values[2],
+					  values[2] + values[3] };
+	return add_frames(frames, functions, &place,
+			  g_array_index(frames->innermost, uint32_t, values[0]));
+}
+
+static const struct qp_perf_frame *frame_of_index(const struct qp_perf_frames *frames,
+						  uint32_t index)
+{
+	return index ? &g_array_index(frames->frames, struct qp_perf_frame, index) : NULL;
 }
 
 const struct qp_perf_frame *qp_perf_frames_at(const struct qp_perf_frames *frames, uint64_t number)
 {
-	return number && number < frames->frames->len
-		       ? &g_array_index(frames->frames, struct qp_perf_frame, number)
-		       : NULL;
+	if (number >= frames->innermost->len)
+		return NULL;
+	return frame_of_index(frames, g_array_index(frames->innermost, uint32_t, number));
 }
 
 struct qp_sample *qp_perf_frames_sample(const struct qp_perf_frames *frames,
 					const struct qp_perf_frame *frame, enum qp_sample_kind kind)
 {
 	struct qp_sample *sample = qp_sample_create(kind, frame->depth);
-	for (; frame; frame = qp_perf_frames_at(frames, frame->caller))
+	for (; frame; frame = frame_of_index(frames, frame->caller))
 		sample->frames[frame->depth - 1] = frame->place;
 	return sample;
 }

@@ -7,9 +7,11 @@ struct qp_perf_frame {
 	uint32_t caller, depth;
 };
 
-/* Both start with the one that stands for none. */
+/* The arrays start with the one that stands for none. */
 struct qp_perf_frames {
 	GArray *modules, *frames;
+	GArray *innermost; /* for each frame of the batch, the index of its last inlined function */
+	struct qp_symbolizer *symbolizer; /* set it to have inlined functions */
 };
 
 struct qp_perf_frames qp_perf_frames_init(void);

@@ -49,6 +49,7 @@ struct qp_facts {
 	struct qp_chunk_index *chunk_index;
 	uint64_t skips_until_ns;            /* 0 in that reading */
 	const struct qp_skeleton *skeleton; /* if that is what is read */
+	struct qp_symbolizer *symbolizer; /* finds the inlined functions of samples; may be NULL */
 
 	uint64_t first_ns;         /* of the whole recording: where relative times count from */
 	uint64_t begin_ns, end_ns; /* of what was accounted */

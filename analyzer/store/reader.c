@@ -23,6 +23,7 @@ bool qp_reader_observe(const struct qp_reader *reader, struct qp_pass *pass, GEr
 		.program = reader->program,
 	};
 	pass->input = qp_input_create(&reader->selection, pass->prepare, pass->data);
+	qp_input_use_symbolizer(pass->input, reader->symbolizer);
 	return qp_traces_read(&request, pass->input, error);
 }
 

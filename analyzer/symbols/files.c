@@ -2,12 +2,10 @@
 
 #include <elfutils/libdwelf.h>
 #include <string.h>
-#include <zlib.h>
 
-#include "common/loops.h"
+#include "analyzer/symbols/debuginfod.h"
+#include "tracepoints/elf/debug_file.h"
 #include "tracepoints/module_key.h"
-
-#define DEBUG_ROOT "/usr/lib/debug"
 
 struct search {
 	const struct qp_module *module;
@@ -65,63 +63,21 @@ static void find_binary(struct search *search, const char *sysroot)
 		try_binary(search, sysroot, name);
 }
 
-static void add_build_id_places(GPtrArray *places, const char *root, const char *id)
-{
-	if (!id || strlen(id) <= 2 || id[strspn(id, "0123456789abcdef")] != '\0')
-		return;
-	g_autofree char *relative = g_strdup_printf(".build-id/%.2s/%s.debug", id, id + 2);
-	g_ptr_array_add(places, g_build_filename(root, DEBUG_ROOT, relative, NULL));
-	g_ptr_array_add(places, g_build_filename(root, relative, NULL));
-}
-
-/* Where gdb looks, and at the top of the sysroot. */
-static void add_debug_link_places(GPtrArray *places, const char *root, const char *binary,
-				  const char *link)
-{
-	if (!binary || !link)
-		return;
-	g_autofree char *folder = g_path_get_dirname(binary);
-	g_autofree char *name = g_path_get_basename(link);
-	g_ptr_array_add(places, g_build_filename(root, folder, name, NULL));
-	g_ptr_array_add(places, g_build_filename(root, folder, ".debug", name, NULL));
-	g_ptr_array_add(places, g_build_filename(root, DEBUG_ROOT, folder, name, NULL));
-	g_ptr_array_add(places, g_build_filename(root, name, NULL));
-}
-
-static bool has_crc(const char *path, uint32_t crc)
-{
-	g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
-	return file && crc32_z(0, (const unsigned char *)g_mapped_file_get_contents(file),
-			       g_mapped_file_get_length(file)) == crc;
-}
-
 static void find_debug_file(struct search *search)
 {
 	const struct qp_module *module = search->module;
 	struct qp_module_files *files = search->files;
-	const char *id = files->binary ? qp_binary_build_id(files->binary) : module->build_id;
-	const char *link = module->debug_link;
-	uint32_t crc = module->debug_link_crc;
-	if (!link && files->binary)
-		link = dwelf_elf_gnu_debuglink(qp_binary_borrow_elf(files->binary), &crc);
-	/* A recording need not hold the link, and this is what it is nearly always called. */
-	g_autofree char *usual =
-		id && module->path ? g_strconcat(module->path, ".debug", NULL) : NULL;
-
-	g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
-	for (const char **root = search->roots; *root; root++) {
-		add_build_id_places(places, *root, id);
-		add_debug_link_places(places, *root, module->path, link ? link : usual);
-	}
-	QP_FOR_EACH(char, place, places) {
-		g_autoptr(qp_binary) debug = qp_binary_open(place, NULL);
-		if (debug && !qp_binary_is_stripped(debug) &&
-		    (id ? g_strcmp0(id, qp_binary_build_id(debug)) == 0 : has_crc(place, crc))) {
-			files->debug = g_steal_pointer(&debug);
-			files->verified |= !files->binary;
-			return;
-		}
-	}
+	struct qp_debug_request request = { module->path,
+					    files->binary ? qp_binary_build_id(files->binary)
+							  : module->build_id,
+					    module->debug_link, module->debug_link_crc };
+	if (!request.link && files->binary)
+		request.link = dwelf_elf_gnu_debuglink(qp_binary_borrow_elf(files->binary),
+						       &request.link_crc);
+	files->debug = qp_debug_file_open(&request, search->roots);
+	if (!files->debug && !(files->binary && qp_binary_has_dwarf(files->binary, "info")))
+		files->debug = qp_debuginfod_open(request.build_id);
+	files->verified |= files->debug && !files->binary;
 }
 
 static char *explain(const struct search *search)
@@ -136,10 +92,11 @@ static char *explain(const struct search *search)
 				       "binary, or --symbols with the output of nm",
 				       search->problem);
 	if (!files->debug && qp_binary_is_stripped(files->binary))
-		return g_strdup_printf("%s is stripped and no debug file matches it: install its "
-				       "debug package, or give --sysroot with a folder that holds "
-				       "the debug file",
-				       path);
+		return g_strdup_printf(
+			"%s is stripped and no debug file matches it: install its "
+			"debug package, set DEBUGINFOD_URLS, or give --sysroot with a folder "
+			"that holds the debug file",
+			path);
 	return g_strdup_printf(
 		"%s has no symbol there: build it with -g and keep its local symbols", path);
 }

@@ -11,7 +11,7 @@ struct qp_module_files {
 	const char *reason;
 };
 
-/* `sysroot` may be NULL. Reads local files only. */
+/* `sysroot` may be NULL. Uses the network only if DEBUGINFOD_URLS is set. */
 void qp_module_files_init(struct qp_module_files *files, const struct qp_module *module,
 			  const char *sysroot);
 void qp_module_files_deinit(struct qp_module_files *files);

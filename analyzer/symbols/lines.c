@@ -5,6 +5,8 @@
 #include <elfutils/libdw.h>
 #include <stdlib.h>
 
+#define MAX_NESTING 256
+
 struct range {
 	uint64_t begin, end;
 	Dwarf_Die die;
@@ -145,26 +147,48 @@ bool qp_lines_definition(struct qp_lines *lines, uint64_t offset, struct qp_sour
 	       qp_lines_at(lines, offset, ret);
 }
 
+/* Moves to the block or inlined call within the scope that holds the offset. */
+static bool descend(Dwarf_Die *scope, uint64_t offset)
+{
+	for (int result = dwarf_child(scope, scope); result == 0;
+	     result = dwarf_siblingof(scope, scope)) {
+		int tag = dwarf_tag(scope);
+		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+		    dwarf_haspc(scope, offset) > 0)
+			return true;
+	}
+	return false;
+}
+
 static const char *symbol_of(Dwarf_Die *function)
 {
 	Dwarf_Attribute attribute;
-	const char *symbol =
+	const char *name =
 		dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
-	return symbol ? symbol : dwarf_diename(function);
+	/* Any other is an assembler's name, such as those that glibc gives its inner calls. */
+	bool is_mangled = name && (g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R"));
+	return is_mangled ? name : dwarf_diename(function);
 }
 
-void qp_lines_add_inlined(struct qp_lines *lines, uint64_t offset, GPtrArray *symbols)
+void qp_lines_inlined_at(struct qp_lines *lines, uint64_t offset, GArray *inlined)
 {
 	Dwarf_Die *unit = die_at(lines->units, offset);
 	Dwarf_Die *function = unit ? die_at(functions_of(lines, unit), offset) : NULL;
-	Dwarf_Die scope;
-	for (int status = function ? dwarf_child(function, &scope) : 1; status == 0;) {
-		if (dwarf_haspc(&scope, offset) <= 0) {
-			status = dwarf_siblingof(&scope, &scope);
+	if (!function)
+		return;
+	Dwarf_Die scope = *function;
+	const char *outer = symbol_of(function);
+	for (int depth = 0; depth < MAX_NESTING && descend(&scope, offset); depth++) {
+		if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
 			continue;
-		}
-		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine && symbol_of(&scope))
-			g_ptr_array_add(symbols, (char *)symbol_of(&scope));
-		status = dwarf_child(&scope, &scope);
+		struct qp_inlined_function found = { .symbol = symbol_of(&scope) };
+		/* GCC describes a part of a function as that function, inlined into itself. */
+		if (!found.symbol || g_strcmp0(found.symbol, outer) == 0)
+			continue;
+		int line;
+		if (dwarf_decl_line(&scope, &line) == 0)
+			make_line(lines, unit, declaring_file(&scope), line, &found.definition);
+		g_array_append_val(inlined, found);
+		outer = found.symbol;
 	}
 }

@@ -1,4 +1,4 @@
-/* Source lines from one file's DWARF. */
+/* Source lines and inlined functions from one file's DWARF. */
 #pragma once
 #include "tracepoints/elf/binary.h"
 
@@ -17,6 +17,11 @@ void qp_lines_destroy(struct qp_lines *lines); /* accepts NULL */
 bool qp_lines_at(struct qp_lines *lines, uint64_t offset, struct qp_source_line *ret);
 /* The line that defines the function starting at the offset. */
 bool qp_lines_definition(struct qp_lines *lines, uint64_t offset, struct qp_source_line *ret);
-/* Adds the symbols of the functions inlined at the offset, outermost first. They stay the file's.
- */
-void qp_lines_add_inlined(struct qp_lines *lines, uint64_t offset, GPtrArray *symbols);
+
+struct qp_inlined_function {
+	const char *symbol; /* mangled, if it has such a name; lasts as long as the qp_lines */
+	struct qp_source_line definition;
+};
+
+/* Appends a struct qp_inlined_function for each that holds the instruction, outermost first. */
+void qp_lines_inlined_at(struct qp_lines *lines, uint64_t offset, GArray *inlined);

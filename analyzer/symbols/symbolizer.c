@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analyzer/symbols/files.h"
-#include "analyzer/symbols/lines.h"
+#include "analyzer/symbols/inlined.h"
 #include "analyzer/symbols/listing.h"
 #include "analyzer/symbols/spelling.h"
 
@@ -18,10 +18,12 @@ struct source {
 	struct qp_module description;
 	struct qp_module_files files;
 	struct qp_lines *lines;
+	struct qp_inlined *inlined;
 	bool looked_for_lines, warned;
 };
 
 struct qp_symbolizer {
+	GRecMutex lock; /* hosts are read on threads of their own */
 	char *sysroot;
 	struct qp_symbol_table *listing;
 	GHashTable *sources;    /* struct qp_module, by value, to struct source */
@@ -44,6 +46,7 @@ static gboolean equal_modules(const void *left, const void *right)
 static void destroy_source(void *pointer)
 {
 	struct source *source = pointer;
+	qp_inlined_destroy(source->inlined);
 	qp_lines_destroy(source->lines);
 	qp_module_files_deinit(&source->files);
 	g_free(source->description.path);
@@ -64,6 +67,7 @@ struct qp_symbolizer *qp_symbolizer_create(const char *sysroot, const char *nm_l
 	if (nm_listing && !(listing = qp_listing_read(nm_listing, error)))
 		return NULL;
 	struct qp_symbolizer *symbolizer = g_new0(struct qp_symbolizer, 1);
+	g_rec_mutex_init(&symbolizer->lock);
 	symbolizer->sysroot = g_strdup(sysroot);
 	symbolizer->listing = listing;
 	symbolizer->sources =
@@ -79,6 +83,7 @@ void qp_symbolizer_destroy(struct qp_symbolizer *symbolizer)
 	g_hash_table_unref(symbolizer->named_from);
 	g_hash_table_unref(symbolizer->sources);
 	qp_symbol_table_destroy(symbolizer->listing);
+	g_rec_mutex_clear(&symbolizer->lock);
 	g_free(symbolizer->sysroot);
 	g_free(symbolizer);
 }
@@ -214,6 +219,8 @@ static void describe(struct qp_symbolizer *symbolizer, struct source *source,
 		function->unnamed_reason =
 			source ? source->files.reason : g_intern_static_string(NO_MAP_REASON);
 	}
+	if (function->file && qp_offset_is_inlined(function->offset))
+		return;
 	struct qp_source_line place = { 0 };
 	if (files_describe(source, function->offset, symbol) && lines_of(source))
 		qp_lines_definition(source->lines, function->offset, &place);
@@ -229,6 +236,7 @@ const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_funct
 	}
 	if (function->kind == QP_FUNCTION_LABEL)
 		return function->name;
+	g_autoptr(GRecMutexLocker) locker G_GNUC_UNUSED = g_rec_mutex_locker_new(&symbolizer->lock);
 	struct source *source = source_of(symbolizer, function->module);
 	bool is_settled = function->name &&
 			  g_hash_table_lookup(symbolizer->named_from, function) == source &&
@@ -240,9 +248,49 @@ const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_funct
 	return function->name;
 }
 
+static struct qp_function *inlined_function(struct qp_functions *functions,
+					    const struct qp_sampled_place *place,
+					    const struct qp_inlined_frame *frame)
+{
+	struct qp_function *function = qp_functions_code(functions, place->module, frame->offset,
+							 frame->offset + place->bias);
+	if (qp_offset_is_inlined(frame->offset) &&
+	    !qp_module_recorded_name(place->module, frame->offset)) {
+		qp_module_record_name(place->module, frame->offset, frame->function.symbol);
+		replace(&function->file, g_strdup(frame->function.definition.file));
+		function->line = frame->function.definition.line;
+	}
+	return function;
+}
+
+void qp_symbolizer_functions_at(struct qp_symbolizer *symbolizer, struct qp_functions *functions,
+				const struct qp_sampled_place *place, GPtrArray *found)
+{
+	g_autoptr(GRecMutexLocker) locker G_GNUC_UNUSED = g_rec_mutex_locker_new(&symbolizer->lock);
+	struct source *source =
+		place->module && place->module->path ? source_of(symbolizer, place->module) : NULL;
+	struct qp_binary *symbols = NULL;
+	if (source && source->files.verified)
+		symbols = source->files.debug ? source->files.debug : source->files.binary;
+	uint64_t start =
+		symbols ? qp_binary_whole_function(symbols, place->function) : place->function;
+	g_ptr_array_add(found,
+			qp_functions_code(functions, place->module, start, start + place->bias));
+	if (!symbols || !lines_of(source))
+		return;
+	if (!source->inlined)
+		source->inlined = qp_inlined_create(source->lines, symbols);
+	const GArray *frames = qp_inlined_borrow_frames(source->inlined, place->offset);
+	for (guint i = 0; i < frames->len; i++)
+		g_ptr_array_add(found, inlined_function(
+					       functions, place,
+					       &g_array_index(frames, struct qp_inlined_frame, i)));
+}
+
 bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 			uint64_t offset, const char **file, uint32_t *line)
 {
+	g_autoptr(GRecMutexLocker) locker G_GNUC_UNUSED = g_rec_mutex_locker_new(&symbolizer->lock);
 	struct qp_lines *lines = lines_of(source_of(symbolizer, module));
 	struct qp_source_line place;
 	if (!lines || !qp_lines_at(lines, offset, &place))
@@ -255,19 +303,25 @@ bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module
 GPtrArray *qp_symbolizer_inlined(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 				 uint64_t offset)
 {
+	g_autoptr(GRecMutexLocker) locker G_GNUC_UNUSED = g_rec_mutex_locker_new(&symbolizer->lock);
 	struct source *source = source_of(symbolizer, module);
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 	if (!source || !source->files.verified || !lines_of(source))
 		return names;
-	qp_lines_add_inlined(source->lines, offset, names);
-	for (guint i = 0; i < names->len; i++)
-		names->pdata[i] = qp_shown_name(names->pdata[i]);
+	g_autoptr(GArray) inlined = g_array_new(FALSE, FALSE, sizeof(struct qp_inlined_function));
+	qp_lines_inlined_at(source->lines, offset, inlined);
+	for (guint i = 0; i < inlined->len; i++)
+		g_ptr_array_add(
+			names,
+			qp_shown_name(
+				g_array_index(inlined, struct qp_inlined_function, i).symbol));
 	return names;
 }
 
 bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 				  uint64_t offset, uint64_t *start)
 {
+	g_autoptr(GRecMutexLocker) locker G_GNUC_UNUSED = g_rec_mutex_locker_new(&symbolizer->lock);
 	const struct qp_binary_symbol *symbol =
 		symbol_in_files(source_of(symbolizer, module), offset);
 	if (symbol)
@@ -292,6 +346,7 @@ char *qp_symbolizer_variable(struct qp_symbolizer *symbolizer, const struct qp_m
 
 uint64_t qp_symbolizer_entry_point(struct qp_symbolizer *symbolizer, const struct qp_module *module)
 {
+	g_autoptr(GRecMutexLocker) locker G_GNUC_UNUSED = g_rec_mutex_locker_new(&symbolizer->lock);
 	const struct qp_binary *binary = source_of(symbolizer, module)->files.binary;
 	GElf_Ehdr header;
 	return binary && gelf_getehdr(qp_binary_borrow_elf(binary), &header) ? header.e_entry : 0;

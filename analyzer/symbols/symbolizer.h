@@ -14,9 +14,19 @@ void qp_symbolizer_destroy(struct qp_symbolizer *symbolizer); /* accepts NULL */
  * Sets `name` (demangled, valid UTF-8), and `file` and `line` where there is debug information.
  * With no symbol the name is the address, "0x..", and `unnamed_reason` gives the cause and the
  * remedy, in the same words for all such functions of a module. Cheap to repeat: it tries again
- * only when more has become known of the module since. Returns the name. For one thread at a time.
+ * only when more has become known of the module since. Returns the name.
  */
 const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_function *function);
+
+/* An instruction, as a sample tells it. */
+struct qp_sampled_place {
+	struct qp_module *module; /* may be NULL */
+	uint64_t bias, function, offset;
+};
+
+/* Appends the struct qp_function that holds it, then each that was inlined there, inwards. */
+void qp_symbolizer_functions_at(struct qp_symbolizer *symbolizer, struct qp_functions *functions,
+				const struct qp_sampled_place *place, GPtrArray *found);
 
 /* The source line of any offset. `*file` is valid as long as the symbolizer. */
 bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module *module,

@@ -70,6 +70,7 @@ initialize_iterator(bt_self_message_iterator *self,
 				       .results = qp_results_create() };
 	iterator->input = qp_input_create(&iterator->parameters->selection, qp_results_observe,
 					  iterator->results);
+	qp_input_use_symbolizer(iterator->input, iterator->parameters->symbolizer);
 	bt_self_message_iterator_set_data(self, iterator);
 	return BT_MESSAGE_ITERATOR_CLASS_INITIALIZE_METHOD_STATUS_OK;
 }

@@ -24,7 +24,8 @@ _has_namespaces = False
 def enter(home: Path) -> None:
     """Moves this process, and so all that it starts. Call it before starting any thread."""
     global _has_namespaces
-    for name in [name for name in os.environ if name.startswith(("QPROF_", "LTTNG_"))]:
+    ours = ("QPROF_", "LTTNG_", "DEBUGINFOD_")
+    for name in [name for name in os.environ if name.startswith(ours)]:
         del os.environ[name]
     os.environ["LTTNG_HOME"] = str(home)
     if os.geteuid() != 0 or ctypes.CDLL(None).unshare(CLONE_NEWNS | CLONE_NEWNET) != 0:

@@ -1,4 +1,4 @@
-pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET GLOBAL libelf)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET GLOBAL libelf liblzma zlib)
 
 qp_sources(sources .)
 add_library(qp_elf STATIC ${sources})

@@ -4,15 +4,18 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
+#include <lzma.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tracepoints/elf/symbol_table.h"
+#include "tracepoints/elf/go_functions.h"
 #include "tracepoints/module_key.h"
 #include "tracepoints/sites/lists.h"
 
 #define VERSION_IS_HIDDEN 0x8000
+#define MAX_EMBEDDED_SIZE ((size_t)256 << 20)
+#define UNPACKING_STEP 65536
 
 struct qp_binary {
 	int fd;
@@ -24,6 +27,7 @@ struct qp_binary {
 	/* A program that is not position-independent and takes the address of a library's function
 	 * makes its own PLT entry that function's address, for the whole process. */
 	struct qp_symbol_table *stubs;
+	GHashTable *wholes; /* from the offset of a cold part to that of its function */
 };
 
 static Elf_Scn *next_section(Elf *elf, Elf_Scn *section, GElf_Word type)
@@ -33,6 +37,18 @@ static Elf_Scn *next_section(Elf *elf, Elf_Scn *section, GElf_Word type)
 		if (gelf_getshdr(section, &header) && header.sh_type == type)
 			break;
 	return section;
+}
+
+static Elf_Scn *named_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+	if (elf_getshdrstrndx(elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, header) &&
+		    g_strcmp0(elf_strptr(elf, names, header->sh_name), name) == 0)
+			return section;
+	return NULL;
 }
 
 /* Finds the first segment of the type from *index on, and leaves *index after it. */
@@ -115,6 +131,7 @@ void qp_binary_close(struct qp_binary *binary)
 	qp_symbol_table_destroy(binary->functions);
 	qp_symbol_table_destroy(binary->variables);
 	qp_symbol_table_destroy(binary->stubs);
+	g_clear_pointer(&binary->wholes, g_hash_table_unref);
 	elf_end(binary->elf);
 	if (binary->fd >= 0)
 		close(binary->fd);
@@ -160,6 +177,7 @@ struct symbol_reader {
 	Elf_Data *data;
 	size_t names_section;
 	int index;
+	int file; /* counted by next_function(): local symbols follow that of their source file */
 	GElf_Sym symbol;
 	const char *name;
 };
@@ -194,13 +212,12 @@ static bool is_of_old_version(Elf_Data *versions, int index)
 	return gelf_getversym(versions, index, &version) && version & VERSION_IS_HIDDEN;
 }
 
-static void add_functions(struct qp_binary *binary, GElf_Word type)
+static void add_functions(struct qp_binary *binary, Elf *elf, GElf_Word type)
 {
-	Elf_Data *versions =
-		type == SHT_DYNSYM
-			? elf_getdata(next_section(binary->elf, NULL, SHT_GNU_versym), NULL)
-			: NULL;
-	for (struct symbol_reader reader = symbols_of(binary->elf, type); next_symbol(&reader);) {
+	Elf_Data *versions = type == SHT_DYNSYM
+				     ? elf_getdata(next_section(elf, NULL, SHT_GNU_versym), NULL)
+				     : NULL;
+	for (struct symbol_reader reader = symbols_of(elf, type); next_symbol(&reader);) {
 		const GElf_Sym *symbol = &reader.symbol;
 		if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_value == 0)
 			continue;
@@ -217,13 +234,105 @@ static void add_functions(struct qp_binary *binary, GElf_Word type)
 	}
 }
 
+/* "parse.cold" and "parse.cold.1" hold the unlikely paths of "parse". Returns that name's length.
+ */
+static size_t whole_name_length(const char *name)
+{
+	const char *mark = strstr(name, ".cold");
+	return mark && !mark[5 + strspn(mark + 5, ".0123456789")] ? (size_t)(mark - name) : 0;
+}
+
+static bool next_function(struct symbol_reader *reader)
+{
+	while (next_symbol(reader)) {
+		reader->file += GELF_ST_TYPE(reader->symbol.st_info) == STT_FILE;
+		if (GELF_ST_TYPE(reader->symbol.st_info) == STT_FUNC && reader->symbol.st_value)
+			return true;
+	}
+	return false;
+}
+
+/* A function of the part's own source file comes first, since static ones may share a name. */
+static void link_cold_parts(struct qp_binary *binary, Elf *elf)
+{
+	g_autoptr(GHashTable) starts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (struct symbol_reader reader = symbols_of(elf, SHT_SYMTAB); next_function(&reader);) {
+		void *start = GSIZE_TO_POINTER(reader.symbol.st_value);
+		g_hash_table_insert(starts, g_strdup_printf("%d %s", reader.file, reader.name),
+				    start);
+		g_hash_table_insert(starts, g_strdup(reader.name), start);
+	}
+	for (struct symbol_reader reader = symbols_of(elf, SHT_SYMTAB); next_function(&reader);) {
+		int length = (int)whole_name_length(reader.name);
+		if (!length)
+			continue;
+		g_autofree char *in_file =
+			g_strdup_printf("%d %.*s", reader.file, length, reader.name);
+		void *start = g_hash_table_lookup(starts, in_file);
+		start = start ? start : g_hash_table_lookup(starts, strchr(in_file, ' ') + 1);
+		if (start)
+			g_hash_table_insert(binary->wholes,
+					    GSIZE_TO_POINTER(reader.symbol.st_value), start);
+	}
+}
+
+/* NULL if it is damaged, or too large. */
+static GByteArray *unpack_xz(const Elf_Data *packed)
+{
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret result = lzma_stream_decoder(&stream, MAX_EMBEDDED_SIZE, 0);
+	stream.next_in = packed->d_buf;
+	stream.avail_in = packed->d_size;
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	while (result == LZMA_OK && stream.total_out < MAX_EMBEDDED_SIZE) {
+		g_byte_array_set_size(bytes, stream.total_out + UNPACKING_STEP);
+		stream.next_out = bytes->data + stream.total_out;
+		stream.avail_out = UNPACKING_STEP;
+		result = lzma_code(&stream, LZMA_FINISH);
+	}
+	g_byte_array_set_size(bytes, stream.total_out);
+	lzma_end(&stream);
+	return result == LZMA_STREAM_END ? g_steal_pointer(&bytes) : NULL;
+}
+
+/* Fedora and Android keep a stripped file's local symbols in a small ELF file inside it. */
+static void visit_symbol_tables(struct qp_binary *binary, void (*visit)(struct qp_binary *, Elf *))
+{
+	visit(binary, binary->elf);
+	GElf_Shdr header;
+	Elf_Data *packed = elf_rawdata(named_section(binary->elf, ".gnu_debugdata", &header), NULL);
+	g_autoptr(GByteArray) bytes = packed && packed->d_buf ? unpack_xz(packed) : NULL;
+	Elf *embedded = bytes ? elf_memory((char *)bytes->data, bytes->len) : NULL;
+	if (elf_kind(embedded) == ELF_K_ELF)
+		visit(binary, embedded);
+	elf_end(embedded);
+}
+
+static void add_symbol_table(struct qp_binary *binary, Elf *elf)
+{
+	add_functions(binary, elf, SHT_SYMTAB);
+}
+
+static void add_go_functions(struct qp_binary *binary)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = named_section(binary->elf, ".gopclntab", &header);
+	if (!section)
+		section = named_section(binary->elf, ".data.rel.ro.gopclntab", &header);
+	Elf_Data *data = elf_rawdata(section, NULL);
+	if (data && data->d_buf && named_section(binary->elf, ".text", &header))
+		qp_go_functions_add(binary->functions, data->d_buf, data->d_size, header.sh_addr);
+}
+
 static struct qp_symbol_table *functions_of(struct qp_binary *binary)
 {
 	if (!binary->functions) {
 		binary->functions = qp_symbol_table_create();
 		binary->stubs = qp_symbol_table_create();
-		add_functions(binary, SHT_SYMTAB);
-		add_functions(binary, SHT_DYNSYM);
+		visit_symbol_tables(binary, add_symbol_table);
+		add_functions(binary, binary->elf, SHT_DYNSYM);
+		if (qp_binary_is_stripped(binary))
+			add_go_functions(binary);
 	}
 	return binary->functions;
 }
@@ -262,6 +371,19 @@ const struct qp_binary_symbol *qp_binary_variable_at(struct qp_binary *binary, u
 	return qp_symbol_table_at(binary->variables, offset);
 }
 
+uint64_t qp_binary_whole_function(struct qp_binary *binary, uint64_t start)
+{
+	const struct qp_binary_symbol *symbol = qp_binary_function_at(binary, start);
+	if (!symbol || !whole_name_length(symbol->name))
+		return start;
+	if (!binary->wholes) {
+		binary->wholes = g_hash_table_new(NULL, NULL);
+		visit_symbol_tables(binary, link_cold_parts);
+	}
+	void *whole = g_hash_table_lookup(binary->wholes, GSIZE_TO_POINTER(symbol->offset));
+	return whole ? GPOINTER_TO_SIZE(whole) : start;
+}
+
 bool qp_binary_file_offset(const struct qp_binary *binary, uint64_t offset, uint64_t *in_file)
 {
 	GElf_Phdr segment;
@@ -284,18 +406,20 @@ bool qp_binary_section(const struct qp_binary *binary, const char *name, uint64_
 		       uint64_t *size)
 {
 	GElf_Shdr header;
-	size_t names;
-	if (elf_getshdrstrndx(binary->elf, &names) != 0)
+	if (!named_section(binary->elf, name, &header))
 		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
-		if (gelf_getshdr(section, &header) &&
-		    g_strcmp0(elf_strptr(binary->elf, names, header.sh_name), name) == 0) {
-			*offset = header.sh_addr;
-			*size = header.sh_size;
-			return true;
-		}
-	}
-	return false;
+	*offset = header.sh_addr;
+	*size = header.sh_size;
+	return true;
+}
+
+bool qp_binary_has_dwarf(const struct qp_binary *binary, const char *part)
+{
+	GElf_Shdr header;
+	g_autofree char *plain = g_strconcat(".debug_", part, NULL);
+	g_autofree char *packed = g_strconcat(".zdebug_", part, NULL);
+	return named_section(binary->elf, plain, &header) ||
+	       named_section(binary->elf, packed, &header);
 }
 
 static bool is_marked_pie(Elf *elf)

@@ -20,12 +20,14 @@ uint64_t qp_binary_key(const struct qp_binary *binary);
 /* The key by which the hooks know the binary: that one, or else one of its content. */
 uint64_t qp_binary_recorded_key(const struct qp_binary *binary);
 
-/* The functions of .symtab and .dynsym, one for each offset, in order of offset. */
+/* The functions of .symtab, .gnu_debugdata, .dynsym and Go's table, one an offset, in order. */
 const struct qp_binary_symbol *qp_binary_functions(struct qp_binary *binary, size_t *count);
 /* The function that covers the offset, or NULL. */
 const struct qp_binary_symbol *qp_binary_function_at(struct qp_binary *binary, uint64_t offset);
 /* The same for a variable. */
 const struct qp_binary_symbol *qp_binary_variable_at(struct qp_binary *binary, uint64_t offset);
+/* Given the start of a `.cold` part, that of its function. Any other start is returned as it is. */
+uint64_t qp_binary_whole_function(struct qp_binary *binary, uint64_t start);
 /* Where the offset lies in the file, as uprobes want it. */
 bool qp_binary_file_offset(const struct qp_binary *binary, uint64_t offset, uint64_t *in_file);
 
@@ -33,6 +35,8 @@ bool qp_binary_read(const struct qp_binary *binary, uint64_t in_file, void *byte
 /* Whether there is a section of that name, and where it lies. */
 bool qp_binary_section(const struct qp_binary *binary, const char *name, uint64_t *offset,
 		       uint64_t *size);
+/* Whether it has the section .debug_PART, compressed or not. */
+bool qp_binary_has_dwarf(const struct qp_binary *binary, const char *part);
 
 bool qp_binary_is_static(const struct qp_binary *binary);
 bool qp_binary_is_stripped(const struct qp_binary *binary);

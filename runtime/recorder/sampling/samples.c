@@ -11,7 +11,8 @@ void qp_samples_explain_stand_ins(const struct qp_unwound *unwound, struct qp_co
 	static const char *unsaid[] = {
 		[QP_GENERATED_CODE] =
 			"Some samples are in code that was made at run time, as by a JIT compiler. "
-			"No file has its names, so each mapping of it is one function.",
+			"Each mapping of it is one function, unless the program writes "
+			"/tmp/perf-PID.map, as `node --perf-basic-prof` does.",
 		[QP_UNREADABLE_FILE] =
 			"Some samples are in a file that was deleted or replaced before qprof "
 			"could "

@@ -19,6 +19,7 @@ static void destroy_space(void *data)
 	struct qp_address_space *space = data;
 	g_array_unref(space->ranges);
 	g_hash_table_unref(space->threads);
+	qp_perf_map_destroy(space->perf_map);
 	g_free(space);
 }
 
@@ -40,7 +41,8 @@ static struct qp_address_space *add_space(struct qp_address_spaces *spaces, pid_
 	*space = (struct qp_address_space){ .pid = pid,
 					    .ranges = g_array_new(false, false,
 								  sizeof(struct qp_code_range)),
-					    .threads = g_hash_table_new(NULL, NULL) };
+					    .threads = g_hash_table_new(NULL, NULL),
+					    .perf_map = qp_perf_map_create(pid) };
 	g_hash_table_add(space->threads, GINT_TO_POINTER(pid));
 	g_hash_table_replace(spaces->by_pid, &space->pid, space);
 	return space;

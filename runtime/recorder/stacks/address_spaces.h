@@ -2,6 +2,7 @@
 #pragma once
 #include "runtime/recorder/perf/rings.h"
 #include "runtime/recorder/stacks/code_files.h"
+#include "runtime/recorder/stacks/perf_map.h"
 
 struct qp_code_range {
 	uint64_t begin, end;
@@ -12,8 +13,9 @@ struct qp_code_range {
 
 struct qp_address_space {
 	pid_t pid;
-	GArray *ranges;              /* of struct qp_code_range, in order */
-	GHashTable *threads;         /* a set of tids */
+	GArray *ranges;      /* of struct qp_code_range, in order */
+	GHashTable *threads; /* a set of tids */
+	struct qp_perf_map *perf_map;
 	struct qp_extent probe_page; /* the addresses of the kernel's own code for probes */
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/recorder/stacks/code_files.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
@@ -11,6 +12,8 @@
 
 #include "common/files.h"
 #include "runtime/recorder/stacks/definitions.h"
+#include "runtime/recorder/stacks/signal_frame.h"
+#include "tracepoints/elf/debug_file.h"
 #include "tracepoints/module_key.h"
 
 /* The dynamic linker's first function has neither a symbol nor unwind rules. */
@@ -37,6 +40,9 @@ static void destroy_file(void *data)
 	g_hash_table_unref(file->places);
 	g_hash_table_unref(file->named);
 	dwarf_cfi_end(file->unwind_table);
+	dwarf_end(file->dwarf);
+	qp_binary_close(file->debug_file);
+	g_hash_table_unref(file->given_names);
 	qp_binary_close(file->binary);
 	g_free(file->path);
 	qp_close(&file->handle);
@@ -69,6 +75,7 @@ static struct qp_code_file *create_file(struct qp_code_files *files, const char 
 	file->key = qp_module_key(path, strlen(path));
 	file->places = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, destroy_place);
 	file->named = g_hash_table_new(NULL, NULL);
+	file->given_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	file->files = files;
 	return file;
 }
@@ -132,11 +139,21 @@ char *qp_path_before_deletion(const char *path)
 struct qp_code_file *qp_code_files_stand_in(struct qp_code_files *files, enum qp_stand_in kind)
 {
 	static const char *const names[] = { [QP_GENERATED_CODE] = "[code made at run time]",
+					     [QP_NAMED_GENERATED_CODE] = "[JIT]",
 					     [QP_UNREADABLE_FILE] = "[unreadable file]",
 					     [QP_LEFT_OUT] = "[left out]" };
 	if (!files->stand_ins[kind])
 		files->stand_ins[kind] = create_file(files, names[kind]);
 	return files->stand_ins[kind];
+}
+
+uint64_t qp_stand_in_function(struct qp_code_file *stand_in, const char *name)
+{
+	uint64_t number = qp_module_key(name, strlen(name)) % (UINT64_C(1) << 48);
+	if (!g_hash_table_contains(stand_in->given_names, GSIZE_TO_POINTER(number)))
+		g_hash_table_insert(stand_in->given_names, GSIZE_TO_POINTER(number),
+				    g_strdup(name));
+	return number;
 }
 
 /* Every process has the same one as we do. */
@@ -222,6 +239,49 @@ static Dwarf_Frame *rules_in(Dwarf_CFI *table, uint64_t offset)
 	return table && dwarf_cfi_addrframe(table, offset, &rules) == 0 ? rules : NULL;
 }
 
+/* Code that is built without exceptions or unwind tables, and Go's, has its rules only there. */
+static Dwarf_CFI *debug_frame_table(struct qp_code_file *file)
+{
+	if (file->looked_for_dwarf)
+		return dwarf_getcfi(file->dwarf);
+	file->looked_for_dwarf = true;
+	struct qp_binary *holder = file->binary;
+	if (!qp_binary_has_dwarf(holder, "frame")) {
+		struct qp_debug_request request = { .path = file->path,
+						    .build_id = qp_binary_build_id(holder) };
+		request.link =
+			dwelf_elf_gnu_debuglink(qp_binary_borrow_elf(holder), &request.link_crc);
+		holder = file->debug_file =
+			qp_debug_file_open(&request, (const char *[]){ "/", NULL });
+	}
+	if (holder && qp_binary_has_dwarf(holder, "frame"))
+		file->dwarf = dwarf_begin_elf(qp_binary_borrow_elf(holder), DWARF_C_READ, NULL);
+	return dwarf_getcfi(file->dwarf);
+}
+
+static bool has_signal_return_at(const struct qp_code_file *file, uint64_t offset)
+{
+	char code[sizeof(QP_SIGNAL_RETURN_CODE) - 1];
+	uint64_t in_file;
+	return qp_binary_file_offset(file->binary, offset, &in_file) &&
+	       qp_binary_read(file->binary, in_file, code, sizeof(code)) &&
+	       memcmp(code, QP_SIGNAL_RETURN_CODE, sizeof(code)) == 0;
+}
+
+/* A caller's place is the byte before its return address, and a system call's is after it. */
+static bool find_signal_return(const struct qp_code_file *file, uint64_t offset, uint64_t *start)
+{
+	const uint64_t starts[] = { offset + 1, offset, offset - QP_SIGNAL_RETURN_SECOND,
+				    offset - (sizeof(QP_SIGNAL_RETURN_CODE) - 1) };
+	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
+		if (has_signal_return_at(file, starts[i])) {
+			*start = starts[i];
+			return true;
+		}
+	}
+	return false;
+}
+
 static uint64_t entry_point(const struct qp_code_file *file)
 {
 	GElf_Ehdr header;
@@ -241,8 +301,11 @@ static bool is_in_plt(const struct qp_code_file *file, uint64_t offset)
 
 const char *qp_code_file_usual_name(const struct qp_code_file *file, uint64_t function)
 {
+	const char *given = g_hash_table_lookup(file->given_names, GSIZE_TO_POINTER(function));
 	if (!file->binary)
-		return file->path;
+		return given ? given : file->path;
+	if (has_signal_return_at(file, function))
+		return "[signal handler called]";
 	const struct qp_binary_symbol *symbol = qp_binary_function_at(file->binary, function);
 	if (symbol)
 		return qp_recordable_names(symbol);
@@ -259,18 +322,27 @@ struct qp_code_place *qp_code_file_place(struct qp_code_file *file, uint64_t off
 	if (g_hash_table_size(file->places) == 0) {
 		file->unwind_table = dwarf_getcfi_elf(qp_binary_borrow_elf(file->binary));
 		read_unwind_index(file);
+		uint64_t begin, size;
+		file->is_go = qp_binary_section(file->binary, ".go.buildinfo", &begin, &size);
 	}
 	place = g_new(struct qp_code_place, 1);
 	*place = (struct qp_code_place){ offset, offset,
 					 .rules = rules_in(file->unwind_table, offset) };
+	bool is_indexed = place->rules != NULL;
+	if (!is_indexed)
+		place->rules = rules_in(debug_frame_table(file), offset);
 	const struct qp_binary_symbol *symbol = qp_binary_function_at(file->binary, offset);
+	if (!symbol && file->debug_file)
+		symbol = qp_binary_function_at(file->debug_file, offset);
 	if (symbol)
 		place->function = symbol->offset;
-	else if (place->rules)
+	else if (is_indexed)
 		place->function = start_in_unwind_index(file, offset);
 	else if (entry_point(file) && offset - entry_point(file) < LINKER_START_BYTES)
 		place->function = entry_point(file);
 	place->is_entry = place->function == entry_point(file);
+	place->whole = qp_binary_whole_function(file->binary, place->function);
+	place->is_signal_return = find_signal_return(file, offset, &place->whole);
 	g_hash_table_insert(file->places, &place->offset, place);
 	return place;
 }
@@ -299,10 +371,13 @@ void qp_code_file_name(struct qp_code_file *file, uint64_t function, const char 
 {
 	if (!g_hash_table_add(file->named, GSIZE_TO_POINTER(function)))
 		return;
-	if (g_hash_table_size(file->named) == 1)
+	if (g_hash_table_size(file->named) == 1) {
 		qp_definitions_add_module(file->files->definitions, file->key,
 					  file->binary ? qp_binary_build_id(file->binary) : NULL,
 					  file->path);
+		/* A reader needs the file at its first frame, to find what was inlined there. */
+		qp_definitions_emit(file->files->definitions, false);
+	}
 	name = name ? name : qp_code_file_usual_name(file, function);
 	if (name)
 		qp_definitions_add_symbol(file->files->definitions, file->key, function, name);

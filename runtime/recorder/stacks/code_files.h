@@ -13,6 +13,10 @@ struct qp_code_file {
 
 	/* The rest is private. */
 	Dwarf_CFI *unwind_table;
+	struct qp_binary *debug_file; /* these two are opened for code that the table lacks */
+	Dwarf *dwarf;
+	bool looked_for_dwarf, is_go;
+	GHashTable *given_names; /* of a stand-in's functions, by their numbers */
 	const struct qp_unwind_index *index;
 	uint64_t index_offset;
 	size_t index_rows;
@@ -25,8 +29,10 @@ struct qp_code_file {
 struct qp_code_place {
 	uint64_t offset;   /* the ELF virtual address */
 	uint64_t function; /* the offset of its start; the instruction's own if that is not known */
-	Dwarf_Frame *rules; /* how to get to the caller, or NULL */
-	bool is_entry;      /* the start of the program, which has no caller */
+	uint64_t whole; /* the same, but for a cold part that of the function that it belongs to */
+	Dwarf_Frame *rules;    /* how to get to the caller, or NULL */
+	bool is_entry;         /* the start of the program, which has no caller */
+	bool is_signal_return; /* a signal handler returns here, or to the next byte */
 	bool knows_frame_size;
 	uint64_t frame_size; /* qp_prologue_frame_size(), once the unwinder has needed it */
 };
@@ -44,6 +50,7 @@ static inline bool qp_extent_holds(struct qp_extent extent, uint64_t offset)
 /* What stands for a file where code has none. */
 enum qp_stand_in {
 	QP_GENERATED_CODE,
+	QP_NAMED_GENERATED_CODE,
 	QP_UNREADABLE_FILE,
 	QP_LEFT_OUT, /* all the functions that a filter leaves out */
 	QP_STAND_INS
@@ -63,8 +70,10 @@ struct qp_code_file *qp_code_files_open_here(struct qp_code_files *files, const 
 struct qp_code_file *qp_code_files_find(struct qp_code_files *files, const char *path,
 					uint64_t inode);
 struct qp_code_file *qp_code_files_vdso(struct qp_code_files *files);
-/* It has no binary, and gives its own name to every function in it. */
+/* It has no binary, and gives its own name to every function in it that was given none. */
 struct qp_code_file *qp_code_files_stand_in(struct qp_code_files *files, enum qp_stand_in kind);
+/* The number that stands for an offset of the function with that name, the same everywhere. */
+uint64_t qp_stand_in_function(struct qp_code_file *stand_in, const char *name);
 
 /* A copy of a path that the kernel shows, without the mark that it adds to a deleted file's. */
 char *qp_path_before_deletion(const char *path);

@@ -8,6 +8,7 @@
 
 #include "runtime/recorder/perf/registers.h"
 #include "runtime/recorder/stacks/prologue.h"
+#include "runtime/recorder/stacks/signal_frame.h"
 
 #define MAX_OPERANDS 8
 #define LARGEST_FRAME (8 << 20) /* an address further out is no part of the stack */
@@ -217,6 +218,22 @@ static enum progress step_by_frame_pointer(struct walk *walk)
 	return arrive(walk, &caller, address, frame + 8);
 }
 
+/* To the code that the signal interrupted. */
+static enum progress step_out_of_signal(struct walk *walk)
+{
+	static const int places[] = { QP_SIGNAL_DWARF_REGISTERS };
+	uint64_t saved = walk->registers.values[QP_DWARF_SP] + QP_SIGNAL_REGISTERS;
+	for (int number = 0; number < (int)G_N_ELEMENTS(places); number++) {
+		uint64_t value;
+		if (!read_stack(walk, saved + places[number] * sizeof(value), &value))
+			return STUCK;
+		write_register(&walk->registers, number, value);
+	}
+	walk->pc_is_exact = true;
+	return read_stack(walk, saved + QP_SIGNAL_PC * sizeof(walk->pc), &walk->pc) ? STEPPED
+										    : STUCK;
+}
+
 /* Innermost code with no rules is mostly assembly with no frame, such as the middle of clone(). */
 static enum progress step_without_rules(struct walk *walk, const struct qp_address_space *space)
 {
@@ -238,9 +255,44 @@ bool qp_frame_at(const struct qp_address_space *space, uint64_t address,
 		return false;
 	*frame = (struct qp_unwound_frame){ range->file ? range->file : range->stand_in,
 					    range->bias, range->begin, address - range->bias };
-	if (range->file)
-		frame->function = qp_code_file_place(range->file, frame->offset)->function;
+	if (range->file) {
+		frame->function = qp_code_file_place(range->file, frame->offset)->whole;
+		return true;
+	}
+	const char *name = qp_perf_map_name_at(space->perf_map, address);
+	if (name) {
+		frame->file = qp_code_files_stand_in(frame->file->files, QP_NAMED_GENERATED_CODE);
+		frame->function = frame->offset = qp_stand_in_function(frame->file, name);
+	}
 	return true;
+}
+
+/*
+ * Go's rules mark no function as the outermost. A goroutine and a thread start with no frame
+ * pointer, and the runtime starts afresh on the thread's stack when a goroutine calls it.
+ */
+static bool is_outermost_in_go(const struct walk *walk, const struct qp_unwound_frame *frame)
+{
+	static const char *const roots[] = { "runtime.goexit",
+					     "runtime.mstart",
+					     "runtime.mcall",
+					     "runtime.morestack",
+					     "runtime.rt0_go",
+					     "runtime.systemstack",
+					     NULL };
+	const struct qp_binary_symbol *symbol =
+		qp_binary_function_at(frame->file->binary, frame->function);
+	uint64_t frame_pointer;
+	if (!symbol)
+		return read_register(&walk->registers, QP_DWARF_FP, &frame_pointer) &&
+		       !frame_pointer;
+	for (const char *const *root = roots; *root; root++) {
+		size_t length = strlen(*root);
+		if (strncmp(symbol->name, *root, length) == 0 &&
+		    (!symbol->name[length] || g_str_equal(symbol->name + length, ".abi0")))
+			return true;
+	}
+	return false;
 }
 
 static enum progress step(struct walk *walk, const struct qp_address_space *space,
@@ -254,6 +306,10 @@ static enum progress step(struct walk *walk, const struct qp_address_space *spac
 	if (!frame->file->binary)
 		return step_by_frame_pointer(walk);
 	struct qp_code_place *place = qp_code_file_place(frame->file, frame->offset);
+	if (place->is_signal_return)
+		return step_out_of_signal(walk);
+	if (frame->file->is_go && is_outermost_in_go(walk, frame))
+		return AT_OUTERMOST;
 	if (!place->rules)
 		return place->is_entry ? AT_OUTERMOST : step_without_rules(walk, space);
 	enum progress progress = step_by_rules(walk, place->rules);
@@ -276,7 +332,8 @@ static enum qp_cut find_cut(const struct walk *walk, const struct qp_address_spa
 	if (!unwound->depth || unwound->depth == QP_MAX_UNWOUND || *walk->passed_the_copy)
 		return QP_CUT_BY_SIZE;
 	struct qp_code_file *file = unwound->frames[unwound->depth - 1].file;
-	return file == qp_code_files_stand_in(file->files, QP_GENERATED_CODE)
+	return file == qp_code_files_stand_in(file->files, QP_GENERATED_CODE) ||
+			       file == qp_code_files_stand_in(file->files, QP_NAMED_GENERATED_CODE)
 		       ? QP_CUT_IN_GENERATED_CODE
 		       : QP_CUT_WITHOUT_RULES;
 }
