@@ -65,4 +65,5 @@ set(CPACK_DEBIAN_ANALYZER_PACKAGE_NAME qprof)
 set(CPACK_DEBIAN_ANALYZER_DESCRIPTION
 	"The qprof command with its reports and viewer, and the babeltrace2 plugin.")
 set(CPACK_DEBIAN_ANALYZER_PACKAGE_DEPENDS "qprof-target (= ${PROJECT_VERSION}), babeltrace2")
+set(CPACK_DEBIAN_ANALYZER_PACKAGE_SUGGESTS libdebuginfod1)
 include(CPack)

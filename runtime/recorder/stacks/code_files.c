@@ -319,10 +319,10 @@ struct qp_code_place *qp_code_file_place(struct qp_code_file *file, uint64_t off
 	struct qp_code_place *place = g_hash_table_lookup(file->places, &offset);
 	if (place)
 		return place;
+	uint64_t begin, size;
 	if (g_hash_table_size(file->places) == 0) {
 		file->unwind_table = dwarf_getcfi_elf(qp_binary_borrow_elf(file->binary));
 		read_unwind_index(file);
-		uint64_t begin, size;
 		file->is_go = qp_binary_section(file->binary, ".go.buildinfo", &begin, &size);
 	}
 	place = g_new(struct qp_code_place, 1);
@@ -338,6 +338,8 @@ struct qp_code_place *qp_code_file_place(struct qp_code_file *file, uint64_t off
 		place->function = symbol->offset;
 	else if (is_indexed)
 		place->function = start_in_unwind_index(file, offset);
+	else if (qp_binary_section(file->binary, ".init", &begin, &size) && offset - begin < size)
+		place->function = begin; /* _init has neither a size nor rules */
 	else if (entry_point(file) && offset - entry_point(file) < LINKER_START_BYTES)
 		place->function = entry_point(file);
 	place->is_entry = place->function == entry_point(file);
