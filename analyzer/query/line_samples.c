@@ -28,6 +28,15 @@ static struct qp_line_samples *sums_at(GHashTable *table, const struct qp_sample
 	return &instruction->sums;
 }
 
+/* So is a function that holds inlined code: that code's lines are among its own. */
+static bool is_at_innermost_instruction(const struct qp_sample *sample,
+					const struct qp_sample_frame *frame)
+{
+	const struct qp_sample_frame *innermost = &sample->frames[sample->depth - 1];
+	return frame->offset == innermost->offset &&
+	       frame->function->module == innermost->function->module;
+}
+
 /* A recursive function counts at its innermost call, so that its lines add up to its total. */
 static void on_sample(void *table, G_GNUC_UNUSED const struct qp_thread *thread,
 		      const struct qp_sample *sample)
@@ -39,7 +48,7 @@ static void on_sample(void *table, G_GNUC_UNUSED const struct qp_thread *thread,
 		struct qp_line_samples *sums = sums_at(table, &sample->frames[depth - 1]);
 		sums->samples += sample->counted;
 		qp_times_add(&sums->total, &sample->times);
-		if (depth == sample->depth) {
+		if (is_at_innermost_instruction(sample, &sample->frames[depth - 1])) {
 			sums->self_samples += sample->counted;
 			qp_times_add(&sums->self, &sample->times);
 		}

@@ -46,6 +46,11 @@ struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function, 
 	return wanted.verdict;
 }
 
+bool qp_filter_is_active(void)
+{
+	return verdicts || settings.max_depth;
+}
+
 uint32_t qp_filter_max_depth(void)
 {
 	return settings.max_depth ? settings.max_depth : UINT32_MAX;

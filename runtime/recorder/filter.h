@@ -20,3 +20,5 @@ void qp_filter_count_slow_call(void);
 void qp_filter_count_bytes(size_t bytes);
 /* Adds what was counted, and the patterns that have matched, to the totals of the hooks. */
 void qp_filter_add_totals(struct qp_collector_totals *totals);
+/* Whether patterns or a maximum depth are set. */
+bool qp_filter_is_active(void);

@@ -100,7 +100,7 @@ def test_samples_split_an_instrumented_functions_self_time(qprof):
     parts = {part["callee"]: part["self"] for part in report["self_split"]
              if part["function"] == "mixed"}
     half = recording.witness["mixed"]["cpu_ns"] / 2
-    assert parts[None]["running_ns"] == pytest.approx(half, rel=0.2)
+    assert parts["spin"]["running_ns"] == pytest.approx(half, rel=0.2)  # which is inlined
     assert parts["hidden_helper"]["running_ns"] == pytest.approx(half, rel=0.2)
     assert parts["usleep"]["blocked_ns"] == pytest.approx(mixed["self"]["blocked_ns"], rel=0.1)
     assert sum(part["wall_ns"] for part in parts.values()) <= mixed["self"]["wall_ns"]

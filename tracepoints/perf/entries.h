@@ -26,7 +26,7 @@ enum qp_entry_kind {
 	QP_ENTRY_SYSCALL_EXIT,    /* tid */
 	QP_ENTRY_LOSS,            /* duration, count */
 	/* Modules and frames are numbered from 1 in each batch, and 0 is none. */
-	QP_ENTRY_MODULE,    /* key, load bias */
+	QP_ENTRY_MODULE,    /* key, load bias, whether the stacks are filtered */
 	QP_ENTRY_FRAME,     /* the caller's frame, module, function's offset, bytes into it */
 	QP_ENTRY_SAMPLE,    /* pid, tid, frame, qp_entry_flags */
 	QP_ENTRY_STOP,      /* pid, tid; in samples, 0 is every thread */

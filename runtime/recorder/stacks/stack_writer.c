@@ -1,5 +1,6 @@
 #include "runtime/recorder/stacks/stack_writer.h"
 
+#include "runtime/recorder/filter.h"
 #include "runtime/recorder/perf/proc.h"
 
 struct key {
@@ -48,7 +49,7 @@ static uint64_t add_frame(struct qp_stack_writer *writer, const struct qp_perf_r
 	uint64_t module, number;
 	if (number_key(writer->modules, (struct key){ { frame->file->key, frame->bias } }, &module))
 		QP_BATCH_ADD(&writer->batch, record, QP_ENTRY_MODULE, NULL, frame->file->key,
-			     frame->bias);
+			     frame->bias, qp_filter_is_active());
 	if (!number_key(writer->frames, (struct key){ { caller, module, frame->offset } }, &number))
 		return number;
 	qp_code_file_name(frame->file, frame->function, NULL);

@@ -229,6 +229,8 @@ static enum progress step_out_of_signal(struct walk *walk)
 			return STUCK;
 		write_register(&walk->registers, number, value);
 	}
+	walk->unwound->return_slots[walk->unwound->returns++] =
+		saved + QP_SIGNAL_PC * sizeof(walk->pc);
 	walk->pc_is_exact = true;
 	return read_stack(walk, saved + QP_SIGNAL_PC * sizeof(walk->pc), &walk->pc) ? STEPPED
 										    : STUCK;
