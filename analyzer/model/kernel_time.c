@@ -66,6 +66,17 @@ static bool is_seldom_short(const char *syscall)
 	return g_strv_contains(names, syscall);
 }
 
+/* Ticks in a row in one of these show a loop that makes the call often, and no long call. */
+static bool is_always_short(const char *syscall)
+{
+	static const char *const names[] = { "clock_gettime", "gettimeofday",   "time",
+					     "times",         "getrusage",      "getpid",
+					     "getppid",       "gettid",         "getuid",
+					     "geteuid",       "getcpu",         "sched_yield",
+					     "futex",         "rt_sigprocmask", NULL };
+	return g_strv_contains(names, syscall);
+}
+
 static uint64_t running_ns(const struct qp_task *task, uint64_t time_ns)
 {
 	bool runs = task->thread.state == QP_RUNNING && time_ns > task->since_ns;
@@ -92,7 +103,7 @@ void qp_kernel_time_tick(struct qp_model *model, const struct qp_record *record)
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);
 	model->facts.has_kernel_time = true;
-	if (!task || !model->observers.wants_delays)
+	if (!task || !model->observers.wants_delays || is_always_short(record->tick.syscall))
 		return;
 	model->longest_tick_ns = MAX(model->longest_tick_ns, record->tick.ns);
 	bool follows = follows_last_tick(model, task, record);

@@ -78,6 +78,8 @@ static void ticks_in_a_row_are_kernel_time_and_a_lone_one_is_not(void **state)
 	add_tick(model, 1400, "write", false);
 	add_tick(model, 1500, "write", true);
 	add_tick(model, 1600, "write", true);
+	add_tick(model, 1800, "clock_gettime", false);
+	add_tick(model, 1900, "clock_gettime", true);
 	add_fault(model, 1550, 10, false);
 	const struct script *script = judge(state);
 	const struct qp_cause *cause = cause_of(script, QP_CAUSE_KERNEL);
