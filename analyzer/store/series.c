@@ -5,6 +5,8 @@
 #include "analyzer/store/varint.h"
 
 #define CACHED_PAGES 251
+/* A walk through a long series then reuses its memory, and leaves the other series their pages. */
+#define CACHED_PAGES_OF_SERIES 4
 #define NEAR_ITEMS 4
 #define LARGEST_ITEM ((4 + QP_ITEM_VALUES) * QP_LARGEST_VARINT)
 /* The count and the number of values share one number. */
@@ -171,7 +173,8 @@ static struct cached_page *decode_page(struct qp_page_cache *cache, const struct
 				       guint number)
 {
 	struct cached_page *page =
-		&cache->pages[(GPOINTER_TO_SIZE(series) + number) % CACHED_PAGES];
+		&cache->pages[(GPOINTER_TO_SIZE(series) + number % CACHED_PAGES_OF_SERIES) %
+			      CACHED_PAGES];
 	if (page->series == series && page->number == number)
 		return page;
 	if (!page->items)
