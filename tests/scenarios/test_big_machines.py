@@ -49,7 +49,8 @@ def test_a_plain_users_rings_fit_the_locked_memory(plain_user, pretend, machine)
     limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
     each = int(Path("/proc/sys/kernel/perf_event_mlock_kb").read_text()) * KIB
     cpus = (limit + REAL_CPUS * each) // (each + 8 * MIB // machine)
-    need(paranoia() == 2 and REAL_CPUS < cpus < 100, "perf_event_paranoid 2, and a usual `ulimit -l`")
+    need(paranoia() == 2 and REAL_CPUS < cpus < 100,
+         "perf_event_paranoid 2, and a usual `ulimit -l`")
     pretend("/proc/sys/kernel/perf_event_mlock_kb", REAL_CPUS * each // KIB // cpus)
     pretend(CPUS / "possible", f"0-{cpus - 1}")
     pretend(CPUS / "online", f"0-{cpus - 1}")
@@ -123,7 +124,8 @@ def test_an_attach_runs_nothing_on_an_isolated_cpu(qprof, pretend):
     qprof.execute("strace", "-f", "--seccomp-bpf", "-e", "sched_setaffinity", "-o", "calls",
                   qprof.path, "attach", server.pid, "--sample", "--scheduler", "perf-switch",
                   "--duration", "200ms", env={"ASAN_OPTIONS": "detect_leaks=0"})
-    sets = [cpus.split() for cpus in re.findall(r"\[([\d ]+)", (qprof.folder / "calls").read_text())]
+    calls = (qprof.folder / "calls").read_text()
+    sets = [cpus.split() for cpus in re.findall(r"\[([\d ]+)", calls)]
     assert len(sets) > 1 and not any("1" in cpus for cpus in sets)
 
 
@@ -132,6 +134,7 @@ def test_the_mask_of_a_signed_address_is_the_machines(qprof, cpu):
     need_tool("qemu-aarch64")
     program = build_program("signed_address.c", "-static", f"-I{ROOT}", instrument=False,
                             compiler="aarch64-linux-gnu-gcc")
-    plain, signed, mask = map(int, qprof.execute("qemu-aarch64", "-cpu", cpu, program).stdout.split())
+    printed = qprof.execute("qemu-aarch64", "-cpu", cpu, program).stdout
+    plain, signed, mask = map(int, printed.split())
     assert signed & mask == plain
     assert (signed != plain) if cpu == "max" else (mask == (1 << 55) - 1)

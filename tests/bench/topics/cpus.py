@@ -42,7 +42,8 @@ def draining(bench: Bench) -> Iterator[Row]:
     finish(recorder, input="")
     calls = count_calls(bench.report())
     for name, ns in spent.items():
-        yield versus(f"{name}: CPU time for a call", ns / calls, "a hot thread", hot_ns / calls, "ns")
+        yield versus(f"{name}: CPU time for a call", ns / calls,
+                     "a hot thread", hot_ns / calls, "ns")
         yield Row(f"{name}: keeps up with", amount(hot_ns / ns, "threads"))
 
 
