@@ -170,7 +170,7 @@ def test_node_names_its_javascript(qprof):
                 function serve() { while (process.cpuUsage().user < 4e5) hot(1e6) }
                 console.log(process.pid); serve()"""
     recording = qprof.record("node", "--perf-basic-prof", "--no-turbo-inlining", "-e", script,
-                             options=SAMPLE)
+                             options=["--sample"])
     Path(f"/tmp/perf-{int(recording.stdout)}.map").unlink()
     rows = qprof.report(recording)["functions"]
     assert sum(row["self_samples"] for row in rows if re.search(r"\Whot ", row["name"])) > 20

@@ -265,6 +265,7 @@ bool qp_frame_at(const struct qp_address_space *space, uint64_t address,
 	if (name) {
 		frame->file = qp_code_files_stand_in(frame->file->files, QP_NAMED_GENERATED_CODE);
 		frame->function = frame->offset = qp_stand_in_function(frame->file, name);
+		frame->bias = address - frame->offset;
 	}
 	return true;
 }

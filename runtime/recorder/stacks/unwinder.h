@@ -20,7 +20,7 @@ struct qp_thread_snapshot {
 
 struct qp_unwound_frame {
 	struct qp_code_file *file; /* in a stand-in, the offsets are addresses or stand for names */
-	uint64_t bias;
+	uint64_t bias;             /* added to `offset`, it always gives the address */
 	uint64_t function;
 	uint64_t offset; /* within the instruction that runs, or that made the call */
 };
