@@ -1,11 +1,14 @@
 """The tail of many calls, and tags with millions of different values"""
+import re
+import time
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
-from support import build_program, need_tool
+from support import build_program, need_tool, processes
 
 from ..harness import PROGRAMS, Bench
-from ..rows import Row, amount, versus
+from ..rows import Row, amount, versus, within
 
 TAIL = ("why", "--function", "request", "--slowest", "1%")
 
@@ -16,13 +19,27 @@ def explaining(bench: Bench, name: str, at_most: float | None) -> Row:
     return versus(f"{name}: why --slowest 1%", best["tail"], "report", best["report"], "s", at_most)
 
 
-def peaks(bench: Bench, *command: object) -> dict[str, float]:
-    """Records the command, and gives the largest resident sizes in MiB."""
+def own_peak_mib(bench: Bench, *arguments: object) -> float:
+    """Of a qprof command, without the pages of the trace that it has mapped."""
+    process = bench.qprof.start(*arguments)
+    peak = 0
+    while process.poll() is None:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peak = max([peak, *map(int, re.findall(r"RssAnon:\s+(\d+)", status))])
+        time.sleep(0.005)
+    processes.finish(process)
+    return peak / 1024
+
+
+def memory(bench: Bench, program: Path, count: int) -> Iterator[Row]:
     need_tool("time")
     peak = bench.qprof.folder / "program-peak"
-    bench.record("time", "-f", "%M", "-o", peak, *command)
-    return {"the program": int(peak.read_text()) / 1024, "report": bench.peak_mib("report"),
-            "why --tag": bench.peak_mib("why", "--function", "request", "--tag", "id=7")}
+    bench.record("time", "-f", "%M", "-o", peak, program, count, "tags")
+    name = f"{2 * count:,} tag values: memory of"
+    yield within(f"{name} the program", int(peak.read_text()) / 1024, "MiB", 32)
+    yield within(f"{name} report", own_peak_mib(bench, "report"), "MiB", 32)
+    yield within(f"{name} calls --tag",
+                 own_peak_mib(bench, "calls", "--function", "request", "--tag", "id=7"), "MiB", 48)
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -33,8 +50,4 @@ def measure(bench: Bench) -> Iterator[Row]:
     tagged = bench.record(program, count, "tags").seconds
     yield explaining(bench, f"{count:,} tagged calls", None)
     yield Row("one tag, recorded", amount(1e9 * (tagged - plain) / (2 * count), "ns"))
-
-    few, many = (peaks(bench, program, calls, "tags") for calls in (count, 4 * count))
-    for name in many:
-        yield versus(f"{8 * count:,} tag values: memory of {name}", many[name],
-                     "a quarter as many", few[name], "MiB", 1.25)
+    yield from memory(bench, program, 4 * count)
