@@ -222,10 +222,12 @@ void qp_model_advance(struct qp_model *model, uint64_t time_ns)
 		continue;
 	if (!model->started || model->finished || !reach(model, time_ns))
 		return;
+	/* So a range that begins at this time gets all that follows, also a step that comes late.
+	 */
 	if (model->with_pending_steps->len)
-		qp_pending_steps_apply_all(model, 0, time_ns);
+		qp_pending_steps_apply_all(model, 0, time_ns - 1);
 	model->facts.end_ns = time_ns;
-	QP_NOTIFY(&model->observers, on_progress, time_ns);
+	QP_NOTIFY(&model->observers, on_progress, time_ns - 1);
 }
 
 void qp_model_finish(struct qp_model *model)

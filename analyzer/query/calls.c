@@ -58,13 +58,16 @@ struct listing {
 	const struct qp_host_store *from;
 	const GPtrArray *threads; /* of the whole trace */
 	struct qp_interval beginnings;
+	uint64_t range_begin_ns; /* 0 if it is the whole store's */
 };
 
 static void list_call(void *data, const struct qp_stored_call *call)
 {
 	const struct listing *listing = data;
 	struct listed_call listed = { *call, listing->host, listing->from };
-	if (call->during.begin_ns < listing->beginnings.begin_ns ||
+	/* One that was open as the range began has that time, and was counted before. */
+	bool was_open = !call->complete && call->during.begin_ns == listing->range_begin_ns;
+	if (was_open || call->during.begin_ns < listing->beginnings.begin_ns ||
 	    call->during.begin_ns > listing->beginnings.end_ns ||
 	    call->thread->index >= listing->threads->len)
 		return;
@@ -78,7 +81,11 @@ static uint64_t list_calls(const struct search *search, const struct qp_store *f
 {
 	const struct qp_host_store *whole = search->store->hosts->pdata[host];
 	const struct qp_host_store *store = from->hosts->pdata[host];
-	struct listing listing = { calls, host, store, qp_model_threads(whole->model), beginnings };
+	struct listing listing = {
+		calls, host, store, qp_model_threads(whole->model), beginnings, 0
+	};
+	if (qp_model_facts(store->model)->begin_ns > qp_model_facts(whole->model)->begin_ns)
+		listing.range_begin_ns = qp_model_facts(store->model)->begin_ns;
 	uint64_t unlisted = 0;
 	QP_FOR_EACH(const struct qp_function, function,
 		    qp_functions_all(qp_model_functions(store->model)))
@@ -212,7 +219,7 @@ static bool list_range(struct search *search, struct qp_interval beginnings, GEr
 		uint64_t time_ns = counted_before(source, beginnings.begin_ns, &search->earlier);
 		uint64_t *of_host = &counted_ns[source->host];
 		*of_host = *of_host ? MIN(*of_host, time_ns + 1) : time_ns + 1;
-		range.begin_ns = MIN(range.begin_ns, time_ns);
+		range.begin_ns = MIN(range.begin_ns, time_ns + 1);
 	}
 	struct qp_selection selection = qp_store_select(search->store, range);
 	qp_store_destroy(search->part);

@@ -52,7 +52,7 @@ void qp_call_list_add(struct qp_call_list *list, const struct qp_call *call, uin
 {
 	struct function_counts *counts = counts_of(list, call->function);
 	struct qp_interval unlisted = list->store->plan.unlisted;
-	if (call->end_ns < unlisted.end_ns && call->begin_ns >= unlisted.begin_ns && !folded) {
+	if (call->end_ns < unlisted.end_ns && call->begin_ns > unlisted.begin_ns && !folded) {
 		counts->unlisted++;
 		return;
 	}
