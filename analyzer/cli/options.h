@@ -17,3 +17,7 @@ bool qp_reader_check_output(const struct qp_reader *reader, const char *path, GE
 
 /* An option's duration, which must not be 0. With no text, `ns` stays as it is. */
 bool qp_option_length(const char *option, const char *text, uint64_t *ns, GError **error);
+
+#define QP_ALL_THREADS_OPTION(flag)                                                                \
+	{ "all-threads", 0, 0, G_OPTION_ARG_NONE, flag, "List the threads of other programs too",  \
+	  NULL }

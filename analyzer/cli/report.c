@@ -65,6 +65,9 @@ static bool run(int argc, char **argv, GError **error)
 		"COLUMN"
 	};
 	g_array_append_val(entries, sort_entry);
+	gboolean all_threads = FALSE;
+	GOptionEntry all_entry = QP_ALL_THREADS_OPTION(&all_threads);
+	g_array_append_val(entries, all_entry);
 	struct qp_reader_usage usage = {
 		.summary = "Shows how long each function ran, was ready and was blocked.",
 		.options = &g_array_index(entries, GOptionEntry, 0),
@@ -75,7 +78,8 @@ static bool run(int argc, char **argv, GError **error)
 
 	struct qp_report_options options = { .format = reader.format,
 					     .sort = sort,
-					     .limit = reader.limit };
+					     .limit = reader.limit,
+					     .all_threads = all_threads };
 	if (!choose_view(choices, &options, error))
 		return false;
 	g_autoptr(qp_report) report = qp_report_create(&options, error);

@@ -8,11 +8,13 @@
 #include "analyzer/output/sentences.h"
 #include "analyzer/output/slow_functions.h"
 #include "analyzer/output/tail.h"
+#include "analyzer/query/late.h"
 #include "analyzer/store/selection.h"
 
 struct question {
 	struct qp_call_options calls;
-	char *call, *at;
+	char *call, *at, *period;
+	gboolean late;
 	struct qp_call_choice choice;
 	char *command; /* as it was typed */
 };
@@ -22,6 +24,7 @@ static void clear_question(struct question *question)
 	qp_call_options_clear(&question->calls);
 	g_free(question->call);
 	g_free(question->at);
+	g_free(question->period);
 	g_free(question->command);
 }
 
@@ -31,7 +34,11 @@ static bool check_options_agree(const struct qp_reader *reader, const struct que
 	const struct qp_call_options *calls = &question->calls;
 	const GArray *tids = reader->selection.tids;
 	bool filters = calls->slowest || calls->slower_than || calls->tags;
-	if (!calls->function && (filters || question->call || (calls->host && !question->at)))
+	if (question->period && !question->late)
+		return qp_fail_usage(error, "--period needs --late");
+	if (question->late && filters)
+		return qp_fail_usage(error, "--late explains one cycle: leave out --slowest, --slower-than and --tag");
+	if (!calls->function && (filters || question->late || question->call || (calls->host && !question->at)))
 		return qp_fail_usage(error, "name the function with --function NAME; 'qprof why' "
 					    "alone lists those whose tails cost most");
 	if (!calls->function && question->at && !(tids && tids->len == 1))
@@ -86,6 +93,10 @@ static bool parse(struct qp_reader *reader, struct question *question, int argc,
 		  "Explain this call, counted from 1, instead of the slowest", "N" },
 		{ "at", 0, 0, G_OPTION_ARG_STRING, &question->at,
 		  "Explain the call that is open at this time, or else the wait of --tid", "TIME" },
+		{ "late", 0, 0, G_OPTION_ARG_NONE, &question->late,
+		  "Explain why a cycle of a periodic function began late", NULL },
+		{ "period", 0, 0, G_OPTION_ARG_STRING, &question->period,
+		  "The period for --late (default: the one found)", "DURATION" },
 		{ 0 },
 	};
 	struct qp_reader_usage usage = {
@@ -139,6 +150,22 @@ static bool explain_call(const struct qp_reader *reader, struct question *questi
 	    (calls->tags &&
 	     !qp_call_choice_by_filter(store, &calls->filter, &question->choice, error)) ||
 	    !qp_why_ask(store, &question->choice, &why, error))
+		return false;
+	print(reader, &why);
+	return true;
+}
+
+static bool explain_delay(const struct qp_reader *reader, struct question *question, GError **error)
+{
+	struct qp_periods_question loop = { 0 };
+	if (!qp_option_length("--period", question->period, &loop.period_ns, error))
+		return false;
+	g_autoptr(qp_store) store = qp_call_options_read(&question->calls, reader, QP_OUTLINE_PLAN, error);
+	loop.row = question->calls.filter.row;
+	g_auto(qp_periods) periods = { 0 };
+	g_auto(qp_why) why = { 0 };
+	if (!store || !qp_periods_ask(store, &loop, &periods, error) ||
+	    !qp_why_ask_late(store, &periods, &question->choice, &why, error))
 		return false;
 	print(reader, &why);
 	return true;
@@ -199,6 +226,8 @@ static bool answer(const struct qp_reader *reader, struct question *question, GE
 	if (!question->calls.function)
 		return question->at ? explain_wait(reader, question, error)
 				    : list_tails(reader, question, error);
+	if (question->late)
+		return explain_delay(reader, question, error);
 	return qp_call_filter_ranks(&question->calls.filter)
 		       ? explain_tail(reader, question, error)
 		       : explain_call(reader, question, error);

@@ -48,6 +48,7 @@ struct qp_task {
 	/* From a sched_waking to the switch-in that it leads to. */
 	bool has_wake, being_woken;
 	struct qp_wake wake;
+	uint64_t slept_ns; /* when it last left a CPU */
 	enum qp_migration_cause migration_cause;
 
 	struct qp_callstack *own_stack, *callstack; /* NULL before its first step */

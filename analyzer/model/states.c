@@ -55,6 +55,7 @@ void qp_states_switch_out(struct qp_model *model, const struct qp_record *record
 	qp_task_set_state(model, task, off_cpu_state(model, state, record->time_ns),
 			  record->time_ns, QP_NO_CPU);
 	task->thread.priority = record->switched.priority;
+	task->slept_ns = record->time_ns;
 	task->uninterruptible = record->switched.reason == QP_SWITCH_UNINTERRUPTIBLE;
 	if (task->backtrace_ns == record->time_ns && task->thread.state != QP_UNKNOWN)
 		task->wait_backtrace = task->backtrace;
@@ -71,6 +72,18 @@ static void end_wait_by_delay(struct qp_model *model, struct qp_task *task,
 	if (delay_ns)
 		qp_task_set_state(model, task, ready_ns ? QP_READY : QP_UNKNOWN,
 				  record->time_ns - MIN(delay_ns, record->time_ns), QP_NO_CPU);
+}
+
+/* A new thread's first wait for a CPU follows no sleep, and does not count. */
+static void count_wakeup(const struct qp_model *model, struct qp_task *task, uint64_t time_ns)
+{
+	if (!model->observers.listening || task->thread.state != QP_READY || !task->has_wake ||
+	    task->thread.cpu == QP_NO_CPU)
+		return;
+	uint64_t from_ns = task->since_ns;
+	if (task->wake.context == QP_CONTEXT_TIMER && task->wake.deadline_ns)
+		from_ns = MIN(from_ns, MAX(task->wake.deadline_ns, task->slept_ns));
+	qp_durations_add(&task->thread.wakeup_latencies, time_ns - MIN(time_ns, from_ns));
 }
 
 void qp_states_switch_in(struct qp_model *model, const struct qp_record *record)
@@ -94,6 +107,7 @@ void qp_states_switch_in(struct qp_model *model, const struct qp_record *record)
 		disbelieve_state(model, task);
 	if (task->thread.state == QP_BLOCKED)
 		end_wait_by_delay(model, task, record);
+	count_wakeup(model, task, record->time_ns);
 	uint64_t waited_ns = record->time_ns - MIN(record->time_ns, task->since_ns);
 	uint64_t ready_ns = task->thread.state == QP_READY ? waited_ns : 0;
 	task->thread.priority = record->switched.priority;

@@ -17,6 +17,7 @@ static void destroy_task(gpointer data)
 	qp_pending_steps_discard(data);
 	qp_estimates_discard(data);
 	drop_callstacks(data);
+	qp_durations_clear(&((struct qp_task *)data)->thread.wakeup_latencies);
 	g_free(data);
 }
 
@@ -235,8 +236,12 @@ void qp_tasks_fork(struct qp_model *model, const struct qp_record *record)
 	if (known && (known->thread.cpu != QP_NO_CPU || known->thread.has_calls))
 		end_unnoticed(model, record->thread.tid, record->time_ns);
 	struct qp_task *task = qp_tasks_resolve(model, record);
-	if (task)
-		task->is_forked = true;
+	if (!task)
+		return;
+	task->is_forked = true;
+	const struct qp_task *parent = qp_cpus_occupant(model, record->cpu);
+	if (parent && !task->thread.parent_pid)
+		task->thread.parent_pid = parent->thread.pid;
 }
 
 void qp_tasks_exec(struct qp_model *model, const struct qp_record *record)

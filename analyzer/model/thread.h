@@ -1,5 +1,6 @@
 /* One life of one thread, as reports and observers see it. It lasts as long as the model. */
 #pragma once
+#include "analyzer/model/durations.h"
 #include "analyzer/model/records.h"
 #include "analyzer/model/stacks.h"
 
@@ -7,6 +8,7 @@ struct qp_thread {
 	uint32_t index;   /* dense, from 0 */
 	int32_t pid, tid; /* the scheduler's ids if it was joined to them; pid is 0 if not known */
 	uint64_t pid_ns;  /* 0, or the namespace of a thread that could not be joined */
+	int32_t parent_pid;      /* of the thread that started it; 0 if that was not seen */
 	char name[QP_NAME_SIZE]; /* any bytes */
 	bool selected;
 	bool has_calls;
@@ -28,6 +30,8 @@ struct qp_thread {
 	struct qp_faults faults;
 	uint64_t calls;    /* complete and folded ones */
 	uint64_t hooks_ps; /* the hooks' estimated usual cost so far */
+	/* From each wake-up, or from the deadline of the timer that made it, to the switch-in. */
+	struct qp_durations wakeup_latencies;
 
 	enum qp_state state;
 	int32_t cpu;      /* where it last ran, or QP_NO_CPU */

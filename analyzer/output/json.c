@@ -110,6 +110,16 @@ json_t *qp_json_function(const struct qp_row *row)
 	return object;
 }
 
+json_t *qp_json_percentiles(const struct qp_durations *durations)
+{
+	json_t *object = json_object();
+	add_count(object, "count", durations->count);
+	add_count(object, "p50_ns", qp_durations_percentile(durations, 50));
+	add_count(object, "p99_ns", qp_durations_percentile(durations, 99));
+	add_count(object, "max_ns", durations->max_ns);
+	return object;
+}
+
 json_t *qp_json_thread(struct qp_symbolizer *symbolizer, const struct qp_thread *thread)
 {
 	json_t *object = json_pack("{si si so}", "pid", thread->pid, "tid", thread->tid, "name",
@@ -117,6 +127,10 @@ json_t *qp_json_thread(struct qp_symbolizer *symbolizer, const struct qp_thread 
 	qp_json_add_times(object, &thread->times);
 	add_count(object, "switches", thread->switches);
 	add_count(object, "migrations", thread->migrations);
+	json_object_set_new(object, "wakeup_latency",
+			    thread->wakeup_latencies.count
+				    ? qp_json_percentiles(&thread->wakeup_latencies)
+				    : json_null());
 	qp_json_add_faults(object, thread->faults);
 	json_object_update_new(object, qp_scheduling_json(thread->policy, thread->priority));
 	if (thread->pid_ns)

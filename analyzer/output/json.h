@@ -19,6 +19,8 @@ json_t *qp_json_stack_end(struct qp_symbolizer *symbolizer, const struct qp_stac
 			  size_t count);
 /* The same, with a count that only a runaway recursion reaches. */
 json_t *qp_json_stack(struct qp_symbolizer *symbolizer, const struct qp_stack *stack);
+/* "count", "p50_ns", "p99_ns" and "max_ns". */
+json_t *qp_json_percentiles(const struct qp_durations *durations);
 json_t *qp_json_function(const struct qp_row *row);
 json_t *qp_json_thread(struct qp_symbolizer *symbolizer, const struct qp_thread *thread);
 

@@ -31,8 +31,8 @@ static char *describe_loop(const struct qp_periods *periods)
 		g_string_append_printf(text, "%u threads.", periods->threads);
 	else
 		g_string_append_printf(text, "thread %s.", who);
-	g_string_append_printf(text, " %" PRIu64 " %s more than %s after being due", periods->misses,
-			       periods->deadline_is_for_start ? "began" : "ended",
+	g_string_append_printf(text, " %" PRIu64 " %s more than %s after being due",
+			       periods->misses, periods->deadline_is_for_start ? "began" : "ended",
 			       qp_duration_format(periods->deadline_ns).text);
 	if (periods->skipped)
 		g_string_append_printf(text, ", and %" PRIu64 " more %s skipped", periods->skipped,
@@ -69,14 +69,6 @@ static GPtrArray *notes_of(const struct qp_periods *periods)
 	return notes;
 }
 
-static json_t *spread_json(const struct qp_durations *durations)
-{
-	return json_pack("{so so so}", "p50_ns",
-			 qp_json_count(qp_durations_percentile(durations, 50)), "p99_ns",
-			 qp_json_count(qp_durations_percentile(durations, 99)), "max_ns",
-			 qp_json_count(durations->max_ns));
-}
-
 json_t *qp_periods_summary_json(const struct qp_periods *periods)
 {
 	json_t *histogram = json_array();
@@ -89,18 +81,19 @@ json_t *qp_periods_summary_json(const struct qp_periods *periods)
 	g_autofree char *summary = describe_loop(periods);
 	g_autoptr(GPtrArray) notes = notes_of(periods);
 	g_autoptr(GPtrArray) warnings = qp_profile_warnings(periods->profile);
-	return json_pack(
-		"{so so so so so so so so so so so s[o] so so}", "function",
-		qp_json_text(periods->row->function->name), "period_ns",
-		qp_json_count(periods->period_ns), "found_period_ns",
-		periods->found_period_ns ? qp_json_count(periods->found_period_ns) : json_null(),
-		"deadline_ns", qp_json_count(periods->deadline_ns), "cycles",
-		qp_json_count(periods->cycles->len), "misses", qp_json_count(periods->misses),
-		"skipped", qp_json_count(periods->skipped), "jitter", spread_json(&periods->jitter),
-		"lateness", spread_json(&periods->lateness), "response",
-		spread_json(&periods->response), "histogram", histogram, "summary",
-		qp_json_text(summary), "notes", qp_json_texts(notes), "warnings",
-		qp_json_texts(warnings));
+	return json_pack("{so so so so so so so so so so so s[o] so so}", "function",
+			 qp_json_text(periods->row->function->name), "period_ns",
+			 qp_json_count(periods->period_ns), "found_period_ns",
+			 periods->found_period_ns ? qp_json_count(periods->found_period_ns)
+						  : json_null(),
+			 "deadline_ns", qp_json_count(periods->deadline_ns), "cycles",
+			 qp_json_count(periods->cycles->len), "misses",
+			 qp_json_count(periods->misses), "skipped", qp_json_count(periods->skipped),
+			 "jitter", qp_json_percentiles(&periods->jitter), "lateness",
+			 qp_json_percentiles(&periods->lateness), "response",
+			 qp_json_percentiles(&periods->response), "histogram", histogram, "summary",
+			 qp_json_text(summary), "notes", qp_json_texts(notes), "warnings",
+			 qp_json_texts(warnings));
 }
 
 json_t *qp_cycle_json(const struct qp_periods *periods, const struct qp_cycle *cycle)

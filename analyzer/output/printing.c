@@ -88,6 +88,12 @@ void qp_print_rows_left_out(FILE *out, size_t count)
 			count == 1 ? "" : "s");
 }
 
+void qp_print_bystanders(FILE *out, unsigned count)
+{
+	if (count)
+		fprintf(out, "\nThreads of other programs: %u; --all-threads shows them.\n", count);
+}
+
 char *qp_indent(const char *name, uint32_t depth)
 {
 	if (depth <= MAX_INDENTED_DEPTH)

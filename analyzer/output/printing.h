@@ -25,6 +25,8 @@ void qp_print_next_paragraph(FILE *out, const char *text);
 void qp_print_shortened(FILE *out, const char *text, unsigned room);
 /* The line under a table that --limit cut; nothing for 0. */
 void qp_print_rows_left_out(FILE *out, size_t count);
+/* The same for the threads of other programs. */
+void qp_print_bystanders(FILE *out, unsigned count);
 
 /* A name at its depth in a tree; past a few levels the depth is a number. The caller frees it. */
 char *qp_indent(const char *name, uint32_t depth);

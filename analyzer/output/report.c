@@ -4,6 +4,7 @@
 
 #include "analyzer/output/dropped.h"
 #include "analyzer/output/remarks.h"
+#include "analyzer/store/bystanders.h"
 
 QP_DECLARE_REGISTRY(qp_views);
 
@@ -121,6 +122,14 @@ static void print_text(const struct qp_report *report, const struct qp_output *o
 		qp_print_paragraph(output->file, footnote);
 }
 
+/* The table of functions gives way to that of threads if it would be empty. */
+static bool lists_threads(const struct qp_report_options *options, const struct qp_profile *profile)
+{
+	return options->view == &qp_threads_view ||
+	       (options->view == &qp_functions_view && options->format == QP_FORMAT_TEXT &&
+		!profile->rows->len);
+}
+
 bool qp_report_print(const struct qp_report *report, const struct qp_profile *profile, FILE *out,
 		     GError **error)
 {
@@ -144,11 +153,16 @@ bool qp_report_print(const struct qp_report *report, const struct qp_profile *pr
 	if (options->view->check && !options->view->check(&output, error))
 		return false;
 
+	unsigned bystanders = lists_threads(options, profile) && !options->all_threads
+				      ? qp_profile_deselect_bystanders(profile)
+				      : 0;
 	if (options->format == QP_FORMAT_JSON)
 		print_json(report, &output);
 	else if (options->format == QP_FORMAT_TEXT)
 		print_text(report, &output);
 	else
 		options->view->print(&output, report->states);
+	if (options->format == QP_FORMAT_TEXT)
+		qp_print_bystanders(out, bystanders);
 	return qp_output_finish(out, error);
 }

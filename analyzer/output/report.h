@@ -8,6 +8,7 @@ struct qp_report_options {
 	enum qp_format format;
 	const char *sort; /* or NULL */
 	size_t limit;     /* 0: all rows */
+	bool all_threads; /* also those of other programs than the recorded one */
 };
 
 /* Of struct qp_view, by name. The caller unrefs it. */

@@ -375,10 +375,24 @@ char *qp_inversion_text(const struct qp_explanation *explanation)
 			  "a mutex, use PTHREAD_PRIO_INHERIT.");
 }
 
+static char *describe_delay(const struct qp_why *why)
+{
+	g_autofree char *who = qp_thread_text(why->found.call.thread);
+	uint64_t late_ns = qp_interval_length(why->during);
+	return g_strdup_printf("%s: call %" PRIu64 " of %" PRIu64
+			       " began %s%s, with a period of %s. It was due at "
+			       "%.6fs in thread %s.",
+			       why->row->label, why->found.number, why->found.count,
+			       late_ns ? qp_duration_format(late_ns).text : "on time",
+			       late_ns ? " late" : "", qp_duration_format(why->period_ns).text,
+			       (double)(why->during.begin_ns - qp_why_facts(why)->first_ns) / 1e9,
+			       who);
+}
+
 GPtrArray *qp_why_summary(const struct qp_why *why)
 {
 	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
-	g_ptr_array_add(sentences, describe_call(why));
+	g_ptr_array_add(sentences, why->period_ns ? describe_delay(why) : describe_call(why));
 	const uint64_t *ns_by_kind = why->explanation->ns_by_kind;
 	enum qp_cause_kind largest = why->explanation->largest_kind;
 	enum qp_cause_kind next = QP_CAUSE_WAIT; /* which never has time of its own */
@@ -454,7 +468,7 @@ GPtrArray *qp_why_notes(const struct qp_why *why)
 		g_ptr_array_add(notes,
 				g_strdup("The start or the end of the wait was not recorded, "
 					 "so only its known part is explained."));
-	else if (!why->found.call.complete)
+	else if (!why->found.call.complete && !why->period_ns)
 		g_ptr_array_add(notes,
 				g_strdup("The call is incomplete: its entry or its exit was "
 					 "not recorded, so only its known part is explained."));

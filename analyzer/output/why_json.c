@@ -128,11 +128,18 @@ json_t *qp_why_json(const struct qp_why *why)
 	char *overhead = qp_why_overhead_warning(why);
 	if (overhead)
 		g_ptr_array_add(warnings, overhead);
-	return json_pack("{so ss so so so sb so so so so so so}", "function",
-			 qp_json_text(why->row ? why->row->function->name : NULL), "scheduler",
-			 qp_scheduler_name(facts->scheduler), "calls", qp_json_count(found->count),
-			 "call", call, "median", median, "priority_inversion",
-			 why->explanation->inversion != NULL, "headline", headline_json(why),
-			 "summary", qp_json_texts(summary), "notes", qp_json_texts(notes),
-			 "warnings", qp_json_texts(warnings), "causes", causes, "chain", chain);
+	json_t *answer =
+		json_pack("{so ss so so so sb so so so so so so}", "function",
+			  qp_json_text(why->row ? why->row->function->name : NULL), "scheduler",
+			  qp_scheduler_name(facts->scheduler), "calls", qp_json_count(found->count),
+			  "call", call, "median", median, "priority_inversion",
+			  why->explanation->inversion != NULL, "headline", headline_json(why),
+			  "summary", qp_json_texts(summary), "notes", qp_json_texts(notes),
+			  "warnings", qp_json_texts(warnings), "causes", causes, "chain", chain);
+	if (why->period_ns) {
+		json_object_set_new(answer, "period_ns", qp_json_count(why->period_ns));
+		json_object_set_new(answer, "due_ns", qp_json_count(why->during.begin_ns));
+		json_object_set_new(answer, "late_ns", qp_json_count(why->explanation->wall_ns));
+	}
+	return answer;
 }

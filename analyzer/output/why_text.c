@@ -246,10 +246,14 @@ void qp_why_print_text(const struct qp_why *why, size_t limit, FILE *out)
 	struct page page = { why, limit, .out = out };
 	g_autoptr(GPtrArray) summary = qp_why_summary(why);
 	QP_FOR_EACH(const char, sentence, summary) {
+		if (sentence != summary->pdata[0])
+			fputc('\n', out);
 		qp_print_paragraph(out, sentence);
-		fputc('\n', out);
 	}
-	print_comparison(&page);
+	if (!why->period_ns) {
+		fputc('\n', out);
+		print_comparison(&page);
+	}
 	if (why->explanation->causes->len) {
 		qp_why_print_causes(why, limit, out);
 		qp_why_print_chain(why, limit, out);

@@ -56,8 +56,8 @@ static void add_call(const struct host_listing *host, const struct qp_thread *th
 		.complete = complete,
 		.follows_gap = !history->has_cycle || history->suspended_ns != thread->suspended_ns,
 	};
-	history->has_cycle = (complete || !cycle.follows_gap) &&
-			     during.begin_ns >= history->lost_until_ns;
+	history->has_cycle =
+		(complete || !cycle.follows_gap) && during.begin_ns >= history->lost_until_ns;
 	history->suspended_ns = thread->suspended_ns;
 	g_array_append_val(host->listing->calls, cycle);
 }

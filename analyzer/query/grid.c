@@ -12,7 +12,8 @@
 /* The period is measured anew over about this many cycles, and may drift by one such part. */
 #define WINDOW 128
 #define DRIFT_PARTS 20
-/* Beyond that, each cycle may move the grid by these parts of the period and of the usual jitter. */
+/* Beyond that, each cycle may move the grid by these parts of the period and of the usual jitter.
+ */
 #define SLIP_OF_PERIOD 4000
 #define SLIP_OF_JITTER 8
 /* A step that falls this much of a period short of a whole cycle still skips it. */
@@ -49,7 +50,8 @@ static uint64_t find_cluster(const uint64_t *sorted, size_t count)
 	uint64_t best_ns = 0;
 	double best_weight = 0;
 	for (size_t low = 0, high = 0; low < count; low++) {
-		while (high < count && sorted[high] - sorted[low] <= 2 * sorted[low] / REGULAR_PARTS)
+		while (high < count &&
+		       sorted[high] - sorted[low] <= 2 * sorted[low] / REGULAR_PARTS)
 			high++;
 		uint64_t middle_ns = sorted[(low + high) / 2];
 		double weight = (double)(high - low) * (double)(high - low) * (double)middle_ns;
@@ -120,10 +122,10 @@ static void measure_window(const struct qp_grid_point *points, size_t count, uin
 		jitters[i - 1] = qp_distance(interval_before(&points[i]), period_ns);
 	uint64_t jitter_ns = MIN(median_of(jitters, count - 1), period_ns / DRIFT_PARTS);
 	for (size_t i = 1; i < count; i++) {
-		levels[i].excess_ns = levels[i - 1].excess_ns + (double)interval_before(&points[i]) -
-				      (double)period_ns;
-		levels[i].slip_ns =
-			fmax((double)period_ns / SLIP_OF_PERIOD, (double)jitter_ns / SLIP_OF_JITTER);
+		levels[i].excess_ns = levels[i - 1].excess_ns +
+				      (double)interval_before(&points[i]) - (double)period_ns;
+		levels[i].slip_ns = fmax((double)period_ns / SLIP_OF_PERIOD,
+					 (double)jitter_ns / SLIP_OF_JITTER);
 	}
 }
 

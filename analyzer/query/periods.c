@@ -68,7 +68,8 @@ static GPtrArray *find_loops(const GArray *cycles, bool by_thread)
 		bool is_threads_first = g_hash_table_add(seen, (gpointer)cycle->thread);
 		struct qp_grid_point point = {
 			cycle->during.begin_ns,
-			.follows_gap = !loop->cycles->len || (cycle->follows_gap && !is_threads_first),
+			.follows_gap =
+				!loop->cycles->len || (cycle->follows_gap && !is_threads_first),
 		};
 		g_ptr_array_add(loop->cycles, cycle);
 		g_array_append_val(loop->points, point);
@@ -254,8 +255,9 @@ bool qp_periods_measure(GArray *cycles, const struct qp_periods_question *questi
 		periods->found_period_ns = first->rhythm.period_ns;
 	periods->period_ns = question->period_ns ? question->period_ns : first->rhythm.period_ns;
 	periods->deadline_ns = question->deadline_ns ? question->deadline_ns : periods->period_ns;
-	periods->deadline_is_for_start = !question->deadline_ns && is_filled(first) &&
-					 is_same_period(first->rhythm.period_ns, periods->period_ns);
+	periods->deadline_is_for_start =
+		!question->deadline_ns && is_filled(first) &&
+		is_same_period(first->rhythm.period_ns, periods->period_ns);
 	measure_loops(periods, loops, question->period_ns);
 	return true;
 }

@@ -24,7 +24,8 @@ struct qp_periods {
 	const struct qp_row *row;
 	uint64_t period_ns, deadline_ns;
 	uint64_t found_period_ns; /* also if one was given; 0 if the starts show none */
-	/* The calls hold their own wait and no deadline was given, so it applies to their starts. */
+	/* The calls hold their own wait and no deadline was given, so it applies to their starts.
+	 */
 	bool deadline_is_for_start;
 
 	GArray *cycles; /* of struct qp_cycle, in order of time */

@@ -9,6 +9,7 @@ struct qp_why {
 	const struct qp_row *row;
 	struct qp_call_in_context found;
 	struct qp_interval during; /* what was explained, on the call's thread */
+	uint64_t period_ns;        /* if not 0, that is the delay before a cycle: see late.h */
 	struct qp_explanation *explanation;
 	struct qp_store *part; /* private: what the explanation points into, or NULL */
 };

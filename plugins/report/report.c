@@ -29,6 +29,7 @@ static bool read_options(const struct qp_parameters *parameters, struct qp_repor
 		.function = qp_parameter(parameters, "function"),
 		.sort = qp_parameter(parameters, "sort"),
 		.limit = rows,
+		.all_threads = !g_strcmp0(qp_parameter(parameters, "all-threads"), "true"),
 	};
 	if (options->view && options->view->takes_function && !options->function)
 		return qp_fail_usage(error, "the view '%s' needs the parameter 'function'", view);
@@ -52,7 +53,8 @@ initialize(bt_self_component_sink *component,
 	   bt_self_component_sink_configuration *unused G_GNUC_UNUSED, const bt_value *parameters,
 	   void *data G_GNUC_UNUSED)
 {
-	static const char *const own[] = { "view", "function", "format", "sort", "limit", NULL };
+	static const char *const own[] = { "view",  "function",    "format", "sort",
+					   "limit", "all-threads", NULL };
 	static const struct qp_sink_kind kind = { own, create, qp_report_prepare, write_report,
 						  (GDestroyNotify)qp_report_destroy };
 	return qp_sink_initialize(component, parameters, &kind);

@@ -99,7 +99,7 @@ struct qp_control {
 	_Alignas(128) struct qp_process_block process;
 	uint64_t heartbeat_ns; /* the recorder's */
 	uint64_t sequence;     /* of the next chunk */
-	uint64_t slow_calls;
+	uint64_t slow_calls, late_calls;
 	int64_t waiting_events; /* of signal handlers, which a crash now would lose */
 	uint32_t has_calls;
 	uint32_t notes;        /* a bit for each enum qp_packed_note that holds for the process */

@@ -12,13 +12,13 @@
 #define QP_VERDICT_BINARIES 1024
 #define QP_VERDICT_CHANGES 31000
 #define QP_VERDICT_DURATIONS 64
-/* In a code. Its other bits index `slow_ns`. */
+/* In a code. Its other bits index `slow_ns` and `late_ns`. */
 #define QP_VERDICT_HIDDEN 0x80
 #define QP_VERDICT_KEPT 0x40
 
 struct qp_verdicts {
 	uint32_t binary_count, change_count;
-	uint64_t slow_ns[QP_VERDICT_DURATIONS];
+	uint64_t slow_ns[QP_VERDICT_DURATIONS], late_ns[QP_VERDICT_DURATIONS];
 	struct qp_judged_binary {
 		uint64_t key;
 		uint32_t first,
@@ -48,7 +48,8 @@ static inline bool qp_verdicts_find(const struct qp_verdicts *verdicts, uint64_t
 		uint8_t code = QP_LOAD(verdicts->codes[low]);
 		*verdict = (struct qp_verdict){ code & QP_VERDICT_HIDDEN,
 						verdicts->slow_ns[code % QP_VERDICT_DURATIONS],
-						code & QP_VERDICT_KEPT };
+						code & QP_VERDICT_KEPT,
+						verdicts->late_ns[code % QP_VERDICT_DURATIONS] };
 		return true;
 	}
 	return false;
@@ -61,6 +62,7 @@ static inline void qp_verdicts_copy(struct qp_verdicts *to, const struct qp_verd
 	if (binaries > QP_VERDICT_BINARIES || changes > QP_VERDICT_CHANGES)
 		return;
 	memcpy(to->slow_ns, from->slow_ns, sizeof(to->slow_ns));
+	memcpy(to->late_ns, from->late_ns, sizeof(to->late_ns));
 	memcpy(to->offsets, from->offsets, changes * sizeof(*to->offsets));
 	memcpy(to->codes, from->codes, changes);
 	memcpy(to->binaries, from->binaries, binaries * sizeof(*to->binaries));

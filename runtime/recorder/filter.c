@@ -61,6 +61,11 @@ void qp_filter_count_slow_call(void)
 	counted.slow_calls++;
 }
 
+void qp_filter_count_late_call(void)
+{
+	counted.late_calls++;
+}
+
 void qp_filter_count_bytes(size_t bytes)
 {
 	counted.method_bytes += bytes;
@@ -70,5 +75,6 @@ void qp_filter_add_totals(struct qp_collector_totals *totals)
 {
 	totals->method_bytes = counted.method_bytes;
 	totals->slow_calls += counted.slow_calls;
+	totals->late_calls += counted.late_calls;
 	qp_pattern_set_merge(&totals->matched, &counted.matched);
 }

@@ -17,6 +17,7 @@ struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function, 
 uint32_t qp_filter_max_depth(void);
 
 void qp_filter_count_slow_call(void);
+void qp_filter_count_late_call(void);
 void qp_filter_count_bytes(size_t bytes);
 /* Adds what was counted, and the patterns that have matched, to the totals of the hooks. */
 void qp_filter_add_totals(struct qp_collector_totals *totals);

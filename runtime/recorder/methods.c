@@ -101,6 +101,8 @@ static const char *find_option_of_hooks(const struct qp_options *options)
 		return "--keep";
 	if (options->collector.slower_than && !sees_calls)
 		return "--slower-than";
+	if (options->collector.late && !sees_calls)
+		return "--late";
 	if (options->collector.max_depth && !sees_stacks)
 		return "--max-depth";
 	return options->scheduler == QP_SOURCE_SELF && sees_calls ? "--scheduler self" : NULL;
@@ -118,7 +120,7 @@ static bool check_options(const struct qp_source_target *target, GError **error)
 			     "Leave it out, or build the program with 'qprof cc' or "
 			     "-finstrument-functions%s.",
 			     option,
-			     g_str_equal(option, "--slower-than")
+			     g_str_equal(option, "--slower-than") || g_str_equal(option, "--late")
 				     ? ", or name the function with --probe"
 				     : "");
 }

@@ -59,6 +59,8 @@ static void add_content_entries(GOptionContext *context, struct qp_options *o, s
 		  "Keep the last seconds in memory; save on a trigger", NULL },
 		{ "slower-than", 0, 0, LIST, &o->collector.slower_than,
 		  "Save when a call takes longer", "FUNCTION=DURATION" },
+		{ "late", 0, 0, LIST, &o->collector.late,
+		  "Save when a periodic call begins later than this", "FUNCTION=DURATION" },
 		{ "max-snapshots", 0, 0, TEXT, &raw->max_snapshots,
 		  "End after saving this many (" G_STRINGIFY(DEFAULT_MAX_SNAPSHOTS) ")", "N" },
 		{ "buffer-size", 0, 0, TEXT, &raw->buffer_size,
@@ -161,9 +163,10 @@ static bool convert(struct qp_options *o, struct raw *raw, GError **error)
 	o->flight_recorder = raw->flight_recorder;
 	o->collector.per_event = raw->per_event;
 	o->collector.start_paused = raw->shared.suspended;
-	if (!o->flight_recorder && (raw->max_snapshots || o->collector.slower_than))
-		return qp_fail_usage(error,
-				     "--slower-than and --max-snapshots need --flight-recorder.");
+	if (!o->flight_recorder &&
+	    (raw->max_snapshots || o->collector.slower_than || o->collector.late))
+		return qp_fail_usage(
+			error, "--late, --slower-than and --max-snapshots need --flight-recorder.");
 	if (raw->duration && !qp_duration_parse(raw->duration, &o->duration_ns, error))
 		return false;
 	if (raw->duration && o->duration_ns == 0)
@@ -280,6 +283,7 @@ void qp_options_clear(struct qp_options *o)
 	g_strfreev(o->collector.keep);
 	g_free(o->collector.overhead);
 	g_strfreev(o->collector.slower_than);
+	g_strfreev(o->collector.late);
 }
 
 const char *qp_options_folder(const struct qp_options *options)

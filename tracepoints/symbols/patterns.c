@@ -92,21 +92,23 @@ static bool any_selects(const char *list, const struct candidate *candidate)
 	return is_selected;
 }
 
-/* The least of those that apply, and of `least_ns` unless that is 0. */
-static uint64_t find_slow_ns(const char *list, const struct candidate *candidate, uint64_t least_ns)
+/* Each limit becomes the least of those that apply, and of its own unless that is 0. */
+static void find_limits(const char *list, const struct candidate *candidate,
+			struct qp_verdict *verdict)
 {
 	while (*list) {
 		struct pattern pattern = next_pattern(&list);
 		const char *equals = memrchr(pattern.at, '=', (size_t)(pattern.end - pattern.at));
 		if (!equals || !try_pattern((struct pattern){ pattern.at, equals }, candidate))
 			continue;
+		bool is_late = equals[1] == QP_LATE_MARK;
+		uint64_t *least_ns = is_late ? &verdict->late_ns : &verdict->slow_ns;
 		uint64_t ns = 0;
-		while (++equals < pattern.end)
-			ns = 10 * ns + (uint64_t)(*equals - '0');
-		if (!least_ns || ns < least_ns)
-			least_ns = ns ? ns : 1;
+		for (const char *digit = equals + 1 + is_late; digit < pattern.end; digit++)
+			ns = 10 * ns + (uint64_t)(*digit - '0');
+		if (!*least_ns || ns < *least_ns)
+			*least_ns = ns ? ns : 1;
 	}
-	return least_ns;
 }
 
 static void take_symbol(struct candidate *candidate, const char **names)
@@ -128,16 +130,17 @@ struct qp_verdict qp_patterns_apply(struct qp_patterns patterns, struct qp_patte
 		candidate.file_name = qp_text_of(slash ? slash + 1 : input.path);
 	}
 	bool is_included = !*patterns.include, is_excluded = false, is_kept = false;
-	uint64_t slow_ns = 0;
+	struct qp_verdict verdict = { 0 };
 	do {
 		if (input.names)
 			take_symbol(&candidate, &input.names);
 		is_included |= any_selects(patterns.include, &candidate);
 		is_excluded |= any_selects(patterns.exclude, &candidate);
 		is_kept |= any_selects(patterns.keep, &candidate);
-		slow_ns = find_slow_ns(patterns.slower_than, &candidate, slow_ns);
+		find_limits(patterns.slower_than, &candidate, &verdict);
 	} while (input.names);
-	bool is_hidden = !is_included || is_excluded;
-	return (struct qp_verdict){ is_hidden, slow_ns,
-				    !is_hidden && (is_kept || slow_ns || *patterns.include) };
+	verdict.is_hidden = !is_included || is_excluded;
+	verdict.is_kept = !verdict.is_hidden &&
+			  (is_kept || verdict.slow_ns || verdict.late_ns || *patterns.include);
+	return verdict;
 }

@@ -5,7 +5,10 @@
 #pragma once
 #include "tracepoints/symbols/pattern_set.h"
 
-/* Lists with commas between the patterns. Those of `slower_than` end in "=NANOSECONDS". */
+#define QP_LATE_MARK '+'
+
+/* Lists with commas between the patterns. Those of `slower_than` end in "=NANOSECONDS",
+ * with QP_LATE_MARK before the number if they are from --late. */
 struct qp_patterns {
 	const char *include, *exclude, *slower_than, *keep;
 };
@@ -21,6 +24,7 @@ struct qp_verdict {
 	bool is_hidden;
 	uint64_t slow_ns; /* a call that lasts longer is reported; 0: none is */
 	bool is_kept;     /* the overhead budget may not drop it */
+	uint64_t late_ns; /* a cycle that begins later is reported; 0: none is */
 };
 
 static inline bool qp_patterns_are_empty(struct qp_patterns patterns)

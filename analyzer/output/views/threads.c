@@ -11,6 +11,9 @@ static const struct qp_column columns[] = {
 	QP_STATE_COLUMNS,
 	{ "switches", "Switches", QP_COLUMN_COUNT, QP_ALWAYS },
 	{ "migrations", "Migr", QP_COLUMN_COUNT, QP_ALWAYS },
+	{ NULL, "Wake-p50", QP_COLUMN_DURATION, QP_IF_ANY },
+	{ NULL, "Wake-p99", QP_COLUMN_DURATION, QP_IF_ANY },
+	{ NULL, "Wake-max", QP_COLUMN_DURATION, QP_IF_ANY },
 	{ NULL, "Faults", QP_COLUMN_COUNT, QP_IF_ANY },
 	{ NULL, "Policy", QP_COLUMN_TEXT, QP_IF_ANY },
 	{ NULL, "Prio", QP_COLUMN_TEXT, QP_IF_ANY },
@@ -20,6 +23,10 @@ static const struct qp_column columns[] = {
 	{ "policy", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	{ "priority", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
 	{ "nice", NULL, QP_COLUMN_ID, QP_ALWAYS },
+	{ "wakeups", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
+	{ "wakeup_p50_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "wakeup_p99_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
+	{ "wakeup_max_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
 	{ 0 },
 };
 
@@ -53,6 +60,13 @@ static void add_scheduling(struct qp_table *table, const struct qp_thread *threa
 	add_number_if(table, is_fair, nice);
 }
 
+static void add_latencies(struct qp_table *table, const struct qp_durations *latencies)
+{
+	add_number_if(table, latencies->count, (int64_t)qp_durations_percentile(latencies, 50));
+	add_number_if(table, latencies->count, (int64_t)qp_durations_percentile(latencies, 99));
+	add_number_if(table, latencies->count, (int64_t)latencies->max_ns);
+}
+
 static void add_row(struct qp_table *table, const struct qp_thread *thread, const char *host,
 		    bool shows_host)
 {
@@ -65,7 +79,10 @@ static void add_row(struct qp_table *table, const struct qp_thread *thread, cons
 	qp_table_add_states(table, &thread->times);
 	qp_table_add_number(table, (int64_t)thread->switches);
 	qp_table_add_number(table, (int64_t)thread->migrations);
+	add_latencies(table, &thread->wakeup_latencies);
 	add_scheduling(table, thread);
+	qp_table_add_number(table, (int64_t)thread->wakeup_latencies.count);
+	add_latencies(table, &thread->wakeup_latencies);
 }
 
 struct qp_table *qp_thread_table(const struct qp_profile *profile, const char *sort)

@@ -1,6 +1,7 @@
 #include "runtime/hooks/calls/calls.h"
 
 #include "runtime/hooks/calls/budget.h"
+#include "runtime/hooks/calls/late.h"
 #include "runtime/hooks/names/patching.h"
 #include "runtime/hooks/names/patterns.h"
 #include "runtime/hooks/thread/known.h"
@@ -131,9 +132,12 @@ static void enter(struct qp_thread *thread, const struct qp_action *action)
 	if (known->is_hidden || (max_depth && qp_stack_depth(stack) >= max_depth))
 		frame.flags |= QP_FRAME_HIDDEN;
 	if (known->is_timed) {
+		struct qp_verdict verdict = qp_patterns_judge(thread->settings, frame.function);
+		uint64_t now_ns = qp_time_ns(CLOCK_MONOTONIC);
 		frame.flags |= QP_FRAME_TIMED;
-		frame.slow_at_ns = qp_patterns_judge(thread->settings, frame.function).slow_ns +
-				   qp_time_ns(CLOCK_MONOTONIC);
+		frame.slow_at_ns = verdict.slow_ns ? now_ns + verdict.slow_ns : UINT64_MAX;
+		if (verdict.late_ns)
+			qp_late_check(thread, frame.function, now_ns, verdict.late_ns);
 	} else if (is_site && !known->is_kept &&
 		   (thread->is_recording || !qp_patching_may_give_up())) {
 		frame.flags |= thread->site_flags;

@@ -44,7 +44,7 @@ struct qp_known *qp_known_get(struct qp_thread *thread, uintptr_t function)
 		.function = function,
 		.quick = verdict.is_hidden ? QP_QUICK_HIDE : QP_QUICK_NOTHING,
 		.is_hidden = verdict.is_hidden,
-		.is_timed = verdict.slow_ns,
+		.is_timed = verdict.slow_ns || verdict.late_ns,
 		.is_kept = verdict.is_kept,
 		.entry_repeats = sites && qp_sites_entry_repeats(sites, function),
 	};

@@ -6,8 +6,11 @@
 #include "runtime/hooks/process/process.h"
 #include "runtime/hooks/thread/stack.h"
 #include "runtime/hooks/thread/tally.h"
+#include "tracepoints/pace.h"
 
 #define QP_CACHE_BUCKETS 4096
+/* The functions of one thread that --late can follow at a time. */
+#define QP_PACED 8
 #define QP_SCRATCH_SIZE (64 * 1024)
 
 /* What hooks.c does with a function on its own; any other value is the code of its entry. */
@@ -124,6 +127,12 @@ struct qp_thread {
 	struct qp_stack own_stack; /* while a fiber runs */
 	uint64_t emitted_fiber;
 	bool has_fibers;
+
+	uint32_t paced_era;
+	struct qp_paced {
+		uintptr_t function;
+		struct qp_pace pace;
+	} paced[QP_PACED];
 
 	uint32_t known_count, slot_count;
 	const struct qp_module *slot_module;

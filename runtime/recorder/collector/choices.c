@@ -45,22 +45,34 @@ bool qp_choices_set_filter(struct qp_settings *settings, char **include, char **
 	return true;
 }
 
-static bool set_slower_than(struct qp_settings *settings, char **rules, GError **error)
+static bool append_triggers(GString *list, char **rules, bool is_late, GError **error)
 {
-	g_autoptr(GString) list = g_string_new(NULL);
 	for (; rules && *rules; rules++) {
 		const char *equals = strrchr(*rules, '=');
 		uint64_t ns;
 		if (!equals || equals == *rules)
 			return qp_fail_usage(error,
-					     "--slower-than takes FUNCTION=DURATION, such as "
+					     "%s takes FUNCTION=DURATION, such as "
 					     "frame=30ms, not '%s'",
-					     *rules);
+					     is_late ? "--late" : "--slower-than", *rules);
 		if (!qp_duration_parse(equals + 1, &ns, error))
 			return false;
 		append_pattern(list, *rules, (size_t)(equals - *rules));
-		g_string_append_printf(list, "=%" PRIu64, ns);
+		g_string_append_c(list, '=');
+		if (is_late)
+			g_string_append_c(list, QP_LATE_MARK);
+		g_string_append_printf(list, "%" PRIu64, ns);
 	}
+	return true;
+}
+
+static bool set_triggers(struct qp_settings *settings, const struct qp_collector_options *options,
+			 GError **error)
+{
+	g_autoptr(GString) list = g_string_new(NULL);
+	if (!append_triggers(list, options->slower_than, false, error) ||
+	    !append_triggers(list, options->late, true, error))
+		return false;
 	g_strlcpy(settings->slower_than, list->str, QP_PATTERNS_SIZE);
 	return fits(list, error);
 }
@@ -84,7 +96,7 @@ bool qp_choices_from_options(const struct qp_collector_options *options,
 	settings->flags |= options->overhead ? QP_RECORDING_CHOSE_BUDGET : 0;
 	return fits(kept, error) &&
 	       qp_choices_set_filter(settings, options->include, options->exclude, error) &&
-	       set_slower_than(settings, options->slower_than, error);
+	       set_triggers(settings, options, error);
 }
 
 static char **set_if_given(char **environment, const char *name, const char *value)

@@ -16,6 +16,7 @@ struct qp_collector_options {
 	uint32_t max_depth;        /* 0: no limit */
 	uint64_t min_duration_ns;
 	char **slower_than; /* FUNCTION=DURATION, each counted in slow_calls; may be NULL */
+	char **late;        /* the same, for late_calls */
 	/* For binaries with patchable sites. Each may be NULL. */
 	char *overhead; /* as the user wrote it, and checked */
 	char **keep;
@@ -29,7 +30,7 @@ struct qp_collector_totals {
 	uint64_t bytes;            /* of function records; 0 if nothing instrumented ran */
 	uint64_t method_bytes;     /* of samples and probed calls */
 	uint64_t lost_events;
-	uint64_t slow_calls;
+	uint64_t slow_calls, late_calls;
 	uint64_t abrupt_ends;   /* of instrumented processes: by a signal or by _exit() */
 	bool saw_pause;         /* of any process, by itself or by the recorder */
 	uint32_t pending_notes; /* a bit for each enum qp_packed_note of a process with no calls */

@@ -96,13 +96,16 @@ const char *qp_symbol_store_name_call(struct qp_symbol_store *store, uint64_t ke
 /* The first duration is 0, and so are those that are free. */
 static bool encode(struct qp_verdicts *verdicts, struct qp_verdict verdict, uint8_t *code)
 {
-	uint8_t index = verdict.slow_ns != 0;
-	while (index && index < QP_VERDICT_DURATIONS && verdicts->slow_ns[index] &&
-	       verdicts->slow_ns[index] != verdict.slow_ns)
+	uint8_t index = verdict.slow_ns || verdict.late_ns;
+	while (index && index < QP_VERDICT_DURATIONS &&
+	       (verdicts->slow_ns[index] || verdicts->late_ns[index]) &&
+	       (verdicts->slow_ns[index] != verdict.slow_ns ||
+		verdicts->late_ns[index] != verdict.late_ns))
 		index++;
 	if (index == QP_VERDICT_DURATIONS)
 		return false;
 	verdicts->slow_ns[index] = verdict.slow_ns;
+	verdicts->late_ns[index] = verdict.late_ns;
 	*code = index | (verdict.is_hidden ? QP_VERDICT_HIDDEN : 0) |
 		(verdict.is_kept ? QP_VERDICT_KEPT : 0);
 	return true;

@@ -27,7 +27,7 @@ struct qp_traced_process {
 	bool is_alive;     /* as the present drain began */
 	uint64_t began_ns; /* of that drain */
 	uint32_t pause_count, unjudged_modules;
-	uint64_t drained_ns, lost_events, slow_calls;
+	uint64_t drained_ns, lost_events, slow_calls, late_calls;
 	GArray *first_threads; /* of struct qp_batch_header, from an attach to the first drain */
 };
 
@@ -159,6 +159,7 @@ void qp_traced_process_begin_session(struct qp_traced_process *process, bool pau
 		list_first_threads(process, process->attached_pid);
 	process->lost_events = QP_LOAD(control->process.lost_events);
 	process->slow_calls = QP_LOAD(control->slow_calls);
+	process->late_calls = QP_LOAD(control->late_calls);
 	process->pause_count = QP_LOAD(control->pause_count);
 	process->session = QP_ADD(control->session_count, 1);
 	QP_STORE(control->has_calls, false);
@@ -305,6 +306,7 @@ bool qp_traced_process_begin_drain(struct qp_traced_process *process, struct qp_
 	QP_STORE(process->control->heartbeat_ns, process->began_ns);
 	/* A slow call is counted after its exit is written, so this drain includes it. */
 	totals->slow_calls += growth(&process->slow_calls, QP_LOAD(process->control->slow_calls));
+	totals->late_calls += growth(&process->late_calls, QP_LOAD(process->control->late_calls));
 	send_first_threads(process, emitter);
 	g_autoptr(GArray) chunks = find_ready_chunks(process);
 	g_array_append_vals(ready, chunks->data, chunks->len);

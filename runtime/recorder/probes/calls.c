@@ -4,6 +4,7 @@
 #include "runtime/recorder/filter.h"
 #include "runtime/recorder/perf/registers.h"
 #include "runtime/recorder/probes/fibers.h"
+#include "tracepoints/pace.h"
 
 #define KERNEL_DEPTH_LIMIT 64 /* MAX_URETPROBE_DEPTH */
 
@@ -30,6 +31,7 @@ struct thread {
 	bool was_written;
 	uint64_t fiber, written_fiber; /* the stack that it runs on, and what the trace says */
 	uint64_t switch_stack_pointer; /* where it last began to switch stacks */
+	GHashTable *paces; /* of struct qp_pace, by probe; NULL until --late needs one */
 };
 
 static void destroy_thread(void *data)
@@ -37,6 +39,7 @@ static void destroy_thread(void *data)
 	struct thread *thread = data;
 	g_array_unref(thread->calls);
 	g_array_unref(thread->backtrace);
+	g_clear_pointer(&thread->paces, g_hash_table_unref);
 	g_free(thread);
 }
 
@@ -187,11 +190,29 @@ static void write_entry(struct qp_probed_calls *calls, struct thread *thread,
 	thread->was_written = true;
 }
 
+static void check_pace(struct thread *thread, const struct qp_probe *identity, uint64_t time_ns,
+		       uint64_t limit_ns)
+{
+	for (guint depth = 1; depth <= thread->calls->len; depth++)
+		if (call_at(thread, depth)->probe->identity == identity)
+			return;
+	if (!thread->paces)
+		thread->paces = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	struct qp_pace *pace = g_hash_table_lookup(thread->paces, identity);
+	if (!pace)
+		g_hash_table_insert(thread->paces, (void *)identity,
+				    pace = g_new0(struct qp_pace, 1));
+	if (qp_pace_is_late(pace, time_ns, limit_ns))
+		qp_filter_count_late_call();
+}
+
 static void begin_call(struct qp_probed_calls *calls, struct thread *thread,
 		       const struct qp_probe_hit *hit)
 {
 	const struct qp_probe *probe = hit->site->starts;
 	struct qp_verdict verdict = judge(thread, probe);
+	if (verdict.late_ns && !verdict.is_hidden)
+		check_pace(thread, probe->identity, hit->record->time_ns, verdict.late_ns);
 	bool may_be_slow = verdict.slow_ns && !verdict.is_hidden;
 	struct open_call call = {
 		.probe = probe,

@@ -29,13 +29,15 @@ static void warn_of_list(const char *option, const char *list, bool has_duration
 		    (!end || !qp_pattern_set_has(matched, qp_pattern_bit(pattern, length))))
 			qp_warn("%s '%.*s' matches no function or block that was called%s. Check "
 				"the name; a C++ function is ns::Class::method.",
-				option, (int)length, pattern, when);
+				has_durations && end && end[1] == QP_LATE_MARK ? "--late" : option,
+				(int)length, pattern, when);
 	}
 }
 
 void qp_recording_watch_triggers(struct qp_recording *recording, uint64_t now_ns)
 {
-	if (!recording->options->collector.slower_than || now_ns < recording->trigger_check_ns)
+	const struct qp_collector_options *options = &recording->options->collector;
+	if ((!options->slower_than && !options->late) || now_ns < recording->trigger_check_ns)
 		return;
 	struct qp_collector_totals totals = qp_collector_totals(recording->collector);
 	if (!recording->trigger_check_ns) {

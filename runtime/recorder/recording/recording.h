@@ -17,7 +17,7 @@ struct qp_snapshots {
 	unsigned saved;
 	GQueue reasons;     /* static texts: why each snapshot in progress was asked for */
 	const char *wanted; /* the reason for the next one, or NULL */
-	uint64_t slow_calls, abrupt_ends;
+	uint64_t slow_calls, late_calls, abrupt_ends;
 };
 
 struct qp_attached_process {

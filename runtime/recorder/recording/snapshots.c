@@ -13,10 +13,13 @@ static void look_for_triggers(struct qp_recording *recording)
 	struct qp_collector_totals totals = qp_collector_totals(recording->collector);
 	if (totals.slow_calls != snapshots->slow_calls)
 		qp_snapshots_want(recording, "a call was slow");
+	if (totals.late_calls != snapshots->late_calls)
+		qp_snapshots_want(recording, "a cycle began late");
 	/* Of a program that we started, the exit status tells better. */
 	if (totals.abrupt_ends != snapshots->abrupt_ends && !recording->program.pid)
 		qp_snapshots_want(recording, "the program crashed");
 	snapshots->slow_calls = totals.slow_calls;
+	snapshots->late_calls = totals.late_calls;
 	snapshots->abrupt_ends = totals.abrupt_ends;
 }
 
@@ -30,7 +33,9 @@ void qp_snapshots_save_if_wanted(struct qp_recording *recording, bool at_once)
 		return;
 	qp_recording_drain(recording);
 	/* What that drain brought is in this snapshot, and needs no other. */
-	snapshots->slow_calls = qp_collector_totals(recording->collector).slow_calls;
+	struct qp_collector_totals totals = qp_collector_totals(recording->collector);
+	snapshots->slow_calls = totals.slow_calls;
+	snapshots->late_calls = totals.late_calls;
 	qp_recording_repeat_definitions(recording);
 	qp_session_owner_ask_for_snapshot(&recording->owner);
 	g_queue_push_tail(&snapshots->reasons, (void *)g_steal_pointer(&snapshots->wanted));
