@@ -55,5 +55,8 @@ static inline bool qp_pace_is_late(struct qp_pace *pace, uint64_t now_ns, uint64
 		return false;
 	uint64_t lost_ns = interval_ns - period_ns;
 	pace->behind_ns = before_ns + lost_ns;
-	return lost_ns > limit_ns || (pace->behind_ns > limit_ns && before_ns <= limit_ns);
+	if (before_ns <= limit_ns)
+		return pace->behind_ns > limit_ns;
+	/* A loop that skips ticks takes up to a period more to find the next. */
+	return lost_ns > limit_ns && lost_ns > period_ns;
 }

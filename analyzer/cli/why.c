@@ -37,8 +37,11 @@ static bool check_options_agree(const struct qp_reader *reader, const struct que
 	if (question->period && !question->late)
 		return qp_fail_usage(error, "--period needs --late");
 	if (question->late && filters)
-		return qp_fail_usage(error, "--late explains one cycle: leave out --slowest, --slower-than and --tag");
-	if (!calls->function && (filters || question->late || question->call || (calls->host && !question->at)))
+		return qp_fail_usage(
+			error,
+			"--late explains one cycle: leave out --slowest, --slower-than and --tag");
+	if (!calls->function &&
+	    (filters || question->late || question->call || (calls->host && !question->at)))
 		return qp_fail_usage(error, "name the function with --function NAME; 'qprof why' "
 					    "alone lists those whose tails cost most");
 	if (!calls->function && question->at && !(tids && tids->len == 1))
@@ -160,7 +163,8 @@ static bool explain_delay(const struct qp_reader *reader, struct question *quest
 	struct qp_periods_question loop = { 0 };
 	if (!qp_option_length("--period", question->period, &loop.period_ns, error))
 		return false;
-	g_autoptr(qp_store) store = qp_call_options_read(&question->calls, reader, QP_OUTLINE_PLAN, error);
+	g_autoptr(qp_store) store =
+		qp_call_options_read(&question->calls, reader, QP_OUTLINE_PLAN, error);
 	loop.row = question->calls.filter.row;
 	g_auto(qp_periods) periods = { 0 };
 	g_auto(qp_why) why = { 0 };

@@ -1,6 +1,8 @@
-/* Two profiles, function by function. They may come from different builds. */
+/* A profile against one or more baselines, function by function. They may come from different
+ * builds. */
 #pragma once
 #include "analyzer/query/call_sums.h"
+#include "analyzer/query/spread.h"
 
 #define QP_DEFAULT_NOISE_PERCENT 5
 
@@ -9,25 +11,24 @@ struct qp_diff_side {
 	const struct qp_row *row; /* the first copy; NULL if the function is not in this profile */
 	unsigned copies;
 	struct qp_call_sums sums;
-	double sampling_variance; /* of its time, in ns squared; 0 if that was measured */
+	double sampling_variance;       /* of its time, in ns squared; 0 if that was measured */
+	struct qp_durations durations;  /* owned */
+	const struct qp_spread *spread; /* of the first copy, or NULL */
 };
 
 struct qp_diff_pair {
 	struct qp_diff_side old, new;
 	char *name, *label;
+	/* With several baselines, `old` is the median one, and this is their standard deviation. */
+	double baseline_deviation_ns;
+	uint64_t chance_ns; /* the change of the metric that chance can explain */
+	bool is_judged;     /* both sides have it, with enough calls for the metric */
 	bool is_noise, fails;
 	bool is_dropped; /* by the overhead budget of one recording, so it cannot be compared */
 };
 
 /* Of struct qp_diff_pair, not yet judged. The caller unrefs it. */
 GPtrArray *qp_diff_match(const struct qp_profile *old, const struct qp_profile *new);
-
-/* The time that the order and the gate go by. */
-struct qp_diff_metric {
-	const char *name;
-	bool is_self;
-	int state; /* an enum qp_state, or -1 for all of them */
-};
 
 const struct qp_diff_metric *qp_diff_metric_find(const char *name, GError **error);
 uint64_t qp_diff_measure(const struct qp_diff_metric *metric, const struct qp_diff_side *side);
@@ -40,17 +41,24 @@ struct qp_diff_options {
 	double fail_above_percent;
 };
 
+struct qp_diff_trace {
+	const struct qp_profile *profile;
+	const struct qp_spreads *spreads; /* of the metric; NULL will do if there is no gate */
+};
+
 struct qp_diff {
-	const struct qp_profile *old, *new;
-	struct qp_diff_options options; /* min_change_ns is always set */
-	GPtrArray *pairs;               /* the largest change first */
+	const struct qp_diff_trace *baselines;
+	unsigned baseline_count;
+	const struct qp_profile *old, *new; /* the first baseline's, and the last trace's */
+	struct qp_diff_options options;     /* min_change_ns is always set */
+	GPtrArray *pairs;                   /* the largest change first */
 	/* The self time of functions that only one recording dropped: there it is their callers'.
 	 */
 	uint64_t moved_ns;
 };
 
-/* Borrows the profiles. */
-void qp_diff_init(struct qp_diff *diff, const struct qp_profile *old, const struct qp_profile *new,
+/* The last of the traces is the new one. It borrows them. */
+void qp_diff_init(struct qp_diff *diff, const struct qp_diff_trace *traces, unsigned count,
 		  const struct qp_diff_options *options);
 void qp_diff_deinit(struct qp_diff *diff); /* accepts all zeroes */
 typedef struct qp_diff qp_diff;

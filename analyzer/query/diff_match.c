@@ -76,6 +76,7 @@ static struct qp_diff_side *side_at(const GArray *sides, guint index)
 static void add_copy(struct qp_diff_side *side, const struct qp_figures *figures)
 {
 	side->copies++;
+	qp_durations_merge(&side->durations, &figures->durations);
 	qp_call_sums_merge(&side->sums,
 			   &(struct qp_call_sums){ figures->durations.count, figures->incomplete,
 						   figures->migrations, figures->total,
@@ -205,6 +206,8 @@ static struct qp_diff_side *side_for(GHashTable *places, const struct namesakes 
 static void destroy_pair(gpointer data)
 {
 	struct qp_diff_pair *pair = data;
+	qp_durations_clear(&pair->old.durations);
+	qp_durations_clear(&pair->new.durations);
 	g_free(pair->name);
 	g_free(pair->label);
 	g_free(pair);

@@ -16,6 +16,8 @@
  */
 #define SLIP_OF_PERIOD 4000
 #define SLIP_OF_JITTER 8
+/* If jitter adds up over this many cycles, no timer holds the grid, and all of it may. */
+#define STRIDE 8
 /* A step that falls this much of a period short of a whole cycle still skips it. */
 #define SKIP_TOLERANCE 0.1
 
@@ -104,10 +106,24 @@ bool qp_rhythm_is_periodic(const struct qp_rhythm *rhythm)
 
 /* One start of a run that has no gap. */
 struct level {
-	double excess_ns; /* the start, less the periods since the first */
-	double slip_ns;   /* how far the grid may move between the start before and this one */
-	double grid_ns;   /* the excess that is no lateness */
+	double excess_ns;  /* the start, less the periods since the first */
+	double slip_ns;    /* how far the grid may move between the start before and this one */
+	double grid_ns;    /* the excess that is no lateness */
+	double rejoins_ns; /* the part of the next step that is a wait for a tick */
 };
+
+/* On a timer's grid, starts that lie far apart are no further off the period than neighbours. */
+static bool jitter_adds_up(const struct qp_grid_point *points, size_t count, uint64_t period_ns,
+			   uint64_t jitter_ns)
+{
+	uint64_t offs[2 * WINDOW];
+	if (count <= 2 * STRIDE || jitter_ns >= period_ns / DRIFT_PARTS)
+		return false;
+	for (size_t i = STRIDE; i < count; i++)
+		offs[i - STRIDE] = qp_distance(points[i].begin_ns - points[i - STRIDE].begin_ns,
+					       STRIDE * period_ns);
+	return 2 * median_of(offs, count - STRIDE) > 3 * jitter_ns;
+}
 
 /* Fills in the levels after the first, which is that of the window before. */
 static void measure_window(const struct qp_grid_point *points, size_t count, uint64_t period_ns,
@@ -121,11 +137,12 @@ static void measure_window(const struct qp_grid_point *points, size_t count, uin
 	for (size_t i = 1; i < count; i++)
 		jitters[i - 1] = qp_distance(interval_before(&points[i]), period_ns);
 	uint64_t jitter_ns = MIN(median_of(jitters, count - 1), period_ns / DRIFT_PARTS);
+	double slip_ns = (double)jitter_ns /
+			 (jitter_adds_up(points, count, period_ns, jitter_ns) ? 1 : SLIP_OF_JITTER);
 	for (size_t i = 1; i < count; i++) {
 		levels[i].excess_ns = levels[i - 1].excess_ns +
 				      (double)interval_before(&points[i]) - (double)period_ns;
-		levels[i].slip_ns = fmax((double)period_ns / SLIP_OF_PERIOD,
-					 (double)jitter_ns / SLIP_OF_JITTER);
+		levels[i].slip_ns = fmax((double)period_ns / SLIP_OF_PERIOD, slip_ns);
 	}
 }
 
@@ -155,6 +172,22 @@ static void cut_hills(struct level *levels, size_t count, double final_ns)
 	}
 }
 
+/*
+ * A late cycle that runs over the next tick skips that too. The two steps that this leaves are one,
+ * of whole periods.
+ */
+static void join_steps(struct level *levels, size_t count, double period_ns)
+{
+	for (size_t i = 1; i + 1 < count; i++) {
+		double first = (levels[i].grid_ns - levels[i - 1].grid_ns) / period_ns;
+		double second = (levels[i + 1].grid_ns - levels[i].grid_ns) / period_ns;
+		if (first > SKIP_TOLERANCE && second > SKIP_TOLERANCE &&
+		    second < 1 - SKIP_TOLERANCE &&
+		    fabs(first + second - round(first + second)) < SKIP_TOLERANCE / 2)
+			levels[i].rejoins_ns = second * period_ns;
+	}
+}
+
 static void fit_run(struct qp_grid_point *points, size_t count, uint64_t period_ns, bool is_given)
 {
 	g_autofree struct level *levels = g_new0(struct level, count);
@@ -164,11 +197,15 @@ static void fit_run(struct qp_grid_point *points, size_t count, uint64_t period_
 			       levels + first);
 	}
 	cut_hills(levels, count, final_level(points, levels, count, period_ns));
+	join_steps(levels, count, (double)period_ns);
 	points->late_ns = points->skipped = 0;
 	for (size_t i = 1; i < count; i++) {
-		double step_ns = fmax(0, levels[i].grid_ns - levels[i - 1].grid_ns);
+		double step_ns = fmax(0, levels[i].grid_ns - levels[i - 1].grid_ns -
+						 levels[i - 1].rejoins_ns);
 		points[i].late_ns = (uint64_t)(levels[i].excess_ns - levels[i].grid_ns + step_ns);
-		points[i].skipped = (uint64_t)(step_ns / (double)period_ns + SKIP_TOLERANCE);
+		points[i].skipped =
+			(uint64_t)((step_ns + levels[i].rejoins_ns) / (double)period_ns +
+				   SKIP_TOLERANCE);
 	}
 }
 

@@ -10,7 +10,8 @@ static bool has(GHashTable *pids, int32_t pid)
 /* A system-wide recording watches every thread. */
 static bool is_recorded(const struct qp_thread *thread)
 {
-	return thread->watched || thread->has_calls || thread->sampled || thread->process_end.is_known;
+	return thread->watched || thread->has_calls || thread->sampled ||
+	       thread->process_end.is_known;
 }
 
 static unsigned deselect_on_host(struct qp_model *model)

@@ -231,7 +231,9 @@ static char *answer_diff(const struct task *task, GError **error)
 	struct qp_diff_options options = { qp_diff_metric_find(NULL, NULL),
 					   .noise_percent = QP_DEFAULT_NOISE_PERCENT };
 	g_auto(qp_diff) diff = { 0 };
-	qp_diff_init(&diff, old.profile, new.profile, &options);
+	const struct qp_diff_trace traces[] = { { .profile = old.profile },
+						{ .profile = new.profile } };
+	qp_diff_init(&diff, traces, G_N_ELEMENTS(traces), &options);
 	char *text = NULL;
 	size_t size = 0;
 	FILE *out = open_memstream(&text, &size);

@@ -79,6 +79,13 @@ static void the_grid_follows_a_drift(void **state G_GNUC_UNUSED)
 	}
 }
 
+static void a_late_cycle_that_overruns_skips_one_more_tick(void **state G_GNUC_UNUSED)
+{
+	g_autofree struct loop *loop = run_loop(SKIPS, 800 * QP_US, 0);
+	check_fit(loop, CYCLES, 2 * JITTER_NS);
+	assert_int_equal(loop->points[STALLED].skipped, 8);
+}
+
 static void a_busy_loop_catches_up_slowly(void **state G_GNUC_UNUSED)
 {
 	g_autofree struct loop *loop = run_loop(CATCHES_UP, 900 * QP_US, 0);
@@ -144,6 +151,7 @@ int main(void)
 		cmocka_unit_test(lateness_is_right_whatever_the_loop_does_after_a_stall),
 		cmocka_unit_test(the_period_is_exact_in_spite_of_jitter),
 		cmocka_unit_test(the_grid_follows_a_drift),
+		cmocka_unit_test(a_late_cycle_that_overruns_skips_one_more_tick),
 		cmocka_unit_test(a_busy_loop_catches_up_slowly),
 		cmocka_unit_test(a_recording_may_end_while_the_loop_catches_up),
 		cmocka_unit_test(a_gap_in_the_recording_and_an_extra_call_are_no_lateness),
