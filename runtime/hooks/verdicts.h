@@ -10,7 +10,7 @@
 #include "tracepoints/symbols/patterns.h"
 
 #define QP_VERDICT_BINARIES 1024
-#define QP_VERDICT_CHANGES 31000
+#define QP_VERDICT_CHANGES 30000
 #define QP_VERDICT_DURATIONS 64
 /* In a code. Its other bits index `slow_ns` and `late_ns`. */
 #define QP_VERDICT_HIDDEN 0x80
