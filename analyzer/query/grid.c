@@ -95,13 +95,17 @@ struct qp_rhythm qp_grid_find_rhythm(const struct qp_grid_point *points, size_t 
 	uint64_t rough_ns = find_cluster(intervals, rhythm.intervals);
 	for (size_t i = 0; rough_ns && i < rhythm.intervals; i++)
 		rhythm.regular += is_regular(intervals[i], rough_ns);
+	for (size_t i = 0; i < rhythm.intervals * 99 / 100; i++)
+		rhythm.span_ns += intervals[i];
 	rhythm.period_ns = rough_ns ? refine(points, count, rough_ns, intervals) : 0;
 	return rhythm;
 }
 
+/* Requests that come in bursts have many equal intervals too, but those fill little of the time. */
 bool qp_rhythm_is_periodic(const struct qp_rhythm *rhythm)
 {
-	return rhythm->regular >= LEAST_REGULAR && 2 * rhythm->regular >= rhythm->intervals;
+	return rhythm->regular >= LEAST_REGULAR && 2 * rhythm->regular >= rhythm->intervals &&
+	       3 * rhythm->regular * rhythm->period_ns >= rhythm->span_ns;
 }
 
 /* One start of a run that has no gap. */

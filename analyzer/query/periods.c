@@ -146,10 +146,14 @@ static bool check_periodic(const struct loop *loop, const char *label, GError **
 			       label);
 	return qp_rhythm_is_periodic(&loop->rhythm) ||
 	       qp_fail(error,
-		       "%s is not periodic: only %zu of the %zu intervals between its starts are "
-		       "near the commonest, %s. If it is meant to be, give --period",
+		       "%s is not periodic: %zu of the %zu intervals between its starts are near "
+		       "the commonest, %s, and they fill %.0f%% of the time. If it is meant to be, "
+		       "give --period",
 		       label, loop->rhythm.regular, loop->rhythm.intervals,
-		       qp_duration_format(loop->rhythm.period_ns).text);
+		       qp_duration_format(loop->rhythm.period_ns).text,
+		       (double)MIN(1000, qp_permille(loop->rhythm.regular * loop->rhythm.period_ns,
+						     loop->rhythm.span_ns)) /
+			       10);
 }
 
 /* The bounds are 1, 2 and 5 times the powers of ten, from a microsecond up. */
