@@ -4,7 +4,8 @@
 
 #include "analyzer/store/selection.h"
 
-static const char *const shared[] = { "pid", "tid", "begin", "end", "sysroot", "symbols", NULL };
+static const char *const shared[] = { "pid",  "tid",     "begin",   "end",
+				      "span", "sysroot", "symbols", NULL };
 
 static char *scalar_text(const bt_value *value)
 {
@@ -34,6 +35,21 @@ static bt_value_map_foreach_entry_const_func_status add_word(const char *key, co
 	return BT_VALUE_MAP_FOREACH_ENTRY_CONST_FUNC_STATUS_OK;
 }
 
+/* One has commas of its own, so an array of them cannot be joined like the others. */
+static char **read_spans(const bt_value *map)
+{
+	const bt_value *value = bt_value_map_borrow_entry_value_const(map, "span");
+	if (!value)
+		return NULL;
+	bool is_list = bt_value_is_array(value);
+	uint64_t count = is_list ? bt_value_array_get_length(value) : 1;
+	char **spans = g_new0(char *, count + 1);
+	for (uint64_t i = 0; i < count; i++)
+		spans[i] = scalar_text(
+			is_list ? bt_value_array_borrow_element_by_index_const(value, i) : value);
+	return spans;
+}
+
 static bool check_names(GHashTable *words, const char *const *own, GError **error)
 {
 	g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(words, NULL);
@@ -56,6 +72,7 @@ bool qp_parameters_init(struct qp_parameters *parameters, const bt_value *map,
 	};
 	bt_value_map_foreach_entry_const(map, add_word, parameters->words);
 	struct qp_selection *selection = &parameters->selection;
+	selection->spans = read_spans(map);
 	if (!check_names(parameters->words, own, error) ||
 	    !qp_selection_add_ids(&selection->pids, "pid", qp_parameter(parameters, "pid"),
 				  error) ||

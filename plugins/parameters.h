@@ -10,7 +10,8 @@ struct qp_parameters {
 	struct qp_symbolizer *symbolizer;
 };
 
-/* Knows pid, tid, begin, end, sysroot and symbols, and refuses any other that is not in `own`. */
+/* Knows pid, tid, begin, end, span, sysroot and symbols, and refuses any other that is not in
+ * `own`. */
 bool qp_parameters_init(struct qp_parameters *parameters, const bt_value *map,
 			const char *const *own, GError **error);
 void qp_parameters_deinit(struct qp_parameters *parameters); /* also after a failure */

@@ -61,6 +61,8 @@ qp_sink_connect(bt_self_component_sink *component)
 static bool write_result(struct sink *sink, GError **error)
 {
 	sink->written = true;
+	if (!qp_input_check_spans(sink->input, error))
+		return false;
 	g_autoptr(qp_profile) profile =
 		qp_profile_create(qp_input_models(sink->input), sink->parameters.symbolizer);
 	return sink->kind->write(sink->state, profile, error);

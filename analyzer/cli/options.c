@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analyzer/input/span_rule.h"
 #include "analyzer/output/exports/output.h"
 #include "analyzer/output/view.h"
 #include "analyzer/store/selection.h"
@@ -41,6 +42,8 @@ static bool parse_words(struct words *words, struct qp_reader *reader,
 		{ "begin", 0, 0, G_OPTION_ARG_STRING, &words->begin,
 		  "From this time: 1.5s into the trace, or a time_ns", "TIME" },
 		{ "end", 0, 0, G_OPTION_ARG_STRING, &words->end, "Up to this time", "TIME" },
+		{ "span", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reader->selection.spans,
+		  "Make a call of each pair of these events", QP_SPAN_FORM },
 		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &reader->sysroot,
 		  "Look for the target's binaries below DIR", "DIR" },
 		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME, &reader->symbols,

@@ -3,6 +3,7 @@
 #include "analyzer/cli/top/chooser.h"
 #include "analyzer/cli/top/displays.h"
 #include "analyzer/cli/top/terminal.h"
+#include "analyzer/input/span_rule.h"
 #include "common/duration.h"
 
 #define SCREEN_INTERVAL "400ms"
@@ -17,6 +18,7 @@
 
 struct words {
 	char *sort, *format, *interval, *duration, *sysroot, *symbols;
+	char **spans;
 	int limit;
 	gboolean batch, threads, sums, inclusive;
 
@@ -34,6 +36,7 @@ static void clear_words(struct words *w)
 			  w->sysroot, w->symbols, w->output };
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
+	g_strfreev(w->spans);
 	g_strfreev(w->rest);
 	qp_recording_options_clear(&w->recording);
 }
@@ -56,6 +59,8 @@ static void add_display_options(GOptionContext *context, struct words *w)
 		  "FORMAT" },
 		{ "limit", 'n', 0, G_OPTION_ARG_INT, &w->limit,
 		  "Rows of a printed table (default " G_STRINGIFY(DEFAULT_LIMIT) "; 0: all)", "N" },
+		{ "span", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &w->spans,
+		  "Make a call of each pair of these events", QP_SPAN_FORM },
 		{ "sysroot", 0, 0, TEXT, &w->sysroot, "Look for the target's binaries below DIR",
 		  "DIR" },
 		{ "symbols", 0, 0, TEXT, &w->symbols, "Take the program's names from an nm listing",
@@ -145,7 +150,12 @@ static bool read_watch(struct words *words, struct qp_watch *watch, GError **err
 		.options = &words->recording,
 		.sysroot = words->sysroot,
 		.symbols = words->symbols,
+		.spans = words->spans,
 	};
+	for (char **span = words->spans; span && *span; span++)
+		if (!qp_span_rule_parse(*span, &(struct qp_span_rule){ 0 }))
+			return qp_fail_usage(error, "--span takes " QP_SPAN_FORM ", not '%s'",
+					     *span);
 	if (watch->url && asks_to_record(words))
 		return qp_fail_usage(error, "with a URL, others record and the relay keeps the "
 					    "trace: give the recording options to them");

@@ -23,14 +23,28 @@ struct qp_event {
 
 #define QP_MAX_FIELDS 16
 
+/* Fields that any event may have, and that no handler need list. They say where it happened. */
+enum {
+	QP_FIELD_PID = QP_MAX_FIELDS,
+	QP_FIELD_TID,
+	QP_FIELD_PID_NS,
+	QP_FIELD_THREAD_NAME,
+	QP_FIELD_CPU,
+	QP_FIELD_COUNT
+};
+
 /* What a gap in a stream that can hold the event means. */
 enum qp_event_role {
 	QP_ROLE_OTHER,
 	QP_ROLE_SCHEDULER, /* the model is given a QP_RECORD_SCHEDULER_GAP */
 	QP_ROLE_FUNCTION,  /* the model is given a QP_RECORD_FUNCTION_GAP */
+	QP_ROLE_PAIR,      /* the model is given a QP_RECORD_USER_GAP */
 	/* Records come late: the model is held back from the stream's start to a watermark. */
 	QP_ROLE_WATERMARK,
 };
+
+/* Before a field's name: the handler takes no event that lacks the field. */
+#define QP_NEEDED "!"
 
 struct qp_handler {
 	const char *event; /* a name, or a pattern with `*`; the first match wins */
@@ -72,6 +86,9 @@ static inline struct qp_record qp_event_record(const struct qp_event *event,
 	return (struct qp_record){ .time_ns = event->time_ns, .kind = kind, .cpu = event->cpu };
 }
 
+/* The same, of the thread that the event's contexts name. With none, that is the CPU's thread. */
+struct qp_record qp_event_thread_record(const struct qp_event *event, enum qp_record_kind kind);
+
 /*
  * The producer has delivered all of its records up to this time. The model waits for the slowest
  * producer; QP_WATERMARK_DONE retires one.
@@ -79,5 +96,6 @@ static inline struct qp_record qp_event_record(const struct qp_event *event,
 #define QP_WATERMARK_DONE UINT64_MAX
 void qp_host_set_watermark(struct qp_host *host, uint64_t producer, uint64_t time_ns);
 
-/* Shared by the host's dialects: see address_map.h. */
+/* Shared by the host's dialects: see user_events.h and address_map.h. */
+struct qp_user_events *qp_host_user_events(struct qp_host *host);
 struct qp_address_map *qp_host_addresses(struct qp_host *host);

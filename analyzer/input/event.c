@@ -39,7 +39,8 @@ const struct qp_handler *qp_handler_of(const bt_event_class *event_class, unsign
 	return NULL;
 }
 
-static struct qp_field_place find_field(const bt_event_class *event_class, const char *name)
+static struct qp_field_place find_field(const bt_event_class *event_class, const char *name,
+					unsigned first_scope)
 {
 	const bt_field_class *scopes[] = {
 		[QP_IN_PAYLOAD] = bt_event_class_borrow_payload_field_class_const(event_class),
@@ -49,7 +50,7 @@ static struct qp_field_place find_field(const bt_event_class *event_class, const
 			bt_stream_class_borrow_event_common_context_field_class_const(
 				bt_event_class_borrow_stream_class_const(event_class)),
 	};
-	for (unsigned scope = QP_IN_PAYLOAD; scope < G_N_ELEMENTS(scopes); scope++) {
+	for (unsigned scope = first_scope; scope < G_N_ELEMENTS(scopes); scope++) {
 		uint64_t count = scopes[scope]
 					 ? bt_field_class_structure_get_member_count(scopes[scope])
 					 : 0;
@@ -68,6 +69,28 @@ static struct qp_field_place find_field(const bt_event_class *event_class, const
 	return (struct qp_field_place){ .scope = QP_NOWHERE };
 }
 
+/* A payload's `vtid` may be any thread's. perf has no contexts, and puts all in the payload. */
+static void find_origin(struct qp_event_layout *layout)
+{
+	static const struct {
+		const char *in_lttng, *in_perf;
+	} names[QP_FIELD_COUNT] = {
+		[QP_FIELD_PID] = { "vpid", "perf_pid" },
+		[QP_FIELD_TID] = { "vtid", "perf_tid" },
+		[QP_FIELD_PID_NS] = { "pid_ns", NULL },
+		[QP_FIELD_THREAD_NAME] = { "procname", NULL },
+		[QP_FIELD_CPU] = { NULL, "perf_cpu" },
+	};
+	for (int i = QP_MAX_FIELDS; i < QP_FIELD_COUNT; i++) {
+		struct qp_field_place *place = &layout->fields[i];
+		if (names[i].in_lttng)
+			*place = find_field(layout->event_class, names[i].in_lttng,
+					    QP_IN_SPECIFIC_CONTEXT);
+		if (names[i].in_perf && place->scope == QP_NOWHERE)
+			*place = find_field(layout->event_class, names[i].in_perf, QP_IN_PAYLOAD);
+	}
+}
+
 struct qp_event_layout *qp_event_layout_create(const bt_event_class *event_class)
 {
 	struct qp_event_layout *layout = g_new0(struct qp_event_layout, 1);
@@ -75,9 +98,16 @@ struct qp_event_layout *qp_event_layout_create(const bt_event_class *event_class
 	layout->event_class = event_class;
 	layout->name = g_intern_string(bt_event_class_get_name(event_class));
 	layout->handler = qp_handler_of(event_class, &layout->dialect);
-	for (int i = 0; layout->handler && i < QP_MAX_FIELDS; i++)
-		if (layout->handler->fields[i])
-			layout->fields[i] = find_field(event_class, layout->handler->fields[i]);
+	for (int i = 0; layout->handler && i < QP_MAX_FIELDS; i++) {
+		const char *name = layout->handler->fields[i];
+		bool is_needed = name && *name == *QP_NEEDED;
+		if (name)
+			layout->fields[i] =
+				find_field(event_class, name + is_needed, QP_IN_PAYLOAD);
+		if (is_needed && layout->fields[i].scope == QP_NOWHERE)
+			layout->handler = NULL;
+	}
+	find_origin(layout);
 	return layout;
 }
 
@@ -172,6 +202,23 @@ int64_t qp_event_array_integer(const struct qp_event *event, int field, size_t i
 		return 0;
 	const bt_field *element = bt_field_array_borrow_element_field_by_index_const(array, index);
 	return integer_of(element, bt_field_get_class_type(element));
+}
+
+/* perf gives -1 for a thread that is exiting. */
+static int32_t id_in(const struct qp_event *event, int field)
+{
+	int32_t id = (int32_t)qp_event_integer(event, field);
+	return MAX(id, 0);
+}
+
+struct qp_record qp_event_thread_record(const struct qp_event *event, enum qp_record_kind kind)
+{
+	struct qp_record record = qp_event_record(event, kind);
+	record.thread =
+		(struct qp_thread_id){ id_in(event, QP_FIELD_PID), id_in(event, QP_FIELD_TID),
+				       (uint64_t)qp_event_integer(event, QP_FIELD_PID_NS) };
+	record.name = qp_event_string(event, QP_FIELD_THREAD_NAME, NULL);
+	return record;
 }
 
 int32_t qp_packet_cpu(const bt_packet *packet)

@@ -6,7 +6,8 @@ struct qp_event_layout {
 	const bt_event_class *event_class; /* a reference, so that its address is not used again */
 	const struct qp_handler *handler;  /* NULL: no dialect knows the event */
 	unsigned dialect;
-	const char *name;
+	const char *name; /* interned */
+	bool may_be_mark; /* see user_events.h */
 	struct qp_field_place {
 		enum {
 			QP_NOWHERE,
@@ -16,7 +17,7 @@ struct qp_event_layout {
 		} scope;
 		bt_field_class_type type;
 		uint64_t index;
-	} fields[QP_MAX_FIELDS];
+	} fields[QP_FIELD_COUNT];
 };
 
 unsigned qp_dialect_count(void);

@@ -7,6 +7,8 @@ struct qp_host *qp_host_create(struct qp_model *model);
 void qp_host_destroy(struct qp_host *host);
 
 struct qp_model *qp_host_model(const struct qp_host *host);
+/* NULL unless the selection has spans. */
+const struct qp_event_list *qp_host_event_list(const struct qp_host *host);
 
 void qp_host_consume(struct qp_host *host, const bt_message *message);
 /* The stream breaks off after its last message. */

@@ -1,5 +1,6 @@
 #include "analyzer/input/input.h"
 
+#include "analyzer/input/event_list.h"
 #include "analyzer/input/host.h"
 #include "analyzer/input/message.h"
 
@@ -62,11 +63,11 @@ struct qp_model *qp_input_add_model(struct qp_input *input, const char *host_nam
 	return qp_host_model(add_host(input, host_name));
 }
 
-static const char *environment_text(const bt_stream *stream, const char *name)
+/* LTTng and perf name it differently. */
+static const char *host_name_of(const bt_stream *stream)
 {
-	const bt_value *value = bt_trace_borrow_environment_entry_value_by_name_const(
-		bt_stream_borrow_trace_const(stream), name);
-	return value && bt_value_is_string(value) ? bt_value_string_get(value) : "";
+	const char *name = qp_stream_environment(stream, "hostname");
+	return *name ? name : qp_stream_environment(stream, "host");
 }
 
 /*
@@ -78,8 +79,8 @@ static char *recording_key(const bt_stream *stream)
 	const bt_clock_class *clock = bt_stream_class_borrow_default_clock_class_const(
 		bt_stream_borrow_class_const(stream));
 	g_autofree char *boot = clock ? qp_clock_identity(clock) : NULL;
-	const char *session = environment_text(stream, "trace_name");
-	return g_strjoin("\n", environment_text(stream, "hostname"), boot ? boot : "",
+	const char *session = qp_stream_environment(stream, "trace_name");
+	return g_strjoin("\n", host_name_of(stream), boot ? boot : "",
 			 g_str_has_prefix(session, "qprof-") ? session : "", NULL);
 }
 
@@ -88,13 +89,13 @@ struct qp_host *qp_input_host_of(struct qp_input *input, const bt_stream *stream
 	g_autofree char *key = recording_key(stream);
 	struct qp_host *host = g_hash_table_lookup(input->by_key, key);
 	if (!host) {
-		host = add_host(input, environment_text(stream, "hostname"));
+		host = add_host(input, host_name_of(stream));
 		g_hash_table_insert(input->by_key, g_steal_pointer(&key), host);
 	}
 	return host;
 }
 
-static void consume(struct qp_input *input, const bt_message *message)
+void qp_input_consume(struct qp_input *input, const bt_message *message)
 {
 	const bt_stream *stream = qp_message_stream(message);
 	if (!stream) {
@@ -119,7 +120,7 @@ bt_message_iterator_next_status qp_input_pull(struct qp_input *input, bt_message
 	bt_message_iterator_next_status status =
 		bt_message_iterator_next(upstream, &messages, &count);
 	for (uint64_t i = 0; status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK && i < count; i++) {
-		consume(input, messages[i]);
+		qp_input_consume(input, messages[i]);
 		bt_message_put_ref(messages[i]);
 	}
 	return status;
@@ -131,6 +132,15 @@ void qp_input_finish(struct qp_input *input)
 		qp_host_finish(host);
 		qp_host_release_streams(host);
 	}
+}
+
+bool qp_input_check_spans(const struct qp_input *input, GError **error)
+{
+	bool was_read_whole = input->selection.end.kind == QP_BOUND_NONE;
+	g_autoptr(GPtrArray) lists = g_ptr_array_new();
+	QP_FOR_EACH(const struct qp_host, host, input->hosts)
+		g_ptr_array_add(lists, (gpointer)qp_host_event_list(host));
+	return qp_event_lists_check_spans(lists, input->selection.spans, was_read_whole, error);
 }
 
 const GPtrArray *qp_input_models(const struct qp_input *input)

@@ -20,7 +20,12 @@ void qp_input_use_symbolizer(struct qp_input *input, struct qp_symbolizer *symbo
 /* Consumes the iterator's next messages, if any. They must be in order of time, as a muxer's. */
 bt_message_iterator_next_status qp_input_pull(struct qp_input *input,
 					      bt_message_iterator *upstream);
+/* The same for one message, which stays the caller's. */
+void qp_input_consume(struct qp_input *input, const bt_message *message);
 void qp_input_finish(struct qp_input *input);
+/* Once finished: fails if a --span is wrong or fits no event, and lists the events that are there.
+ */
+bool qp_input_check_spans(const struct qp_input *input, GError **error);
 
 /* Of struct qp_model. */
 const GPtrArray *qp_input_models(const struct qp_input *input);

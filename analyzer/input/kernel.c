@@ -3,6 +3,7 @@
 
 #include "analyzer/input/dialect.h"
 #include "analyzer/input/names.h"
+#include "analyzer/input/switch_reason.h"
 #include "common/containers.h"
 
 /* Timers that were cancelled are never seen again, so all are forgotten when there are more. */
@@ -44,28 +45,6 @@ static struct qp_record record_of(const struct qp_event *event, enum qp_record_k
 	return record;
 }
 
-/*
- * No mask reads prev_state on every kernel. A preempted thread shows as 0, or as the one bit above
- * that kernel's states; 64 and 128 mean "dead" on some kernels and a kind of sleep on the others.
- */
-static enum qp_switch_reason reason_of(struct kernel *kernel, int32_t tid, int64_t state)
-{
-	enum {
-		UNINTERRUPTIBLE = 2,
-		EXIT_BITS = 16 | 32,
-		MAYBE_DEAD_BITS = 64 | 128,
-		NO_LOAD = 1024
-	};
-	if (state == 0 || state == 256 || state == 1024 || state == 2048 || state == 4096)
-		return QP_SWITCH_RUNNABLE;
-	bool last = (state & (EXIT_BITS | MAYBE_DEAD_BITS)) && !(state & UNINTERRUPTIBLE) &&
-		    g_hash_table_remove(kernel->exiting, GINT_TO_POINTER(tid));
-	if (last || (state & EXIT_BITS))
-		return QP_SWITCH_DEAD;
-	return (state & UNINTERRUPTIBLE) && !(state & NO_LOAD) ? QP_SWITCH_UNINTERRUPTIBLE
-							       : QP_SWITCH_SLEEP;
-}
-
 enum {
 	PREV_PRIO = FIRST_OWN_FIELD,
 	PREV_STATE,
@@ -76,11 +55,12 @@ enum {
 
 static void handle_switch(const struct qp_event *event)
 {
+	const struct kernel *kernel = event->state;
 	qp_model_use_scheduler(event->model, QP_SCHEDULER_LTTNG);
 	struct qp_record record = record_of(event, QP_RECORD_SWITCH_OUT);
 	record.switched.priority = number(event, PREV_PRIO);
-	record.switched.reason =
-		reason_of(event->state, record.thread.tid, qp_event_integer(event, PREV_STATE));
+	record.switched.reason = qp_switch_reason_of(kernel->exiting, record.thread.tid,
+						     qp_event_integer(event, PREV_STATE));
 	qp_model_add(event->model, &record);
 
 	record.kind = QP_RECORD_SWITCH_IN;
@@ -288,11 +268,12 @@ static void destroy(void *state)
 
 static const struct qp_handler handlers[] = {
 	{ "sched_switch", handle_switch,
-	  { "prev_tid", "prev_comm", "prev_prio", "prev_state", "next_tid", "next_comm", "next_prio" },
+	  { QP_NEEDED "prev_tid", "prev_comm", "prev_prio", QP_NEEDED "prev_state",
+	    QP_NEEDED "next_tid", "next_comm", "next_prio" },
 	  .role = QP_ROLE_SCHEDULER },
-	{ "sched_waking", handle_wake, { "tid", "comm" }, .tag = QP_WAKE_WAKING },
-	{ "sched_wakeup", handle_wake, { "tid", "comm" }, .tag = QP_WAKE_WAKEUP },
-	{ "sched_wakeup_new", handle_wake, { "tid", "comm" }, .tag = QP_WAKE_NEW },
+	{ "sched_waking", handle_wake, { QP_NEEDED "tid", "comm" }, .tag = QP_WAKE_WAKING },
+	{ "sched_wakeup", handle_wake, { QP_NEEDED "tid", "comm" }, .tag = QP_WAKE_WAKEUP },
+	{ "sched_wakeup_new", handle_wake, { QP_NEEDED "tid", "comm" }, .tag = QP_WAKE_NEW },
 	{ "sched_migrate_task", handle_migrate, .fields = { "tid", "comm", "orig_cpu", "dest_cpu" } },
 	{ "sched_process_fork", handle_fork,
 	  .fields = { "child_tid", "child_comm", "child_pid", "child_ns_inum", "vtids" } },

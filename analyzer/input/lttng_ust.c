@@ -1,39 +1,26 @@
 /* LTTng-UST's own events: the two cyg_profile providers, the state dump and library loading. */
 #include "analyzer/input/address_map.h"
 #include "analyzer/input/dialect.h"
+#include "analyzer/input/user_events.h"
 
-#define CONTEXTS "vpid", "vtid", "pid_ns", "procname"
 enum {
-	VPID,
-	VTID,
-	PID_NS,
-	PROCNAME,
 	ADDRESS,
 	FIRST_OWN_FIELD
 };
 
-struct stock {
-	bool lacks_threads;
-};
-
 static struct qp_thread_id thread_of(const struct qp_event *event)
 {
-	return (struct qp_thread_id){ (int32_t)qp_event_integer(event, VPID),
-				      (int32_t)qp_event_integer(event, VTID),
-				      (uint64_t)qp_event_integer(event, PID_NS) };
+	return qp_event_thread_record(event, QP_RECORD_STEP).thread;
 }
 
 static void handle_call(const struct qp_event *event)
 {
-	struct qp_record record = qp_event_record(event, QP_RECORD_STEP);
-	record.thread = thread_of(event);
-	record.name = qp_event_string(event, PROCNAME, NULL);
+	struct qp_record record = qp_user_events_record(event, QP_RECORD_STEP);
 	record.single.kind = event->tag;
 	if (qp_event_has(event, ADDRESS) || event->tag == QP_STEP_ENTER)
 		record.single.function =
 			qp_address_map_function(qp_host_addresses(event->host), &record.thread,
 						(uint64_t)qp_event_integer(event, ADDRESS));
-	((struct stock *)event->state)->lacks_threads |= !record.thread.tid;
 	qp_model_add(event->model, &record);
 }
 
@@ -104,43 +91,28 @@ static void handle_debug_link(const struct qp_event *event)
 	mapping->debug_link_crc = (uint32_t)qp_event_integer(event, CRC);
 }
 
-static void *create(struct qp_model *model G_GNUC_UNUSED)
-{
-	return g_new0(struct stock, 1);
-}
-
-static void finish(void *state, struct qp_model *model)
-{
-	if (((struct stock *)state)->lacks_threads &&
-	    qp_model_facts(model)->scheduler < QP_SCHEDULER_PERF_SWITCH)
-		qp_model_note(model,
-			      "The events do not say which thread they are from, so all are "
-			      "read as one. Record with 'lttng add-context -u -t vpid -t vtid'.");
-}
-
-#define LOAD_FIELDS CONTEXTS, "baddr", "memsz", "path", "sopath", "is_pic"
+#define LOAD_FIELDS "baddr", "memsz", "path", "sopath", "is_pic"
 
 static const struct qp_handler handlers[] = {
 	{ "lttng_ust_cyg_profile*:func_entry",
 	  handle_call,
-	  { CONTEXTS, "addr" },
+	  { "addr" },
 	  QP_STEP_ENTER,
 	  QP_ROLE_FUNCTION },
 	{ "lttng_ust_cyg_profile*:func_exit",
 	  handle_call,
-	  { CONTEXTS, "addr" },
+	  { "addr" },
 	  QP_STEP_EXIT,
 	  QP_ROLE_FUNCTION },
 	{ "lttng_ust_statedump:bin_info", handle_load, .fields = { LOAD_FIELDS } },
 	{ "lttng_ust_statedump:soinfo", handle_load, .fields = { LOAD_FIELDS } },
 	{ "lttng_ust_dl:dl*open", handle_load, .fields = { LOAD_FIELDS } },
 	{ "lttng_ust_lib:load", handle_load, .fields = { LOAD_FIELDS } },
-	{ "lttng_ust_lib:unload", handle_unload, .fields = { CONTEXTS, "baddr" } },
-	{ "lttng_ust_*:build_id", handle_build_id, .fields = { CONTEXTS, "baddr", "build_id" } },
-	{ "lttng_ust_*:debug_link", handle_debug_link,
-	  .fields = { CONTEXTS, "baddr", "crc", "filename" } },
+	{ "lttng_ust_lib:unload", handle_unload, .fields = { "baddr" } },
+	{ "lttng_ust_*:build_id", handle_build_id, .fields = { "baddr", "build_id" } },
+	{ "lttng_ust_*:debug_link", handle_debug_link, .fields = { "baddr", "crc", "filename" } },
 	{ 0 },
 };
 
-static const struct qp_dialect lttng_ust_dialect = { handlers, create, finish, g_free };
+static const struct qp_dialect lttng_ust_dialect = { .handlers = handlers };
 QP_DIALECT(lttng_ust_dialect);

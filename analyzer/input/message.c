@@ -36,6 +36,13 @@ const bt_stream *qp_message_stream(const bt_message *message)
 	}
 }
 
+const char *qp_stream_environment(const bt_stream *stream, const char *name)
+{
+	const bt_value *value = bt_trace_borrow_environment_entry_value_by_name_const(
+		bt_stream_borrow_trace_const(stream), name);
+	return value && bt_value_is_string(value) ? bt_value_string_get(value) : "";
+}
+
 static bool has_clock(const bt_message *message)
 {
 	const bt_stream *stream = qp_message_stream(message);

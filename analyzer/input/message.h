@@ -9,6 +9,9 @@ const bt_stream *qp_message_stream(const bt_message *message);
  */
 char *qp_clock_identity(const bt_clock_class *clock);
 
+/* An entry of its trace's environment, or "". */
+const char *qp_stream_environment(const bt_stream *stream, const char *name);
+
 /* When it begins, from its clock's origin. False if it has no time. */
 bool qp_message_time(const bt_message *message, int64_t *ns);
 /* When a range of discarded events or packets ends. */

@@ -106,6 +106,9 @@ static void add_gap(struct qp_streams *streams, const struct qp_stream *stream, 
 				 .until_ns = end_ns };
 	if (has_role(stream, QP_ROLE_FUNCTION))
 		qp_model_add(streams->model, &gap);
+	gap.kind = QP_RECORD_USER_GAP;
+	if (has_role(stream, QP_ROLE_PAIR))
+		qp_model_add(streams->model, &gap);
 	if (!has_role(stream, QP_ROLE_SCHEDULER))
 		return;
 	gap.kind = QP_RECORD_SCHEDULER_GAP;

@@ -219,7 +219,7 @@ struct qp_capture *qp_capture_start(const struct qp_capture_request *request, GE
 	if (!qp_relay_daemon_start(&capture->relay, NULL, error))
 		return NULL;
 	struct qp_follower_request following = { capture->relay.live_url, request->sysroot,
-						 request->symbols };
+						 request->symbols, request->spans };
 	capture->follower = qp_follower_start(&following, error);
 	if (!capture->follower || !start_recorder(capture, request, error))
 		return NULL;

@@ -13,6 +13,7 @@ struct qp_capture_request {
 	char **program;      /* or the words of a program to launch */
 	const struct qp_recording_options *options;
 	const char *sysroot, *symbols;
+	char **spans;
 };
 
 enum qp_capture_state {

@@ -101,7 +101,8 @@ struct qp_follower *qp_follower_start(const struct qp_follower_request *request,
 	g_cond_init(&follower->changed);
 	follower->snapshot = qp_snapshot_create();
 	follower->symbolizer = qp_symbolizer_create(request->sysroot, request->symbols, error);
-	follower->relay = follower->symbolizer ? qp_relay_create(request->url, error) : NULL;
+	follower->relay =
+		follower->symbolizer ? qp_relay_create(request->url, request->spans, error) : NULL;
 	if (!follower->relay)
 		return NULL;
 	follower->thread = g_thread_new("qprof-follow", run, g_atomic_rc_box_acquire(follower));

@@ -9,6 +9,7 @@ struct qp_follower_request {
 	/* net://RELAY[:LIVE_PORT], for all sessions, then optionally /host/HOST[/SESSION]. */
 	const char *url;
 	const char *sysroot, *symbols; /* as for the symbolizer; may be NULL */
+	char **spans;                  /* as for a selection */
 };
 
 /* Fails if the relay cannot be reached. Sessions that begin later are followed too. */

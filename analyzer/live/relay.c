@@ -13,6 +13,7 @@ struct qp_relay {
 	const bt_component_class_source *class;
 	char *address;        /* net://RELAY:PORT */
 	char *host, *session; /* patterns */
+	char **spans;
 	GPtrArray *sessions;
 	GPtrArray *warnings; /* of the last discovery */
 };
@@ -23,7 +24,7 @@ static char *part_or(const GMatchInfo *match, const char *name, const char *othe
 	return g_strdup(part && *part ? part : otherwise);
 }
 
-struct qp_relay *qp_relay_create(const char *url, GError **error)
+struct qp_relay *qp_relay_create(const char *url, char **spans, GError **error)
 {
 	g_autoptr(GRegex) form = g_regex_new("^net4?://(?<relay>[\\w.-]+)(:(?<port>\\d{1,5}))?"
 					     "(/host/(?<host>[^/]+)(/(?<session>[^/]+))?)?/?\\z",
@@ -49,6 +50,7 @@ struct qp_relay *qp_relay_create(const char *url, GError **error)
 		.address = g_strdup_printf("net://%s:%s", name, port),
 		.host = part_or(match, "host", "*"),
 		.session = part_or(match, "session", "*"),
+		.spans = g_strdupv(spans),
 		.sessions = g_ptr_array_new_with_free_func((GDestroyNotify)qp_live_session_close),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
 	};
@@ -61,6 +63,7 @@ void qp_relay_destroy(struct qp_relay *relay)
 		return;
 	g_ptr_array_unref(relay->warnings);
 	g_ptr_array_unref(relay->sessions);
+	g_strfreev(relay->spans);
 	g_free(relay->session);
 	g_free(relay->host);
 	g_free(relay->address);
@@ -101,8 +104,8 @@ static void consider(struct qp_relay *relay, const bt_value *entry)
 		g_ptr_array_add(relay->warnings,
 				g_strdup_printf("The session %s of %s %s.", name, host, obstacle));
 	else
-		g_ptr_array_add(relay->sessions,
-				qp_live_session_open(relay->class, relay->address, host, name));
+		g_ptr_array_add(relay->sessions, qp_live_session_open(relay->class, relay->address,
+								      host, name, relay->spans));
 }
 
 static void forget_old_sessions(GPtrArray *sessions)

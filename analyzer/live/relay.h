@@ -6,7 +6,7 @@
 struct qp_relay;
 
 /* Connects to nothing yet. */
-struct qp_relay *qp_relay_create(const char *url, GError **error);
+struct qp_relay *qp_relay_create(const char *url, char **spans, GError **error);
 void qp_relay_destroy(struct qp_relay *relay); /* accepts NULL */
 
 /* Asks for its sessions, and opens the new ones. */

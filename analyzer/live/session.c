@@ -12,24 +12,26 @@ static void prepare(void *data, struct qp_model *model)
 	g_ptr_array_add(session->tallies, qp_rates_create(model));
 }
 
-static struct qp_live_session *create(const char *host, const char *name)
+static struct qp_live_session *create(const char *host, const char *name, char **spans)
 {
 	struct qp_live_session *session = g_new(struct qp_live_session, 1);
 	*session = (struct qp_live_session){
 		.host = g_strdup(host),
 		.name = g_strdup(name),
-		.input = qp_input_create(NULL, prepare, session),
+		.spans = g_strdupv(spans),
 		.tallies = g_ptr_array_new_with_free_func((GDestroyNotify)qp_rates_destroy),
 		.advanced_us = g_get_monotonic_time(),
 		.least_delay_ns = INT64_MAX,
 		.ended_us = g_get_monotonic_time(),
 	};
+	session->input = qp_input_create(&(struct qp_selection){ .spans = session->spans }, prepare,
+					 session);
 	return session;
 }
 
-struct qp_live_session *qp_live_session_load(const char *folder, GError **error)
+struct qp_live_session *qp_live_session_load(const char *folder, char **spans, GError **error)
 {
-	struct qp_live_session *session = create(NULL, NULL);
+	struct qp_live_session *session = create(NULL, NULL, spans);
 	struct qp_traces_request request = { .paths = (const char *[]){ folder, NULL } };
 	if (qp_traces_read(&request, session->input, error))
 		session->host =
@@ -40,9 +42,10 @@ struct qp_live_session *qp_live_session_load(const char *folder, GError **error)
 }
 
 struct qp_live_session *qp_live_session_open(const bt_component_class_source *class,
-					     const char *relay, const char *host, const char *name)
+					     const char *relay, const char *host, const char *name,
+					     char **spans)
 {
-	struct qp_live_session *session = create(host, name);
+	struct qp_live_session *session = create(host, name, spans);
 	g_autofree char *url = g_strdup_printf("%s/host/%s/%s", relay, host, name);
 	g_autoptr(GError) error = NULL;
 	session->source = qp_trace_source_open_live(class, url, &error);
@@ -64,6 +67,7 @@ void qp_live_session_close(struct qp_live_session *session)
 		end(session);
 	qp_input_destroy(session->input);
 	g_ptr_array_unref(session->tallies);
+	g_strfreev(session->spans);
 	g_free(session->failure);
 	g_free(session->name);
 	g_free(session->host);
@@ -122,6 +126,11 @@ static void add_session(struct qp_live_session *session, const struct qp_rates_t
 
 	QP_FOR_EACH(struct qp_rates, rates, session->tallies)
 		qp_rates_add(rates, target);
+	/* The events may yet come, so it is only a warning. */
+	g_autoptr(GError) wrong = NULL;
+	if (row.end_ns && !qp_input_check_spans(session->input, &wrong))
+		g_ptr_array_add(snapshot->warnings,
+				g_strdelimit(g_strdup(wrong->message), "\n", ' '));
 	if (session->failure)
 		g_ptr_array_add(snapshot->warnings,
 				g_strdup_printf("The session %s of %s broke off: %s.",

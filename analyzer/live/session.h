@@ -6,6 +6,7 @@
 
 struct qp_live_session {
 	char *host, *name;
+	char **spans;
 	struct qp_input *input;
 	struct qp_trace_source *source; /* NULL once it has ended */
 	GPtrArray *tallies;             /* one for each of the input's models */
@@ -18,9 +19,10 @@ struct qp_live_session {
 
 /* One that cannot be opened is born ended, with its failure. */
 struct qp_live_session *qp_live_session_open(const bt_component_class_source *class,
-					     const char *relay, const char *host, const char *name);
+					     const char *relay, const char *host, const char *name,
+					     char **spans);
 /* One that has ended, from the trace that the relay stored of it. */
-struct qp_live_session *qp_live_session_load(const char *folder, GError **error);
+struct qp_live_session *qp_live_session_load(const char *folder, char **spans, GError **error);
 void qp_live_session_close(struct qp_live_session *session);
 
 /* Reads what has arrived, for this long at most. Returns whether more is waiting. */

@@ -29,6 +29,7 @@ void qp_callstack_destroy(struct qp_callstack *callstack)
 	g_free(callstack->frames);
 	g_free(callstack->recent);
 	g_clear_pointer(&callstack->levels, g_byte_array_unref);
+	g_clear_pointer(&callstack->side_rows, g_array_unref);
 	g_free(callstack);
 }
 
@@ -50,15 +51,16 @@ static void leave(struct qp_callstack *callstack, struct qp_function *function)
 		return;
 	}
 	uint32_t depth = callstack->depth;
-	while (function && depth &&
-	       qp_function_original(callstack->frames[depth].function) != function)
+	while (depth &&
+	       (qp_frames_is_pair(callstack, depth) ||
+		(function && qp_function_original(callstack->frames[depth].function) != function)))
 		depth--;
 	qp_frames_abandon_above(callstack, depth);
 	if (depth) {
-		qp_frames_pop(callstack, true);
+		qp_frames_pop(callstack, depth, true);
 		return;
 	}
-	if (function)
+	if (function && !callstack->pairs)
 		qp_frames_pop_unseen(callstack, find_unseen(callstack, function));
 	callstack->unseen -= callstack->unseen > 0;
 }
@@ -211,8 +213,8 @@ void qp_callstack_unwind(struct qp_callstack *callstack, uint32_t count, uint64_
 	uint32_t uncounted = MIN(count, callstack->too_deep);
 	callstack->too_deep -= uncounted;
 	count -= uncounted;
-	uint32_t frames = MIN(count, callstack->depth);
-	qp_frames_abandon_above(callstack, callstack->depth - frames);
+	uint32_t hooked = qp_frames_count_hooked(callstack), frames = MIN(count, hooked);
+	qp_frames_abandon_above(callstack, qp_frames_depth_of_hooked(callstack, hooked - frames));
 	callstack->unseen -= MIN(callstack->unseen, count - frames);
 }
 
@@ -234,7 +236,7 @@ void qp_callstack_stop(struct qp_callstack *callstack, uint64_t time_ns)
 	if (callstack->phase == QP_CALLSTACK_STOPPED)
 		return;
 	qp_callstack_go_live(callstack, time_ns);
-	qp_frames_abandon_above(callstack, 0);
+	qp_frames_abandon_all(callstack);
 	qp_frames_end_epoch(callstack);
 	g_hash_table_remove_all(callstack->activities);
 	callstack->unseen = callstack->inherited = 0;

@@ -42,6 +42,11 @@ struct qp_frame {
 	struct qp_reading entry;
 	struct qp_times self;
 	struct qp_tags *tags; /* owned */
+	struct qp_open_pair {
+		struct qp_pair_id id; /* its rule is 0 if the call came from the hooks */
+		int32_t cpu;          /* of its first event */
+		bool outlived_pair;
+	} pair;
 };
 
 struct qp_callstack {
@@ -55,6 +60,9 @@ struct qp_callstack {
 	/* See dropped.h. For each call that the hooks have open, whether it is left out here. */
 	GByteArray *levels;
 	uint32_t dropped_levels;
+	/* See pairs.h. How many frames are pairs, and when the last call of each side row ended. */
+	uint32_t pairs;
+	GArray *side_rows;
 
 	uint64_t now_ns;
 	uint64_t stepped_ns; /* of the last entry, exit or the like */
@@ -95,7 +103,7 @@ struct qp_callstack_context {
 	struct qp_function below;         /* the function of every frames[0] */
 	const struct qp_stack *backtrace; /* of the call that is being entered, or NULL */
 	uint64_t epochs;
-	bool met_depth_limit, met_tag_limit;
+	bool met_depth_limit, met_tag_limit, met_pair_limit;
 };
 
 struct qp_callstack *qp_callstack_create(struct qp_callstack_context *context,

@@ -63,7 +63,7 @@ static void follow_dropped(struct qp_callstack *callstack, const struct qp_step 
 		count_calls(callstack, step->function, 1, step->time_ns);
 	} else if (is_innermost_dropped(callstack)) {
 		pop_levels(callstack, 1);
-	} else if (!callstack->depth) {
+	} else if (!qp_frames_count_hooked(callstack)) {
 		callstack->unseen -= callstack->unseen > 0;
 	}
 }
@@ -148,5 +148,5 @@ void qp_dropped_fold(struct qp_callstack *callstack, const struct qp_step_folded
 
 uint32_t qp_dropped_depth(const struct qp_callstack *callstack)
 {
-	return callstack->depth + callstack->dropped_levels;
+	return qp_frames_count_hooked(callstack) + callstack->dropped_levels;
 }

@@ -63,7 +63,7 @@ struct qp_cpu {
 	struct qp_task *occupant; /* NULL: idle */
 	int32_t priority;
 	uint64_t since_ns;
-	uint64_t scheduler_gap_until_ns, function_gap_until_ns;
+	uint64_t scheduler_gap_until_ns, function_gap_until_ns, user_gap_until_ns;
 	struct qp_interrupt interrupts[QP_MAX_NESTED_INTERRUPTS];
 	unsigned interrupt_depth;
 	/* Who asked for the next NET_RX softirq, and for the one that runs. */
@@ -182,6 +182,8 @@ void qp_fibers_restart(struct qp_model *model, uint64_t time_ns);
 /* Applies steps up to `until_ns`, and returns how many. */
 size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct qp_step *steps,
 		      size_t count, uint64_t until_ns);
+/* Call it before changing the thread's stack by anything but a step. */
+void qp_steps_prepare_change(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
 void qp_steps_stop(struct qp_model *model, struct qp_task *task, uint64_t time_ns);
 void qp_pending_steps_add(struct qp_model *model, struct qp_task *task,
 			  struct qp_step_reader *reader);
@@ -215,6 +217,10 @@ void qp_backtrace_apply(struct qp_model *model, const struct qp_record *record);
 void qp_kernel_time_fault(struct qp_model *model, const struct qp_record *record);
 void qp_kernel_time_tick(struct qp_model *model, const struct qp_record *record);
 void qp_kernel_time_syscall(struct qp_model *model, const struct qp_record *record);
+
+/* user_events.c: the program's own tracepoints */
+void qp_user_events_apply(struct qp_model *model, const struct qp_record *record);
+void qp_user_events_gap(struct qp_model *model, const struct qp_record *record);
 
 /* wakers.c */
 struct qp_wake qp_find_waker(struct qp_model *model, const struct qp_record *record);

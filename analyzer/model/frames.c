@@ -7,6 +7,16 @@ static void move_reading(struct qp_reading *reading, enum qp_state state, uint64
 	reading->time_ns = time_ns;
 }
 
+uint32_t qp_frames_depth_of_hooked(const struct qp_callstack *callstack, uint32_t count)
+{
+	if (!callstack->pairs)
+		return count;
+	uint32_t depth = 0;
+	while (count)
+		count -= !qp_frames_is_pair(callstack, ++depth);
+	return depth;
+}
+
 void qp_frames_settle(struct qp_callstack *callstack)
 {
 	for (uint32_t depth = callstack->settled; depth <= callstack->depth; depth++) {
@@ -17,6 +27,7 @@ void qp_frames_settle(struct qp_callstack *callstack)
 			move_reading(&frame->entry, callstack->state, frame->begin_ns);
 			frame->self = (struct qp_times){ 0 };
 			frame->tags = NULL;
+			frame->pair = (struct qp_open_pair){ 0 };
 		}
 		frame->self.ns[callstack->state] += frame->unsettled_self_ns;
 		frame->unsettled_self_ns = 0;
@@ -161,7 +172,7 @@ static void find_overhead(const struct qp_callstack *callstack, const struct qp_
 {
 	uint64_t wall_ns = qp_times_wall(&call->total);
 	uint64_t hooks_ps = callstack->hooks_ps - frame->hooks_before_ps +
-			    callstack->context->costs->call_ps / 2;
+			    (frame->pair.id.rule ? 0 : callstack->context->costs->call_ps / 2);
 	uint64_t room_ns = call->total.ns[QP_RUNNING] + call->total.ns[QP_UNKNOWN];
 	call->stalled_ns = MIN(callstack->settled_at.stalled_ns - frame->entry.stalled_ns, wall_ns);
 	call->hooks_ns = MIN(hooks_ps / 1000, MIN(room_ns, wall_ns - call->stalled_ns));
@@ -184,7 +195,7 @@ struct qp_call qp_frames_describe(struct qp_callstack *callstack, uint32_t depth
 static void count_call(struct qp_callstack *callstack, const struct qp_call *call,
 		       uint64_t migrations)
 {
-	struct qp_activity *activity = callstack->frames[callstack->depth].activity;
+	struct qp_activity *activity = callstack->frames[call->depth + 1].activity;
 	struct qp_figures *figures = &call->function->figures;
 	uint64_t wall_ns = call->end_ns - call->begin_ns;
 	if (call->complete)
@@ -199,7 +210,7 @@ static void count_call(struct qp_callstack *callstack, const struct qp_call *cal
 	qp_times_add(&activity->counted, &call->counted);
 	activity->counted_migrations += migrations;
 	callstack->thread->calls += call->complete;
-	callstack->frames[callstack->depth - 1].function->figures.callees++;
+	callstack->frames[call->depth].function->figures.callees += !call->function->is_pair;
 	QP_NOTIFY(callstack->context->observers, on_call, call);
 }
 
@@ -216,41 +227,93 @@ static void count_estimate(struct qp_callstack *callstack, const struct qp_call 
 	}
 }
 
-static void close_frame(struct qp_callstack *callstack)
+static void close_frame(struct qp_callstack *callstack, uint32_t depth)
 {
-	const struct qp_function *function = callstack->frames[callstack->depth].function;
-	callstack->frames[callstack->depth].activity->open--;
-	g_free(callstack->frames[callstack->depth].tags);
+	struct qp_frame *frame = &callstack->frames[depth];
+	const struct qp_function *function = frame->function;
+	frame->activity->open--;
+	g_free(frame->tags);
+	callstack->pairs -= frame->pair.id.rule != 0;
+	for (; depth < callstack->depth; depth++, frame++) {
+		frame[0] = frame[1];
+		frame->stack = NULL;
+	}
 	callstack->settled = --callstack->depth;
 	if (function->inherited_from && callstack->inherited != QP_UNKNOWN_INHERITANCE)
-		callstack->inherited =
-			MIN(callstack->inherited, callstack->unseen + callstack->depth);
+		callstack->inherited = MIN(callstack->inherited,
+					   callstack->unseen + qp_frames_count_hooked(callstack));
 }
 
-void qp_frames_pop(struct qp_callstack *callstack, bool exited)
+/*
+ * A function's total is the time in which any call of it is open. So the outermost call counts
+ * until the next one began, if that outlives it. Returns the reading at which it stops counting,
+ * or NULL if it is not the outermost.
+ */
+static const struct qp_reading *counted_until(const struct qp_callstack *callstack, uint32_t depth)
+{
+	const struct qp_frame *frames = callstack->frames;
+	const struct qp_reading *until = &callstack->settled_at;
+	uint32_t others = frames[depth].activity->open - 1;
+	for (uint32_t above = callstack->depth; others && above > depth; above--) {
+		if (frames[above].activity == frames[depth].activity) {
+			until = &frames[above].entry;
+			others--;
+		}
+	}
+	return others ? NULL : until;
+}
+
+/* The first row that has been free since the call began. */
+static uint32_t take_side_row(struct qp_callstack *callstack, const struct qp_call *call)
+{
+	if (!callstack->side_rows)
+		callstack->side_rows = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+	GArray *ends = callstack->side_rows;
+	guint row = 0;
+	while (row < ends->len && g_array_index(ends, uint64_t, row) > call->begin_ns)
+		row++;
+	g_array_set_size(ends, MAX(ends->len, row + 1));
+	g_array_index(ends, uint64_t, row) = call->end_ns;
+	return row + 1;
+}
+
+void qp_frames_pop(struct qp_callstack *callstack, uint32_t depth, bool exited)
 {
 	qp_frames_settle(callstack);
-	const struct qp_frame *frame = &callstack->frames[callstack->depth];
+	const struct qp_frame *frame = &callstack->frames[depth];
 	if (qp_frames_are_counted(callstack)) {
-		struct qp_call call = qp_frames_describe(callstack, callstack->depth);
+		struct qp_call call = qp_frames_describe(callstack, depth);
+		const struct qp_reading *until = counted_until(callstack, depth);
 		call.complete = exited && !frame->incomplete;
-		call.outermost = frame->activity->open == 1;
-		if (call.outermost)
-			call.counted = call.total;
+		call.outlived_by = callstack->depth - depth;
+		call.side_row = frame->pair.outlived_pair ? take_side_row(callstack, &call) : 0;
+		call.outermost = until != NULL;
+		if (until)
+			call.counted = qp_times_since(&until->times, &frame->entry.times);
 		if (callstack->estimated)
 			count_estimate(callstack, &call);
 		else
-			count_call(callstack, &call, call.outermost ? call.migrations : 0);
+			count_call(callstack, &call,
+				   until ? until->migrations - frame->entry.migrations : 0);
 	}
-	close_frame(callstack);
+	close_frame(callstack, depth);
 }
 
 void qp_frames_abandon_above(struct qp_callstack *callstack, uint32_t depth)
 {
-	if (depth < callstack->depth)
+	for (uint32_t top = callstack->depth; top > depth; top--) {
+		if (qp_frames_is_pair(callstack, top))
+			continue;
 		callstack->too_deep = 0;
-	while (callstack->depth > depth)
-		qp_frames_pop(callstack, false);
+		qp_frames_pop(callstack, top, false);
+	}
+}
+
+void qp_frames_abandon_all(struct qp_callstack *callstack)
+{
+	callstack->too_deep = 0;
+	while (callstack->depth)
+		qp_frames_pop(callstack, callstack->depth, false);
 }
 
 void qp_frames_pop_unseen(struct qp_callstack *callstack, struct qp_function *function)
@@ -278,5 +341,5 @@ void qp_frames_pop_unseen(struct qp_callstack *callstack, struct qp_function *fu
 		if (resumed)
 			function->figures.incomplete--;
 	}
-	close_frame(callstack);
+	close_frame(callstack, 1);
 }

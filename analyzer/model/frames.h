@@ -23,6 +23,21 @@ static inline void qp_frames_add_hook_cost(struct qp_callstack *callstack, uint6
 	callstack->thread->hooks_ps += cost_ps;
 }
 
+static inline bool qp_frames_is_pair(const struct qp_callstack *callstack, uint32_t depth)
+{
+	return callstack->pairs && depth <= callstack->settled &&
+	       callstack->frames[depth].pair.id.rule;
+}
+
+/* How many frames are calls that the hooks know of. */
+static inline uint32_t qp_frames_count_hooked(const struct qp_callstack *callstack)
+{
+	return callstack->depth - callstack->pairs;
+}
+
+/* The depth that holds this many of them. */
+uint32_t qp_frames_depth_of_hooked(const struct qp_callstack *callstack, uint32_t count);
+
 void qp_frames_settle(struct qp_callstack *callstack);
 /* Adds the present state's time so far to the recent states. */
 void qp_frames_end_span(struct qp_callstack *callstack);
@@ -36,9 +51,11 @@ void qp_frames_push(struct qp_callstack *callstack, struct qp_function *function
 void qp_frames_announce(struct qp_callstack *callstack, uint32_t depth);
 /* The settled frame at this depth as a call that ends now. */
 struct qp_call qp_frames_describe(struct qp_callstack *callstack, uint32_t depth);
-void qp_frames_pop(struct qp_callstack *callstack, bool exited);
-/* Ends the calls above this depth as incomplete ones. */
+/* Ends the call at this depth. Any above it go on. */
+void qp_frames_pop(struct qp_callstack *callstack, uint32_t depth, bool exited);
+/* Ends the hooks' calls above this depth as incomplete ones. Pairs go on. */
 void qp_frames_abandon_above(struct qp_callstack *callstack, uint32_t depth);
+void qp_frames_abandon_all(struct qp_callstack *callstack);
 /* Accounts the exit of a call that began before the epoch. The stack must be empty. */
 void qp_frames_pop_unseen(struct qp_callstack *callstack, struct qp_function *function);
 

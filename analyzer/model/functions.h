@@ -46,6 +46,7 @@ struct qp_function {
 	struct qp_activity *cached_activity;
 	uint64_t last_sample; /* private: the number of the last one that counted it */
 	bool is_recorded;     /* a call of it was seen, so samples add nothing to its times */
+	bool is_pair;         /* its calls are pairs of events, so they pass no hook */
 	bool in_backtrace;    /* of a selected call */
 	bool is_dropped;      /* by the overhead budget: no call of it is accounted */
 	struct qp_drop {
@@ -69,6 +70,8 @@ struct qp_function {
 	/* Owned. A label is born with its name; the symbolizer fills in the rest. */
 	char *name, *file;
 	uint32_t line;
+	/* Where `name` goes on with " [WHOSE IT IS]", as a ROS 2 callback's does; otherwise 0. */
+	uint32_t owner_at;
 	const char *unnamed_reason; /* interned; set while the address stands in for the name */
 };
 

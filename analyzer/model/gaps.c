@@ -28,7 +28,7 @@ static void cut_at_gap(struct qp_callstack *callstack)
 		callstack->frames[depth].activity->was_cut = qp_frames_are_counted(callstack);
 		callstack->frames[depth].activity->cut = callstack->settled_at;
 	}
-	qp_frames_abandon_above(callstack, 0);
+	qp_frames_abandon_all(callstack);
 	callstack->unseen = callstack->inherited = 0;
 	qp_frames_end_epoch(callstack);
 	qp_frames_begin_epoch(callstack);
@@ -56,26 +56,35 @@ void qp_callstack_begin_gap(struct qp_callstack *callstack, uint64_t time_ns)
 	callstack->phase = QP_CALLSTACK_IN_GAP;
 }
 
-/* How many frames the actual stack still has. */
+/* How many of the hooks' calls the actual stack still has. */
 static uint32_t count_survivors(const struct qp_callstack *callstack,
 				const struct qp_step_stack *actual)
 {
 	uint32_t first_listed = actual->depth - actual->listed;
 	uint32_t level = MAX(callstack->unseen, first_listed);
-	uint32_t known = MIN(callstack->unseen + callstack->depth, actual->depth);
+	uint32_t known = MIN(callstack->unseen + qp_frames_count_hooked(callstack), actual->depth);
 	if (known < level)
 		return 0;
-	while (level < known &&
-	       qp_function_original(callstack->frames[level - callstack->unseen + 1].function) ==
-		       actual->functions[level - first_listed])
+	uint32_t depth = qp_frames_depth_of_hooked(callstack, level - callstack->unseen);
+	while (level < known) {
+		if (qp_frames_is_pair(callstack, ++depth))
+			continue;
+		if (qp_function_original(callstack->frames[depth].function) !=
+		    actual->functions[level - first_listed])
+			break;
 		level++;
+	}
 	return level - callstack->unseen;
 }
 
-static void mark_incomplete_above(struct qp_callstack *callstack, uint32_t depth)
+static void mark_incomplete_above(struct qp_callstack *callstack, uint32_t hooked)
 {
 	qp_frames_settle(callstack);
-	for (; depth < callstack->depth; depth++) {
+	hooked = MIN(hooked, qp_frames_count_hooked(callstack));
+	for (uint32_t depth = qp_frames_depth_of_hooked(callstack, hooked);
+	     depth < callstack->depth; depth++) {
+		if (qp_frames_is_pair(callstack, depth + 1))
+			continue;
 		callstack->frames[depth + 1].incomplete = true;
 		/* It may have ended in the gap, and be another call of that function by now. */
 		g_clear_pointer(&callstack->frames[depth + 1].tags, g_free);
@@ -90,7 +99,8 @@ void qp_callstack_match(struct qp_callstack *callstack, const struct qp_step_sta
 	bool after_gap = callstack->phase == QP_CALLSTACK_IN_GAP;
 	if (!after_gap)
 		qp_callstack_go_live(callstack, time_ns);
-	qp_frames_abandon_above(callstack, count_survivors(callstack, actual));
+	uint32_t survivors = count_survivors(callstack, actual);
+	qp_frames_abandon_above(callstack, qp_frames_depth_of_hooked(callstack, survivors));
 	if (after_gap) {
 		mark_incomplete_above(callstack,
 				      actual->intact - MIN(actual->intact, callstack->unseen));
@@ -98,7 +108,6 @@ void qp_callstack_match(struct qp_callstack *callstack, const struct qp_step_sta
 	}
 
 	uint32_t first_listed = actual->depth - actual->listed;
-	uint32_t survivors = callstack->depth;
 	if (!survivors)
 		callstack->unseen = first_listed;
 	if (actual->inherited != QP_UNKNOWN_INHERITANCE)

@@ -1,4 +1,5 @@
 #include "analyzer/model/engine.h"
+#include "analyzer/model/pairs.h"
 
 /* The inode of the first PID namespace, the same on every kernel. */
 #define ROOT_PID_NS UINT64_C(0xeffffffc)
@@ -58,6 +59,7 @@ void qp_model_observe(struct qp_model *model, const struct qp_observer *observer
 	observers->wants_calls |= observer->on_call && !observer->on_plain_calls;
 	observers->wants_plain_calls |= observer->on_plain_calls != NULL;
 	observers->wants_stacks |= observer->wants_stacks;
+	observers->wants_marks |= observer->on_mark != NULL;
 	observers->wants_spans |= observer->on_span != NULL;
 	observers->wants_wakes |= observer->on_wake != NULL;
 	observers->wants_delays |= observer->on_delay != NULL;
@@ -102,6 +104,8 @@ static void apply(struct qp_model *model, const struct qp_record *record)
 		[QP_RECORD_STEPS] = apply_to_task,
 		[QP_RECORD_SAMPLE] = qp_samples_apply,
 		[QP_RECORD_PROCESS_END] = qp_tasks_end_process,
+		[QP_RECORD_USER_EVENT] = qp_user_events_apply,
+		[QP_RECORD_USER_GAP] = qp_user_events_gap,
 		[QP_RECORD_BACKTRACE] = qp_backtrace_apply,
 		[QP_RECORD_FAULT] = qp_kernel_time_fault,
 		[QP_RECORD_KERNEL_TICK] = qp_kernel_time_tick,
@@ -165,6 +169,11 @@ static void end_range(struct qp_model *model, uint64_t end_ns, bool at_trace_end
 	if (model->calls.met_tag_limit)
 		qp_model_note(model, "A call has over %d tags; the later ones are left out.",
 			      QP_MAX_TAGS);
+	if (model->calls.met_pair_limit)
+		qp_model_note(model,
+			      "A thread has over %d spans open, so the oldest are incomplete. See "
+			      "that --span names the right end event and field.",
+			      QP_MAX_OPEN_PAIRS);
 	if (qp_stacks_overflowed(model->calls.stacks))
 		qp_model_note(
 			model,
@@ -278,6 +287,19 @@ void qp_model_note(struct qp_model *model, const char *format, ...)
 const GPtrArray *qp_model_notes(const struct qp_model *model)
 {
 	return model->notes;
+}
+
+const struct qp_selection *qp_model_selection(const struct qp_model *model)
+{
+	return &model->selection;
+}
+
+bool qp_model_wants_tags(const struct qp_model *model, enum qp_user_event_kind kind)
+{
+	const struct qp_observers *observers = &model->observers;
+	if (kind == QP_USER_MARK)
+		return observers->wants_marks;
+	return kind == QP_USER_BEGIN && (observers->wants_calls || observers->wants_plain_calls);
 }
 
 struct qp_facts *qp_model_facts(struct qp_model *model)

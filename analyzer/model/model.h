@@ -56,6 +56,7 @@ struct qp_facts {
 	bool has_chosen_end;       /* the selection has an end */
 	bool has_wakeups, has_interrupts, has_syscalls, has_steps;
 	bool has_faults, has_kernel_time, has_senders;
+	bool has_pairs, has_user_marks;
 	uint32_t cpu_count;
 	uint64_t samples; /* of selected threads */
 };
@@ -73,6 +74,7 @@ struct qp_bound {
 struct qp_selection {
 	const GArray *pids, *tids; /* of int32_t, or NULL; they must outlive the model */
 	struct qp_bound begin, end;
+	char **spans; /* the words of --span, or NULL; they must outlive the model too */
 };
 
 struct qp_model *qp_model_create(const struct qp_selection *selection);
@@ -104,6 +106,10 @@ const GPtrArray *qp_model_notes(const struct qp_model *model); /* of char */
 /* Of struct qp_self_part, which stay the model's. The caller frees the list. */
 GList *qp_model_self_parts(const struct qp_model *model);
 
+/* Whether any observer would see the tags of such an event. */
+bool qp_model_wants_tags(const struct qp_model *model, enum qp_user_event_kind kind);
+
+const struct qp_selection *qp_model_selection(const struct qp_model *model);
 struct qp_facts *qp_model_facts(struct qp_model *model);
 struct qp_functions *qp_model_functions(struct qp_model *model);
 /* Of struct qp_thread, by index: ended and unselected ones too, but no idle task. */

@@ -18,6 +18,14 @@ struct qp_call {
 	uint64_t hooks_ns, stalled_ns;
 	uint64_t fiber; /* 0: the thread's own stack. Calls nest within one fiber. */
 	uint32_t depth; /* open calls below it */
+	/*
+	 * Only a pair of events can make these other than 0: see pairs.h. So many calls that began
+	 * inside this one go on after it, each one level further out.
+	 */
+	uint32_t outlived_by;
+	/* It outlived another pair, so a timeline draws it aside, in this row; rows count from 1.
+	 */
+	uint32_t side_row;
 	bool complete;
 	/*
 	 * No call was seen: samples had the function on the stack for this long. Its times count,
@@ -168,8 +176,10 @@ struct qp_mark {
 	const struct qp_thread *thread;
 	struct qp_function *label;
 	uint64_t time_ns;
+	uint32_t depth; /* the calls that are open */
 	bool is_counter;
 	double value;
+	const struct qp_tags *tags; /* valid only during the callback */
 };
 
 /* Events are missing: a thread's functions, or, with no thread, the scheduler's on a CPU. */

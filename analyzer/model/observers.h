@@ -13,7 +13,7 @@ struct qp_observers {
 	uint64_t min_call_ns; /* on_call may skip shorter calls */
 	bool listening;       /* the selected range has begun */
 	bool wants_enters, wants_calls, wants_stacks, wants_spans, wants_migrations;
-	bool wants_plain_calls, wants_wakes, wants_delays;
+	bool wants_plain_calls, wants_wakes, wants_delays, wants_marks;
 };
 
 #define QP_NOTIFY(observers, callback, ...)                                                        \

@@ -12,6 +12,8 @@ void qp_record_discard(const struct qp_record *record)
 		g_free(record->sample);
 	else if (record->kind == QP_RECORD_STEP && record->single.kind == QP_STEP_TAG)
 		g_free(record->single.tags);
+	else if (record->kind == QP_RECORD_USER_EVENT)
+		g_free(record->user_event.tags);
 }
 
 void qp_queue_clear(struct qp_queue *queue)

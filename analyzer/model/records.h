@@ -81,11 +81,25 @@ enum qp_record_kind {
 	QP_RECORD_PROCESS_END, /* process_end; thread.tid, if not 0, is the thread at fault */
 	/* sample, which the model then owns: the thread's stack in other records of this time. */
 	QP_RECORD_BACKTRACE,
+	QP_RECORD_USER_EVENT,    /* user_event, whose tags the model then owns */
+	QP_RECORD_USER_GAP,      /* until_ns: `cpu` lacks such records until then */
 	QP_RECORD_FAULT,         /* fault, at its end */
 	QP_RECORD_KERNEL_TICK,   /* tick: a timer found the thread in a system call */
 	QP_RECORD_THROTTLE,      /* throttle.limit keeps the thread, which is ready, from running */
 	QP_RECORD_LIMIT,         /* throttle, for the process thread.pid or for real time */
 	QP_RECORD_SOFTIRQ_RAISE, /* interrupt.number; no thread */
+};
+
+/* What one of the program's own tracepoints stands for. */
+struct qp_user_event {
+	enum qp_user_event_kind {
+		QP_USER_MARK,
+		QP_USER_BEGIN,
+		QP_USER_END
+	} kind;
+	struct qp_pair_id pair; /* not for a mark */
+	struct qp_function *label;
+	struct qp_tags *tags;
 };
 
 #define QP_SIGNAL_UNKNOWN (-1)
@@ -140,6 +154,7 @@ struct qp_record {
 			int32_t signal; /* 0 for an exit; QP_SIGNAL_UNKNOWN for any abrupt end */
 			int32_t status;
 		} process_end;
+		struct qp_user_event user_event;
 		struct qp_thread_id alias;
 		struct qp_step_reader *reader;
 		struct qp_sample *sample;

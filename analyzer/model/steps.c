@@ -32,6 +32,7 @@ static void notify_mark(struct qp_model *model, const struct qp_task *task,
 			const struct qp_step *step)
 {
 	struct qp_mark mark = { .thread = &task->thread, .time_ns = task->last_step_ns };
+	mark.depth = task->callstack->depth;
 	mark.is_counter = step->kind == QP_STEP_COUNTER;
 	mark.label = mark.is_counter ? step->counter->label : step->function;
 	mark.value = mark.is_counter ? step->counter->value : 0;
@@ -164,8 +165,7 @@ static void notify_stack_snapshot(struct qp_model *model, struct qp_task *task, 
 	task->next_snapshot_ns = MAX(next_ns, until_ns);
 }
 
-size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct qp_step *steps,
-		      size_t count, uint64_t until_ns)
+static void give_callstack(struct qp_model *model, struct qp_task *task)
 {
 	if (!task->own_stack) {
 		task->own_stack = qp_callstack_create(&model->calls, &task->thread, 0);
@@ -176,6 +176,21 @@ size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct
 	}
 	if (!task->callstack)
 		task->callstack = task->own_stack;
+}
+
+void qp_steps_prepare_change(struct qp_model *model, struct qp_task *task, uint64_t time_ns)
+{
+	give_callstack(model, task);
+	if (task->estimates)
+		qp_estimates_give_way(model, task, time_ns);
+	if (time_ns > task->next_snapshot_ns)
+		notify_stack_snapshot(model, task, time_ns);
+}
+
+size_t qp_steps_apply(struct qp_model *model, struct qp_task *task, const struct qp_step *steps,
+		      size_t count, uint64_t until_ns)
+{
+	give_callstack(model, task);
 	size_t done = 0;
 	while (done < count && steps[done].time_ns <= until_ns) {
 		if (task->estimates && steps[done].kind <= QP_STEP_STACK)

@@ -37,6 +37,13 @@ struct qp_hook_costs {
 	uint64_t excluded_ps; /* for a call that is left out */
 };
 
+/* What the two events of a pair have in common: see pairs.h. */
+struct qp_pair_id {
+	uint32_t rule; /* never 0 */
+	bool has_key;
+	uint64_t key;
+};
+
 #define QP_UNKNOWN_INHERITANCE UINT32_MAX
 
 struct qp_step_stack {

@@ -125,6 +125,7 @@ static bool is_from_scheduler(const struct qp_model *model, const struct qp_reco
 	switch (record->kind) {
 	case QP_RECORD_STEP:
 	case QP_RECORD_STEPS:
+	case QP_RECORD_USER_EVENT:
 	case QP_RECORD_NAME:
 	case QP_RECORD_SAMPLE:
 	case QP_RECORD_FAULT:
@@ -140,12 +141,17 @@ static bool is_from_scheduler(const struct qp_model *model, const struct qp_reco
 	}
 }
 
+static bool is_by_thread_itself(const struct qp_record *record)
+{
+	return record->kind == QP_RECORD_STEP || record->kind == QP_RECORD_STEPS ||
+	       record->kind == QP_RECORD_USER_EVENT;
+}
+
 /* Whether the record, given a thread that has ended, tells of a new one with the same id. */
 static bool shows_life(const struct qp_record *record)
 {
 	return record->kind == QP_RECORD_SWITCH_IN || record->kind == QP_RECORD_SWITCH_OUT ||
-	       record->kind == QP_RECORD_STEP || record->kind == QP_RECORD_STEPS ||
-	       record->kind == QP_RECORD_FORK;
+	       is_by_thread_itself(record) || record->kind == QP_RECORD_FORK;
 }
 
 static struct qp_task *find_living(struct qp_model *model, GHashTable *table, int32_t tid,
@@ -203,7 +209,7 @@ struct qp_task *qp_tasks_resolve(struct qp_model *model, const struct qp_record 
 		task = qp_cpus_occupant(model, record->cpu);
 		if (task)
 			qp_pending_steps_apply(model, task, record->time_ns);
-		else if (record->kind != QP_RECORD_STEP && record->kind != QP_RECORD_STEPS)
+		else if (!is_by_thread_itself(record))
 			return NULL;
 	}
 	if (!task)

@@ -12,6 +12,7 @@ struct qp_thread {
 	char name[QP_NAME_SIZE]; /* any bytes */
 	bool selected;
 	bool has_calls;
+	bool has_user_marks;
 	bool sampled, has_backtraces;
 	bool scheduled; /* the scheduler's records name it */
 	bool watched;   /* the recorder found it there, as at an attach */
@@ -50,8 +51,8 @@ struct qp_thread {
 /* Whether reports list it. */
 static inline bool qp_thread_is_listed(const struct qp_thread *thread)
 {
-	return thread->selected &&
-	       (thread->scheduled || thread->watched || thread->has_calls || thread->sampled);
+	return thread->selected && (thread->scheduled || thread->watched || thread->has_calls ||
+				    thread->has_user_marks || thread->sampled);
 }
 
 /* Its open calls or, with none, its latest sample. In an observer, right only for the threads that

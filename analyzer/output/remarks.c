@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/input/span_rule.h"
 #include "analyzer/model/untimed_calls.h"
 #include "analyzer/output/dropped.h"
 #include "analyzer/output/labels.h"
@@ -233,6 +234,11 @@ const char *qp_profile_why_no_functions(const struct qp_profile *profile)
 		if (qp_model_facts(model)->damaged)
 			return "the part of the trace that can be read has no function calls";
 	}
+	QP_FOR_EACH(struct qp_model, model, profile->models)
+		if (qp_model_facts(model)->has_user_marks)
+			return "the trace has no function calls, but it has the program's own "
+			       "events: 'qprof report --trace' lists them, and --span " QP_SPAN_FORM
+			       " makes calls of them";
 	if (profile->has_chosen_end)
 		return "no call lies before --end: choose a later time, or leave it out";
 	return find_known_cause(profile,

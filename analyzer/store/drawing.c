@@ -6,6 +6,8 @@
 #include "common/loops.h"
 
 #define ESTIMATED 2
+/* Stands for the fiber of the calls that have a side row. */
+#define ASIDE (QP_UNKNOWN_FIBER - 1)
 #define SIGN_BIT (UINT64_C(1) << 63)
 
 /*
@@ -57,7 +59,7 @@ static struct qp_lane *add_row(struct qp_host_store *store, struct qp_group *gro
 static struct qp_lane *lane_of_call(struct qp_host_store *store, const struct qp_call *call)
 {
 	struct qp_group *group = qp_groups_make(store->threads, call->thread->index);
-	struct flame *flame = flame_of(group, call->fiber);
+	struct flame *flame = flame_of(group, call->side_row ? ASIDE : call->fiber);
 	if (!flame)
 		return NULL;
 	if (call->unannounced && flame->base) {
@@ -66,7 +68,7 @@ static struct qp_lane *lane_of_call(struct qp_host_store *store, const struct qp
 		flame->raised += flame->lanes->len > 0;
 		g_ptr_array_insert(flame->lanes, 0, add_row(store, group));
 	}
-	guint number = flame->base + call->depth;
+	guint number = call->side_row ? call->side_row - 1 : flame->base + call->depth;
 	while (number >= flame->lanes->len && group->call_rows < QP_MAX_CALL_ROWS)
 		g_ptr_array_add(flame->lanes, add_row(store, group));
 	return number < flame->lanes->len ? flame->lanes->pdata[number] : NULL;

@@ -47,10 +47,26 @@ static bool is_short_for(const char *name, const char *wanted)
 	return ends_with_part(bare, wanted, ": ") || ends_with_part(name, wanted, ": ");
 }
 
+/* A ROS 2 callback goes by its symbol, or by any words of its "[NODE topic TOPIC]". */
+static bool matches_callback(const struct qp_function *callback, const char *wanted)
+{
+	g_autofree char *symbol = g_strndup(callback->name, callback->owner_at);
+	if (is_short_for(symbol, wanted))
+		return true;
+	g_auto(GStrv) known = g_strsplit_set(callback->name + callback->owner_at, " []", -1);
+	g_auto(GStrv) words = g_strsplit_set(wanted, " []", -1);
+	for (char **word = words; *word; word++)
+		if (!g_strv_contains((const char *const *)known, *word))
+			return false;
+	return true;
+}
+
 /* Also one of several functions at an address, or the function that a clone or a part was made
  * from. */
 static bool matches_short_name(const struct qp_row *row, const char *wanted)
 {
+	if (row->function->owner_at)
+		return matches_callback(row->function, wanted);
 	if (row->function->kind == QP_FUNCTION_LABEL)
 		return is_short_for(row->function->name, wanted);
 	g_auto(GStrv) spellings = qp_spellings_of(row->function->name);

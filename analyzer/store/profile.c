@@ -32,10 +32,12 @@ static void destroy_row(gpointer data)
 }
 
 /* A stall is measured. The rest is an estimate, which must fit the time that can have run. */
-static double estimate_hooks_ns(const struct qp_figures *figures, const struct qp_hook_costs *costs)
+static double estimate_hooks_ns(const struct qp_function *function,
+				const struct qp_hook_costs *costs)
 {
-	double halves =
-		(double)(figures->durations.count + figures->callees + 2 * figures->dropped_calls);
+	const struct qp_figures *figures = &function->figures;
+	uint64_t hooked_calls = function->is_pair ? 0 : figures->durations.count;
+	double halves = (double)(hooked_calls + figures->callees + 2 * figures->dropped_calls);
 	double usual_ps = (double)costs->call_ps / 2 * halves +
 			  (double)costs->excluded_ps * (double)figures->excluded_calls;
 	double room_ns = (double)(figures->self.ns[QP_RUNNING] + figures->self.ns[QP_UNKNOWN]);
@@ -62,7 +64,7 @@ static void add_function(struct qp_profile *profile, struct qp_function *functio
 		if (row->function->unnamed_reason && !function->unnamed_reason)
 			row->function = function;
 	}
-	row->hooks_ns += estimate_hooks_ns(figures, costs);
+	row->hooks_ns += estimate_hooks_ns(function, costs);
 }
 
 static char *label_with_origin(const struct qp_function *function)

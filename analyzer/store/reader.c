@@ -24,7 +24,8 @@ bool qp_reader_observe(const struct qp_reader *reader, struct qp_pass *pass, GEr
 	};
 	pass->input = qp_input_create(&reader->selection, pass->prepare, pass->data);
 	qp_input_use_symbolizer(pass->input, reader->symbolizer);
-	return qp_traces_read(&request, pass->input, error);
+	return qp_traces_read(&request, pass->input, error) &&
+	       qp_input_check_spans(pass->input, error);
 }
 
 bool qp_reader_read(const struct qp_reader *reader, struct qp_pass *pass, GError **error)

@@ -56,5 +56,6 @@ void qp_selection_clear(struct qp_selection *selection)
 		g_array_unref((GArray *)selection->pids);
 	if (selection->tids)
 		g_array_unref((GArray *)selection->tids);
+	g_strfreev(selection->spans);
 	*selection = (struct qp_selection){ 0 };
 }

@@ -116,7 +116,10 @@ static void prepare_again(void *data, struct qp_model *model)
 	struct rereading *rereading = data;
 	const GPtrArray *indexes = rereading->store->chunk_indexes;
 	struct qp_facts *facts = qp_model_facts(model);
+	/* A pair of events needs the calls that are open around it, whenever it begins. */
 	if (rereading->hosts < indexes->len &&
+	    !qp_model_facts(rereading->store->profile->models->pdata[rereading->hosts])
+		     ->has_pairs &&
 	    rereading->selection->begin.kind == QP_BOUND_ABSOLUTE) {
 		facts->chunk_index = indexes->pdata[rereading->hosts];
 		facts->skips_until_ns = rereading->selection->begin.ns;

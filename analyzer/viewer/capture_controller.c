@@ -150,6 +150,7 @@ static struct qp_capture *start(const struct qp_capture_controller *controller, 
 		.options = &options,
 		.sysroot = controller->reader->sysroot,
 		.symbols = controller->reader->symbols,
+		.spans = controller->reader->selection.spans,
 	};
 	if (!request.process && !request.program && !options.system_wide) {
 		qp_fail_usage(error, "choose a process to attach to, or a program to launch");

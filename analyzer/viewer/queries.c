@@ -209,7 +209,7 @@ static bool read_whole(const struct qp_store *store, const char *path, struct qp
 {
 	struct qp_reader reader = store->reader;
 	reader.paths = (char *[]){ (char *)path, NULL };
-	reader.selection = (struct qp_selection){ 0 };
+	reader.selection = (struct qp_selection){ .spans = reader.selection.spans };
 	pass->prepare = qp_reader_lock_share_while_reading;
 	return qp_reader_read(&reader, pass, error) &&
 	       (pass->profile->rows->len ||

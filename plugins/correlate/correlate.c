@@ -1,8 +1,11 @@
 /* filter.qprof.correlate: raw events in; calls, thread states and migrations out. */
 #include "analyzer/output/remarks.h"
+#include "plugins/correlate/backlog.h"
 #include "plugins/correlate/results.h"
 #include "plugins/feed.h"
 #include "plugins/parameters.h"
+
+#define PASS_THROUGH "pass-through"
 
 struct iterator {
 	const struct qp_parameters *parameters;
@@ -12,6 +15,8 @@ struct iterator {
 	struct qp_results *results;
 	const struct qp_result *waiting; /* taken from them, and not yet sent */
 	struct qp_input *input;
+	bool passes_through;
+	struct qp_backlog backlog;
 	enum {
 		BEFORE_STREAM,
 		READING,
@@ -27,6 +32,13 @@ static void destroy_parameters(struct qp_parameters *parameters)
 	g_free(parameters);
 }
 
+static bool check_pass_through(const struct qp_parameters *parameters, GError **error)
+{
+	const char *word = qp_parameter(parameters, PASS_THROUGH);
+	return !word || g_str_equal(word, "true") || g_str_equal(word, "false") ||
+	       qp_fail_usage(error, PASS_THROUGH " takes true or false, not '%s'", word);
+}
+
 static bt_component_class_initialize_method_status
 initialize(bt_self_component_filter *component,
 	   bt_self_component_filter_configuration *unused G_GNUC_UNUSED, const bt_value *map,
@@ -35,7 +47,8 @@ initialize(bt_self_component_filter *component,
 	bt_self_component *self = bt_self_component_filter_as_self_component(component);
 	struct qp_parameters *parameters = g_new(struct qp_parameters, 1);
 	g_autoptr(GError) error = NULL;
-	if (!qp_parameters_init(parameters, map, (const char *[]){ NULL }, &error))
+	if (!qp_parameters_init(parameters, map, (const char *[]){ PASS_THROUGH, NULL }, &error) ||
+	    !check_pass_through(parameters, &error))
 		qp_plugin_report(self, error);
 	if (error || bt_self_component_filter_add_input_port(component, "in", NULL, NULL) ||
 	    bt_self_component_filter_add_output_port(component, "out", NULL, NULL)) {
@@ -68,6 +81,8 @@ initialize_iterator(bt_self_message_iterator *self,
 				       .upstream = upstream,
 				       .stream = qp_results_create_stream(component),
 				       .results = qp_results_create() };
+	iterator->passes_through =
+		!g_strcmp0(qp_parameter(iterator->parameters, PASS_THROUGH), "true");
 	iterator->input = qp_input_create(&iterator->parameters->selection, qp_results_observe,
 					  iterator->results);
 	qp_input_use_symbolizer(iterator->input, iterator->parameters->symbolizer);
@@ -78,6 +93,7 @@ initialize_iterator(bt_self_message_iterator *self,
 static void finalize_iterator(bt_self_message_iterator *self)
 {
 	struct iterator *iterator = bt_self_message_iterator_get_data(self);
+	qp_backlog_clear(&iterator->backlog);
 	qp_input_destroy(iterator->input);
 	qp_results_destroy(iterator->results);
 	bt_packet_put_ref(iterator->packet);
@@ -98,10 +114,14 @@ static void warn(const struct iterator *iterator)
 
 static bt_message *send_waiting(struct iterator *iterator, bt_self_message_iterator *self)
 {
-	iterator->sent_ns = iterator->waiting->time_ns;
-	if (iterator->packet)
-		return qp_result_to_message(g_steal_pointer(&iterator->waiting), self,
-					    iterator->packet, iterator->parameters->symbolizer);
+	/* What comes too late keeps its true times in its fields. */
+	iterator->sent_ns = MAX(iterator->sent_ns, iterator->waiting->time_ns);
+	if (iterator->packet) {
+		struct qp_result result = *g_steal_pointer(&iterator->waiting);
+		result.time_ns = iterator->sent_ns;
+		return qp_result_to_message(&result, self, iterator->packet,
+					    iterator->parameters->symbolizer);
+	}
 	iterator->packet = bt_packet_create(iterator->stream);
 	return bt_message_packet_beginning_create_with_default_clock_snapshot(
 		self, iterator->packet, iterator->sent_ns);
@@ -115,8 +135,18 @@ static bt_message *end_packet(struct iterator *iterator, bt_self_message_iterato
 	return message;
 }
 
+/* A message from upstream that no result can precede any more, or NULL. */
+static const bt_message *pass_through(struct iterator *iterator)
+{
+	uint64_t until_ns = iterator->waiting ? iterator->waiting->time_ns
+					      : qp_results_quiet_until(iterator->results);
+	const bt_message *message = qp_backlog_take(&iterator->backlog, until_ns);
+	iterator->sent_ns = MAX(iterator->sent_ns, iterator->backlog.taken_ns);
+	return message;
+}
+
 /* What can go out without more input, or NULL. */
-static bt_message *next_message(struct iterator *iterator, bt_self_message_iterator *self)
+static const bt_message *next_message(struct iterator *iterator, bt_self_message_iterator *self)
 {
 	if (iterator->phase == BEFORE_STREAM) {
 		iterator->phase = READING;
@@ -124,6 +154,9 @@ static bt_message *next_message(struct iterator *iterator, bt_self_message_itera
 	}
 	if (!iterator->waiting)
 		iterator->waiting = qp_results_next(iterator->results, iterator->phase != READING);
+	const bt_message *passed = pass_through(iterator);
+	if (passed)
+		return passed;
 	if (iterator->waiting)
 		return send_waiting(iterator, self);
 	if (iterator->phase != DRAINING)
@@ -149,6 +182,14 @@ static bt_message *announce_quiet(struct iterator *iterator, bt_self_message_ite
 		quiet_ns);
 }
 
+static bool check_spans(const struct iterator *iterator, bt_self_message_iterator *self)
+{
+	g_autoptr(GError) error = NULL;
+	if (!qp_input_check_spans(iterator->input, &error))
+		qp_plugin_report(bt_self_message_iterator_borrow_component(self), error);
+	return !error;
+}
+
 static bt_message_iterator_class_next_method_status next(bt_self_message_iterator *self,
 							 bt_message_array_const messages,
 							 uint64_t capacity, uint64_t *count)
@@ -165,8 +206,13 @@ static bt_message_iterator_class_next_method_status next(bt_self_message_iterato
 			return BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_AGAIN;
 
 		bt_message_iterator_next_status status =
-			qp_feed(iterator->upstream, iterator->input);
+			iterator->passes_through
+				? qp_backlog_pull(&iterator->backlog, iterator->upstream,
+						  iterator->input)
+				: qp_feed(iterator->upstream, iterator->input);
 		if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END) {
+			if (!check_spans(iterator, self))
+				return BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_ERROR;
 			iterator->phase = DRAINING;
 		} else if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_AGAIN &&
 			   (messages[0] = announce_quiet(iterator, self))) {

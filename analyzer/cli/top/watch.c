@@ -57,7 +57,9 @@ static void show_stored(struct qp_watch *watch)
 	g_autoptr(GPtrArray) sessions =
 		g_ptr_array_new_with_free_func((GDestroyNotify)qp_live_session_close);
 	struct qp_live_session *session =
-		symbolizer ? qp_live_session_load(qp_capture_folder(watch->capture), NULL) : NULL;
+		symbolizer ? qp_live_session_load(qp_capture_folder(watch->capture),
+						  watch->request.spans, NULL)
+			   : NULL;
 	if (session) {
 		g_ptr_array_add(sessions, session);
 		show(watch, qp_sessions_snapshot(sessions, symbolizer));
@@ -122,7 +124,7 @@ static bool start_capture(struct qp_watch *watch, GError **error)
 static bool start_follower(struct qp_watch *watch, GError **error)
 {
 	struct qp_follower_request request = { watch->url, watch->request.sysroot,
-					       watch->request.symbols };
+					       watch->request.symbols, watch->request.spans };
 	watch->follower = qp_follower_start(&request, error);
 	watch->status.state = QP_CAPTURE_RECORDING;
 	if (watch->follower)

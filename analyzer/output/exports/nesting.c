@@ -19,17 +19,27 @@ void qp_nesting_enter(struct qp_nesting *nesting, const struct qp_call *call)
 	g_array_append_val(nesting->open, open);
 }
 
-const struct qp_open_call *qp_nesting_next_to_begin(struct qp_nesting *nesting)
+const struct qp_open_call *qp_nesting_next_to_begin(struct qp_nesting *nesting, guint count)
 {
-	if (nesting->begun == nesting->open->len)
+	if (nesting->begun >= count)
 		return NULL;
 	return &g_array_index(nesting->open, struct qp_open_call, nesting->begun++);
 }
 
+const struct qp_open_call *qp_nesting_next_to_interrupt(struct qp_nesting *nesting, guint count)
+{
+	if (nesting->begun <= count)
+		return NULL;
+	return &g_array_index(nesting->open, struct qp_open_call, --nesting->begun);
+}
+
 void qp_nesting_leave(struct qp_nesting *nesting, const struct qp_call *call)
 {
-	g_array_set_size(nesting->open, nesting->open->len - 1);
-	nesting->begun = MIN(nesting->begun, nesting->open->len);
+	guint place = nesting->open->len - 1 - call->outlived_by;
+	g_array_remove_index(nesting->open, place);
+	nesting->begun = MIN(nesting->begun, place);
+	for (; place < nesting->open->len; place++)
+		g_array_index(nesting->open, struct qp_open_call, place).begin_ns = call->end_ns;
 	if (!nesting->open->len && !call->complete)
 		nesting->cut_ns = nesting->resumed_ns = call->end_ns;
 }

@@ -22,8 +22,11 @@ struct qp_nesting *qp_nesting_create(void);
 void qp_nesting_destroy(struct qp_nesting *nesting);
 
 void qp_nesting_enter(struct qp_nesting *nesting, const struct qp_call *call);
-/* The next open call that is still to be begun, outermost first, or NULL. */
-const struct qp_open_call *qp_nesting_next_to_begin(struct qp_nesting *nesting);
+/* The next of the `count` outermost open calls that is still to be begun, or NULL. */
+const struct qp_open_call *qp_nesting_next_to_begin(struct qp_nesting *nesting, guint count);
+/* The innermost begun call above the `count` outermost, which then counts as not begun, or NULL. */
+const struct qp_open_call *qp_nesting_next_to_interrupt(struct qp_nesting *nesting, guint count);
+/* The calls that outlive it are drawn from its end on. */
 void qp_nesting_leave(struct qp_nesting *nesting, const struct qp_call *call);
 void qp_nesting_lose(struct qp_nesting *nesting, const struct qp_loss *loss);
 /* Where to begin a call that had no entry, so that it encloses what was written since. */

@@ -112,9 +112,10 @@ static struct qp_slice slice_of_call(const struct feed *feed, struct qp_track *t
 			name_of(feed, function), begin_ns);
 }
 
-static void begin_open_calls(const struct feed *feed, struct qp_track *track)
+static void begin_open_calls(const struct feed *feed, struct qp_track *track, guint count)
 {
-	for (const struct qp_open_call *open; (open = qp_nesting_next_to_begin(track->nesting));) {
+	const struct qp_open_call *open;
+	while ((open = qp_nesting_next_to_begin(track->nesting, count))) {
 		struct qp_slice slice = slice_of_call(feed, track, open->function, open->begin_ns);
 		begin(feed, &slice);
 	}
@@ -139,29 +140,61 @@ static void on_enter(void *data, const struct qp_call *call)
 	qp_nesting_enter(track_of_call(data, call)->nesting, call);
 }
 
+/* Slices must nest, so those that outlive a call end with it, and go on in another slice. */
+static void interrupt_calls_above(const struct feed *feed, struct qp_track *track, guint count,
+				  uint64_t time_ns)
+{
+	const struct qp_open_call *open;
+	while ((open = qp_nesting_next_to_interrupt(track->nesting, count))) {
+		struct qp_slice slice = slice_of_call(feed, track, open->function, open->begin_ns);
+		end(feed, &slice, time_ns);
+	}
+}
+
+static void draw_call(const struct feed *feed, struct qp_track *track, const struct qp_call *call,
+		      uint64_t begin_ns)
+{
+	struct qp_slice slice = slice_of_call(feed, track, call->function, begin_ns);
+	begin(feed, &slice);
+	add_call_details(&slice, call);
+	end(feed, &slice, call->end_ns);
+}
+
+static void end_open_call(const struct feed *feed, struct qp_track *track,
+			  const struct qp_call *call, bool is_wanted)
+{
+	struct qp_nesting *nesting = track->nesting;
+	guint count = nesting->open->len - call->outlived_by;
+	interrupt_calls_above(feed, track, count, call->end_ns);
+	/* A call whose callee was written is as long as that. */
+	if (is_wanted || nesting->begun == count) {
+		uint64_t begin_ns =
+			g_array_index(nesting->open, struct qp_open_call, count - 1).begin_ns;
+		struct qp_slice slice = slice_of_call(feed, track, call->function, begin_ns);
+		begin_open_calls(feed, track, count);
+		add_call_details(&slice, call);
+		end(feed, &slice, call->end_ns);
+	}
+	qp_nesting_leave(nesting, call);
+}
+
 static void on_call(void *data, const struct qp_call *call)
 {
 	const struct feed *feed = data;
 	struct qp_track *track = track_of_call(feed, call);
-	struct qp_nesting *nesting = track->nesting;
-	/* A thread may be selected only after its calls began, when its process becomes known. */
-	bool is_announced = !call->unannounced && nesting->open->len;
-	/* A call whose callee was written is as long as that. */
-	if (is_long_enough(feed, call->begin_ns, call->end_ns) ||
-	    (is_announced && nesting->begun == nesting->open->len)) {
-		struct qp_slice slice = slice_of_call(feed, track, call->function, call->begin_ns);
-		if (is_announced) {
-			begin_open_calls(feed, track);
-		} else {
-			slice.begin_ns =
-				MIN(qp_nesting_place_unannounced(nesting, call), call->end_ns);
-			begin(feed, &slice);
-		}
-		add_call_details(&slice, call);
-		end(feed, &slice, call->end_ns);
+	bool is_wanted = is_long_enough(feed, call->begin_ns, call->end_ns);
+	if (is_wanted && call->side_row) {
+		draw_call(feed,
+			  qp_track_find(feed->host, QP_TRACK_ASIDE, call->thread, call->side_row),
+			  call, call->begin_ns);
+		is_wanted = false;
 	}
-	if (is_announced)
-		qp_nesting_leave(nesting, call);
+	/* A thread may be selected only after its calls began, when its process becomes known. */
+	if (!call->unannounced && track->nesting->open->len > call->outlived_by)
+		end_open_call(feed, track, call, is_wanted);
+	else if (is_wanted)
+		draw_call(feed, track, call,
+			  MIN(qp_nesting_place_unannounced(track->nesting, call), call->end_ns));
 }
 
 static void on_folded(void *data, const struct qp_call *call, uint64_t calls)
@@ -186,6 +219,7 @@ static void on_mark(void *data, const struct qp_mark *mark)
 						  : qp_track_of_thread(feed->host, mark->thread);
 	struct qp_slice instant = slice_on(feed, track, mark->is_counter ? "counter" : "mark",
 					   name_of(feed, mark->label), mark->time_ns);
+	instant.tags = mark->tags;
 	timeline->has_times = true;
 	if (mark->is_counter)
 		timeline->ops->count(timeline->writer, &instant, mark->value);

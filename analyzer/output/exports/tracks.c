@@ -145,8 +145,9 @@ struct qp_track *qp_track_find(struct qp_track_host *host, enum qp_track_kind ki
 {
 	uint32_t owner = 0;
 	if (thread)
-		owner = kind == QP_TRACK_STATES ? thread->index
-						: (uint32_t)qp_track_of_thread(host, thread)->pid;
+		owner = kind == QP_TRACK_STATES || kind == QP_TRACK_ASIDE
+				? thread->index
+				: (uint32_t)qp_track_of_thread(host, thread)->pid;
 	struct key key = { (uint64_t)kind << 32 | owner, subject };
 	struct qp_track *track = g_hash_table_lookup(host->by_subject, &key);
 	if (!track) {
@@ -170,6 +171,9 @@ static char *raw_name(const struct qp_track *track)
 	const char *name = thread->name[0] ? thread->name : "thread";
 	if (track->kind == QP_TRACK_STATES)
 		return g_strdup_printf("%s (%d) states", name, thread->tid);
+	if (track->kind == QP_TRACK_ASIDE)
+		return g_strdup_printf("%s (%d) overlapping %" PRIu64, name, thread->tid,
+				       track->subject);
 	return track->tid == thread->tid ? g_strdup(name)
 					 : g_strdup_printf("%s (%d)", name, thread->tid);
 }

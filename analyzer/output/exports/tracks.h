@@ -9,6 +9,7 @@
 enum qp_track_kind {
 	QP_TRACK_CALLS,   /* of a thread */
 	QP_TRACK_STATES,  /* of a thread */
+	QP_TRACK_ASIDE,   /* of a thread: one side row of its calls */
 	QP_TRACK_FIBER,   /* of a process */
 	QP_TRACK_COUNTER, /* of a process */
 	QP_TRACK_CPU,     /* of a host */
@@ -20,7 +21,8 @@ struct qp_track {
 	int32_t pid, tid; /* made up where it is no process's or thread's */
 	struct qp_track_host *host;
 	const struct qp_thread *thread; /* the first that used it; NULL for a CPU */
-	uint64_t subject; /* the fiber, the CPU, or the index of the counter's label */
+	uint64_t
+		subject; /* the fiber, the side row, the CPU, or the index of the counter's label */
 	bool is_described;
 	struct qp_nesting *nesting; /* or NULL; see nesting.h */
 };

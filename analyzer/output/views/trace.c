@@ -1,4 +1,4 @@
-/* Every call, in the order of their entries. */
+/* Every call and mark, in the order in which they began. */
 #include "analyzer/model/observer.h"
 #include "analyzer/output/labels.h"
 #include "analyzer/output/tags.h"
@@ -17,6 +17,7 @@ struct listed_call {
 	uint32_t depth;
 	bool complete;
 	struct qp_tags *tags;
+	bool is_mark;
 };
 
 struct listing {
@@ -37,22 +38,40 @@ static const struct qp_column columns[] = {
 	QP_STATE_COLUMNS,
 	{ "backtrace", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	{ "tags", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
+	{ "mark", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
 	{ NULL, "Function", QP_COLUMN_TEXT, QP_ALWAYS },
 	{ 0 },
 };
 
-static void on_call(void *data, const struct qp_call *call)
+static bool has_room(struct listing *listing, uint64_t begin_ns, uint64_t end_ns)
 {
-	struct listing *listing = data;
-	if (call->estimated)
-		return;
 	if (listing->calls->len == MAX_CALLS && !listing->full_at_ns) {
-		listing->full_at_ns = call->end_ns;
+		listing->full_at_ns = end_ns;
 		qp_model_note(listing->model,
 			      "The list ends after about %d calls; see the rest with --begin.",
 			      MAX_CALLS);
 	}
-	if (listing->full_at_ns && call->begin_ns > listing->full_at_ns)
+	return !listing->full_at_ns || begin_ns <= listing->full_at_ns;
+}
+
+static void on_mark(void *data, const struct qp_mark *mark)
+{
+	struct listing *listing = data;
+	if (mark->is_counter || !has_room(listing, mark->time_ns, mark->time_ns))
+		return;
+	struct listed_call listed = { .thread = mark->thread,
+				      .function = mark->label,
+				      .begin_ns = mark->time_ns,
+				      .depth = mark->depth,
+				      .tags = qp_tags_copy(mark->tags),
+				      .is_mark = true };
+	g_array_append_val(listing->calls, listed);
+}
+
+static void on_call(void *data, const struct qp_call *call)
+{
+	struct listing *listing = data;
+	if (call->estimated || !has_room(listing, call->begin_ns, call->end_ns))
 		return;
 	struct listed_call listed = { call->thread,
 				      call->function,
@@ -62,13 +81,16 @@ static void on_call(void *data, const struct qp_call *call)
 				      call->total,
 				      call->depth,
 				      call->complete,
-				      qp_tags_copy(call->tags) };
+				      qp_tags_copy(call->tags),
+				      .is_mark = false };
 	g_array_append_val(listing->calls, listed);
 }
 
 static void *observe(struct qp_model *model)
 {
-	static const struct qp_observer observer = { .wants_stacks = true, .on_call = on_call };
+	static const struct qp_observer observer = { .wants_stacks = true,
+						     .on_call = on_call,
+						     .on_mark = on_mark };
 	struct listing *listing = g_new(struct listing, 1);
 	*listing =
 		(struct listing){ model, g_array_new(FALSE, FALSE, sizeof(struct listed_call)), 0 };
@@ -97,11 +119,14 @@ static int compare_calls(gconstpointer left, gconstpointer right)
 static json_t *call_to_json(struct qp_symbolizer *symbolizer, const struct listed_call *call)
 {
 	const char *name = qp_symbolizer_name(symbolizer, call->function);
-	json_t *object = json_pack("{so si si so so sb}", "name", qp_json_text(name), "pid",
-				   call->thread->pid, "tid", call->thread->tid, "begin_ns",
-				   qp_json_count(call->begin_ns), "depth",
-				   qp_json_count(call->depth), "complete", call->complete);
-	qp_json_add_times(object, &call->total);
+	json_t *object =
+		json_pack("{so si si so so}", "name", qp_json_text(name), "pid", call->thread->pid,
+			  "tid", call->thread->tid, "begin_ns", qp_json_count(call->begin_ns),
+			  "depth", qp_json_count(call->depth));
+	if (!call->is_mark) {
+		json_object_set_new(object, "complete", json_boolean(call->complete));
+		qp_json_add_times(object, &call->total);
+	}
 	if (call->tags)
 		json_object_set_new(object, "tags", qp_tags_json(call->tags));
 	if (call->backtrace)
@@ -116,7 +141,9 @@ static char *describe(struct qp_symbolizer *symbolizer, const struct listed_call
 	GString *text = g_string_new(qp_symbolizer_name(symbolizer, call->function));
 	if (*tags)
 		g_string_append_printf(text, " [%s]", tags);
-	if (!call->complete)
+	if (call->is_mark)
+		g_string_append(text, " (mark)");
+	else if (!call->complete)
 		g_string_append(text, " (incomplete)");
 	for (const struct qp_stack *caller = call->backtrace; caller; caller = caller->caller)
 		g_string_append_printf(text, " < %s",
@@ -146,7 +173,18 @@ static void add_row(struct qp_table *table, const struct qp_profile *profile,
 	qp_table_add_states(table, &call->total);
 	qp_table_add_text(table, backtrace);
 	qp_table_add_text(table, tags);
+	qp_table_add_number(table, call->is_mark);
 	qp_table_add_text(table, indented);
+}
+
+static void write_list(const struct qp_output *output, const char *key, const GPtrArray *calls,
+		       bool of_marks)
+{
+	qp_json_begin_list(output->json, key);
+	QP_FOR_EACH(const struct listed_call, call, calls)
+		if (call->is_mark == of_marks)
+			qp_json_write_element(output->json,
+					      call_to_json(output->profile->symbolizer, call));
 }
 
 static void print(const struct qp_output *output, const GPtrArray *states)
@@ -158,10 +196,8 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 	g_ptr_array_sort(calls, compare_calls);
 
 	if (output->json) {
-		qp_json_begin_list(output->json, "trace");
-		QP_FOR_EACH(const struct listed_call, call, calls)
-			qp_json_write_element(output->json,
-					      call_to_json(output->profile->symbolizer, call));
+		write_list(output, "trace", calls, false);
+		write_list(output, "marks", calls, true);
 		return;
 	}
 	bool is_cut = output->format == QP_FORMAT_TEXT && output->limit;
@@ -177,6 +213,9 @@ static void print(const struct qp_output *output, const GPtrArray *states)
 
 static bool check(const struct qp_output *output, GError **error)
 {
+	QP_FOR_EACH(struct qp_model, model, output->profile->models)
+		if (qp_model_facts(model)->has_user_marks)
+			return true;
 	QP_FOR_EACH(const struct qp_row, row, output->profile->rows)
 		if (!qp_figures_are_estimated(row->figures))
 			return true;
@@ -186,7 +225,7 @@ static bool check(const struct qp_output *output, GError **error)
 
 static const struct qp_view trace_view = {
 	.name = "trace",
-	.help = "Each call, in order and indented, with its times",
+	.help = "Each call and mark, in order and indented, with its times",
 	.observe = observe,
 	.destroy = destroy,
 	.check = check,
