@@ -21,6 +21,8 @@ static const struct option {
 	  "auto, lttng, bpf, perf, perf-switch, self or none", "SOURCE" },
 	{ MEMBER(system_wide), QP_OPTIONS_COMMON, FLAG, "system-wide",
 	  "Every thread and every instrumented process", NULL },
+	{ MEMBER(events), QP_OPTIONS_COMMON, LIST, "event",
+	  "Record the program's own LTTng events too", "PATTERN" },
 	{ MEMBER(include), QP_OPTIONS_COMMON, LIST, "include",
 	  "Only NAME, block:NAME or module:NAME", "PATTERN" },
 	{ MEMBER(exclude), QP_OPTIONS_COMMON, LIST, "exclude", "Leave these out", "PATTERN" },

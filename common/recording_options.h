@@ -8,7 +8,7 @@
 /* Start it as all zeroes. It owns its texts. */
 struct qp_recording_options {
 	char *target, *keep_last, *scheduler, *max_depth, *min_duration, *overhead, *cwd;
-	char **include, **exclude, **keep, **probes, **environment;
+	char **include, **exclude, **keep, **probes, **events, **environment;
 	gboolean system_wide, sample, suspended;
 };
 

@@ -34,8 +34,12 @@ static const struct qp_command attach = { "attach", "Record a process that alrea
 static const struct qp_command ps = { "ps", "List the processes that can be attached to", 12, run };
 static const struct qp_command doctor = { "doctor", "Say which scheduler sources work here", 19,
 					  run };
+static const struct qp_command recipe = { "recipe",
+					  "Print the commands for an LTTng session of your own", 19,
+					  run };
 QP_COMMAND(cc);
 QP_COMMAND(record);
 QP_COMMAND(attach);
 QP_COMMAND(ps);
 QP_COMMAND(doctor);
+QP_COMMAND(recipe);

@@ -47,4 +47,5 @@ const char *qp_missing_for_waits(const struct qp_facts *facts);
 #define QP_MISSING_INTERRUPTS                                                                      \
 	"The trace lacks the events that tell a thread that woke another from one that an "        \
 	"interrupt happened to hit, so neither is blamed. Enable the kernel events "               \
-	"'sched_waking', 'irq_*' and 'timer_hrtimer_expire_*', or use 'qprof record'."
+	"'sched_waking', 'irq_*' and 'timer_hrtimer_expire_*', as 'qprof recipe' does, or use "    \
+	"'qprof record'."

@@ -16,6 +16,7 @@ static const struct {
 	{ "attach", qp_command_attach, "record a running process" },
 	{ "ps", qp_command_ps, "list the processes that can be profiled" },
 	{ "doctor", qp_command_doctor, "show which scheduler sources work here" },
+	{ "recipe", qp_command_recipe, "print the commands for an LTTng session of your own" },
 };
 
 static void print_usage(FILE *stream)

@@ -50,6 +50,11 @@ bool qp_methods_are_wanted(void)
 	return qp_methods_wanted_count() > 0;
 }
 
+bool qp_methods_need_hooks(const struct qp_options *options)
+{
+	return !qp_methods_are_wanted() && !options->events;
+}
+
 bool qp_methods_take_samples(void)
 {
 	return wants_one(false);
@@ -57,8 +62,9 @@ bool qp_methods_take_samples(void)
 
 bool qp_methods_have_hooks(const struct qp_source_target *target)
 {
-	/* Samples and probes do without the hooks, and take them only if nobody else has them. */
-	if (target->before_exec || !qp_methods_are_wanted())
+	/* Samples, probes and events do without the hooks, and take them only if nobody else has
+	 * them. */
+	if (target->before_exec || qp_methods_need_hooks(target->options))
 		return true;
 	enum qp_hooks_state state = qp_hooks_state_of(target->pid);
 	return state == QP_HOOKS_IDLE || state == QP_HOOKS_TO_FILE;

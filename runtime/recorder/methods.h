@@ -7,6 +7,8 @@ void qp_methods_add_options(GOptionContext *context);
 GStrv qp_methods_close_optional_values(char **argv);
 
 bool qp_methods_are_wanted(void);
+/* False if a method or --event gives something to record without them. */
+bool qp_methods_need_hooks(const struct qp_options *options);
 unsigned qp_methods_wanted_count(void);
 bool qp_methods_take_samples(void);
 /* It also refuses the options that would do nothing to this target. */

@@ -155,6 +155,7 @@ static bool convert(struct qp_options *o, struct raw *raw, GError **error)
 	o->target = g_steal_pointer(&raw->shared.target);
 	o->cwd = g_steal_pointer(&raw->shared.cwd);
 	o->environment = g_steal_pointer(&raw->shared.environment);
+	o->events = g_steal_pointer(&raw->shared.events);
 	o->collector.include = g_steal_pointer(&raw->shared.include);
 	o->collector.exclude = g_steal_pointer(&raw->shared.exclude);
 	o->collector.keep = g_steal_pointer(&raw->shared.keep);
@@ -192,6 +193,19 @@ static bool check_environment(const struct qp_options *options, GError **error)
 	for (char **pair = options->environment; pair && *pair; pair++)
 		if (!strchr(*pair, '=') || **pair == '=')
 			return qp_fail_usage(error, "--env takes NAME=VALUE, not '%s'.", *pair);
+	return true;
+}
+
+bool qp_options_check_events(char **patterns, GError **error)
+{
+	for (; patterns && *patterns; patterns++)
+		if (!g_regex_match_simple("^[\\w:*]{1,255}\\z", *patterns, G_REGEX_RAW, 0) ||
+		    !strpbrk(*patterns, ":*"))
+			return qp_fail_usage(
+				error,
+				"--event takes PROVIDER:NAME, with * for any text, as in "
+				"'ros2:*'; not '%s'. Repeat the option for more.",
+				*patterns);
 	return true;
 }
 
@@ -267,7 +281,8 @@ bool qp_options_parse(struct qp_options *options, enum qp_verb verb, char **argv
 		forget_host_options(options, &raw);
 	clear_raw(&raw);
 	return parsed && take_operands(options, left + 1, error) &&
-	       check_environment(options, error) && check_destination(options, error);
+	       check_environment(options, error) &&
+	       qp_options_check_events(options->events, error) && check_destination(options, error);
 }
 
 void qp_options_clear(struct qp_options *o)
@@ -277,6 +292,7 @@ void qp_options_clear(struct qp_options *o)
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
 	g_strfreev(o->processes);
+	g_strfreev(o->events);
 	g_strfreev(o->environment);
 	g_strfreev(o->collector.include);
 	g_strfreev(o->collector.exclude);

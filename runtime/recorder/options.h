@@ -34,6 +34,7 @@ struct qp_options {
 	uint64_t duration_ns;            /* 0: no limit */
 	uint64_t buffer_size, keep_last; /* 0: not given */
 
+	char **events;      /* patterns of the program's own tracepoints, or NULL */
 	char **environment; /* NAME=VALUE */
 	char *cwd;
 };
@@ -46,6 +47,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_options, qp_options_clear)
 
 /* Whether the trace is written to a folder on this machine, and to which. */
 const char *qp_options_folder(const struct qp_options *options);
+
+/* Fails unless LTTng can take each of them, which may be NULL. */
+bool qp_options_check_events(char **patterns, GError **error);
 
 /* For a command that takes options and nothing else. */
 bool qp_options_parse_only(char **argv, const char *summary, const GOptionEntry *entries,

@@ -2,6 +2,7 @@
 import pytest
 
 from support import build_program
+from support.ros2 import check_blame, robot
 from support.why import (blamed, check_contend, check_inversion, check_no_bystander,
                          check_processes, check_sender, check_spike, why)
 
@@ -21,6 +22,12 @@ lttng enable-event -u 'qprof:*'
 lttng start
 LTTNG_UST_REGISTER_TIMEOUT=-1 QPROF_KERNEL_TRACE=1 ./waits bystander
 lttng destroy
+
+qprof recipe -o "$PWD/whole recipe" --event 'ros2:*' | sh -e
+LTTNG_UST_REGISTER_TIMEOUT=-1 QPROF_KERNEL_TRACE=1 ./waits processes
+LTTNG_UST_REGISTER_TIMEOUT=-1 ./robot
+lttng destroy
+qprof record --scheduler lttng --event 'ros2:*' -o callbacks -- ./robot
 """
 
 
@@ -28,7 +35,7 @@ def waits():
     return build_program("waits.c", link=True, name="waits")
 
 
-pytestmark = pytest.mark.in_guest(SCRIPT, programs=["scenarios.c", waits])
+pytestmark = pytest.mark.in_guest(SCRIPT, programs=["scenarios.c", waits, robot])
 
 
 def test_the_scenarios(guest, qprof):
@@ -48,3 +55,12 @@ def test_without_interrupt_events_nobody_is_blamed(guest, qprof):
     check_no_bystander(answer, "blocked")
     assert not blamed(answer, "thread")
     assert any("irq_*" in note for note in answer["notes"])
+
+
+def test_the_recipe_is_enough_to_blame(guest, qprof):
+    check_processes(why(qprof, guest.folder / "whole recipe", "ask_server"))
+    check_blame(qprof, guest.folder / "whole recipe")
+
+
+def test_the_programs_own_events(guest, qprof):
+    check_blame(qprof, guest.folder / "callbacks")

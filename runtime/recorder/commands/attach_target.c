@@ -32,12 +32,13 @@ static GPtrArray *select_named(const GPtrArray *processes, const char *name, boo
 	return matches;
 }
 
-static bool find_by_name(const char *text, bool may_ask, pid_t *pid, GError **error)
+static bool find_by_name(const char *text, bool needs_hooks, bool may_ask, pid_t *pid,
+			 GError **error)
 {
 	g_autofree char *name = g_path_get_basename(text);
 	g_autoptr(GPtrArray) processes = qp_listing_create(false);
 	g_autoptr(GPtrArray) named = select_named(processes, name, false);
-	g_autoptr(GPtrArray) matches = select_named(processes, name, !qp_methods_are_wanted());
+	g_autoptr(GPtrArray) matches = select_named(processes, name, needs_hooks);
 	if (named->len == 0)
 		return qp_fail(
 			error,
@@ -109,7 +110,7 @@ static bool add_named(const char *text, bool needs_hooks, bool may_ask, GArray *
 	pid_t pid = 0;
 	if (g_ascii_string_to_unsigned(text, 10, 0, INT32_MAX, &number, NULL))
 		pid = (pid_t)number;
-	else if (!find_by_name(text, may_ask, &pid, error))
+	else if (!find_by_name(text, needs_hooks, may_ask, &pid, error))
 		return false;
 	if (!qp_pids_hold(named, pid))
 		g_array_append_val(named, pid);
@@ -117,21 +118,20 @@ static bool add_named(const char *text, bool needs_hooks, bool may_ask, GArray *
 }
 
 /* A family may be led by a shell or a supervisor, which has no hooks or is another user's. */
-static bool find_first(const GArray *pids, pid_t *first, GError **error)
+static bool find_first(const GArray *pids, bool needs_hooks, pid_t *first, GError **error)
 {
 	QP_FOR_EACH_VALUE(const pid_t, pid, pids) {
 		*first = *pid;
-		if (qp_listing_may_profile(*pid) &&
-		    (qp_methods_are_wanted() || check_hooks(*pid, NULL)))
+		if (qp_listing_may_profile(*pid) && (!needs_hooks || check_hooks(*pid, NULL)))
 			return true;
 	}
-	return check(g_array_index(pids, pid_t, 0), !qp_methods_are_wanted(), error);
+	return check(g_array_index(pids, pid_t, 0), needs_hooks, error);
 }
 
 bool qp_attach_targets_find(const struct qp_options *options, bool may_ask, GArray *named,
 			    pid_t *first, GError **error)
 {
-	bool needs_hooks = !qp_methods_are_wanted() && !options->children;
+	bool needs_hooks = qp_methods_need_hooks(options) && !options->children;
 	for (char **text = options->processes; *text; text++)
 		if (!add_named(*text, needs_hooks, may_ask, named, error))
 			return false;
@@ -140,5 +140,5 @@ bool qp_attach_targets_find(const struct qp_options *options, bool may_ask, GArr
 	if (pids && !pids->len)
 		return qp_fail(error, "the cgroup '%s' has no process. Start the service first.",
 			       options->cgroup);
-	return pids && find_first(pids, first, error);
+	return pids && find_first(pids, qp_methods_need_hooks(options), first, error);
 }

@@ -5,3 +5,4 @@ int qp_command_record(char **argv);
 int qp_command_attach(char **argv);
 int qp_command_ps(char **argv);
 int qp_command_doctor(char **argv);
+int qp_command_recipe(char **argv);

@@ -173,18 +173,44 @@ static bool means_enabled_already(int result)
 	       result == -LTTNG_ERR_KERN_EVENT_EXIST;
 }
 
-bool qp_channel_enable(struct qp_channel *channel, enum lttng_event_type type, const char *pattern,
-		       const char *filter, GError **error)
+static bool enable(struct qp_channel *channel, enum lttng_event_type type, const char *pattern,
+		   const char *filter, char **exclusions, GError **error)
 {
 	struct rule rule = { .event = { .type = type, .loglevel = -1 } };
 	g_strlcpy(rule.event.name, pattern, sizeof(rule.event.name));
-	int result = lttng_enable_event_with_exclusions(channel->handle, &rule.event, channel->name,
-							filter, 0, NULL);
+	int result = lttng_enable_event_with_exclusions(
+		channel->handle, &rule.event, channel->name, filter,
+		exclusions ? (int)g_strv_length(exclusions) : 0, exclusions);
 	if (result >= 0) {
 		rule.filter = g_strdup(filter);
 		g_ptr_array_add(channel->rules, g_memdup2(&rule, sizeof(rule)));
 	}
 	return means_enabled_already(result) || qp_lttng_check(result, "enable an event", error);
+}
+
+bool qp_channel_enable(struct qp_channel *channel, enum lttng_event_type type, const char *pattern,
+		       const char *filter, GError **error)
+{
+	return enable(channel, type, pattern, filter, NULL, error);
+}
+
+bool qp_channel_enable_users(struct qp_channel *channel, const char *pattern, const char *filter,
+			     GError **error)
+{
+	char *own[] = { (char *)"qprof:*", (char *)"qprof_*", NULL };
+	return enable(channel, LTTNG_EVENT_TRACEPOINT, pattern, filter,
+		      strchr(pattern, '*') ? own : NULL, error);
+}
+
+void qp_channel_add_thread_contexts(struct qp_channel *channel)
+{
+	static const enum lttng_event_context_type types[] = { LTTNG_EVENT_CONTEXT_VPID,
+							       LTTNG_EVENT_CONTEXT_VTID,
+							       LTTNG_EVENT_CONTEXT_PID_NS,
+							       LTTNG_EVENT_CONTEXT_PROCNAME };
+	for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+		lttng_add_context(channel->handle, &(struct lttng_event_context){ .ctx = types[i] },
+				  NULL, channel->name);
 }
 
 void qp_channel_withdraw(struct qp_channel *channel)

@@ -31,6 +31,11 @@ bool qp_channel_resume(struct qp_channel *channel, GError **error);
 /* The filter may be NULL. */
 bool qp_channel_enable(struct qp_channel *channel, enum lttng_event_type type, const char *pattern,
 		       const char *filter, GError **error);
+/* For the program's own tracepoints: no pattern takes qprof's. */
+bool qp_channel_enable_users(struct qp_channel *channel, const char *pattern, const char *filter,
+			     GError **error);
+/* Adds those that name an event's thread. A session that has been started refuses them. */
+void qp_channel_add_thread_contexts(struct qp_channel *channel);
 /* Disables the rules that were not there before we enabled them. Accepts NULL. */
 void qp_channel_withdraw(struct qp_channel *channel);
 /* Events that found no room. Accepts NULL. */

@@ -69,7 +69,7 @@ struct qp_channel_config qp_events_config(const struct qp_session *session)
 {
 	struct qp_channel_config config = config_of(session, function_buffer_size(session));
 	config.name = "qprof-events";
-	config.typical_event = "qprof:func_entry";
+	config.typical_event = session->plan->events ? *session->plan->events : "qprof:func_entry";
 	return config;
 }
 

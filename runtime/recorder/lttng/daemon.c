@@ -80,8 +80,7 @@ static bool isolate_root(const struct qp_daemon *daemon, const struct qp_lttng_p
 
 static bool isolate(const struct qp_daemon *daemon, const struct qp_lttng_plan *plan)
 {
-	/* Programs that already run look for a daemon in the usual place only. */
-	if (plan->system_wide && qp_shared_daemon_is_possible())
+	if (qp_plan_needs_usual_daemon(plan) && qp_shared_daemon_is_possible())
 		return false;
 	if (getuid() == 0)
 		return isolate_root(daemon, plan);
@@ -172,7 +171,7 @@ static bool start(struct qp_daemon *daemon, const struct qp_lttng_plan *plan, GE
 		return false;
 	g_auto(GStrv) words = command_line(daemon, plan, program);
 	g_auto(GStrv) environment = daemon_environment(daemon, plan);
-	if (daemon->is_private && !plan->per_event)
+	if (daemon->is_private && !plan->per_event && !plan->events)
 		limit_descriptors();
 	g_autofree char *log_path = g_build_filename(daemon->scratch, "log", NULL);
 	int log = open(log_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -210,8 +209,11 @@ static bool check_understood(GError **error)
 /* Moves out of a running daemon's sight where that pays. liblttng-ctl shows root's to its group. */
 static bool leave_running_daemon(const struct qp_daemon *daemon, const struct qp_lttng_plan *plan)
 {
-	return get_nprocs_conf() > MAX_CPUS_TO_JOIN && !plan->borrowed &&
-	       !qp_plan_takes_program_events(plan) && isolate(daemon, plan) &&
+	/* No filter can tell the tracepoints of a program's descendants from those of others. */
+	bool pays = plan->events ? !qp_plan_needs_usual_daemon(plan)
+				 : get_nprocs_conf() > MAX_CPUS_TO_JOIN &&
+					   !qp_plan_takes_program_events(plan);
+	return pays && !plan->borrowed && isolate(daemon, plan) &&
 	       lttng_session_daemon_alive() != 1;
 }
 

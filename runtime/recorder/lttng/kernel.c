@@ -1,6 +1,7 @@
 #include "runtime/recorder/lttng/kernel.h"
 
 #include <grp.h>
+#include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 
 /* Who raises this soft interrupt tells the sender of a packet on loopback. */
 #define ONLY_NET_RX "vec == 3"
+#define LINE_WIDTH 76
 
 static const char *const probes[] = { "sched", "statedump", "irq", "timer", "x86-irq-vectors" };
 
@@ -71,6 +73,35 @@ char *qp_kernel_probes_option(void)
 			g_string_append_printf(list, "%s%s", list->len ? "," : "", probes[i]);
 	}
 	return list->len ? g_strconcat("--kmod-probes=", list->str, NULL) : NULL;
+}
+
+/* The names go on over several lines, which a shell joins. */
+static void print_rule(const char *channel, const char *options, const char *const *names,
+		       size_t count)
+{
+	printf("lttng enable-event --kernel --channel=%s%s ", channel, options);
+	size_t column = SIZE_MAX / 2;
+	for (size_t i = 0, printed = 0; i < count; i++) {
+		if (!names[i])
+			continue;
+		fputs(printed++ ? "," : "", stdout);
+		if (column + strlen(names[i]) > LINE_WIDTH) {
+			fputs("\\\n", stdout);
+			column = 0;
+		}
+		column += (size_t)printf(strchr(names[i], '*') ? "'%s'" : "%s", names[i]) + 1;
+	}
+	putchar('\n');
+}
+
+void qp_kernel_print_commands(const char *channel)
+{
+	const char *unfiltered[G_N_ELEMENTS(tracepoints)];
+	memcpy(unfiltered, tracepoints, sizeof(unfiltered));
+	unfiltered[QP_SOFTIRQ_RAISE] = NULL;
+	print_rule(channel, "", unfiltered, G_N_ELEMENTS(unfiltered));
+	print_rule(channel, " --filter='" ONLY_NET_RX "'", &tracepoints[QP_SOFTIRQ_RAISE], 1);
+	print_rule(channel, " --syscall", system_calls, G_N_ELEMENTS(system_calls));
 }
 
 bool qp_kernel_enable_events(struct qp_channel *channel, GError **error)

@@ -6,4 +6,6 @@
 bool qp_kernel_check(GError **error);
 /* The daemon's option to load only the probes that we use; NULL if they cannot be listed. */
 char *qp_kernel_probes_option(void);
+/* Prints the `lttng` commands that do what the next function does. */
+void qp_kernel_print_commands(const char *channel);
 bool qp_kernel_enable_events(struct qp_channel *channel, GError **error);

@@ -125,15 +125,40 @@ static bool add_batches(struct qp_session *session, GError **error)
 				 shared ? filter : NULL, error);
 }
 
+static char *filter_for(const GArray *pids)
+{
+	GString *filter = g_string_new(NULL);
+	for (guint i = 0; i < pids->len; i++)
+		g_string_append_printf(filter, "%s$ctx.vpid == %d", i ? " || " : "",
+				       g_array_index(pids, pid_t, i));
+	return g_string_free(filter, FALSE);
+}
+
+static bool add_users_events(const struct qp_session *session, GError **error)
+{
+	const struct qp_lttng_plan *plan = session->plan;
+	g_autofree char *filter =
+		plan->attached && !plan->system_wide ? filter_for(plan->attached) : NULL;
+	qp_channel_add_thread_contexts(session->events);
+	for (char **pattern = plan->events; *pattern; pattern++)
+		if (!qp_channel_enable_users(session->events, *pattern, filter, error))
+			return false;
+	return true;
+}
+
 static bool add_events(struct qp_session *session, GError **error)
 {
 	const struct qp_lttng_plan *plan = session->plan;
 	struct qp_channel_config config = qp_events_config(session);
 	session->events = qp_channel_open(plan, &config, error);
+	if (!session->events || (plan->events && !add_users_events(session, error)))
+		return false;
+	if (!plan->per_event && !plan->system_wide)
+		return true;
 	g_autofree char *filter = g_strdup_printf("recorder == %d", plan->recorder);
 	bool takes_all = session->daemon->is_private || plan->system_wide;
-	return session->events && qp_channel_enable(session->events, LTTNG_EVENT_TRACEPOINT,
-						    "qprof:*", takes_all ? NULL : filter, error);
+	return qp_channel_enable(session->events, LTTNG_EVENT_TRACEPOINT, "qprof:*",
+				 takes_all ? NULL : filter, error);
 }
 
 static void add_kernel(struct qp_session *session)

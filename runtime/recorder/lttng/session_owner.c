@@ -76,6 +76,7 @@ static bool serve(int socket, struct qp_session *session, GError **error)
 	struct qp_owner_message ready = {
 		.kind = QP_OWNER_READY,
 		.has_kernel = session->kernel != NULL,
+		.has_private_daemon = session->daemon->is_private,
 		.has_one_buffer = session->daemon->has_one_buffer,
 		.wants_function_events = session->needs_restart && session->events,
 	};

@@ -18,7 +18,7 @@ enum qp_owner_message_kind {
 
 struct qp_owner_message {
 	enum qp_owner_message_kind kind;
-	bool has_kernel, has_one_buffer;
+	bool has_kernel, has_one_buffer, has_private_daemon;
 	bool wants_function_events; /* declared before the recording begins */
 	uint64_t discarded_events;
 	char lttng_home[256];

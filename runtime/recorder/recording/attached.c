@@ -14,7 +14,8 @@
 static bool attach_to_hooks(struct qp_recording *recording, pid_t pid, bool is_required,
 			    GError **error)
 {
-	struct qp_source *counts = qp_counts_source_create(pid, !qp_methods_are_wanted());
+	struct qp_source *counts =
+		qp_counts_source_create(pid, qp_methods_need_hooks(recording->options));
 	recording->has_counts |= counts != NULL;
 	if (counts)
 		g_ptr_array_add(recording->sources, counts);
@@ -67,7 +68,8 @@ static void warn_of_children(struct qp_recording *recording)
 
 bool qp_recording_attach(struct qp_recording *recording, const GArray *pids, GError **error)
 {
-	if (!attach_to_hooks(recording, recording->attached, !qp_methods_are_wanted(), error))
+	if (!attach_to_hooks(recording, recording->attached,
+			     qp_methods_need_hooks(recording->options), error))
 		return false;
 	QP_FOR_EACH_VALUE(const pid_t, pid, pids)
 		if (*pid != recording->attached)

@@ -47,8 +47,8 @@ static bool hooks_gave_functions(const struct qp_recording *recording)
 /* Their records do not pass through the collector. */
 static bool has_other_sources(const struct qp_recording *recording)
 {
-	return recording->options->system_wide || recording->has_counts ||
-	       qp_recording_totals(recording).method_bytes;
+	return recording->options->system_wide || recording->options->events ||
+	       recording->has_counts || qp_recording_totals(recording).method_bytes;
 }
 
 static enum qp_trace_content content_of_events(const struct qp_recording *recording)

@@ -114,6 +114,9 @@ void qp_recording_watch_cgroup(struct qp_recording *recording);
 /* It forgets those that have ended. */
 bool qp_recording_has_live_process(struct qp_recording *recording);
 
+/* events.c: warns of each --event that matched nothing. Call it once the trace is written. */
+void qp_recording_warn_of_missing_events(const struct qp_recording *recording);
+
 /* system_wide.c: attaches to the instrumented processes of the whole machine. */
 void qp_recording_adopt_processes(struct qp_recording *recording);
 

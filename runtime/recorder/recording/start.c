@@ -139,6 +139,8 @@ static bool start_session_owner(struct qp_recording *recording, const struct sta
 		.recorder = getpid(),
 		.buffer_size = options->buffer_size,
 		.keep_last = options->keep_last,
+		.events = options->events,
+		.attached = recording->attached ? start->pids : NULL,
 		.kernel = start->scheduler == QP_SOURCE_LTTNG,
 		.per_event = options->collector.per_event,
 		.system_wide = options->system_wide,
@@ -202,7 +204,7 @@ static bool fork_program(struct qp_recording *recording, struct start *start, GE
 		return true;
 	char **environment =
 		qp_collector_prepare_environment(recording->collector, g_strdupv(start->as_given));
-	if (recording->options->collector.per_event) {
+	if (recording->options->collector.per_event || recording->options->events) {
 		environment =
 			g_environ_setenv(environment, "LTTNG_HOME", start->ready.lttng_home, true);
 		environment =
@@ -341,6 +343,11 @@ static bool begin(struct qp_recording *recording, const struct start *start, GEr
 	if (options->scheduler == QP_SOURCE_AUTO)
 		qp_inform("scheduler source: %s%s", recording->description.scheduler,
 			  start->scheduler == QP_SOURCE_BPF ? "" : start->passed_over->str);
+	if (options->events && options->program && !options->system_wide &&
+	    !start->ready.has_private_daemon)
+		qp_inform(
+			"the LTTng daemon is not qprof's own, so --event also takes the events of "
+			"the other processes that it serves");
 	if (options->system_wide)
 		qp_recording_adopt_processes(recording);
 	qp_recording_print_start(recording);

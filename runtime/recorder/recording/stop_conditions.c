@@ -55,7 +55,7 @@ static bool children_go_on(struct qp_recording *recording, uint64_t now_ns)
 {
 	if (!has_orphans(recording))
 		return false;
-	bool recorded = qp_methods_are_wanted() ||
+	bool recorded = !qp_methods_need_hooks(recording->options) ||
 			qp_collector_totals(recording->collector).live_processes > 0;
 	if (!recorded)
 		return now_ns < recording->last_alive_ns + GRACE_NS;
@@ -93,7 +93,7 @@ static bool can_count_the_rest(const struct qp_recording *recording)
 {
 	const struct qp_options *options = recording->options;
 	return options->program && !options->collector.per_event && !options->system_wide &&
-	       !qp_methods_are_wanted() &&
+	       qp_methods_need_hooks(options) &&
 	       !g_str_equal(recording->description.scheduler,
 			    qp_scheduler_source_name(QP_SOURCE_LTTNG));
 }

@@ -48,6 +48,8 @@ void qp_recording_conclude(struct qp_recording *recording)
 	const struct qp_collector_totals *totals = &recording->final_totals;
 	enum qp_trace_content content = qp_recording_content(recording);
 	g_autoptr(GError) not_kept = NULL;
+	if (content != QP_HOLDS_NOTHING)
+		qp_recording_warn_of_missing_events(recording);
 	if (recording->output)
 		qp_trace_folder_finish(recording->output, content, &not_kept);
 	g_clear_pointer(&recording->output, qp_trace_folder_destroy);
@@ -58,7 +60,9 @@ void qp_recording_conclude(struct qp_recording *recording)
 			" events were lost; their time counts as unknown. Record less "
 			"(--exclude, --min-duration)%s.",
 			totals->lost_events,
-			recording->options->collector.per_event ? ", or raise --buffer-size" : "");
+			recording->options->collector.per_event || recording->options->events
+				? ", or raise --buffer-size"
+				: "");
 	report_where(recording, not_kept);
 	qp_control_channel_announce(recording->control, "finished",
 				    json_pack("{s:I, s:s}", "lost_events",
