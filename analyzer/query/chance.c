@@ -6,7 +6,9 @@
 #include "common/numbers.h"
 
 #define FALSE_ALARM_RATE 0.01
-#define PARTS (QP_SLICES / 2)
+enum {
+	PARTS = QP_SLICES / 2
+};
 /* Parts may differ by this many times the variance that single calls explain, and still be alike.
  */
 #define ALIKE_PARTS 2
@@ -58,7 +60,7 @@ static double variance_of(const struct qp_diff_options *options, const struct qp
 	double ns = (double)qp_diff_measure(metric, side);
 	double calls = spread ? (double)spread->calls : 0;
 	double variance = 0;
-	if (calls > 1 && spread->sum > 0) {
+	if (spread && calls > 1 && spread->sum > 0) {
 		double relative = calls * spread->sum_of_squares / square(spread->sum) - 1;
 		variance = square(ns) * fmax(0, relative) / (calls - 1);
 	}

@@ -9,6 +9,7 @@
 /* An interval within one such part of the period is regular. */
 #define REGULAR_PARTS 5
 #define LEAST_REGULAR 4
+#define COUNTED_CYCLES 16
 /* The period is measured anew over about this many cycles, and may drift by one such part. */
 #define WINDOW 128
 #define DRIFT_PARTS 20
@@ -81,7 +82,22 @@ static uint64_t refine(const struct qp_grid_point *points, size_t count, uint64_
 		if (found > count / 4)
 			return (median_of(scratch, found) + length / 2) / length;
 	}
-	return period_ns;
+	/* With few regular streaks, the long intervals and the short ones after them cancel. */
+	size_t found = 0;
+	for (size_t i = COUNTED_CYCLES; i < count; i++)
+		scratch[found++] = points[i].begin_ns - points[i - COUNTED_CYCLES].begin_ns;
+	uint64_t mean_ns = found ? median_of(scratch, found) / COUNTED_CYCLES : 0;
+	return is_regular(mean_ns, period_ns) ? mean_ns : period_ns;
+}
+
+/* A timer does this however ragged the single starts are, and random arrivals do not. */
+static bool keeps_count(const struct qp_grid_point *points, size_t count, uint64_t period_ns)
+{
+	size_t kept = 0;
+	for (size_t i = COUNTED_CYCLES; i < count; i++)
+		kept += qp_distance(points[i].begin_ns - points[i - COUNTED_CYCLES].begin_ns,
+				    COUNTED_CYCLES * period_ns) < period_ns / 2;
+	return kept > COUNTED_CYCLES && 2 * kept > count - COUNTED_CYCLES;
 }
 
 struct qp_rhythm qp_grid_find_rhythm(const struct qp_grid_point *points, size_t count)
@@ -98,12 +114,15 @@ struct qp_rhythm qp_grid_find_rhythm(const struct qp_grid_point *points, size_t 
 	for (size_t i = 0; i < rhythm.intervals * 99 / 100; i++)
 		rhythm.span_ns += intervals[i];
 	rhythm.period_ns = rough_ns ? refine(points, count, rough_ns, intervals) : 0;
+	rhythm.keeps_count = keeps_count(points, count, rhythm.period_ns);
 	return rhythm;
 }
 
 /* Requests that come in bursts have many equal intervals too, but those fill little of the time. */
 bool qp_rhythm_is_periodic(const struct qp_rhythm *rhythm)
 {
+	if (rhythm->keeps_count)
+		return true;
 	return rhythm->regular >= LEAST_REGULAR && 2 * rhythm->regular >= rhythm->intervals &&
 	       3 * rhythm->regular * rhythm->period_ns >= rhythm->span_ns;
 }

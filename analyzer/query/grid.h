@@ -22,7 +22,9 @@ struct qp_grid_point {
 struct qp_rhythm {
 	uint64_t period_ns;
 	size_t intervals, regular; /* from start to start: all, and those near the period */
-	uint64_t span_ns;          /* of the intervals, but for the longest hundredth */
+	bool keeps_count; /* starts that lie far apart have as many cycles between them as periods
+			   */
+	uint64_t span_ns; /* of the intervals, but for the longest hundredth */
 };
 
 /* The period is 0 if there is no interval. */

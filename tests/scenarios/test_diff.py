@@ -92,6 +92,14 @@ def test_the_gate(qprof, traces):
     qprof.run("diff", "--fail-above", "0", "--min-change", "0", traces[0], traces[0])
 
 
+def test_the_median_of_several_baselines_is_the_old_one(qprof, traces):
+    old, new = traces
+    result = diff(qprof, old, new, old, new)
+    assert len(result["baselines"]) == 3
+    [main] = rows_named(result, "main")
+    assert main["old"] == rows_named(diff(qprof, *traces), "main")[0]["old"]
+
+
 def test_a_gate_with_nothing_to_judge_fails(qprof, guest_traces):
     stripped = record(qprof, 1, "-s"), record(qprof, 2, "-s")
     assert "in common" in qprof.run("diff", "--fail-above", "10", *stripped, status=1).stderr
@@ -104,7 +112,7 @@ def test_a_gate_with_nothing_to_judge_fails(qprof, guest_traces):
 
 
 @pytest.mark.parametrize("arguments", [
-    [], ["one"], ["a", "b", "c"], ["a", "b", "--fail-above", "much"],
+    [], ["one"], ["a", "b", "--fail-above", "much"],
     ["a", "b", "--fail-above=-1"], ["a", "b", "--noise", "nan"], ["a", "b", "--metric", "x"]])
 def test_wrong_usage(qprof, arguments):
     assert len(qprof.run("diff", *arguments, status=2).stderr.splitlines()) == 1

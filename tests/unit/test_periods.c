@@ -121,6 +121,17 @@ static void random_arrivals_are_not_periodic(void **state G_GNUC_UNUSED)
 	assert_false(qp_rhythm_is_periodic(&rhythm));
 }
 
+static void ragged_starts_on_a_timer_are_periodic(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct qp_grid_point points[200] = { { .follows_gap = true } };
+	for (size_t i = 1; i < G_N_ELEMENTS(points); i++)
+		points[i].begin_ns = i * PERIOD_NS + g_rand_int(random) % PERIOD_NS;
+	struct qp_rhythm rhythm = qp_grid_find_rhythm(points, G_N_ELEMENTS(points));
+	assert_true(qp_rhythm_is_periodic(&rhythm));
+	assert_in_range(qp_distance(rhythm.period_ns, PERIOD_NS), 0, PERIOD_NS / 100);
+}
+
 static void bursts_are_not_periodic(void **state G_GNUC_UNUSED)
 {
 	struct qp_grid_point points[200] = { { .follows_gap = true } };
@@ -166,6 +177,7 @@ int main(void)
 		cmocka_unit_test(a_recording_may_end_while_the_loop_catches_up),
 		cmocka_unit_test(a_gap_in_the_recording_and_an_extra_call_are_no_lateness),
 		cmocka_unit_test(random_arrivals_are_not_periodic),
+		cmocka_unit_test(ragged_starts_on_a_timer_are_periodic),
 		cmocka_unit_test(bursts_are_not_periodic),
 		cmocka_unit_test(the_trigger_fires_once_for_a_stall),
 		cmocka_unit_test(the_trigger_adds_up_overruns),
