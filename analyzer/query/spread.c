@@ -35,9 +35,10 @@ static void add(const struct host_spreads *host, const struct qp_function *funct
 		uint64_t sum_ns, uint64_t calls)
 {
 	struct qp_spread *spread = qp_sparse_at(host->by_function, function->index);
-	if (!spread->slices)
-		*spread = (struct qp_spread){ .slice_calls = 1,
-					      .slices = g_new0(struct qp_slice, QP_SLICES) };
+	if (!spread->slices) {
+		spread->slices = g_new0(struct qp_slice, QP_SLICES);
+		spread->slice_calls = 1;
+	}
 	spread->calls += calls;
 	spread->sum += (double)sum_ns;
 	spread->sum_of_squares += (double)sum_ns * (double)sum_ns / (double)calls;
