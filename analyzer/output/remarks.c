@@ -99,13 +99,12 @@ static const char *source_limit(const struct qp_facts *facts)
 	return NULL;
 }
 
-static char *describe_ending(const struct qp_thread *thread)
+char *qp_ending_text(int signal, int status)
 {
-	int signal = thread->process_end.signal;
 	if (signal == QP_SIGNAL_UNKNOWN)
 		return g_strdup("ended abruptly");
 	if (!signal)
-		return g_strdup_printf("exited with status %d", thread->process_end.status);
+		return g_strdup_printf("exited with status %d", status);
 	const char *name = sigabbrev_np(signal);
 	return name ? g_strdup_printf("died of SIG%s", name)
 		    : g_strdup_printf("died of signal %d", signal);
@@ -119,7 +118,8 @@ static void add_endings(const struct qp_profile *profile, const struct qp_model 
 		if (!thread->selected || !thread->process_end.is_known || !thread->last_stack ||
 		    ++count > MAX_ENDINGS)
 			continue;
-		g_autofree char *ending = describe_ending(thread);
+		g_autofree char *ending =
+			qp_ending_text(thread->process_end.signal, thread->process_end.status);
 		g_autofree char *who = qp_thread_text(thread);
 		g_autofree char *stack = qp_stack_text(profile->symbolizer, thread->last_stack);
 		g_ptr_array_add(footnotes, g_strdup_printf("Process %d %s, with %s in: %s",

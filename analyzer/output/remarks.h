@@ -9,6 +9,9 @@ void qp_profile_warn(const struct qp_profile *profile);
 /* What the source cannot tell, how the program ended, what the hooks cost: for under a table. */
 GPtrArray *qp_profile_footnotes(const struct qp_profile *profile);
 
+/* "died of SIGSEGV", or with no signal "exited with status 1". The caller frees it. */
+char *qp_ending_text(int signal, int status);
+
 /* One line on what was recorded, and how. The caller frees it. */
 char *qp_profile_heading(const struct qp_profile *profile);
 

@@ -1,12 +1,29 @@
 /* Answers the page's first request: the trace's range, threads, CPUs and names. */
 #include <inttypes.h>
 
+#include "analyzer/output/labels.h"
 #include "analyzer/output/remarks.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "common/loops.h"
 
 /* Of JavaScript. */
 #define LARGEST_EXACT_NUMBER (UINT64_C(1) << 53)
+
+/* Of a process that did not exit: for each thread that was in a call, and for its first. */
+static json_t *describe_ending(const struct qp_index *index, const struct qp_thread *thread)
+{
+	if (!thread->process_end.is_known || !thread->process_end.signal ||
+	    !(thread->last_stack || thread->process_end.at_fault || thread->tid == thread->pid))
+		return json_null();
+	struct qp_symbolizer *symbolizer = index->store->profile->symbolizer;
+	g_autofree char *text = qp_ending_text(thread->process_end.signal, 0);
+	g_autofree char *stack =
+		thread->last_stack ? qp_stack_text(symbolizer, thread->last_stack) : NULL;
+	uint64_t at_ns = thread->ended ? thread->end_ns : index->end_ns;
+	return json_pack("{ss so so sb}", "text", text, "stack", qp_json_text(stack), "at_ns",
+			 qp_json_count(qp_index_relative(index, at_ns)), "at_fault",
+			 thread->process_end.at_fault);
+}
 
 static json_t *describe_thread(const struct qp_index *index, const struct qp_index_group *group,
 			       guint host)
@@ -20,6 +37,7 @@ static json_t *describe_thread(const struct qp_index *index, const struct qp_ind
 	json_t *object = qp_json_thread(index->store->profile->symbolizer, thread);
 	json_object_set_new(object, "begin_ns",
 			    qp_json_count(qp_index_relative(index, thread->begin_ns)));
+	json_object_set_new(object, "ending", describe_ending(index, thread));
 	json_object_update_new(object, json_pack("{si sb si sb so}", "host", host, "listed",
 						 qp_thread_is_listed(thread), "rows",
 						 group->lanes->call_rows, "has_marks",

@@ -1,4 +1,5 @@
 // Elements are built here and never parsed, so that names from a trace stay text.
+import { withCommands } from "./options.js";
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -45,8 +46,8 @@ export const message = (text) => el("p", "message", text);
 
 /** The server's errors are worded to follow "qprof: ". @param {unknown} error */
 export function sentence(error) {
-  const text = error instanceof Error ? error.message : String(error);
-  return /^[a-z]+ /.test(text) ? text[0].toUpperCase() + text.slice(1) : text;
+  const text = withCommands(error instanceof Error ? error.message : String(error));
+  return /^(?!qprof )[a-z]+ /.test(text) ? text[0].toUpperCase() + text.slice(1) : text;
 }
 
 /** @param {unknown} error */

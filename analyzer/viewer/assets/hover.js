@@ -1,6 +1,7 @@
 // What is at a point of the timeline, and what to say of it.
 import { el } from "./dom.js";
 import { GUTTER, STATES, within } from "./drawing.js";
+import { describeEnding } from "./endings.js";
 import { statistics, timesTable, withSwatch } from "./figures.js";
 import { capital, count, counted, duration, instant, threadName } from "./format.js";
 import { COUNTER, ROW, RULER, STRIP, countersTop } from "./layout.js";
@@ -169,6 +170,8 @@ export function describeAt(scene, x, y) {
       ),
     ];
   }
+  const ending = band && describeEnding(band, y + scene.scroll);
+  if (ending) return ending;
   const found =
     findArrows(scene).find(
       (arrow) =>

@@ -71,7 +71,8 @@ export function layOut() {
     const usual = hasRivals && !isChosen ? USUAL_ROWS : thread.rows;
     const rows = Math.min(state.rows[number] ?? usual, thread.rows);
     const above = countersTop(thread) + thread.counters.length * COUNTER;
-    add("thread", number, above + rows * ROW + (rows ? 6 : 0), above, rows);
+    const below = (rows ? 6 : 0) + (thread.ending ? ROW : 0);
+    add("thread", number, above + rows * ROW + below, above, rows);
   };
   if (cpus.length && scheduler !== "self" && scheduler !== "none") {
     if (state.cpus) cpus.forEach((_, number) => add("cpu", number, STRIP));

@@ -74,7 +74,7 @@ function showTrace() {
   byId("heading").textContent = heading;
   // A gmon file has figures, but no events.
   byId("timeline-view").classList.toggle("timeless", !state.summary?.end_ns);
-  const remarks = [...warnings, ...notes].map((note) => el("p", "", note));
+  const remarks = [...warnings, ...notes].map((note) => el("p", "", sentence(note)));
   fill(byId("notes"), remarks.length > 0 && el("h2", "", "About this trace"), ...remarks);
 }
 

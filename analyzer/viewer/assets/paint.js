@@ -1,6 +1,7 @@
 // Draws the timeline: its lanes, and all that lies over and around them.
 import { clamp } from "./dom.js";
 import { FONT, GUTTER, box, color, label, threadColor, timeTicks, within } from "./drawing.js";
+import { paintEnding } from "./endings.js";
 import { counted, duration } from "./format.js";
 import { COUNTER, ROW, RULER, STRIP, chainThreads, countersTop, isRecorded } from "./layout.js";
 import { paintCpu, paintThread } from "./paint-lanes.js";
@@ -235,6 +236,7 @@ export function paint(pen, scene, range) {
   for (const band of bands) {
     if (band.kind === "thread") paintThread(pen, scene, band, lanesOf(scene, band));
     if (band.kind === "cpu") paintCpu(pen, scene, band, lanesOf(scene, band));
+    paintEnding(pen, scene, band);
   }
   const crowded = paintArrows(pen, scene);
   if (state.why) paintChain(pen, scene, state.why);

@@ -40,6 +40,7 @@ interface Thread extends ThreadRow {
   rows: number;
   has_marks: boolean;
   counters: number[];
+  ending: { text: string; stack: string | null; at_ns: number; at_fault: boolean } | null;
 }
 
 interface Tables {
