@@ -13,6 +13,7 @@ struct words {
 	char *format, *begin, *end;
 	char **pids, **tids;
 	int limit;
+	gboolean full_names;
 };
 
 static void clear_words(struct words *words)
@@ -44,6 +45,8 @@ static bool parse_words(struct words *words, struct qp_reader *reader,
 		{ "end", 0, 0, G_OPTION_ARG_STRING, &words->end, "Up to this time", "TIME" },
 		{ "span", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &reader->selection.spans,
 		  "Make a call of each pair of these events", QP_SPAN_FORM },
+		{ "full-names", 0, 0, G_OPTION_ARG_NONE, &words->full_names, "Show C++ names whole",
+		  NULL },
 		{ "sysroot", 0, 0, G_OPTION_ARG_FILENAME, &reader->sysroot,
 		  "Look for the target's binaries below DIR", "DIR" },
 		{ "symbols", 0, 0, G_OPTION_ARG_FILENAME, &reader->symbols,
@@ -89,6 +92,8 @@ static bool interpret(struct qp_reader *reader, const struct words *words, GErro
 	    !qp_selection_set_range(&reader->selection, words->begin, words->end, error))
 		return false;
 	reader->symbolizer = qp_symbolizer_create(reader->sysroot, reader->symbols, error);
+	if (reader->symbolizer && words->full_names)
+		qp_symbolizer_use_full_names(reader->symbolizer);
 	return reader->symbolizer;
 }
 

@@ -20,7 +20,7 @@ struct words {
 	char *sort, *format, *interval, *duration, *sysroot, *symbols;
 	char **spans;
 	int limit;
-	gboolean batch, threads, sums, inclusive;
+	gboolean batch, threads, sums, inclusive, full_names;
 
 	/* For a recording of our own. */
 	char *output;
@@ -61,6 +61,7 @@ static void add_display_options(GOptionContext *context, struct words *w)
 		  "Rows of a printed table (default " G_STRINGIFY(DEFAULT_LIMIT) "; 0: all)", "N" },
 		{ "span", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &w->spans,
 		  "Make a call of each pair of these events", QP_SPAN_FORM },
+		{ "full-names", 0, 0, FLAG, &w->full_names, "Show C++ names whole", NULL },
 		{ "sysroot", 0, 0, TEXT, &w->sysroot, "Look for the target's binaries below DIR",
 		  "DIR" },
 		{ "symbols", 0, 0, TEXT, &w->symbols, "Take the program's names from an nm listing",
@@ -114,7 +115,7 @@ static bool read_display(const struct words *words, bool on_screen, struct qp_to
 			 GError **error)
 {
 	*display = (struct qp_top_display){
-		.view = { QP_TOP_RUNNING, words->sums, words->inclusive },
+		.view = { QP_TOP_RUNNING, words->sums, words->inclusive, words->full_names },
 		.only_threads = words->threads,
 		.json = g_strcmp0(words->format, "json") == 0,
 		.limit = (unsigned)words->limit,

@@ -172,6 +172,9 @@ static void add_thread(struct qp_rates *rates, const struct qp_thread *thread,
 		.name = qp_snapshot_keep(snapshot, thread->name),
 		.function = qp_snapshot_keep(
 			snapshot, innermost ? qp_symbolizer_name(symbolizer, innermost) : NULL),
+		.short_function = qp_snapshot_keep(
+			snapshot,
+			innermost ? qp_symbolizer_short_name(symbolizer, innermost) : NULL),
 		.pid = thread->pid,
 		.tid = thread->tid,
 		.state = innermost && history->unreported_ns ? QP_UNKNOWN : thread->state,
@@ -236,10 +239,14 @@ static struct qp_live_function *row_of(const struct qp_rates_target *target,
 	if (!g_hash_table_lookup_extended(target->rows, function, NULL, &index)) {
 		const struct qp_row *known = qp_profile_row_of(target->profile, function);
 		const char *name =
-			known ? known->label
+			known ? known->full_label
 			      : qp_symbolizer_name(target->profile->symbolizer, function);
 		struct qp_live_function row = {
 			.name = qp_snapshot_keep(snapshot, name),
+			.short_name = qp_snapshot_keep(
+				snapshot, known ? known->short_name
+						: qp_symbolizer_short_name(
+							  target->profile->symbolizer, function)),
 			.module = qp_snapshot_keep(
 				snapshot, function->module ? function->module->path : NULL),
 		};

@@ -75,6 +75,7 @@ static json_t *function_to_json(const void *element)
 		"{so so so so sb}", "name", qp_json_text(function->name), "module",
 		qp_json_text(function->module), "open", qp_json_count(function->open), "max_ns",
 		qp_json_count(function->max_ns), "estimated", function->estimated);
+	json_object_set_new(object, "short_name", qp_json_text(function->short_name));
 	return with_figures(object, &function->sum, &function->rate, false);
 }
 

@@ -15,7 +15,8 @@ struct qp_live_figures {
 /* One function, on however many hosts. */
 struct qp_live_function {
 	const char *name, *module; /* the module may be NULL */
-	uint64_t open;             /* calls that are open now */
+	const char *short_name;
+	uint64_t open; /* calls that are open now */
 	uint64_t max_ns;
 	bool estimated;              /* its times come from samples */
 	struct qp_live_figures sum;  /* since the following began */
@@ -24,7 +25,7 @@ struct qp_live_function {
 
 struct qp_live_thread {
 	const char *host, *name;
-	const char *function; /* the one that it is in, or NULL */
+	const char *function, *short_function; /* the one that it is in, or NULL */
 	int32_t pid, tid;
 	enum qp_state state;
 	bool ended;

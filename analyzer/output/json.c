@@ -86,6 +86,7 @@ json_t *qp_json_function(const struct qp_row *row)
 			  qp_json_text(function->file), "line",
 			  function->line ? json_integer(function->line) : json_null(), "address",
 			  json_sprintf("0x%" PRIx64, function->address));
+	json_object_set_new(object, "short_name", qp_json_text(row->short_name));
 	add_count(object, "calls", durations->count);
 	add_count(object, "incomplete", figures->incomplete);
 	json_object_set_new(object, "total", qp_json_times(&figures->total));

@@ -4,6 +4,8 @@
 
 /* "main > frame > reload_config", with the middle of a very deep stack left out. Caller frees. */
 char *qp_stack_text(struct qp_symbolizer *symbolizer, const struct qp_stack *stack);
+/* The same for people: see qp_symbolizer_label(). */
+char *qp_stack_label(struct qp_symbolizer *symbolizer, const struct qp_stack *stack);
 
 /* The calls of that text, outermost first, where NULL stands for the middle. Returns how many. */
 #define QP_SHOWN_CALLS (2 * QP_STACK_END + 1)

@@ -141,7 +141,7 @@ void qp_overhead_add_footnote(const struct qp_profile *profile, GPtrArray *footn
 		cost_ns);
 	for (guint i = 0; i < MIN(tiny->len, MAX_NAMED); i++)
 		g_string_append_printf(text, "%s %s", i ? "," : "",
-				       ((const struct qp_row *)tiny->pdata[i])->function->name);
+				       ((const struct qp_row *)tiny->pdata[i])->label);
 	if (!has_sites(profile))
 		g_string_append(text, ". A build with 'qprof cc' drops them by itself.");
 	g_ptr_array_add(footnotes, g_string_free(text, FALSE));

@@ -121,7 +121,7 @@ static void add_endings(const struct qp_profile *profile, const struct qp_model 
 		g_autofree char *ending =
 			qp_ending_text(thread->process_end.signal, thread->process_end.status);
 		g_autofree char *who = qp_thread_text(thread);
-		g_autofree char *stack = qp_stack_text(profile->symbolizer, thread->last_stack);
+		g_autofree char *stack = qp_stack_label(profile->symbolizer, thread->last_stack);
 		g_ptr_array_add(footnotes, g_strdup_printf("Process %d %s, with %s in: %s",
 							   thread->pid, ending, who, stack));
 	}

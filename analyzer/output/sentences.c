@@ -163,7 +163,7 @@ char *qp_link_text(const struct qp_link *link)
 char *qp_marked_stack_text(struct qp_symbolizer *symbolizer, const struct qp_stack *stack,
 			   bool estimated)
 {
-	g_autofree char *names = qp_stack_text(symbolizer, stack);
+	g_autofree char *names = qp_stack_label(symbolizer, stack);
 	return g_strconcat(estimated && stack ? "~" : "", names, NULL);
 }
 
@@ -184,7 +184,7 @@ static void append_function(GString *text, struct qp_symbolizer *symbolizer,
 {
 	if (stack)
 		g_string_append_printf(text, " in %s%s", estimated ? "~" : "",
-				       qp_symbolizer_name(symbolizer, stack->function));
+				       qp_symbolizer_label(symbolizer, stack->function));
 	else if (thread->has_calls)
 		g_string_append(text, " outside its recorded calls");
 }

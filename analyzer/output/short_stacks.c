@@ -51,7 +51,7 @@ static GPtrArray *names_of(struct qp_symbolizer *symbolizer, const struct qp_sta
 	for (guint i = 0; i < count; i++) {
 		g_autofree char *more = calls[i] ? NULL : qp_calls_left_out_text(stack);
 		const char *name =
-			calls[i] ? qp_symbolizer_name(symbolizer, calls[i]->function) : more;
+			calls[i] ? qp_symbolizer_label(symbolizer, calls[i]->function) : more;
 		if (names->len || i + 1 == count || !calls[i] || !is_start_up(calls[i], name))
 			g_ptr_array_add(names, (gpointer)g_intern_string(name));
 	}

@@ -107,7 +107,7 @@ static char *describe_place(const struct qp_tail *tail)
 	return g_strdup_printf("%.0f%% of the %stime is in %s and what it calls.",
 			       percent_of_extra(tail, tail->place_extra_ns),
 			       tail->set.typical->len ? "extra " : "",
-			       qp_symbolizer_name(tail->why.profile->symbolizer, tail->place));
+			       qp_symbolizer_label(tail->why.profile->symbolizer, tail->place));
 }
 
 static char *describe_tag(const struct qp_call_set *set, const struct qp_common_tag *common)

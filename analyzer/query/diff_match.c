@@ -14,6 +14,7 @@ enum {
 /* The functions of both profiles that have one name. */
 struct namesakes {
 	char *name;
+	struct qp_symbolizer *symbolizer; /* it knows the names of both profiles */
 	GArray *sides[2]; /* of struct qp_diff_side; the row is NULL once it is paired */
 	bool is_ambiguous;
 	bool lacks_files; /* one has no source file, as after its binary was rebuilt in place */
@@ -99,13 +100,16 @@ static struct qp_diff_side take(struct qp_diff_side *side)
 static void add_pair(GPtrArray *pairs, const struct namesakes *group, struct qp_diff_side *old,
 		     struct qp_diff_side *new)
 {
-	const struct qp_function *function = (new ? new : old)->row->function;
+	struct qp_function *function = (new ? new : old)->row->function;
 	struct qp_diff_pair *pair = g_new(struct qp_diff_pair, 1);
 	*pair = (struct qp_diff_pair){ take(old), take(new), .name = g_strdup(group->name) };
 	g_autofree char *origin =
 		group->lacks_files ? module_name(function) : g_path_get_basename(function->file);
-	pair->label = group->is_ambiguous ? g_strdup_printf("%s [%s]", group->name, origin)
-					  : g_strdup(group->name);
+	const char *label = function->unnamed_reason
+				    ? group->name
+				    : qp_symbolizer_label(group->symbolizer, function);
+	pair->label =
+		group->is_ambiguous ? g_strdup_printf("%s [%s]", label, origin) : g_strdup(label);
 	g_ptr_array_add(pairs, pair);
 }
 
@@ -231,7 +235,9 @@ GPtrArray *qp_diff_match(const struct qp_profile *old, const struct qp_profile *
 		}
 	}
 	GPtrArray *pairs = g_ptr_array_new_with_free_func(destroy_pair);
-	QP_FOR_EACH(struct namesakes, group, groups)
+	QP_FOR_EACH(struct namesakes, group, groups) {
+		group->symbolizer = new->symbolizer;
 		pair_up(pairs, group);
+	}
 	return pairs;
 }

@@ -30,7 +30,8 @@ static bool ends_with_part(const char *whole, const char *part, const char *sepa
 
 static bool matches_exactly(const struct qp_row *row, const char *wanted)
 {
-	return g_str_equal(row->label, wanted) || g_str_equal(row->function->name, wanted);
+	return g_str_equal(row->short_name, wanted) || g_str_equal(row->full_label, wanted) ||
+	       g_str_equal(row->function->name, wanted);
 }
 
 static bool matches_address(const struct qp_row *row, const char *wanted)

@@ -1,7 +1,6 @@
 #include "analyzer/store/profile.h"
 
-#include <inttypes.h>
-
+#include "analyzer/symbols/spelling.h"
 #include "common/loops.h"
 #include "common/numbers.h"
 
@@ -27,7 +26,8 @@ static void destroy_row(gpointer data)
 {
 	struct qp_row *row = data;
 	qp_figures_clear(&row->merged);
-	g_free(row->label);
+	g_free(row->full_label);
+	g_free(row->short_name);
 	g_free(row);
 }
 
@@ -50,6 +50,7 @@ static void add_function(struct qp_profile *profile, struct qp_function *functio
 {
 	const struct qp_figures *figures = &function->figures;
 	qp_symbolizer_name(profile->symbolizer, function);
+	qp_symbolizer_list(profile->symbolizer, function);
 	struct qp_row *row = g_hash_table_lookup(profile->by_identity, function);
 	if (!row) {
 		row = g_new(struct qp_row, 1);
@@ -67,32 +68,35 @@ static void add_function(struct qp_profile *profile, struct qp_function *functio
 	row->hooks_ns += estimate_hooks_ns(function, costs);
 }
 
-static char *label_with_origin(const struct qp_function *function)
+static char *label_of(const struct qp_row *row, const char *name, GHashTable *counts)
 {
-	if (function->kind == QP_FUNCTION_LABEL)
-		return g_strdup_printf("%s [block]", function->name);
-	if (function->file) {
-		g_autofree char *file = g_path_get_basename(function->file);
-		return g_strdup_printf("%s [%s:%u]", function->name, file, function->line);
-	}
-	const char *path = function->module ? function->module->path : NULL;
-	g_autofree char *binary = path ? g_path_get_basename(path) : g_strdup("");
-	return g_strdup_printf("%s [%s+0x%" PRIx64 "]", function->name, binary, function->offset);
+	bool needs_origin = GPOINTER_TO_UINT(g_hash_table_lookup(counts, name)) > 1 ||
+			    (row->function->unnamed_reason && row->figures->samples);
+	g_autofree char *origin = needs_origin ? qp_origin_mark(row->function) : g_strdup("");
+	return g_strconcat(name, g_str_has_suffix(name, origin) ? "" : origin, NULL);
 }
 
-static void label_rows(const struct qp_profile *profile)
+static void count_name(GHashTable *counts, const char *name)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) repeated = g_hash_table_new(g_str_hash, g_str_equal);
-	QP_FOR_EACH(const struct qp_row, row, profile->rows)
-		if (!g_hash_table_add(seen, row->function->name))
-			g_hash_table_add(repeated, row->function->name);
-	QP_FOR_EACH(struct qp_row, row, profile->rows)
-		row->label =
-			g_hash_table_contains(repeated, row->function->name) ||
-					(row->function->unnamed_reason && row->figures->samples)
-				? label_with_origin(row->function)
-				: g_strdup(row->function->name);
+	guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, name));
+	g_hash_table_insert(counts, (char *)name, GUINT_TO_POINTER(count + 1));
+}
+
+static void label_rows(const GPtrArray *rows, struct qp_symbolizer *symbolizer)
+{
+	g_autoptr(GHashTable) whole = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) shortened = g_hash_table_new(g_str_hash, g_str_equal);
+	QP_FOR_EACH(struct qp_row, row, rows) {
+		row->label = qp_symbolizer_short_name(symbolizer, row->function);
+		count_name(whole, row->function->name);
+		count_name(shortened, row->label);
+	}
+	QP_FOR_EACH(struct qp_row, row, rows) {
+		row->full_label = label_of(row, row->function->name, whole);
+		row->short_name = label_of(row, row->label, shortened);
+		row->label = qp_symbolizer_uses_full_names(symbolizer) ? row->full_label
+								       : row->short_name;
+	}
 }
 
 static void add_dropped(struct qp_profile *profile, struct qp_function *function)
@@ -101,8 +105,9 @@ static void add_dropped(struct qp_profile *profile, struct qp_function *function
 		if (qp_function_equal(row->function, function))
 			return;
 	qp_symbolizer_name(profile->symbolizer, function);
+	qp_symbolizer_list(profile->symbolizer, function);
 	struct qp_row *row = g_new(struct qp_row, 1);
-	*row = (struct qp_row){ function, &row->merged, .label = g_strdup(function->name) };
+	*row = (struct qp_row){ function, .figures = &row->merged };
 	g_ptr_array_add(profile->dropped, row);
 }
 
@@ -187,7 +192,8 @@ struct qp_profile *qp_profile_create(const GPtrArray *models, struct qp_symboliz
 	};
 	QP_FOR_EACH(struct qp_model, model, models)
 		add_model(profile, model);
-	label_rows(profile);
+	label_rows(profile->rows, symbolizer);
+	label_rows(profile->dropped, symbolizer);
 	g_ptr_array_sort(profile->dropped, compare_calls_seen);
 	return profile;
 }

@@ -8,7 +8,9 @@
 struct qp_row {
 	struct qp_function *function; /* the first host's, with its name */
 	const struct qp_figures *figures;
-	char *label;              /* the name, and where it is from if another row has the same */
+	/* The whole name and the short one, each with its origin if another row has the same. */
+	char *full_label, *short_name;
+	const char *label;        /* the one of those that text for people shows */
 	double hooks_ns;          /* the estimated part of its self time that the hooks took */
 	guint index;              /* in the profile's rows */
 	bool is_inlined;          /* it has no figures, and only samples tell of it */

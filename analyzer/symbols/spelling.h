@@ -1,8 +1,19 @@
 /* How a function's symbols are shown to users, and how users may write what they were shown. */
 #pragma once
+#include "analyzer/model/functions.h"
+#include "analyzer/symbols/short_names.h"
 
 /* Demangles a recording's names (see symbol_name.h), and marks a coroutine's parts. Valid UTF-8. */
 char *qp_shown_name(const char *names);
+
+/*
+ * "Cache<…>::flush" for a function that has its name. A lambda or a coroutine also gets its origin,
+ * and a block keeps the words that it was given. The caller frees it.
+ */
+char *qp_short_name(struct qp_short_names *others, const struct qp_function *function);
+
+/* What tells namesakes apart: " [FILE:LINE]", " [BINARY+OFFSET]" or " [block]". Caller frees. */
+char *qp_origin_mark(const struct qp_function *function);
 
 /*
  * For g_strfreev(): each function of a shown name, as it is shown and also as its source has it,

@@ -28,6 +28,9 @@ struct qp_symbolizer {
 	struct qp_symbol_table *listing;
 	GHashTable *sources;    /* struct qp_module, by value, to struct source */
 	GHashTable *named_from; /* struct qp_function to the struct source that was tried */
+	struct qp_short_names *short_names;
+	GStringChunk *texts;
+	bool uses_full_names;
 };
 
 static guint hash_module(const void *module)
@@ -73,6 +76,8 @@ struct qp_symbolizer *qp_symbolizer_create(const char *sysroot, const char *nm_l
 	symbolizer->sources =
 		g_hash_table_new_full(hash_module, equal_modules, NULL, destroy_source);
 	symbolizer->named_from = g_hash_table_new(NULL, NULL);
+	symbolizer->short_names = qp_short_names_create();
+	symbolizer->texts = g_string_chunk_new(4096);
 	return symbolizer;
 }
 
@@ -80,6 +85,8 @@ void qp_symbolizer_destroy(struct qp_symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
+	g_string_chunk_free(symbolizer->texts);
+	qp_short_names_destroy(symbolizer->short_names);
 	g_hash_table_unref(symbolizer->named_from);
 	g_hash_table_unref(symbolizer->sources);
 	qp_symbol_table_destroy(symbolizer->listing);
@@ -285,6 +292,34 @@ void qp_symbolizer_functions_at(struct qp_symbolizer *symbolizer, struct qp_func
 		g_ptr_array_add(found, inlined_function(
 					       functions, place,
 					       &g_array_index(frames, struct qp_inlined_frame, i)));
+}
+
+void qp_symbolizer_list(struct qp_symbolizer *symbolizer, const struct qp_function *function)
+{
+	qp_short_names_add(symbolizer->short_names, function->name);
+}
+
+const char *qp_symbolizer_short_name(struct qp_symbolizer *symbolizer, struct qp_function *function)
+{
+	qp_symbolizer_name(symbolizer, function);
+	g_autofree char *name = qp_short_name(symbolizer->short_names, function);
+	return g_string_chunk_insert_const(symbolizer->texts, name);
+}
+
+const char *qp_symbolizer_label(struct qp_symbolizer *symbolizer, struct qp_function *function)
+{
+	return symbolizer->uses_full_names ? qp_symbolizer_name(symbolizer, function)
+					   : qp_symbolizer_short_name(symbolizer, function);
+}
+
+void qp_symbolizer_use_full_names(struct qp_symbolizer *symbolizer)
+{
+	symbolizer->uses_full_names = true;
+}
+
+bool qp_symbolizer_uses_full_names(const struct qp_symbolizer *symbolizer)
+{
+	return symbolizer->uses_full_names;
 }
 
 bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module *module,

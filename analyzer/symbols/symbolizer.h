@@ -28,6 +28,16 @@ struct qp_sampled_place {
 void qp_symbolizer_functions_at(struct qp_symbolizer *symbolizer, struct qp_functions *functions,
 				const struct qp_sampled_place *place, GPtrArray *found);
 
+/* From now on, short names are told from this function's name too. It must have been named. */
+void qp_symbolizer_list(struct qp_symbolizer *symbolizer, const struct qp_function *function);
+/* See qp_short_name(). Valid as long as the symbolizer. */
+const char *qp_symbolizer_short_name(struct qp_symbolizer *symbolizer,
+				     struct qp_function *function);
+/* What text for people calls the function: its short name, unless full ones were asked for. */
+const char *qp_symbolizer_label(struct qp_symbolizer *symbolizer, struct qp_function *function);
+void qp_symbolizer_use_full_names(struct qp_symbolizer *symbolizer);
+bool qp_symbolizer_uses_full_names(const struct qp_symbolizer *symbolizer);
+
 /* The source line of any offset. `*file` is valid as long as the symbolizer. */
 bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 			uint64_t offset, const char **file, uint32_t *line);

@@ -128,11 +128,11 @@ static void add_explanations(FILE *page, const struct qp_query *query)
 	const char *separator = "";
 	QP_FOR_EACH(const struct qp_row, row, rows) {
 		g_autofree char *why = g_get_monotonic_time() < until_us
-					       ? qp_query_why(query, row->label, 0, NULL)
+					       ? qp_query_why(query, row->full_label, 0, NULL)
 					       : NULL;
 		if (!why)
 			continue;
-		json_auto_t *label = qp_json_text(row->label);
+		json_auto_t *label = qp_json_text(row->full_label);
 		g_autofree char *key = json_dumps(label, JSON_ENCODE_ANY);
 		g_string_append_printf(all, "%s%s:%s", separator, key, why);
 		separator = ",";

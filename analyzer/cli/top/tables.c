@@ -92,7 +92,8 @@ static void fill_figures(struct row *row, const struct qp_live_figures *figures,
 
 static void add_function(struct qp_top_table *table, const struct qp_live_function *function)
 {
-	struct row row = { function->name, .function = function };
+	struct row row = { table->view.full_names ? function->name : function->short_name,
+			   .function = function };
 	fill_figures(&row, table->view.sums ? &function->sum : &function->rate,
 		     table->view.inclusive);
 	row.values[QP_TOP_MAX] = function->max_ns;
@@ -235,7 +236,9 @@ static void add_row(struct qp_table *cells, const struct qp_top_table *table, co
 		g_string_append_printf(name, "%s: ", row->thread->host);
 	g_string_append(name, row->name);
 	if (row->thread && row->thread->function)
-		g_string_append_printf(name, " in %s", row->thread->function);
+		g_string_append_printf(name, " in %s",
+				       table->view.full_names ? row->thread->function
+							      : row->thread->short_function);
 	qp_table_add_text(cells, name->str);
 }
 

@@ -25,6 +25,7 @@ struct qp_top_view {
 	enum qp_top_field sort;
 	bool sums;      /* since the start, not for each second */
 	bool inclusive; /* a function's states include its callees' */
+	bool full_names;
 };
 
 bool qp_top_parse_sort(const char *name, enum qp_top_field *field, GError **error);

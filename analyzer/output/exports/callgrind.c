@@ -56,7 +56,7 @@ static void write_place(const struct callgrind *callgrind, const struct qp_row *
 	const struct qp_module *module = row->function->module;
 	write_name(callgrind, is_callee ? "cob" : "ob", OBJECT, module ? module->path : NULL);
 	write_name(callgrind, is_callee ? "cfi" : "fl", SOURCE, row->function->file);
-	write_name(callgrind, is_callee ? "cfn" : "fn", FUNCTION, row->label);
+	write_name(callgrind, is_callee ? "cfn" : "fn", FUNCTION, row->full_label);
 }
 
 static void write_header(const struct callgrind *callgrind, const struct qp_profile *profile)

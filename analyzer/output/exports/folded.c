@@ -41,7 +41,7 @@ static bool write_folded(const struct qp_export_job *job, const struct qp_profil
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	QP_FOR_EACH(const struct qp_row, row, profile->rows)
-		g_ptr_array_add(names, make_frame_name(row->label));
+		g_ptr_array_add(names, make_frame_name(row->full_label));
 	struct folding folding = { job, names, false };
 	qp_listed_stacks_visit(job, profile, sums, write_line, &folding);
 	if (folding.has_lines)

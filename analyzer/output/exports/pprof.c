@@ -83,7 +83,7 @@ static void write_row(const struct pprof *pprof, const struct qp_row *row)
 {
 	Pprof__Function function = PPROF__FUNCTION__INIT, *functions = &function;
 	function.id = row->index + 1;
-	function.name = index_of(pprof, row->label);
+	function.name = index_of(pprof, row->full_label);
 	function.filename = index_of(pprof, row->function->file);
 	function.start_line = row->function->line;
 	Pprof__Line line = PPROF__LINE__INIT, *lines = &line;

@@ -138,7 +138,7 @@ static json_t *call_to_json(struct qp_symbolizer *symbolizer, const struct liste
 static char *describe(struct qp_symbolizer *symbolizer, const struct listed_call *call,
 		      const char *tags)
 {
-	GString *text = g_string_new(qp_symbolizer_name(symbolizer, call->function));
+	GString *text = g_string_new(qp_symbolizer_label(symbolizer, call->function));
 	if (*tags)
 		g_string_append_printf(text, " [%s]", tags);
 	if (call->is_mark)
@@ -147,7 +147,7 @@ static char *describe(struct qp_symbolizer *symbolizer, const struct listed_call
 		g_string_append(text, " (incomplete)");
 	for (const struct qp_stack *caller = call->backtrace; caller; caller = caller->caller)
 		g_string_append_printf(text, " < %s",
-				       qp_symbolizer_name(symbolizer, caller->function));
+				       qp_symbolizer_label(symbolizer, caller->function));
 	return g_string_free(text, FALSE);
 }
 

@@ -31,7 +31,7 @@ static json_t *describe_function(const struct qp_row *row)
 					     function->offset,
 					     function->inherited_from ? "+inherited" : "");
 	json_object_set_new(object, "key", key);
-	json_object_set_new(object, "label", qp_json_text(row->label));
+	json_object_set_new(object, "label", qp_json_text(row->full_label));
 	return object;
 }
 
