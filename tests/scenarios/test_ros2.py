@@ -1,10 +1,10 @@
-"""record --event, with a program that has ROS 2's tracepoints."""
+"""record --event, and a trace from perf, with a program that has ROS 2's tracepoints."""
 import os
 import re
 
 import pytest
 
-from support import ROOT
+from support import ROOT, need, need_tool, parse_witness
 from support.isolation import need_own_daemon
 from support.perf import (BPF, Attachment, calls, need_own_perf_events, need_tracepoints, stacks,
                           tell)
@@ -81,6 +81,21 @@ def test_attach(qprof, sessiond):
     assert "on_scan" in tell(process, "")
     finish(attachment.process)
     assert calls(qprof.report(attachment.trace)) == CALLBACKS
+
+
+def test_a_trace_that_perf_converted(qprof):
+    need_tool("perf")
+    need_tracepoints()
+    script = 'mount -t tracefs tracefs /sys/kernel/tracing; perf sched record -o perf.data "$0"'
+    output = qprof.execute("unshare", "--mount", "sh", "-c", script, qprof.copy(robot())).stdout
+    converted = qprof.execute("perf", "data", "convert", "-i", "perf.data", "--to-ctf", "ctf",
+                              status=None)
+    need(converted.returncode == 0, "a perf that can write CTF")
+    report = qprof.report("ctf", "--threads")
+    waited_ns = parse_witness(output)["on_scan"]["within_ns"]
+    assert report["scheduler"] == "perf"
+    assert any(thread["name"] == "robot" and thread["blocked_ns"] + thread["ready_ns"]
+               > 0.9 * waited_ns for thread in report["threads"])
 
 
 def test_a_wrong_pattern_is_refused(qprof):

@@ -48,6 +48,6 @@ def write_ctf(folder: Path, *packets: Sequence[Event], domain: str = "ust",
                             + encode(contexts) + encode(payload)
                             for time_us, name, contexts, payload in packet)
             bits = 8 * (48 + len(body))
-            stream.write(struct.pack("<6Q", packet[0][0], packet[-1][0], bits, bits, lost, cpu or 0))
-            stream.write(body)
+            context = (packet[0][0], packet[-1][0], bits, bits, lost, cpu or 0)
+            stream.write(struct.pack("<6Q", *context) + body)
     return folder

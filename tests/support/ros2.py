@@ -1,6 +1,7 @@
 """The program that stands in for ROS 2, and what every recording of it must show."""
 from pathlib import Path
 
+from .layout import ROOT
 from .programs import build_program
 from .qprof import Qprof
 from .why import why
@@ -12,8 +13,8 @@ CALLBACKS = {ON_SCAN: (20, 0), ON_TIMER: (20, 0), ON_RESET: (1, 0)}
 
 
 def robot(instrument: bool = False) -> Path:
-    return build_program("ros2_nodes.c", "-I.", "-llttng-ust", "-ldl", instrument=instrument,
-                         name="robot")
+    return build_program("ros2_nodes.c", f"-I{ROOT}", "-llttng-ust", "-ldl",
+                         instrument=instrument, name="robot")
 
 
 def check_blame(qprof: Qprof, trace: Path) -> None:
