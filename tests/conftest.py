@@ -21,6 +21,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # The process that only starts the workers must leave them its QPROF_BUILD.
+    if config.getoption("numprocesses", None) and not hasattr(config, "workerinput"):
+        return
     # Not under pytest's own folder: a socket's path is limited to 107 bytes.
     home = tempfile.TemporaryDirectory(prefix="qprof-test-")
     config.add_cleanup(home.cleanup)
