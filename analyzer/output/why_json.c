@@ -4,6 +4,8 @@
 #include "analyzer/output/tags.h"
 #include "common/containers.h"
 
+#define MAX_WAITS 100
+
 static void add_thread(json_t *object, const struct qp_thread *thread)
 {
 	json_object_set_new(object, "pid", json_integer(thread->pid));
@@ -75,18 +77,12 @@ json_t *qp_cause_json(const struct qp_profile *profile, const struct qp_cause *c
 	return object;
 }
 
-static json_t *segment_json(const struct qp_why *why, const struct qp_segment *segment)
+static json_t *link_json(const struct qp_why *why, const struct qp_link *link)
 {
-	struct qp_link own = { segment->link->waiter, .blame = segment->link->blame,
-			       .depth = segment->link->depth };
-	own.blame.thread = segment->thread;
-	own.blame.other = segment->other;
-	const struct qp_link *link = &own;
 	g_autofree char *text = qp_link_text(link);
 	json_t *object = json_pack("{si ss ss}", "depth", (int)link->depth, "kind",
 				   qp_cause_kind_name(link->blame.kind), "state",
 				   qp_state_name(link->blame.state));
-	add_interval(object, segment->during);
 	add_place(object, why->profile, link->blame.thread, link->blame.stack,
 		  link->blame.estimated);
 	json_object_set_new(object, "other",
@@ -97,6 +93,33 @@ static json_t *segment_json(const struct qp_why *why, const struct qp_segment *s
 				    : json_null());
 	json_object_set_new(object, "text", qp_json_text(text));
 	return object;
+}
+
+static json_t *segment_json(const struct qp_why *why, const struct qp_segment *segment)
+{
+	struct qp_link own = { segment->link->waiter, .blame = segment->link->blame,
+			       .depth = segment->link->depth };
+	own.blame.thread = segment->thread;
+	own.blame.other = segment->other;
+	json_t *object = link_json(why, &own);
+	add_interval(object, segment->during);
+	return object;
+}
+
+/* The unindented lines of the text's chain in which the thread was off the CPU. */
+static json_t *waits_json(const struct qp_why *why)
+{
+	json_t *waits = json_array();
+	QP_FOR_EACH(const struct qp_link, link, why->explanation->links) {
+		if ((link->blame.state != QP_BLOCKED && link->blame.state != QP_READY) ||
+		    json_array_size(waits) == MAX_WAITS)
+			continue;
+		json_t *object = link_json(why, link);
+		json_object_set_new(object, "ns", qp_json_count(link->ns));
+		json_object_set_new(object, "count", qp_json_count(link->stretches));
+		json_array_append_new(waits, object);
+	}
+	return waits;
 }
 
 static json_t *headline_json(const struct qp_why *why)
@@ -128,14 +151,14 @@ json_t *qp_why_json(const struct qp_why *why)
 	char *overhead = qp_why_overhead_warning(why);
 	if (overhead)
 		g_ptr_array_add(warnings, overhead);
-	json_t *answer =
-		json_pack("{so ss so so so sb so so so so so so}", "function",
-			  qp_json_text(why->row ? why->row->function->name : NULL), "scheduler",
-			  qp_scheduler_name(facts->scheduler), "calls", qp_json_count(found->count),
-			  "call", call, "median", median, "priority_inversion",
-			  why->explanation->inversion != NULL, "headline", headline_json(why),
-			  "summary", qp_json_texts(summary), "notes", qp_json_texts(notes),
-			  "warnings", qp_json_texts(warnings), "causes", causes, "chain", chain);
+	json_t *answer = json_pack(
+		"{so ss so so so sb so so so so so so so}", "function",
+		qp_json_text(why->row ? why->row->function->name : NULL), "scheduler",
+		qp_scheduler_name(facts->scheduler), "calls", qp_json_count(found->count), "call",
+		call, "median", median, "priority_inversion", why->explanation->inversion != NULL,
+		"headline", headline_json(why), "summary", qp_json_texts(summary), "notes",
+		qp_json_texts(notes), "warnings", qp_json_texts(warnings), "causes", causes,
+		"chain", chain, "waits", waits_json(why));
 	if (why->period_ns) {
 		json_object_set_new(answer, "period_ns", qp_json_count(why->period_ns));
 		json_object_set_new(answer, "due_ns", qp_json_count(why->during.begin_ns));

@@ -313,7 +313,7 @@ static uint64_t chosen_time(const struct search *search, guint host)
 	return at.ns + (at.kind == QP_BOUND_RELATIVE ? qp_model_facts(model)->first_ns : 0);
 }
 
-static bool is_better(const struct qp_stored_call *call, uint64_t at_ns,
+static bool is_better(const struct qp_stored_call *call, uint64_t at_ns, uint64_t length_ns,
 		      const struct qp_stored_call *best)
 {
 	struct qp_interval during = call->during;
@@ -324,6 +324,9 @@ static bool is_better(const struct qp_stored_call *call, uint64_t at_ns,
 		return true;
 	if (at_ns && during.begin_ns != best->during.begin_ns)
 		return during.begin_ns > best->during.begin_ns;
+	if (length_ns)
+		return qp_distance(qp_interval_length(during), length_ns) <
+		       qp_distance(qp_interval_length(best->during), length_ns);
 	if (!at_ns && call->complete != best->complete)
 		return call->complete;
 	if (qp_interval_length(during) != qp_interval_length(best->during))
@@ -336,7 +339,8 @@ static void choose_among(const struct search *search, const GArray *calls, struc
 	QP_FOR_EACH_VALUE(const struct listed_call, listed, calls)
 		if (!listed->call.folded && is_on_chosen_host(search, listed->host) &&
 		    (!search->choice->tid || search->choice->tid == listed->call.thread->tid) &&
-		    is_better(&listed->call, chosen_time(search, listed->host), &best->call))
+		    is_better(&listed->call, chosen_time(search, listed->host),
+			      search->choice->length_ns, &best->call))
 			choose(best, listed);
 }
 

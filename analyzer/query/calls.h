@@ -14,6 +14,8 @@ struct qp_call_choice {
 	struct qp_bound at; /* of the calls that are open then, the innermost */
 	const char *host;   /* or NULL */
 	int32_t tid;        /* or 0; only beside a time */
+	/* Or 0. It tells apart nested calls that begin at once, as at a range's start or a loss. */
+	uint64_t length_ns;
 };
 
 /* Its threads are those of the store that was asked. */

@@ -14,7 +14,8 @@
 /* Of everything on the timeline but calls. */
 #define MAX_OTHER_ITEMS 300000
 #define FINEST_WIDTH (1 << 24)
-#define MAX_EXPLAINED_FUNCTIONS 12
+#define MAX_EXPLAINED_FUNCTIONS 24
+#define MAX_EXPLANATION_BYTES (8 << 20)
 /* An explanation may read a part of the trace again, so none is begun after this long. */
 #define MAX_EXPLAINING_US (10 * G_TIME_SPAN_SECOND)
 
@@ -114,30 +115,50 @@ static int compare_spikes(gconstpointer left, gconstpointer right)
 	return qp_larger_first(spike_of(left), spike_of(right));
 }
 
-/* Of the slowest call of the functions in which it stands out most. */
-static void add_explanations(FILE *page, const struct qp_query *query)
+/* Under the key that the page looks it up by: its function, thread, begin and duration. */
+static void append_explanation(GString *all, const struct qp_index *index, const struct qp_row *row,
+			       const struct qp_plotted_call *call)
+{
+	const struct qp_index_group *group =
+		&g_array_index(index->threads, struct qp_index_group, call->thread);
+	struct qp_query query = {
+		index,
+		.host = index->hosts->len > 1 ? qp_model_facts(group->host->store->model)->host
+					      : NULL,
+		.caller_tid = group->thread->tid,
+		.length_ns = call->duration_ns,
+	};
+	g_autofree char *why = qp_query_why(&query, row->full_label, call->begin_ns, NULL);
+	if (why)
+		g_string_append_printf(all, ",\"%u %d %" PRIu64 " %" PRIu64 "\":%s", row->index,
+				       query.caller_tid, qp_index_relative(index, call->begin_ns),
+				       call->duration_ns, why);
+}
+
+/* Of the slowest calls of the functions with the highest spikes; each one's very slowest first. */
+static void add_explanations(FILE *page, const struct qp_index *index)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
-	g_ptr_array_extend(rows, query->index->outline->profile->rows, NULL, NULL);
+	g_ptr_array_extend(rows, index->store->profile->rows, NULL, NULL);
 	g_ptr_array_sort(rows, compare_spikes);
 	g_ptr_array_set_size(rows, (gint)MIN(rows->len, MAX_EXPLAINED_FUNCTIONS));
 
 	int64_t until_us = g_get_monotonic_time() + MAX_EXPLAINING_US;
 	g_autoptr(GString) all = g_string_new(NULL);
-	g_string_printf(all, "{\"schema\":%d,\"slowest\":{", QP_JSON_SCHEMA);
-	const char *separator = "";
-	QP_FOR_EACH(const struct qp_row, row, rows) {
-		g_autofree char *why = g_get_monotonic_time() < until_us
-					       ? qp_query_why(query, row->full_label, 0, NULL)
-					       : NULL;
-		if (!why)
-			continue;
-		json_auto_t *label = qp_json_text(row->full_label);
-		g_autofree char *key = json_dumps(label, JSON_ENCODE_ANY);
-		g_string_append_printf(all, "%s%s:%s", separator, key, why);
-		separator = ",";
+	g_string_printf(all, "{\"schema\":%d", QP_JSON_SCHEMA);
+	struct qp_slowest_calls slowest[MAX_EXPLAINED_FUNCTIONS];
+	for (guint turn = 0; turn < QP_SLOWEST_CALLS * rows->len; turn++) {
+		guint number = turn % rows->len;
+		guint place = turn / rows->len;
+		const struct qp_row *row = rows->pdata[number];
+		if (g_get_monotonic_time() > until_us || all->len > MAX_EXPLANATION_BYTES)
+			break;
+		if (!place)
+			slowest[number] = qp_slowest_calls_of(index, row->index);
+		if (place < slowest[number].count)
+			append_explanation(all, index, row, &slowest[number].calls[place]);
 	}
-	add_answer(page, "why", g_string_append(all, "}}")->str);
+	add_answer(page, "why", g_string_append_c(all, '}')->str);
 }
 
 static json_t *data_url(const char *type, const char *text)
@@ -203,11 +224,11 @@ static bool write_page(const struct qp_reader *reader, FILE *page, uint64_t max_
 	if (!add_result(page, "tree", qp_query_tables(&query, true, error)) ||
 	    !add_result(page, "migrations", qp_query_migrations(&query, error)))
 		return false;
-	add_explanations(page, &query);
 	g_autoptr(qp_index) index =
 		coarse->skipped_under_ns ? qp_index_refine(coarse, error) : qp_index_ref(coarse);
 	if (!index)
 		return false;
+	add_explanations(page, index);
 	add_answer(page, "summary", index->summary);
 	add_timeline(page, index, max_calls);
 	add_modules(page, nonce);

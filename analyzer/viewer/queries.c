@@ -3,11 +3,11 @@
 #include <stdatomic.h>
 
 #include "analyzer/output/diff_print.h"
-#include "analyzer/output/migrations.h"
 #include "analyzer/output/remarks.h"
 #include "analyzer/output/report.h"
 #include "analyzer/output/why.h"
 #include "analyzer/query/diff.h"
+#include "analyzer/query/migrations.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "analyzer/viewer/reader_lock.h"
 #include "common/containers.h"
@@ -94,7 +94,7 @@ static char *answer_migrations(const struct task *task, GError **error)
 			    error) ||
 	    !qp_migrations_finish(hosts, error))
 		return NULL;
-	return qp_answer_text(qp_migrations_summary_json(pass.profile, hosts));
+	return qp_answer_migrations(task->query->index, pass.profile, hosts);
 }
 
 char *qp_query_migrations(const struct qp_query *query, GError **error)
@@ -148,7 +148,9 @@ static char *answer_why(const struct task *task, GError **error)
 {
 	const struct qp_query *query = task->query;
 	g_autoptr(qp_store) part = NULL;
-	struct qp_call_choice choice = { .host = query->host, .tid = query->caller_tid };
+	struct qp_call_choice choice = { .host = query->host,
+					 .tid = query->caller_tid,
+					 .length_ns = query->length_ns };
 	choice.row = qp_profile_find(task->store->profile, task->subject, error);
 	if (!choice.row)
 		return NULL;

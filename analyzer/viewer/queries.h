@@ -10,6 +10,7 @@ struct qp_query {
 	uint64_t begin_ns, end_ns; /* since the epoch; 0: as far as the index goes */
 	const char *host;          /* of the call to explain, or NULL */
 	int32_t caller_tid; /* of that call, or 0. It is still numbered among all threads' calls. */
+	uint64_t length_ns; /* of that call, or 0 */
 	int32_t tid;        /* 0: every selected thread */
 };
 

@@ -145,14 +145,15 @@ static char *get_why(const struct visit *visit, GError **error)
 	const char *label = required(visit, "label", error);
 	uint64_t at_ns = 0;
 	uint64_t caller_tid = 0;
+	struct qp_query query = visit->query;
 	if (!label || !read_time(visit, "at", &at_ns, error) ||
+	    !qp_request_number(visit->request, "length", &query.length_ns, error) ||
 	    !qp_request_number(visit->request, "caller_tid", &caller_tid, error))
 		return NULL;
 	if (caller_tid && !at_ns) {
 		qp_fail_usage(error, "'caller_tid' needs 'at'");
 		return NULL;
 	}
-	struct qp_query query = visit->query;
 	query.caller_tid = (int32_t)MIN(caller_tid, INT32_MAX);
 	return qp_query_why(&query, label, at_ns, error);
 }

@@ -38,7 +38,14 @@ test("the one-file page works alone, and explains the spike", async (t) => {
   await cell(page, "#table", "frame").click();
   await clickSpike(page);
   assert.match(await page.locator("#why .causes li").first().innerText(), /reload_config/);
-  await page.locator(".slowest button").nth(1).click();
+  await page.locator(".slowest button").nth(2).click();
+  await page.locator("#why", { hasText: "own code of" }).waitFor();
+  // The same function and thread, and a call that is none of the slowest.
+  const { lanes } = JSON.parse(await page.locator("#answer-timeline").textContent());
+  const { thread, row, items } = lanes.find((lane) => lane.kind === "calls" && lane.row === 1);
+  const [begin, length] = items.sort((a, b) => a[1] - b[1])[0];
+  const call = `call=${[thread, row, begin, length].join("_")}`;
+  await page.evaluate((text) => (location.hash = location.hash.replace(/call=\w+/, text)), call);
   await page.locator("#why", { hasText: "open the trace with qprof view" }).waitFor();
   await page.getByRole("tab", { name: "Flame graph" }).click();
   await page.locator("#flame").waitFor();

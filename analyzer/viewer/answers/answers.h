@@ -49,6 +49,26 @@ struct qp_picture {
 
 char *qp_answer_timeline(const struct qp_index *index, const struct qp_picture *picture);
 
+/* The sums of `qprof migrations` and a list of them, from a pass over a selection. */
+char *qp_answer_migrations(const struct qp_index *index, const struct qp_profile *profile,
+			   const GPtrArray *hosts);
+
+/* A call, cut at the bounds of a window. */
+struct qp_plotted_call {
+	uint64_t begin_ns, duration_ns;
+	guint thread, row;
+	uint64_t wholeness;
+};
+
+#define QP_SLOWEST_CALLS 3
+
+/* Longest first. As for `qprof why`, they are incomplete only if all calls are. */
+struct qp_slowest_calls {
+	struct qp_plotted_call calls[QP_SLOWEST_CALLS];
+	guint count;
+};
+
+struct qp_slowest_calls qp_slowest_calls_of(const struct qp_index *index, guint function);
 /* Each call's duration over time, thinned to the longest in each cell of a grid. Tid 0 is any. */
 char *qp_answer_durations(const struct qp_index *index, guint function, int32_t tid,
 			  const struct qp_window *window);

@@ -24,14 +24,13 @@ static uint64_t least_in_bin(unsigned bin)
 
 struct cell {
 	uint64_t count;
-	uint64_t begin_ns, duration_ns; /* of the longest */
-	guint thread, row;
-	uint64_t wholeness;
+	struct qp_plotted_call longest;
 };
 
 struct grid {
 	struct cell *bins[BINS]; /* each of COLUMNS cells, or NULL */
-	uint64_t begin_ns;
+	struct qp_slowest_calls slowest;
+	struct qp_window window;
 	double columns_per_ns;
 	guint function;
 	int32_t tid;
@@ -40,22 +39,48 @@ struct grid {
 	guint thread, row;
 };
 
-static void plot(void *data, const struct qp_item *call)
+static bool is_slower(const struct qp_plotted_call *call, const struct qp_plotted_call *other)
+{
+	if (call->wholeness != other->wholeness)
+		return call->wholeness < other->wholeness;
+	return call->duration_ns != other->duration_ns ? call->duration_ns > other->duration_ns
+						       : call->begin_ns < other->begin_ns;
+}
+
+static void rank(struct qp_slowest_calls *slowest, const struct qp_plotted_call *call)
+{
+	if (slowest->count && call->wholeness > slowest->calls[0].wholeness)
+		return;
+	if (call->wholeness < slowest->calls[0].wholeness)
+		slowest->count = 0;
+	guint place = slowest->count;
+	for (; place && is_slower(call, &slowest->calls[place - 1]); place--)
+		if (place < QP_SLOWEST_CALLS)
+			slowest->calls[place] = slowest->calls[place - 1];
+	if (place < QP_SLOWEST_CALLS)
+		slowest->calls[place] = *call;
+	slowest->count = MIN(slowest->count + 1, QP_SLOWEST_CALLS);
+}
+
+static void plot(void *data, const struct qp_item *item)
 {
 	struct grid *grid = data;
-	if (qp_index_function(grid->host, call->subject) != grid->function)
+	uint64_t begin_ns = MAX(item->begin_ns, grid->window.begin_ns);
+	uint64_t end_ns = MIN(item->end_ns, grid->window.end_ns);
+	bool is_cut = begin_ns != item->begin_ns || end_ns != item->end_ns;
+	if (qp_index_function(grid->host, item->subject) != grid->function ||
+	    (is_cut && begin_ns >= end_ns))
 		return;
-	uint64_t duration_ns = call->end_ns - call->begin_ns;
-	struct cell **bin = &grid->bins[bin_of(duration_ns)];
+	struct qp_plotted_call call = { begin_ns, end_ns - begin_ns, grid->thread, grid->row,
+					MAX(item->values[QP_CALL_WHOLENESS], (uint64_t)is_cut) };
+	rank(&grid->slowest, &call);
+	struct cell **bin = &grid->bins[bin_of(call.duration_ns)];
 	if (!*bin)
 		*bin = g_new0(struct cell, COLUMNS);
-	double offset_ns = (double)(call->begin_ns - MIN(call->begin_ns, grid->begin_ns));
+	double offset_ns = (double)(begin_ns - grid->window.begin_ns);
 	struct cell *cell = *bin + MIN((size_t)(offset_ns * grid->columns_per_ns), COLUMNS - 1);
-	if (!cell->count++ || duration_ns > cell->duration_ns)
-		*cell = (struct cell){
-			cell->count,  call->begin_ns, duration_ns,
-			grid->thread, grid->row,      call->values[QP_CALL_WHOLENESS]
-		};
+	if (!cell->count++ || is_slower(&call, &cell->longest))
+		cell->longest = call;
 }
 
 static uint64_t subjects_of(const struct qp_index_host *host, guint function)
@@ -67,8 +92,7 @@ static uint64_t subjects_of(const struct qp_index_host *host, guint function)
 	return subjects;
 }
 
-static void plot_host(struct grid *grid, const struct qp_index_host *host,
-		      const struct qp_window *window)
+static void plot_host(struct grid *grid, const struct qp_index_host *host)
 {
 	uint64_t subjects = subjects_of(host, grid->function);
 	grid->host = host;
@@ -80,37 +104,66 @@ static void plot_host(struct grid *grid, const struct qp_index_host *host,
 		QP_FOR_EACH_LISTED(const struct qp_lane, lane, group->lanes) {
 			grid->row = lane->row;
 			if (lane->kind == QP_LANE_CALLS)
-				qp_lane_scan(lane, window, subjects, plot, grid);
+				qp_lane_scan(lane, &grid->window, subjects, plot, grid);
 		}
 	}
 }
 
-static json_t *describe_cell(const struct qp_index *index, const struct cell *cell)
+static struct grid *grid_create(const struct qp_index *index, guint function, int32_t tid,
+				const struct qp_window *window)
 {
-	return json_pack("[o o i i o i]", qp_json_count(qp_index_relative(index, cell->begin_ns)),
-			 qp_json_count(cell->duration_ns), cell->thread, cell->row,
-			 qp_json_count(cell->count), (int)cell->wholeness);
+	struct grid *grid = g_new0(struct grid, 1);
+	grid->window = *window;
+	grid->columns_per_ns = COLUMNS / fmax((double)(window->end_ns - window->begin_ns), 1);
+	grid->function = function;
+	grid->tid = tid;
+	QP_FOR_EACH(const struct qp_index_host, host, index->hosts)
+		plot_host(grid, host);
+	return grid;
+}
+
+static void grid_destroy(struct grid *grid)
+{
+	for (unsigned bin = 0; bin < BINS; bin++)
+		g_free(grid->bins[bin]);
+	g_free(grid);
+}
+
+struct qp_slowest_calls qp_slowest_calls_of(const struct qp_index *index, guint function)
+{
+	struct grid *grid = grid_create(index, function, 0, &QP_WHOLE_WINDOW);
+	struct qp_slowest_calls slowest = grid->slowest;
+	grid_destroy(grid);
+	return slowest;
+}
+
+static void add_point(json_t *points, const struct qp_index *index,
+		      const struct qp_plotted_call *call, uint64_t count)
+{
+	json_array_append_new(points,
+			      json_pack("[o o i i o i]",
+					qp_json_count(qp_index_relative(index, call->begin_ns)),
+					qp_json_count(call->duration_ns), call->thread, call->row,
+					qp_json_count(count), (int)call->wholeness));
 }
 
 char *qp_answer_durations(const struct qp_index *index, guint function, int32_t tid,
 			  const struct qp_window *window)
 {
-	g_autofree struct grid *grid = g_new0(struct grid, 1);
-	grid->begin_ns = window->begin_ns;
-	grid->columns_per_ns = COLUMNS / fmax((double)(window->end_ns - window->begin_ns), 1);
-	grid->function = function;
-	grid->tid = tid;
-	QP_FOR_EACH(const struct qp_index_host, host, index->hosts)
-		plot_host(grid, host, window);
-
+	struct grid *grid = grid_create(index, function, tid, window);
 	json_t *points = json_array();
 	for (unsigned bin = 0; bin < BINS; bin++) {
-		g_autofree struct cell *cells = grid->bins[bin];
+		const struct cell *cells = grid->bins[bin];
 		for (unsigned column = 0; cells && column < COLUMNS; column++)
 			if (cells[column].count)
-				json_array_append_new(points, describe_cell(index, &cells[column]));
+				add_point(points, index, &cells[column].longest,
+					  cells[column].count);
 	}
-	return qp_answer_text(json_pack("{so}", "points", points));
+	json_t *slowest = json_array();
+	for (guint place = 0; place < grid->slowest.count; place++)
+		add_point(slowest, index, &grid->slowest.calls[place], 1);
+	grid_destroy(grid);
+	return qp_answer_text(json_pack("{so so}", "points", points, "slowest", slowest));
 }
 
 static void count_in_bin(void *counts, const struct qp_item *call)

@@ -3,6 +3,7 @@ import { byId, fill, message, showTabs } from "./dom.js";
 import { numberColumn, stateColumns, statistics, sumColumns, timeColumn } from "./figures.js";
 import { baseName } from "./format.js";
 import { Grid } from "./grid.js";
+import { nameColumn, nameElement, shortName } from "./names.js";
 import { plotFunction, plotPane } from "./plot.js";
 import { callTree, scopedTables, sourceLines } from "./scoped.js";
 import { isOneFile } from "./source.js";
@@ -32,7 +33,10 @@ function arcTable(row, ofCallers) {
     return message(ofCallers ? "It is not called here." : "It calls nothing that was recorded.");
   const title = ofCallers ? "Called by" : "Calls to";
   return arcGrid.show(
-    [{ title, value: ({ other }) => other?.label ?? "(not recorded)" }, ...sumColumns(rows)],
+    [
+      nameColumn(title, ({ other }) => (other ? shortName(other) : "(not recorded)")),
+      ...sumColumns(rows),
+    ],
     rows,
   );
 }
@@ -69,6 +73,17 @@ function content(row, tab) {
   return plotPane;
 }
 
+/** @param {FunctionRow} row */
+function showHeading(row) {
+  const [name, origin] = [byId("detail-name"), byId("detail-origin")];
+  fill(name, nameElement(shortName(row)));
+  name.title = shortName(row);
+  origin.textContent = row.file ? `${baseName(row.file)}:${row.line}` : baseName(row.module);
+  origin.title = row.file ?? row.module ?? "";
+  byId("full-name-button").hidden = shortName(row).includes(row.name);
+  byId("full-name").textContent = row.name;
+}
+
 function show() {
   const row = chosenFunction();
   byId("detail").hidden = !row;
@@ -81,17 +96,16 @@ function show() {
   };
   const tab = Object.hasOwn(titles, state.detail) ? state.detail : "calls";
   showTabs(byId("detail-tabs"), titles, tab, (detail) => update({ detail }));
-  byId("detail-name").textContent = byId("detail-name").title = row.label;
+  showHeading(row);
   const figures = scopedTables(show)?.functions.find(({ key }) => key === row.key);
-  const origin = row.file ? `${baseName(row.file)}:${row.line}` : baseName(row.module);
-  byId("detail-facts").textContent = [figures && statistics(figures), origin]
-    .filter(Boolean)
-    .join(" · ");
+  byId("detail-facts").textContent = figures ? statistics(figures) : "";
   const body = content(row, tab);
   if (body.parentNode !== byId("detail-body")) fill(byId("detail-body"), body);
 }
 
 export function startDetail() {
   watch(["summary", "tab", "fn", "detail", "range", "tid"], show);
+  const dialog = /** @type {HTMLDialogElement} */ (byId("full-name-dialog"));
+  byId("full-name-button").onclick = () => dialog.showModal();
   byId("detail-close").onclick = () => chooseFunction("");
 }

@@ -26,6 +26,13 @@ export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 /** @param {string} id */
 export const canvasById = (id) => /** @type {HTMLCanvasElement} */ (byId(id));
 
+export const isDialogOpen = () => document.querySelector("dialog[open]") !== null;
+
+/** Whether keys write text into it. @param {EventTarget | null} target */
+export const isTyping = (target) =>
+  target instanceof Element &&
+  target.matches("textarea, input:not([type=checkbox], [type=radio], [type=range])");
+
 /** @param {string} text @param {() => void} action */
 export function button(text, action, className = "") {
   const element = el("button", className, text);

@@ -105,7 +105,8 @@ function showTooltip(event, content) {
   const { offsetWidth: width, offsetHeight: height } = tooltip;
   const below = event.clientY + 18;
   tooltip.style.left = `${clamp(event.clientX + 14, 4, innerWidth - width - 4)}px`;
-  tooltip.style.top = `${below + height < innerHeight ? below : event.clientY - height - 12}px`;
+  const above = Math.max(event.clientY - height - 12, 4);
+  tooltip.style.top = `${below + height < innerHeight ? below : above}px`;
 }
 
 /** @param {HTMLElement} element @param {(event: MouseEvent) => Child[] | null} describe */

@@ -1,11 +1,12 @@
 // The call tree as a flame graph, its widths showing the time in one state or in all.
 import { byId, el, fill, greatest, message, showTabs } from "./dom.js";
-import { STATES, box, color, functionColor, label, oncePerFrame, prepare } from "./drawing.js";
+import { STATES, box, color, functionColor, oncePerFrame, prepare } from "./drawing.js";
 import { addTooltip, timesTable } from "./figures.js";
 import { count, counted, duration, percent } from "./format.js";
+import { labelName, shortName } from "./names.js";
 import { branchesOf, callTree } from "./scoped.js";
+import { matchesFunction } from "./search.js";
 import { state, update, watch } from "./state.js";
-import { matchesFunction } from "./tables.js";
 
 /** @typedef {{branch?: Branch, x: number, width: number, level: number}} Frame the top has no branch */
 
@@ -82,10 +83,11 @@ function paintFrame(pen, { branch, x, width, level }) {
       left += part;
     }
   }
-  const name = branch?.row.label ?? "All";
-  const text = `${name}  ${duration(branch ? weigh(branch) : wholeWeight())}`;
+  const name = branch ? shortName(branch.row) : "All";
+  const time = `  ${duration(branch ? weigh(branch) : wholeWeight())}`;
   pen.fillStyle = color("text");
-  label(pen, width > text.length * 7 ? text : name, x + 5, y + ROW / 2 - 1, width - 9);
+  const suffix = width > (name.length + time.length) * 7 ? time : "";
+  labelName(pen, name, x + 5, y + ROW / 2 - 1, width - 9, suffix);
   pen.globalAlpha = 1;
 }
 
@@ -140,7 +142,7 @@ export function startFlame() {
       `${percent(weigh(branch), wholeWeight())} of all`,
     ];
     return [
-      el("strong", "", branch.row.label),
+      el("strong", "", shortName(branch.row)),
       el("span", "quiet", facts.filter(Boolean).join(" · ")),
       timesTable(branch.total, branch.self),
     ];

@@ -13,6 +13,7 @@ const indent = (level) => Math.min(level, 24) * 10;
  * @typedef {object} Behaviour
  * @property {string} [sortBy] a column's title
  * @property {(row: Row) => void} [choose]
+ * @property {(row: Row) => void} [visit] when the cursor or the pointer comes to it
  * @property {(row: Row) => boolean} [isChosen]
  * @property {(rows: Row[], order: (a: Row, b: Row) => number) => Row[]} [arrange] for a tree
  * @property {(row: Row, open?: boolean) => void} [fold]
@@ -48,6 +49,13 @@ export class Grid {
     });
     // Not "click": a live table may replace the row between the press and the release.
     this.#body.addEventListener("pointerup", (event) => this.#click(event));
+    const visit = (/** @type {number} */ number) =>
+      this.#shown[number] && behaviour.visit?.(this.#shown[number]);
+    element.addEventListener("focus", () => visit(this.#cursor));
+    element.addEventListener("keyup", () => visit(this.#cursor));
+    this.#body.addEventListener("pointermove", (event) =>
+      visit(Number(/** @type {Element} */ (event.target).closest("tr")?.dataset.row)),
+    );
   }
 
   /** @param {Column<Row>[]} columns @param {Row[]} rows */
@@ -175,6 +183,13 @@ export class Grid {
     this.#arrange();
   }
 
+  revealCursor() {
+    const { element } = this;
+    const top = this.#cursor * ROW_HEIGHT;
+    element.scrollTop = clamp(element.scrollTop, top + 2 * ROW_HEIGHT - element.clientHeight, top);
+    this.paint();
+  }
+
   /** @param {KeyboardEvent} event */
   #press(event) {
     const row = this.#shown[this.#cursor];
@@ -187,12 +202,7 @@ export class Grid {
     ];
     if (step) {
       this.#cursor = clamp(this.#cursor + step, 0, all - 1);
-      const top = this.#cursor * ROW_HEIGHT;
-      element.scrollTop = clamp(
-        element.scrollTop,
-        top + 2 * ROW_HEIGHT - element.clientHeight,
-        top,
-      );
+      this.revealCursor();
     } else if (event.key === "Enter" || event.key === " ") {
       this.#behaviour.choose?.(row);
     } else if (this.#behaviour.fold && /^Arrow(Left|Right)$/.test(event.key)) {

@@ -5,6 +5,7 @@ import { describeEnding } from "./endings.js";
 import { statistics, timesTable, withSwatch } from "./figures.js";
 import { capital, count, counted, duration, instant, threadName } from "./format.js";
 import { COUNTER, ROW, RULER, STRIP, countersTop } from "./layout.js";
+import { shortName } from "./names.js";
 import { MAX_CPUS, findArrows, lanesOf } from "./paint.js";
 import { summary } from "./state.js";
 
@@ -58,6 +59,14 @@ export function itemAt(scene, x, y) {
   return null;
 }
 
+/** The arrow that has an end there. @param {Scene} scene @param {number} x @param {number} y */
+export const arrowAt = (scene, x, y) =>
+  findArrows(scene).find(
+    (arrow) =>
+      Math.abs(arrow.x - x) <= REACH &&
+      [arrow.from, arrow.to].some((end) => Math.abs(end - y - scene.scroll) < 7),
+  );
+
 /** @param {string} text */
 const title = (text) => el("strong", "", text);
 /** @param {string} text */
@@ -83,13 +92,13 @@ function describeCall(call) {
   if (call[3] > 1)
     return [
       title(`${count(call[3])} short calls`),
-      `The longest is of ${row.label}.`,
+      `The longest is of ${shortName(row)}.`,
       aside("Zoom in to tell them apart."),
     ];
-  if (call[3]) return [title(row.label), duration(call[1]), aside(statistics(row))];
+  if (call[3]) return [title(shortName(row)), duration(call[1]), aside(statistics(row))];
   const [migrations, wholeness] = call.slice(12);
   return [
-    title(row.label),
+    title(shortName(row)),
     aside(`at ${instant(call[0])}${migrations ? ` · ${counted(migrations, "migration")}` : ""}`),
     wholeness === 1 && "Incomplete: one of its ends was not recorded.",
     wholeness === 2 && "Estimated from samples.",
@@ -172,11 +181,6 @@ export function describeAt(scene, x, y) {
   }
   const ending = band && describeEnding(band, y + scene.scroll);
   if (ending) return ending;
-  const found =
-    findArrows(scene).find(
-      (arrow) =>
-        Math.abs(arrow.x - x) <= REACH &&
-        [arrow.from, arrow.to].some((end) => Math.abs(end - y - scene.scroll) < 7),
-    ) ?? itemAt(scene, x, y);
+  const found = arrowAt(scene, x, y) ?? itemAt(scene, x, y);
   return found && describeItem(found.lane, found.item);
 }

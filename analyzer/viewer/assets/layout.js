@@ -33,18 +33,30 @@ export function chainThreads() {
   );
 }
 
+/**
+ * An id may have had several lives. This is the one that began last by a time, or -1.
+ * @param {number} host @param {number} tid
+ */
+export const threadNumber = (host, tid, time = Infinity) =>
+  summary()
+    .threads.map((thread) => thread.host === host && thread.tid === tid && thread.begin_ns <= time)
+    .lastIndexOf(true);
+
 /** @param {Thread} thread */
 export const isRecorded = (thread) =>
   thread.rows > 0 || thread.has_marks || thread.counters.length > 0;
 
-/** Threads with calls, then those in the explanation, and the busiest of the rest first. */
-export function orderThreads() {
+/**
+ * Threads with calls, then those in the explanation, and the busiest of the rest first.
+ * @param {Iterable<number>} chain
+ */
+export function orderThreads(chain = chainThreads().values()) {
   const { threads } = summary();
   const numbers = threads.map((_, number) => number);
   const recorded = numbers.filter((number) => isRecorded(threads[number]));
-  const main = new Set([...recorded, ...chainThreads().values()]);
+  const main = new Set([...recorded, ...chain]);
   const others = numbers
-    .filter((number) => threads[number].listed && !main.has(number))
+    .filter((number) => (threads[number].listed || number === state.thread - 1) && !main.has(number))
     .sort((a, b) => threads[b].running_ns - threads[a].running_ns);
   return recorded.length ? { main: [...main], others } : { main: [...main, ...others], others: [] };
 }
@@ -67,7 +79,7 @@ export function layOut() {
   /** @param {number} number */
   const addThread = (number) => {
     const thread = threads[number];
-    const isChosen = state.call?.thread === number;
+    const isChosen = state.call?.thread === number || state.thread - 1 === number;
     const usual = hasRivals && !isChosen ? USUAL_ROWS : thread.rows;
     const rows = Math.min(state.rows[number] ?? usual, thread.rows);
     const above = countersTop(thread) + thread.counters.length * COUNTER;

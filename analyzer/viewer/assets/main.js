@@ -10,7 +10,6 @@ import {
   drag,
   el,
   fill,
-  inputById,
   sentence,
   showTabs,
 } from "./dom.js";
@@ -18,12 +17,13 @@ import { STATES } from "./drawing.js";
 import { withSwatch } from "./figures.js";
 import { startFlame } from "./flame.js";
 import { capital, duration, instant, threadName } from "./format.js";
+import { startKeys } from "./keys.js";
 import { startMigrations } from "./migrations.js";
 import { startOverview } from "./overview.js";
-import { goToSlowest, startPlot } from "./plot.js";
+import { startPlot } from "./plot.js";
 import { get, isOneFile, post } from "./source.js";
 import { readAddress, state, unselected, update, watch } from "./state.js";
-import { matchesFunction, startTables } from "./tables.js";
+import { startTables } from "./tables.js";
 import { startTimeline } from "./timeline.js";
 import { startWhy } from "./why.js";
 
@@ -142,23 +142,6 @@ function startTheme() {
   choose(dark.matches);
 }
 
-function startSearch() {
-  const search = inputById("search");
-  search.oninput = () => update({ search: search.value });
-  watch(["search"], () => (search.value = state.search));
-  search.onkeydown = (event) => {
-    if (event.key !== "Enter") return;
-    const matches = (state.summary?.functions ?? [])
-      .filter(matchesFunction)
-      .sort((a, b) => b.max_ns - a.max_ns);
-    const best = matches.find((row) => row.name === state.search) ?? matches[0];
-    if (!best) return;
-    update({ search: "" });
-    goToSlowest(best);
-    byId("lanes").focus({ preventScroll: true });
-  };
-}
-
 function startSplitter() {
   const [splitter, lower] = [byId("splitter"), byId("lower")];
   const resize = (/** @type {number} */ height) =>
@@ -170,20 +153,6 @@ function startSplitter() {
   };
 }
 
-function startKeys() {
-  const help = /** @type {HTMLDialogElement} */ (byId("help"));
-  byId("help-button").onclick = () => help.showModal();
-  addEventListener("keydown", (event) => {
-    if (help.open || /** @type {Element} */ (event.target).matches("input, select")) return;
-    if (event.key === "?") help.showModal();
-    if (event.key === "Escape")
-      update(state.call ? { call: null } : state.range ? { range: null } : { fn: "" });
-    if (event.key !== "/") return;
-    event.preventDefault();
-    byId("search").focus();
-  });
-}
-
 watch(["tab", "summary"], showViews);
 watch(["status"], () => state.summary || showViews());
 watch(["summary"], showTrace);
@@ -192,7 +161,7 @@ watch(["range", "tid", "summary"], showScope);
 watch(["status"], showStatus);
 fill(byId("legend"), ...STATES.map((name) => withSwatch(name, capital(name))));
 for (const start of [
-  ...[startTheme, startSearch, startSplitter, startKeys, startTimeline, startOverview, startTables],
+  ...[startTheme, startSplitter, startKeys, startTimeline, startOverview, startTables],
   ...[startPlot, startDetail, startWhy, startFlame, startMigrations, startCompare, startCapture],
 ])
   start();

@@ -5,10 +5,13 @@ import { addTooltip, numberColumn, timeColumn } from "./figures.js";
 import { capital, count, counted, duration, instant, percent, threadName } from "./format.js";
 import { Grid } from "./grid.js";
 import { isRecorded } from "./layout.js";
+import { migrationList } from "./migration-list.js";
+import { nameColumn, shortOf } from "./names.js";
 import { MAX_CPUS } from "./paint.js";
 import { migrationSums } from "./scoped.js";
 import { asker } from "./source.js";
-import { around, state, summary, update, watch, wholeSpan } from "./state.js";
+import { around, state, summary, watch, wholeSpan } from "./state.js";
+import { goToThread } from "./timeline.js";
 
 const [COLUMNS, BARS, AXIS, TRAIL] = [120, 70, 22, 40];
 const MAX_THREADS = 500;
@@ -22,6 +25,7 @@ let lanes = [];
 /** @type {number[]} */
 let order = [];
 
+const trails = () => lanes.filter((lane) => lane.items.length).slice(0, MAX_TRAILS);
 const span = () => state.range ?? wholeSpan();
 const columnLength = () => (span()[1] - span()[0]) / COLUMNS;
 /** @param {number} time */
@@ -68,8 +72,7 @@ function paintTrail(pen, lane, top) {
 
 const redraw = oncePerFrame(() => {
   if (!canvas.clientWidth) return;
-  const trails = lanes.filter((lane) => lane.items.length).slice(0, MAX_TRAILS);
-  const height = BARS + AXIS + trails.length * TRAIL;
+  const height = BARS + AXIS + trails().length * TRAIL;
   canvas.style.height = `${height}px`;
   const pen = prepare(canvas, height);
   const width = canvas.clientWidth - GUTTER;
@@ -92,7 +95,7 @@ const redraw = oncePerFrame(() => {
       bar,
     );
   });
-  trails.forEach((lane, number) => paintTrail(pen, lane, BARS + AXIS + number * TRAIL));
+  trails().forEach((lane, number) => paintTrail(pen, lane, BARS + AXIS + number * TRAIL));
 });
 
 const askLanes = asker(
@@ -165,6 +168,7 @@ function cards(sums) {
     return card(hosts.length > 1 ? `CPU to CPU on ${host}` : "CPU to CPU", matrix(pairs), "small");
   });
   return [
+    migrationList(sums),
     ...matrices,
     table(
       "By cause",
@@ -175,7 +179,7 @@ function cards(sums) {
     table(
       "By function",
       sums.functions,
-      { title: "Function", value: (row) => row.name },
+      nameColumn("Function", (row) => shortOf(row.name)),
       timeColumn("Median if moved", (row) => row.migrated_p50_ns ?? 0),
       timeColumn("If not", (row) => row.stayed_p50_ns ?? 0),
     ),
@@ -228,15 +232,24 @@ function show() {
   fill(view, el("h2", "", title), canvas, el("div", "cards", ...cards(sums)), ...notes);
 }
 
+/** Goes to a migration in that column, of the thread whose line was hit if one was. */
+function click(/** @type {MouseEvent} */ event) {
+  if (columnAt(event) < 0) return;
+  const begin = span()[0] + columnAt(event) * columnLength();
+  const view = around(begin, columnLength());
+  const firstIn = (/** @type {Lane} */ lane) =>
+    within(lane, [begin, begin + columnLength()]).find(([time]) => time >= begin);
+  const hit = trails()[Math.floor((event.offsetY - BARS - AXIS) / TRAIL)];
+  const lane = hit ?? lanes.find(firstIn);
+  const moment = (lane && firstIn(lane)?.[0]) ?? 0;
+  goToThread(lane?.thread ?? -1, { tab: "timeline", view, moment });
+}
+
 export function startMigrations() {
-  watch(["tab", "summary", "range", "tid"], show);
+  watch(["tab", "summary", "range", "tid", "search"], show);
   watch(["theme"], redraw);
   new ResizeObserver(redraw).observe(byId("migrations-view"));
-  canvas.addEventListener("click", (event) => {
-    const begin = span()[0] + columnAt(event) * columnLength();
-    if (columnAt(event) >= 0)
-      update({ tab: "timeline", view: around(begin, columnLength()), scroll: 0 }, true);
-  });
+  canvas.addEventListener("click", click);
   addTooltip(canvas, (event) => {
     const migrations = columnHeights()[columnAt(event)];
     if (!migrations) return null;

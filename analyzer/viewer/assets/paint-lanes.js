@@ -13,8 +13,9 @@ import {
 } from "./drawing.js";
 import { duration } from "./format.js";
 import { COUNTER, ROW, STRIP, countersTop, isRecorded } from "./layout.js";
+import { labelName, shortName } from "./names.js";
+import { matchesFunction } from "./search.js";
 import { state, summary, viewSpan } from "./state.js";
-import { matchesFunction } from "./tables.js";
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
@@ -41,9 +42,9 @@ function eachBar(scene, lane, visit) {
  * @param {number} x @param {number} y @param {number} width
  */
 function labelCall(pen, name, ns, x, y, width) {
-  const text = width > 7 * name.length + 70 ? `${name}  ${duration(ns)}` : name;
+  const suffix = width > 7 * name.length + 70 ? `  ${duration(ns)}` : "";
   pen.fillStyle = color("text");
-  label(pen, text, x + 4, y + ROW / 2, width - 7);
+  labelName(pen, name, x + 4, y + ROW / 2, width - 7, suffix);
 }
 
 /** A run is as faint as it is sparse. @param {Item} item */
@@ -80,11 +81,11 @@ function tintWaits(pen, band, cover) {
  * @param {number} y
  * @param {(subject: number) => string} nameOf
  */
-function labelCrowds(pen, scene, lane, y, nameOf) {
+function labelCrowds(pen, scene, lane, y, nameOf, suffix = "") {
   let crowd = { subject: 0, left: 0, right: 0 };
   const finish = () => {
     const room = crowd.right - crowd.left - 7;
-    if (room > 3 * NARROW) label(pen, nameOf(crowd.subject), crowd.left + 4, y, room);
+    if (room > 3 * NARROW) labelName(pen, nameOf(crowd.subject), crowd.left + 4, y, room, suffix);
   };
   pen.fillStyle = color("text");
   eachBar(scene, lane, (item, x, width) => {
@@ -121,7 +122,8 @@ function paintCalls(pen, scene, band, lanes, cover) {
       scene,
       lane,
       band.callsTop + (lane.row + 0.5) * ROW,
-      (n) => `${functions[n]?.name} …`,
+      (n) => (functions[n] ? shortName(functions[n]) : ""),
+      " …",
     );
   for (const lane of rows)
     eachBar(scene, lane, (call, x, width) => {
@@ -130,7 +132,7 @@ function paintCalls(pen, scene, band, lanes, cover) {
       if (!row) return;
       if (row.key === state.fn)
         box(pen, color("accent"), x, y + ROW - 3, Math.max(width - 1, 1), 2);
-      if (width >= NARROW && !call[3]) labelCall(pen, row.name, call[1], x, y, width);
+      if (width >= NARROW && !call[3]) labelCall(pen, shortName(row), call[1], x, y, width);
       if (!state.search || matchesFunction(row)) return;
       pen.globalAlpha = 0.78;
       box(pen, color("page"), x, y, width, ROW - 1);

@@ -5,7 +5,7 @@ import { paintEnding } from "./endings.js";
 import { counted, duration } from "./format.js";
 import { COUNTER, ROW, RULER, STRIP, chainThreads, countersTop, isRecorded } from "./layout.js";
 import { paintCpu, paintThread } from "./paint-lanes.js";
-import { state, summary, viewSpan } from "./state.js";
+import { callInRange, state, summary, viewSpan } from "./state.js";
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
@@ -141,6 +141,15 @@ function outlineCall(pen, scene, call) {
   pen.lineWidth = 1;
 }
 
+/** Lights the name of the thread that the user went to. @param {Pen} pen @param {Scene} scene */
+function pointOutThread(pen, scene) {
+  const band = scene.threadBands.get(state.thread - 1);
+  if (!band) return;
+  box(pen, color("chosen"), 0, band.top, GUTTER, band.height);
+  const x = Math.round(scene.x(state.moment));
+  if (state.moment && x > GUTTER) box(pen, color("lit"), x - 1, band.top, 2, band.height);
+}
+
 /** @param {Pen} pen @param {Band} band */
 function paintThreadName(pen, band) {
   const { threads, hosts, names } = summary();
@@ -240,8 +249,10 @@ export function paint(pen, scene, range) {
   }
   const crowded = paintArrows(pen, scene);
   if (state.why) paintChain(pen, scene, state.why);
-  if (state.call) outlineCall(pen, scene, state.call);
+  const call = callInRange();
+  if (call) outlineCall(pen, scene, call);
   box(pen, color("panel"), 0, scene.scroll, GUTTER, scene.height);
+  pointOutThread(pen, scene);
   for (const band of bands) paintName(pen, scene, band);
   pen.restore();
   paintRuler(pen, scene, crowded);

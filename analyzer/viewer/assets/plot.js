@@ -4,7 +4,7 @@ import { box, color, oncePerFrame, prepare, timeTicks } from "./drawing.js";
 import { addTooltip } from "./figures.js";
 import { count, duration, instant, threadName } from "./format.js";
 import { asker } from "./source.js";
-import { around, scope, state, summary, update, watch, wholeSpan } from "./state.js";
+import { around, callInRange, scope, state, summary, update, watch, wholeSpan } from "./state.js";
 
 const [LEFT, TOP, BOTTOM, HISTOGRAM] = [62, 12, 22, 84];
 const BAR_HEIGHT = 5;
@@ -17,7 +17,10 @@ canvas.role = "img";
 canvas.ariaLabel = "The duration of each call over time";
 /** The longest first. @type {Point[]} */
 let points = [];
+/** The calls that the buttons offer. @type {Point[]} */
+let slowest = [];
 let lastAsked = "";
+/** Until the calls have come, or the user has turned to something else. */
 let goesToSlowest = false;
 
 /** Durations go on a logarithmic scale. */
@@ -120,11 +123,12 @@ const redraw = oncePerFrame(() => {
   }
   updateBackdrop(at);
   pen.drawImage(backdrop.canvas, 0, 0, canvas.clientWidth, canvas.clientHeight);
-  if (!state.call) return;
+  const call = callInRange();
+  if (!call || (state.range && !call.range)) return;
   pen.strokeStyle = color("lit");
   pen.lineWidth = 2;
   pen.beginPath();
-  pen.arc(at.x(state.call.begin), at.y(state.call.duration), 7, 0, 2 * Math.PI);
+  pen.arc(at.x(call.begin), at.y(call.duration), 7, 0, 2 * Math.PI);
   pen.stroke();
 });
 
@@ -140,23 +144,28 @@ function pointAt({ offsetX, offsetY }) {
 }
 
 /** @param {Point | null | undefined} point */
-function goTo(point) {
+function goTo(point, isStep = true) {
   if (!point) return;
   const [begin, duration, thread, row] = point;
-  update({ call: { thread, row, begin, duration }, view: around(begin, duration) }, true);
+  update({ call: { thread, row, begin, duration }, view: around(begin, duration) }, isStep);
 }
 
-/** @param {{points: Point[]}} answer */
+/** @param {Point} point */
+const slowButton = (point) =>
+  button(["", "≥ ", "≈ "][point[5]] + duration(point[1]), () => goTo(point));
+
+/** @param {{points: Point[], slowest: Point[]}} answer */
 function show(answer) {
   const { skipped_under_ns: skipped } = summary();
   points = answer.points.sort((a, b) => b[1] - a[1]);
+  ({ slowest } = answer);
   const note = skipped ? `So far, not all calls under ${duration(skipped)}.` : "";
   if (!points.length) return fill(plotPane, message(`No single call of it is here. ${note}`));
-  const slowest = points.slice(0, 3).map((point) => button(duration(point[1]), () => goTo(point)));
+  const buttons = slowest.map(slowButton);
   const hint = el("span", "quiet", note || "Click a point to see why it took so long.");
-  fill(plotPane, canvas, el("div", "slowest", el("span", "quiet", "Slowest"), ...slowest, hint));
+  fill(plotPane, canvas, el("div", "slowest", el("span", "quiet", "Slowest"), ...buttons, hint));
   redraw();
-  if (goesToSlowest) goTo(points[0]);
+  if (goesToSlowest) goTo(slowest[0], false);
   goesToSlowest = false;
 }
 
@@ -173,15 +182,18 @@ export function plotFunction(row) {
   ask(query);
 }
 
-/** @param {FunctionRow} row */
-export function goToSlowest(row) {
-  update({ tab: "timeline", detail: "calls", fn: row.key, call: null });
-  if (canvas.isConnected) goTo(points[0]);
+/** @param {FunctionRow} row @param {Partial<typeof state>} more part of the same step */
+export function goToSlowest(row, more = {}) {
+  update({ ...more, tab: "timeline", detail: "calls", fn: row.key, call: null }, true);
+  if (canvas.isConnected) goTo(slowest[0], false);
   else goesToSlowest = true;
 }
 
 export function startPlot() {
   watch(["view", "call", "theme"], redraw);
+  watch(["fn", "call", "view", "range", "tid", "tab", "detail", "trace"], () => {
+    goesToSlowest = false;
+  });
   new ResizeObserver(redraw).observe(canvas);
   canvas.addEventListener("click", (event) => goTo(pointAt(event)));
   addTooltip(canvas, (event) => {

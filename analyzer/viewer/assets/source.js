@@ -94,20 +94,24 @@ const embeddedRoutes = {
       lane.thread === undefined ? cpus.has(lane.cpu ?? -1) : threads.has(lane.thread);
     return { lanes: embeddedLanes().filter(isChosen) };
   },
-  durations: (query) => ({
-    points: embeddedLanes()
+  durations(query) {
+    const points = embeddedLanes()
       .filter((lane) => lane.kind === "calls")
       .flatMap((lane) =>
         lane.items
           .filter((call) => call[2] === query.function)
-          .map((call) => [call[0], call[1], lane.thread, lane.row, 1, call[13] ?? 0]),
-      ),
-  }),
-  why(query) {
-    const why = new Map(Object.entries(embedded("why").slowest)).get(String(query.label));
-    if (why?.call.begin_ns === query.at) return why;
+          .map((call) => [call[0], call[1], lane.thread ?? 0, lane.row, 1, call[13] ?? 0]),
+      )
+      .sort((a, b) => a[5] - b[5] || b[1] - a[1] || a[0] - b[0]);
+    return { points, slowest: points.slice(0, 3).filter((point) => point[5] === points[0][5]) };
+  },
+  why({ label, caller_tid, at, length }) {
+    const { functions } = /** @type {Summary} */ (embedded("summary"));
+    const number = functions.findIndex((row) => row.label === label);
+    const why = embedded("why")[[number, caller_tid, at, length].join(" ")];
+    if (why) return why;
     throw new Error(
-      "This page explains only the slowest call of the functions with the highest spikes. " +
+      "This page explains only the slowest calls of the functions with the highest spikes. " +
         "For any other, open the trace with qprof view.",
     );
   },

@@ -16,6 +16,9 @@ const chosenDefaults = {
   old: "",
   /** The tables are about this thread id alone. */
   tid: 0,
+  /** The number + 1 of the thread that is pointed out on the timeline, and a time in it or 0. */
+  thread: 0,
+  moment: 0,
   scroll: 0,
   arrows: true,
   cpus: true,
@@ -107,7 +110,10 @@ export function readAddress() {
 }
 
 /** What makes sense for one trace only. */
-export const unselected = { view: null, range: null, call: null, fn: "", tid: 0, rows: {} };
+export const unselected = {
+  ...{ view: null, range: null, call: null, fn: "", tid: 0 },
+  ...{ thread: 0, moment: 0, rows: {} },
+};
 
 /** For code that runs only once a trace is open. */
 export const summary = () => /** @type {Summary} */ (state.summary);
@@ -138,6 +144,19 @@ export const scope = () => ({
   end: state.range && Math.round(state.range[1]),
   tid: state.tid || null,
 });
+
+/**
+ * The chosen call. If it touches the range, it is cut there as by `--begin` and `--end`.
+ * @returns {(ChosenCall & {range: Span | null}) | null}
+ */
+export function callInRange() {
+  const { call, range } = state;
+  if (!call || !range) return call && { ...call, range };
+  const begin = Math.max(call.begin, range[0]);
+  const duration = Math.min(call.begin + call.duration, range[1]) - begin;
+  const isInside = duration > 0 || duration === call.duration;
+  return isInside ? { ...call, begin, duration, range } : { ...call, range: null };
+}
 
 /** @param {string} text */
 export const matchesSearch = (text) => text.toLowerCase().includes(state.search.toLowerCase());

@@ -1,11 +1,15 @@
 // The tables under the timeline.
-import { byId, fill, message, sentence, showTabs } from "./dom.js";
+import { button, byId, el, fill, message, sentence, showTabs } from "./dom.js";
 import { numberColumn, stateColumns, sumColumns, timeColumn } from "./figures.js";
 import { baseName, count, counted } from "./format.js";
 import { Grid } from "./grid.js";
+import { threadNumber } from "./layout.js";
+import { nameColumn, nameElement, shortName } from "./names.js";
 import { branchesOf, callTree, flatTables, scopedTables } from "./scoped.js";
+import { matchesFunction, matchesThread, processName } from "./search.js";
 import { isOneFile } from "./source.js";
-import { chooseFunction, matchesSearch, state, summary, update, watch } from "./state.js";
+import { chooseFunction, state, summary, update, watch } from "./state.js";
+import { goToThread } from "./timeline.js";
 
 const TITLES = {
   functions: "Functions",
@@ -24,24 +28,26 @@ const functionGrid = new Grid("Functions", {
   isChosen: (row) => row.key === state.fn,
 });
 
-/** @param {FunctionRow} row */
-export const matchesFunction = (row) =>
-  state.search.startsWith("module:")
-    ? baseName(row.module) === state.search.slice("module:".length)
-    : matchesSearch(row.label);
+/** @param {Tables} tables */
+const matchingThreads = ({ threads }) =>
+  threads.filter((row) => row.listed !== false && matchesThread(row));
 
 /** @param {Tables} tables */
 function functionTable(tables) {
   const rows = tables.functions.filter(matchesFunction);
   const isSampled = rows.some((row) => row.samples);
-  byId("table-note").textContent =
-    counted(rows.length, "function") + (isSampled ? " · ≈ marks estimates from samples" : "");
+  const threads = state.search ? matchingThreads(tables).length : 0;
+  fill(
+    byId("table-note"),
+    counted(rows.length, "function") + (isSampled ? " · ≈ marks estimates from samples" : ""),
+    threads > 0 && button(counted(threads, "thread"), () => update({ table: "threads" }), "link"),
+  );
   /** @type {(Column<FunctionRow> | false)[]} */
   const columns = [
     {
       title: "Function",
-      value: (row) => row.label,
-      show: (row) => (row.estimated ? "≈ " : "") + row.label,
+      value: shortName,
+      show: (row) => el("span", "name", row.estimated && "≈\u00a0", nameElement(shortName(row))),
     },
     ...sumColumns(rows),
     timeColumn("Median", (row) => row.p50_ns),
@@ -114,7 +120,7 @@ function treeTable(tree) {
   if (!branches.length) return message("There are no calls here.");
   return treeGrid.show(
     [
-      { title: "Function", value: (branch) => branch.row.label },
+      nameColumn("Function", (branch) => shortName(branch.row)),
       ...sumColumns(branches),
       numberColumn("Migrations", (branch) => branch.migrations),
     ],
@@ -122,25 +128,34 @@ function treeTable(tree) {
   );
 }
 
+/** A one-file page cannot narrow its tables. @param {ThreadRow} row */
+function chooseThread(row) {
+  const own = summary().threads.findIndex((thread) => thread === row);
+  const number = own < 0 ? threadNumber(row.host, row.tid, state.range?.[1]) : own;
+  const table = summary().threads[number]?.rows ? "functions" : state.table;
+  goToThread(number, isOneFile ? {} : { tid: row.tid, table, search: "" });
+  if (table !== "threads" && !isOneFile) byId("lanes").focus({ preventScroll: true });
+}
+
 /** @type {Grid<ThreadRow>} */
 const threadGrid = new Grid("Threads", {
   sortBy: "Running",
-  choose: isOneFile ? undefined : (row) => update({ tid: row.tid, table: "functions" }, true),
-  isChosen: (row) => row.tid === state.tid,
+  choose: chooseThread,
+  isChosen: (row) => row.tid === state.tid || row === summary().threads[state.thread - 1],
 });
 
 /** @param {Tables} tables */
 function threadTable(tables) {
-  const rows = tables.threads.filter((row) => row.listed !== false && matchesSearch(row.name));
+  const rows = matchingThreads(tables);
   const { hosts } = summary();
-  byId("table-note").textContent =
-    counted(rows.length, "thread") + (isOneFile ? "" : " · choose one to see its functions");
+  byId("table-note").textContent = `${counted(rows.length, "thread")} · choose one to go to it`;
   /** @type {Column<ThreadRow>} */
   const host = { title: "Host", width: 140, value: (row) => hosts[row.host] ?? "" };
   return threadGrid.show(
     [
       { title: "Thread", value: (row) => row.name },
       ...(hosts.length > 1 ? [host] : []),
+      { title: "Process", width: 130, value: processName },
       numberColumn("PID", (row) => row.pid, String),
       numberColumn("TID", (row) => row.tid, String),
       timeColumn("Wall", (row) => row.wall_ns),
@@ -199,5 +214,5 @@ export function startTables() {
   watch(["trace"], () => {
     if (state.table === "functions" && !summary().functions.length) update({ table: "threads" });
   });
-  watch(["summary", "tab", "table", "range", "tid", "search", "fn"], show);
+  watch(["summary", "tab", "table", "range", "tid", "search", "fn", "thread"], show);
 }

@@ -1,12 +1,12 @@
 // The timeline's scene, and what the mouse and the keys do to it.
-import { byId, canvasById, clamp, drag, inputById } from "./dom.js";
+import { byId, canvasById, clamp, drag, inputById, isDialogOpen, isTyping } from "./dom.js";
 import { GUTTER, oncePerFrame, prepare } from "./drawing.js";
 import { addTooltip } from "./figures.js";
-import { bandAt, describeAt, itemAt } from "./hover.js";
-import { ROW, RULER, layOut } from "./layout.js";
+import { arrowAt, bandAt, describeAt, itemAt } from "./hover.js";
+import { ROW, RULER, layOut, orderThreads } from "./layout.js";
 import { bandsInSight, paint } from "./paint.js";
 import { asker, isOneFile } from "./source.js";
-import { around, fitted, state, summary, update, viewSpan, watch } from "./state.js";
+import { around, callInRange, fitted, state, summary, update, viewSpan, watch } from "./state.js";
 
 const PIXELS_PER_SAMPLE = 1.5;
 /** Threads out of sight whose migrations still get arrows. */
@@ -104,6 +104,29 @@ function revealCall() {
     scroller.scrollTop = Math.max(band.top - RULER, y - scroller.clientHeight / 2);
 }
 
+/**
+ * Unfolds a thread, points it out and scrolls to it.
+ * @param {number} number @param {Partial<typeof state>} more part of the same step
+ */
+export function goToThread(number, more = {}) {
+  const thread = summary().threads[number];
+  if (!thread) return update(more, true);
+  const { [number]: folded, ...unfolded } = state.rows;
+  const [begin, end] = viewSpan();
+  const isInView = thread.begin_ns < end && thread.begin_ns + thread.wall_ns > begin;
+  const changes = {
+    ...{ tab: "timeline", thread: number + 1, moment: 0, call: null },
+    rows: folded === 0 ? unfolded : state.rows,
+    others: state.others || !orderThreads([]).main.includes(number),
+    view: isInView ? state.view : around(thread.begin_ns, thread.wall_ns),
+  };
+  update({ ...changes, ...more }, true);
+  const { top, height } = layout.threadBands.get(number);
+  // As little as it takes, which keeps the CPUs in sight if both fit.
+  const least = top + Math.min(height, scroller.clientHeight / 2) - scroller.clientHeight;
+  update({ scroll: Math.round(Math.max(Math.min(Math.max(state.scroll, least), top - RULER), 0)) });
+}
+
 /** About the pointer if it is over the lanes, else about the middle. @param {number} factor */
 function zoom(factor, x = pointerX) {
   const [begin, end] = viewSpan();
@@ -119,7 +142,7 @@ function pan(pixels) {
 }
 
 function zoomToSelection() {
-  const { call, range } = state;
+  const [call, range] = [callInRange(), state.range];
   if (range) update({ view: around(range[0], range[1] - range[0]) }, true);
   else if (call) update({ view: around(call.begin, call.duration) }, true);
 }
@@ -152,8 +175,11 @@ function click({ offsetX: x, offsetY: y }) {
   const now = scene();
   const band = bandAt(now, y);
   if (band && (x < GUTTER || band.kind === "others")) return fold(band, y + now.scroll);
+  const arrow = arrowAt(now, x, y);
+  if (arrow?.lane.kind === "migrations")
+    return goToThread(arrow.lane.thread ?? 0, { moment: arrow.item[0] });
   const found = itemAt(now, x, y);
-  if (found?.lane.kind !== "calls") return update({ call: null });
+  if (found?.lane.kind !== "calls") return update({ call: null }, true);
   const [begin, duration, subject, parts] = found.item;
   const call = { thread: found.lane.thread ?? 0, row: found.lane.row, begin, duration };
   if (parts > 1) update({ view: around(begin - 10 * duration, 21 * duration) }, true);
@@ -215,9 +241,8 @@ const glide = oncePerFrame(() => {
 
 /** @param {KeyboardEvent} event */
 function pressKey(event) {
-  const isTyping = /** @type {Element} */ (event.target).matches("input:not([type=checkbox])");
-  if (state.tab !== "timeline" || !state.summary || isTyping) return;
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (state.tab !== "timeline" || !state.summary || isTyping(event.target)) return;
+  if (isDialogOpen() || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.code in MOTIONS && !heldSince.has(event.code)) {
     // A tap is one clear step.
     MOTIONS[event.code](80);
@@ -233,9 +258,9 @@ export function startTimeline() {
     lanes = [];
     lastAsked = "";
   });
-  watch(["summary", "tab", "rows", "cpus", "others", "why", "call"], arrange);
+  watch(["summary", "tab", "rows", "cpus", "others", "why", "call", "thread"], arrange);
   watch(["call"], revealCall);
-  watch(["view", "range", "fn", "search", "arrows", "theme", "scroll"], redraw);
+  watch(["view", "range", "fn", "search", "arrows", "theme", "scroll", "moment"], redraw);
   watch(["scroll"], () => (scroller.scrollTop = state.scroll));
   watch(["arrows", "summary"], () => (inputById("arrows").checked = state.arrows));
   new ResizeObserver(redraw).observe(scroller);

@@ -13,6 +13,7 @@ interface Sums {
 interface FunctionRow extends Sums {
   key: string;
   label: string;
+  short_name: string;
   name: string;
   module: string | null;
   file: string | null;
@@ -139,6 +140,7 @@ interface Why {
   priority_inversion: boolean;
   summary: string[];
   notes: string[];
+  warnings: string[];
   causes: (Place & {
     kind: string;
     ns: number;
@@ -147,6 +149,27 @@ interface Why {
     preemption: { text: string } | null;
   })[];
   chain: (Place & Stretch)[];
+  waits: (Place & {
+    kind: string;
+    state: StateName;
+    ns: number;
+    count: number;
+    text: string;
+    other: Place | null;
+  })[];
+}
+
+interface Migration {
+  time_ns: number;
+  host: string | null;
+  tid: number;
+  thread: string;
+  from_cpu: number;
+  to_cpu: number;
+  ready_ns: number;
+  cause: string;
+  /** Numbers of the answer's names. */
+  stack: number[];
 }
 
 interface LiveFigures {

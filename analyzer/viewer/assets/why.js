@@ -4,69 +4,109 @@ import { STATES } from "./drawing.js";
 import { stateBar, withSwatch } from "./figures.js";
 import { capital, count, duration, instant, percent, threadName } from "./format.js";
 import { MAX_CAUSES } from "./layout.js";
+import { shortName, shortened, stackParts } from "./names.js";
 import { asker } from "./source.js";
-import { chosenFunction, state, summary, update, watch } from "./state.js";
+import { callInRange, chosenFunction, state, summary, update, watch } from "./state.js";
+
+/** A wait with less of the call is left out, as by `qprof why`. */
+const LEAST_SHARE = 0.01;
+const MAX_WAITS = 4;
 
 const panel = byId("why");
 let lastAsked = "";
 
-/** @param {...Child} content */
-function show(...content) {
-  const title = `Why ${chosenFunction()?.label} took ${duration(state.call?.duration ?? 0)}`;
-  fill(
-    panel,
-    el(
-      "h2",
-      "",
-      title,
-      closeButton(() => update({ call: null })),
-    ),
-    ...content,
-  );
+/** @param {number} ns @param {...Child} content */
+function show(ns, ...content) {
+  const row = chosenFunction();
+  const close = closeButton(() => update({ call: null }, true));
+  fill(panel, el("h2", "", `Why ${row && shortName(row)} took ${duration(ns)}`, close), ...content);
 }
+
+/** @param {Child} content */
+const showInstead = (content) => show(callInRange()?.duration ?? 0, content);
+
+/** @param {string} lead @param {Place} place */
+const stackAfter = (lead, { stack, estimated }) =>
+  el("div", "stack", lead, estimated && "~", ...stackParts(stack));
 
 /** @param {Place} place */
-function stackLine({ stack, thread, tid, estimated }, lead = "") {
-  const callers = stack.slice(0, -1);
-  const shown = callers.length > 6 ? [callers[0], "…", ...callers.slice(-4)] : callers;
-  const who = lead + (tid ? threadName({ name: thread, tid }) : "") + (stack.length ? ": " : "");
-  return el(
-    "div",
-    "stack",
-    who,
-    estimated && "~",
-    shown.map((name) => `${name} › `).join(""),
-    el("b", "", stack.at(-1)),
-  );
+export function stackLine(place, lead = "") {
+  const who = place.tid ? threadName({ name: place.thread, tid: place.tid }) : "";
+  return stackAfter(lead + who + (place.stack.length ? ": " : ""), place);
 }
 
+/** @param {number} ns @param {number} whole */
+const share = (ns, whole) =>
+  el("span", "share", el("b", "", duration(ns)), el("span", "quiet", ` ${percent(ns, whole)}`));
+
 /** @param {Why["causes"][number]} cause @param {number} whole */
-const causeCard = (cause, whole) =>
+export const causeCard = (cause, whole) =>
   el(
     "li",
     "",
-    el(
-      "span",
-      "share",
-      el("b", "", duration(cause.ns)),
-      el("span", "quiet", ` ${percent(cause.ns, whole)}`),
-    ),
-    capital(cause.text),
+    share(cause.ns, whole),
+    el("span", "text", capital(shortened(cause.text))),
     cause.preemption && el("div", "quiet", cause.preemption.text),
     ...cause.through.slice(1).map((place) => stackLine(place, "through ")),
     cause.stack.length > 0 && stackLine(cause),
   );
 
+/** @param {Why["waits"][number]} wait @param {number} whole */
+function waitCard(wait, whole) {
+  const { other } = wait;
+  const isWaker = wait.kind === "wait" && wait.state === "blocked";
+  return el(
+    "li",
+    "",
+    share(wait.ns, whole),
+    el("span", "text", wait.text + (wait.count > 1 ? `, ${count(wait.count)} times` : "")),
+    wait.stack.length > 0 && stackAfter(`${wait.thread} in: `, wait),
+    other &&
+      other.stack.length > 0 &&
+      stackAfter(`${other.thread} ${isWaker ? "woke it " : ""}in: `, other),
+  );
+}
+
+/** @param {Why["waits"]} waits @param {number} whole */
+function waitList(waits, whole) {
+  const shown = waits.filter(({ ns }) => ns >= LEAST_SHARE * whole).slice(0, MAX_WAITS);
+  const cards = shown.map((wait) => waitCard(wait, whole));
+  return shown.length ? [el("h3", "", "How it waited"), el("ol", "waits", ...cards)] : [];
+}
+
+/** @param {Why["causes"]} causes @param {number} whole */
+function causeList(causes, whole) {
+  const rest = causes.slice(MAX_CAUSES);
+  const restNs = rest.reduce((sum, { ns }) => sum + ns, 0);
+  return [
+    causes.length > 0 && el("h3", "", "Causes"),
+    el("ol", "causes", ...causes.slice(0, MAX_CAUSES).map((cause) => causeCard(cause, whole))),
+    rest.length > 0 && el("p", "quiet", `And ${duration(restNs)} in ${count(rest.length)} smaller.`),
+  ];
+}
+
+/** A sentence of the summary, bold up to its colon. @param {string} text */
+function headline(text) {
+  const end = text.indexOf(": ") + 1;
+  return el("p", "headline", el("b", "", text.slice(0, end)), shortened(text.slice(end)));
+}
+
 /** @param {Why} why */
 function explain(why) {
-  const { call, median, causes, headline } = why;
+  const { call, median, causes, waits } = why;
   const thread = threadName(summary().threads[state.call?.thread ?? 0]);
   const number = `Call ${count(call.number)} of ${count(why.calls)} · ${thread}`;
   const split = STATES.filter((name) => call[`${name}_ns`]).map((name) =>
     withSwatch(name, `${capital(name)} ${duration(call[`${name}_ns`])}`),
   );
+  // The first sentence has what the heading has.
+  const sentences = why.summary.slice(1);
+  const isAdvice = (/** @type {string} */ text) => text.startsWith("Priority inversion");
+  const ownWarnings = why.warnings.filter((text) => !summary().warnings.includes(text));
   show(
+    call.wall_ns,
     el("div", "quiet", `${number} · at ${instant(call.begin_ns)}`),
+    callInRange()?.range && el("div", "quiet", "Counted and explained within the range."),
     Object.keys(call.tags).length > 0 &&
       el(
         "div",
@@ -80,33 +120,21 @@ function explain(why) {
     median &&
       median.wall_ns !== call.wall_ns &&
       el("p", "", `The median call takes ${duration(median.wall_ns)}.`),
-    headline.ns > 0 &&
-      el(
-        "p",
-        "headline",
-        el("b", "", `Largest cause, ${percent(headline.ns, call.wall_ns)}: `),
-        `${headline.text}.`,
-      ),
+    ...sentences.filter((text) => !isAdvice(text)).map(headline),
     why.priority_inversion && el("p", "flag", "Priority inversion"),
-    el(
-      "ol",
-      "causes",
-      ...causes.slice(0, MAX_CAUSES).map((cause) => causeCard(cause, call.wall_ns)),
-    ),
-    causes.length > MAX_CAUSES &&
-      el("p", "quiet", `And ${count(causes.length - MAX_CAUSES)} smaller causes.`),
-    // The summary's first sentences repeat the above.
-    ...[...why.summary.filter((text) => text.startsWith("Priority")), ...why.notes].map((note) =>
+    ...waitList(waits, call.wall_ns),
+    ...causeList(causes, call.wall_ns),
+    ...[...sentences.filter(isAdvice), ...why.notes, ...ownWarnings].map((note) =>
       el("p", "quiet", note),
     ),
   );
   update({ why });
 }
 
-const ask = asker("why", explain, (error) => show(failure(error)));
+const ask = asker("why", explain, (error) => showInstead(failure(error)));
 
 function follow() {
-  const { call } = state;
+  const call = callInRange();
   const row = chosenFunction();
   const thread = call && state.summary?.threads[call.thread];
   const { hosts } = state.summary ?? { hosts: [] };
@@ -116,6 +144,9 @@ function follow() {
           label: row.label,
           caller_tid: thread.tid,
           at: call.begin,
+          length: call.duration,
+          begin: call.range?.[0],
+          end: call.range?.[1],
           host: hosts.length > 1 ? hosts[thread.host] : null,
         }
       : null;
@@ -124,10 +155,10 @@ function follow() {
   panel.hidden = !query;
   update({ why: null });
   const estimate = "This stretch is estimated from samples. Only a recorded call can be explained.";
-  if (query) show(message(row?.estimated ? estimate : "Following the waits…"));
+  if (query) showInstead(message(row?.estimated ? estimate : "Following the waits…"));
   ask(row?.estimated ? null : query);
 }
 
 export function startWhy() {
-  watch(["call", "fn", "summary"], follow);
+  watch(["call", "fn", "range", "summary"], follow);
 }

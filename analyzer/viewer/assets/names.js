@@ -1,0 +1,92 @@
+// Functions' names as they are shown: short, and where room is lacking, cut before the method.
+import { el } from "./dom.js";
+import { label } from "./drawing.js";
+import { state, watch } from "./state.js";
+
+const MAX_CALLERS = 6;
+
+/** By full name. @type {Map<string, string> | null} */
+let shortNames = null;
+/** @type {Map<string, [string, string]>} */
+const parts = new Map();
+watch(["summary"], () => {
+  shortNames = null;
+  parts.clear();
+});
+
+/** @param {FunctionRow} row */
+export const shortName = (row) => row.short_name;
+
+const allShortNames = () =>
+  (shortNames ??= new Map(
+    state.summary?.functions
+      .filter((row) => shortName(row).length < row.name.length)
+      .sort((a, b) => b.name.length - a.name.length)
+      .map((row) => [row.name, shortName(row)]),
+  ));
+
+/** For the full names in stacks. @param {string} name */
+export const shortOf = (name) => allShortNames().get(name) ?? name;
+
+/** A sentence with short names. A longer name goes first, as it may hold another. */
+export const shortened = (/** @type {string} */ text) =>
+  [...allShortNames()].reduce((result, [name, short]) => result.split(name).join(short), text);
+
+/**
+ * "a::b<c::d>::run" has the scope "a::b<c::d>::". A lambda stays with the function that it is in.
+ * @param {string} name
+ * @returns {[scope: string, method: string]}
+ */
+function split(name) {
+  if (!parts.has(name)) {
+    let [depth, start] = [0, 0];
+    for (const { 0: token, index } of name.matchAll(/::(?!\{|operator\(\))|operator\W+|[<([{>)\]}]/g))
+      if (token === "::") start = depth ? start : index + 2;
+      else if (token.length === 1) depth = Math.max(depth + ("<([{".includes(token) ? 1 : -1), 0);
+      else if (!depth) break;
+    parts.set(name, [name.slice(0, start), name.slice(start)]);
+  }
+  return parts.get(name) ?? ["", name];
+}
+
+/** One line, of which `lead` is cut first. @param {string} lead @param {string} end */
+const cutEarly = (lead, end) =>
+  el("span", "name", lead && el("span", "lead", lead), el("span", "end", end));
+
+/** @param {string} name */
+export const nameElement = (name) => cutEarly(...split(name));
+
+/** One line that keeps the innermost call. @param {string[]} stack short names */
+export function stackElement(stack) {
+  const [scope, method] = split(stack.at(-1) ?? "");
+  return cutEarly([...stack.slice(0, -1), scope].join(" › "), method);
+}
+
+/** Wraps, with the innermost call in bold. @param {string[]} stack full names */
+export function stackParts(stack, maxCallers = MAX_CALLERS) {
+  const callers = stack.slice(0, -1).map(shortOf);
+  if (callers.length > maxCallers) callers.splice(1, callers.length - maxCallers + 1, "…");
+  return [callers.map((name) => `${name} › `).join(""), el("b", "", shortOf(stack.at(-1) ?? ""))];
+}
+
+/**
+ * @template Row
+ * @param {string} title @param {(row: Row) => string} value a short name
+ * @returns {Column<Row>}
+ */
+export const nameColumn = (title, value) => ({
+  title,
+  value,
+  show: (row) => nameElement(value(row)),
+});
+
+/**
+ * Writes a name on a canvas, without its scope if both do not fit.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} name @param {number} x @param {number} y @param {number} room
+ */
+export function labelName(pen, name, x, y, room, suffix = "") {
+  const [scope, method] = split(name);
+  const fits = !scope || (room > 4 * name.length && pen.measureText(name + suffix).width <= room);
+  label(pen, (fits ? name : method) + suffix, x, y, room);
+}
