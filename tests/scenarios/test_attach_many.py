@@ -74,6 +74,17 @@ def test_a_process_that_joins_the_cgroup_later(qprof, linked):
     assert qprof.report().function("reload")["calls"] == 2
 
 
+def test_a_parent_and_its_child_that_join_together(qprof, linked):
+    first, shell = qprof.spawn(linked), qprof.spawn("sh", "-c", '"$0"; true', linked)
+    members = qprof.folder / "cgroup.procs"
+    members.write_text(f"{service_pid(first)}\n")
+    recording = Controlled(qprof, "attach", "--cgroup", qprof.folder)
+    members.write_text(f"{shell.pid}\n{service_pid(shell)}\n")
+    wait_until(lambda: recording.ask("status")["processes"] == 2, "the child")
+    reload_each(recording, first, shell)
+    assert qprof.report().function("reload")["calls"] == 2
+
+
 def test_bad_targets(qprof):
     assert "is no cgroup" in qprof.run("attach", "--cgroup", "absent", status=1).stderr
     assert "no PID" in qprof.run("attach", "--cgroup", "any", os.getpid(), status=2).stderr

@@ -87,22 +87,38 @@ static bool is_attached(const struct qp_recording *recording, pid_t pid)
 	return false;
 }
 
+/* A child inherits all that records its parent, unless it was forked before that was attached. */
+static bool has_attached_ancestor(const struct qp_recording *recording, const GArray *members,
+				  pid_t pid)
+{
+	for (guint depth = 0; depth < members->len; depth++) {
+		pid = (pid_t)qp_process_status(pid, "PPid");
+		if (!qp_pids_hold(members, pid))
+			break;
+		if (is_attached(recording, pid))
+			return true;
+	}
+	return false;
+}
+
 void qp_recording_watch_cgroup(struct qp_recording *recording)
 {
 	if (qp_now_ns() < recording->next_adoption_ns)
 		return;
 	g_autoptr(GArray) pids = qp_list_cgroup(recording->options->cgroup, NULL);
+	g_autoptr(GArray) strangers = g_array_new(false, false, sizeof(pid_t));
 	for (guint i = 0; pids && i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
 		if (is_attached(recording, pid))
 			continue;
-		/* A member's child has inherited all that records it. */
-		if (qp_pids_hold(pids, (pid_t)qp_process_status(pid, "PPid")))
+		if (has_attached_ancestor(recording, pids, pid))
 			g_array_append_val(recording->attached_processes,
 					   ((struct qp_attached_process){ .pid = pid }));
 		else
-			add_other(recording, pid);
+			g_array_append_val(strangers, pid);
 	}
+	QP_FOR_EACH_VALUE(const pid_t, pid, strangers)
+		add_other(recording, *pid);
 	recording->next_adoption_ns = qp_now_ns() + CGROUP_PERIOD_NS;
 }
 
