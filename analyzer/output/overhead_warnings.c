@@ -70,8 +70,8 @@ static const char *find_remedy(const struct qp_profile *profile, const GArray *p
 			(double)excluded_ps / 1000 * (double)part->row->figures->excluded_calls;
 	}
 	if (stalled_ns > all_ns / 2)
-		return "The hooks stalled, as they do to get memory or to wait for the recorder: "
-		       "record fewer functions, or with a larger --buffer-size.";
+		return "The hooks stalled, as they do to set a tag, to get memory or to wait for "
+		       "the recorder: record fewer functions, or with a larger --buffer-size.";
 	if (has_sites(profile))
 		return "Callers' totals include it. Record with a lower --overhead, and keep fewer "
 		       "tiny functions (--keep, --include).";

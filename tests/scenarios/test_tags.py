@@ -1,11 +1,12 @@
 """qprof_tag_int and qprof_tag_text, from the program to every output."""
 import csv
 import json
+import tarfile
 from contextlib import closing
 
 import pytest
 
-from support import Qprof, build_program, run
+from support import FIXTURES, Qprof, build_program, run
 from support.perfetto import read_perfetto
 from support.routes import ROUTES, record_through
 from support.viewer import Viewer
@@ -57,6 +58,20 @@ def test_an_excluded_call_leaves_its_tags_to_its_caller_and_none_is_folded(qprof
     options = ["--exclude", "helper", "--min-duration", "1s", "--scheduler", "none"]
     report = qprof.report("--trace", qprof.record(program(), options=options))
     assert tags_of(report, "request") == [{**tags, "from": "helper"} for tags in REQUESTS]
+
+
+@every_route
+def test_format_1_still_reads(qprof, route):
+    with tarfile.open(FIXTURES / "tags-format-1.tar.xz") as archive:
+        archive.extractall(qprof.folder)
+    report = qprof.report("--trace", route)
+    assert tags_of(report, "request") == REQUESTS and tags_of(report, "awkward") == [AWKWARD]
+
+
+def test_a_tags_cost_is_qprofs(qprof, trace):
+    for call in range(1, 11):
+        causes = qprof.json("why", trace, "--function", "helper", "--call", call)["causes"]
+        assert any("stalls of" in cause["text"] for cause in causes)
 
 
 def test_they_compile_away():

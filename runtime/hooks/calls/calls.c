@@ -294,8 +294,10 @@ static void keep_tagged(struct qp_thread *thread)
 
 void qp_calls_apply(struct qp_thread *thread, const struct qp_action *action)
 {
-	if (action->kind == QP_ACTION_TAG_INT || action->kind == QP_ACTION_TAG_TEXT)
+	if (action->kind == QP_ACTION_TAG_INT || action->kind == QP_ACTION_TAG_TEXT) {
 		keep_tagged(thread);
+		thread->sets_tag = true;
+	}
 	cut_suspended_blocks(thread, action);
 	if (action->kind == QP_ACTION_ENTER)
 		enter(thread, action);

@@ -253,6 +253,7 @@ void qp_thread_unlock(struct qp_thread *thread)
 			thread->cursor[QUICK_MARGIN] = 0;
 		if (thread->is_recording && !thread->waiting_count)
 			qp_stream_emit_stall(thread);
+		thread->sets_tag = false;
 		allow_quick_path(thread);
 		errno = thread->saved_errno;
 		signal_fence();

@@ -81,6 +81,7 @@ struct qp_thread {
 	int event_cpu;
 	bool is_new; /* those two were read before this state was made */
 	bool is_rehearsal;
+	bool sets_tag; /* no usual cost stands for that work, so it is a stall however short */
 	uint64_t work_ticks;     /* since when its work is not accounted for */
 	uint64_t replayed_ticks; /* the time of an event that had to wait, while it is written */
 	int saved_errno;

@@ -27,7 +27,7 @@ static uint64_t stall_ns_until(const struct qp_thread *thread, uint64_t ticks)
 {
 	uint64_t ns = qp_packed_ticks_to_ns(ticks - QP_MIN(thread->work_ticks, ticks),
 					    qp_process.clock.rough_rate);
-	return ns >= LEAST_STALL_NS ? ns : 0;
+	return ns >= LEAST_STALL_NS || thread->sets_tag ? ns : 0;
 }
 
 /* The process's CPU time is no measure of one thread's work. */
