@@ -30,9 +30,8 @@ struct qp_task {
 	const char *syscall;
 	uint64_t syscall_since_ns, ran_before_syscall_ns;
 	uint64_t lock, counter; /* the address of the futex that it waits on as such, or 0 */
-	/* The latest tick in a system call, and the thread's running time then. */
+	/* The latest tick in a system call. */
 	struct qp_delay tick;
-	uint64_t ran_at_tick_ns;
 	bool tick_is_lone;
 	/* The page faults since its last step, which a stall may yet claim for qprof. */
 	struct qp_recent_faults {
@@ -42,6 +41,8 @@ struct qp_task {
 	} recent_faults;
 	const struct qp_cpu_limit *throttled_by; /* in its present ready span, or NULL */
 	uint64_t throttled_since_ns;             /* the span is already accounted for up to here */
+	uint64_t throttling_told_ns;             /* the end of the last such delay */
+	uint64_t in_doubt_until_ns; /* earlier ready time that is not told yet may be throttling */
 	/* Where it was at that time, and where it left its CPU, if its calls do not show that. */
 	const struct qp_stack *backtrace, *wait_backtrace;
 	uint64_t backtrace_ns;
@@ -104,7 +105,6 @@ struct qp_model {
 	GArray *cpus;
 	uint64_t scheduler_gap_until_ns; /* on any CPU */
 	bool has_wakings, has_timer_interrupts, has_other_interrupts;
-	uint64_t longest_tick_ns;  /* stands for the period of the kernel's timer */
 	unsigned setting_affinity; /* tasks inside sched_setaffinity */
 };
 
@@ -138,7 +138,8 @@ void qp_throttling_switch_in(struct qp_model *model, struct qp_task *next,
 			     const struct qp_record *record);
 void qp_throttling_end_ready(struct qp_model *model, struct qp_task *task, uint64_t end_ns);
 /* Gives up waiting for evidence about the spans that ended before this time. */
-void qp_throttling_release(struct qp_model *model, uint64_t ended_before_ns);
+void qp_throttling_advance(struct qp_model *model, uint64_t watermark_ns);
+void qp_throttling_finish(struct qp_model *model, bool at_trace_end);
 
 /* estimates.c: what samples say */
 GHashTable *qp_self_parts_create(void);

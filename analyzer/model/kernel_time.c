@@ -83,16 +83,10 @@ static uint64_t running_ns(const struct qp_task *task, uint64_t time_ns)
 	return task->thread.times.ns[QP_RUNNING] + (runs ? time_ns - task->since_ns : 0);
 }
 
-/* Whether no tick can have found the thread elsewhere since its last, though it was preempted. */
-static bool follows_last_tick(const struct qp_model *model, const struct qp_task *task,
-			      const struct qp_record *record)
+static bool follows_last_tick(const struct qp_task *task, const struct qp_record *record)
 {
-	uint64_t ran_ns = running_ns(task, record->time_ns) - task->ran_at_tick_ns;
-	return task->tick.syscall == record->tick.syscall &&
-	       task->tick.end_ns > task->last_step_ns &&
-	       (record->tick.continues ||
-		(task->since_ns > task->tick.end_ns && task->syscall_since_ns < task->tick.end_ns &&
-		 ran_ns < record->tick.ns + model->longest_tick_ns));
+	return record->tick.continues && task->tick.syscall == record->tick.syscall &&
+	       task->tick.end_ns > task->last_step_ns;
 }
 
 /*
@@ -105,8 +99,7 @@ void qp_kernel_time_tick(struct qp_model *model, const struct qp_record *record)
 	model->facts.has_kernel_time = true;
 	if (!task || !model->observers.wants_delays || is_always_short(record->tick.syscall))
 		return;
-	model->longest_tick_ns = MAX(model->longest_tick_ns, record->tick.ns);
-	bool follows = follows_last_tick(model, task, record);
+	bool follows = follows_last_tick(task, record);
 	uint64_t begin_ns = follows ? task->tick.end_ns
 				    : record->time_ns - MIN(record->tick.ns, record->time_ns);
 	if (follows && task->tick_is_lone)
@@ -118,7 +111,6 @@ void qp_kernel_time_tick(struct qp_model *model, const struct qp_record *record)
 					qp_task_exact_stack(task, record->time_ns),
 					.syscall = record->tick.syscall,
 					.is_sampled = true };
-	task->ran_at_tick_ns = running_ns(task, record->time_ns);
 	task->tick_is_lone =
 		!follows && !record->tick.continues && !is_seldom_short(task->tick.syscall);
 	if (!task->tick_is_lone)

@@ -159,7 +159,7 @@ static void end_range(struct qp_model *model, uint64_t end_ns, bool at_trace_end
 		qp_pending_steps_discard(task);
 	}
 	qp_fibers_stop(model, NULL, end_ns);
-	qp_throttling_release(model, UINT64_MAX);
+	qp_throttling_finish(model, at_trace_end);
 	g_ptr_array_set_size(model->with_pending_steps, 0);
 	qp_queue_clear(&model->queue);
 
@@ -235,6 +235,7 @@ void qp_model_advance(struct qp_model *model, uint64_t time_ns)
 	 */
 	if (model->with_pending_steps->len)
 		qp_pending_steps_apply_all(model, 0, time_ns - 1);
+	qp_throttling_advance(model, time_ns);
 	model->facts.end_ns = time_ns;
 	QP_NOTIFY(&model->observers, on_progress, time_ns - 1);
 }

@@ -116,6 +116,11 @@ struct qp_functions *qp_model_functions(struct qp_model *model);
 const GPtrArray *qp_model_threads(const struct qp_model *model);
 /* Of struct qp_cpu_limit, by index. */
 const GPtrArray *qp_model_limits(const struct qp_model *model);
+/* Whether later waits show that the lock that was waited for then is a barrier or a condition. */
+bool qp_model_lock_was_counter(const struct qp_model *model, int32_t pid, uint64_t lock,
+			       uint64_t time_ns);
+/* Whether a cgroup has counted throttled time, which explains waits that ended before. */
+bool qp_model_has_throttled_count(const struct qp_model *model);
 
 /*
  * For a reader that looks before the end: what the selected threads have in the calls and the

@@ -106,6 +106,7 @@ struct qp_delay {
 	const char *syscall;
 	bool is_sampled; /* the times are an estimate */
 	const struct qp_cpu_limit *limit;
+	bool is_in_doubt; /* its ready time may be the limit's doing, or a preemption */
 };
 
 /* Time that the hooks took beyond the cost of the recorded calls. */
@@ -215,7 +216,7 @@ struct qp_observer {
 	void (*on_wake)(void *data, const struct qp_thread *thread, uint64_t time_ns,
 			const struct qp_wait_cause *cause);
 	void (*on_overhead)(void *data, const struct qp_overhead *overhead);
-	/* A throttling may be told up to a second after its end. */
+	/* A throttling may be told long after its end. */
 	void (*on_delay)(void *data, const struct qp_delay *delay);
 	void (*on_requeue)(void *data, const struct qp_requeue *requeue);
 	void (*on_cpu_span)(void *data, const struct qp_cpu_span *span);

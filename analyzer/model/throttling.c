@@ -4,7 +4,9 @@
  * It is certain if the source says so, or if the scheduler gave the thread's CPU to the idle task
  * or to a lower class. If a peer took the CPU, the switch looks like any preemption, and only the
  * cgroup's count of throttled time tells, after the throttling has ended. So the ready spans of a
- * process that has a limit are held back for a while. Each thread's delays are told in order.
+ * process that has a limit are held back until that count was read. It does not say when, so all
+ * other ready time that it could stand for is in doubt, and is blamed on nobody. Each thread's
+ * delays are told in order.
  */
 #include "analyzer/model/engine.h"
 #include "common/containers.h"
@@ -13,20 +15,26 @@
 
 /* The recorder reads a cgroup's count at least this often. */
 #define POLL_NS (50 * QP_MS)
-/* A span is held back for so long, in case the recorder is late. */
-#define HOLD_NS (5 * POLL_NS)
+/* A drain skips the reading if the last is more recent than this. */
+#define POLL_MARGIN_NS (5 * QP_MS)
+/* This bounds the memory in a trace whose watermarks stop. */
+#define MAX_HOLD_NS (10 * QP_SECOND)
 
 struct ready_span {
 	struct qp_task *task;
 	uint64_t begin_ns, end_ns;
 	const struct qp_cpu_limit *certain; /* or NULL */
+	bool goes_on;
 };
 
 struct qp_throttling {
 	GPtrArray *limits;      /* owns them */
 	GHashTable *of_process; /* pid to its cgroup's limit */
 	struct qp_cpu_limit real_time;
-	GArray *held; /* of struct ready_span, by their ends */
+	GArray *held;           /* of struct ready_span, by their ends */
+	uint64_t watermarks[2]; /* the latest is last */
+	uint64_t counted_ns;    /* a throttling that ended before this is in an earlier count */
+	bool has_counted;
 };
 
 struct qp_throttling *qp_throttling_create(void)
@@ -35,7 +43,7 @@ struct qp_throttling *qp_throttling_create(void)
 		g_ptr_array_new_with_free_func(g_free),
 		g_hash_table_new(NULL, NULL),
 		{ .kind = QP_LIMIT_REAL_TIME },
-		g_array_new(FALSE, FALSE, sizeof(struct ready_span)),
+		.held = g_array_new(FALSE, FALSE, sizeof(struct ready_span)),
 	};
 	return g_memdup2(&throttling, sizeof(throttling));
 }
@@ -51,6 +59,11 @@ void qp_throttling_destroy(struct qp_throttling *throttling)
 const GPtrArray *qp_model_limits(const struct qp_model *model)
 {
 	return model->throttling->limits;
+}
+
+bool qp_model_has_throttled_count(const struct qp_model *model)
+{
+	return model->throttling->has_counted;
 }
 
 static const struct qp_cpu_limit *intern(struct qp_model *model, struct qp_cpu_limit like)
@@ -71,41 +84,84 @@ static const struct qp_cpu_limit *limit_of(const struct qp_model *model, const s
 				   GINT_TO_POINTER(task->thread.pid));
 }
 
-static void notify(struct qp_model *model, const struct qp_task *task,
-		   const struct qp_cpu_limit *limit, uint64_t begin_ns, uint64_t end_ns)
+static void notify(struct qp_model *model, struct qp_task *task, const struct qp_cpu_limit *limit,
+		   uint64_t begin_ns, uint64_t end_ns, bool is_in_doubt)
 {
+	begin_ns = MAX(begin_ns, MAX(task->throttling_told_ns, model->facts.begin_ns));
+	if (!limit || begin_ns >= end_ns)
+		return;
+	task->throttling_told_ns = end_ns;
 	struct qp_delay delay = { QP_DELAY_THROTTLE, &task->thread,
-				  MAX(begin_ns, model->facts.begin_ns), end_ns, .limit = limit };
-	if (limit && delay.begin_ns < end_ns)
-		QP_NOTIFY(&model->observers, on_delay, &delay);
+				  begin_ns,          end_ns,
+				  .limit = limit,    .is_in_doubt = is_in_doubt };
+	QP_NOTIFY(&model->observers, on_delay, &delay);
 }
 
-void qp_throttling_release(struct qp_model *model, uint64_t ended_before_ns)
+/* `bpf` sees the throttling itself. */
+static void notify_doubt(struct qp_model *model, struct qp_task *task, uint64_t begin_ns,
+			 uint64_t end_ns)
+{
+	if (model->facts.scheduler != QP_SCHEDULER_BPF)
+		notify(model, task, limit_of(model, task), begin_ns, end_ns, true);
+}
+
+static void notify_rest(struct qp_model *model, const struct ready_span *span)
+{
+	if (span->certain)
+		notify(model, span->task, span->certain, span->begin_ns, span->end_ns, false);
+	else
+		notify_doubt(model, span->task, span->begin_ns,
+			     MIN(span->end_ns, span->task->in_doubt_until_ns));
+}
+
+static void release(struct qp_model *model, uint64_t ended_before_ns)
 {
 	GArray *held = model->throttling->held;
 	guint count = 0;
 	QP_FOR_EACH_VALUE(const struct ready_span, span, held) {
 		if (span->end_ns >= ended_before_ns)
 			break;
-		notify(model, span->task, span->certain, span->begin_ns, span->end_ns);
+		notify_rest(model, span);
 		count++;
 	}
 	if (count)
 		g_array_remove_range(held, 0, count);
 }
 
+/* Each drain reads the counts after its watermark, and the one before last has been applied. */
+void qp_throttling_advance(struct qp_model *model, uint64_t watermark_ns)
+{
+	struct qp_throttling *throttling = model->throttling;
+	uint64_t polled_ns =
+		MIN(throttling->watermarks[0], watermark_ns - MIN(watermark_ns, POLL_NS));
+	throttling->counted_ns = polled_ns - MIN(polled_ns, POLL_MARGIN_NS);
+	throttling->watermarks[0] = throttling->watermarks[1];
+	throttling->watermarks[1] = watermark_ns;
+	release(model, throttling->counted_ns);
+}
+
+/* A count that would explain the last spans comes too late for this reading, or never. */
+void qp_throttling_finish(struct qp_model *model, bool at_trace_end)
+{
+	QP_FOR_EACH_VALUE(const struct ready_span, span, model->throttling->held)
+		if (model->throttling->has_counted &&
+		    (!at_trace_end || span->end_ns >= model->throttling->watermarks[1]))
+			span->task->in_doubt_until_ns = span->end_ns;
+	release(model, UINT64_MAX);
+}
+
 void qp_throttling_end_ready(struct qp_model *model, struct qp_task *task, uint64_t end_ns)
 {
 	struct ready_span span = { task, MAX(task->since_ns, task->throttled_since_ns), end_ns,
-				   g_steal_pointer(&task->throttled_by) };
+				   .certain = g_steal_pointer(&task->throttled_by) };
 	GArray *held = model->throttling->held;
 	if (!limit_of(model, task)) {
-		notify(model, task, span.certain, span.begin_ns, end_ns);
+		notify_rest(model, &span);
 		return;
 	}
 	g_array_append_val(held, span);
-	if (g_array_index(held, struct ready_span, 0).end_ns + 2 * HOLD_NS < end_ns)
-		qp_throttling_release(model, end_ns - HOLD_NS);
+	if (g_array_index(held, struct ready_span, 0).end_ns + 2 * MAX_HOLD_NS < end_ns)
+		release(model, end_ns - MAX_HOLD_NS);
 }
 
 static void mark(struct qp_task *task, const struct qp_cpu_limit *limit, uint64_t time_ns)
@@ -202,12 +258,14 @@ static bool overlaps_any(const GArray *spans, const struct ready_span *other)
  * is summed over CPUs and periods, and a span far too short for its share is a preemption.
  */
 static GArray *find_throttlings(const struct qp_model *model, const GArray *spans,
-				const struct qp_cpu_limit *limit, uint64_t throttled_ns)
+				const struct qp_cpu_limit *limit, const struct qp_record *count)
 {
 	GArray *found = g_array_new(FALSE, FALSE, sizeof(struct ready_span));
 	g_autoptr(GArray) by_length = g_array_copy((GArray *)spans);
 	g_array_sort(by_length, compare_lengths);
-	uint64_t periods = 1 + POLL_NS / MAX(limit->period_ns, QP_MS);
+	uint64_t throttled_ns = count->throttle.throttled_ns;
+	uint64_t counted_ns = MIN(model->throttling->counted_ns, count->time_ns);
+	uint64_t periods = 1 + (count->time_ns - counted_ns) / MAX(limit->period_ns, QP_MS);
 	uint64_t least_ns = throttled_ns / periods / MAX(model->facts.cpu_count, 1) / 2;
 	QP_FOR_EACH_VALUE(struct ready_span, span, by_length) {
 		span->end_ns = span->begin_ns + MIN(length_of(span), throttled_ns);
@@ -237,7 +295,7 @@ static GArray *take_spans(struct qp_model *model, int32_t pid, const struct qp_c
 	const GPtrArray *tasks = g_hash_table_lookup(model->processes, GINT_TO_POINTER(pid));
 	QP_FOR_EACH(struct qp_task, task, tasks) {
 		struct ready_span span = { task, MAX(task->since_ns, task->throttled_since_ns),
-					   time_ns, NULL };
+					   time_ns, .goes_on = true };
 		if (task->thread.state == QP_READY && !task->throttled_by)
 			g_array_append_val(spans, span);
 	}
@@ -250,24 +308,39 @@ static void notify_overlap(struct qp_model *model, const struct ready_span *span
 	struct qp_task *task = span->task;
 	uint64_t begin_ns = MAX(span->begin_ns, throttling->begin_ns);
 	uint64_t end_ns = MIN(span->end_ns, throttling->end_ns);
-	notify(model, task, limit, begin_ns, end_ns);
+	if (begin_ns >= end_ns)
+		return;
+	notify_doubt(model, task, span->begin_ns, begin_ns);
+	notify(model, task, limit, begin_ns, end_ns, false);
 	/* If the span goes on, this part of it must not use up the next count too. */
-	if (begin_ns < end_ns && !task->throttled_by)
+	if (!task->throttled_by)
 		task->throttled_since_ns = MAX(task->throttled_since_ns, end_ns);
 }
 
 static void explain_count(struct qp_model *model, int32_t pid, const struct qp_cpu_limit *limit,
 			  const struct qp_record *record)
 {
-	qp_throttling_release(model, record->time_ns - MIN(record->time_ns, HOLD_NS));
 	g_autoptr(GArray) spans = take_spans(model, pid, limit, record->time_ns);
-	g_autoptr(GArray) throttlings =
-		find_throttlings(model, spans, limit, record->throttle.throttled_ns);
+	g_autoptr(GArray) throttlings = find_throttlings(model, spans, limit, record);
 	QP_FOR_EACH_VALUE(const struct ready_span, span, spans) {
-		notify(model, span->task, span->certain, span->begin_ns, span->end_ns);
+		span->task->in_doubt_until_ns = record->time_ns;
 		QP_FOR_EACH_VALUE(const struct ready_span, throttling, throttlings)
 			if (!span->certain)
 				notify_overlap(model, span, throttling, limit);
+		/* The next count may yet explain one that goes on. */
+		if (!span->goes_on)
+			notify_rest(model, span);
+	}
+}
+
+/* No span was held while the limit was not known. */
+static void doubt_the_past(struct qp_model *model, const GPtrArray *tasks,
+			   const struct qp_record *record)
+{
+	uint64_t reach_ns = MIN(record->throttle.throttled_ns + POLL_NS, record->time_ns);
+	QP_FOR_EACH(struct qp_task, task, tasks) {
+		task->in_doubt_until_ns = record->time_ns;
+		notify_doubt(model, task, record->time_ns - reach_ns, task->since_ns);
 	}
 }
 
@@ -282,8 +355,14 @@ void qp_throttling_set_limit(struct qp_model *model, int32_t pid, const struct q
 	if (!pid)
 		return;
 	const struct qp_cpu_limit *limit = told->allowed_ns ? intern(model, *told) : NULL;
+	bool was_known = g_hash_table_lookup(throttling->of_process, GINT_TO_POINTER(pid));
 	g_hash_table_insert(throttling->of_process, GINT_TO_POINTER(pid), (gpointer)limit);
-	if (limit && record->throttle.throttled_ns &&
-	    g_hash_table_contains(model->processes, GINT_TO_POINTER(pid)))
+	const GPtrArray *tasks = g_hash_table_lookup(model->processes, GINT_TO_POINTER(pid));
+	if (!limit || !record->throttle.throttled_ns || !tasks)
+		return;
+	throttling->has_counted = true;
+	if (!was_known)
+		doubt_the_past(model, tasks, record);
+	else
 		explain_count(model, pid, limit, record);
 }

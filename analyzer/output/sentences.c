@@ -127,6 +127,9 @@ static char *what_it_did(const struct qp_link *link)
 	case QP_CAUSE_TIMER_LATE:
 		return g_strdup("slept on after its deadline");
 	case QP_CAUSE_READY:
+		if (link->blame.limit)
+			return g_strdup(
+				"was preempted or throttled; the trace does not show which");
 		return g_strdup_printf("waited for %s; the trace does not show who had it", cpu);
 	case QP_CAUSE_BLOCKED:
 		return other ? g_strdup_printf("was woken by %s, or by an interrupt on its CPU",

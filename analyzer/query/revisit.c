@@ -37,6 +37,7 @@ static struct qp_store *read_windows(const struct qp_store *store, const GArray 
 					      window->end_ns + 1 };
 		total_ns += qp_interval_length(*window);
 	}
+	range.end_ns = qp_store_end_of_evidence(store, range.end_ns);
 	struct qp_selection selection = qp_store_select(store, range);
 	struct qp_store_plan plan = {
 		.exact_changes = EXACT_CHANGES,

@@ -152,7 +152,7 @@ static void walk_ready(struct qp_walk *walk, struct qp_blame blame,
 		struct qp_delay delay;
 		if (qp_cut_delay(&walk->cursor, blame.thread, QP_DELAY_THROTTLE, &piece, &delay)) {
 			struct qp_blame throttled = blame;
-			throttled.kind = QP_CAUSE_THROTTLED;
+			throttled.kind = delay.is_in_doubt ? QP_CAUSE_READY : QP_CAUSE_THROTTLED;
 			throttled.cpu = QP_NO_CPU;
 			throttled.limit = delay.limit;
 			visit(walk, &throttled, piece);
@@ -227,7 +227,12 @@ static void walk_state(struct qp_walk *walk, struct qp_blame blame,
 		blame.priority = span->priority;
 		blame.uninterruptible = span->uninterruptible;
 		blame.policy = span->policy;
-		blame.lock = span->lock;
+		if (span->lock &&
+		    qp_model_lock_was_counter(walk->cursor.store->model, blame.thread->pid,
+					      span->lock, piece.begin_ns))
+			blame.syscall = g_intern_static_string("futex");
+		else
+			blame.lock = span->lock;
 		walk_blocked(walk, &blame, &span->cause, piece);
 	} else {
 		visit_less_hooks(walk, &blame, stack, piece);

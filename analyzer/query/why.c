@@ -40,14 +40,15 @@ static void explain_in_part(struct qp_why *why)
 
 static bool look_closer(const struct qp_store *store, struct qp_why *why, GError **error)
 {
-	if (why->part && covers(why->part, why)) {
+	struct qp_interval during = why->during;
+	uint64_t end_ns = qp_store_end_of_evidence(store, during.end_ns);
+	if (why->part && end_ns == during.end_ns && covers(why->part, why)) {
 		explain_in_part(why);
 		if (!is_too_rough(why->explanation))
 			return true;
 	}
-	struct qp_interval during = why->during;
-	struct qp_selection selection = qp_store_select(
-		store, (struct qp_interval){ during.begin_ns - 1, during.end_ns + 1 });
+	struct qp_selection selection =
+		qp_store_select(store, (struct qp_interval){ during.begin_ns - 1, end_ns + 1 });
 	struct qp_store_plan plan = { store->plan.exact_changes, .sampling_ns = 1 };
 	plan.sampling_ns += qp_interval_length(during) / plan.exact_changes;
 	g_autoptr(qp_store) part = qp_store_read_part(store, &selection, plan, error);

@@ -166,6 +166,7 @@ enum delay_value {
 	DELAY_SYSCALL,
 	IS_SAMPLED,
 	LIMIT,
+	IS_IN_DOUBT,
 	DELAY_VALUES
 };
 
@@ -179,6 +180,7 @@ static void on_delay(void *store, const struct qp_delay *delay)
 	item.values[DELAY_SYSCALL] = qp_host_store_name_number(store, delay->syscall);
 	item.values[IS_SAMPLED] = delay->is_sampled;
 	item.values[LIMIT] = delay->limit ? delay->limit->index + 1 : 0;
+	item.values[IS_IN_DOUBT] = delay->is_in_doubt;
 	add_to_thread(store, delay->thread, QP_LANE_FAULTS + delay->kind, item);
 }
 
@@ -271,6 +273,7 @@ bool qp_cut_delay(const struct qp_store_cursor *cursor, const struct qp_thread *
 		store->names->pdata[values[DELAY_SYSCALL]],
 		values[IS_SAMPLED],
 		values[LIMIT] ? qp_model_limits(store->model)->pdata[values[LIMIT] - 1] : NULL,
+		values[IS_IN_DOUBT],
 	};
 	return true;
 }

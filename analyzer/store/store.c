@@ -4,7 +4,11 @@
 
 #include "analyzer/input/chunk_index.h"
 #include "analyzer/input/skeleton.h"
+#include "common/duration.h"
 #include "common/loops.h"
+
+/* The longest period of a cgroup's limit, at whose end the kernel counts the throttled time. */
+#define THROTTLED_COUNT_DELAY_NS QP_SECOND
 
 static char *stamp_of(char **paths)
 {
@@ -99,6 +103,14 @@ struct qp_selection qp_store_select(const struct qp_store *store, struct qp_inte
 	if (range.end_ns < store->profile->end_ns)
 		selection.end = (struct qp_bound){ QP_BOUND_ABSOLUTE, range.end_ns };
 	return selection;
+}
+
+uint64_t qp_store_end_of_evidence(const struct qp_store *store, uint64_t end_ns)
+{
+	QP_FOR_EACH(const struct qp_model, model, store->profile->models)
+		if (qp_model_has_throttled_count(model))
+			return end_ns + THROTTLED_COUNT_DELAY_NS;
+	return end_ns;
 }
 
 struct rereading {

@@ -42,6 +42,8 @@ void qp_store_speed_up_ranges(struct qp_store *store);
 
 /* The store's selection, narrowed to a range. */
 struct qp_selection qp_store_select(const struct qp_store *store, struct qp_interval range);
+/* How far a reading must go to explain the time up to `end_ns`. */
+uint64_t qp_store_end_of_evidence(const struct qp_store *store, uint64_t end_ns);
 /* Makes another pass over the trace. The selection's lists must outlive the pass. */
 bool qp_store_read_again(const struct qp_store *store, const struct qp_selection *selection,
 			 struct qp_pass *pass, GError **error);

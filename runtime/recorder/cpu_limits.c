@@ -9,6 +9,8 @@
 #define MIN_SEARCH_NS (30 * QP_MS)
 /* Looking for processes and their cgroups takes no more than one part in this many of the time. */
 #define SEARCH_COST_RATIO 200
+/* But programs join their cgroups early, so no pause is longer than this part of their age. */
+#define SEARCH_AGE_RATIO 4
 
 /* One that has a limit. */
 struct cgroup {
@@ -21,7 +23,8 @@ struct process {
 	pid_t pid;
 	GPtrArray *cgroups; /* those with a limit, of its own cgroup and all that hold that */
 	struct qp_cgroup_limit written;
-	bool is_gone; /* it gets one more poll */
+	uint64_t unwatched_ns; /* how long its first limit may have throttled it unseen */
+	bool is_gone;          /* it gets one more poll */
 };
 
 struct limits {
@@ -29,7 +32,7 @@ struct limits {
 	struct qp_cpu_controller controller;
 	struct qp_batch batch;
 	GHashTable *cgroups, *processes; /* by path, and by pid */
-	uint64_t next_poll_ns, next_search_ns;
+	uint64_t created_ns, searched_ns, next_poll_ns, next_search_ns;
 };
 
 static void destroy_cgroup(void *data)
@@ -70,12 +73,15 @@ static void find_cgroups(struct limits *limits, struct process *process)
 {
 	g_autofree char *path = qp_cgroup_of(&limits->controller, process->pid);
 	process->is_gone = !path;
+	bool had_limit = process->cgroups->len;
 	if (path)
 		g_ptr_array_set_size(process->cgroups, 0);
 	while (path && *path == '/') {
 		struct cgroup *cgroup = find_limited(limits, path);
 		if (cgroup)
 			g_ptr_array_add(process->cgroups, cgroup);
+		if (cgroup && !had_limit && cgroup->limit.throttled_ns && limits->searched_ns)
+			process->unwatched_ns = qp_now_ns() - limits->searched_ns;
 		char *slash = strrchr(path, '/');
 		slash[slash == path && path[1]] = '\0'; /* "/a/b", "/a", "/", "" */
 	}
@@ -109,7 +115,10 @@ static void search(struct limits *limits)
 		follow_children(limits, process->pid, &unseen);
 	}
 	cpu_ns = qp_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-	limits->next_search_ns = began_ns + MAX(MIN_SEARCH_NS, SEARCH_COST_RATIO * cpu_ns);
+	uint64_t pause_ns =
+		MIN(SEARCH_COST_RATIO * cpu_ns, (began_ns - limits->created_ns) / SEARCH_AGE_RATIO);
+	limits->next_search_ns = began_ns + MAX(MIN_SEARCH_NS, pause_ns);
+	limits->searched_ns = began_ns;
 }
 
 static void poll_cgroup(G_GNUC_UNUSED void *path, void *value, void *controller)
@@ -147,6 +156,8 @@ static gboolean write_limit(G_GNUC_UNUSED void *pid, void *value, void *data)
 	struct process *process = value;
 	const struct cgroup *chosen = choose_cgroup(process);
 	struct cgroup cgroup = chosen ? *chosen : (struct cgroup){ 0 };
+	cgroup.growth_ns = MAX(cgroup.growth_ns, process->unwatched_ns);
+	process->unwatched_ns = 0;
 	if (cgroup.growth_ns || cgroup.limit.allowed_ns != process->written.allowed_ns ||
 	    cgroup.limit.period_ns != process->written.period_ns)
 		qp_batch_add(&limits->batch,
@@ -222,6 +233,7 @@ struct qp_source *qp_limits_source_create(const struct qp_source_target *target)
 						  .follow = follow };
 	struct limits *limits = g_new0(struct limits, 1);
 	limits->source.ops = &ops;
+	limits->created_ns = qp_now_ns();
 	limits->cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, destroy_cgroup);
 	limits->processes = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, destroy_process);
 	qp_cpu_controller_init(&limits->controller);

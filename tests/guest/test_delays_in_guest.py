@@ -52,7 +52,7 @@ def test_system_calls_senders_locks_and_priorities(guest, qprof):
 def check_throttled(answer, **limit):
     """The recorder and the kernel's threads take some of the ready time for themselves."""
     cause = delays.causes(answer, "throttled")[0]
-    assert cause["limit"] == limit and cause["ns"] > answer["call"]["ready_ns"] / 2 > 100 * MS
+    assert cause["limit"] == limit and cause["ns"] > 0.8 * answer["call"]["ready_ns"] > 100 * MS
     assert blamed(answer, "preempted", thread="bystander") < 0.15 * cause["ns"]
 
 

@@ -119,6 +119,13 @@ static UNTRACED void long_system_call(void)
 	}
 }
 
+static void read_often(int device)
+{
+	char bytes[4096];
+	for (int i = 0; i < 6000; i++)
+		check(read(device, bytes, sizeof(bytes)) > 0, "read");
+}
+
 static void sleep_until(long deadline_ns)
 {
 	struct timespec deadline = { deadline_ns / (1000 * MS), deadline_ns % (1000 * MS) };
@@ -311,6 +318,7 @@ UNTRACED int main(int argc, char **argv)
 	}
 	faults();
 	long_system_call();
+	read_often(open("/dev/urandom", O_RDONLY));
 	late_timer();
 	loopback(SOCK_DGRAM, ask_by_udp);
 	loopback(SOCK_STREAM, ask_by_tcp);

@@ -42,6 +42,10 @@ def test_a_long_system_call(qprof, recorded):
     delays.check_kernel_time(qprof, recorded[0], estimated=True)
 
 
+def test_a_loop_of_short_system_calls_is_no_long_one(qprof, recorded):
+    assert not blamed(why(qprof, recorded[0], "read_often"), "kernel")
+
+
 def test_a_late_timer(qprof, recorded):
     delays.check_late_timer(qprof, *recorded)
 

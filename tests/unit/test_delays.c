@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 
 #include "analyzer/query/locks.h"
+#include "common/duration.h"
 #include "tests/unit/blame_script.h"
 
 #define NET_RX 3
@@ -96,7 +97,10 @@ static void a_preemption_does_not_part_the_ticks_of_one_call(void **state)
 	add_tick(model, 1200, "write", false);
 	add_switch(model, 1230, 0, SUBJECT, QP_SWITCH_RUNNABLE, THIRD);
 	add_switch(model, 1500, 0, THIRD, QP_SWITCH_RUNNABLE, SUBJECT);
-	add_tick(model, 1600, "write", false);
+	add_tick(model, 1600, "write", true);
+	add_switch(model, 1630, 0, SUBJECT, QP_SWITCH_RUNNABLE, THIRD);
+	add_switch(model, 1700, 0, THIRD, QP_SWITCH_RUNNABLE, SUBJECT);
+	add_tick(model, 1750, "write", false);
 	assert_int_equal(blamed(judge(state), QP_CAUSE_KERNEL, SUBJECT), 130 + 100);
 }
 
@@ -171,9 +175,43 @@ static void the_cgroups_count_clears_the_thread_that_ran_meanwhile(void **state)
 	add_limit(model, 1700, QP_LIMIT_CGROUP, 500);
 	const struct script *script = judge(state);
 	assert_int_equal(blamed(script, QP_CAUSE_THROTTLED, SUBJECT), 500);
-	assert_int_equal(blamed(script, QP_CAUSE_PREEMPTED, THIRD), 30 + 20 + 100);
+	assert_int_equal(blamed(script, QP_CAUSE_READY, SUBJECT), 30 + 20 + 50);
+	assert_int_equal(blamed(script, QP_CAUSE_PREEMPTED, THIRD), 50);
 	assert_int_equal(wait_of(script, SUBJECT, QP_CAUSE_THROTTLED, 0)->blame.limit->period_ns,
 			 100000000);
+}
+
+static void nobody_is_blamed_before_a_limit_is_found(void **state)
+{
+	struct qp_model *model = begin(state, HOLDER);
+	add_ready(model, 1100, 1400, THIRD, NICE_0);
+	add_limit(model, 1500, QP_LIMIT_CGROUP, 500);
+	add_ready(model, 1600, 1700, THIRD, NICE_0);
+	const struct script *script = judge(state);
+	assert_int_equal(blamed(script, QP_CAUSE_READY, SUBJECT), 300);
+	assert_int_equal(blamed(script, QP_CAUSE_PREEMPTED, THIRD), 100);
+}
+
+static void count_throttled(void *sum, const struct qp_delay *delay)
+{
+	*(uint64_t *)sum += delay->is_in_doubt ? 0 : delay->end_ns - delay->begin_ns;
+}
+
+static void a_recorder_that_is_held_up_misses_no_throttling(void **state)
+{
+	struct qp_model *model = begin(state, HOLDER);
+	static const struct qp_observer observer = { .on_delay = count_throttled };
+	static uint64_t throttled_ns;
+	qp_model_observe(model, &observer, &throttled_ns);
+	add_limit(model, START, QP_LIMIT_CGROUP, 0);
+	qp_model_advance(model, END);
+	for (uint64_t period = 0; period < 10; period++)
+		add_ready(model, (100 * period + 20) * QP_MS, 100 * (period + 1) * QP_MS, THIRD,
+			  NICE_0);
+	qp_model_advance(model, 1001 * QP_MS);
+	add_limit(model, 1002 * QP_MS, QP_LIMIT_CGROUP, 800 * QP_MS);
+	qp_model_advance(model, 1040 * QP_MS);
+	assert_int_equal(throttled_ns, 800 * QP_MS);
 }
 
 static void a_span_that_outlasts_its_count_does_not_take_the_next(void **state)
@@ -289,7 +327,10 @@ static void locks_are_told_from_counters(void **state)
 		{ 0x500, FUTEX_WAIT_BITSET_PRIVATE, 1 }, /* Rust's Condvar */
 		{ 0x500, FUTEX_WAIT_BITSET_PRIVATE, 2 },
 		{ 0x500, FUTEX_WAIT_BITSET_PRIVATE, 3 },
-		{ 0x500, FUTEX_WAIT_BITSET_PRIVATE, 2 },          /* a mutex in its memory */
+		{ 0x500, FUTEX_WAIT_BITSET_PRIVATE, 2 }, /* a mutex in its memory */
+		{ 0x580, FUTEX_WAIT_PRIVATE,
+		  2 }, /* a barrier that is first seen in its second round */
+		{ 0x580, FUTEX_WAIT_PRIVATE, 4 },
 		{ 0x600, FUTEX_WAIT_BITSET_PRIVATE, UINT32_MAX }, /* a parked thread */
 		{ 0x700, FUTEX_WAIT_BITSET, HOLDER },             /* a join */
 	};
@@ -331,6 +372,8 @@ int main(void)
 		SCRIPTED(a_runnable_thread_that_gives_way_to_the_idle_task_is_throttled),
 		SCRIPTED(a_lower_class_does_not_preempt_a_real_time_thread),
 		SCRIPTED(the_cgroups_count_clears_the_thread_that_ran_meanwhile),
+		SCRIPTED(nobody_is_blamed_before_a_limit_is_found),
+		SCRIPTED(a_recorder_that_is_held_up_misses_no_throttling),
 		SCRIPTED(a_span_that_outlasts_its_count_does_not_take_the_next),
 		SCRIPTED(a_limit_that_was_not_reached_excuses_no_preemption),
 		SCRIPTED(a_late_timer_is_apart_from_the_sleep),

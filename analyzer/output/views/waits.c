@@ -196,8 +196,11 @@ static char *cause_text(const struct qp_short_stacks *stacks, const struct qp_wa
 	};
 	GString *text = g_string_new("  ");
 	bool is_held_up = row->blame.kind == QP_CAUSE_INTERRUPT && row->blame.state == QP_READY;
+	bool is_in_doubt = row->blame.kind == QP_CAUSE_READY && row->blame.limit;
 	g_string_append(text, is_held_up ? "ready, while its CPU handled an interrupt"
-					 : openings[row->blame.kind]);
+			      : is_in_doubt
+				      ? "preempted or throttled; the trace does not show which"
+				      : openings[row->blame.kind]);
 	g_autoptr(GString) details = g_string_new(NULL);
 	qp_append_blame_details(details, &row->blame, row->faults);
 	if (row->blame.other) {

@@ -167,9 +167,9 @@ struct qp_bpf_cpu {
 	__s32 sender; /* whose packet is the next to arrive, or 0 */
 	__s32 running;
 	__u64 fault_since_ns, fault_place;
-	__u64 looked_ns, call_place; /* when a timer last looked at the thread, and what it saw */
+	__u64 looked_ns;                   /* when a timer last looked at the thread */
 	__u64 switched_ns, switched_clock; /* the last switch, on our clock and the scheduler's */
-};
+} __attribute__((aligned(64)));
 
 _Static_assert(sizeof(struct qp_bpf_cpu) == 128, "a CPU's state fills two cache lines");
 

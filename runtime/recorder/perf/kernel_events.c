@@ -150,7 +150,7 @@ static void on_syscall(const struct hit *hit, enum qp_kernel_event event)
 		       hit->record->raw + hit->tracepoint->fields[ARGUMENTS].offset,
 		       sizeof(thread->arguments));
 	thread->syscall = event == QP_SYS_ENTER ? field(hit, NUMBER) : SYS_sched_setaffinity;
-	hit->cpu->is_in_same_call = false;
+	thread->was_seen_in_syscall = false;
 	thread->syscall_address = hit->record->registers ? *hit->record->registers : 0;
 }
 
@@ -282,9 +282,9 @@ static void look_for_call(const struct hit *hit)
 	if (is_in_call) {
 		mention(hit, thread);
 		ADD(hit, QP_ENTRY_KERNEL, qp_syscall_name(thread->syscall), thread->tid, since_ns,
-		    cpu->is_in_same_call);
+		    thread->was_seen_in_syscall);
 	}
-	cpu->is_in_same_call = is_in_call;
+	thread->was_seen_in_syscall = is_in_call;
 	cpu->looked_ns = hit->record->time_ns;
 }
 

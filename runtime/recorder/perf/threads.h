@@ -20,6 +20,7 @@ struct qp_known_thread {
 	int64_t syscall;
 	uint64_t syscall_address, arguments[3];
 	bool waits_in_syscall;
+	bool was_seen_in_syscall; /* by a tick */
 	bool is_being_woken;
 };
 

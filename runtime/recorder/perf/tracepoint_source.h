@@ -15,7 +15,6 @@ struct qp_cpu_state {
 	/* When a timer last looked at the running thread, and whether that is still in the same
 	 * call. */
 	uint64_t looked_ns;
-	bool is_in_same_call;
 };
 
 struct qp_tracepoint_source {

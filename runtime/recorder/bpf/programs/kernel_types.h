@@ -67,6 +67,10 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct task_io_accounting {
+	__u64 syscr, syscw;
+};
+
 struct mm_struct {
 	unsigned long start_stack;
 };
@@ -108,6 +112,7 @@ struct task_struct {
 	__u64 self_exec_id;
 	struct sched_entity se;
 	struct sched_info sched_info;
+	struct task_io_accounting ioac;
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

@@ -45,6 +45,15 @@ static __always_inline void read_registers(const struct pt_regs *regs, __u64 *by
 				 regs->r12, regs->r13, regs->r14, regs->r15, regs->ip };
 	__builtin_memcpy(by_dwarf_number, values, sizeof(values));
 }
+
+/* Of those that a system call leaves as they are. */
+static __always_inline __u64 hash_kept_registers(__u64 hash, const struct pt_regs *regs)
+{
+	hash = qp_bpf_hash(qp_bpf_hash(qp_bpf_hash(hash, regs->bx), regs->bp), regs->dx);
+	hash = qp_bpf_hash(qp_bpf_hash(qp_bpf_hash(hash, regs->si), regs->di), regs->r8);
+	hash = qp_bpf_hash(qp_bpf_hash(qp_bpf_hash(hash, regs->r9), regs->r10), regs->r12);
+	return qp_bpf_hash(qp_bpf_hash(qp_bpf_hash(hash, regs->r13), regs->r14), regs->r15);
+}
 #elif defined(__TARGET_ARCH_arm64)
 #define PSR_MODE32_BIT 0x10
 
@@ -84,6 +93,19 @@ static __always_inline void read_registers(const struct pt_regs *regs, __u64 *by
 {
 	bpf_probe_read_kernel(by_dwarf_number, 31 * sizeof(__u64), regs->regs);
 	by_dwarf_number[31] = regs->sp;
+}
+
+static __always_inline __u64 hash_kept_registers(__u64 hash, const struct pt_regs *regs)
+{
+	__u64 kept[8];
+	hash = qp_bpf_hash(hash, regs->orig_x0);
+	/* The arguments, and the registers that hold a loop's variables. */
+	for (int first = 1; first <= 19; first += 18) {
+		bpf_probe_read_kernel(kept, sizeof(kept), (const __u64 *)&regs->regs + first);
+		for (int i = 0; i < 8; i++)
+			hash = qp_bpf_hash(hash, kept[i]);
+	}
+	return hash;
 }
 #endif
 

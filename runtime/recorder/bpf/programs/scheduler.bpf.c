@@ -106,7 +106,7 @@ static __always_inline void begin_turn(struct qp_bpf_cpu *cpu, struct task_struc
 				       __u64 time_ns)
 {
 	cpu->interrupts = cpu->sender = 0;
-	cpu->fault_since_ns = cpu->call_place = 0;
+	cpu->fault_since_ns = 0;
 	cpu->looked_ns = time_ns;
 	cpu->running = task->pid;
 	struct thread_slot *slot = slot_of(task->pid);
@@ -128,7 +128,7 @@ static __noinline void write_arrival(struct qp_bpf_cpu *cpu, const struct task_s
 				     __u64 now_ns)
 {
 	cpu->running = task->pid;
-	cpu->fault_since_ns = cpu->call_place = 0;
+	cpu->fault_since_ns = 0;
 	cpu->looked_ns = now_ns;
 	if (!knows_arrivals() || !cpu->switched_ns || !is_followed(task))
 		return;
@@ -172,6 +172,11 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 	bool gives_way = event.switched.reason == QP_ENTRY_RUNNABLE && event.switched.call >= 0;
 	write_with_stack(cpu, &event, prev, gives_way && !settings.takes_samples ? NULL : regs);
 
+	/* A loop that sleeps in each call may wake with a tick, and look the same each time. */
+	struct thread_slot *slot =
+		event.switched.reason == QP_ENTRY_SLEEP ? slot_of(prev->pid) : NULL;
+	if (slot)
+		slot->seen_call = 0;
 	if (event.switched.reason == QP_ENTRY_DEAD)
 		forget_description(prev->pid);
 	if (event.switched.reason == QP_ENTRY_RUNNABLE &&
@@ -362,6 +367,15 @@ int BPF_PROG(on_softirq, __u32 vector)
 	return 0;
 }
 
+/* A loop makes its calls from one place, but moves on its registers or the counts of its I/O. */
+static __noinline __u64 fingerprint_call(const struct task_struct *task, const struct pt_regs *regs)
+{
+	__u64 hash = qp_bpf_hash(hash_kept_registers(place_of(task, regs), regs), task->pid);
+	if (bpf_core_field_exists(task->ioac.syscr))
+		hash = qp_bpf_hash(hash, task->ioac.syscr + task->ioac.syscw);
+	return hash;
+}
+
 /* The kernel's own tick finds the long system calls, so no timer of ours disturbs the machine. */
 static __always_inline void look_for_call(struct qp_bpf_cpu *cpu, __u64 time_ns)
 {
@@ -372,17 +386,20 @@ static __always_inline void look_for_call(struct qp_bpf_cpu *cpu, __u64 time_ns)
 	event.in_kernel.duration_ns = cpu->looked_ns ? time_ns - cpu->looked_ns : 0;
 	if (cpu->looked_ns && event.in_kernel.duration_ns < MIN_LOOK_NS)
 		return;
-	__u64 earlier_place = cpu->call_place;
 	cpu->looked_ns = time_ns;
-	cpu->call_place = 0;
+	struct thread_slot *slot = slot_of(task->pid);
+	if (!slot || !task->pid)
+		return;
+	__u64 earlier_call = slot->seen_call;
+	slot->seen_call = 0;
 	const struct pt_regs *regs = user_registers(task);
 	if (!regs || call_of(regs) < 0 || !is_followed(task))
 		return;
-	cpu->call_place = place_of(task, regs);
+	slot->seen_call = fingerprint_call(task, regs);
 	if (is_in_fault(cpu, task))
 		return;
 	event.in_kernel.call = call_of(regs);
-	event.in_kernel.continued = cpu->call_place == earlier_place;
+	event.in_kernel.continued = slot->seen_call == earlier_call;
 	describe(cpu, task, time_ns);
 	write_with_stack(cpu, &event, task, regs);
 }

@@ -7,7 +7,8 @@
 
 /* Threads may share a slot, so each field says whose it is. */
 struct thread_slot {
-	__u64 description;     /* a hash of what the recorder was told */
+	__u64 description; /* a hash of what the recorder was told */
+	__u64 seen_call;   /* the fingerprint of the system call that the last tick found, or 0 */
 	__s32 asleep_in_fault; /* a tid */
 	__u32 early_wakes;     /* that began before their thread had left its CPU, and go on */
 };
