@@ -17,6 +17,7 @@ record() {
     wait $!
 }
 record returned --scheduler perf
+record returned-bpf --scheduler bpf
 record returned-switch --scheduler perf-switch
 echo 0 >$switch
 record late --scheduler perf
@@ -25,7 +26,7 @@ pytestmark = pytest.mark.in_guest(
     SCRIPT, programs=[lambda: build_program("on_one_cpu.c", instrument=False)])
 
 
-@pytest.mark.parametrize("trace", ["returned", "returned-switch", "late"])
+@pytest.mark.parametrize("trace", ["returned", "returned-bpf", "returned-switch", "late"])
 def test_the_cpu_is_recorded_again(guest, qprof, trace):
     report = qprof.report(guest.folder / trace)
     own_ns = int(guest.read(f"{trace}.ns"))

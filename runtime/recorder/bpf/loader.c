@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/containers.h"
 #include "common/files.h"
 #include "runtime/recorder/cpus.h"
 #include "runtime/recorder/perf/access.h"
@@ -173,18 +174,50 @@ static bool attach_tracepoints(struct qp_bpf_programs *programs, GError **error)
 	return true;
 }
 
-bool qp_bpf_programs_attach_event(struct qp_bpf_programs *programs, const char *name,
-				  struct perf_event_attr event, pid_t tid, int cpu, GError **error)
+/* An event of a CPU, and the program that it runs. */
+struct cpu_event {
+	const char *program;
+	struct perf_event_attr event;
+	int cpu;
+	bool is_open;
+	uint64_t generation; /* of the CPU, when the event was opened */
+};
+
+static bool attach_event(struct qp_bpf_programs *programs, struct cpu_event *wanted, pid_t tid,
+			 GError **error)
 {
-	event.disabled = true; /* until the program is attached */
-	int fd = qp_perf_open(&event, tid, cpu);
+	wanted->event.disabled = true; /* until the program is attached */
+	wanted->generation = qp_cpu_generation(wanted->cpu);
+	int fd = qp_perf_open(&wanted->event, tid, wanted->cpu);
+	wanted->is_open = fd >= 0;
 	if (fd < 0)
 		return errno == ENODEV || errno == ESRCH || qp_perf_fail(error, errno, 0);
-	struct bpf_program *program = bpf_object__find_program_by_name(programs->object, name);
+	struct bpf_program *program =
+		bpf_object__find_program_by_name(programs->object, wanted->program);
 	if (keep_link(programs, bpf_program__attach_perf_event(program, fd), error))
 		return true;
 	close(fd);
 	return false;
+}
+
+bool qp_bpf_programs_attach_event(struct qp_bpf_programs *programs, const char *name,
+				  struct perf_event_attr event, pid_t tid, int cpu, GError **error)
+{
+	struct cpu_event wanted = { name, event, .cpu = cpu };
+	if (!attach_event(programs, &wanted, tid, error))
+		return false;
+	if (tid == QP_EVERY_THREAD)
+		g_array_append_val(programs->cpu_events, wanted);
+	return true;
+}
+
+bool qp_bpf_programs_follow_cpus(struct qp_bpf_programs *programs, GError **error)
+{
+	QP_FOR_EACH_VALUE(struct cpu_event, wanted, programs->cpu_events)
+		if ((!wanted->is_open || wanted->generation != qp_cpu_generation(wanted->cpu)) &&
+		    !attach_event(programs, wanted, QP_EVERY_THREAD, error))
+			return false;
+	return true;
 }
 
 /* The ends of faults come first, so that no start goes without one. */
@@ -219,6 +252,7 @@ struct qp_bpf_programs *qp_bpf_programs_load(GError **error)
 	libbpf_set_print(print_if_asked);
 	struct qp_bpf_programs *programs = g_new0(struct qp_bpf_programs, 1);
 	programs->links = g_ptr_array_new_with_free_func(destroy_link);
+	programs->cpu_events = g_array_new(false, false, sizeof(struct cpu_event));
 	if (load(programs, error) && attach_tracepoints(programs, error) &&
 	    attach_faults(programs, error))
 		return programs;
@@ -231,6 +265,7 @@ void qp_bpf_programs_destroy(struct qp_bpf_programs *programs)
 	if (!programs)
 		return;
 	g_ptr_array_unref(programs->links);
+	g_array_unref(programs->cpu_events);
 	unshare_map(programs, ".bss", programs->settings);
 	unshare_map(programs, "events", programs->events);
 	unshare_map(programs, "cpus", programs->cpus);

@@ -21,6 +21,7 @@ struct qp_bpf_programs {
 	/* The rest is private. */
 	struct bpf_object *object;
 	GPtrArray *links;
+	GArray *cpu_events;
 };
 
 /* Quick. The error names what is missing. */
@@ -33,3 +34,5 @@ void qp_bpf_programs_destroy(struct qp_bpf_programs *programs); /* accepts NULL 
 /* Runs the named program at each sample of the event. An offline CPU is left out. */
 bool qp_bpf_programs_attach_event(struct qp_bpf_programs *programs, const char *name,
 				  struct perf_event_attr event, pid_t tid, int cpu, GError **error);
+/* The kernel ends a CPU's events when it goes offline. This opens them on each that is back. */
+bool qp_bpf_programs_follow_cpus(struct qp_bpf_programs *programs, GError **error);

@@ -26,6 +26,10 @@ static void drain(struct qp_source *base)
 		qp_samples_add_sleepers(&source->samples, &source->stacks.spaces,
 					source->stack_bytes, 0, SIZE_MAX);
 	source->sleepers_are_unseen = false;
+	/* A CPU that goes or returns shows as a loss of mappings. */
+	g_autoptr(GError) error = NULL;
+	if (source->stacks.lost_mappings && !qp_bpf_programs_follow_cpus(source->programs, &error))
+		qp_warn("a CPU that came online has no samples or page faults: %s", error->message);
 	qp_bpf_stacks_end_drain(&source->stacks);
 	qp_batch_emit(&source->writer.batch);
 	emit_samples(source);
