@@ -5,11 +5,15 @@
 #pragma once
 #include "common/error.h"
 
+#define QP_DEFAULT_MAX_SNAPSHOTS 10
+
 /* Start it as all zeroes. It owns its texts. */
 struct qp_recording_options {
 	char *target, *keep_last, *scheduler, *max_depth, *min_duration, *overhead, *cwd;
 	char **include, **exclude, **keep, **probes, **events, **environment;
-	gboolean system_wide, sample, suspended;
+	char *max_snapshots, *buffer_size;
+	char **slower_than, **late;
+	gboolean system_wide, sample, suspended, flight_recorder;
 };
 
 void qp_recording_options_clear(struct qp_recording_options *options);
@@ -21,6 +25,7 @@ enum qp_option_group {
 	QP_OPTIONS_LAUNCH = 2, /* for a program that is started */
 	QP_OPTIONS_METHODS =
 		4, /* which the recorder leaves to its methods, with more of their own */
+	QP_OPTIONS_BUFFERS = 8, /* with the flight recorder, which `top` could not watch */
 };
 
 /* Lets the context parse those groups into `options`. */

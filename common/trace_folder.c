@@ -277,6 +277,12 @@ void qp_trace_folder_destroy(struct qp_trace_folder *output)
 	release(output);
 }
 
+bool qp_trace_folder_check(const char *path, GError **error)
+{
+	g_autoptr(qp_trace_folder) trial = qp_trace_folder_create(path, error);
+	return trial != NULL;
+}
+
 void qp_trace_folder_commit(struct qp_trace_folder *output)
 {
 	if (!output->committed && output->displaced_from && !remove_recording(output->displaced))

@@ -25,6 +25,9 @@ void qp_trace_folder_destroy(struct qp_trace_folder *output);
 typedef struct qp_trace_folder qp_trace_folder;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_trace_folder, qp_trace_folder_destroy)
 
+/* Whether one could be made there now. It leaves the earlier recordings as they are. */
+bool qp_trace_folder_check(const char *path, GError **error);
+
 /* The recording is worth keeping, so the one that it displaces can go. May be repeated. */
 void qp_trace_folder_commit(struct qp_trace_folder *output);
 /* Commits a recording that has ended, but fails if it holds nothing and the earlier one did. */

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzer/input/traces/discovery.h"
 #include "analyzer/live/copy.h"
 #include "analyzer/live/follower.h"
 #include "analyzer/live/recorder.h"
@@ -20,11 +21,13 @@
 #define HOUSEKEEPING_MS 500
 #define ANSWER_LIMIT_US (15 * G_TIME_SPAN_SECOND)
 #define EXIT_LIMIT_US (10 * G_TIME_SPAN_SECOND)
+#define FLUSH_LIMIT_US (5 * G_TIME_SPAN_SECOND)
+#define FLUSH_POLL_US (50 * G_TIME_SPAN_MILLISECOND)
 #define DISK_RESERVE (64 * QP_MIB)
 
 struct qp_capture {
 	struct qp_relay_daemon relay;
-	struct qp_follower *follower;
+	struct qp_follower *follower; /* NULL for a flight recorder, which is not live */
 	GPid recorder;
 	int control;
 	int output; /* a file, as a pipe would kill a launched program once we have gone */
@@ -37,7 +40,8 @@ struct qp_capture {
 	unsigned asked, answered;
 	char *refusal;                 /* of the last command that was answered */
 	enum qp_trace_content content; /* as the recorder last said */
-	bool recorder_ended, lacks_room;
+	GPtrArray *snapshots;          /* their reasons */
+	bool launches, has_started, recorder_ended, lacks_room;
 };
 
 const char *qp_capture_state_name(enum qp_capture_state state)
@@ -51,6 +55,7 @@ void qp_capture_status_clear(struct qp_capture_status *status)
 {
 	g_free(status->problem);
 	g_free(status->output);
+	g_strfreev(status->snapshots);
 	*status = (struct qp_capture_status){ 0 };
 }
 
@@ -97,12 +102,16 @@ static void take_event(struct qp_capture *capture, const char *event, const json
 		capture->content = qp_trace_content_parse(holds);
 	if (g_str_equal(event, "started")) {
 		status->pid = (int)json_integer_value(json_object_get(details, "pid"));
+		capture->has_started = true;
 		send_line(capture, "status\n");
 	} else if (g_str_equal(event, "status") || g_str_equal(event, "refused")) {
 		capture->answered++;
 		replace_text(&capture->refusal, message);
 		if (!message)
 			take_state(status, json_string_value(json_object_get(details, "state")));
+	} else if (g_str_equal(event, "snapshot")) {
+		const char *reason = json_string_value(json_object_get(details, "reason"));
+		g_ptr_array_add(capture->snapshots, g_strdup(reason ? reason : ""));
 	} else if (g_str_equal(event, "warning")) {
 		replace_text(&status->problem, message);
 	} else if (g_str_equal(event, "error")) {
@@ -113,6 +122,7 @@ static void take_event(struct qp_capture *capture, const char *event, const json
 	} else if (g_str_equal(event, "exited")) {
 		status->exited = true;
 		status->exit_status = (int)json_integer_value(json_object_get(details, "status"));
+		status->signal = (int)json_integer_value(json_object_get(details, "signal"));
 	}
 }
 
@@ -154,8 +164,7 @@ static void take_end(struct qp_capture *capture)
 		g_free(status->problem);
 		status->problem = qp_recorder_complaint(output);
 	} else if (status->state < QP_CAPTURE_FINISHED) {
-		replace_text(&status->problem,
-			     "the recorder died. What it had recorded can still be saved.");
+		replace_text(&status->problem, "the recorder died, so the recording ends early.");
 	}
 	if (status->state != QP_CAPTURE_FINISHED) {
 		status->state = QP_CAPTURE_FAILED;
@@ -213,17 +222,21 @@ struct qp_capture *qp_capture_start(const struct qp_capture_request *request, GE
 	g_autoptr(qp_capture) capture = g_new0(struct qp_capture, 1);
 	capture->control = capture->output = -1;
 	capture->content = QP_HOLDS_FUNCTIONS;
+	capture->launches = request->program && !request->process;
+	capture->snapshots = g_ptr_array_new_null_terminated(0, g_free, TRUE);
 	g_mutex_init(&capture->asking);
 	g_mutex_init(&capture->lock);
 	g_cond_init(&capture->changed);
-	if (!qp_relay_daemon_start(&capture->relay, NULL, error))
+	if (!qp_relay_daemon_start(&capture->relay, request->folder, error))
 		return NULL;
 	struct qp_follower_request following = { capture->relay.live_url, request->sysroot,
 						 request->symbols, request->spans };
-	capture->follower = qp_follower_start(&following, error);
-	if (!capture->follower || !start_recorder(capture, request, error))
-		return NULL;
-	return g_steal_pointer(&capture);
+	if (!request->options->flight_recorder) {
+		capture->follower = qp_follower_start(&following, error);
+		if (!capture->follower)
+			return NULL;
+	}
+	return start_recorder(capture, request, error) ? g_steal_pointer(&capture) : NULL;
 }
 
 static void end_recorder(struct qp_capture *capture)
@@ -254,6 +267,7 @@ void qp_capture_destroy(struct qp_capture *capture)
 	qp_close(&capture->output);
 	qp_capture_status_clear(&capture->status);
 	g_free(capture->refusal);
+	g_ptr_array_unref(capture->snapshots);
 	g_cond_clear(&capture->changed);
 	g_mutex_clear(&capture->lock);
 	g_mutex_clear(&capture->asking);
@@ -267,11 +281,14 @@ void qp_capture_get_status(struct qp_capture *capture, struct qp_capture_status 
 	*status = capture->status;
 	status->problem = g_strdup(status->problem);
 	status->output = read_output(capture->output);
+	status->snapshots = g_strdupv((char **)capture->snapshots->pdata);
+	status->runs_on = capture->launches && status->state == QP_CAPTURE_FINISHED &&
+			  !status->exited && !capture->recorder_ended;
 }
 
 struct qp_snapshot *qp_capture_snapshot(struct qp_capture *capture)
 {
-	return qp_follower_snapshot(capture->follower);
+	return capture->follower ? qp_follower_snapshot(capture->follower) : qp_snapshot_create();
 }
 
 static char *command_line(const char *command, char **words, GError **error)
@@ -313,6 +330,29 @@ bool qp_capture_save(struct qp_capture *capture, const char *path, GError **erro
 	enum qp_trace_content content = capture->content;
 	g_mutex_unlock(&capture->lock);
 	return qp_copy_relayed(capture->relay.folder, path, content, error);
+}
+
+/* A dead recorder's session is ended by its owner, which first sends what the buffers hold. */
+static void await_flush(struct qp_capture *capture)
+{
+	int64_t until_us = g_get_monotonic_time() + FLUSH_LIMIT_US;
+	for (; capture->follower && g_get_monotonic_time() < until_us; g_usleep(FLUSH_POLL_US)) {
+		g_autoptr(qp_snapshot) snapshot = qp_capture_snapshot(capture);
+		if (qp_snapshot_is_final(snapshot))
+			return;
+	}
+}
+
+bool qp_capture_has_trace(struct qp_capture *capture)
+{
+	g_mutex_lock(&capture->lock);
+	bool may_have = capture->has_started && capture->content != QP_HOLDS_NOTHING;
+	bool has_died = capture->status.state == QP_CAPTURE_FAILED;
+	g_mutex_unlock(&capture->lock);
+	if (may_have && has_died)
+		await_flush(capture);
+	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
+	return may_have && qp_discover_traces(capture->relay.folder, traces, NULL);
 }
 
 const char *qp_capture_folder(const struct qp_capture *capture)

@@ -1,6 +1,7 @@
 #include "analyzer/live/recorder.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #include "common/paths.h"
 
@@ -60,8 +61,12 @@ static GStrv recording_words(const struct qp_capture_request *request, const cha
 }
 
 /* A launched program must not inherit what a server blocks or ignores for itself. */
-static void prepare_child(void *unused G_GNUC_UNUSED)
+static void prepare_child(void *data)
 {
+	const struct qp_capture_request *request = data;
+	/* ssh needs the terminal for its prompts. */
+	if (request->has_own_session && !request->options->target)
+		setsid();
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
@@ -73,9 +78,9 @@ bool qp_recorder_start(const struct qp_capture_request *request, const char *url
 {
 	g_auto(GStrv) words = recording_words(request, url);
 	g_autoptr(GError) cause = NULL;
-	return g_spawn_async_with_pipes_and_fds(NULL, (const char *const *)words, NULL,
-						G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, NULL, -1,
-						output, output, &control, &(int){ CONTROL_FD }, 1,
-						pid, NULL, NULL, NULL, &cause) ||
+	return g_spawn_async_with_pipes_and_fds(
+		       NULL, (const char *const *)words, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
+		       prepare_child, (void *)request, -1, output, output, &control,
+		       &(int){ CONTROL_FD }, 1, pid, NULL, NULL, NULL, &cause) ||
 	       qp_recorder_fail_to_start(cause, error);
 }

@@ -1,21 +1,38 @@
 #include "analyzer/viewer/capture_controller.h"
 
-#include "analyzer/live/capture.h"
+#include <errno.h>
+#include <signal.h>
+
 #include "analyzer/output/json.h"
-#include "common/paths.h"
+#include "analyzer/output/remarks.h"
+#include "analyzer/viewer/capture_body.h"
+#include "common/files.h"
+#include "common/trace_folder.h"
 
 #define WATCH_INTERVAL_US 50000
+
+enum outcome {
+	OUTCOME_PENDING,
+	OUTCOME_EMPTY,
+	OUTCOME_SAVED,
+	OUTCOME_UNSAVED,
+};
 
 struct qp_capture_controller {
 	const struct qp_reader *reader;
 	struct qp_open_trace *trace;
 
 	GMutex lock;
+	bool finished;
+	int number;
+	GPtrArray *unsaved; /* the folders of earlier captures that are nowhere else */
+
+	/* Of the latest capture. */
 	struct qp_capture *capture;
 	GThread *watcher;
-	bool watching, finished;
-	char *subject, *path;
-	bool launched, saved;
+	json_t *request; /* with the filters that hold now */
+	char *folder, *path;
+	enum outcome outcome;
 	char *save_problem;
 };
 
@@ -25,17 +42,25 @@ struct qp_capture_controller *qp_capture_controller_create(const struct qp_reade
 	struct qp_capture_controller *controller = g_new0(struct qp_capture_controller, 1);
 	controller->reader = reader;
 	controller->trace = trace;
+	controller->unsaved = g_ptr_array_new_null_terminated(0, g_free, TRUE);
 	return controller;
 }
 
+/* Once it has an outcome. */
 static void forget_capture(struct qp_capture_controller *controller)
 {
+	if (!controller->capture)
+		return;
 	g_clear_pointer(&controller->watcher, g_thread_join);
 	g_clear_pointer(&controller->capture, qp_capture_destroy);
-	g_clear_pointer(&controller->subject, g_free);
+	if (controller->outcome == OUTCOME_UNSAVED)
+		g_ptr_array_add(controller->unsaved, g_strdup(controller->folder));
+	else
+		qp_remove_tree(controller->folder);
+	g_clear_pointer(&controller->request, json_decref);
+	g_clear_pointer(&controller->folder, g_free);
 	g_clear_pointer(&controller->path, g_free);
 	g_clear_pointer(&controller->save_problem, g_free);
-	controller->saved = false;
 }
 
 static enum qp_capture_state state_of(struct qp_capture *capture)
@@ -45,150 +70,112 @@ static enum qp_capture_state state_of(struct qp_capture *capture)
 	return status.state;
 }
 
-void qp_capture_controller_finish(struct qp_capture_controller *controller)
+static bool has_launched(const struct qp_capture_controller *controller)
+{
+	return qp_body_text(controller->request, "program") &&
+	       !qp_body_text(controller->request, "process");
+}
+
+/* Either command is refused if it has ended already, which is as good. */
+static void let_go(struct qp_capture_controller *controller, int signal_number)
+{
+	g_autofree char *number = g_strdup_printf("%d", signal_number);
+	if (signal_number && has_launched(controller))
+		qp_capture_command(controller->capture, "signal", (char *[]){ number, NULL }, NULL);
+	if (state_of(controller->capture) < QP_CAPTURE_STOPPING)
+		qp_capture_command(controller->capture, "detach", NULL, NULL);
+}
+
+bool qp_capture_controller_finish(struct qp_capture_controller *controller, int signal_number,
+				  GError **error)
 {
 	g_mutex_lock(&controller->lock);
 	controller->finished = true;
+	if (controller->capture)
+		let_go(controller, signal_number);
 	g_mutex_unlock(&controller->lock);
-	if (controller->capture && state_of(controller->capture) < QP_CAPTURE_STOPPING)
-		qp_capture_command(controller->capture, "detach", NULL, NULL);
 	g_clear_pointer(&controller->watcher, g_thread_join);
+
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&controller->lock);
+	forget_capture(controller);
+	if (!controller->unsaved->len)
+		return true;
+	g_autofree char *folders = g_strjoinv(" and ", (char **)controller->unsaved->pdata);
+	return qp_fail(error, "what could not be saved is kept in %s. Move it to a lasting place.",
+		       folders);
 }
 
 void qp_capture_controller_destroy(struct qp_capture_controller *controller)
 {
-	forget_capture(controller);
+	g_ptr_array_unref(controller->unsaved);
 	g_free(controller);
 }
 
-/* With the lock held. What cannot be saved is shown from where it is, until the next capture. */
+/* With the lock held. What cannot be saved is shown from where it is. */
 static bool save_and_show(struct qp_capture_controller *controller)
 {
 	g_autoptr(GError) error = NULL;
-	controller->saved = qp_capture_save(controller->capture, controller->path, &error);
+	bool saved = qp_capture_save(controller->capture, controller->path, &error);
+	controller->outcome = saved ? OUTCOME_SAVED : OUTCOME_UNSAVED;
 	g_free(controller->save_problem);
-	controller->save_problem = controller->saved ? NULL : g_strdup(error->message);
-	if (controller->saved)
+	controller->save_problem = saved ? NULL : g_strdup(error->message);
+	if (saved)
 		qp_inform("saved the capture in %s", controller->path);
 	else
-		qp_warn("the capture is not saved: %s", error->message);
+		qp_warn("the capture is not saved, and stays in %s: %s", controller->folder,
+			error->message);
 	if (!controller->finished)
 		qp_open_trace_open(controller->trace,
-				   controller->saved ? controller->path
-						     : qp_capture_folder(controller->capture));
-	return controller->saved;
+				   saved ? controller->path : controller->folder);
+	return saved;
 }
 
-/* A thread of its own, so that the trace is kept even if the page is gone. */
+/* A thread of its own, so that the trace is saved even if the page is gone. */
 static gpointer watch(gpointer data)
 {
 	struct qp_capture_controller *controller = data;
 	while (state_of(controller->capture) < QP_CAPTURE_FINISHED)
 		g_usleep(WATCH_INTERVAL_US);
+	bool has_trace = qp_capture_has_trace(controller->capture);
 	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&controller->lock);
-	if (state_of(controller->capture) == QP_CAPTURE_FINISHED)
+	if (has_trace)
 		save_and_show(controller);
-	controller->watching = false;
+	else
+		controller->outcome = OUTCOME_EMPTY;
 	return NULL;
 }
 
-/* NULL if it is absent or empty. */
-static const char *text_of(const json_t *body, const char *key)
+static char *make_folder(GError **error)
 {
-	const char *text = json_string_value(json_object_get(body, key));
-	return text && *text ? text : NULL;
-}
-
-/* Splits a text as a shell would, but expands nothing. */
-static bool words_of(const json_t *body, const char *key, char ***words, GError **error)
-{
-	const char *text = text_of(body, key);
-	g_autoptr(GError) wrong = NULL;
-	return !text || g_shell_parse_argv(text, NULL, words, &wrong) ||
-	       wrong->code == G_SHELL_ERROR_EMPTY_STRING ||
-	       qp_fail_usage(error, "in '%s': %s", key, wrong->message);
-}
-
-static bool check_types(const json_t *body, GError **error)
-{
-	const char *key;
-	json_t *value;
-	json_object_foreach((json_t *)body, key, value)
-	{
-		bool is_flag = qp_recording_options_is_flag(key);
-		if (is_flag ? !json_is_boolean(value) : !json_is_string(value))
-			return qp_fail_usage(error, "'%s' must be %s", key,
-					     is_flag ? "true or false" : "a string");
-	}
-	return true;
-}
-
-static bool read_options(const json_t *body, struct qp_recording_options *options, GError **error)
-{
-	const char *key;
-	json_t *value;
-	json_object_foreach((json_t *)body, key, value)
-	{
-		const char *text = json_is_true(value) ? "true" : json_string_value(value);
-		if (text && !qp_recording_options_set(options, key, text, error))
-			return false;
-	}
-	return true;
-}
-
-static struct qp_capture *start(const struct qp_capture_controller *controller, const json_t *body,
-				GError **error)
-{
-	g_auto(GStrv) program = NULL;
-	g_auto(qp_recording_options) options = { 0 };
-	if (!check_types(body, error) || !read_options(body, &options, error) ||
-	    !words_of(body, "program", &program, error))
-		return NULL;
-	struct qp_capture_request request = {
-		.process = text_of(body, "process"),
-		.program = program,
-		.options = &options,
-		.sysroot = controller->reader->sysroot,
-		.symbols = controller->reader->symbols,
-		.spans = controller->reader->selection.spans,
-	};
-	if (!request.process && !request.program && !options.system_wide) {
-		qp_fail_usage(error, "choose a process to attach to, or a program to launch");
-		return NULL;
-	}
-	return qp_capture_start(&request, error);
-}
-
-static char *describe_subject(const json_t *body)
-{
-	const char *process = text_of(body, "process");
-	const char *program = text_of(body, "program");
-	const char *target = text_of(body, "target");
-	const char *name = process ? process : program;
-	return g_strconcat(process ? "process " : "", name ? name : "the whole system",
-			   target ? " on " : NULL, target, NULL);
-}
-
-static char *path_of(const json_t *body)
-{
-	return g_strdup(text_of(body, "path") ? text_of(body, "path") : QP_DEFAULT_TRACE);
+	g_autofree char *folder = g_dir_make_tmp("qprof-capture-XXXXXX", NULL);
+	if (!folder)
+		qp_fail(error, "cannot make a folder in %s: %s. Set TMPDIR to another place.",
+			g_get_tmp_dir(), g_strerror(errno));
+	return folder ? g_canonicalize_filename(folder, NULL) : NULL;
 }
 
 bool qp_capture_controller_start(struct qp_capture_controller *controller, const json_t *body,
 				 GError **error)
 {
 	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&controller->lock);
-	if (controller->watching || controller->finished)
+	if ((controller->capture && controller->outcome == OUTCOME_PENDING) || controller->finished)
 		return qp_fail(error, "a capture is going on: stop it first");
-	struct qp_capture *capture = start(controller, body, error);
-	if (!capture)
+	g_autofree char *path = qp_body_path(body);
+	g_autofree char *folder = qp_trace_folder_check(path, error) ? make_folder(error) : NULL;
+	if (!folder)
 		return false;
+	struct qp_capture *capture = qp_body_start_capture(body, controller->reader, folder, error);
+	if (!capture) {
+		qp_remove_tree(folder);
+		return false;
+	}
 	forget_capture(controller);
+	controller->number++;
 	controller->capture = capture;
-	controller->subject = describe_subject(body);
-	controller->path = path_of(body);
-	controller->launched = text_of(body, "program");
-	controller->watching = true;
+	controller->request = json_deep_copy(body);
+	controller->folder = g_steal_pointer(&folder);
+	controller->path = g_steal_pointer(&path);
+	controller->outcome = OUTCOME_PENDING;
 	controller->watcher = g_thread_new("capture", watch, controller);
 	return true;
 }
@@ -196,20 +183,25 @@ bool qp_capture_controller_start(struct qp_capture_controller *controller, const
 bool qp_capture_controller_command(struct qp_capture_controller *controller, const json_t *body,
 				   GError **error)
 {
-	static const char *const commands[] = { "suspend", "resume",  "stop",    "detach",
-						"kill",    "include", "exclude", NULL };
-	const char *command = text_of(body, "command");
+	static const char *const commands[] = { "suspend", "resume",  "snapshot", "stop", "detach",
+						"kill",    "include", "exclude",  NULL };
+	const char *command = qp_body_text(body, "command");
 	if (!command || !g_strv_contains(commands, command))
 		return qp_fail_usage(error,
-				     "'command' must be suspend, resume, stop, detach, kill, "
-				     "include or exclude");
+				     "'command' must be suspend, resume, snapshot, stop, detach, "
+				     "kill, include or exclude");
 	g_auto(GStrv) patterns = NULL;
-	if (!check_types(body, error) || !words_of(body, "patterns", &patterns, error))
+	if (!qp_body_check_types(body, error) || !qp_body_words(body, "patterns", &patterns, error))
 		return false;
 	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&controller->lock);
 	if (!controller->capture)
 		return qp_fail(error, "there is no capture: start one first");
-	return qp_capture_command(controller->capture, command, patterns, error);
+	if (!qp_capture_command(controller->capture, command, patterns, error))
+		return false;
+	if (g_str_equal(command, "include") || g_str_equal(command, "exclude"))
+		json_object_set_new(controller->request, command,
+				    json_string(patterns ? qp_body_text(body, "patterns") : ""));
+	return true;
 }
 
 bool qp_capture_controller_save(struct qp_capture_controller *controller, const json_t *body,
@@ -219,8 +211,42 @@ bool qp_capture_controller_save(struct qp_capture_controller *controller, const 
 	if (!controller->save_problem)
 		return qp_fail(error, "no capture is waiting to be saved");
 	g_free(controller->path);
-	controller->path = path_of(body);
+	controller->path = qp_body_path(body);
 	return save_and_show(controller) || qp_fail(error, "%s", controller->save_problem);
+}
+
+static json_t *describe_program(const struct qp_capture_status *status)
+{
+	int number = status->signal;
+	g_autofree char *ending = number ? qp_ending_text(number, 0) : NULL;
+	bool was_asked = number == SIGINT || number == SIGTERM || number == SIGHUP ||
+			 number == SIGPIPE || number == SIGKILL;
+	return json_pack("{si so so sb sb}", "pid", status->pid, "exit_status",
+			 status->exited ? json_integer(status->exit_status) : json_null(), "ending",
+			 qp_json_text(ending), "crashed", number && !was_asked, "runs_on",
+			 status->runs_on);
+}
+
+static json_t *describe_outcome(const struct qp_capture_controller *controller)
+{
+	enum outcome outcome = controller->outcome;
+	return json_pack("{so sb sb so so so}", "path", qp_json_text(controller->path), "saved",
+			 outcome == OUTCOME_SAVED, "empty", outcome == OUTCOME_EMPTY, "kept_in",
+			 qp_json_text(outcome == OUTCOME_UNSAVED ? controller->folder : NULL),
+			 "earlier_kept_in", qp_json_texts(controller->unsaved), "save_problem",
+			 qp_json_text(controller->save_problem));
+}
+
+static enum qp_capture_state shown_state(const struct qp_capture_controller *controller,
+					 const struct qp_capture_status *status)
+{
+	if (controller->outcome == OUTCOME_PENDING)
+		return MIN(status->state, QP_CAPTURE_STOPPING);
+	/* A flight recorder that was never triggered has done its job, if its program ran. */
+	bool may_be_empty = json_is_true(json_object_get(controller->request, "flight_recorder")) &&
+			    (status->signal || !status->exit_status);
+	return controller->outcome == OUTCOME_EMPTY && !may_be_empty ? QP_CAPTURE_FAILED
+								     : status->state;
 }
 
 json_t *qp_capture_controller_status(struct qp_capture_controller *controller, bool with_figures)
@@ -230,16 +256,19 @@ json_t *qp_capture_controller_status(struct qp_capture_controller *controller, b
 		return json_null();
 	g_auto(qp_capture_status) status = { 0 };
 	qp_capture_get_status(controller->capture, &status);
-	if (controller->watching)
-		status.state = MIN(status.state, QP_CAPTURE_STOPPING);
-	json_t *object = json_pack(
-		"{ss si so sb so so so so sb}", "state", qp_capture_state_name(status.state), "pid",
-		status.pid, "subject", qp_json_text(controller->subject), "launched",
-		controller->launched, "exit_status",
-		status.exited ? json_integer(status.exit_status) : json_null(), "problem",
-		qp_json_text(controller->save_problem ? controller->save_problem : status.problem),
-		"output", qp_json_text(status.output), "path", qp_json_text(controller->path),
-		"saved", controller->saved);
+	json_t *snapshots = json_array();
+	for (char **reason = status.snapshots; reason && *reason; reason++)
+		json_array_append_new(snapshots, qp_json_text(*reason));
+	g_autofree char *subject = qp_body_subject(controller->request);
+	json_t *object =
+		json_pack("{si ss so so sb so so so}", "number", controller->number, "state",
+			  qp_capture_state_name(shown_state(controller, &status)), "request",
+			  json_deep_copy(controller->request), "subject", qp_json_text(subject),
+			  "launched", has_launched(controller), "problem",
+			  qp_json_text(status.problem ? status.problem : controller->save_problem),
+			  "output", qp_json_text(status.output), "snapshots", snapshots);
+	json_object_update_new(object, describe_program(&status));
+	json_object_update_new(object, describe_outcome(controller));
 	if (with_figures) {
 		g_autoptr(qp_snapshot) snapshot = qp_capture_snapshot(controller->capture);
 		json_object_set_new(object, "figures", qp_snapshot_to_json(snapshot));

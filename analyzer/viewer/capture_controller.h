@@ -1,4 +1,7 @@
-/* The page's capture: one at a time, saved and shown when it ends. Any thread may call these. */
+/*
+ * The page's capture: one at a time, saved and shown when it ends. Until it is saved it lies in a
+ * folder of its own, which nothing deletes. Any thread may call these.
+ */
 #pragma once
 #include "analyzer/viewer/open_trace.h"
 
@@ -6,8 +9,12 @@ struct qp_capture_controller;
 
 struct qp_capture_controller *qp_capture_controller_create(const struct qp_reader *reader,
 							   struct qp_open_trace *trace);
-/* Detaches from a capture that is still going, saves it, and refuses any other. */
-void qp_capture_controller_finish(struct qp_capture_controller *controller);
+/*
+ * Sends a launched program the signal, unless that is 0. Then detaches from a capture that is still
+ * going, saves it, and refuses any other. Fails if any capture is left unsaved.
+ */
+bool qp_capture_controller_finish(struct qp_capture_controller *controller, int signal_number,
+				  GError **error);
 /* After that. */
 void qp_capture_controller_destroy(struct qp_capture_controller *controller);
 

@@ -6,5 +6,8 @@
 
 /* An object with "programs". A new reference, or NULL. */
 json_t *qp_programs_load(GError **error);
-/* Replaces the list with that of such an object. A file that cannot be loaded is left alone. */
-bool qp_programs_save(const json_t *object, GError **error);
+/*
+ * Takes "add" or "remove" with one program, which its command, folder and machine identify, or
+ * "programs" with a whole new list. A file that cannot be loaded is left alone.
+ */
+bool qp_programs_change(const json_t *change, GError **error);

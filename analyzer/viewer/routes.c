@@ -3,6 +3,7 @@
 #include "analyzer/live/processes.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "analyzer/viewer/assets.h"
+#include "analyzer/viewer/home.h"
 #include "analyzer/viewer/programs.h"
 
 #define DEFAULT_WIDTH 1000
@@ -166,7 +167,7 @@ static char *get_lines(const struct visit *visit, GError **error)
 
 static char *get_diff(const struct visit *visit, GError **error)
 {
-	const char *old_trace = required(visit, "old", error);
+	g_autofree char *old_trace = qp_expand_home(required(visit, "old", error));
 	return old_trace ? qp_query_diff(&visit->query, old_trace, error) : NULL;
 }
 
@@ -196,7 +197,7 @@ static char *get_programs(const struct visit *visit G_GNUC_UNUSED, GError **erro
 
 static char *post_programs(const struct visit *visit, GError **error)
 {
-	return qp_programs_save(visit->request->body, error) ? get_programs(visit, error) : NULL;
+	return qp_programs_change(visit->request->body, error) ? get_programs(visit, error) : NULL;
 }
 
 static char *get_capture(const struct visit *visit, GError **error G_GNUC_UNUSED)

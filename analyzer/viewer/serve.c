@@ -60,39 +60,47 @@ static char *open_browser(const char *url)
 	return path;
 }
 
-static gboolean note_signal(gpointer signalled)
+struct signal_watch {
+	int number;
+	guint source;
+	int *received;
+};
+
+static gboolean note_signal(gpointer data)
 {
-	*(bool *)signalled = true;
+	const struct signal_watch *watch = data;
+	*watch->received = watch->number;
 	return G_SOURCE_CONTINUE;
 }
 
-static void wait_for_signal(const char *url, bool opens_browser, const bool *signalled)
+static void wait_for_signal(const char *url, bool opens_browser, const int *received)
 {
 	qp_inform("the viewer is at this address until Ctrl-C. Whoever has it can run programs as "
 		  "you.");
 	g_autofree char *forwarding_page = opens_browser ? open_browser(url) : NULL;
-	while (!*signalled) // NOLINT(bugprone-infinite-loop): the iteration sets it
+	while (!*received) // NOLINT(bugprone-infinite-loop): the iteration sets it
 		g_main_context_iteration(NULL, TRUE);
 	if (forwarding_page)
 		unlink(forwarding_page);
 }
 
-static bool announce_and_wait(const char *url, bool opens_browser, GError **error)
+/* Returns the signal that ended the wait, or 0 on failure. */
+static int announce_and_wait(const char *url, bool opens_browser, GError **error)
 {
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
-	guint sources[G_N_ELEMENTS(signals)];
-	bool signalled = false;
-	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-		sources[i] = g_unix_signal_add(signals[i], note_signal, &signalled);
+	int received = 0;
+	struct signal_watch watches[] = { { SIGINT, 0, &received },
+					  { SIGTERM, 0, &received },
+					  { SIGHUP, 0, &received } };
+	for (size_t i = 0; i < G_N_ELEMENTS(watches); i++)
+		watches[i].source = g_unix_signal_add(watches[i].number, note_signal, &watches[i]);
 
 	puts(url);
-	bool announced = qp_output_finish(stdout, error);
-	if (announced)
-		wait_for_signal(url, opens_browser, &signalled);
+	if (qp_output_finish(stdout, error))
+		wait_for_signal(url, opens_browser, &received);
 	/* A second signal ends qprof at once. */
-	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-		g_source_remove(sources[i]);
-	return announced;
+	for (size_t i = 0; i < G_N_ELEMENTS(watches); i++)
+		g_source_remove(watches[i].source);
+	return received;
 }
 
 bool qp_viewer_serve(const struct qp_reader *reader, const struct qp_serving *serving,
@@ -102,15 +110,18 @@ bool qp_viewer_serve(const struct qp_reader *reader, const struct qp_serving *se
 	struct qp_web_app site = { trace, qp_capture_controller_create(reader, trace),
 				   serving->old_trace, serving->target };
 	struct qp_http *http = qp_http_start(serving->port, qp_site_answer, &site, error);
-	bool serves = http && (!serving->has_trace || qp_open_trace_open_now(trace, error)) &&
-		      announce_and_wait(qp_http_url(http), serving->opens_browser, error);
+	bool serves = http && (!serving->has_trace || qp_open_trace_open_now(trace, error));
+	int received =
+		serves ? announce_and_wait(qp_http_url(http), serving->opens_browser, error) : 0;
 
-	qp_capture_controller_finish(site.controller);
+	/* A launched program is out of the terminal's reach, so it gets those signals from us. */
+	g_autoptr(GError) unsaved = NULL;
+	qp_capture_controller_finish(site.controller, received == SIGTERM ? 0 : received, &unsaved);
 	/* Nobody wants what is being read, and reading cannot be interrupted. */
-	if (serves && (qp_open_trace_is_busy(trace) || qp_queries_are_busy()))
-		_exit(0);
+	if (received && (qp_open_trace_is_busy(trace) || qp_queries_are_busy()))
+		_exit(unsaved ? qp_error_report(unsaved) : 0);
 	g_clear_pointer(&http, qp_http_stop);
 	qp_capture_controller_destroy(site.controller);
 	qp_open_trace_destroy(trace);
-	return serves;
+	return received && (!unsaved || qp_fail(error, "%s", unsaved->message));
 }

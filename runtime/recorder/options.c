@@ -8,20 +8,19 @@
 #include "runtime/recorder/lttng/relay.h"
 #include "runtime/recorder/methods.h"
 
-#define DEFAULT_MAX_SNAPSHOTS 10
 #define MIN_SIZE (2 * QP_MIB)
 #define MAX_SIZE (4096 * QP_MIB)
 
 /* What needs converting after GOption has read it. */
 struct raw {
 	struct qp_recording_options shared;
-	char *duration, *max_snapshots, *buffer_size, *tunnel;
-	gboolean per_event, flight_recorder;
+	char *duration, *tunnel;
+	gboolean per_event;
 };
 
 static void clear_raw(struct raw *raw)
 {
-	char *texts[] = { raw->duration, raw->max_snapshots, raw->buffer_size, raw->tunnel };
+	char *texts[] = { raw->duration, raw->tunnel };
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		g_free(texts[i]);
 	qp_recording_options_clear(&raw->shared);
@@ -50,21 +49,11 @@ static void add_destination_entries(GOptionContext *context, struct qp_options *
 	g_option_context_add_main_entries(context, entries, NULL);
 }
 
-static void add_content_entries(GOptionContext *context, struct qp_options *o, struct raw *raw)
+static void add_content_entries(GOptionContext *context, struct raw *raw)
 {
 	const GOptionEntry entries[] = {
 		{ "duration", 0, 0, TEXT, &raw->duration, "End the recording after this time",
 		  "DURATION" },
-		{ "flight-recorder", 0, 0, FLAG, &raw->flight_recorder,
-		  "Keep the last seconds in memory; save on a trigger", NULL },
-		{ "slower-than", 0, 0, LIST, &o->collector.slower_than,
-		  "Save when a call takes longer", "FUNCTION=DURATION" },
-		{ "late", 0, 0, LIST, &o->collector.late,
-		  "Save when a periodic call begins later than this", "FUNCTION=DURATION" },
-		{ "max-snapshots", 0, 0, TEXT, &raw->max_snapshots,
-		  "End after saving this many (" G_STRINGIFY(DEFAULT_MAX_SNAPSHOTS) ")", "N" },
-		{ "buffer-size", 0, 0, TEXT, &raw->buffer_size,
-		  "Of LTTng's buffer for function records", "SIZE" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_option_context_add_main_entries(context, entries, NULL);
@@ -103,9 +92,11 @@ static GOptionContext *create_context(struct qp_options *options, struct raw *ra
 			 : "Record running processes until Ctrl-C, --duration or their exit.");
 	g_option_context_set_strict_posix(context, launches);
 	add_destination_entries(context, options, raw);
-	qp_recording_options_declare(
-		&raw->shared, QP_OPTIONS_COMMON | (launches ? QP_OPTIONS_LAUNCH : 0), context);
-	add_content_entries(context, options, raw);
+	qp_recording_options_declare(&raw->shared,
+				     QP_OPTIONS_COMMON | QP_OPTIONS_BUFFERS |
+					     (launches ? QP_OPTIONS_LAUNCH : 0),
+				     context);
+	add_content_entries(context, raw);
 	if (launches)
 		add_launch_entries(context, raw);
 	else
@@ -159,13 +150,15 @@ static bool convert(struct qp_options *o, struct raw *raw, GError **error)
 	o->collector.include = g_steal_pointer(&raw->shared.include);
 	o->collector.exclude = g_steal_pointer(&raw->shared.exclude);
 	o->collector.keep = g_steal_pointer(&raw->shared.keep);
+	o->collector.slower_than = g_steal_pointer(&raw->shared.slower_than);
+	o->collector.late = g_steal_pointer(&raw->shared.late);
 	o->collector.overhead = g_steal_pointer(&raw->shared.overhead);
 	o->system_wide = raw->shared.system_wide;
-	o->flight_recorder = raw->flight_recorder;
+	o->flight_recorder = raw->shared.flight_recorder;
 	o->collector.per_event = raw->per_event;
 	o->collector.start_paused = raw->shared.suspended;
 	if (!o->flight_recorder &&
-	    (raw->max_snapshots || o->collector.slower_than || o->collector.late))
+	    (raw->shared.max_snapshots || o->collector.slower_than || o->collector.late))
 		return qp_fail_usage(
 			error, "--late, --slower-than and --max-snapshots need --flight-recorder.");
 	if (raw->duration && !qp_duration_parse(raw->duration, &o->duration_ns, error))
@@ -182,10 +175,10 @@ static bool convert(struct qp_options *o, struct raw *raw, GError **error)
 	       (!raw->shared.min_duration ||
 		qp_duration_parse(raw->shared.min_duration, &o->collector.min_duration_ns,
 				  error)) &&
-	       parse_size("--buffer-size", raw->buffer_size, &o->buffer_size, error) &&
+	       parse_size("--buffer-size", raw->shared.buffer_size, &o->buffer_size, error) &&
 	       parse_size("--keep-last", raw->shared.keep_last, &o->keep_last, error) &&
 	       parse_count("--max-depth", raw->shared.max_depth, &o->collector.max_depth, error) &&
-	       parse_count("--max-snapshots", raw->max_snapshots, &o->max_snapshots, error);
+	       parse_count("--max-snapshots", raw->shared.max_snapshots, &o->max_snapshots, error);
 }
 
 static bool check_environment(const struct qp_options *options, GError **error)
@@ -272,7 +265,7 @@ bool qp_options_parse(struct qp_options *options, enum qp_verb verb, char **argv
 	*options = (struct qp_options){ .verb = verb,
 					.arguments = argv + 1,
 					.control_fd = -1,
-					.max_snapshots = DEFAULT_MAX_SNAPSHOTS };
+					.max_snapshots = QP_DEFAULT_MAX_SNAPSHOTS };
 	struct raw raw = { 0 };
 	g_autoptr(GOptionContext) context = create_context(options, &raw);
 	g_auto(GStrv) left = qp_methods_close_optional_values(argv);

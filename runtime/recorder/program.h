@@ -15,6 +15,7 @@ struct qp_program {
 	int gate;
 	bool ended;
 	int status; /* the exit status, or 128 plus the signal */
+	int signal; /* that ended it, or 0 */
 };
 
 /* Looks the name up as the shell would, in the program's own PATH and working folder. */

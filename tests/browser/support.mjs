@@ -1,4 +1,4 @@
-// Starts the real `qprof view` and a real Chromium.
+// Starts the real `qprof view` and a real Chromium, or Firefox with QPROF_BROWSER=firefox.
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { after } from "node:test";
-import { chromium } from "playwright-core";
+import playwright from "playwright-core";
 
 export const BUILD = resolve(process.env.QPROF_BUILD ?? "build");
 export const QPROF = join(BUILD, "bin/qprof");
@@ -72,11 +72,17 @@ export async function serve(t, ...words) {
   return url;
 }
 
+function launchBrowser() {
+  const find = (name) => run("sh", "-c", `command -v ${name}`).trim();
+  // A stock Firefox lacks Playwright's own protocol, so it is driven through WebDriver BiDi.
+  return process.env.QPROF_BROWSER === "firefox"
+    ? playwright._bidiFirefox.launch({ executablePath: find("firefox-esr") })
+    : playwright.chromium.launch({ executablePath: find("chromium") });
+}
+
 /** A page on which any script error or breach of its security policy fails the test. */
 export async function open(t, url, options = {}) {
-  browser ??= await chromium.launch({
-    executablePath: run("sh", "-c", "command -v chromium").trim(),
-  });
+  browser ??= await launchBrowser();
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 }, ...options });
   const faults = [];
   page.setDefaultTimeout(60_000);

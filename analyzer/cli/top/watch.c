@@ -101,11 +101,8 @@ static void print_output(const struct qp_capture_status *status)
 static bool start_capture(struct qp_watch *watch, GError **error)
 {
 	/* Better to hear now than at the end that the trace cannot go there. */
-	if (watch->output) {
-		g_autoptr(qp_trace_folder) trial = qp_trace_folder_create(watch->output, error);
-		if (!trial)
-			return false;
-	}
+	if (watch->output && !qp_trace_folder_check(watch->output, error))
+		return false;
 	watch->capture = qp_capture_start(&watch->request, error);
 	if (!watch->capture)
 		return false;

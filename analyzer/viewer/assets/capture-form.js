@@ -1,36 +1,38 @@
 // What to capture, and how.
-import { byId, el, failure, fill, inputById, message, showTabs } from "./dom.js";
+import { byId, failure, fill, inputById, message, sentence, showTabs } from "./dom.js";
 import { numberColumn } from "./figures.js";
 import { Grid } from "./grid.js";
-import { get, post } from "./source.js";
+import { withFields } from "./options.js";
+import { post } from "./source.js";
 import { state, watch } from "./state.js";
 
 /** @typedef {{pid: number, user: string, command: string, state: string, debugged: boolean}} Process */
 
 const MODES = { attach: "Attach to a process", launch: "Launch a program", system: "Whole system" };
-/** The fields that a saved program has. */
-const SAVED = [
-  "program",
-  "environment",
-  "cwd",
-  "target",
-  "method",
-  "scheduler",
-  "probes",
-  "include",
-  "exclude",
-  "overhead",
-  "keep",
+/** The fields that always apply, and go to the server as they are. */
+const COMMON = [
+  ...["target", "scheduler", "include", "exclude"],
+  ...["overhead", "keep", "min_duration", "buffer_size"],
 ];
+const OF_LAUNCH = ["program", "environment", "cwd"];
+const TRIGGERS = ["slower_than", "late", "max_snapshots"];
+/** The fields that a saved program has. */
+export const SAVED = [...COMMON, ...OF_LAUNCH, ...TRIGGERS, "method", "probes", "recorder"];
+/** @type {Record<string, string>} */
+const DEFAULTS = { method: "hooks", scheduler: "auto", recorder: "live" };
 
 const form = /** @type {HTMLFormElement} */ (byId("capture-form"));
 /** @param {string} name */
 export const field = (name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
 
+/** A message of the recorder's, in the form's terms. @param {unknown} error */
+export const inFormWords = (error) =>
+  sentence(withFields(error instanceof Error ? error.message : String(error), form));
+
 let mode = "attach";
 let chosenPid = 0;
-/** @type {Record<string, string>[]} */
-let programs = [];
+/** The capture that the form was last brought into line with. @type {Capture | null} */
+let followed = null;
 
 /** @type {Grid<Process>} */
 const processGrid = new Grid("Processes", {
@@ -64,43 +66,39 @@ async function listProcesses() {
   }
 }
 
-/** @param {Promise<any>} answer */
-async function showPrograms(answer, chosen = "") {
-  ({ programs } = await answer);
-  const select = inputById("programs");
-  const options = programs.map(({ program }) => new Option(program, program));
-  fill(
-    select,
-    el("option", "", options.length ? "Choose a saved program…" : "No saved programs"),
-    ...options,
-  );
-  if (chosen) select.value = chosen;
-}
-
 function showMode(chosen = mode) {
   mode = chosen;
   showTabs(byId("capture-modes"), MODES, mode, showMode);
   for (const name of Object.keys(MODES)) byId(`${name}-mode`).hidden = name !== mode;
   byId("probes-field").hidden = field("method").value !== "probe";
+  byId("triggers").hidden = field("recorder").value !== "flight";
 }
 
-function loadProgram() {
-  const saved = programs.find(({ program }) => program === inputById("programs").value);
-  if (!saved) return;
-  for (const name of SAVED)
-    field(name).value = saved[name] ?? { method: "hooks", scheduler: "auto" }[name] ?? "";
-  showMode();
+/** @param {Record<string, unknown>} values */
+export function fillForm(values, chosenMode = mode) {
+  for (const name of SAVED) field(name).value = String(values[name] ?? DEFAULTS[name] ?? "");
+  showMode(chosenMode);
 }
 
-/** @param {boolean} keeps whether the form's program is in the list afterwards */
-function savePrograms(keeps) {
-  const own = Object.fromEntries(SAVED.map((name) => [name, field(name).value]));
-  const others = programs.filter(({ program }) => program !== own.program);
-  if (!own.program) return Promise.reject(new Error("Name a program first."));
-  return showPrograms(
-    post("programs", { programs: keeps ? [...others, own] : others }),
-    keeps ? own.program : "",
-  );
+/**
+ * Shows what a capture was started with, as after a reload, and the filters that it has now.
+ * @param {Capture} capture
+ * @param {boolean} isOwn whether it was just started from this form
+ */
+export function followCapture(capture, isOwn) {
+  const { request, number } = capture;
+  if (number === followed?.number) {
+    for (const name of ["include", "exclude"])
+      if (request[name] !== followed.request[name]) field(name).value = String(request[name]);
+  } else if (!isOwn) {
+    const method = request.sample ? "sample" : request.probes ? "probe" : "hooks";
+    fillForm(
+      { ...request, method, recorder: request.flight_recorder ? "flight" : "live" },
+      request.system_wide ? "system" : capture.launched ? "launch" : "attach",
+    );
+    field("path").value = String(request.path ?? "");
+  }
+  followed = capture;
 }
 
 /** The body for the route capture/start. */
@@ -108,26 +106,29 @@ export function captureRequest() {
   const method = field("method").value;
   if (method === "probe" && !field("probes").value.trim())
     throw new Error("Name the functions to probe.");
-  const names = ["target", "scheduler", "include", "exclude", "overhead", "keep", "path"];
-  if (mode === "launch") names.push("program", "environment", "cwd");
+  const isFlight = field("recorder").value === "flight";
+  const names = [...COMMON, "path"];
+  if (mode === "launch") names.push(...OF_LAUNCH);
   if (method === "probe") names.push("probes");
+  if (isFlight) names.push(...TRIGGERS);
   return {
     ...Object.fromEntries(names.map((name) => [name, field(name).value])),
     process: mode === "attach" && chosenPid ? String(chosenPid) : "",
     system_wide: mode === "system",
     sample: method === "sample",
+    flight_recorder: isFlight,
   };
 }
 
-/** @param {(error: unknown) => void} complain */
-export function startCaptureForm(complain) {
+export function startCaptureForm() {
   let isPrepared = false;
   watch(["tab", "status"], () => {
     if (isPrepared || state.tab !== "capture" || !state.status) return;
     isPrepared = true;
-    field("target").value = state.status.target ?? "";
+    field("target").value = String(
+      state.status.capture?.request.target ?? state.status.target ?? "",
+    );
     listProcesses();
-    showPrograms(get("programs")).catch(complain);
   });
   showMode();
   form.onsubmit = (event) => event.preventDefault();
@@ -135,12 +136,10 @@ export function startCaptureForm(complain) {
     byId("all-processes").onchange =
     byId("refresh-processes").onclick =
       listProcesses;
+  field("recorder").onchange = () => showMode();
   field("method").onchange = () => {
     showMode();
     if (field("method").value !== "hooks" && !inputById("all-processes").checked)
       byId("all-processes").click();
   };
-  byId("programs").onchange = loadProgram;
-  byId("save-program").onclick = () => savePrograms(true).catch(complain);
-  byId("remove-program").onclick = () => savePrograms(false).catch(complain);
 }

@@ -1,16 +1,26 @@
-// The controls of a capture, its status and its live tables.
-import { captureRequest, field, startCaptureForm } from "./capture-form.js";
-import { button, byId, el, fill, inputById, message, sentence, showTabs } from "./dom.js";
-import { numberColumn, stateColumns, timeColumn } from "./figures.js";
-import { capital, count, counted, duration, threadName } from "./format.js";
+// The controls of a capture, and its live tables.
+import {
+  captureRequest,
+  field,
+  followCapture,
+  inFormWords,
+  startCaptureForm,
+} from "./capture-form.js";
+import { startPrograms } from "./capture-programs.js";
+import { isOnShow, showOutput, showStatus } from "./capture-status.js";
+import { button, byId, fill, inputById, message, showTabs } from "./dom.js";
+import { ESTIMATES, functionColumn, numberColumn, stateColumns, timeColumn } from "./figures.js";
+import { capital, count, threadName } from "./format.js";
 import { Grid } from "./grid.js";
 import { get, post } from "./source.js";
 import { matchesSearch, state, update, watch } from "./state.js";
 
+const MAX_LISTED_SNAPSHOTS = 12;
 /** The states in which each command makes sense. */
 const COMMANDS = {
   suspend: ["recording"],
   resume: ["suspended"],
+  snapshot: ["recording", "suspended"],
   stop: ["recording", "suspended"],
   detach: ["starting", "recording", "suspended"],
   kill: ["recording", "suspended", "stopped"],
@@ -18,6 +28,7 @@ const COMMANDS = {
 const HINTS = {
   suspend: "Pause the recording of functions",
   resume: "Go on recording",
+  snapshot: "Save what the flight recorder holds now",
   stop: "End the recording and open the trace",
   detach: "End the recording and let go of the program, which runs on",
   kill: "End the program with SIGKILL, and open the trace",
@@ -26,9 +37,9 @@ const HINTS = {
 /** @type {Capture | null} */
 let capture = null;
 let complaint = "";
-let lastCommand = "";
 let shownTable = "functions";
-let shownStatus = "";
+/** Grows with each change, so that an answer from before it can be dropped. */
+let changes = 0;
 /** @type {Record<string, Grid<LiveRow>>} */
 const grids = {
   functions: new Grid("Live functions", { sortBy: "Total" }),
@@ -39,71 +50,65 @@ const grids = {
 export const isGoing = (some) =>
   Boolean(some && some.state !== "finished" && some.state !== "failed");
 
-/** @param {unknown} error */
-function complain(error) {
-  complaint = sentence(error);
+/** Shows what went wrong, until the next attempt. @param {() => Promise<unknown>} action */
+async function attempt(action) {
+  try {
+    await action();
+    complaint = "";
+  } catch (error) {
+    complaint = inFormWords(error);
+  }
   show();
 }
 
-/** @param {string} route @param {() => object} body */
+/** @param {string} route @param {object} body */
 async function send(route, body) {
-  try {
-    ({ capture } = await post(`capture/${route}`, body()));
-    complaint = "";
-    if (state.status && isGoing(capture)) update({ status: { ...state.status, capture } });
-    show();
-  } catch (error) {
-    complain(error);
-  }
+  const answer = await post(`capture/${route}`, body);
+  changes++;
+  capture = answer.capture;
+  followCapture(answer.capture, route === "start");
+  if (state.status && isGoing(capture)) update({ status: { ...state.status, capture } });
 }
 
-const startButton = button("● Capture", () => send("start", captureRequest), "primary");
+async function applyFilters() {
+  const lists = ["include", "exclude"].map((name) => [name, field(name).value]);
+  for (const [command, patterns] of lists)
+    await send("command", { command, patterns }).catch((error) => {
+      throw new Error(`--${command} was not applied: ${error.message}`);
+    });
+}
+
+const startButton = button(
+  "● Capture",
+  () => attempt(() => send("start", captureRequest())),
+  "primary",
+);
 const saveButton = button("Save under the name in the form", () =>
-  send("save", () => ({ path: field("path").value })),
+  attempt(() => send("save", { path: field("path").value })),
 );
 const openButton = button("Open the timeline", () => update({ tab: "timeline" }, true));
 const commandButtons = Object.entries(COMMANDS).map(([command, states]) => {
   const element = button(
     capital(command),
-    () => send("command", () => ({ command: (lastCommand = command) })),
+    () => attempt(() => send("command", { command })),
     command === "kill" ? "bad" : "",
   );
   element.title = HINTS[/** @type {keyof HINTS} */ (command)];
-  return { element, states };
+  return { command, element, states };
 });
 
 /** @param {Capture} now */
-function describe(now) {
-  const [session] = now.figures?.sessions ?? [];
-  return [
-    now.subject,
-    session?.begin_ns && duration(Math.max(session.end_ns - session.begin_ns, 0)),
-    session?.begin_ns && `scheduler source ${session.scheduler}`,
-    session?.lost_events && `${counted(session.lost_events, "event")} lost`,
-    now.exit_status !== null && `exit status ${now.exit_status}`,
-    now.saved && `saved in ${now.path}`,
-  ];
-}
-
-function showStatus() {
-  const facts = capture ? describe(capture) : ["Choose a process or a program, then Capture."];
-  const problems = [complaint, capture?.problem, ...(capture?.figures?.warnings ?? [])];
-  const isShown = state.status?.capture?.state === "finished" && state.status.phase !== "reading";
-  const key = JSON.stringify([capture?.state, facts, problems, isShown]);
-  if (key === shownStatus) return;
-  shownStatus = key;
-  byId("capture-status").className = capture?.state ?? "";
-  fill(
-    byId("capture-status"),
-    el("strong", "", capital(capture?.state ?? "idle")),
-    el("span", "", facts.filter(Boolean).join(" · ")),
-    ...problems.map((problem) => problem && el("span", "bad", sentence(problem))),
-    isShown && openButton,
-    capture?.state === "finished" && !capture.saved && saveButton,
-  );
+function snapshotList(now) {
+  const lines = now.snapshots.map((reason, i) => `Snapshot ${i + 1}: ${reason}`);
+  const hint = isGoing(now)
+    ? "The flight recorder has no live figures. Stop opens its snapshots."
+    : !lines.length && "No trigger fired.";
+  return message([hint, ...lines.slice(-MAX_LISTED_SNAPSHOTS)].filter(Boolean).join("\n"));
 }
 
 function liveTable() {
+  byId("live-note").textContent = "";
+  if (capture?.request.flight_recorder) return snapshotList(capture);
   const isOfThreads = shownTable === "threads";
   const rows = (capture?.figures?.[isOfThreads ? "threads" : "functions"] ?? []).filter((row) =>
     matchesSearch(row.name),
@@ -118,7 +123,10 @@ function liveTable() {
   const columns = [
     isOfThreads
       ? { title: "Thread", value: threadName }
-      : { title: "Function", value: (row) => row.name },
+      : functionColumn(
+          (row) => row.short_name ?? row.name,
+          (row) => Boolean(row.estimated),
+        ),
     numberColumn("Calls/s", (row) => row.per_second.calls, count, 96),
     numberColumn("Calls", (row) => row.calls, count, 104),
     timeColumn("Total", (row) => row.total.wall_ns),
@@ -127,24 +135,25 @@ function liveTable() {
       ? { title: "Now in", width: 150, value: (row) => row.function ?? "" }
       : timeColumn("Max", (row) => row.max_ns),
   ];
+  byId("live-note").textContent = rows.some((row) => row.estimated) ? ESTIMATES : "";
   return grids[shownTable].show(columns, rows);
 }
 
 function show() {
-  const going = isGoing(capture);
-  const runsOn = capture?.state === "finished" && capture.launched && capture.exit_status === null;
-  const phase = runsOn && lastCommand === "stop" ? "stopped" : (capture?.state ?? "");
-  startButton.disabled = inputById("capture-subject").disabled = going;
+  const isGone = state.status?.phase === "gone";
+  const going = !isGone && isGoing(capture);
+  const phase = isGone ? "" : capture?.runs_on ? "stopped" : (capture?.state ?? "");
+  startButton.disabled = inputById("capture-subject").disabled = going || isGone;
   byId("apply-filter").hidden = !going;
-  for (const { element, states } of commandButtons) element.disabled = !states.includes(phase);
-  showStatus();
+  for (const { command, element, states } of commandButtons) {
+    element.disabled = !states.includes(phase);
+    element.hidden = command === "snapshot" && !capture?.request.flight_recorder;
+  }
+  const offers = [isOnShow(capture) && openButton, Boolean(capture?.kept_in) && saveButton];
+  showStatus(capture, complaint, isGone ? [] : offers.filter((offer) => offer !== false));
   const table = liveTable();
   if (table.parentNode !== byId("live-table")) fill(byId("live-table"), table);
-  const output = byId("capture-output");
-  output.hidden = !capture?.output;
-  if (output.textContent === (capture?.output ?? "")) return;
-  output.textContent = capture?.output ?? "";
-  output.scrollTop = output.scrollHeight;
+  showOutput(capture);
 }
 
 function showLiveTabs(chosen = shownTable) {
@@ -159,18 +168,21 @@ function showLiveTabs(chosen = shownTable) {
 }
 
 async function refresh() {
-  if (state.tab !== "capture" || !state.status?.capture) return;
-  ({ capture } = await get("capture").catch(() => ({ capture })));
+  if (state.tab !== "capture") return;
+  const before = changes;
+  const answer = state.status?.capture && (await get("capture").catch(() => null));
+  if (answer?.capture && changes === before) {
+    capture = answer.capture;
+    followCapture(answer.capture, false);
+  }
   show();
 }
 
 export function startCapture() {
-  startCaptureForm(complain);
+  startCaptureForm();
+  startPrograms(attempt);
   fill(byId("controls"), startButton, ...commandButtons.map(({ element }) => element));
   showLiveTabs();
   watch(["status", "tab", "search"], refresh);
-  byId("apply-filter").onclick = async () => {
-    for (const command of ["include", "exclude"])
-      await send("command", () => ({ command, patterns: field(command).value }));
-  };
+  byId("apply-filter").onclick = () => attempt(applyFilters);
 }

@@ -1,7 +1,7 @@
 // The answer of `qprof diff`: this trace minus an earlier one.
-import { byId, el, failure, fill, greatest, inputById, message } from "./dom.js";
+import { byId, el, failure, fill, greatest, inputById, message, sentence } from "./dom.js";
 import { STATES } from "./drawing.js";
-import { numberColumn, timeColumn } from "./figures.js";
+import { ESTIMATES, functionColumn, numberColumn, timeColumn } from "./figures.js";
 import { capital, count, duration } from "./format.js";
 import { Grid } from "./grid.js";
 import { asker } from "./source.js";
@@ -45,18 +45,32 @@ function relative({ total, old, status }) {
   return el("span", growth ? verdict(growth) : "nothing", growth ? text : "–");
 }
 
+/** @param {Change} row */
+const isEstimated = (row) => Boolean(row.old?.estimated || row.new?.estimated);
+
+/** @param {Change} row */
+const perCallGrowth = (row) =>
+  row.old?.mean_ns && row.new?.mean_ns ? row.new.mean_ns - row.old.mean_ns : 0;
+
+/** This trace's own are at the top of the page. @param {string[]} warnings */
+function showWarnings(warnings) {
+  const lines = warnings.map((text) => el("p", "", `The earlier trace: ${sentence(text)}`));
+  fill(byId("compare-warnings"), ...lines);
+}
+
 function showChanges() {
   if (!changes) return;
   const showsNoise = inputById("show-noise").checked;
   const rows = changes.filter((row) => (showsNoise || !row.noise) && matchesSearch(row.name));
   const largest = greatest(rows, (row) => Math.abs(row.total.wall_ns));
   byId("compare-note").textContent =
-    `${count(rows.length)} of ${count(changes.length)} functions · this trace minus the earlier one`;
+    `${count(rows.length)} of ${count(changes.length)} functions · this trace minus the earlier one` +
+    (rows.some(isEstimated) ? ` · ${ESTIMATES}` : "");
   /** @param {string} title @param {(row: Change) => number} value */
   const growth = (title, value) => numberColumn(`Δ ${title}`, value, signed(duration), 90);
   /** @type {Column<Change>[]} */
   const columns = [
-    { title: "Function", value: (row) => row.name },
+    functionColumn((row) => row.name, isEstimated),
     timeColumn("Before", (row) => row.old?.total.wall_ns ?? 0),
     timeColumn("Now", (row) => row.new?.total.wall_ns ?? 0),
     growth("Total", (row) => row.total.wall_ns),
@@ -66,7 +80,10 @@ function showChanges() {
       value: (row) => row.total.wall_ns / (row.old?.total.wall_ns || 1),
       show: relative,
     },
-    { title: "", width: 160, value: () => "", show: (row) => bar(row.total.wall_ns, largest) },
+    timeColumn("Per call before", (row) => row.old?.mean_ns ?? 0),
+    timeColumn("Per call now", (row) => row.new?.mean_ns ?? 0),
+    growth("Per call", perCallGrowth),
+    { title: "", width: 100, value: () => "", show: (row) => bar(row.total.wall_ns, largest) },
     growth("Self", (row) => row.self.wall_ns),
     ...STATES.map((name) => growth(capital(name), (row) => row.total[`${name}_ns`])),
     numberColumn("Δ Calls", (row) => row.calls, signed(count), 100),
@@ -81,6 +98,7 @@ const ask = asker(
   "diff",
   (answer) => {
     changes = answer.functions;
+    showWarnings(answer.old.warnings);
     showChanges();
   },
   (error) => fill(byId("compare-body"), failure(error)),
@@ -93,6 +111,7 @@ function show() {
   if (key === lastAsked) return showChanges();
   lastAsked = key;
   changes = null;
+  showWarnings([]);
   inputById("old-trace").value = old || `${summary().title.replace(/\/$/, "")}.old`;
   byId("compare-note").textContent = "";
   fill(

@@ -30,6 +30,19 @@ export const numberColumn = (title, value, write = count, width = 74) => ({
   show: (row) => (value(row) ? write(value(row)) : el("span", "nothing", "–")),
 });
 
+export const ESTIMATES = "≈ marks estimates from samples";
+
+/**
+ * @template Row
+ * @param {(row: Row) => string} nameOf @param {(row: Row) => boolean} isEstimated
+ * @returns {Column<Row>}
+ */
+export const functionColumn = (nameOf, isEstimated) => ({
+  title: "Function",
+  value: nameOf,
+  show: (row) => (isEstimated(row) ? "≈ " : "") + nameOf(row),
+});
+
 /** @template Row @param {string} title @param {(row: Row) => number} value */
 export const timeColumn = (title, value) => numberColumn(title, value, duration);
 

@@ -111,8 +111,13 @@ interface Change extends Sums {
   name: string;
   status: string;
   noise: boolean;
-  old: Sums | null;
-  new: Sums | null;
+  old: Side | null;
+  new: Side | null;
+}
+
+interface Side extends Sums {
+  estimated: boolean;
+  mean_ns: number;
 }
 
 interface Place {
@@ -183,19 +188,31 @@ interface LiveRow extends LiveFigures {
   name: string;
   tid: number;
   function: string | null;
+  short_name?: string;
+  estimated?: boolean;
   max_ns: number;
   per_second: LiveFigures;
 }
 
 interface Capture {
+  number: number;
+  request: Record<string, string | boolean>;
   state: "starting" | "recording" | "suspended" | "stopping" | "finished" | "failed";
   subject: string;
   launched: boolean;
   exit_status: number | null;
+  ending: string | null;
+  crashed: boolean;
+  runs_on: boolean;
+  snapshots: string[];
   problem: string | null;
   output: string | null;
   path: string;
   saved: boolean;
+  empty: boolean;
+  save_problem: string | null;
+  kept_in: string | null;
+  earlier_kept_in: string[];
   figures?: {
     sessions: { scheduler: string; lost_events: number; begin_ns: number; end_ns: number }[];
     functions: LiveRow[];

@@ -134,8 +134,9 @@ static int await_program(struct qp_recording *recording)
 		wait_and_react(recording, 3600 * QP_SECOND);
 	if (!program->ended)
 		return recording->failed ? QP_ERROR_FAILED : 0;
-	qp_control_channel_announce(recording->control, "exited",
-				    json_pack("{s:i}", "status", program->status));
+	qp_control_channel_announce(
+		recording->control, "exited",
+		json_pack("{s:i, s:i}", "status", program->status, "signal", program->signal));
 	return program->status;
 }
 

@@ -40,6 +40,7 @@ static void reap_children(struct qp_recording *recording)
 			continue;
 		recording->program.ended = true;
 		recording->program.status = qp_shell_status(status);
+		recording->program.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 		recording->last_alive_ns = recording->program_ended_ns = qp_now_ns();
 		qp_journal_program_end(pid, status);
 		if (is_crash(status))
