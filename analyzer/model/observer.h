@@ -215,6 +215,9 @@ struct qp_observer {
 	 * time. */
 	void (*on_wake)(void *data, const struct qp_thread *thread, uint64_t time_ns,
 			const struct qp_wait_cause *cause);
+	/* Taken at a switch or a page fault, and told before the span that begins then. */
+	void (*on_backtrace)(void *data, const struct qp_thread *thread,
+			     const struct qp_sample *backtrace, uint64_t time_ns);
 	void (*on_overhead)(void *data, const struct qp_overhead *overhead);
 	/* A throttling may be told long after its end. */
 	void (*on_delay)(void *data, const struct qp_delay *delay);

@@ -153,6 +153,7 @@ void qp_backtrace_apply(struct qp_model *model, const struct qp_record *record)
 	if (!task)
 		return;
 	task->thread.has_backtraces = true;
+	QP_NOTIFY(&model->observers, on_backtrace, &task->thread, sample, record->time_ns);
 	task->backtrace = NULL;
 	task->backtrace_ns = record->time_ns;
 	/* A thread with recorded calls has only instrumented functions in all of its stacks. */

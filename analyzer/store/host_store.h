@@ -45,14 +45,14 @@ enum qp_lane_kind {
 	QP_LANE_LOST,
 	QP_LANE_CPU,
 	QP_LANE_INTERRUPTS,
+	QP_LANE_FAULTS, /* these three are in the order of enum qp_delay_kind */
+	QP_LANE_KERNEL,
+	QP_LANE_THROTTLES,
 	QP_DRAWN_LANE_KINDS,
 	QP_LANE_IDLE = QP_DRAWN_LANE_KINDS,
 	QP_LANE_STACKS,
 	QP_LANE_QUEUES,
 	QP_LANE_STALLS,
-	QP_LANE_FAULTS, /* these three are in the order of enum qp_delay_kind */
-	QP_LANE_KERNEL,
-	QP_LANE_THROTTLES,
 };
 
 /* The lanes of one thread or one CPU. */

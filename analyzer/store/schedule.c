@@ -184,6 +184,24 @@ static void on_delay(void *store, const struct qp_delay *delay)
 	add_to_thread(store, delay->thread, QP_LANE_FAULTS + delay->kind, item);
 }
 
+struct qp_delay qp_delay_of_item(const struct qp_host_store *store, const struct qp_thread *thread,
+				 enum qp_delay_kind kind, const struct qp_item *item)
+{
+	const uint64_t *values = item->values;
+	return (struct qp_delay){
+		kind,
+		thread,
+		item->begin_ns,
+		item->end_ns,
+		store->stacks->pdata[item->subject],
+		{ values[FAULTS], values[MAJOR_FAULTS] },
+		store->names->pdata[values[DELAY_SYSCALL]],
+		values[IS_SAMPLED],
+		values[LIMIT] ? qp_model_limits(store->model)->pdata[values[LIMIT] - 1] : NULL,
+		values[IS_IN_DOUBT],
+	};
+}
+
 static void on_cpu_span(void *store, const struct qp_cpu_span *span)
 {
 	add_to_cpu(store, span->cpu, span->thread ? QP_LANE_CPU : QP_LANE_IDLE,
@@ -260,22 +278,9 @@ bool qp_cut_delay(const struct qp_store_cursor *cursor, const struct qp_thread *
 	const struct qp_host_store *store = cursor->store;
 	const struct qp_item *item =
 		qp_cut_lane(cursor, store->threads, thread->index, QP_LANE_FAULTS + kind, piece);
-	if (!item)
-		return false;
-	const uint64_t *values = item->values;
-	*delay = (struct qp_delay){
-		kind,
-		thread,
-		item->begin_ns,
-		item->end_ns,
-		store->stacks->pdata[item->subject],
-		{ values[FAULTS], values[MAJOR_FAULTS] },
-		store->names->pdata[values[DELAY_SYSCALL]],
-		values[IS_SAMPLED],
-		values[LIMIT] ? qp_model_limits(store->model)->pdata[values[LIMIT] - 1] : NULL,
-		values[IS_IN_DOUBT],
-	};
-	return true;
+	if (item)
+		*delay = qp_delay_of_item(store, thread, kind, item);
+	return item;
 }
 
 bool qp_cut_occupant(const struct qp_store_cursor *cursor, int32_t cpu, struct qp_interval *piece,

@@ -55,9 +55,11 @@ bool qp_cut_occupant(const struct qp_store_cursor *cursor, int32_t cpu, struct q
 bool qp_cut_interrupt(const struct qp_store_cursor *cursor, int32_t cpu, struct qp_interval *piece,
 		      const char **label);
 
-/* For an item of a state's lane, and of a lane of migrations. Neither may be a run. */
+/* For an item of a state's lane, a lane of migrations or one of delays. None may be a run. */
 struct qp_stored_span qp_span_of_item(const struct qp_host_store *store, enum qp_state state,
 				      const struct qp_item *item);
 struct qp_migration qp_migration_of_item(const struct qp_host_store *store,
 					 const struct qp_thread *thread,
 					 const struct qp_item *item);
+struct qp_delay qp_delay_of_item(const struct qp_host_store *store, const struct qp_thread *thread,
+				 enum qp_delay_kind kind, const struct qp_item *item);

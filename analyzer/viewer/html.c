@@ -224,6 +224,11 @@ static bool write_page(const struct qp_reader *reader, FILE *page, uint64_t max_
 	if (!add_result(page, "tree", qp_query_tables(&query, true, error)) ||
 	    !add_result(page, "migrations", qp_query_migrations(&query, error)))
 		return false;
+	/* A trace with no system calls or no scheduler events has no such list. */
+	add_result(page, "locks", qp_query_list(&query, "locks", NULL));
+	add_result(page, "waits", qp_query_list(&query, "waits", NULL));
+	add_result(page, "findings", qp_query_findings(&query, NULL));
+	add_result(page, "marks", qp_answer_marks(coarse, 0, &QP_WHOLE_WINDOW));
 	g_autoptr(qp_index) index =
 		coarse->skipped_under_ns ? qp_index_refine(coarse, error) : qp_index_ref(coarse);
 	if (!index)

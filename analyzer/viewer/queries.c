@@ -6,13 +6,16 @@
 #include "analyzer/output/remarks.h"
 #include "analyzer/output/report.h"
 #include "analyzer/output/why.h"
+#include "analyzer/query/call_set.h"
 #include "analyzer/query/diff.h"
+#include "analyzer/query/late.h"
 #include "analyzer/query/migrations.h"
 #include "analyzer/viewer/answers/answers.h"
 #include "analyzer/viewer/reader_lock.h"
 #include "common/containers.h"
 
 #define MAX_RUNNING 8
+#define MAX_LISTED_ROWS 2000
 
 static atomic_int running;
 
@@ -26,8 +29,8 @@ struct task {
 	const struct qp_query *query;
 	const struct qp_store *store;
 	struct qp_selection selection;
-	const char *subject; /* a function or a trace, if the question names one */
-	uint64_t at_ns;
+	const char *subject; /* a function, a view or a trace, if the question names one */
+	uint64_t at_ns, slower_than_ns, period_ns, deadline_ns;
 	bool with_tree;
 };
 
@@ -119,7 +122,8 @@ static void make_numbers_text(json_t *tags)
 // NOLINTNEXTLINE(misc-no-recursion): as deep as our own output
 static void make_times_relative(json_t *value, const struct qp_index *index)
 {
-	static const char *const times[] = { "begin_ns", "end_ns", "time_ns", NULL };
+	static const char *const times[] = { "begin_ns", "end_ns",       "time_ns",
+					     "due_ns",   "max_begin_ns", NULL };
 	size_t place;
 	const char *key;
 	json_t *member;
@@ -134,6 +138,13 @@ static void make_times_relative(json_t *value, const struct qp_index *index)
 		else
 			make_times_relative(member, index);
 	}
+}
+
+/* Takes an answer in the commands' form, or NULL. */
+static char *text_for_page(const struct task *task, json_t *answer)
+{
+	make_times_relative(answer, task->query->index);
+	return answer ? qp_answer_text(answer) : NULL;
 }
 
 static bool has_other_callers(const struct qp_query *query)
@@ -164,15 +175,117 @@ static char *answer_why(const struct task *task, GError **error)
 	g_auto(qp_why) why = { 0 };
 	if (!choice.row || !qp_why_ask(part ? part : task->store, &choice, &why, error))
 		return NULL;
-	json_t *answer = qp_why_json(&why);
-	make_times_relative(answer, query->index);
-	return qp_answer_text(answer);
+	return text_for_page(task, qp_why_json(&why));
 }
 
 char *qp_query_why(const struct qp_query *query, const char *function, uint64_t at_ns,
 		   GError **error)
 {
 	return run(answer_why, (struct task){ query, .subject = function, .at_ns = at_ns }, error);
+}
+
+static struct qp_call_choice choice_at(const struct task *task)
+{
+	return (struct qp_call_choice){ .at = { QP_BOUND_ABSOLUTE, task->at_ns },
+					.host = task->query->host,
+					.tid = task->query->caller_tid };
+}
+
+static char *answer_why_wait(const struct task *task, GError **error)
+{
+	struct qp_call_choice choice = choice_at(task);
+	g_auto(qp_why) why = { 0 };
+	return qp_why_ask_wait(task->store, &choice, &why, error)
+		       ? text_for_page(task, qp_why_json(&why))
+		       : NULL;
+}
+
+char *qp_query_why_wait(const struct qp_query *query, uint64_t at_ns, GError **error)
+{
+	return run(answer_why_wait, (struct task){ query, .at_ns = at_ns }, error);
+}
+
+/* For a range or a thread it sets `*part`, of which the periods then are. */
+static bool measure_periods(const struct task *task, struct qp_store **part,
+			    struct qp_periods *periods, GError **error)
+{
+	const struct qp_query *query = task->query;
+	const struct qp_store *store = task->store;
+	if (query->begin_ns || query->end_ns || query->tid)
+		store = *part = qp_store_read_part(store, &task->selection, QP_OUTLINE_PLAN, error);
+	struct qp_periods_question question = {
+		store ? qp_profile_find(store->profile, task->subject, error) : NULL,
+		task->period_ns, task->deadline_ns
+	};
+	return question.row && qp_periods_ask(store, &question, periods, error);
+}
+
+static char *answer_periods(const struct task *task, GError **error)
+{
+	g_autoptr(qp_store) part = NULL;
+	g_auto(qp_periods) periods = { 0 };
+	return measure_periods(task, &part, &periods, error)
+		       ? text_for_page(task, qp_answer_periods(&periods))
+		       : NULL;
+}
+
+char *qp_query_periods(const struct qp_query *query, const char *function, uint64_t period_ns,
+		       uint64_t deadline_ns, GError **error)
+{
+	return run(answer_periods,
+		   (struct task){ query, .subject = function, .period_ns = period_ns,
+				  .deadline_ns = deadline_ns },
+		   error);
+}
+
+static char *answer_why_late(const struct task *task, GError **error)
+{
+	struct qp_call_choice choice = choice_at(task);
+	g_autoptr(qp_store) part = NULL;
+	g_auto(qp_periods) periods = { 0 };
+	g_auto(qp_why) why = { 0 };
+	if (!measure_periods(task, &part, &periods, error) ||
+	    !qp_why_ask_late(part ? part : task->store, &periods, &choice, &why, error))
+		return NULL;
+	return text_for_page(task, qp_why_json(&why));
+}
+
+char *qp_query_why_late(const struct qp_query *query, const char *function, uint64_t at_ns,
+			uint64_t period_ns, GError **error)
+{
+	return run(
+		answer_why_late,
+		(struct task){ query, .subject = function, .at_ns = at_ns, .period_ns = period_ns },
+		error);
+}
+
+static char *answer_tail(const struct task *task, GError **error)
+{
+	struct qp_store_plan plan = qp_plan_with_log_of(QP_LOG_PLAN, task->subject);
+	plan.prepare = qp_reader_lock_share_while_reading;
+	g_autoptr(qp_store) part = qp_store_read_part(task->store, &task->selection, plan, error);
+	const struct qp_row *row =
+		part ? qp_profile_find(part->profile, task->subject, error) : NULL;
+	return row ? text_for_page(task, qp_answer_tail(part, row, task->slower_than_ns, error))
+		   : NULL;
+}
+
+char *qp_query_tail(const struct qp_query *query, const char *function, uint64_t slower_than_ns,
+		    GError **error)
+{
+	return run(answer_tail,
+		   (struct task){ query, .subject = function, .slower_than_ns = slower_than_ns },
+		   error);
+}
+
+static char *answer_findings(const struct task *task, GError **error G_GNUC_UNUSED)
+{
+	return text_for_page(task, qp_answer_findings(task->store));
+}
+
+char *qp_query_findings(const struct qp_query *query, GError **error)
+{
+	return run(answer_findings, (struct task){ .query = query }, error);
 }
 
 static const struct qp_view *view_named(const char *name)
@@ -184,9 +297,9 @@ static const struct qp_view *view_named(const char *name)
 	return NULL;
 }
 
-static char *answer_lines(const struct task *task, GError **error)
+static char *report_on(const struct task *task, const char *view, GError **error)
 {
-	struct qp_report_options options = { view_named("annotate"), task->subject,
+	struct qp_report_options options = { view_named(view), task->subject,
 					     .format = QP_FORMAT_JSON };
 	g_autoptr(qp_report) report = qp_report_create(&options, error);
 	g_auto(qp_pass) pass = { 0 };
@@ -199,6 +312,46 @@ static char *answer_lines(const struct task *task, GError **error)
 	bool printed = qp_report_print(report, pass.profile, out, error);
 	fclose(out);
 	return printed ? g_steal_pointer(&text) : NULL;
+}
+
+static char *answer_list(const struct task *task, GError **error)
+{
+	g_autofree char *text = report_on(task, task->subject, error);
+	if (!text)
+		return NULL;
+	json_auto_t *report = json_loads(text, 0, NULL);
+	json_t *rows = json_object_get(report, task->subject);
+	size_t count = json_array_size(rows);
+	for (size_t i = count; i > MAX_LISTED_ROWS; i--)
+		json_array_remove(rows, i - 1);
+	json_t *answer = json_pack("{sO so}", task->subject, rows, "left_out",
+				   qp_json_count(count - json_array_size(rows)));
+	if (!answer)
+		qp_fail(error, "there is no memory for the %s: choose a range", task->subject);
+	return text_for_page(task, answer);
+}
+
+char *qp_query_list(const struct qp_query *query, const char *view, GError **error)
+{
+	return run(answer_list, (struct task){ query, .subject = view }, error);
+}
+
+static char *answer_source(const struct task *task, GError **error)
+{
+	const struct qp_row *row = qp_profile_find(task->store->profile, task->subject, error);
+	return row ? text_for_page(task, qp_answer_source(task->store, &task->selection,
+							  row->function, error))
+		   : NULL;
+}
+
+char *qp_query_source(const struct qp_query *query, const char *function, GError **error)
+{
+	return run(answer_source, (struct task){ query, .subject = function }, error);
+}
+
+static char *answer_lines(const struct task *task, GError **error)
+{
+	return report_on(task, "annotate", error);
 }
 
 char *qp_query_lines(const struct qp_query *query, const char *function, GError **error)

@@ -20,6 +20,19 @@ char *qp_query_migrations(const struct qp_query *query, GError **error);
 char *qp_query_why(const struct qp_query *query, const char *function, uint64_t at_ns,
 		   GError **error);
 char *qp_query_lines(const struct qp_query *query, const char *function, GError **error);
+char *qp_query_source(const struct qp_query *query, const char *function, GError **error);
+/* Of the thread `caller_tid`. */
+char *qp_query_why_wait(const struct qp_query *query, uint64_t at_ns, GError **error);
+/* A period or a deadline of 0 is the one that the trace shows. */
+char *qp_query_why_late(const struct qp_query *query, const char *function, uint64_t at_ns,
+			uint64_t period_ns, GError **error);
+char *qp_query_periods(const struct qp_query *query, const char *function, uint64_t period_ns,
+		       uint64_t deadline_ns, GError **error);
+char *qp_query_tail(const struct qp_query *query, const char *function, uint64_t slower_than_ns,
+		    GError **error);
+/* The first rows of the report's view "waits" or "locks". */
+char *qp_query_list(const struct qp_query *query, const char *view, GError **error);
+char *qp_query_findings(const struct qp_query *query, GError **error);
 char *qp_query_diff(const struct qp_query *query, const char *old_trace, GError **error);
 
 /* Whether any is running. */

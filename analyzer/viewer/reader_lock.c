@@ -29,12 +29,17 @@ void qp_reader_lock_release(qp_reader_lock *turn G_GNUC_UNUSED)
 	g_cond_broadcast(&turn_ended);
 }
 
-static void let_others_in(void *unused G_GNUC_UNUSED, uint64_t time_ns G_GNUC_UNUSED)
+void qp_reader_lock_yield(void)
 {
 	if (next_ticket - served_ticket > 1 && g_get_monotonic_time() - turn_began_us > SLICE_US) {
 		qp_reader_lock_release(NULL);
 		qp_reader_lock_take();
 	}
+}
+
+static void let_others_in(void *unused G_GNUC_UNUSED, uint64_t time_ns G_GNUC_UNUSED)
+{
+	qp_reader_lock_yield();
 }
 
 void qp_reader_lock_share_while_reading(void *unused, struct qp_model *model)

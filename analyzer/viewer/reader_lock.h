@@ -10,6 +10,9 @@ qp_reader_lock qp_reader_lock_take(void);
 void qp_reader_lock_release(qp_reader_lock *turn);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_reader_lock, qp_reader_lock_release)
 
+/* For the holder: lets those that wait have their turns, if this one has been long. */
+void qp_reader_lock_yield(void);
+
 /* Until the end of the block. */
 #define QP_HOLD_READER_LOCK() g_auto(qp_reader_lock) turn G_GNUC_UNUSED = qp_reader_lock_take()
 

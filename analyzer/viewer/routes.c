@@ -159,6 +159,85 @@ static char *get_why(const struct visit *visit, GError **error)
 	return qp_query_why(&query, label, at_ns, error);
 }
 
+/* Into the query. The call or the wait is the one of that thread at that time. */
+static bool read_moment(const struct visit *visit, struct qp_query *query, uint64_t *at_ns,
+			GError **error)
+{
+	uint64_t tid = 0;
+	bool read = required(visit, "at", error) && read_time(visit, "at", at_ns, error) &&
+		    required(visit, "caller_tid", error) &&
+		    qp_request_number(visit->request, "caller_tid", &tid, error);
+	query->caller_tid = (int32_t)MIN(tid, INT32_MAX);
+	return read;
+}
+
+static char *get_why_wait(const struct visit *visit, GError **error)
+{
+	struct qp_query query = visit->query;
+	uint64_t at_ns = 0;
+	return read_moment(visit, &query, &at_ns, error) ? qp_query_why_wait(&query, at_ns, error)
+							 : NULL;
+}
+
+static char *get_why_late(const struct visit *visit, GError **error)
+{
+	const char *label = required(visit, "label", error);
+	struct qp_query query = visit->query;
+	uint64_t at_ns = 0;
+	uint64_t period_ns = 0;
+	if (!label || !read_moment(visit, &query, &at_ns, error) ||
+	    !qp_request_number(visit->request, "period", &period_ns, error))
+		return NULL;
+	return qp_query_why_late(&query, label, at_ns, period_ns, error);
+}
+
+static char *get_periods(const struct visit *visit, GError **error)
+{
+	const char *label = required(visit, "label", error);
+	uint64_t period_ns = 0;
+	uint64_t deadline_ns = 0;
+	if (!label || !qp_request_number(visit->request, "period", &period_ns, error) ||
+	    !qp_request_number(visit->request, "deadline", &deadline_ns, error))
+		return NULL;
+	return qp_query_periods(&visit->query, label, period_ns, deadline_ns, error);
+}
+
+static char *get_tail(const struct visit *visit, GError **error)
+{
+	const char *label = required(visit, "label", error);
+	uint64_t slower_than_ns = 0;
+	if (!label || !required(visit, "slower_than", error) ||
+	    !qp_request_number(visit->request, "slower_than", &slower_than_ns, error))
+		return NULL;
+	return qp_query_tail(&visit->query, label, slower_than_ns, error);
+}
+
+static char *get_waits(const struct visit *visit, GError **error)
+{
+	return qp_query_list(&visit->query, "waits", error);
+}
+
+static char *get_locks(const struct visit *visit, GError **error)
+{
+	return qp_query_list(&visit->query, "locks", error);
+}
+
+static char *get_marks(const struct visit *visit, GError **error G_GNUC_UNUSED)
+{
+	return qp_answer_marks(visit->query.index, visit->query.tid, &visit->window);
+}
+
+static char *get_findings(const struct visit *visit, GError **error)
+{
+	return qp_query_findings(&visit->query, error);
+}
+
+static char *get_source(const struct visit *visit, GError **error)
+{
+	const char *label = required(visit, "label", error);
+	return label ? qp_query_source(&visit->query, label, error) : NULL;
+}
+
 static char *get_lines(const struct visit *visit, GError **error)
 {
 	const char *label = required(visit, "label", error);
@@ -246,6 +325,15 @@ static const struct route {
 	{ "api/tables", GET_OF_TRACE, get_tables },
 	{ "api/tree", GET_OF_TRACE, get_tree },
 	{ "api/why", GET_OF_TRACE, get_why },
+	{ "api/why/wait", GET_OF_TRACE, get_why_wait },
+	{ "api/why/late", GET_OF_TRACE, get_why_late },
+	{ "api/periods", GET_OF_TRACE, get_periods },
+	{ "api/tail", GET_OF_TRACE, get_tail },
+	{ "api/waits", GET_OF_TRACE, get_waits },
+	{ "api/locks", GET_OF_TRACE, get_locks },
+	{ "api/marks", GET_OF_TRACE, get_marks },
+	{ "api/findings", GET_OF_TRACE, get_findings },
+	{ "api/source", GET_OF_TRACE, get_source },
 	{ "api/lines", GET_OF_TRACE, get_lines },
 	{ "api/diff", GET_OF_TRACE, get_diff },
 	{ "api/reopen", POST, post_reopen },

@@ -189,10 +189,15 @@ test("a program that was not rebuilt is sampled, down to its source lines", asyn
   await cell(page, "#compare-body", "≈ burn").waitFor();
   await page.getByRole("tab", { name: "Timeline" }).click();
   await cell(page, "#table", "≈ burn").click();
-  await page.getByRole("tab", { name: "Source lines" }).click();
-  const lines = await rowsOf(page, "#detail");
-  assert.match(lines[0].Line, /^scenarios\.c:\d+/);
-  assert.ok(Number(lines[0].Samples) > 0);
+  await page.getByRole("tab", { name: "Source" }).click();
+  await page
+    .locator("#detail .listing td", { hasText: /burn\(/ })
+    .first()
+    .waitFor();
+  await page.locator("#detail .listing").getByRole("button", { name: "Total" }).click();
+  const [hottest] = await rowsOf(page, "#detail");
+  assert.match(hottest.Total, /\d .?s$/);
+  assert.match(hottest.Source, /\w/);
 });
 
 test("what cannot be captured is said plainly", async (t) => {

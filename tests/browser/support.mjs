@@ -105,14 +105,17 @@ export const cell = (page, place, name) =>
 
 /** The texts of a table's rows, by the titles of its columns. */
 export const rowsOf = (page, place) =>
-  page.locator(`${place} .grid`).evaluate((grid) => {
-    const titles = [...grid.querySelectorAll("th")].map((th) =>
-      th.textContent.replace(/ [▾▴]/, ""),
-    );
-    return [...grid.querySelectorAll("tr[data-row]")].map((row) =>
-      Object.fromEntries([...row.cells].map((td, i) => [titles[i], td.textContent])),
-    );
-  });
+  page
+    .locator(`${place} .grid`)
+    .first()
+    .evaluate((grid) => {
+      const titles = [...grid.querySelectorAll("th")].map((th) =>
+        th.textContent.replace(/ [▾▴]/, ""),
+      );
+      return [...grid.querySelectorAll("tr[data-row]")].map((row) =>
+        Object.fromEntries([...row.cells].map((td, i) => [titles[i], td.textContent])),
+      );
+    });
 
 export async function clickSpike(page) {
   const plot = page.locator("#plot[data-slowest]");

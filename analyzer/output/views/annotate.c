@@ -1,11 +1,9 @@
 /* A function's samples, for each source line. */
 #include <inttypes.h>
-#include <sys/stat.h>
 
+#include "analyzer/output/source_file.h"
 #include "analyzer/output/view.h"
 #include "analyzer/query/line_samples.h"
-
-#define LARGEST_SOURCE (64 << 20)
 
 static const struct qp_column columns[] = {
 	{ "file", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
@@ -20,22 +18,13 @@ static const struct qp_column columns[] = {
 	{ 0 },
 };
 
-static char **read_source(const char *file)
-{
-	struct stat status;
-	g_autofree char *text = NULL;
-	if (stat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= LARGEST_SOURCE)
-		g_file_get_contents(file, &text, NULL, NULL);
-	return g_strsplit(text ? text : "", "\n", -1);
-}
-
 /* NULL if the file cannot be read here. `sources` keeps the files. */
 static const char *source_text(const struct qp_line_samples *line, GHashTable *sources)
 {
 	if (!line->file)
 		return NULL;
 	if (!g_hash_table_contains(sources, line->file))
-		g_hash_table_insert(sources, (char *)line->file, read_source(line->file));
+		g_hash_table_insert(sources, (char *)line->file, qp_source_file_read(line->file));
 	char **source = g_hash_table_lookup(sources, line->file);
 	if (!line->line || line->line > g_strv_length(source))
 		return NULL;

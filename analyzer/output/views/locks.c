@@ -1,5 +1,5 @@
 /* The view of locks: the sums of query/locks.h, with the lock that was waited for longest first. */
-#include "analyzer/query/locks.h"
+#include "analyzer/output/locks.h"
 
 #include <inttypes.h>
 
@@ -35,35 +35,6 @@ struct host {
 	GPtrArray *locks; /* once it has finished */
 };
 
-/* A function's two addresses tell where its binary was loaded, and so what else lies there. */
-static char *find_symbol(struct qp_symbolizer *symbolizer, const struct qp_lock *lock,
-			 const GPtrArray *places)
-{
-	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
-	QP_FOR_EACH(const struct qp_lock_place, place, places) {
-		for (const struct qp_stack *at = place->stack;
-		     at && place->thread->pid == lock->pid; at = at->caller) {
-			const struct qp_function *function = qp_function_original(at->function);
-			if (!function->module || !g_hash_table_add(tried, function->module))
-				continue;
-			char *symbol = qp_symbolizer_variable(
-				symbolizer, function->module,
-				lock->address - (function->address - function->offset));
-			if (symbol)
-				return symbol;
-		}
-	}
-	return NULL;
-}
-
-static char *symbol_of(struct qp_symbolizer *symbolizer, const struct qp_lock *lock)
-{
-	if (!lock->address)
-		return NULL;
-	char *symbol = find_symbol(symbolizer, lock, lock->waiters);
-	return symbol ? symbol : find_symbol(symbolizer, lock, lock->releasers);
-}
-
 static void add_first_place(struct qp_table *table, struct qp_symbolizer *symbolizer,
 			    const GPtrArray *places)
 {
@@ -86,7 +57,7 @@ static void add_lock(struct qp_table *table, struct qp_symbolizer *symbolizer, c
 {
 	g_autofree char *address =
 		lock->address ? g_strdup_printf("0x%" PRIx64, lock->address) : NULL;
-	g_autofree char *symbol = symbol_of(symbolizer, lock);
+	g_autofree char *symbol = qp_lock_symbol(symbolizer, lock);
 	qp_table_add_row(table, lock);
 	add_times(table, &lock->waited);
 	qp_table_add_number(table, (int64_t)lock->waited.max_begin_ns);
@@ -127,24 +98,12 @@ static void write_json(const struct qp_output *output, const struct qp_table *ta
 		json_t *object = qp_table_row_json(table, i);
 		for (size_t key = 0; key < G_N_ELEMENTS(of_first_places); key++)
 			json_object_del(object, of_first_places[key]);
+		g_autofree char *text = qp_lock_text(symbolizer, lock);
+		json_object_set_new(object, "text", qp_json_text(text));
 		json_object_set_new(object, "waiters", places_json(symbolizer, lock->waiters));
 		json_object_set_new(object, "releasers", places_json(symbolizer, lock->releasers));
 		qp_json_write_element(output->json, object);
 	}
-}
-
-static char *lock_text(struct qp_symbolizer *symbolizer, const struct qp_lock *lock)
-{
-	g_autofree char *symbol = symbol_of(symbolizer, lock);
-	if (symbol)
-		return g_strdup_printf("%s in process %d", symbol, lock->pid);
-	if (lock->address)
-		return g_strdup_printf("the lock at 0x%" PRIx64 " in process %d", lock->address,
-				       lock->pid);
-	return g_str_equal(lock->syscall, QP_SYSCALL_FUTEX_LOCK)
-		       ? g_strdup_printf("locks of process %d, whose addresses the trace lacks",
-					 lock->pid)
-		       : g_strdup_printf("file locks of process %d (%s)", lock->pid, lock->syscall);
 }
 
 static void add_places(struct qp_table *table, const struct qp_output *output, const char *role,
@@ -195,7 +154,7 @@ static void print_text(const struct qp_output *output, const struct qp_table *al
 	size_t shown = output->limit ? MIN(count, output->limit) : count;
 	for (size_t i = 0; i < shown; i++) {
 		const struct qp_lock *lock = qp_table_subject(all, i);
-		g_autofree char *text = lock_text(output->profile->symbolizer, lock);
+		g_autofree char *text = qp_lock_text(output->profile->symbolizer, lock);
 		qp_table_add_row(table, lock);
 		add_times(table, &lock->waited);
 		qp_table_add_text(table, text);

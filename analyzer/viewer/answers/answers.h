@@ -5,6 +5,7 @@
  */
 #pragma once
 #include "analyzer/output/json.h"
+#include "analyzer/query/periods.h"
 #include "analyzer/viewer/index.h"
 #include "common/containers.h"
 
@@ -47,6 +48,7 @@ struct qp_picture {
 	uint64_t least_call_ns;
 };
 
+const char *qp_lane_kind_name(enum qp_lane_kind kind);
 char *qp_answer_timeline(const struct qp_index *index, const struct qp_picture *picture);
 
 /* The sums of `qprof migrations` and a list of them, from a pass over a selection. */
@@ -74,3 +76,14 @@ char *qp_answer_durations(const struct qp_index *index, guint function, int32_t 
 			  const struct qp_window *window);
 /* The least duration that at most `calls` calls reach, and how many do. */
 uint64_t qp_least_of_longest(const struct qp_index *index, uint64_t calls, uint64_t *reached);
+
+char *qp_answer_marks(const struct qp_index *index, int32_t tid, const struct qp_window *window);
+
+/* These return a new reference, with times since the epoch as in the commands' output. */
+json_t *qp_answer_tail(const struct qp_store *store, const struct qp_row *row,
+		       uint64_t slower_than_ns, GError **error);
+json_t *qp_answer_periods(const struct qp_periods *periods);
+json_t *qp_answer_source(const struct qp_store *store, const struct qp_selection *selection,
+			 const struct qp_function *function, GError **error);
+/* The store must have the outline plan. */
+json_t *qp_answer_findings(const struct qp_store *store);

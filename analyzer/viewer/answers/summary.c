@@ -1,6 +1,7 @@
 /* Answers the page's first request: the trace's range, threads, CPUs and names. */
 #include <inttypes.h>
 
+#include "analyzer/output/dropped.h"
 #include "analyzer/output/labels.h"
 #include "analyzer/output/remarks.h"
 #include "analyzer/viewer/answers/answers.h"
@@ -78,6 +79,20 @@ static void add_hosts(json_t *summary, const struct qp_index *index)
 		summary, json_pack("{so so so}", "hosts", hosts, "cpus", cpus, "names", names));
 }
 
+/* The kinds of delay that any thread has, for the legend. */
+static json_t *list_delays(const struct qp_index *index)
+{
+	json_t *kinds = json_array();
+	for (enum qp_lane_kind kind = QP_LANE_FAULTS; kind <= QP_LANE_THROTTLES; kind++) {
+		bool has_any = false;
+		QP_FOR_EACH_VALUE(const struct qp_index_group, group, index->threads)
+			has_any |= qp_group_lane(group->lanes, kind) != NULL;
+		if (has_any)
+			json_array_append_new(kinds, json_string(qp_lane_kind_name(kind)));
+	}
+	return kinds;
+}
+
 static void add_remarks(json_t *summary, const struct qp_index *index,
 			const struct qp_profile *profile)
 {
@@ -111,11 +126,13 @@ char *qp_answer_summary(const struct qp_index *index)
 			  qp_json_count(qp_index_relative(index, index->begin_ns)), "end_ns",
 			  qp_json_count(qp_index_relative(index, index->end_ns)),
 			  "skipped_under_ns", qp_json_count(index->skipped_under_ns));
+	json_object_set_new(summary, "delays", list_delays(index));
 	add_hosts(summary, index);
 	add_remarks(summary, index, profile);
 	struct qp_answer answer;
 	qp_answer_begin(&answer);
 	qp_json_write_members(&answer.json, summary);
+	qp_dropped_write_json(&answer.json, profile);
 	write_threads(&answer.json, index);
 	return qp_answer_end_with_profile(&answer, profile);
 }

@@ -27,6 +27,20 @@ static void put_number(GString *text, char before, uint64_t number)
 	g_string_append_len(text, at, digits + sizeof(digits) - at);
 }
 
+/* The place + 1 of a stack's innermost function among the summary's, and then the dropped ones. */
+static uint64_t innermost_of(const struct writer *writer, const struct qp_stack *stack)
+{
+	const struct qp_profile *profile = writer->index->store->profile;
+	guint place = stack ? qp_index_function(writer->host, stack->function->index) : G_MAXUINT;
+	if (!stack || place != G_MAXUINT)
+		return stack ? place + 1 : 0;
+	for (guint i = 0; stack->function->is_dropped && i < profile->dropped->len; i++)
+		if (qp_function_equal(((const struct qp_row *)profile->dropped->pdata[i])->function,
+				      stack->function))
+			return profile->rows->len + i + 1;
+	return 0;
+}
+
 static void put_subject(const struct writer *writer, uint64_t subject)
 {
 	enum qp_lane_kind kind = writer->lane->kind;
@@ -45,6 +59,8 @@ static void put_subject(const struct writer *writer, uint64_t subject)
 		subject += writer->host->first_thread;
 	else if (kind == QP_LANE_MARKS || kind == QP_LANE_INTERRUPTS)
 		subject = qp_index_name(writer->host, subject);
+	else if (kind >= QP_LANE_FAULTS)
+		subject = innermost_of(writer, writer->host->store->stacks->pdata[subject]);
 	put_number(writer->text, ',', subject);
 }
 
@@ -68,6 +84,13 @@ static unsigned choose_values(const struct writer *writer, const struct qp_item 
 			QP_NAME_MIGRATION_CAUSES + qp_migration_of_item(store, NULL, item).cause;
 		return 2;
 	}
+	if (kind == QP_LANE_FAULTS) {
+		struct qp_faults faults =
+			qp_delay_of_item(store, NULL, QP_DELAY_FAULT, item).faults;
+		values[0] = faults.count;
+		values[1] = faults.major;
+		return 2;
+	}
 	if (kind > QP_LANE_CALLS)
 		return 0;
 	struct qp_stored_span span = qp_span_of_item(store, (enum qp_state)kind, item);
@@ -76,6 +99,9 @@ static unsigned choose_values(const struct writer *writer, const struct qp_item 
 	values[1] = qp_index_name(writer->host, qp_host_store_find_name(store, cause->device));
 	if (!values[1] && cause->kind != QP_WAIT_THREAD)
 		values[1] = QP_NAME_WAIT_KINDS + cause->kind;
+	values[2] = innermost_of(writer, span.stack);
+	if (values[2])
+		return 3;
 	return values[1] ? 2 : values[0] > 0;
 }
 
@@ -95,10 +121,11 @@ static void put_item(void *data, const struct qp_item *item)
 	g_string_append_c(text, ']');
 }
 
-static const char *kind_name(enum qp_lane_kind kind)
+const char *qp_lane_kind_name(enum qp_lane_kind kind)
 {
-	static const char *const names[] = { "calls",   "wakes", "migrations", "marks",
-					     "counter", "lost",  "cpu",        "interrupts" };
+	static const char *const names[] = { "calls",       "wakes",  "migrations", "marks",
+					     "counter",     "lost",   "cpu",        "interrupts",
+					     "page_faults", "kernel", "throttled" };
 	return kind < QP_LANE_CALLS ? qp_state_name((enum qp_state)kind)
 				    : names[kind - QP_LANE_CALLS];
 }
@@ -111,7 +138,7 @@ static void put_lane(struct writer *writer, const struct qp_lane_choice *choice,
 	begin_element(writer->text);
 	g_string_append_printf(
 		writer->text, "{\"%s\":%u,\"kind\":\"%s\",\"row\":%u,\"items\":[",
-		choice->is_cpu ? "cpu" : "thread", choice->number, kind_name(lane->kind),
+		choice->is_cpu ? "cpu" : "thread", choice->number, qp_lane_kind_name(lane->kind),
 		lane->kind == QP_LANE_COUNTER ? (guint)qp_index_name(writer->host, lane->row)
 					      : lane->row);
 	if (lane->kind == QP_LANE_CALLS && picture->lists_calls) {

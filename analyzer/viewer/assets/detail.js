@@ -1,11 +1,13 @@
 // The selected function: its calls, its callers and callees, and its source lines.
 import { byId, fill, message, showTabs } from "./dom.js";
-import { numberColumn, stateColumns, statistics, sumColumns, timeColumn } from "./figures.js";
+import { statistics, sumColumns } from "./figures.js";
 import { baseName } from "./format.js";
 import { Grid } from "./grid.js";
+import { latenessPane } from "./lateness.js";
+import { listingPane } from "./listing.js";
 import { nameColumn, nameElement, shortName } from "./names.js";
 import { plotFunction, plotPane } from "./plot.js";
-import { callTree, scopedTables, sourceLines } from "./scoped.js";
+import { callTree, scopedTables } from "./scoped.js";
 import { isOneFile } from "./source.js";
 import { chooseFunction, chosenFunction, state, update, watch } from "./state.js";
 
@@ -41,33 +43,10 @@ function arcTable(row, ofCallers) {
   );
 }
 
-/** @type {Grid<Line>} */
-const lineGrid = new Grid("Source lines", { sortBy: "Total" });
-
-/** @param {FunctionRow} row */
-function lineTable(row) {
-  /** @type {Line[] | undefined} */
-  const lines = sourceLines.get(show, { label: row.label })?.lines;
-  if (!lines) return sourceLines.excuse();
-  return lineGrid.show(
-    [
-      {
-        title: "Line",
-        value: (line) =>
-          line.file ? `${baseName(line.file)}:${line.line}  ${line.source ?? ""}` : line.offset,
-      },
-      numberColumn("Samples", (line) => line.samples),
-      timeColumn("Total", (line) => line.total.wall_ns),
-      timeColumn("Self", (line) => line.self.wall_ns),
-      ...stateColumns(lines, (line) => line.total),
-    ],
-    lines,
-  );
-}
-
 /** @param {FunctionRow} row @param {string} tab */
 function content(row, tab) {
-  if (tab === "lines") return lineTable(row);
+  if (tab === "lines") return listingPane(row, show);
+  if (tab === "lateness") return latenessPane(row, show);
   if (tab !== "calls") return arcTable(row, tab === "callers");
   plotFunction(row);
   return plotPane;
@@ -92,7 +71,8 @@ function show() {
     calls: "Each call",
     callers: "Callers",
     callees: "Callees",
-    ...(row.samples && !isOneFile ? { lines: "Source lines" } : {}),
+    ...(isOneFile || row.estimated || row.calls < 2 ? {} : { lateness: "Lateness" }),
+    ...(isOneFile || !(row.file || row.samples) ? {} : { lines: "Source" }),
   };
   const tab = Object.hasOwn(titles, state.detail) ? state.detail : "calls";
   showTabs(byId("detail-tabs"), titles, tab, (detail) => update({ detail }));
@@ -104,7 +84,7 @@ function show() {
 }
 
 export function startDetail() {
-  watch(["summary", "tab", "fn", "detail", "range", "tid"], show);
+  watch(["summary", "tab", "fn", "detail", "range", "tid", "period", "deadline"], show);
   const dialog = /** @type {HTMLDialogElement} */ (byId("full-name-dialog"));
   byId("full-name-button").onclick = () => dialog.showModal();
   byId("detail-close").onclick = () => chooseFunction("");

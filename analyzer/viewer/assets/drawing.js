@@ -4,6 +4,12 @@ import { state, watch } from "./state.js";
 
 /** @type {StateName[]} */
 export const STATES = ["running", "ready", "blocked", "unknown"];
+/** The lanes of time that has a cause of its own, with their titles. @type {Record<string, string>} */
+export const DELAYS = {
+  page_faults: "Page faults",
+  throttled: "Throttled",
+  kernel: "In the kernel",
+};
 export const FONT = "11.5px system-ui, sans-serif";
 /** As --gutter in the style sheet. */
 export const GUTTER = 190;

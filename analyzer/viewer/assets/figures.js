@@ -3,7 +3,7 @@ import { byId, clamp, el, fill, greatest } from "./dom.js";
 import { STATES } from "./drawing.js";
 import { capital, count, counted, duration } from "./format.js";
 
-/** @param {StateName} name @param {string} text */
+/** @param {string} name of a colour @param {string} text */
 export const withSwatch = (name, text) => el("span", "", el("span", `swatch ${name}`), text);
 
 /** A bar split by state, as wide as its share of `whole`. @param {Times} times */

@@ -21,6 +21,13 @@ export function duration(ns) {
   return `${isWhole ? count(Math.round(value)) : value.toPrecision(3)} ${unit}`;
 }
 
+/** Of "2.5ms" and the like; 0 for no text, and null for anything else. @param {string} text */
+export function parseDuration(text) {
+  const [, number, unit] = /^\s*(\d+\.?\d*|\.\d+)\s*(\S+)\s*$/.exec(text) ?? [];
+  const size = UNITS.find(([, name]) => name === unit?.replace("us", "µs"))?.[0];
+  return size ? Math.round(Number(number) * size) : text.trim() ? null : 0;
+}
+
 /** A time, with enough digits to tell it from one `step` later. @param {number} ns */
 export function instant(ns, step = 1000, largest = ns) {
   const [size, unit] = unitOf(Math.max(largest, step));

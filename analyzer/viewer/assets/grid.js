@@ -183,6 +183,13 @@ export class Grid {
     this.#arrange();
   }
 
+  /** Puts a row at the top, below the one before it. @param {number} number */
+  scrollTo(number) {
+    this.#cursor = clamp(number, 0, this.#shown.length - 1);
+    this.element.scrollTop = (this.#cursor - 1) * ROW_HEIGHT;
+    this.paint();
+  }
+
   revealCursor() {
     const { element } = this;
     const top = this.#cursor * ROW_HEIGHT;

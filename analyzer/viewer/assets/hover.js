@@ -1,11 +1,11 @@
 // What is at a point of the timeline, and what to say of it.
 import { el } from "./dom.js";
-import { GUTTER, STATES, within } from "./drawing.js";
+import { DELAYS, GUTTER, STATES, within } from "./drawing.js";
 import { describeEnding } from "./endings.js";
 import { statistics, timesTable, withSwatch } from "./figures.js";
 import { capital, count, counted, duration, instant, threadName } from "./format.js";
 import { COUNTER, ROW, RULER, STRIP, countersTop } from "./layout.js";
-import { shortName } from "./names.js";
+import { shortName, shortOf } from "./names.js";
 import { MAX_CPUS, findArrows, lanesOf } from "./paint.js";
 import { summary } from "./state.js";
 
@@ -30,7 +30,8 @@ function lanesAt(scene, band, y) {
   if (band.kind !== "thread")
     return [down > STRIP - 6 ? of(["interrupts"]) : [], of(["cpu"]), of(["lost"])];
   const thread = summary().threads[band.number];
-  if (down < STRIP) return [of(STATES), of(["lost"])];
+  if (down < STRIP)
+    return [down >= STRIP - 6 ? of(Object.keys(DELAYS)) : [], of(STATES), of(["lost"])];
   if (down < countersTop(thread)) return [of(["marks"])];
   if (y < band.callsTop)
     return [of(["counter"], thread.counters[Math.floor((down - countersTop(thread)) / COUNTER)])];
@@ -107,8 +108,16 @@ function describeCall(call) {
   ];
 }
 
+/** Dropped functions are numbered after the others. @param {number} number from 1, or 0 */
+function inFunction(number) {
+  const { functions, dropped } = summary();
+  const [row, droppedRow] = [functions[number - 1], dropped[number - 1 - functions.length]];
+  if (droppedRow) return `In ${shortOf(droppedRow.name)}, which was dropped`;
+  return row && `In ${shortName(row)}`;
+}
+
 /** @param {StateName} name @param {Item} item @returns {Child[]} */
-function describeState(name, [begin, length, cpu, parts, syscall, waker]) {
+function describeState(name, [begin, length, cpu, parts, syscall, waker, innermost]) {
   const { names } = summary();
   if (parts > 1)
     return [
@@ -119,6 +128,7 @@ function describeState(name, [begin, length, cpu, parts, syscall, waker]) {
     el("strong", "", withSwatch(name, `${capital(name)} for ${duration(length)}`)),
     aside(`at ${instant(begin)}`),
     cpu > 0 && `${name === "running" ? "On" : "Last on"} CPU ${cpu - 1}`,
+    !parts && inFunction(innermost),
     !parts && syscall > 0 && `In ${names[syscall]}()`,
     !parts && waker > 0 && `Woken by ${names[waker]}`,
   ];
@@ -141,6 +151,15 @@ function describeItem(lane, item) {
       return [title(threadName(threads[subject - 1])), when];
     case "interrupts":
       return [title(`Interrupt ${names[subject]}`), when];
+    case "page_faults":
+    case "throttled":
+    case "kernel":
+      return [
+        title(DELAYS[lane.kind]),
+        !parts && values[0] > 0 && `${counted(values[0], "fault")}, ${count(values[1])} major`,
+        inFunction(subject),
+        when,
+      ];
     case "marks":
       return [title(names[subject]), when];
     case "counter":

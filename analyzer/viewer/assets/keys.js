@@ -2,7 +2,7 @@
 import { byId, inputById, isDialogOpen, isTyping } from "./dom.js";
 import { goToSlowest } from "./plot.js";
 import { bestFunction, bestThread } from "./search.js";
-import { state, update, watch } from "./state.js";
+import { chosenTail, state, update, watch } from "./state.js";
 import { goToThread } from "./timeline.js";
 
 const search = inputById("search");
@@ -24,6 +24,7 @@ function escape(target) {
   if (isTyping(target)) target.blur();
   if (target === search && state.search) update({ search: "" }, true);
   else if (state.call) update({ call: null }, true);
+  else if (chosenTail()) update({ tailOf: "", tailFrom: 0 }, true);
   else if (state.range) update({ range: null }, true);
   else if (state.fn) update({ fn: "" }, true);
   else if (state.tid || state.thread) update({ tid: 0, thread: 0, moment: 0 }, true);

@@ -2,28 +2,21 @@
 import { isGoing, startCapture } from "./capture.js";
 import { startCompare } from "./compare.js";
 import { startDetail } from "./detail.js";
-import {
-  button,
-  byId,
-  clamp,
-  closeButton,
-  drag,
-  el,
-  fill,
-  sentence,
-  showTabs,
-} from "./dom.js";
-import { STATES } from "./drawing.js";
+import { button, byId, clamp, closeButton, drag, el, fill, sentence, showTabs } from "./dom.js";
+import { DELAYS, STATES } from "./drawing.js";
 import { withSwatch } from "./figures.js";
+import { startFindings } from "./findings.js";
 import { startFlame } from "./flame.js";
 import { capital, duration, instant, threadName } from "./format.js";
 import { startKeys } from "./keys.js";
+import { startLateness } from "./lateness.js";
 import { startMigrations } from "./migrations.js";
 import { startOverview } from "./overview.js";
 import { startPlot } from "./plot.js";
 import { get, isOneFile, post } from "./source.js";
 import { readAddress, state, unselected, update, watch } from "./state.js";
 import { startTables } from "./tables.js";
+import { startTail } from "./tail.js";
 import { startTimeline } from "./timeline.js";
 import { startWhy } from "./why.js";
 
@@ -72,6 +65,12 @@ function showTrace() {
   document.title = `${title} – qprof`;
   byId("title").textContent = title;
   byId("heading").textContent = heading;
+  const delays = Object.keys(DELAYS).filter((kind) => state.summary?.delays.includes(kind));
+  fill(
+    byId("legend"),
+    ...STATES.map((name) => withSwatch(name, capital(name))),
+    ...delays.map((kind) => withSwatch(kind, DELAYS[kind])),
+  );
   // A gmon file has figures, but no events.
   byId("timeline-view").classList.toggle("timeless", !state.summary?.end_ns);
   const remarks = [...warnings, ...notes].map((note) => el("p", "", sentence(note)));
@@ -159,10 +158,10 @@ watch(["summary"], showTrace);
 watch(["summary", "status"], showWarnings);
 watch(["range", "tid", "summary"], showScope);
 watch(["status"], showStatus);
-fill(byId("legend"), ...STATES.map((name) => withSwatch(name, capital(name))));
 for (const start of [
   ...[startTheme, startSplitter, startKeys, startTimeline, startOverview, startTables],
   ...[startPlot, startDetail, startWhy, startFlame, startMigrations, startCompare, startCapture],
+  ...[startTail, startLateness, startFindings],
 ])
   start();
 

@@ -1,5 +1,6 @@
 // Draws what the lanes of a thread or a CPU hold.
 import {
+  DELAYS,
   GUTTER,
   STATES,
   box,
@@ -141,6 +142,11 @@ function paintCalls(pen, scene, band, lanes, cover) {
 }
 
 /** @param {Pen} pen @param {Scene} scene @param {Lane} lane @param {number} top */
+function paintDelays(pen, scene, lane, top) {
+  eachBar(scene, lane, (_, x, width) => box(pen, color(lane.kind), x, top, width, 4));
+}
+
+/** @param {Pen} pen @param {Scene} scene @param {Lane} lane @param {number} top */
 function paintMarks(pen, scene, lane, top) {
   /** @type {{x: number, name: string}[]} */
   const marks = [];
@@ -203,6 +209,7 @@ export function paintThread(pen, scene, band, lanes) {
   paintCalls(pen, scene, band, lanes, cover);
   for (const lane of lanes) {
     const counterTop = countersTop(thread) + thread.counters.indexOf(lane.row) * COUNTER;
+    if (Object.hasOwn(DELAYS, lane.kind)) paintDelays(pen, scene, lane, band.top + STRIP - 5);
     if (lane.kind === "marks") paintMarks(pen, scene, lane, band.top + STRIP);
     if (lane.kind === "counter") paintCounter(pen, scene, lane, band.top + counterTop);
     if (lane.kind === "lost") paintLosses(pen, scene, band, lane);

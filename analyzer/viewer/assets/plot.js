@@ -1,10 +1,20 @@
 // Each call of a function as a point, its duration against its time, beside their histogram.
-import { button, el, failure, fill, greatest, message } from "./dom.js";
+import { button, clamp, drag, el, failure, fill, greatest, message } from "./dom.js";
 import { box, color, oncePerFrame, prepare, timeTicks } from "./drawing.js";
 import { addTooltip } from "./figures.js";
 import { count, duration, instant, threadName } from "./format.js";
-import { asker } from "./source.js";
-import { around, callInRange, scope, state, summary, update, watch, wholeSpan } from "./state.js";
+import { asker, isOneFile } from "./source.js";
+import {
+  around,
+  callInRange,
+  chosenTail,
+  scope,
+  state,
+  summary,
+  update,
+  watch,
+  wholeSpan,
+} from "./state.js";
 
 const [LEFT, TOP, BOTTOM, HISTOGRAM] = [62, 12, 22, 84];
 const BAR_HEIGHT = 5;
@@ -20,6 +30,8 @@ let points = [];
 /** The calls that the buttons offer. @type {Point[]} */
 let slowest = [];
 let lastAsked = "";
+/** Where the tail begins, while it is being dragged. */
+let draggedTail = 0;
 /** Until the calls have come, or the user has turned to something else. */
 let goesToSlowest = false;
 
@@ -36,6 +48,7 @@ function scales() {
       LEFT + 5 + (Math.max(time - span[0], 0) * (right - LEFT - 10)) / (span[1] - span[0]),
     y: (/** @type {number} */ ns) =>
       bottom - ((Math.log10(Math.max(ns, 1)) - low) * (bottom - TOP)) / (high - low),
+    ns: (/** @type {number} */ y) => 10 ** (low + ((bottom - y) * (high - low)) / (bottom - TOP)),
   };
 }
 
@@ -113,6 +126,15 @@ function updateBackdrop(at) {
   canvas.dataset.slowest = [at.x(points[0][0]), at.y(points[0][1])].map(Math.round).join();
 }
 
+/** @param {CanvasRenderingContext2D} pen @param {ReturnType<scales>} at @param {number} ns */
+function paintTail(pen, at, ns) {
+  const y = Math.round(clamp(at.y(ns), TOP, at.bottom));
+  pen.globalAlpha = 0.12;
+  box(pen, color("lit"), LEFT, 2, canvas.clientWidth - LEFT - 8, y - 2);
+  pen.globalAlpha = 1;
+  pen.fillRect(LEFT, y, canvas.clientWidth - LEFT - 8, 1);
+}
+
 const redraw = oncePerFrame(() => {
   if (!canvas.isConnected || !canvas.clientWidth || canvas.clientHeight < TOP + BOTTOM) return;
   const pen = prepare(canvas);
@@ -123,8 +145,9 @@ const redraw = oncePerFrame(() => {
   }
   updateBackdrop(at);
   pen.drawImage(backdrop.canvas, 0, 0, canvas.clientWidth, canvas.clientHeight);
+  if (draggedTail || chosenTail()) paintTail(pen, at, draggedTail || chosenTail());
   const call = callInRange();
-  if (!call || (state.range && !call.range)) return;
+  if (!call || call.about || (state.range && !call.range)) return;
   pen.strokeStyle = color("lit");
   pen.lineWidth = 2;
   pen.beginPath();
@@ -150,6 +173,40 @@ function goTo(point, isStep = true) {
   update({ call: { thread, row, begin, duration }, view: around(begin, duration) }, isStep);
 }
 
+/** Never so far up that it has no call. @param {number} ns */
+function selectTail(ns) {
+  const tailFrom = Math.max(Math.min(Math.floor(ns), slowest[0][1] - 1), 1);
+  update({ tailOf: state.fn, tailFrom, table: "slow", call: null }, true);
+}
+
+function selectSlowestPercent() {
+  let left = points.reduce((calls, point) => calls + point[4], 0) / 100;
+  const least = points.find((point) => (left -= point[4]) < 1) ?? points[0];
+  selectTail(least[1] - 1);
+}
+
+/** An estimate is no call, and a one-file page cannot ask. */
+const canSelectTail = () => !isOneFile && slowest[0]?.[5] === 0;
+
+/** @param {MouseEvent} event */
+const isInHistogram = (event) => canSelectTail() && event.offsetX > scales().right;
+
+/** @param {PointerEvent} down */
+function dragTail(down) {
+  if (down.button || !isInHistogram(down)) return;
+  /** A bar is selected whole. @param {PointerEvent} event */
+  const move = ({ offsetY }) => {
+    draggedTail = scales().ns((Math.floor(offsetY / BAR_HEIGHT) + 1) * BAR_HEIGHT);
+    redraw();
+  };
+  move(down);
+  drag(down, move, () => {
+    selectTail(draggedTail);
+    draggedTail = 0;
+    redraw();
+  });
+}
+
 /** @param {Point} point */
 const slowButton = (point) =>
   button(["", "≥ ", "≈ "][point[5]] + duration(point[1]), () => goTo(point));
@@ -161,7 +218,10 @@ function show(answer) {
   ({ slowest } = answer);
   const note = skipped ? `So far, not all calls under ${duration(skipped)}.` : "";
   if (!points.length) return fill(plotPane, message(`No single call of it is here. ${note}`));
-  const buttons = slowest.map(slowButton);
+  const buttons = [
+    ...slowest.map(slowButton),
+    canSelectTail() && button("1%", selectSlowestPercent),
+  ];
   const hint = el("span", "quiet", note || "Click a point to see why it took so long.");
   fill(plotPane, canvas, el("div", "slowest", el("span", "quiet", "Slowest"), ...buttons, hint));
   redraw();
@@ -190,13 +250,18 @@ export function goToSlowest(row, more = {}) {
 }
 
 export function startPlot() {
-  watch(["view", "call", "theme"], redraw);
+  watch(["view", "call", "theme", "tailOf", "tailFrom"], redraw);
   watch(["fn", "call", "view", "range", "tid", "tab", "detail", "trace"], () => {
     goesToSlowest = false;
   });
   new ResizeObserver(redraw).observe(canvas);
-  canvas.addEventListener("click", (event) => goTo(pointAt(event)));
+  canvas.addEventListener("click", (event) => isInHistogram(event) || goTo(pointAt(event)));
+  canvas.addEventListener("pointerdown", dragTail);
   addTooltip(canvas, (event) => {
+    if (isInHistogram(event)) {
+      canvas.style.cursor = "row-resize";
+      return ["Select the calls from here up, to see why they are slow"];
+    }
     const point = pointAt(event);
     canvas.style.cursor = point ? "pointer" : "";
     if (!point) return null;

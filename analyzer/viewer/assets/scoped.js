@@ -56,6 +56,18 @@ export const callTree = new Scoped("tree");
 export const migrationSums = new Scoped("migrations");
 /** @type {Scoped<any>} */
 export const sourceLines = new Scoped("lines");
+/** @type {Scoped<Source>} */
+export const sourceText = new Scoped("source");
+/** @type {Scoped<Tail>} */
+export const tailAnswer = new Scoped("tail");
+/** @type {Scoped<Periods>} */
+export const periodsAnswer = new Scoped("periods");
+/** @type {Scoped<{waits: Wait[], left_out: number}>} */
+export const waitSums = new Scoped("waits");
+/** @type {Scoped<{locks: LockSum[], left_out: number}>} */
+export const lockSums = new Scoped("locks");
+/** @type {Scoped<{marks: MarkSum[]}>} */
+export const markSums = new Scoped("marks");
 
 /** @param {() => void} again @returns {Tables | null} */
 export const scopedTables = (again) =>

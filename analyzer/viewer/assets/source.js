@@ -86,8 +86,17 @@ const numbersIn = (list) =>
       .map((text) => parseInt(text)),
   );
 
+/** @param {Query} query @param {boolean} isLate */
+const whyOfFinding = ({ label = null, caller_tid, at }, isLate) =>
+  /** @type {Finding[]} */ (embedded("findings").findings).find(
+    ({ label: own, why: { call, late_ns } }) =>
+      own === label && call.tid === caller_tid && call.begin_ns === at && !!late_ns === isLate,
+  )?.why;
+
 /** @type {Record<string, (query: Query) => any>} */
 const embeddedRoutes = {
+  "why/late": (query) => whyOfFinding(query, true) ?? embedded("why/late"),
+  "why/wait": (query) => whyOfFinding(query, false) ?? embedded("why/wait"),
   timeline(query) {
     const [threads, cpus] = [numbersIn(query.threads), numbersIn(query.cpus)];
     const isChosen = (/** @type {Lane} */ lane) =>
@@ -108,7 +117,9 @@ const embeddedRoutes = {
   why({ label, caller_tid, at, length }) {
     const { functions } = /** @type {Summary} */ (embedded("summary"));
     const number = functions.findIndex((row) => row.label === label);
-    const why = embedded("why")[[number, caller_tid, at, length].join(" ")];
+    const why =
+      embedded("why")[[number, caller_tid, at, length].join(" ")] ??
+      whyOfFinding({ label, caller_tid, at }, false);
     if (why) return why;
     throw new Error(
       "This page explains only the slowest calls of the functions with the highest spikes. " +

@@ -4,6 +4,9 @@ import { clamp } from "./dom.js";
 const SHORTEST_VIEW_NS = 20;
 const ADDRESS_DELAY_MS = 150;
 
+/** What a chosen call stands for, if not for the call itself: its late start, or a wait. */
+export const ABOUT = { late: 1, wait: 2 };
+
 const chosenDefaults = {
   tab: "timeline",
   table: "functions",
@@ -19,6 +22,14 @@ const chosenDefaults = {
   /** The number + 1 of the thread that is pointed out on the timeline, and a time in it or 0. */
   thread: 0,
   moment: 0,
+  /** The key of the function whose calls longer than `tailFrom` are selected. */
+  tailOf: "",
+  tailFrom: 0,
+  /** The key of the function for which a period or a deadline was typed. */
+  loopOf: "",
+  period: 0,
+  deadline: 0,
+  findings: true,
   scroll: 0,
   arrows: true,
   cpus: true,
@@ -90,8 +101,9 @@ function decode(key, text) {
   if (typeof usual === "number") return numbers[0];
   if (key === "rows")
     return Object.fromEntries(numbers.flatMap((n, i) => (i % 2 ? [[numbers[i - 1], n]] : [])));
-  const [thread, row, begin, duration] = numbers;
-  if (key === "call") return numbers.length === 4 ? { thread, row, begin, duration } : null;
+  const [thread, row, begin, duration, about] = numbers;
+  if (key === "call")
+    return numbers.length >= 4 ? { thread, row, begin, duration, ...(about && { about }) } : null;
   return numbers.length === 2 && numbers[0] < numbers[1] ? numbers : null;
 }
 
@@ -112,7 +124,7 @@ export function readAddress() {
 /** What makes sense for one trace only. */
 export const unselected = {
   ...{ view: null, range: null, call: null, fn: "", tid: 0 },
-  ...{ thread: 0, moment: 0, rows: {} },
+  ...{ thread: 0, moment: 0, rows: {}, tailOf: "", tailFrom: 0 },
 };
 
 /** For code that runs only once a trace is open. */
@@ -151,7 +163,7 @@ export const scope = () => ({
  */
 export function callInRange() {
   const { call, range } = state;
-  if (!call || !range) return call && { ...call, range };
+  if (!call || !range || call.about) return call && { ...call, range: null };
   const begin = Math.max(call.begin, range[0]);
   const duration = Math.min(call.begin + call.duration, range[1]) - begin;
   const isInside = duration > 0 || duration === call.duration;
@@ -162,6 +174,10 @@ export function callInRange() {
 export const matchesSearch = (text) => text.toLowerCase().includes(state.search.toLowerCase());
 
 export const chosenFunction = () => state.summary?.functions.find((row) => row.key === state.fn);
+
+/** The selected function's calls that take longer than this are its selected tail; 0 if none. */
+export const chosenTail = () =>
+  state.tailOf === state.fn && chosenFunction() ? state.tailFrom : 0;
 
 /** @param {string} key */
 export function chooseFunction(key) {

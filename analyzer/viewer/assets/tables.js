@@ -4,6 +4,7 @@ import { numberColumn, stateColumns, sumColumns, timeColumn } from "./figures.js
 import { baseName, count, counted } from "./format.js";
 import { Grid } from "./grid.js";
 import { threadNumber } from "./layout.js";
+import { chosenList, listTitles } from "./lists.js";
 import { nameColumn, nameElement, shortName } from "./names.js";
 import { branchesOf, callTree, flatTables, scopedTables } from "./scoped.js";
 import { matchesFunction, matchesThread, processName } from "./search.js";
@@ -32,6 +33,9 @@ const functionGrid = new Grid("Functions", {
 const matchingThreads = ({ threads }) =>
   threads.filter((row) => row.listed !== false && matchesThread(row));
 
+/** @param {{page_faults: number}[]} rows */
+const hasFaults = (rows) => rows.some((row) => row.page_faults);
+
 /** @param {Tables} tables */
 function functionTable(tables) {
   const rows = tables.functions.filter(matchesFunction);
@@ -56,6 +60,7 @@ function functionTable(tables) {
     isSampled && numberColumn("Samples", (row) => row.samples),
     rows.some((row) => row.incomplete) && numberColumn("Incomplete", (row) => row.incomplete),
     numberColumn("Migrations", (row) => row.migrations),
+    hasFaults(rows) && numberColumn("Faults", (row) => row.page_faults),
     { title: "Module", value: (row) => baseName(row.module) },
   ];
   if (rows.length)
@@ -161,6 +166,9 @@ function threadTable(tables) {
       timeColumn("Wall", (row) => row.wall_ns),
       ...stateColumns(rows, (row) => row),
       numberColumn("Switches", (row) => row.switches),
+      ...(hasFaults(rows)
+        ? [numberColumn("Faults", (/** @type {ThreadRow} */ row) => row.page_faults)]
+        : []),
       numberColumn("Migrations", (row) => row.migrations),
     ],
     rows,
@@ -201,9 +209,11 @@ function chosenTable() {
 
 function show() {
   if (!state.summary || state.tab !== "timeline") return;
-  showTabs(byId("table-tabs"), TITLES, state.table, (table) => update({ table }));
+  const titles = { ...TITLES, ...listTitles() };
+  const chosen = Object.hasOwn(titles, state.table) ? state.table : "functions";
+  showTabs(byId("table-tabs"), titles, chosen, (table) => update({ table }));
   byId("table-note").textContent = "";
-  const table = chosenTable();
+  const table = chosenList(show) ?? chosenTable();
   // Putting it in again would lose its focus and its place.
   if (table.parentNode === byId("table")) return;
   fill(byId("table"), table);
@@ -215,4 +225,5 @@ export function startTables() {
     if (state.table === "functions" && !summary().functions.length) update({ table: "threads" });
   });
   watch(["summary", "tab", "table", "range", "tid", "search", "fn", "thread"], show);
+  watch(["tailOf", "tailFrom", "call"], show);
 }

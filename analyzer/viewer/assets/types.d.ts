@@ -19,6 +19,7 @@ interface FunctionRow extends Sums {
   file: string | null;
   line: number | null;
   estimated: boolean;
+  page_faults: number;
   samples: number;
   min_ns: number;
   p50_ns: number;
@@ -32,6 +33,7 @@ interface ThreadRow extends Times {
   tid: number;
   name: string;
   switches: number;
+  page_faults: number;
   migrations: number;
 }
 
@@ -61,6 +63,8 @@ interface Summary extends Tables {
   threads: Thread[];
   cpus: { host: number; number: number }[];
   names: string[];
+  delays: string[];
+  dropped: Dropped[];
   warnings: string[];
   notes: string[];
 }
@@ -138,7 +142,8 @@ interface Stretch {
 
 interface Why {
   function: string;
-  call: Times & { number: number; tid: number; begin_ns: number; tags: Record<string, string> };
+  call: Times & { number: number; tags: Record<string, string>; end_ns: number } & Moment;
+  late_ns?: number;
   calls: number;
   headline: { kind: string; ns: number; text: string };
   median: Times | null;
@@ -176,6 +181,103 @@ interface Migration {
   /** Numbers of the answer's names. */
   stack: number[];
 }
+
+/** A time in a thread. */
+interface Moment {
+  host?: string | null;
+  tid: number;
+  begin_ns: number;
+}
+
+type ListedCall = Why["call"] & { thread: string; cause: { text: string } | null };
+
+interface Tail extends Pick<Why, "headline" | "priority_inversion" | "notes"> {
+  selected: number;
+  explained: number;
+  total: Times;
+  typical: Times & { calls: number };
+  common_tags: { name: string; value: string; slow_calls: number; other_calls: number }[];
+  causes: (Why["causes"][number] & { calls: number; typical_ns: number })[];
+  slowest: ListedCall[];
+}
+
+interface Cycle extends Moment {
+  number: number;
+  end_ns: number;
+  late_ns: number;
+  missed: boolean;
+  skipped: number;
+}
+
+interface Periods {
+  period_ns: number;
+  deadline_ns: number;
+  deadline_is_for_start: boolean;
+  cycles: number;
+  misses: number;
+  summary: string;
+  notes: string[];
+  plotted: Cycle[];
+}
+
+interface Waited {
+  total_ns: number;
+  count: number;
+  max_ns: number;
+  max_begin_ns: number;
+}
+
+interface Wait extends Waited, Place {
+  idle: boolean;
+  kind: string;
+  state: StateName;
+  syscall: string | null;
+  device: string | null;
+  page_faults: number;
+  major_faults: number;
+  limit: { cgroup: string | null } | null;
+  waker_thread: string | null;
+  waker_stack: string[];
+}
+
+type LockPlace = Waited & Place;
+
+interface LockSum extends Waited {
+  host: string | null;
+  text: string;
+  waiters: LockPlace[];
+  releasers: LockPlace[];
+}
+
+interface MarkSum {
+  name: number;
+  thread: number;
+  count: number;
+  first_ns: number;
+  last_ns: number;
+}
+
+interface Dropped {
+  name: string;
+  module: string | null;
+  calls_seen: number;
+  mean_ns: number;
+}
+
+type LineWaits = Waited & Pick<Line, "file" | "line" | "offset"> & { tid: number };
+
+interface Source {
+  file: string | null;
+  first_line: number;
+  text: string[];
+  waits: LineWaits[];
+}
+
+type Finding = { label: string | null; why: Why } & (
+  | { kind: "tail"; is_one_call: boolean }
+  | { kind: "misses"; misses: number; cycles: number; period_ns: number }
+  | { kind: "lock"; lock: string; total_ns: number; count: number }
+);
 
 interface LiveFigures {
   calls: number;
@@ -248,6 +350,8 @@ interface ChosenCall {
   row: number;
   begin: number;
   duration: number;
+  /** One of ABOUT. */
+  about?: number;
 }
 
 interface Column<Row> {

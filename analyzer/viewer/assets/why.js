@@ -3,10 +3,20 @@ import { byId, closeButton, el, failure, fill, message } from "./dom.js";
 import { STATES } from "./drawing.js";
 import { stateBar, withSwatch } from "./figures.js";
 import { capital, count, duration, instant, percent, threadName } from "./format.js";
+import { givenLengths } from "./lateness.js";
 import { MAX_CAUSES } from "./layout.js";
 import { shortName, shortened, stackParts } from "./names.js";
 import { asker } from "./source.js";
-import { callInRange, chosenFunction, state, summary, update, watch } from "./state.js";
+import {
+  ABOUT,
+  callInRange,
+  chosenFunction,
+  scope,
+  state,
+  summary,
+  update,
+  watch,
+} from "./state.js";
 
 /** A wait with less of the call is left out, as by `qprof why`. */
 const LEAST_SHARE = 0.01;
@@ -17,13 +27,23 @@ let lastAsked = "";
 
 /** @param {number} ns @param {...Child} content */
 function show(ns, ...content) {
-  const row = chosenFunction();
   const close = closeButton(() => update({ call: null }, true));
-  fill(panel, el("h2", "", `Why ${row && shortName(row)} took ${duration(ns)}`, close), ...content);
+  fill(panel, el("h2", "", titleFor(ns), close), ...content);
+}
+
+/** @param {number} ns 0 while a late start's is not known */
+function titleFor(ns) {
+  const row = chosenFunction();
+  const { about, thread = 0 } = state.call ?? {};
+  if (about === ABOUT.wait) return `Why ${summary().threads[thread].name} waited ${duration(ns)}`;
+  if (about === ABOUT.late)
+    return `Why ${row && shortName(row)} began ${ns ? duration(ns) : ""} late`;
+  return `Why ${row && shortName(row)} took ${duration(ns)}`;
 }
 
 /** @param {Child} content */
-const showInstead = (content) => show(callInRange()?.duration ?? 0, content);
+const showInstead = (content) =>
+  show(state.call?.about === ABOUT.late ? 0 : (callInRange()?.duration ?? 0), content);
 
 /** @param {string} lead @param {Place} place */
 const stackAfter = (lead, { stack, estimated }) =>
@@ -81,7 +101,8 @@ function causeList(causes, whole) {
   return [
     causes.length > 0 && el("h3", "", "Causes"),
     el("ol", "causes", ...causes.slice(0, MAX_CAUSES).map((cause) => causeCard(cause, whole))),
-    rest.length > 0 && el("p", "quiet", `And ${duration(restNs)} in ${count(rest.length)} smaller.`),
+    rest.length > 0 &&
+      el("p", "quiet", `And ${duration(restNs)} in ${count(rest.length)} smaller.`),
   ];
 }
 
@@ -95,7 +116,12 @@ function headline(text) {
 function explain(why) {
   const { call, median, causes, waits } = why;
   const thread = threadName(summary().threads[state.call?.thread ?? 0]);
-  const number = `Call ${count(call.number)} of ${count(why.calls)} · ${thread}`;
+  const number = call.number
+    ? `Call ${count(call.number)} of ${count(why.calls)} · ${thread}`
+    : thread;
+  // A late start is the time before the call, whose own states tell nothing of it.
+  const isLate = why.late_ns !== undefined;
+  const whole = why.late_ns ?? call.wall_ns;
   const split = STATES.filter((name) => call[`${name}_ns`]).map((name) =>
     withSwatch(name, `${capital(name)} ${duration(call[`${name}_ns`])}`),
   );
@@ -104,7 +130,7 @@ function explain(why) {
   const isAdvice = (/** @type {string} */ text) => text.startsWith("Priority inversion");
   const ownWarnings = why.warnings.filter((text) => !summary().warnings.includes(text));
   show(
-    call.wall_ns,
+    whole,
     el("div", "quiet", `${number} · at ${instant(call.begin_ns)}`),
     callInRange()?.range && el("div", "quiet", "Counted and explained within the range."),
     Object.keys(call.tags).length > 0 &&
@@ -115,15 +141,16 @@ function explain(why) {
           el("span", "", `${name} `, el("b", "", value)),
         ),
       ),
-    stateBar(call),
-    el("div", "split", ...split),
-    median &&
+    !isLate && stateBar(call),
+    !isLate && el("div", "split", ...split),
+    !isLate &&
+      median &&
       median.wall_ns !== call.wall_ns &&
       el("p", "", `The median call takes ${duration(median.wall_ns)}.`),
     ...sentences.filter((text) => !isAdvice(text)).map(headline),
     why.priority_inversion && el("p", "flag", "Priority inversion"),
-    ...waitList(waits, call.wall_ns),
-    ...causeList(causes, call.wall_ns),
+    ...waitList(waits, whole),
+    ...causeList(causes, whole),
     ...[...sentences.filter(isAdvice), ...why.notes, ...ownWarnings].map((note) =>
       el("p", "quiet", note),
     ),
@@ -131,34 +158,40 @@ function explain(why) {
   update({ why });
 }
 
-const ask = asker("why", explain, (error) => showInstead(failure(error)));
+/** By what the chosen call is about. */
+const askers = ["why", "why/late", "why/wait"].map((route) =>
+  asker(route, explain, (error) => showInstead(failure(error))),
+);
 
-function follow() {
+function question() {
   const call = callInRange();
   const row = chosenFunction();
   const thread = call && state.summary?.threads[call.thread];
-  const { hosts } = state.summary ?? { hosts: [] };
-  const query =
-    call && row && thread
-      ? {
-          label: row.label,
-          caller_tid: thread.tid,
-          at: call.begin,
-          length: call.duration,
-          begin: call.range?.[0],
-          end: call.range?.[1],
-          host: hosts.length > 1 ? hosts[thread.host] : null,
-        }
-      : null;
+  if (!call || !thread) return null;
+  const { hosts } = summary();
+  const host = hosts.length > 1 ? hosts[thread.host] : null;
+  const moment = { caller_tid: thread.tid, at: call.begin, host };
+  if (call.about === ABOUT.wait) return moment;
+  if (!row) return null;
+  if (call.about === ABOUT.late)
+    return { ...moment, ...scope(), label: row.label, period: givenLengths().period };
+  const [begin, end] = call.range ?? [];
+  return { ...moment, label: row.label, length: call.duration, begin, end };
+}
+
+function follow() {
+  const query = question();
   if (JSON.stringify(query) === lastAsked) return;
   lastAsked = JSON.stringify(query);
   panel.hidden = !query;
   update({ why: null });
+  const about = state.call?.about ?? 0;
+  const isEstimate = !about && chosenFunction()?.estimated;
   const estimate = "This stretch is estimated from samples. Only a recorded call can be explained.";
-  if (query) showInstead(message(row?.estimated ? estimate : "Following the waits…"));
-  ask(row?.estimated ? null : query);
+  if (query) showInstead(message(isEstimate ? estimate : "Following the waits…"));
+  askers.forEach((ask, number) => ask(number === about && !isEstimate ? query : null));
 }
 
 export function startWhy() {
-  watch(["call", "fn", "range", "summary"], follow);
+  watch(["call", "fn", "range", "tid", "period", "summary"], follow);
 }

@@ -1,0 +1,223 @@
+// The tables of waits, locks, marks and dropped functions.
+import { byId, el, greatest, message } from "./dom.js";
+import { numberColumn, timeColumn } from "./figures.js";
+import { baseName, count, counted, duration, instant, threadName } from "./format.js";
+import { Grid } from "./grid.js";
+import { shortOf } from "./names.js";
+import { lockSums, markSums, waitSums } from "./scoped.js";
+import { selectLongest } from "./selection.js";
+import { around, chosenTail, matchesSearch, state, summary, update, wholeSpan } from "./state.js";
+import { slowCallTable } from "./tail.js";
+
+/** @type {Record<string, string>} */
+const WAIT_KINDS = {
+  thread: "Woken by",
+  preempted: "Preempted by",
+  timer: "Timer",
+  timer_late: "Late timer",
+  io: "I/O",
+  interrupt: "Interrupt",
+  wakeup_latency: "Waking an idle CPU",
+  profiler: "In qprof's hooks",
+  page_fault: "Page faults",
+  kernel: "In the kernel",
+  throttled: "Throttled",
+  ready: "Ready",
+  blocked: "Blocked",
+};
+
+/** @param {string | null} thread @param {string[]} stack */
+const placeText = (thread, stack) =>
+  stack.length ? `${shortOf(stack[stack.length - 1])} (${thread})` : (thread ?? "another thread");
+
+/** @param {Wait} wait */
+export function waitText(wait) {
+  const hasOther = wait.kind === "thread" || wait.kind === "preempted";
+  const other = hasOther ? ` ${placeText(wait.waker_thread, wait.waker_stack)}` : "";
+  const details = [
+    wait.page_faults && counted(wait.page_faults, "fault"),
+    wait.major_faults && `${count(wait.major_faults)} major`,
+    wait.syscall && `in ${wait.syscall}`,
+    wait.device,
+    wait.limit?.cgroup,
+  ];
+  return [(WAIT_KINDS[wait.kind] ?? wait.kind) + other, ...details].filter(Boolean).join(", ");
+}
+
+/** @template {Waited} Row @returns {Column<Row>[]} */
+export const waitedColumns = () => [
+  timeColumn("Total", (row) => row.total_ns),
+  numberColumn("Waits", (row) => row.count),
+  timeColumn("Longest", (row) => row.max_ns),
+];
+
+/** Page faults and time in the kernel are no wait to explain. @param {Wait} wait */
+export function selectWaitRow(wait, key = "") {
+  if (wait.state !== "running") return selectLongest(wait, key);
+  update({ call: null, view: around(wait.max_begin_ns - wait.max_ns, 3 * wait.max_ns) }, true);
+}
+
+/** @param {number} leftOut */
+function noteRows(leftOut) {
+  byId("table-note").textContent = leftOut
+    ? `${count(leftOut)} shorter ones are left out`
+    : "Choose one to see its longest";
+}
+
+/** @type {Grid<Wait>} */
+const waitGrid = new Grid("Waits", { choose: (wait) => selectWaitRow(wait) });
+
+/** Those that delay work come first, as in the report. @param {() => void} again */
+function waitTable(again) {
+  const answer = waitSums.get(again);
+  if (!answer) return waitSums.excuse();
+  const where = (/** @type {Wait} */ wait) =>
+    (wait.estimated ? "~" : "") + placeText(wait.thread, wait.stack);
+  const rows = answer.waits
+    .filter((wait) => matchesSearch([wait.thread, ...wait.stack, waitText(wait)].join(" ")))
+    .sort((a, b) => Number(a.idle) - Number(b.idle));
+  if (!rows.length) return message("No thread waited here.");
+  noteRows(answer.left_out);
+  return waitGrid.show(
+    [
+      ...waitedColumns(),
+      { title: "Where", value: where },
+      {
+        title: "Cause",
+        width: 420,
+        value: waitText,
+        show: (wait) =>
+          wait.idle ? el("span", "quiet", `Idle · ${waitText(wait)}`) : waitText(wait),
+      },
+    ],
+    rows,
+  );
+}
+
+/** @typedef {Waited & {text: string, longest: LockPlace, lock: LockSum, isPlace: boolean}} LockRow */
+
+/** @type {Set<string>} */
+const foldedLocks = new Set();
+
+/** @type {Grid<LockRow>} */
+const lockGrid = new Grid("Locks", {
+  sortBy: "Total",
+  choose: ({ longest, lock }) => selectLongest({ ...longest, host: lock.host }),
+  arrange: (rows, order) =>
+    rows
+      .filter((row) => !row.isPlace)
+      .sort(order)
+      .flatMap((row) => [row, ...(foldedLocks.has(row.text) ? [] : placesOf(row.lock))]),
+  fold: ({ lock }, open = foldedLocks.has(lock.text)) =>
+    void (open ? foldedLocks.delete(lock.text) : foldedLocks.add(lock.text)),
+  place: (row) => ({
+    level: Number(row.isPlace),
+    open: row.isPlace ? null : !foldedLocks.has(row.text),
+  }),
+});
+
+/** The waiter whose longest wait is that of the lock, or of a releaser. @param {LockSum} lock @param {Waited} sum */
+const waiterOf = ({ waiters }, sum) =>
+  waiters.find((waiter) => waiter.max_begin_ns === sum.max_begin_ns) ??
+  waiters.reduce((a, b) => (b.max_ns > a.max_ns ? b : a));
+
+/** @param {LockSum} lock @returns {LockRow[]} */
+function placesOf(lock) {
+  /** @param {string} role @param {LockPlace} place */
+  const row = (role, place) => ({
+    ...place,
+    text: `${role} ${place.estimated ? "~" : ""}${placeText(place.thread, place.stack)}`,
+    longest: waiterOf(lock, place),
+    lock,
+    isPlace: true,
+  });
+  return [
+    ...lock.waiters.map((place) => row("awaited by", place)),
+    ...lock.releasers.map((place) => row("released by", place)),
+  ];
+}
+
+/** @param {() => void} again */
+function lockTable(again) {
+  const answer = lockSums.get(again);
+  if (!answer) return lockSums.excuse();
+  const rows = answer.locks
+    .filter((lock) => [lock, ...placesOf(lock)].some(({ text }) => matchesSearch(text)))
+    .map((lock) => ({ ...lock, longest: waiterOf(lock, lock), lock, isPlace: false }));
+  if (!rows.length) return message("No thread slept in a wait for a lock here.");
+  noteRows(answer.left_out);
+  return lockGrid.show([{ title: "Lock", value: (row) => row.text }, ...waitedColumns()], rows);
+}
+
+/** @type {Grid<MarkSum>} */
+const markGrid = new Grid("Events", {
+  sortBy: "Count",
+  choose({ first_ns, last_ns }) {
+    const room = wholeSpan()[1] / 1000;
+    update({ view: around(first_ns - room, last_ns - first_ns + 2 * room) }, true);
+  },
+});
+
+/** @param {() => void} again */
+function markTable(again) {
+  const answer = markSums.get(again);
+  if (!answer) return markSums.excuse();
+  const { names, threads } = summary();
+  const rows = answer.marks.filter((mark) => matchesSearch(names[mark.name]));
+  if (!rows.length) return message("There are no marks or events here.");
+  return markGrid.show(
+    [
+      { title: "Mark or event", value: (mark) => names[mark.name] },
+      { title: "Thread", value: (mark) => threadName(threads[mark.thread]) },
+      numberColumn("Count", (mark) => mark.count),
+      numberColumn("First", (mark) => mark.first_ns, instant, 100),
+      numberColumn("Last", (mark) => mark.last_ns, instant, 100),
+    ],
+    rows,
+  );
+}
+
+/** @type {Grid<Dropped>} */
+const droppedGrid = new Grid("Dropped functions", { sortBy: "Calls seen" });
+
+function droppedTable() {
+  const rows = summary().dropped.filter((row) => matchesSearch(row.name));
+  byId("table-note").textContent = "Over the overhead budget: their time is their callers' own";
+  const width = count(greatest(rows, (row) => row.calls_seen)).length * 8 + 20;
+  return droppedGrid.show(
+    [
+      { title: "Function", value: (row) => row.name, show: (row) => shortOf(row.name) },
+      numberColumn("Calls seen", (row) => row.calls_seen, count, width),
+      numberColumn("Mean", (row) => row.mean_ns, duration),
+      { title: "Module", value: (row) => baseName(row.module) },
+    ],
+    rows,
+  );
+}
+
+/** @type {Record<string, {title: string, applies: () => boolean, table: (again: () => void) => HTMLElement}>} */
+const LISTS = {
+  slow: { title: "Slow calls", applies: () => chosenTail() > 0, table: slowCallTable },
+  waits: { title: "Waits", applies: () => summary().scheduler !== "none", table: waitTable },
+  locks: {
+    title: "Locks",
+    applies: () => ["bpf", "perf", "lttng"].includes(summary().scheduler),
+    table: lockTable,
+  },
+  marks: {
+    title: "Events",
+    applies: () => summary().threads.some((thread) => thread.has_marks),
+    table: markTable,
+  },
+  dropped: { title: "Dropped", applies: () => summary().dropped.length > 0, table: droppedTable },
+};
+
+/** Of those that this trace has. */
+export const listTitles = () =>
+  Object.fromEntries(
+    Object.entries(LISTS).flatMap(([name, list]) => (list.applies() ? [[name, list.title]] : [])),
+  );
+
+/** Null if another kind of table is chosen. @param {() => void} again */
+export const chosenList = (again) =>
+  Object.hasOwn(listTitles(), state.table) ? LISTS[state.table].table(again) : null;

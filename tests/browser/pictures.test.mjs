@@ -1,0 +1,167 @@
+// The tail, lateness, locks, waits, source and findings, each against the command that has them.
+import assert from "node:assert/strict";
+import { join, resolve } from "node:path";
+import test from "node:test";
+import { pathToFileURL } from "node:url";
+import { count, duration } from "../../analyzer/viewer/assets/format.js";
+import {
+  QPROF,
+  cell,
+  eventually,
+  folder,
+  guestTrace,
+  open,
+  qprofJson,
+  rowsOf,
+  run,
+  serve,
+} from "./support.mjs";
+
+const tab = (page, name) => page.getByRole("tab", { name, exact: true }).click();
+const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+const shows = (page, place, hasText) => page.locator(place, { hasText }).first().waitFor();
+
+test("a recording's answers are pictures", async (t) => {
+  const [source, program] = [resolve("tests/programs/pictured.c"), join(folder, "pictured")];
+  run(QPROF, "cc", "cc", "-g", "-O1", "-pthread", source, "-o", program);
+  run(QPROF, "record", "-o", "pictured.data", "--", program);
+  const ask = (command, ...words) => qprofJson(command, "pictured.data", ...words);
+  const report = ask("report");
+  const url = await serve(t, "pictured.data");
+  const page = await open(t, url);
+  const needsBpf = { skip: report.scheduler !== "bpf" && "it needs the source bpf" };
+  const choose = async (name, detail) => {
+    await page.evaluate('location.hash = ""');
+    await page.locator("#detail").waitFor({ state: "hidden" });
+    if (!name) return;
+    await cell(page, "#table", name).click();
+    if (detail) await tab(page, detail);
+  };
+
+  await t.test("the trace opens with its findings, each a click from its cause", async () => {
+    await page.locator(".finding", { hasText: /^Tailrequest took/ }).click();
+    await shows(page, "#tail .causes li", "fetch");
+    await press(page, "Findings");
+    await page.locator(".finding", { hasText: /^Latestep missed/ }).click();
+    await shows(page, "#why .causes li", "dawdle");
+  });
+
+  await t.test(
+    "a tail from the histogram has the causes and the calls of the commands",
+    async () => {
+      await choose("request");
+      const plot = page.locator("#plot[data-slowest]");
+      const top = Number((await plot.getAttribute("data-slowest")).split(",")[1]);
+      await plot.click({ position: { x: (await plot.boundingBox()).width - 40, y: top + 8 } });
+      await shows(page, "#tail .tags", "customer = <b>big</b>");
+      const from = await eventually(() => /tailFrom=(\d+)/.exec(page.url())[1]);
+      const filter = ["--function", "request", "--slower-than", `${from}ns`];
+      const { causes, explained } = ask("why", ...filter);
+      const card = await page.locator("#tail .causes li").first().innerText();
+      assert.ok(card.includes(`Slow\n${duration(causes[0].ns / explained)}`), card);
+      assert.ok(card.includes(`Typical\n${duration(causes[0].typical_ns)}`), card);
+
+      const { calls } = ask("calls", ...filter);
+      const rows = await rowsOf(page, "#table");
+      assert.deepEqual(
+        rows.map((row) => [row.Call, row.Tags]),
+        calls.map(({ number, tags }) => [count(number), `id=${tags.id} customer=${tags.customer}`]),
+      );
+      await page.locator("#table tr[data-row='1']").click();
+      await shows(page, "#why", `Call ${calls[1].number} of 300`);
+      await page.keyboard.press("Escape");
+      await page.reload();
+      await shows(page, "#tail h2", "Why request takes over");
+    },
+  );
+
+  await t.test("a click on a late cycle says why it began late", async () => {
+    await choose("step", "Lateness");
+    const plot = page.locator("#lateness[data-worst]");
+    const [x, y] = (await plot.getAttribute("data-worst")).split(",").map(Number);
+    await shows(page, ".verdict", `${ask("periods", "--function", "step").misses} of 120 cycles`);
+    await plot.click({ position: { x: x - 1, y } });
+    const { late_ns } = ask("why", "--function", "step", "--late");
+    await shows(page, "#why h2", `Why step began ${duration(late_ns)} late`);
+    await shows(page, "#why .causes li", "dawdle");
+    await press(page, "Why so long?");
+    await shows(page, "#why h2", "Why step took");
+
+    await page.getByLabel("Deadline").last().fill("300ms");
+    await page.keyboard.press("Enter");
+    const { misses } = ask("periods", "--function", "step", "--deadline", "300ms");
+    await shows(page, ".verdict", new RegExp(` ${misses} of 120 cycles`));
+  });
+
+  await t.test("a lock leads to its longest wait", needsBpf, async () => {
+    await choose();
+    await tab(page, "Locks");
+    await shows(page, "#table td", "released by rebuild_map (mapper)");
+    const [lock] = ask("report", "--locks").locks;
+    const [row] = await rowsOf(page, "#table");
+    assert.match(row.Lock, /map_lock in process/);
+    assert.equal(row.Total, duration(lock.total_ns));
+    await page.locator("#table tr[data-row='0']").click();
+    await shows(page, "#why h2", "Why pictured waited");
+    await shows(page, "#why .causes li", "rebuild_map");
+  });
+
+  await t.test("the source has the line of each wait", needsBpf, async () => {
+    await choose("step", "Source");
+    const line = page.locator(".listing tr", { hasText: "/* the wait */" });
+    await line.locator(".waited").click();
+    await shows(page, "#why .causes li", "rebuild_map");
+    await shows(page, ".under-listing td", "Woken by rebuild_map (mapper)");
+    await choose("fetch", "Source");
+    await shows(page, ".listing td", "<img src=x onerror=alert(1)>");
+  });
+
+  await t.test("page faults are on the timeline and in the tables", needsBpf, async () => {
+    await choose();
+    const { page_faults } = report.functions.find(({ name }) => name === "touch");
+    const rows = await rowsOf(page, "#table");
+    assert.equal(rows.find((row) => row.Function === "touch").Faults, count(page_faults));
+    await shows(page, "#legend", "Page faults");
+    await tab(page, "Waits");
+    await page.locator("#table tr", { hasText: /touch.*Page faults/ }).click();
+    const { width, height, x, y } = await page.locator("#timeline").boundingBox();
+    let down = 0;
+    await eventually(async () => {
+      await page.mouse.move(x + (width + 190) / 2, y + ((down += 3) % height));
+      assert.match(await page.locator("#tooltip").innerText(), /^Page faults.*In touch/s);
+    });
+  });
+
+  await t.test("marks and dropped functions have tables", async () => {
+    await choose();
+    await tab(page, "Events");
+    await shows(page, "#table td", "<i>served</i>");
+    await tab(page, "Dropped");
+    const [row] = await rowsOf(page, "#table");
+    assert.deepEqual(
+      [row.Function, row["Calls seen"]],
+      ["tiny", count(report.dropped[0].calls_seen)],
+    );
+  });
+
+  await t.test("wrong questions get reasons", async () => {
+    for (const [route, reason] of [
+      ["tail?label=request", /'slower_than' is missing/],
+      ["tail?label=request&slower_than=99000000000", /no call|none/],
+      ["periods?label=touch", /too few calls/],
+      ["why/late?label=step&at=1&caller_tid=1", /no cycle/],
+      ["why/wait?at=1&caller_tid=1", /no thread 1/],
+      ["source?label=nothing", /nothing/],
+    ])
+      assert.match((await (await fetch(`${url}api/${route}`)).json()).error, reason);
+  });
+});
+
+test("a one-file page opens with its inversion, and a span is a row", async (t) => {
+  const span = ["--span", "sleep=syscall_entry_futex,syscall_exit_futex"];
+  run(QPROF, "view", ...guestTrace("inversion"), ...span, "--html", "page.html");
+  const page = await open(t, pathToFileURL(join(folder, "page.html")).href);
+  await cell(page, "#table", "sleep").waitFor();
+  await page.locator(".finding", { hasText: "Priority inversion" }).first().click();
+  await shows(page, "#why .flag", "Priority inversion");
+});
