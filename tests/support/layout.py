@@ -8,7 +8,7 @@ FIXTURES = ROOT / "tests/fixtures"
 INCLUDE = ROOT / "runtime/hooks"
 
 # Taken out of the environment, where libqprof.so would see a variable that is not its own.
-BUILD = Path(os.environ.pop("QPROF_BUILD", ROOT / "build")).resolve()
+BUILD = Path(os.environ.get("QPROF_BUILD", ROOT / "build")).resolve()
 
 
 def cmake_setting(name: str, default: str = "") -> str:
