@@ -247,5 +247,5 @@ test("Compare has the earlier trace's warnings, and the time per call", async (t
   const row = (await rowsOf(page, "#compare-body")).find((one) => one.Function === "frame");
   const { functions } = qprofJson("report", ...guestTrace("spike"));
   const { mean_ns } = functions.find(({ name }) => name === "frame");
-  assert.equal(row["Per call now"], duration(mean_ns));
+  assert.equal(row["Now/call"], duration(mean_ns));
 });

@@ -144,6 +144,7 @@ function show() {
   const going = !isGone && isGoing(capture);
   const phase = isGone ? "" : capture?.runs_on ? "stopped" : (capture?.state ?? "");
   startButton.disabled = inputById("capture-subject").disabled = going || isGone;
+  byId("live-tabs").hidden = Boolean(capture?.request.flight_recorder);
   byId("apply-filter").hidden = !going;
   for (const { command, element, states } of commandButtons) {
     element.disabled = !states.includes(phase);

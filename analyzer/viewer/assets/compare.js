@@ -4,6 +4,7 @@ import { STATES } from "./drawing.js";
 import { ESTIMATES, functionColumn, numberColumn, timeColumn } from "./figures.js";
 import { capital, count, duration } from "./format.js";
 import { Grid } from "./grid.js";
+import { shortOf } from "./names.js";
 import { asker } from "./source.js";
 import { matchesSearch, state, summary, update, watch } from "./state.js";
 
@@ -70,7 +71,7 @@ function showChanges() {
   const growth = (title, value) => numberColumn(`Δ ${title}`, value, signed(duration), 90);
   /** @type {Column<Change>[]} */
   const columns = [
-    functionColumn((row) => row.name, isEstimated),
+    functionColumn((row) => shortOf(row.name), isEstimated),
     timeColumn("Before", (row) => row.old?.total.wall_ns ?? 0),
     timeColumn("Now", (row) => row.new?.total.wall_ns ?? 0),
     growth("Total", (row) => row.total.wall_ns),
@@ -80,10 +81,10 @@ function showChanges() {
       value: (row) => row.total.wall_ns / (row.old?.total.wall_ns || 1),
       show: relative,
     },
-    timeColumn("Per call before", (row) => row.old?.mean_ns ?? 0),
-    timeColumn("Per call now", (row) => row.new?.mean_ns ?? 0),
-    growth("Per call", perCallGrowth),
-    { title: "", width: 100, value: () => "", show: (row) => bar(row.total.wall_ns, largest) },
+    { title: "", width: 80, value: () => "", show: (row) => bar(row.total.wall_ns, largest) },
+    timeColumn("Old/call", (row) => row.old?.mean_ns ?? 0),
+    timeColumn("Now/call", (row) => row.new?.mean_ns ?? 0),
+    numberColumn("Δ/call", perCallGrowth, signed(duration), 90),
     growth("Self", (row) => row.self.wall_ns),
     ...STATES.map((name) => growth(capital(name), (row) => row.total[`${name}_ns`])),
     numberColumn("Δ Calls", (row) => row.calls, signed(count), 100),

@@ -1,7 +1,7 @@
 // How a process died, and where its threads were: in words, and as the last row of their bands.
 import { el } from "./dom.js";
 import { GUTTER, box, color, label } from "./drawing.js";
-import { capital, instant, threadName } from "./format.js";
+import { instant, threadName } from "./format.js";
 import { ROW } from "./layout.js";
 import { summary } from "./state.js";
 
@@ -23,8 +23,9 @@ export function paintEnding(pen, scene, band) {
   // An end that is out of sight is announced at the edge.
   const x = Math.round(scene.x(ending.at_ns));
   const right = Math.min(x, scene.width);
-  const text =
-    capital(ending.text) + (ending.stack ? ` in ${ending.stack}` : "") + (x > right ? " →" : "");
+  // Any thread's stack is known, but seldom which of them is to blame.
+  const place = ending.stack ? `${ending.at_fault ? "" : "; this thread was"} in ${ending.stack}` : "";
+  const text = `Process ${ending.text}${place}${x > right ? " →" : ""}`;
   const width = pen.measureText(text).width + 2 * PADDING;
   const fitsLeft = right - GUTTER >= Math.min(width, scene.width - right);
   const left = fitsLeft ? Math.max(right - width, GUTTER) : Math.max(right, GUTTER);

@@ -2,6 +2,7 @@
 import { byId, clamp, el, fill, greatest } from "./dom.js";
 import { STATES } from "./drawing.js";
 import { capital, count, counted, duration } from "./format.js";
+import { nameElement } from "./names.js";
 
 /** @param {string} name of a colour @param {string} text */
 export const withSwatch = (name, text) => el("span", "", el("span", `swatch ${name}`), text);
@@ -40,7 +41,7 @@ export const ESTIMATES = "≈ marks estimates from samples";
 export const functionColumn = (nameOf, isEstimated) => ({
   title: "Function",
   value: nameOf,
-  show: (row) => (isEstimated(row) ? "≈ " : "") + nameOf(row),
+  show: (row) => el("span", "name", isEstimated(row) && "≈\u00a0", nameElement(nameOf(row))),
 });
 
 /** @template Row @param {string} title @param {(row: Row) => number} value */
