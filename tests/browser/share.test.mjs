@@ -21,8 +21,10 @@ async function openOneFile(t, ...words) {
   const page = await open(t, "about:blank", { offline: true });
   const fetched = [];
   page.on("request", (request) => request.url().startsWith("data:") || fetched.push(request.url()));
-  t.after(() => assert.equal(fetched.length, 1, "it loads nothing but itself"));
-  await page.goto(pathToFileURL(join(folder, "a päge.html")).href);
+  const { href } = pathToFileURL(join(folder, "a päge.html"));
+  // Firefox reports no request for the file itself.
+  t.after(() => assert.deepEqual([...new Set([href, ...fetched])], [href], "it loads only itself"));
+  await page.goto(href);
   await page.locator("#table .grid").waitFor();
   return page;
 }

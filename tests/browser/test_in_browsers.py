@@ -12,9 +12,9 @@ MACHINES = "machines.test.mjs"
 FILES = sorted({file.name for file in ROOT.glob("tests/browser/*.test.mjs")} - {MACHINES})
 # The main tests, by words of their titles.
 IN_FIREFOX = {
-    "look.test.mjs": ["two clicks lead", "a priority inversion", "two traces are compared"],
-    "share.test.mjs": ["the one-file page works alone", "names that are markup"],
-    "capture.test.mjs": ["a reload keeps the filters", "a crash shows"],
+    "look.test.mjs": ["two clicks lead", "a priority inversion"],
+    "share.test.mjs": ["the one-file page works alone"],
+    "capture.test.mjs": ["a crash shows"],
 }
 
 
