@@ -45,7 +45,17 @@ static G_GNUC_PRINTF(2, 0) void print_message(const char *prefix, const char *fo
 	g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
 	for (char **line = lines; *line; line++) {
 		g_autofree char *printable = qp_text_printable(*line);
-		fprintf(stderr, "%s%s\n", line == lines ? prefix : "  ", printable);
+		const char *opening = line == lines ? prefix : "  ";
+		/* One write for each line keeps it from mixing with the program's own. */
+		g_autofree char *text = NULL;
+		size_t size = 0;
+		FILE *out = open_memstream(&text, &size);
+		fputs(opening, out);
+		qp_text_fold(out, printable,
+			     (struct qp_folding){ qp_terminal_width(stderr), qp_text_width(opening),
+						  line == lines ? 2 : 4 });
+		fclose(out);
+		fputs(text, stderr);
 	}
 }
 

@@ -92,8 +92,10 @@ static bool interpret(struct qp_reader *reader, const struct words *words, GErro
 	    !qp_selection_set_range(&reader->selection, words->begin, words->end, error))
 		return false;
 	reader->symbolizer = qp_symbolizer_create(reader->sysroot, reader->symbols, error);
-	if (reader->symbolizer && words->full_names)
+	if (reader->symbolizer && words->full_names) {
 		qp_symbolizer_use_full_names(reader->symbolizer);
+		qp_tables_wrap_names();
+	}
 	return reader->symbolizer;
 }
 

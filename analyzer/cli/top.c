@@ -4,6 +4,7 @@
 #include "analyzer/cli/top/displays.h"
 #include "analyzer/cli/top/terminal.h"
 #include "analyzer/input/span_rule.h"
+#include "analyzer/output/table.h"
 #include "common/duration.h"
 
 #define SCREEN_INTERVAL "400ms"
@@ -183,6 +184,8 @@ static bool watch_it(struct words *words, GError **error)
 			return true;
 		watch.request.process = process;
 	}
+	if (words->full_names && !on_screen)
+		qp_tables_wrap_names();
 	if (!qp_watch_start(&watch, error))
 		return false;
 	bool shown = on_screen ? qp_top_show_screen(&watch, &display, error)

@@ -185,7 +185,8 @@ static void print_text(const struct qp_output *output, const GPtrArray *hosts,
 	if (migrations->len)
 		print_sections(output, hosts, migrations);
 	else if (output->profile->scheduler != QP_SCHEDULER_NONE)
-		fputs("\nNo migrations: no thread was seen to change its CPU.\n", output->file);
+		qp_print_next_paragraph(output->file,
+					"No migrations: no thread was seen to change its CPU.");
 	qp_print_next_paragraph(output->file, what_is_missing(output->profile, migrations));
 }
 

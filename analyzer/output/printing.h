@@ -4,11 +4,10 @@
 #include <stdio.h>
 
 #include "common/error.h"
+#include "common/text.h"
 
 /* The terminal's width, or else $COLUMNS; 0 if there is no limit. */
 unsigned qp_output_width(FILE *out);
-/* The columns that a printable text takes. */
-unsigned qp_text_width(const char *text);
 
 /* What is left of such a width. It is 0 only if that is. */
 static inline unsigned qp_room_beside(unsigned width, unsigned used)
@@ -19,10 +18,11 @@ static inline unsigned qp_room_beside(unsigned width, unsigned used)
 /* Any bytes, folded to the width. `used` columns are taken, and later lines begin at `margin`. */
 void qp_print_folded(FILE *out, const char *text, unsigned used, unsigned margin);
 void qp_print_paragraph(FILE *out, const char *text);
+G_GNUC_PRINTF(2, 3) void qp_printf_paragraph(FILE *out, const char *format, ...);
 /* The same after an empty line. NULL prints nothing. */
 void qp_print_next_paragraph(FILE *out, const char *text);
-/* The two ends of a name or a stack say the most, so a printable text loses its middle. */
-void qp_print_shortened(FILE *out, const char *text, unsigned room);
+/* An indented shell command, whose lines are broken so that it can still be pasted. */
+void qp_print_command(FILE *out, const char *command);
 /* The line under a table that --limit cut; nothing for 0. */
 void qp_print_rows_left_out(FILE *out, size_t count);
 /* The same for the threads of other programs. */

@@ -96,11 +96,9 @@ void qp_slow_functions_print(const struct qp_output *output, const GArray *funct
 
 	const struct qp_slow_function *first = qp_table_subject(table, 0);
 	g_autofree char *next = next_question(first, command);
-	/* It is not folded, so that it can be pasted. */
-	g_autofree char *printable = qp_text_printable(next);
-	fprintf(output->file, "\n%s. Ask next:\n  %s\n",
-		first->is_one_call || first->slow_calls == 1
-			? "The costliest tail is mostly one call"
-			: "The costliest tail is many calls",
-		printable);
+	qp_print_next_paragraph(output->file,
+				first->is_one_call || first->slow_calls == 1
+					? "The costliest tail is mostly one call. Ask next:"
+					: "The costliest tail is many calls. Ask next:");
+	qp_print_command(output->file, next);
 }

@@ -64,7 +64,9 @@ const void *qp_table_subject(const struct qp_table *table, size_t row);
 
 /* Text has at most `limit` rows, if that is not 0, and says how many it left out. CSV has all. */
 void qp_table_print(const struct qp_table *table, enum qp_format format, size_t limit, FILE *out);
-/* The titles and then each row, however wide, for a screen. Free it with g_strfreev(). */
-char **qp_table_lines(const struct qp_table *table);
+/* The titles and then each row, in one block, for a screen. Free it with g_strfreev(). */
+char **qp_table_lines(const struct qp_table *table, unsigned width);
+/* From now on a last column that is too wide goes on in the next line, and loses nothing. */
+void qp_tables_wrap_names(void);
 /* Between the rows of a long list: CSV prints those so far and forgets them, when they are many. */
 void qp_table_drain(struct qp_table *table, enum qp_format format, FILE *out);

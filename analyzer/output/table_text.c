@@ -2,11 +2,14 @@
 #include <inttypes.h>
 
 #include "analyzer/output/cells.h"
+#include "analyzer/output/cut_name.h"
 #include "common/duration.h"
 #include "common/text.h"
 
 #define GAP 1
 #define LEAST_NAME_WIDTH 16
+
+static bool wraps_names;
 
 /* One column as it is shown: the title, then a text for each row. */
 struct text_column {
@@ -65,27 +68,56 @@ static void print_padded(const struct text_column *column, size_t line, FILE *ou
 		"");
 }
 
+void qp_tables_wrap_names(void)
+{
+	wraps_names = true;
+}
+
+static void print_name(const char *name, unsigned used, unsigned room, FILE *out)
+{
+	if (wraps_names && qp_text_width(name) > room) {
+		qp_text_fold(out, name, (struct qp_folding){ used + room, used, used + 2 });
+		return;
+	}
+	g_autofree char *cut = qp_cut_name(name, room);
+	fprintf(out, "%s\n", cut);
+}
+
+static void narrow(struct text_column *column, unsigned width)
+{
+	if (column->width <= width)
+		return;
+	for (guint line = 0; line < column->texts->len; line++) {
+		g_autofree char *whole = column->texts->pdata[line];
+		column->texts->pdata[line] = qp_cut_name(whole, width);
+	}
+	column->width = width;
+}
+
 static void print_block(const struct text_column *columns, unsigned count,
-			const struct text_column *name, unsigned room, FILE *out)
+			const struct text_column *name, unsigned used, unsigned room, FILE *out)
 {
 	for (size_t line = 0; line < name->texts->len; line++) {
 		for (unsigned i = 0; i < count; i++) {
 			print_padded(&columns[i], line, out);
 			fprintf(out, "%*s", GAP + (i + 1 == count), "");
 		}
-		if (name->left)
-			qp_print_shortened(out, name->texts->pdata[line], room);
-		else
+		if (name->left) {
+			print_name(name->texts->pdata[line], used, room, out);
+		} else {
 			print_padded(name, line, out);
-		fputc('\n', out);
+			fputc('\n', out);
+		}
 	}
 }
 
-static void print_blocks(const struct text_column *columns, unsigned count, unsigned limit,
-			 FILE *out)
+static void print_blocks(struct text_column *columns, unsigned count, unsigned limit, FILE *out)
 {
 	const struct text_column *name = &columns[--count];
-	unsigned name_width = MIN(name->width, LEAST_NAME_WIDTH);
+	unsigned name_width = MIN(name->width, MAX(LEAST_NAME_WIDTH, limit / 4));
+	for (unsigned i = 0; limit && i < count; i++)
+		if (columns[i].left)
+			narrow(&columns[i], qp_room_beside(limit, name_width + GAP + 1));
 	unsigned first = 0;
 	do {
 		unsigned used = 1;
@@ -99,12 +131,22 @@ static void print_blocks(const struct text_column *columns, unsigned count, unsi
 		unsigned room = limit ? MAX(limit, used + name_width) - used : G_MAXUINT;
 		if (first)
 			fputc('\n', out);
-		print_block(columns + first, end - first, name, room, out);
+		print_block(columns + first, end - first, name, used, room, out);
 		first = end;
 	} while (first < count);
 }
 
-static void print_rows(const struct qp_table *table, size_t rows, unsigned width, FILE *out)
+static void print_one_block(struct text_column *columns, unsigned count, unsigned limit, FILE *out)
+{
+	unsigned used = 1;
+	for (unsigned i = 0; i + 1 < count; i++)
+		used += columns[i].width + GAP;
+	print_block(columns, count - 1, &columns[count - 1], used,
+		    limit ? qp_room_beside(limit, used) : G_MAXUINT, out);
+}
+
+static void print_rows(const struct qp_table *table, size_t rows, unsigned width,
+		       void (*lay_out)(struct text_column *, unsigned, unsigned, FILE *), FILE *out)
 {
 	g_autofree struct text_column *columns = g_new(struct text_column, table->column_count);
 	unsigned count = 0;
@@ -112,7 +154,7 @@ static void print_rows(const struct qp_table *table, size_t rows, unsigned width
 		if (is_shown(table, i, rows))
 			columns[count++] = format_column(table, i, rows);
 	if (count)
-		print_blocks(columns, count, width, out);
+		lay_out(columns, count, width, out);
 	while (count)
 		g_ptr_array_unref(columns[--count].texts);
 }
@@ -120,16 +162,16 @@ static void print_rows(const struct qp_table *table, size_t rows, unsigned width
 void qp_table_print_text(const struct qp_table *table, size_t limit, FILE *out)
 {
 	size_t rows = limit ? MIN(limit, table->rows->len) : table->rows->len;
-	print_rows(table, rows, qp_output_width(out), out);
+	print_rows(table, rows, qp_output_width(out), print_blocks, out);
 	qp_print_rows_left_out(out, table->rows->len - rows);
 }
 
-char **qp_table_lines(const struct qp_table *table)
+char **qp_table_lines(const struct qp_table *table, unsigned width)
 {
 	g_autofree char *text = NULL;
 	size_t size = 0;
 	FILE *out = open_memstream(&text, &size);
-	print_rows(table, table->rows->len, 0, out);
+	print_rows(table, table->rows->len, width, print_one_block, out);
 	fclose(out);
 	return g_strsplit(g_strchomp(text), "\n", -1);
 }

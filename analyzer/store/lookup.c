@@ -7,25 +7,15 @@
 #include "common/duration.h"
 #include "common/loops.h"
 #include "common/numbers.h"
+#include "tracepoints/symbols/name_match.h"
+#include "tracepoints/symbols/name_tokens.h"
 
 #define MAX_SUGGESTIONS 8
 
-/* "ns::Type::run(int) const" is "ns::Type::run". */
-static char *without_parameters(const char *name)
+static bool is_file(const char *path, const char *end)
 {
-	int open = 0;
-	for (const char *at = strrchr(name, ')'); at && at > name; at--) {
-		open += (*at == ')') - (*at == '(');
-		if (!open)
-			return g_strndup(name, (gsize)(at - name));
-	}
-	return g_strdup(name);
-}
-
-static bool ends_with_part(const char *whole, const char *part, const char *separators)
-{
-	size_t before = strlen(whole) - strlen(part);
-	return g_str_has_suffix(whole, part) && (!before || strchr(separators, whole[before - 1]));
+	size_t before = path ? strlen(path) - strlen(end) : 0;
+	return path && g_str_has_suffix(path, end) && (!before || path[before - 1] == '/');
 }
 
 static bool matches_exactly(const struct qp_row *row, const char *wanted)
@@ -42,18 +32,9 @@ static bool matches_address(const struct qp_row *row, const char *wanted)
 	       address == row->function->address;
 }
 
-static bool is_short_for(const char *name, const char *wanted)
+/* A ROS 2 callback also goes by any words of its "[NODE topic TOPIC]". */
+static bool matches_owner(const struct qp_function *callback, const char *wanted)
 {
-	g_autofree char *bare = without_parameters(name);
-	return ends_with_part(bare, wanted, ": ") || ends_with_part(name, wanted, ": ");
-}
-
-/* A ROS 2 callback goes by its symbol, or by any words of its "[NODE topic TOPIC]". */
-static bool matches_callback(const struct qp_function *callback, const char *wanted)
-{
-	g_autofree char *symbol = g_strndup(callback->name, callback->owner_at);
-	if (is_short_for(symbol, wanted))
-		return true;
 	g_auto(GStrv) known = g_strsplit_set(callback->name + callback->owner_at, " []", -1);
 	g_auto(GStrv) words = g_strsplit_set(wanted, " []", -1);
 	for (char **word = words; *word; word++)
@@ -62,31 +43,46 @@ static bool matches_callback(const struct qp_function *callback, const char *wan
 	return true;
 }
 
-/* Also one of several functions at an address, or the function that a clone or a part was made
- * from. */
-static bool matches_short_name(const struct qp_row *row, const char *wanted)
+/* By any of the functions at the row's address. */
+static bool matches_name(const struct qp_row *row, const char *wanted)
 {
-	if (row->function->owner_at)
-		return matches_callback(row->function, wanted);
-	if (row->function->kind == QP_FUNCTION_LABEL)
-		return is_short_for(row->function->name, wanted);
-	g_auto(GStrv) spellings = qp_spellings_of(row->function->name);
-	for (char **spelling = spellings; *spelling; spelling++)
-		if (is_short_for(*spelling, wanted))
+	const struct qp_function *function = row->function;
+	const char *path = function->module ? function->module->path : NULL;
+	struct qp_named named = { .path = qp_text_of(path ? path : ""), .is_whole = true };
+	if (function->kind == QP_FUNCTION_LABEL) {
+		named.label = qp_text_of(function->name);
+		return qp_name_matches(qp_text_of(wanted), &named) ||
+		       (function->owner_at && matches_owner(function, wanted));
+	}
+	g_autofree char *origin = qp_origin_mark(function);
+	for (const char *names = function->name; names;) {
+		named.symbol = qp_take_name(&names);
+		g_autofree char *marked =
+			g_strdup_printf("%.*s%s", (int)named.symbol.length, named.symbol.at,
+					g_str_has_suffix(wanted, origin) ? origin : "");
+		named.name = qp_text_of(marked);
+		if (qp_name_matches(qp_text_of(wanted), &named))
 			return true;
+	}
 	return false;
+}
+
+/* A narrow terminal takes the middle out of a name, wherever that is. */
+static bool matches_cut_label(const struct qp_row *row, const char *wanted)
+{
+	return strstr(wanted, QP_ELLIPSIS) &&
+	       qp_text_matches(qp_text_of(wanted), qp_text_of(row->short_name));
 }
 
 static bool matches_with_file(const struct qp_row *row, const char *wanted)
 {
 	const struct qp_function *function = row->function;
 	const char *colon = strchr(wanted, ':');
-	if (!colon || !matches_short_name(row, colon + 1))
+	if (!colon || colon[1] == ':' || !matches_name(row, colon + 1))
 		return false;
 	g_autofree char *file = g_strndup(wanted, (gsize)(colon - wanted));
 	const char *binary = function->module ? function->module->path : NULL;
-	return (function->file && ends_with_part(function->file, file, "/")) ||
-	       (binary && ends_with_part(binary, file, "/"));
+	return is_file(function->file, file) || is_file(binary, file);
 }
 
 /* The fewest edits that make `wanted` a part of `name`. */
@@ -145,7 +141,7 @@ static void fail_unknown(const struct qp_profile *profile, const char *name, GEr
 {
 	g_autoptr(GArray) close = g_array_new(FALSE, FALSE, sizeof(struct candidate));
 	QP_FOR_EACH(const struct qp_row, row, profile->rows) {
-		struct candidate candidate = { row, edits_to_fit(name, row->function->name) };
+		struct candidate candidate = { row, edits_to_fit(name, row->short_name) };
 		if (candidate.edits <= (strlen(name) + 1) / 3)
 			g_array_append_val(close, candidate);
 	}
@@ -154,24 +150,57 @@ static void fail_unknown(const struct qp_profile *profile, const char *name, GEr
 		close->len ? "close matches:" : "'qprof report' lists those that did", list);
 }
 
-/* Of struct candidate: the rows that fit the strictest rule that any does. */
-static GArray *find_matches(const GPtrArray *rows, const char *name)
+static bool (*const rules[])(const struct qp_row *, const char *) = {
+	matches_exactly, matches_address, matches_name, matches_with_file, matches_cut_label,
+};
+
+/* A mangled symbol is demangled, and a table's mark of an estimate goes. The caller frees it. */
+static char *as_shown(const char *typed)
 {
-	static bool (*const rules[])(const struct qp_row *,
-				     const char *) = { matches_exactly, matches_address,
-						       matches_short_name, matches_with_file };
+	typed += g_str_has_prefix(typed, "~ ") ? 2 : 0;
+	return g_str_has_prefix(typed, "_Z") || g_str_has_prefix(typed, "_R") ? qp_shown_name(typed)
+									      : g_strdup(typed);
+}
+
+/* Of struct candidate: the rows that fit the strictest rule that any does. */
+static GArray *find_matches(const GPtrArray *rows, const char *typed)
+{
+	g_autofree char *name = as_shown(typed);
 	GArray *matches = g_array_new(FALSE, FALSE, sizeof(struct candidate));
 	for (size_t rule = 0; *name && !matches->len && rule < G_N_ELEMENTS(rules); rule++) {
 		QP_FOR_EACH(const struct qp_row, row, rows) {
 			struct candidate match = { row, 0 };
 			/* Inherited calls are meant only by their marked name. */
 			bool may_match =
-				!row->function->inherited_from || rules[rule] == matches_exactly;
+				!row->function->inherited_from || strstr(name, QP_INHERITED_MARK);
 			if (may_match && rules[rule](row, name))
 				g_array_append_val(matches, match);
 		}
 	}
 	return matches;
+}
+
+static bool has_text(const struct qp_row *row, const char *folded_part)
+{
+	g_autofree char *both = g_strjoin("\n", row->short_name, row->full_label, NULL);
+	g_autofree char *folded = g_utf8_casefold(both, -1);
+	return strstr(folded, folded_part);
+}
+
+GPtrArray *qp_profile_search(const struct qp_profile *profile, const char *typed)
+{
+	g_autofree char *valid = g_utf8_make_valid(typed, -1);
+	g_autofree char *name = as_shown(valid);
+	g_autofree char *folded = g_utf8_casefold(name, -1);
+	GPtrArray *found = g_ptr_array_new();
+	QP_FOR_EACH(struct qp_row, row, profile->rows) {
+		bool fits = has_text(row, folded);
+		for (size_t rule = 0; !fits && rule < G_N_ELEMENTS(rules); rule++)
+			fits = rules[rule](row, name);
+		if (fits)
+			g_ptr_array_add(found, row);
+	}
+	return found;
 }
 
 static void fail_dropped(const struct qp_row *row, const char *name, GError **error)
@@ -200,8 +229,9 @@ const struct qp_row *qp_profile_find(const struct qp_profile *profile, const cha
 		return g_array_index(matches, struct candidate, 0).row;
 	if (matches->len) {
 		g_autofree char *list = list_candidates(matches, true);
-		qp_fail(error, "'%s' names %u functions; give one's full name or its address:%s",
-			name, matches->len, list);
+		qp_fail(error,
+			"'%s' names %u functions; give one of these names, or its address:%s", name,
+			matches->len, list);
 	} else {
 		fail_unknown(profile, name, error);
 	}

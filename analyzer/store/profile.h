@@ -48,11 +48,13 @@ guint qp_function_hash(gconstpointer function);
 gboolean qp_function_equal(gconstpointer left, gconstpointer right);
 
 /*
- * The row that the user means: a name, a C++ name without parameters or scope, a row's label,
- * FILE:NAME or an address. The error lists the close or the ambiguous matches.
+ * The row that the user means: by its label, a pattern (see name_match.h), FILE:NAME or an address.
+ * The error lists the close or the ambiguous matches.
  */
 const struct qp_row *qp_profile_find(const struct qp_profile *profile, const char *name,
 				     GError **error);
+/* Of struct qp_row: all that fit in those ways, or have the text in their name. Caller unrefs. */
+GPtrArray *qp_profile_search(const struct qp_profile *profile, const char *typed);
 
 /* Of struct qp_thread: those that reports list. The caller unrefs it. */
 GPtrArray *qp_model_listed_threads(const struct qp_model *model);

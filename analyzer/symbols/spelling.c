@@ -7,22 +7,15 @@
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares it again */
 #include <libiberty/demangle.h>
 
+#include "tracepoints/symbols/name_match.h"
 #include "tracepoints/symbols/name_tokens.h"
-
-#define CLONE_MARK " [clone "
 
 static void append_demangled(GString *shown, struct qp_text symbol)
 {
-	static const char *const marks[] = {
-		[QP_NO_COROUTINE] = "",
-		[QP_COROUTINE_FIRST_LEG] = QP_COROUTINE_MARK "first leg]",
-		[QP_COROUTINE_LEG] = QP_COROUTINE_MARK "leg]",
-		[QP_COROUTINE_CLEANUP] = QP_COROUTINE_MARK "cleanup]",
-	};
 	enum qp_coroutine_part part = qp_coroutine_part(symbol, &symbol);
 	g_autofree char *mangled = g_strndup(symbol.at, symbol.length);
 	char *plain = cplus_demangle(mangled, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
-	g_string_append_printf(shown, "%s%s", plain ? plain : mangled, marks[part]);
+	g_string_append_printf(shown, "%s%s", plain ? plain : mangled, qp_coroutine_mark(part));
 	free(plain);
 }
 
@@ -39,7 +32,7 @@ char *qp_shown_name(const char *names)
 char *qp_origin_mark(const struct qp_function *function)
 {
 	if (function->kind == QP_FUNCTION_LABEL)
-		return g_strdup(" [block]");
+		return g_strdup(QP_BLOCK_MARK);
 	if (function->file) {
 		g_autofree char *file = g_path_get_basename(function->file);
 		return g_strdup_printf(" [%s:%u]", file, function->line);
@@ -68,25 +61,4 @@ char *qp_short_name(struct qp_short_names *others, const struct qp_function *fun
 	bool needs_line = function->file && (strstr(name, QP_COROUTINE_MARK) || is_lambda(name));
 	g_autofree char *origin = needs_line ? qp_origin_mark(function) : NULL;
 	return g_strconcat(name, origin, NULL);
-}
-
-static char *without_marks(const char *name)
-{
-	const char *mark = strstr(name, CLONE_MARK);
-	mark = mark ? mark : strstr(name, QP_COROUTINE_MARK);
-	return g_strndup(name,
-			 mark ? (size_t)(mark - name) : qp_source_name(qp_text_of(name)).length);
-}
-
-char **qp_spellings_of(const char *shown)
-{
-	GPtrArray *spellings = g_ptr_array_new();
-	while (shown) {
-		struct qp_text text = qp_take_name(&shown);
-		char *name = g_strndup(text.at, text.length);
-		g_ptr_array_add(spellings, name);
-		g_ptr_array_add(spellings, without_marks(name));
-	}
-	g_ptr_array_add(spellings, NULL);
-	return (char **)g_ptr_array_free(spellings, FALSE);
 }

@@ -1,4 +1,4 @@
-/* How a function's symbols are shown to users, and how users may write what they were shown. */
+/* How a function's symbols are shown to users. */
 #pragma once
 #include "analyzer/model/functions.h"
 #include "analyzer/symbols/short_names.h"
@@ -14,9 +14,3 @@ char *qp_short_name(struct qp_short_names *others, const struct qp_function *fun
 
 /* What tells namesakes apart: " [FILE:LINE]", " [BINARY+OFFSET]" or " [block]". Caller frees. */
 char *qp_origin_mark(const struct qp_function *function);
-
-/*
- * For g_strfreev(): each function of a shown name, as it is shown and also as its source has it,
- * without the marks of a clone or of a coroutine's part.
- */
-char **qp_spellings_of(const char *shown);

@@ -244,6 +244,18 @@ static char *get_lines(const struct visit *visit, GError **error)
 	return label ? qp_query_lines(&visit->query, label, error) : NULL;
 }
 
+static char *get_search(const struct visit *visit, GError **error)
+{
+	const char *text = required(visit, "text", error);
+	if (!text)
+		return NULL;
+	g_autoptr(GPtrArray) rows = qp_profile_search(visit->query.index->store->profile, text);
+	json_t *numbers = json_array();
+	QP_FOR_EACH(const struct qp_row, row, rows)
+		json_array_append_new(numbers, json_integer(row->index));
+	return qp_answer_text(json_pack("{so}", "functions", numbers));
+}
+
 static char *get_diff(const struct visit *visit, GError **error)
 {
 	g_autofree char *old_trace = qp_expand_home(required(visit, "old", error));
@@ -335,6 +347,7 @@ static const struct route {
 	{ "api/findings", GET_OF_TRACE, get_findings },
 	{ "api/source", GET_OF_TRACE, get_source },
 	{ "api/lines", GET_OF_TRACE, get_lines },
+	{ "api/search", GET_OF_TRACE, get_search },
 	{ "api/diff", GET_OF_TRACE, get_diff },
 	{ "api/reopen", POST, post_reopen },
 	{ "api/processes", POST, post_processes },

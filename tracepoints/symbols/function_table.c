@@ -104,9 +104,9 @@ static bool is_same_function(const struct qp_binary_symbol *a, const struct qp_b
 {
 	if (compare_spellings(a, b) != 0)
 		return false;
-	char a_name[256], b_name[256];
-	qp_qualified_name(a->name, a_name, sizeof(a_name));
-	qp_qualified_name(b->name, b_name, sizeof(b_name));
+	char a_name[QP_QUALIFIED_NAME_SIZE], b_name[QP_QUALIFIED_NAME_SIZE];
+	qp_qualified_name(qp_text_of(a->name), a_name);
+	qp_qualified_name(qp_text_of(b->name), b_name);
 	return strcmp(a_name, b_name) == 0;
 }
 

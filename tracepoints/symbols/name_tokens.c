@@ -84,8 +84,7 @@ static const char *pass_pair(struct qp_text name, const char *at, char closing)
 /* The demangler writes an expression as "(N)<(3)". */
 static const char *pass_comparison(struct qp_text name, const char *at)
 {
-	const char *end =
-		byte_at(name, at, -1) == ')' ? pass_one_of(name, at, "<<;<=;<;>>;>=;") : at;
+	const char *end = byte_at(name, at, -1) == ')' ? pass_one_of(name, at, "<<;<=;<;>=;") : at;
 	return byte_at(name, end, 0) == '(' ? end : at;
 }
 
@@ -155,7 +154,8 @@ static const char *pass_conversion(struct qp_text name, const char *at)
 	if (!follows_keyword(name, at) || !is_one_of(*at, " \"") ||
 	    is_one_of(byte_at(name, at, 1), "[|"))
 		return NULL;
-	while (at < end_of(name) && !is_one_of(*at, "(,=@") && !qp_name_has_at(name, at, " ["))
+	while (at < end_of(name) && !is_one_of(*at, ",=@") && !qp_name_has_at(name, at, " [") &&
+	       (*at != '(' || at[-1] == ' '))
 		at = qp_name_step(name, at);
 	return at;
 }

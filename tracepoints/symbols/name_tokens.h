@@ -7,7 +7,6 @@
 
 /* Stands for what was left out of a name. */
 #define QP_ELLIPSIS "…"
-#define QP_COROUTINE_MARK " [coroutine "
 
 enum qp_token_kind {
 	QP_TOKEN_END,

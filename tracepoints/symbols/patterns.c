@@ -2,138 +2,84 @@
 
 #include <string.h>
 
+#include "tracepoints/symbols/name_tokens.h"
 #include "tracepoints/symbols/qualified_name.h"
-#include "tracepoints/symbols/symbol_name.h"
 
-/* A block, or one of the functions at an address. What does not apply is empty. */
 struct candidate {
-	struct qp_text label, symbol, source_name, path, file_name;
-	char qualified[256]; /* of a C++ function */
+	struct qp_named named;
 	struct qp_pattern_set *matched;
 };
 
-struct pattern {
-	const char *at, *end;
-};
-
-/* fnmatch() may allocate. This knows only `*` and `?`. */
-static bool matches(struct pattern pattern, struct qp_text text)
+/* A block's name may have commas, and then takes up what would be several patterns. */
+static struct qp_text next_pattern(struct qp_text *list, struct qp_text label)
 {
-	const char *after_star = NULL;
-	for (size_t i = 0, retry = 0; i < text.length;) {
-		if (pattern.at < pattern.end && *pattern.at == '*') {
-			after_star = ++pattern.at;
-			retry = i;
-		} else if (pattern.at < pattern.end &&
-			   (*pattern.at == '?' || *pattern.at == text.at[i])) {
-			pattern.at++;
-			i++;
-		} else if (after_star) {
-			pattern.at = after_star;
-			i = ++retry;
-		} else {
-			return false;
-		}
+	struct qp_text pattern = qp_take_pattern(list);
+	struct qp_text rest = { pattern.at, (size_t)(list->at - pattern.at) + list->length };
+	size_t prefix = qp_name_has_at(rest, rest.at, "block:") ? strlen("block:") : 0;
+	size_t length = prefix + label.length;
+	if (!label.length || length > rest.length ||
+	    memcmp(rest.at + prefix, label.at, label.length) != 0)
+		return pattern;
+	while (pattern.length < length && list->length) {
+		struct qp_text more = qp_take_pattern(list);
+		pattern.length = (size_t)(more.at - pattern.at) + more.length;
 	}
-	while (pattern.at < pattern.end && *pattern.at == '*')
-		pattern.at++;
-	return text.length && pattern.at == pattern.end;
-}
-
-static bool take_prefix(struct pattern *pattern, const char *prefix)
-{
-	size_t length = strlen(prefix);
-	bool has_it = (size_t)(pattern->end - pattern->at) > length &&
-		      memcmp(pattern->at, prefix, length) == 0 && pattern->at[length] != ':';
-	pattern->at += has_it ? length : 0;
-	return has_it;
-}
-
-static bool selects(struct pattern pattern, const struct candidate *candidate)
-{
-	if (take_prefix(&pattern, "block:"))
-		return matches(pattern, candidate->label);
-	if (take_prefix(&pattern, "module:"))
-		return matches(pattern, candidate->path) || matches(pattern, candidate->file_name);
-	if (matches(pattern, candidate->label) || matches(pattern, candidate->symbol) ||
-	    matches(pattern, candidate->source_name))
-		return true;
-	/* A name that was copied from a report ends in its parameters. */
-	const char *parameters = memchr(pattern.at, '(', (size_t)(pattern.end - pattern.at));
-	pattern.end = parameters ? parameters : pattern.end;
-	return matches(pattern, qp_text_of(candidate->qualified));
-}
-
-static struct pattern next_pattern(const char **list)
-{
-	struct pattern pattern = { *list, strchrnul(*list, ',') };
-	*list = pattern.end + (*pattern.end == ',');
-	while (pattern.at < pattern.end && *pattern.at == ' ')
-		pattern.at++;
 	return pattern;
 }
 
 /* The recorder warns of a pattern that is never seen to select, so all of a list are tried. */
-static bool try_pattern(struct pattern pattern, const struct candidate *candidate)
+static bool try_pattern(struct qp_text pattern, const struct candidate *candidate)
 {
-	if (!selects(pattern, candidate))
+	if (!qp_name_matches(pattern, &candidate->named))
 		return false;
-	if (candidate->matched)
-		qp_pattern_set_add(candidate->matched,
-				   qp_pattern_bit(pattern.at, (size_t)(pattern.end - pattern.at)));
+	while (candidate->matched && pattern.length) {
+		struct qp_text part = qp_take_pattern(&pattern);
+		qp_pattern_set_add(candidate->matched, qp_pattern_bit(part.at, part.length));
+	}
 	return true;
 }
 
-static bool any_selects(const char *list, const struct candidate *candidate)
+static bool any_selects(const char *patterns, const struct candidate *candidate)
 {
 	bool is_selected = false;
-	while (*list)
-		is_selected |= try_pattern(next_pattern(&list), candidate);
+	for (struct qp_text list = qp_text_of(patterns); list.length;)
+		is_selected |= try_pattern(next_pattern(&list, candidate->named.label), candidate);
 	return is_selected;
 }
 
 /* Each limit becomes the least of those that apply, and of its own unless that is 0. */
-static void find_limits(const char *list, const struct candidate *candidate,
+static void find_limits(const char *rules, const struct candidate *candidate,
 			struct qp_verdict *verdict)
 {
-	while (*list) {
-		struct pattern pattern = next_pattern(&list);
-		const char *equals = memrchr(pattern.at, '=', (size_t)(pattern.end - pattern.at));
-		if (!equals || !try_pattern((struct pattern){ pattern.at, equals }, candidate))
+	for (struct qp_text list = qp_text_of(rules); list.length;) {
+		struct qp_text rule = next_pattern(&list, candidate->named.label);
+		const char *equals = memrchr(rule.at, '=', rule.length);
+		if (!equals || !try_pattern((struct qp_text){ rule.at, (size_t)(equals - rule.at) },
+					    candidate))
 			continue;
 		bool is_late = equals[1] == QP_LATE_MARK;
 		uint64_t *least_ns = is_late ? &verdict->late_ns : &verdict->slow_ns;
 		uint64_t ns = 0;
-		for (const char *digit = equals + 1 + is_late; digit < pattern.end; digit++)
+		for (const char *digit = equals + 1 + is_late; digit < rule.at + rule.length;
+		     digit++)
 			ns = 10 * ns + (uint64_t)(*digit - '0');
 		if (!*least_ns || ns < *least_ns)
 			*least_ns = ns ? ns : 1;
 	}
 }
 
-static void take_symbol(struct candidate *candidate, const char **names)
-{
-	candidate->symbol = qp_take_name(names);
-	candidate->source_name = qp_source_name(candidate->symbol);
-	qp_qualified_name(candidate->symbol.at, candidate->qualified, sizeof(candidate->qualified));
-}
-
 struct qp_verdict qp_patterns_apply(struct qp_patterns patterns, struct qp_pattern_input input,
 				    struct qp_pattern_set *matched)
 {
 	struct candidate candidate = { .matched = matched };
-	if (input.label)
-		candidate.label = qp_text_of(input.label);
-	if (input.path) {
-		const char *slash = strrchr(input.path, '/');
-		candidate.path = qp_text_of(input.path);
-		candidate.file_name = qp_text_of(slash ? slash + 1 : input.path);
-	}
+	char name[QP_QUALIFIED_NAME_SIZE];
 	bool is_included = !*patterns.include, is_excluded = false, is_kept = false;
 	struct qp_verdict verdict = { 0 };
 	do {
 		if (input.names)
-			take_symbol(&candidate, &input.names);
+			candidate.named = qp_named_symbol(qp_take_name(&input.names), name);
+		candidate.named.label = qp_text_of(input.label ? input.label : "");
+		candidate.named.path = qp_text_of(input.path ? input.path : "");
 		is_included |= any_selects(patterns.include, &candidate);
 		is_excluded |= any_selects(patterns.exclude, &candidate);
 		is_kept |= any_selects(patterns.keep, &candidate);

@@ -1,5 +1,5 @@
 /*
- * The one matcher of --include, --exclude, --slower-than and --keep, for the hooks and the
+ * Applies the lists of --include, --exclude, --slower-than and --keep, for the hooks and the
  * recorder. It allocates nothing, and is safe in a signal handler.
  */
 #pragma once

@@ -120,3 +120,13 @@ enum qp_coroutine_part qp_coroutine_part(struct qp_text symbol, struct qp_text *
 		*coroutine = owner_of_frame(symbol);
 	return part;
 }
+
+const char *qp_coroutine_mark(enum qp_coroutine_part part)
+{
+	static const char marks[][24] = {
+		[QP_COROUTINE_FIRST_LEG] = QP_COROUTINE_MARK "first leg]",
+		[QP_COROUTINE_LEG] = QP_COROUTINE_MARK "leg]",
+		[QP_COROUTINE_CLEANUP] = QP_COROUTINE_MARK "cleanup]",
+	};
+	return marks[part];
+}

@@ -43,3 +43,7 @@ enum qp_coroutine_part {
 /* If the symbol is such a part, sets `*coroutine` to the symbol by which the coroutine is called.
  */
 enum qp_coroutine_part qp_coroutine_part(struct qp_text symbol, struct qp_text *coroutine);
+
+#define QP_COROUTINE_MARK " [coroutine "
+/* What follows such a part's name, as " [coroutine leg]" does; "" for no part. */
+const char *qp_coroutine_mark(enum qp_coroutine_part part);

@@ -58,6 +58,7 @@ struct qp_top_table {
 	bool of_threads, names_hosts;
 	bool shows[FIELD_COUNT];
 	GArray *rows;
+	unsigned width;
 };
 
 bool qp_top_parse_sort(const char *name, enum qp_top_field *field, GError **error)
@@ -168,6 +169,7 @@ struct qp_top_table *qp_top_table_create(const struct qp_snapshot *snapshot, boo
 	if (!is_owned(table, view->sort))
 		table->view.sort = QP_TOP_RUNNING;
 	g_array_sort_with_data(table->rows, compare_rows, &table->view.sort);
+	table->width = width;
 	choose_columns(table, width);
 	return table;
 }
@@ -270,5 +272,5 @@ char **qp_top_table_lines(const struct qp_top_table *table, unsigned first, unsi
 	g_autoptr(qp_table) cells = qp_table_create(chosen);
 	for (unsigned i = first; i < table->rows->len && i - first < count; i++)
 		add_row(cells, table, &g_array_index(table->rows, struct row, i));
-	return qp_table_lines(cells);
+	return qp_table_lines(cells, table->width);
 }

@@ -42,7 +42,7 @@ typedef struct qp_top_table qp_top_table;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_top_table, qp_top_table_destroy)
 
 unsigned qp_top_table_length(const struct qp_top_table *table);
-/* The titles, then up to `count` rows, not cut to the width. Free it with g_strfreev(). */
+/* The titles, then up to `count` rows. Free it with g_strfreev(). */
 char **qp_top_table_lines(const struct qp_top_table *table, unsigned first, unsigned count);
 /* The nearest column to the left (-1) or right (1) of the sorted one that can be sorted by. */
 enum qp_top_field qp_top_table_next_sort(const struct qp_top_table *table, int step);

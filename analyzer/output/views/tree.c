@@ -56,8 +56,8 @@ static void print_table(const struct qp_output *output, const GPtrArray *nodes)
 	}
 	qp_table_print(table, output->format, 0, output->file);
 	if (qp_table_length(table) < nodes->len)
-		fprintf(output->file, "and %zu shorter branches; --limit 0 shows all\n",
-			nodes->len - qp_table_length(table));
+		qp_printf_paragraph(output->file, "and %zu shorter branches; --limit 0 shows all",
+				    nodes->len - qp_table_length(table));
 }
 
 static void print(const struct qp_output *output, const GPtrArray *states)

@@ -268,9 +268,11 @@ static void print_section(const struct qp_output *output, const struct qp_table 
 		if (priorities)
 			add_next_line(table, for_people, priorities);
 	}
-	fprintf(output->file, "%s:%s\n",
-		idle ? "\nIdle waits, of a thread with nothing to do" : "Waits that delay work",
-		count ? "" : " none");
+	fputs(idle ? "\n" : "", output->file);
+	qp_printf_paragraph(output->file, "%s:%s",
+			    idle ? "Idle waits, of a thread with nothing to do"
+				 : "Waits that delay work",
+			    count ? "" : " none");
 	if (count)
 		qp_table_print(table, QP_FORMAT_TEXT, 0, output->file);
 	qp_print_rows_left_out(output->file, output->limit ? count - MIN(count, output->limit) : 0);

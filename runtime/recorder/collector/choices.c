@@ -7,15 +7,10 @@
 #include "common/paths.h"
 #include "runtime/hooks/budget_text.h"
 
-/* A comma separates patterns, unless it is among a C++ function's parameters. */
 static void append_pattern(GString *list, const char *pattern, size_t length)
 {
-	if (list->len)
-		g_string_append_c(list, ',');
-	for (size_t i = 0, depth = 0; i < length; i++) {
-		depth += (pattern[i] == '(') - (pattern[i] == ')' && depth);
-		g_string_append_c(list, pattern[i] == ',' && depth ? '?' : pattern[i]);
-	}
+	g_string_append(list, list->len ? "," : "");
+	g_string_append_len(list, pattern, (gssize)length);
 }
 
 static GString *join_patterns(char **patterns)

@@ -5,7 +5,7 @@
 
 #include "runtime/recorder/probes/hazards.h"
 #include "runtime/recorder/probes/symbols.h"
-#include "tracepoints/symbols/symbol_name.h"
+#include "tracepoints/symbols/qualified_name.h"
 
 #define NAMES_IN_A_WARNING 5
 #define ENTRY_HOOK "__cyg_profile_func_enter"
@@ -18,7 +18,7 @@ struct selection {
 };
 
 struct search {
-	const char *glob;
+	const char *pattern;
 	GHashTable *exporters; /* a name to the first file that exports it */
 	GArray *symbols;       /* of the file that is being searched */
 	bool matched, found;
@@ -126,12 +126,14 @@ static void consider(struct selection *selection, struct search *search, struct 
 {
 	g_autofree char *source_name =
 		g_strndup(symbol->name, qp_source_name(qp_text_of(symbol->name)).length);
-	bool is_named = g_str_equal(search->glob, symbol->name);
+	bool is_named = g_str_equal(search->pattern, symbol->name);
 	/* Nobody calls a cold part, and only the dynamic linker calls a resolver. */
 	if (!is_named && (strstr(symbol->name, ".cold") || strstr(symbol->name, ".resolver")))
 		return;
-	if ((fnmatch(search->glob, symbol->name, 0) != 0 &&
-	     fnmatch(search->glob, source_name, 0) != 0) ||
+	char name[QP_QUALIFIED_NAME_SIZE];
+	struct qp_named named = qp_named_symbol(qp_text_of(symbol->name), name);
+	named.path = qp_text_of(file->path);
+	if (!qp_name_matches(qp_text_of(search->pattern), &named) ||
 	    (!symbol->is_local && is_hidden(search, file, symbol->name)))
 		return;
 	search->matched = true;
@@ -193,13 +195,12 @@ static bool fail_to_match(const char *pattern, const GPtrArray *files, GError **
 			"--probe '%s' matches no function of %s, which is static and so has no "
 			"libraries; `nm` lists its names",
 			pattern, program->path);
-	return qp_fail(
-		error,
-		"--probe '%s' matches no function of %s%s or of its libraries; C++ names are "
-		"matched mangled ('*name*'), and a library that is opened later is given as "
-		"'PATTERN@/path/to/library'",
-		pattern, program->path,
-		is_stripped ? " (which is stripped: only what it exports has names)" : "");
+	return qp_fail(error,
+		       "--probe '%s' matches no function of %s%s or of its libraries; one that was "
+		       "inlined has no symbol, and a library that is opened later is given as "
+		       "'PATTERN@/path/to/library'",
+		       pattern, program->path,
+		       is_stripped ? " (which is stripped: only what it exports has names)" : "");
 }
 
 /* A library that the process has loaded comes before whatever has its path by now. */
@@ -219,7 +220,7 @@ static bool add_pattern(struct selection *selection, const char *pattern, GPtrAr
 {
 	g_auto(GStrv) parts = g_strsplit(*pattern ? pattern : "@", "@", 2);
 	g_autoptr(GHashTable) exporters = g_hash_table_new(g_str_hash, g_str_equal);
-	struct search search = { .glob = parts[0], .exporters = exporters };
+	struct search search = { .pattern = parts[0], .exporters = exporters };
 	if (parts[1] && strchr(parts[1], '/')) {
 		struct qp_code_file *file = find_by_path(files, opener, parts[1]);
 		if (!file)

@@ -2,6 +2,7 @@
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/collector/choices.h"
 #include "runtime/recorder/recording/recording.h"
+#include "tracepoints/symbols/name_match.h"
 
 /* A flight recorder may wait for days, so its user is told this long after the first call. */
 #define PATIENCE_NS (2 * QP_SECOND)
@@ -20,17 +21,16 @@ static struct qp_settings *settings_of(const struct qp_recording *recording)
 static void warn_of_list(const char *option, const char *list, bool has_durations,
 			 const struct qp_pattern_set *matched, const char *when)
 {
-	g_auto(GStrv) items = g_strsplit(list, ",", -1);
-	for (char **item = items; *item; item++) {
-		const char *pattern = *item + strspn(*item, " ");
-		const char *end = has_durations ? strrchr(pattern, '=') : strchr(pattern, '\0');
-		size_t length = end ? (size_t)(end - pattern) : strlen(pattern);
-		if (length &&
-		    (!end || !qp_pattern_set_has(matched, qp_pattern_bit(pattern, length))))
+	for (struct qp_text rest = qp_text_of(list); rest.length;) {
+		struct qp_text pattern = qp_take_pattern(&rest);
+		const char *equals =
+			has_durations ? memrchr(pattern.at, '=', pattern.length) : NULL;
+		size_t length = equals ? (size_t)(equals - pattern.at) : pattern.length;
+		if (length && !qp_pattern_set_has(matched, qp_pattern_bit(pattern.at, length)))
 			qp_warn("%s '%.*s' matches no function or block that was called%s. Check "
-				"the name; a C++ function is ns::Class::method.",
-				has_durations && end && end[1] == QP_LATE_MARK ? "--late" : option,
-				(int)length, pattern, when);
+				"the name; one that was inlined has no calls.",
+				equals && equals[1] == QP_LATE_MARK ? "--late" : option,
+				(int)length, pattern.at, when);
 	}
 }
 
