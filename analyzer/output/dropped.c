@@ -12,8 +12,9 @@ void qp_dropped_write_json(struct qp_json_writer *json, const struct qp_profile 
 		const struct qp_function *function = row->function;
 		const char *module = function->module ? function->module->path : NULL;
 		qp_json_write_element(
-			json, json_pack("{so so so so}", "name", qp_json_text(function->name),
-					"module", qp_json_text(module), "calls_seen",
+			json, json_pack("{so so so so so}", "name", qp_json_text(function->name),
+					"short_name", qp_json_text(row->short_name), "module",
+					qp_json_text(module), "calls_seen",
 					qp_json_count(qp_function_calls_seen(function)), "mean_ns",
 					qp_json_count(function->dropped.mean_ns)));
 	}

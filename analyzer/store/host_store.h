@@ -53,6 +53,7 @@ enum qp_lane_kind {
 	QP_LANE_STACKS,
 	QP_LANE_QUEUES,
 	QP_LANE_STALLS,
+	QP_LANE_DOUBTS, /* ready time that may have been throttling, and is not drawn as such */
 };
 
 /* The lanes of one thread or one CPU. */

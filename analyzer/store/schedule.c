@@ -181,7 +181,8 @@ static void on_delay(void *store, const struct qp_delay *delay)
 	item.values[IS_SAMPLED] = delay->is_sampled;
 	item.values[LIMIT] = delay->limit ? delay->limit->index + 1 : 0;
 	item.values[IS_IN_DOUBT] = delay->is_in_doubt;
-	add_to_thread(store, delay->thread, QP_LANE_FAULTS + delay->kind, item);
+	add_to_thread(store, delay->thread,
+		      delay->is_in_doubt ? QP_LANE_DOUBTS : QP_LANE_FAULTS + delay->kind, item);
 }
 
 struct qp_delay qp_delay_of_item(const struct qp_host_store *store, const struct qp_thread *thread,
@@ -278,6 +279,8 @@ bool qp_cut_delay(const struct qp_store_cursor *cursor, const struct qp_thread *
 	const struct qp_host_store *store = cursor->store;
 	const struct qp_item *item =
 		qp_cut_lane(cursor, store->threads, thread->index, QP_LANE_FAULTS + kind, piece);
+	if (!item && kind == QP_DELAY_THROTTLE)
+		item = qp_cut_lane(cursor, store->threads, thread->index, QP_LANE_DOUBTS, piece);
 	if (item)
 		*delay = qp_delay_of_item(store, thread, kind, item);
 	return item;

@@ -289,7 +289,7 @@ test("the states stay apart with any colour blindness, light and dark", async (t
   for (const theme of ["light", "dark"]) {
     assert.equal(await page.locator("html").getAttribute("data-theme"), theme);
     const colors = await page
-      .locator("#legend .swatch")
+      .locator("#legend .swatch:is(.running, .ready, .blocked, .unknown)")
       .evaluateAll((all) => all.map((one) => getComputedStyle(one).backgroundColor));
     assert.equal(colors.length, 4);
     for (const vision of VISIONS)

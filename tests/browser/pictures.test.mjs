@@ -150,7 +150,7 @@ test("a recording's answers are pictures", async (t) => {
       ["tail?label=request&slower_than=99000000000", /no call|none/],
       ["periods?label=touch", /too few calls/],
       ["why/late?label=step&at=1&caller_tid=1", /no cycle/],
-      ["why/wait?at=1&caller_tid=1", /no thread 1/],
+      ["why/wait?at=1&caller_tid=99999999", /no thread 99999999/],
       ["source?label=nothing", /nothing/],
     ])
       assert.match((await (await fetch(`${url}api/${route}`)).json()).error, reason);

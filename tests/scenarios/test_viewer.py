@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import build_program, wait_until
+from support.ctf import write_ctf
 from support.isolation import need_own_daemon
 from support.remote import start_sshd
 from support.viewer import Viewer
@@ -345,3 +346,37 @@ def test_a_late_range_of_a_large_trace_has_the_figures_of_the_report(qprof, scen
     assert not list(qprof.folder.glob("tmp/*"))
     expected = qprof.report(trace, "--begin", f"{begin}ns", "--end", f"{end}ns").function("fib")
     assert (shown["calls"], shown["total"]) == (expected["calls"], expected["total"])
+
+
+def scripted_lanes(qprof, trace, *options):
+    viewer = Viewer(qprof, trace, "--no-browser", *options)
+    summary = viewer.get("summary")
+    threads = ",".join(str(number) for number in range(len(summary["threads"])))
+    timeline = viewer.get("timeline", threads=threads)
+    lanes = {lane["kind"]: lane["items"] for lane in timeline["lanes"]}
+    marks = viewer.get("marks")["marks"]
+    viewer.stop()
+    return summary, lanes, marks
+
+
+def test_throttling_has_a_lane(qprof):
+    def switch(time_us, old, new, state=0):
+        return time_us, "sched_switch", {"unused": 0}, {
+            "prev_tid": old, "prev_prio": 20, "prev_state": state, "next_tid": new, "next_prio": 20}
+
+    events = [switch(1000, 0, 7), switch(2000, 7, 0), switch(52000, 0, 7), switch(53000, 7, 0, 1)]
+    trace = write_ctf(qprof.folder / "trace", events, domain="kernel")
+    summary, lanes, _ = scripted_lanes(qprof, trace)
+    assert summary["delays"] == ["throttled"]
+    assert [item[:2] for item in lanes["throttled"]] == [[1_000_000, 50_000_000]]
+
+
+def test_spans_are_calls_and_other_events_are_counted(qprof):
+    events = [(time_us, f"app:{name}", {"vpid": 7, "vtid": 7}, {"id": 1}) for time_us, name in
+              [(1000, "begin"), (2000, "miss"), (3000, "miss"), (5000, "end")]]
+    trace = write_ctf(qprof.folder / "trace", events)
+    summary, lanes, [mark] = scripted_lanes(qprof, trace, "--span", "request=app:begin,app:end")
+    [call] = lanes["calls"]
+    assert (summary["functions"][call[2]]["name"], call[1]) == ("request", 4_000_000)
+    assert (summary["names"][mark["name"]], mark["count"]) == ("app:miss", len(lanes["marks"]))
+    assert (mark["first_ns"], mark["last_ns"]) == (1_000_000, 2_000_000)

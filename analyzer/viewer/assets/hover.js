@@ -5,7 +5,7 @@ import { describeEnding } from "./endings.js";
 import { statistics, timesTable, withSwatch } from "./figures.js";
 import { capital, count, counted, duration, instant, threadName } from "./format.js";
 import { COUNTER, ROW, RULER, STRIP, countersTop } from "./layout.js";
-import { shortName, shortOf } from "./names.js";
+import { shortName } from "./names.js";
 import { MAX_CPUS, findArrows, lanesOf } from "./paint.js";
 import { summary } from "./state.js";
 
@@ -112,7 +112,7 @@ function describeCall(call) {
 function inFunction(number) {
   const { functions, dropped } = summary();
   const [row, droppedRow] = [functions[number - 1], dropped[number - 1 - functions.length]];
-  if (droppedRow) return `In ${shortOf(droppedRow.name)}, which was dropped`;
+  if (droppedRow) return `In ${shortName(droppedRow)}, which was dropped`;
   return row && `In ${shortName(row)}`;
 }
 

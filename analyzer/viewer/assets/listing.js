@@ -4,7 +4,7 @@ import { numberColumn, stateBar, timeColumn } from "./figures.js";
 import { baseName, counted, duration } from "./format.js";
 import { Grid } from "./grid.js";
 import { selectWaitRow, waitText, waitedColumns } from "./lists.js";
-import { shortOf } from "./names.js";
+import { shortOf, stackElement } from "./names.js";
 import { sourceLines, sourceText, waitSums } from "./scoped.js";
 import { selectLongest } from "./selection.js";
 import { state, summary } from "./state.js";
@@ -53,7 +53,7 @@ function columnsFor(lines) {
   const longest = greatest(lines, total);
   /** @type {Column<ListedLine>[]} */
   const ofSamples = [
-    timeColumn("Total", total),
+    { ...timeColumn("Total", total), show: (line) => (total(line) ? duration(total(line)) : "") },
     {
       title: "",
       width: 56,
@@ -89,19 +89,19 @@ function columnsFor(lines) {
 function waitTable(row, again) {
   const waits = summary().scheduler === "none" ? [] : (waitSums.get(again)?.waits ?? []);
   const own = waits.filter((wait) => wait.stack.includes(row.name));
-  /** @param {Wait} wait */
-  const below = ({ stack }) =>
-    stack
-      .slice(stack.lastIndexOf(row.name) + 1)
-      .map((name) => shortOf(name))
-      .join(" › ") || "itself";
+  const below = (/** @type {Wait} */ { stack }) =>
+    stack.slice(stack.lastIndexOf(row.name) + 1).map(shortOf);
   const [total, ...more] = waitedColumns();
   return (
     own.length > 0 &&
     waitGrid.show(
       [
         total,
-        { title: "Waits in", value: below },
+        {
+          title: "Waits in",
+          value: (wait) => below(wait).join(" › "),
+          show: (wait) => (below(wait).length ? stackElement(below(wait)) : "itself"),
+        },
         { title: "Cause", width: 320, value: waitText },
         ...more,
       ],

@@ -3,7 +3,7 @@ import { byId, el, greatest, message } from "./dom.js";
 import { numberColumn, timeColumn } from "./figures.js";
 import { baseName, count, counted, duration, instant, threadName } from "./format.js";
 import { Grid } from "./grid.js";
-import { shortOf } from "./names.js";
+import { nameColumn, shortName, shortOf } from "./names.js";
 import { lockSums, markSums, waitSums } from "./scoped.js";
 import { selectLongest } from "./selection.js";
 import { around, chosenTail, matchesSearch, state, summary, update, wholeSpan } from "./state.js";
@@ -186,10 +186,10 @@ function droppedTable() {
   const width = count(greatest(rows, (row) => row.calls_seen)).length * 8 + 20;
   return droppedGrid.show(
     [
-      { title: "Function", value: (row) => row.name, show: (row) => shortOf(row.name) },
+      nameColumn("Function", (row) => shortName(row)),
       numberColumn("Calls seen", (row) => row.calls_seen, count, width),
       numberColumn("Mean", (row) => row.mean_ns, duration),
-      { title: "Module", value: (row) => baseName(row.module) },
+      { title: "Module", width: 140, value: (row) => baseName(row.module) },
     ],
     rows,
   );

@@ -14,12 +14,12 @@ watch(["summary"], () => {
   parts.clear();
 });
 
-/** @param {FunctionRow} row */
+/** @param {FunctionRow | Dropped} row */
 export const shortName = (row) => row.short_name;
 
 const allShortNames = () =>
   (shortNames ??= new Map(
-    state.summary?.functions
+    [...(state.summary?.functions ?? []), ...(state.summary?.dropped ?? [])]
       .filter((row) => shortName(row).length < row.name.length)
       .sort((a, b) => b.name.length - a.name.length)
       .map((row) => [row.name, shortName(row)]),
@@ -40,7 +40,9 @@ export const shortened = (/** @type {string} */ text) =>
 function split(name) {
   if (!parts.has(name)) {
     let [depth, start] = [0, 0];
-    for (const { 0: token, index } of name.matchAll(/::(?!\{|operator\(\))|operator\W+|[<([{>)\]}]/g))
+    for (const { 0: token, index } of name.matchAll(
+      /::(?!\{|operator\(\))|operator\W+|[<([{>)\]}]/g,
+    ))
       if (token === "::") start = depth ? start : index + 2;
       else if (token.length === 1) depth = Math.max(depth + ("<([{".includes(token) ? 1 : -1), 0);
       else if (!depth) break;

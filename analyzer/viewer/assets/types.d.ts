@@ -259,6 +259,7 @@ interface MarkSum {
 
 interface Dropped {
   name: string;
+  short_name: string;
   module: string | null;
   calls_seen: number;
   mean_ns: number;
