@@ -16,9 +16,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 file(RELATIVE_PATH QPROF_LIB_FROM_BIN ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
-# What a build with sites is given, by `qprof cc`, pkg-config and CMake alike. The end of a call that
-# has become a jump could not be seen. Clang's driver would link XRay's runtime if it saw the option.
-set(QPROF_GCC_FLAGS "-fno-optimize-sibling-calls")
+# What Clang is given, by `qprof cc`, pkg-config and CMake alike. XRay's sites cannot see the end of a
+# call that has become a jump. The driver would link XRay's runtime if it saw the option.
 string(JOIN " " QPROF_CLANG_FLAGS -fno-optimize-sibling-calls
 	-Xclang -fxray-instrument -Xclang -fxray-instruction-threshold=1)
 

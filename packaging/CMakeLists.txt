@@ -11,7 +11,7 @@ function(configure_sites_module compiler compile_flags link_flags)
 endfunction()
 # With -flto, GCC makes the code as it links.
 set(gcc_driver "-B\${compilerdir}/ -specs=\${compilerdir}/${CMAKE_SYSTEM_PROCESSOR}.specs")
-configure_sites_module(gcc "${gcc_driver} ${QPROF_GCC_FLAGS}" "${gcc_driver}")
+configure_sites_module(gcc "${gcc_driver}" "${gcc_driver}")
 configure_sites_module(clang "${QPROF_CLANG_FLAGS}" "")
 foreach(module qprof qprof-gcc qprof-clang)
 	install(FILES ${PROJECT_BINARY_DIR}/${pkgconfig_dir}/${module}.pc

@@ -95,6 +95,15 @@ __attribute__((visibility("hidden"))) void leave(uintptr_t function, uintptr_t c
 	spoil_registers();
 }
 
+/* Where it can, this has a tail call made as a plain one. */
+__attribute__((visibility("hidden"), target("general-regs-only"))) QP_SITE_QUICK uint8_t
+calls_instead(uintptr_t function, uintptr_t cfa)
+{
+	(void)function;
+	return !is_toggling || cfa & 16 ? QP_SITE_CALLS : 0;
+}
+
+QP_SITE_TRAMPOLINE(jump_or_call_trampoline, calls_instead, leave);
 QP_SITE_TRAMPOLINE(entry_trampoline, is_done, enter);
 QP_SITE_TRAMPOLINE(exit_trampoline, is_done, leave);
 
@@ -155,7 +164,7 @@ __attribute__((constructor)) static void start(void)
 				     .allocator = &allocator };
 	if (getenv("FORBID") && prctl(SET_MDWE, 1L, 0L, 0L, 0L) == 0)
 		puts("patcher forbidden 1");
-	qp_sites_set_trampolines(entry_trampoline, exit_trampoline);
+	qp_sites_set_trampolines(entry_trampoline, exit_trampoline, jump_or_call_trampoline);
 	if (!(sites = qp_sites_create(program_segments(), &file)))
 		return;
 	calls = calloc(sites->count, sizeof(*calls));

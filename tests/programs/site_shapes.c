@@ -122,6 +122,19 @@ APART void with_loop_at_entry(volatile long *left)
 		;
 }
 
+#define ELEVEN_ARGUMENTS                                                                           \
+	long a, long b, long c, long d, long e, long f, long g, long h, char i, __int128 j, long k
+
+APART long weigh(ELEVEN_ARGUMENTS)
+{
+	return a + b + c + d + e + f + 2 * g + 3 * h + 5 * i + 7 * (long)(j + (j >> 64)) + 11 * k;
+}
+
+APART long with_tail_call_on_stack(ELEVEN_ARGUMENTS)
+{
+	return weigh(b, a, c, d, e, f, g, h, i, j, k + 1);
+}
+
 APART long with_tail_call(long a)
 {
 	return with_jump_table(a + 1);
@@ -146,7 +159,9 @@ int main(int argc, char **argv)
 		sum += (double)(integers(n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7,
 					 n + 8) +
 				pair.first * pair.second + in_memory(n).values[8] +
-				with_cold_return(n) + with_tail_call(n) + left_out(n));
+				with_cold_return(n) + with_tail_call(n) + left_out(n) +
+				with_tail_call_on_stack(n, 2, 3, 4, 5, 6, 7, 8, 9,
+							(__int128)n << 64 | 10, 11));
 		sum += creal(z) * cimag(z) + (double)(creall(long_z) * cimagl(long_z));
 		sum += variadic(3, x, x + 1, x + 2) + wide(x) + trusting(n, n + 1, n + 2, x, x + 1);
 	}

@@ -5,24 +5,25 @@ import re
 import pytest
 
 from support import PROGRAMS, ROOT, build_program, need_tool, run
+from support.perf import stacks
 from support.sites import function_names
 
 ARM = "aarch64-linux-gnu-gcc"
 EMULATOR = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
 FUNCTIONS = ["integers", "reals", "extended", "in_two_registers", "in_memory", "variadic",
              "thrifty", "trusting", "with_cold_return", "with_jump_table", "with_loop_at_entry",
-             "with_tail_call"]
+             "with_tail_call", "with_tail_call_on_stack"]
 BUILDS = {
     "gcc": ["gcc"],
     "gcc, not optimized": ["gcc", "-O0", "-no-pie", "-fno-pic"],
-    "gcc, guarded": ["gcc", "-fcf-protection", "-foptimize-sibling-calls", "-masm=intel"],
+    "gcc, guarded": ["gcc", "-fcf-protection", "-masm=intel"],
     "gcc, return thunks": ["gcc", "-mfunction-return=thunk", "-fno-asynchronous-unwind-tables"],
     "gcc, with no marks": ["gcc", "-mcmodel=large"],
     "clang": ["clang"],
     "clang, guarded": ["clang", "-fcf-protection", "-foptimize-sibling-calls"],
     "clang, small": ["clang", "-Os"],
     "aarch64 gcc": [ARM],
-    "aarch64 gcc, guarded": [ARM, "-mbranch-protection=standard", "-foptimize-sibling-calls"],
+    "aarch64 gcc, guarded": [ARM, "-mbranch-protection=standard"],
     "aarch64 clang": ["clang", "--target=aarch64-linux-gnu", "-mbranch-protection=bti", "-Os"],
 }
 
@@ -89,6 +90,30 @@ def test_a_recording_has_each_call_once(qprof, build):
     assert done.stdout == shapes.run(3)
     report = qprof.report("a.ptrace")
     assert [name for name in FUNCTIONS if report.function(name)["calls"] != 3] == []
+
+
+def tail_calls():
+    return build_program("tail_calls.cc", "-std=c++20", sites=True)
+
+
+def test_a_tail_call_lies_within_its_caller(qprof):
+    done = qprof.execute(tail_calls(), env={"QPROF_FILE": "a.ptrace"})
+    assert done.stdout == run(tail_calls()).stdout
+    report = qprof.report("a.ptrace")
+    for name in "in_libc", "through_pointer", "on_stack", "ends_block", "block":
+        row = report.function(name)
+        assert row["min_ns"] >= 2e6 and not row["incomplete"]
+    assert {("main", "through_pointer", "in_libc"), ("main", "on_stack", "weigh", "in_libc"),
+            ("main", "thrown_through", "thrower")} <= set(stacks(qprof.report("a.ptrace", "--tree")))
+
+
+@pytest.mark.parametrize("overhead", [None, "3", "off"])
+def test_a_chain_of_tail_calls_needs_no_stack(qprof, overhead):
+    variables = {"QPROF_FILE": "a.ptrace", "QPROF_OVERHEAD": overhead} if overhead else {}
+    done = qprof.execute("prlimit", "--stack=1000000", tail_calls(), 200_001, env=variables)
+    assert done.stdout == "1 1\n"
+    if overhead == "off":
+        assert qprof.report("a.ptrace").function("pong")["calls"] == 100_001
 
 
 def test_the_manuals_recipe_for_rust(qprof):

@@ -6,6 +6,8 @@ enum qp_site_kind {
 	QP_SITE_ENTRY,
 	QP_SITE_RETURN,
 	QP_SITE_TAIL_CALL,
+	/* A tail call that becomes a plain call and a return, if the site sets the carry flag. */
+	QP_SITE_JUMP_OR_CALL,
 };
 
 /* What `qprof cc` writes for GCC. Each address is relative to the field that holds it. */

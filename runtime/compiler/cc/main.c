@@ -32,7 +32,6 @@ static void add_gcc_sites(GStrvBuilder *command, enum qp_machine machine)
 	g_autofree char *specs = g_strdup_printf(
 		"-specs=%s/%s.specs", folder, machine == QP_MACHINE_X86_64 ? "x86_64" : "aarch64");
 	g_strv_builder_add_many(command, search, specs, NULL);
-	add_words(command, QPROF_GCC_FLAGS);
 }
 
 static void add_sites(GStrvBuilder *command, const struct qp_compiler *compiler)

@@ -1,4 +1,4 @@
-/* Tells what a line of GCC's assembly is, given that GCC wrote it with -dp. */
+/* Tells what a line of GCC's assembly is, given that GCC wrote it with -dP. */
 #pragma once
 #include <stdbool.h>
 

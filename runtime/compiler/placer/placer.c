@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/compiler/placer/tail_calls.h"
 #include "tracepoints/sites/lists.h"
 
 /* AArch64's shortest branch reaches 8192 instructions, and a line may be several. */
@@ -11,13 +12,20 @@
 static const struct machine {
 	const char *no_op, *before_return, *reference;
 	bool has_fixed_distances;
+	const char *clear_carry, *branch_if_carry;
+	void (*put_plain_call)(const struct qp_tail_call *call, FILE *out);
 } x86_64 = {
 	".byte 0x0f, 0x1f, 0x44, 0x00, 0x00",
 	/* A return of its own, so that an idle site costs no instruction. */
 	".byte 0xc3, 0x0f, 0x1f, 0x40, 0x00",
 	"R_X86_64_NONE",
 	false,
-}, aarch64 = { "nop", "nop", "R_AARCH64_NONE", true };
+	"clc",
+	"jc",
+	qp_tail_call_put_x86_64,
+}, aarch64 = {
+	"nop", "nop", "R_AARCH64_NONE", true, "cmn xzr, xzr", "b.cs", qp_tail_call_put_aarch64,
+};
 
 struct placer {
 	const struct machine *machine;
@@ -67,10 +75,39 @@ static void put_line(struct placer *placer, const struct qp_line *line)
 	fputc('\n', placer->out);
 }
 
-static void put_exit(struct placer *placer, const struct qp_line *line)
+static bool has_plain_call(struct function function, const struct qp_line *line,
+			   struct qp_tail_call *call)
 {
-	put_site(placer, line->kind == QP_LINE_RETURN ? QP_SITE_RETURN : QP_SITE_TAIL_CALL);
+	return line->kind == QP_LINE_TAIL_CALL && qp_tail_call_read(function.label, line, call);
+}
+
+static void put_exit(struct placer *placer, struct function function, const struct qp_line *line)
+{
+	struct qp_tail_call call;
+	if (has_plain_call(function, line, &call)) {
+		fprintf(placer->out, "\t%s\n", placer->machine->clear_carry);
+		put_site(placer, QP_SITE_JUMP_OR_CALL);
+		fprintf(placer->out, "\t%s .Lqprof_call%zu_%td\n", placer->machine->branch_if_carry,
+			placer->function, line - function.label);
+	} else {
+		put_site(placer, line->kind == QP_LINE_RETURN ? QP_SITE_RETURN : QP_SITE_TAIL_CALL);
+	}
 	put_line(placer, line);
+}
+
+/* Their unwinding rules are their own and name no handlers, so an exception passes through. */
+static void put_plain_calls(struct placer *placer, struct function function)
+{
+	struct qp_tail_call call;
+	for (const struct qp_line *line = function.label; line < function.end; line++) {
+		if (!has_plain_call(function, line, &call))
+			continue;
+		fprintf(placer->out, ".Lqprof_call%zu_%td:\n\t.cfi_startproc\n", placer->function,
+			line - function.label);
+		placer->machine->put_plain_call(&call, placer->out);
+		put_site(placer, QP_SITE_RETURN);
+		fputs("\tret\n\t.cfi_endproc\n", placer->out);
+	}
 }
 
 /* GCC has chosen the width of branches and jump tables by the distances that it measured. */
@@ -80,7 +117,7 @@ static bool may_stretch(const struct placer *placer, struct function function)
 		return true;
 	size_t instructions = 0;
 	for (const struct qp_line *line = function.label; line < function.end; line++) {
-		instructions += line->kind != QP_LINE_OTHER;
+		instructions += (line->kind != QP_LINE_OTHER) + (line->kind == QP_LINE_TAIL_CALL);
 		if (strncmp(line->text, ".Lrtx", strlen(".Lrtx")) == 0)
 			return false;
 	}
@@ -96,7 +133,7 @@ static void put_moved_exits(struct placer *placer, struct function function)
 			continue;
 		fprintf(placer->out, ".Lqprof_exit%zu_%td:\n", placer->function,
 			line - function.label);
-		put_exit(placer, line);
+		put_exit(placer, function, line);
 	}
 	fputs("\t.cfi_endproc\n", placer->out);
 }
@@ -119,10 +156,11 @@ static void put_function(struct placer *placer, struct function function)
 			fprintf(placer->out, "\tb .Lqprof_exit%zu_%td\n", placer->function,
 				line - function.label);
 		else
-			put_exit(placer, line);
+			put_exit(placer, function, line);
 	}
 	if (moves_exits)
 		put_moved_exits(placer, function);
+	put_plain_calls(placer, function);
 }
 
 /* A function that is all the program's own assembly has exits that cannot be found. */

@@ -1,6 +1,7 @@
 /*
- * Adds patchable sites to GCC's assembly, and lists them (tracepoints/sites/lists.h). It adds only
- * no-ops, so the program is the one that GCC made, after inlining.
+ * Adds patchable sites to GCC's assembly, and lists them (tracepoints/sites/lists.h). Nothing that
+ * it adds has an effect while they are idle, so the program is the one that GCC made, after
+ * inlining.
  */
 #pragma once
 #include <stdio.h>

@@ -10,6 +10,8 @@
 
 /* An idle process looks this often whether anybody will patch its sites out. */
 #define IDLE_HOOKS_A_LOOK 256
+/* Each takes a little stack, and a chain of tail calls may have no end. */
+#define MAX_HELD_TAILS 64
 
 static __thread uint32_t idle_hooks __attribute__((tls_model("initial-exec")));
 
@@ -57,7 +59,7 @@ __attribute__((always_inline)) static inline bool exit_quickly(struct qp_thread 
 	struct qp_frame *top = thread->stack.top;
 	if (QP_UNLIKELY(top->function != function || top->sp != sp))
 		return qp_known_probe(thread, function)->quick == QP_QUICK_HIDE;
-	uint32_t flags = top->flags;
+	uint32_t flags = top->flags & ~QP_FRAME_HOLDS_TAIL;
 	if (QP_UNLIKELY(flags == (QP_FRAME_SITE | QP_FRAME_HIDDEN))) {
 		thread->stack.hidden--;
 		thread->stack.top = top - 1;
@@ -109,11 +111,51 @@ QP_SITE_QUICK bool qp_site_exit_quickly(uintptr_t function, uintptr_t cfa)
 	return hook(false, function, cfa);
 }
 
+__attribute__((always_inline)) static inline bool hold_frame(struct qp_frame *frame)
+{
+	const struct qp_frame *caller = frame - 1;
+	while (caller->flags & QP_FRAME_BLOCK)
+		caller--;
+	frame->held_tails = caller->flags & QP_FRAME_HOLDS_TAIL ? caller->held_tails + 1 : 1;
+	if (frame->held_tails > MAX_HELD_TAILS)
+		return false;
+	frame->flags |= QP_FRAME_HOLDS_TAIL;
+	return true;
+}
+
+/*
+ * Whether the function is to make its tail call as a plain one, so that its end is seen. Just after
+ * a switch of stacks its frame is not at hand, but the next event finds it.
+ */
+__attribute__((always_inline)) static inline bool hold_tail(uintptr_t function, uintptr_t sp)
+{
+	const uint32_t *gate = qp_gate_page.gate;
+	struct qp_thread *thread = qp_self;
+	if (!qp_quick_begin(thread, gate && QP_LOAD(*gate) && thread != &qp_no_thread, sp))
+		return false;
+	/* Blocks may still be open above its frame: the tail call may be the end of one. */
+	struct qp_frame *frame = thread->stack.top;
+	while (frame->sp < sp)
+		frame--;
+	bool holds = frame->function == function && frame->sp == sp
+			     ? hold_frame(frame)
+			     : thread->is_recording && !qp_stack_reaches(&thread->stack, sp);
+	qp_quick_end(thread);
+	return holds;
+}
+
+QP_SITE_QUICK uint8_t qp_site_jump_or_call_quickly(uintptr_t function, uintptr_t cfa)
+{
+	return hold_tail(function, qp_site_sp(cfa)) ? QP_SITE_CALLS : hook(false, function, cfa);
+}
+
 QP_SITE_TRAMPOLINE(qp_site_entry_trampoline, qp_site_enter_quickly, qp_site_enter);
 QP_SITE_TRAMPOLINE(qp_site_exit_trampoline, qp_site_exit_quickly, qp_site_exit);
+QP_SITE_TRAMPOLINE(qp_site_jump_or_call_trampoline, qp_site_jump_or_call_quickly, qp_site_exit);
 
 void qp_site_hooks_init(bool (*start)(void))
 {
 	qp_site_start_process = start;
-	qp_sites_set_trampolines(qp_site_entry_trampoline, qp_site_exit_trampoline);
+	qp_sites_set_trampolines(qp_site_entry_trampoline, qp_site_exit_trampoline,
+				 qp_site_jump_or_call_trampoline);
 }

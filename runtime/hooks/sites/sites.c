@@ -75,7 +75,7 @@ static void add(struct qp_sites *sites, struct qp_site site, bool is_xray)
 	/* A linker may keep the entry of a function that it has discarded. */
 	if (!room || !qp_segments_room(sites->segments, site.function, PF_X))
 		return;
-	if (site.kind > QP_SITE_TAIL_CALL ||
+	if (site.kind > QP_SITE_JUMP_OR_CALL ||
 	    !qp_site_recognize(&site, is_xray, (const uint8_t *)site.address, room))
 		site.kind = UNFIT;
 	sites->sites[sites->count++] = site;

@@ -11,12 +11,16 @@
 #define GATE_SIZE 16
 #define FIRST_STEP ((uintptr_t)1 << 20)
 
-static qp_trampoline *trampolines[2];
+#define GATE_COUNT (QP_SITE_JUMP_OR_CALL + 1)
 
-void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *exit)
+static qp_trampoline *trampolines[GATE_COUNT];
+
+void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *exit,
+			      qp_trampoline *jump_or_call)
 {
-	trampolines[0] = entry;
-	trampolines[1] = exit;
+	trampolines[QP_SITE_ENTRY] = entry;
+	trampolines[QP_SITE_RETURN] = trampolines[QP_SITE_TAIL_CALL] = exit;
+	trampolines[QP_SITE_JUMP_OR_CALL] = jump_or_call;
 }
 
 #if defined(__x86_64__)
@@ -24,10 +28,10 @@ void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *exit)
 #define REACH ((uintptr_t)INT32_MAX)
 #define STUB_SIZE 16
 
-/* A stub is called, so all the exits of a function can share one. */
+/* A stub is called, so a function's sites of one kind can share one. */
 static bool shares_previous_stub(const struct qp_site *site)
 {
-	return site->function == site[-1].function && site->kind != QP_SITE_ENTRY;
+	return site->function == site[-1].function && site->kind == site[-1].kind;
 }
 
 static void write_gate(uint8_t *gate, qp_trampoline *trampoline)
@@ -134,21 +138,20 @@ static uint8_t *map_near(size_t size, struct qp_range code)
 int qp_stubs_create(struct qp_sites *sites)
 {
 	qp_trampolines_init();
-	size_t size = 2 * GATE_SIZE;
+	size_t size = GATE_COUNT * GATE_SIZE;
 	for (size_t i = 0; i < sites->count; i++)
 		size += i && shares_previous_stub(&sites->sites[i]) ? 0 : STUB_SIZE;
 	uint8_t *memory = map_near(size, code_range(sites));
 	if (!memory)
 		return -ENOMEM;
 
-	write_gate(memory, trampolines[0]);
-	write_gate(memory + GATE_SIZE, trampolines[1]);
-	uint8_t *next = memory + 2 * GATE_SIZE;
+	for (size_t kind = 0; kind < GATE_COUNT; kind++)
+		write_gate(memory + kind * GATE_SIZE, trampolines[kind]);
+	uint8_t *next = memory + GATE_COUNT * GATE_SIZE;
 	for (size_t i = 0; i < sites->count; i++) {
 		struct qp_site *site = &sites->sites[i];
 		if (!i || !shares_previous_stub(site)) {
-			write_stub(next, site,
-				   memory + (site->kind == QP_SITE_ENTRY ? 0 : GATE_SIZE));
+			write_stub(next, site, memory + site->kind * GATE_SIZE);
 			next += STUB_SIZE;
 		}
 		site->stub = (int32_t)((uintptr_t)next - STUB_SIZE - site->address);

@@ -11,16 +11,20 @@
  * `quickly` runs with no vector register saved, so it must call nothing outside its file. If it
  * returns false, `slowly` runs with all of them saved, on up to 3 KiB of stack. `cfa` is the stack
  * pointer of the function's caller, and so is the same at the function's entry and at its exits.
+ * A trampoline comes back with the carry flag set only if `quickly` returns QP_SITE_CALLS instead.
  */
 #pragma once
 #include <stdbool.h>
 
 #include "runtime/hooks/system/trampoline.h"
 
+#define QP_SITE_CALLS 2
+
 typedef void qp_trampoline(void);
 
 /* Before the first table of sites is made. */
-void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *exit);
+void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *exit,
+			      qp_trampoline *jump_or_call);
 /* Learns which registers this CPU has, before a trampoline first runs. */
 void qp_trampolines_init(void);
 
@@ -41,6 +45,7 @@ void qp_trampolines_init(void);
 	QP_POP(rdi)                                                                                \
 	"test %al, %al\n"                                                                          \
 	"jz 2f\n"                                                                                  \
+	"add $-2, %al\n"                                                                           \
 	".cfi_remember_state\n"                                                                    \
 	"1:\n"                                                                                     \
 	QP_POP(rax) QP_POP(rsi) QP_POP(rdi)                                                        \
@@ -49,6 +54,7 @@ void qp_trampolines_init(void);
 	"2: lea 40(%rsp), %rsi\n"                                                                  \
 	"lea " #slowly "(%rip), %rax\n"                                                            \
 	"call qp_call_keeping_registers\n"                                                         \
+	"clc\n"                                                                                    \
 	"jmp 1b\n")
 // clang-format on
 
@@ -75,13 +81,16 @@ void qp_trampolines_init(void);
 	"ldr x0, [x30, 8]\n"                                                                       \
 	"add x1, sp, 176\n"                                                                        \
 	"bl " #quickly "\n"                                                                        \
-	"tbnz w0, 0, 1f\n"                                                                         \
+	"and w0, w0, 255\n"                                                                        \
+	"cmp w0, 2\n"                                                                              \
+	"cbnz w0, 1f\n"                                                                            \
 	"ldr x0, [sp]\n"                                                                           \
 	"ldr x0, [x0, 8]\n"                                                                        \
 	"add x1, sp, 176\n"                                                                        \
 	"adrp x2, " #slowly "\n"                                                                   \
 	"add x2, x2, :lo12:" #slowly "\n"                                                          \
 	"bl qp_call_keeping_registers\n"                                                           \
+	"cmn xzr, xzr\n"                                                                           \
 	"1:\n"                                                                                     \
 	QP_EACH_PAIR("ldp")                                                                        \
 	"ldr x30, [sp], 160\n.cfi_adjust_cfa_offset -160\n"                                        \

@@ -19,6 +19,7 @@ enum qp_frame_flag {
 	QP_FRAME_IN_COROUTINE = 64, /* a block whose scope can be suspended */
 	QP_FRAME_SITE = 128,        /* from a patched site, whose exit may never come */
 	QP_FRAME_BUDGETED = 256,    /* such a call that spends the overhead budget */
+	QP_FRAME_HOLDS_TAIL = 512,  /* such a call that has made its tail call as a plain one */
 };
 
 /* Such a block's flags also hold the low bits of the address where it began, from this bit up. */
@@ -28,7 +29,10 @@ struct qp_frame {
 	uintptr_t function;
 	uintptr_t sp;
 	uint32_t flags;
-	uint32_t scope; /* of a block: the number that ends it, or 0 if none does */
+	union {
+		uint32_t scope;      /* of a block: the number that ends it, or 0 if none does */
+		uint32_t held_tails; /* if it holds one: how many calls in a row do, up to this */
+	};
 	union {
 		uint64_t slow_at_ns;  /* if it is timed */
 		uint64_t begin_ticks; /* if it is budgeted */
