@@ -102,9 +102,8 @@ static bool add(struct qp_perf_batch *batch, struct qp_perf_frames *frames, bool
 void qp_perf_read_stacks(struct qp_perf_batch *batch, bool of_probes)
 {
 	g_auto(qp_perf_frames) frames = qp_perf_frames_init();
-	/* With sites, the profile places inlined functions below the recorded calls itself. */
 	const struct qp_facts *facts = qp_model_facts(batch->model);
-	frames.symbolizer = of_probes || facts->has_sites ? NULL : facts->symbolizer;
+	frames.symbolizer = of_probes ? NULL : facts->symbolizer;
 	struct qp_entry entry;
 	struct qp_record record;
 	while (qp_perf_batch_next(batch, &entry, &record))

@@ -17,14 +17,13 @@ struct qp_estimates {
 static guint hash_part(gconstpointer key)
 {
 	const struct qp_self_part *part = key;
-	return part->function->index * 40503U +
-	       (part->callee ? part->callee->index : (guint)part->offset);
+	return part->function->index * 40503U + (part->callee ? part->callee->index : 0);
 }
 
 static gboolean is_same_part(gconstpointer left, gconstpointer right)
 {
 	const struct qp_self_part *a = left, *b = right;
-	return a->function == b->function && a->callee == b->callee && a->offset == b->offset;
+	return a->function == b->function && a->callee == b->callee;
 }
 
 GHashTable *qp_self_parts_create(void)
@@ -148,18 +147,6 @@ static bool is_recorded_call(const struct qp_callstack *calls, const struct qp_f
 	return false;
 }
 
-/* With sites, what was inlined has no calls, so the places tell which function the code is of. */
-static void keep_places(struct qp_model *model, struct qp_callstack *calls,
-			struct qp_sample *sample, uint32_t recorded)
-{
-	sample->first_unrecorded = recorded;
-	if (model->observers.wants_stacks)
-		sample->within = qp_callstack_stack(calls);
-	for (uint32_t i = recorded - 1; i < sample->depth; i++)
-		qp_functions_add_place(model->functions, sample->frames[i].function->module,
-				       sample->frames[i].offset);
-}
-
 /* The innermost recorded call may have been inlined, so any recorded one marks where it runs. */
 static struct qp_self_part *find_self_part(struct qp_model *model, struct qp_callstack *calls,
 					   struct qp_sample *sample)
@@ -176,9 +163,9 @@ static struct qp_self_part *find_self_part(struct qp_model *model, struct qp_cal
 	if (wanted.callee && wanted.callee->is_recorded)
 		wanted.callee = NULL;
 	if (model->facts.has_sites && recorded) {
-		keep_places(model, calls, sample, recorded);
-		if (!wanted.callee && sample->frames[recorded - 1].function == wanted.function)
-			wanted.offset = sample->frames[recorded - 1].offset;
+		sample->first_unrecorded = recorded;
+		if (model->observers.wants_stacks)
+			sample->within = qp_callstack_stack(calls);
 	}
 	struct qp_self_part *part = g_hash_table_lookup(model->self_parts, &wanted);
 	if (!part) {

@@ -3,8 +3,6 @@
 struct qp_functions {
 	GPtrArray *all; /* owns the functions */
 	GPtrArray *dropped;
-	GPtrArray *places; /* owns them */
-	GHashTable *place_set;
 	GHashTable *code;    /* a set of functions */
 	GHashTable *labels;  /* name to function */
 	GHashTable *modules; /* key to module, which it owns */
@@ -48,8 +46,6 @@ struct qp_functions *qp_functions_create(void)
 	*functions = (struct qp_functions){
 		.all = g_ptr_array_new_with_free_func(destroy_function),
 		.dropped = g_ptr_array_new(),
-		.places = g_ptr_array_new_with_free_func(g_free),
-		.place_set = g_hash_table_new(qp_code_place_hash, qp_code_place_equal),
 		.code = g_hash_table_new(hash_code, is_same_code),
 		.labels = g_hash_table_new(g_str_hash, g_str_equal),
 		.modules = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, destroy_module),
@@ -63,8 +59,6 @@ void qp_functions_destroy(struct qp_functions *functions)
 	g_hash_table_destroy(functions->labels);
 	g_hash_table_destroy(functions->modules);
 	g_ptr_array_unref(functions->dropped);
-	g_hash_table_destroy(functions->place_set);
-	g_ptr_array_unref(functions->places);
 	g_ptr_array_unref(functions->all);
 	g_free(functions);
 }
@@ -170,33 +164,6 @@ const char *qp_function_name_inherited(struct qp_function *inherited)
 const GPtrArray *qp_functions_all(const struct qp_functions *functions)
 {
 	return functions->all;
-}
-
-guint qp_code_place_hash(gconstpointer place)
-{
-	return g_int64_hash(&((const struct qp_code_place *)place)->offset);
-}
-
-gboolean qp_code_place_equal(gconstpointer left, gconstpointer right)
-{
-	const struct qp_code_place *a = left, *b = right;
-	return a->offset == b->offset && a->module->key == b->module->key;
-}
-
-void qp_functions_add_place(struct qp_functions *functions, const struct qp_module *module,
-			    uint64_t offset)
-{
-	struct qp_code_place wanted = { module, offset };
-	if (!module || g_hash_table_contains(functions->place_set, &wanted))
-		return;
-	struct qp_code_place *place = g_memdup2(&wanted, sizeof(wanted));
-	g_ptr_array_add(functions->places, place);
-	g_hash_table_add(functions->place_set, place);
-}
-
-const GPtrArray *qp_functions_places(const struct qp_functions *functions)
-{
-	return functions->places;
 }
 
 void qp_functions_drop(struct qp_functions *functions, struct qp_function *function,

@@ -104,20 +104,6 @@ void qp_functions_place(struct qp_functions *functions, struct qp_function *func
 /* Of struct qp_function, by index. */
 const GPtrArray *qp_functions_all(const struct qp_functions *functions);
 
-/* An instruction that a sample found. */
-struct qp_code_place {
-	const struct qp_module *module;
-	uint64_t offset;
-};
-
-guint qp_code_place_hash(gconstpointer place);
-gboolean qp_code_place_equal(gconstpointer left, gconstpointer right);
-/* Does nothing without a module. */
-void qp_functions_add_place(struct qp_functions *functions, const struct qp_module *module,
-			    uint64_t offset);
-/* Of struct qp_code_place, each once. */
-const GPtrArray *qp_functions_places(const struct qp_functions *functions);
-
 /* From now on its calls are left out, and it loses the figures that it has. */
 void qp_functions_drop(struct qp_functions *functions, struct qp_function *function,
 		       struct qp_drop drop);

@@ -41,7 +41,6 @@ static inline struct qp_sample *qp_sample_create(enum qp_sample_kind kind, uint3
 struct qp_self_part {
 	struct qp_function *function;
 	struct qp_function *callee; /* one that is not recorded; NULL for the function's own code */
-	uint64_t offset;            /* of that code, in a program with sites */
 	uint64_t samples;
 	struct qp_times times;
 };

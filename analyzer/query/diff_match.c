@@ -228,8 +228,6 @@ GPtrArray *qp_diff_match(const struct qp_profile *old, const struct qp_profile *
 				!row->function->file;
 	for (int side = OLD; side <= NEW; side++) {
 		QP_FOR_EACH(const struct qp_row, row, (side == OLD ? old : new)->rows) {
-			if (row->is_inlined)
-				continue;
 			struct namesakes *group = namesakes_of(by_key, groups, row->function);
 			add_copy(side_for(places, group, side, row), row->figures);
 		}

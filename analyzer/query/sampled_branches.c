@@ -4,7 +4,7 @@
 
 struct qp_sampled_branches {
 	struct qp_times all;
-	/* From the frames, as bytes, to their struct qp_times. The first is the recorded call's. */
+	/* From the frames below the recorded call, as bytes, to their struct qp_times. */
 	GHashTable *by_frames;
 };
 
@@ -15,9 +15,9 @@ void qp_sampled_branches_add(struct qp_sampled_branches **branches, const struct
 		(*branches)->by_frames = g_hash_table_new_full(
 			g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
 	}
-	g_autoptr(GBytes) frames = g_bytes_new(&sample->frames[sample->first_unrecorded - 1],
-					       (sample->depth - sample->first_unrecorded + 1) *
-						       sizeof(*sample->frames));
+	g_autoptr(GBytes) frames =
+		g_bytes_new(&sample->frames[sample->first_unrecorded],
+			    (sample->depth - sample->first_unrecorded) * sizeof(*sample->frames));
 	struct qp_times *times = g_hash_table_lookup((*branches)->by_frames, frames);
 	if (!times) {
 		times = g_new0(struct qp_times, 1);
@@ -62,13 +62,9 @@ static void grow_branch(struct qp_tree_builder *builder, struct qp_tree_node *to
 	struct qp_tree_node *node = top;
 	for (size_t i = 0; i < size / sizeof(*frames); i++) {
 		const struct qp_row *row = qp_profile_row_of(builder->profile, frames[i].function);
-		if (i && (!row || !qp_figures_are_estimated(row->figures)))
+		if (!row || !qp_figures_are_estimated(row->figures))
 			break;
-		if (i)
-			node = descend(builder, node, row, share);
-		QP_FOR_EACH(const struct qp_row, inlined,
-			    qp_profile_inlined_at(builder->profile, &frames[i]))
-			node = descend(builder, node, inlined, share);
+		node = descend(builder, node, row, share);
 	}
 	top->sums.self = qp_times_since(&top->sums.self, share);
 	qp_times_add(&node->sums.self, share);

@@ -22,10 +22,6 @@ static void add_part(GHashTable *shares, struct qp_times *sums, const struct qp_
 					.callee = part->callee
 							  ? qp_profile_row_of(profile, part->callee)
 							  : NULL };
-	const GPtrArray *inlined = qp_profile_inlined_at(
-		profile, &(struct qp_sample_frame){ part->function, part->offset });
-	if (part->offset && inlined->len)
-		wanted.callee = inlined->pdata[0];
 	if (!wanted.function || (part->callee && !wanted.callee) || !qp_times_wall(&part->times))
 		return;
 	struct qp_self_share *share = qp_set_find_or_copy(shares, &wanted, sizeof(wanted));

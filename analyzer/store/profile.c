@@ -125,39 +125,6 @@ static bool has_row(const struct qp_function *function)
 	return !qp_figures_are_empty(&function->figures) || function->in_backtrace;
 }
 
-static const struct qp_row *inlined_row(struct qp_profile *profile, struct qp_model *model,
-					const char *name)
-{
-	g_autofree char *marked = g_strconcat(name, " [inlined]", NULL);
-	struct qp_function *function = qp_functions_label(qp_model_functions(model), marked);
-	if (!qp_profile_row_of(profile, function))
-		add_function(profile, function, &qp_model_facts(model)->costs);
-	struct qp_row *row = g_hash_table_lookup(profile->by_identity, function);
-	row->is_inlined = true;
-	return row;
-}
-
-static void add_inlined(struct qp_profile *profile, struct qp_model *model)
-{
-	QP_FOR_EACH(struct qp_code_place, place, qp_functions_places(qp_model_functions(model))) {
-		g_autoptr(GPtrArray) names =
-			qp_symbolizer_inlined(profile->symbolizer, place->module, place->offset);
-		GPtrArray *rows = g_ptr_array_new();
-		QP_FOR_EACH(const char, name, names)
-			g_ptr_array_add(rows, (gpointer)inlined_row(profile, model, name));
-		g_hash_table_insert(profile->inlined, place, rows);
-	}
-}
-
-const GPtrArray *qp_profile_inlined_at(const struct qp_profile *profile,
-				       const struct qp_sample_frame *frame)
-{
-	static const GPtrArray none;
-	struct qp_code_place place = { frame->function->module, frame->offset };
-	const GPtrArray *rows = place.module ? g_hash_table_lookup(profile->inlined, &place) : NULL;
-	return rows ? rows : &none;
-}
-
 static void add_model(struct qp_profile *profile, struct qp_model *model)
 {
 	const struct qp_facts *facts = qp_model_facts(model);
@@ -174,7 +141,6 @@ static void add_model(struct qp_profile *profile, struct qp_model *model)
 			add_function(profile, function, &facts->costs);
 	QP_FOR_EACH(struct qp_function, function, qp_functions_dropped(qp_model_functions(model)))
 		add_dropped(profile, function);
-	add_inlined(profile, model);
 }
 
 struct qp_profile *qp_profile_create(const GPtrArray *models, struct qp_symbolizer *symbolizer)
@@ -186,8 +152,6 @@ struct qp_profile *qp_profile_create(const GPtrArray *models, struct qp_symboliz
 		.rows = g_ptr_array_new_with_free_func(destroy_row),
 		.dropped = g_ptr_array_new_with_free_func(destroy_row),
 		.scheduler = models->len ? QP_SCHEDULER_LTTNG : QP_SCHEDULER_NONE,
-		.inlined = g_hash_table_new_full(qp_code_place_hash, qp_code_place_equal, NULL,
-						 (GDestroyNotify)g_ptr_array_unref),
 		.by_identity = g_hash_table_new(qp_function_hash, qp_function_equal),
 	};
 	QP_FOR_EACH(struct qp_model, model, models)
@@ -202,7 +166,6 @@ void qp_profile_destroy(struct qp_profile *profile)
 {
 	if (!profile)
 		return;
-	g_hash_table_destroy(profile->inlined);
 	g_hash_table_destroy(profile->by_identity);
 	g_ptr_array_unref(profile->rows);
 	g_ptr_array_unref(profile->dropped);

@@ -13,7 +13,6 @@ struct qp_row {
 	const char *label;        /* the one of those that text for people shows */
 	double hooks_ns;          /* the estimated part of its self time that the hooks took */
 	guint index;              /* in the profile's rows */
-	bool is_inlined;          /* it has no figures, and only samples tell of it */
 	struct qp_figures merged; /* private */
 };
 
@@ -27,7 +26,6 @@ struct qp_profile {
 	uint64_t lost_events;
 	uint64_t first_ns, begin_ns, end_ns; /* as in qp_facts, over all hosts */
 	bool has_chosen_end;                 /* what lies past the end was never seen */
-	GHashTable *inlined;                 /* private */
 	GHashTable *by_identity;             /* private */
 };
 
@@ -40,9 +38,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_profile, qp_profile_destroy)
 /* For a function of any model, also of another reading of the same trace. NULL if it never ran. */
 const struct qp_row *qp_profile_row_of(const struct qp_profile *profile,
 				       const struct qp_function *function);
-/* Of struct qp_row: the functions that a sampled instruction was inlined from, outermost first. */
-const GPtrArray *qp_profile_inlined_at(const struct qp_profile *profile,
-				       const struct qp_sample_frame *frame);
 /* Hash and compare functions by identity: binary and offset, or a label's name. */
 guint qp_function_hash(gconstpointer function);
 gboolean qp_function_equal(gconstpointer left, gconstpointer right);

@@ -48,17 +48,18 @@ static uint64_t symbol_named(struct qp_inlined *inlined, const char *name)
 }
 
 /* Static functions may share a name, so the place of the definition counts too. */
-static uint64_t offset_of(struct qp_inlined *inlined, const struct qp_inlined_function *function)
+static struct qp_inlined_frame frame_of(struct qp_inlined *inlined,
+					const struct qp_inlined_function *function)
 {
 	const struct qp_source_line *place = &function->definition;
 	struct qp_source_line own;
 	uint64_t offset = symbol_named(inlined, function->symbol);
-	if (offset && qp_lines_definition(inlined->lines, offset, &own) &&
-	    own.line == place->line && g_strcmp0(own.file, place->file) == 0)
-		return offset;
+	bool exists = offset && qp_lines_definition(inlined->lines, offset, &own) &&
+		      own.line == place->line && g_strcmp0(own.file, place->file) == 0;
 	g_autofree char *identity = g_strdup_printf("%s %s:%u", function->symbol,
 						    place->file ? place->file : "", place->line);
-	return INLINED_MARK + qp_module_key(identity, strlen(identity)) % INLINED_MARK;
+	uint64_t marked = INLINED_MARK + qp_module_key(identity, strlen(identity)) % INLINED_MARK;
+	return (struct qp_inlined_frame){ exists ? offset : marked, marked, *function };
 }
 
 const GArray *qp_inlined_borrow_frames(struct qp_inlined *inlined, uint64_t offset)
@@ -72,7 +73,7 @@ const GArray *qp_inlined_borrow_frames(struct qp_inlined *inlined, uint64_t offs
 	for (guint i = 0; i < functions->len; i++) {
 		const struct qp_inlined_function *function =
 			&g_array_index(functions, struct qp_inlined_function, i);
-		struct qp_inlined_frame frame = { offset_of(inlined, function), *function };
+		struct qp_inlined_frame frame = frame_of(inlined, function);
 		g_array_append_val(frames, frame);
 	}
 	g_hash_table_insert(inlined->by_offset, GSIZE_TO_POINTER(offset), frames);

@@ -9,6 +9,7 @@ struct qp_inlined;
 
 struct qp_inlined_frame {
 	uint64_t offset;
+	uint64_t marked_offset; /* the one that it would have if it existed only inlined */
 	struct qp_inlined_function function;
 };
 

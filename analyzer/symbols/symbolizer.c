@@ -259,11 +259,14 @@ static struct qp_function *inlined_function(struct qp_functions *functions,
 					    const struct qp_sampled_place *place,
 					    const struct qp_inlined_frame *frame)
 {
-	struct qp_function *function = qp_functions_code(functions, place->module, frame->offset,
-							 frame->offset + place->bias);
-	if (qp_offset_is_inlined(frame->offset) &&
-	    !qp_module_recorded_name(place->module, frame->offset)) {
-		qp_module_record_name(place->module, frame->offset, frame->function.symbol);
+	uint64_t offset = place->has_sites ? frame->marked_offset : frame->offset;
+	struct qp_function *function =
+		qp_functions_code(functions, place->module, offset, offset + place->bias);
+	if (qp_offset_is_inlined(offset) && !qp_module_recorded_name(place->module, offset)) {
+		g_autofree char *shown = qp_shown_name(frame->function.symbol);
+		g_autofree char *marked = g_strconcat(shown, " [inlined]", NULL);
+		qp_module_record_name(place->module, offset,
+				      place->has_sites ? marked : frame->function.symbol);
 		replace(&function->file, g_strdup(frame->function.definition.file));
 		function->line = frame->function.definition.line;
 	}
@@ -279,8 +282,9 @@ void qp_symbolizer_functions_at(struct qp_symbolizer *symbolizer, struct qp_func
 	struct qp_binary *symbols = NULL;
 	if (source && source->files.verified)
 		symbols = source->files.debug ? source->files.debug : source->files.binary;
-	uint64_t start =
-		symbols ? qp_binary_whole_function(symbols, place->function) : place->function;
+	uint64_t start = symbols && !place->has_sites
+				 ? qp_binary_whole_function(symbols, place->function)
+				 : place->function;
 	g_ptr_array_add(found,
 			qp_functions_code(functions, place->module, start, start + place->bias));
 	if (!symbols || !lines_of(source))
@@ -333,24 +337,6 @@ bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module
 	*file = place.file;
 	*line = place.line;
 	return true;
-}
-
-GPtrArray *qp_symbolizer_inlined(struct qp_symbolizer *symbolizer, const struct qp_module *module,
-				 uint64_t offset)
-{
-	g_autoptr(GRecMutexLocker) locker G_GNUC_UNUSED = g_rec_mutex_locker_new(&symbolizer->lock);
-	struct source *source = source_of(symbolizer, module);
-	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	if (!source || !source->files.verified || !lines_of(source))
-		return names;
-	g_autoptr(GArray) inlined = g_array_new(FALSE, FALSE, sizeof(struct qp_inlined_function));
-	qp_lines_inlined_at(source->lines, offset, inlined);
-	for (guint i = 0; i < inlined->len; i++)
-		g_ptr_array_add(
-			names,
-			qp_shown_name(
-				g_array_index(inlined, struct qp_inlined_function, i).symbol));
-	return names;
 }
 
 bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct qp_module *module,
