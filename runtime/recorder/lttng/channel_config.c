@@ -10,6 +10,7 @@
 #define FLUSH_PERIOD_NS (500 * QP_MS)
 #define MIN_SUB_BUFFER (512 * QP_KIB)
 #define USUAL_BUFFER_SIZE (32 * QP_MIB)
+#define HISTORY_BUFFER_SIZE (64 * QP_MIB)
 #define HISTORY_SECONDS 60
 #define SPARSE_CALL_SIZE 8
 
@@ -37,17 +38,17 @@ static struct qp_channel_config config_of(const struct qp_session *session, uint
 	return config;
 }
 
-static uint64_t function_buffer_size(const struct qp_session *session)
+static uint64_t function_buffer_size(const struct qp_session *session, uint64_t usual)
 {
 	uint64_t asked = session->plan->buffer_size;
-	return asked ? asked : MIN(USUAL_BUFFER_SIZE, 256 * QP_MIB / buffer_count(session));
+	return asked ? asked : MIN(usual, 256 * QP_MIB / buffer_count(session));
 }
 
-/* Half of the buffer is left for names and for the scheduler's events. */
+/* Calls get a quarter of the buffer. On a busy machine the scheduler's events need the rest. */
 uint32_t qp_call_rate_for_history(uint64_t buffer_size)
 {
-	uint64_t size = buffer_size ? buffer_size : USUAL_BUFFER_SIZE;
-	return (uint32_t)(size / 2 / HISTORY_SECONDS / SPARSE_CALL_SIZE);
+	uint64_t size = buffer_size ? buffer_size : HISTORY_BUFFER_SIZE;
+	return (uint32_t)(size / 4 / HISTORY_SECONDS / SPARSE_CALL_SIZE);
 }
 
 struct qp_channel_config qp_batches_config(const struct qp_session *session)
@@ -56,8 +57,8 @@ struct qp_channel_config qp_batches_config(const struct qp_session *session)
 	bool large = session->overwrites || session->plan->buffer_size;
 	uint64_t small =
 		MIN(MAX(4, 2 * qp_workers_count()) * QP_MIB, 32 * QP_MIB / buffer_count(session));
-	struct qp_channel_config config =
-		config_of(session, large ? function_buffer_size(session) : small);
+	struct qp_channel_config config = config_of(
+		session, large ? function_buffer_size(session, HISTORY_BUFFER_SIZE) : small);
 	config.name = "qprof";
 	config.typical_event = "qprof_recorder:watermark";
 	config.blocking_ns = session->overwrites ? 0 : QP_WRITER_BLOCKING_NS;
@@ -67,7 +68,8 @@ struct qp_channel_config qp_batches_config(const struct qp_session *session)
 /* It never blocks: the wait would show as blocked time of the user's function. */
 struct qp_channel_config qp_events_config(const struct qp_session *session)
 {
-	struct qp_channel_config config = config_of(session, function_buffer_size(session));
+	struct qp_channel_config config =
+		config_of(session, function_buffer_size(session, USUAL_BUFFER_SIZE));
 	config.name = "qprof-events";
 	config.typical_event = session->plan->events ? *session->plan->events : "qprof:func_entry";
 	return config;
