@@ -174,7 +174,9 @@ static TRACED void two_fibers(void)
 
 static TRACED long descend(long depth)
 {
-	return depth > 1 ? descend(depth - 1) + 1 : 1;
+	/* Otherwise the optimizer makes a loop of it. */
+	volatile long below = depth > 1 ? descend(depth - 1) : 0;
+	return below + 1;
 }
 
 static UNTRACED void *descend_in_thread(void *unused)

@@ -12,6 +12,8 @@
 #define IDLE_HOOKS_A_LOOK 256
 /* Each takes a little stack, and a chain of tail calls may have no end. */
 #define MAX_HELD_TAILS 64
+/* A signal handler that has interrupted a hook has no frames yet, so bytes of stack bound it. */
+#define MAX_HANDLER_DEPTH 16384
 
 static __thread uint32_t idle_hooks __attribute__((tls_model("initial-exec")));
 
@@ -132,7 +134,7 @@ __attribute__((always_inline)) static inline bool hold_tail(uintptr_t function, 
 	const uint32_t *gate = qp_gate_page.gate;
 	struct qp_thread *thread = qp_self;
 	if (!qp_quick_begin(thread, gate && QP_LOAD(*gate) && thread != &qp_no_thread, sp))
-		return false;
+		return thread->busy - sp < MAX_HANDLER_DEPTH;
 	/* Blocks may still be open above its frame: the tail call may be the end of one. */
 	struct qp_frame *frame = thread->stack.top;
 	while (frame->sp < sp)
