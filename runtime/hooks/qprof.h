@@ -64,6 +64,24 @@ qprof_scope_end_(const unsigned *scope)
 	qprof_scope_end(*scope);
 }
 
+/* A tag's return address tells whose it is, so the call must not become a jump. */
+__attribute__((always_inline, no_instrument_function, unused)) static __inline__ void
+qprof_tag_int_(const char *name, int64_t value)
+{
+	qprof_tag_int(name, value);
+	__asm__ __volatile__("");
+}
+
+__attribute__((always_inline, no_instrument_function, unused)) static __inline__ void
+qprof_tag_text_(const char *name, const char *value)
+{
+	qprof_tag_text(name, value);
+	__asm__ __volatile__("");
+}
+
+#define qprof_tag_int(name, value) qprof_tag_int_(name, value)
+#define qprof_tag_text(name, value) qprof_tag_text_(name, value)
+
 #define QPROF_PASTE_(left, right) left##right
 #define QPROF_SCOPE_(number) QPROF_PASTE_(qprof_scope_, number)
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares a variable */

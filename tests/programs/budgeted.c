@@ -126,6 +126,45 @@ static TRACED void pauses(void)
 	}
 }
 
+static TRACED void tags_late(long key)
+{
+	sink++;
+	if (key == 50L * CALLS)
+		qprof_tag_int("id", -1);
+}
+
+static TRACED void tags_early(long key)
+{
+	if (key == 0)
+		qprof_tag_int("id", -2);
+}
+
+static TRACED void request(long number, void (*step)(long))
+{
+	qprof_tag_int("id", number);
+	frame(number, later);
+	for (long i = 0; i < CALLS; i++)
+		step(number * CALLS + i);
+	sink++;
+}
+
+static TRACED void *serve(void *unused)
+{
+	for (long i = 1; i <= 5; i++)
+		request(i, tags_early);
+	return unused;
+}
+
+static TRACED void tags(void)
+{
+	tags_early(0);
+	for (long i = 10; i <= 50; i++)
+		request(i, tags_late);
+	pthread_t thread;
+	insist(pthread_create(&thread, NULL, serve, NULL) == 0);
+	pthread_join(thread, NULL);
+}
+
 /* Runs the other arguments where no memory may become executable. */
 static UNTRACED void confined(void)
 {
@@ -135,4 +174,4 @@ static UNTRACED void confined(void)
 }
 
 RUN_SCENARIO(SCENARIO(phases), SCENARIO(threads_and_child), SCENARIO(short_threads),
-	     SCENARIO(pauses), SCENARIO(confined))
+	     SCENARIO(pauses), SCENARIO(tags), SCENARIO(confined))

@@ -59,6 +59,15 @@ def test_what_is_asked_for_is_never_dropped(qprof, program, options):
     assert dropped(report) == ["later"] * ("--keep" in options)
 
 
+def test_no_tag_passes_for_the_callers(qprof, program):
+    recording = record_through(qprof, "file", program, "tags")
+    report = qprof.report(recording)
+    assert dropped(report) == ["later", "tags_late"]
+    assert report.function("tags_early")["calls"] == 1 + 5 * 20000
+    calls = qprof.json("calls", "--function", "request", recording.trace)["calls"]
+    assert sorted(call["tags"]["id"] for call in calls) == [*range(1, 6), *range(10, 51)]
+
+
 def test_bad_budgets_are_refused(qprof, program):
     for text in ("0", "101", "-1", "3x", ""):
         assert "percentage" in qprof.run("record", f"--overhead={text}", program, status=2).stderr

@@ -185,8 +185,10 @@ static void drop(struct qp_thread *thread, const struct qp_tally_entry *entry)
 {
 	struct qp_module *module = qp_modules_find(entry->function);
 	if (!module || (!qp_drops_has(module, entry->function) &&
-			!qp_drops_add(module, entry->function, entry->calls, mean_ns(entry))))
+			!qp_drops_add(module, entry->function, entry->calls, mean_ns(entry)))) {
+		qp_known_get(thread, entry->function)->is_kept = true;
 		return;
+	}
 	if (thread->is_recording)
 		qp_stream_emit_name(thread, entry->function);
 	qp_stream_emit_drops(thread);

@@ -2,6 +2,9 @@
 
 #include "runtime/hooks/calls/budget.h"
 #include "runtime/hooks/calls/late.h"
+#include "runtime/hooks/names/drops.h"
+#include "runtime/hooks/names/eh_frame.h"
+#include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/names/patching.h"
 #include "runtime/hooks/names/patterns.h"
 #include "runtime/hooks/thread/known.h"
@@ -290,11 +293,24 @@ static void keep_tagged(struct qp_thread *thread)
 		return;
 	top->flags &= ~QP_FRAME_BUDGETED;
 	qp_known_get(thread, top->function)->is_kept = true;
+	qp_drops_keep(qp_modules_find(top->function), top->function);
+}
+
+/* Such a tag would pass for the caller's, unless the function has a block open. */
+static bool is_from_dropped(const struct qp_thread *thread, const struct qp_action *tag)
+{
+	if (!qp_drops_exist() || thread->stack.top->sp <= tag->sp)
+		return false;
+	const struct qp_module *module = qp_modules_find(tag->return_address);
+	uintptr_t function = qp_eh_frame_function_at(module, tag->return_address - 1);
+	return function && qp_drops_has(module, function);
 }
 
 void qp_calls_apply(struct qp_thread *thread, const struct qp_action *action)
 {
 	if (action->kind == QP_ACTION_TAG_INT || action->kind == QP_ACTION_TAG_TEXT) {
+		if (is_from_dropped(thread, action))
+			return;
 		keep_tagged(thread);
 		thread->sets_tag = true;
 	}

@@ -81,10 +81,11 @@ QP_EXPORT void qprof_counter(const char *name, double value)
 		     (struct qp_action){ QP_ACTION_COUNTER, .sp = QP_CALLER_SP(), .value = value });
 }
 
-QP_EXPORT void qprof_tag_int(const char *name, int64_t value)
+QP_EXPORT void(qprof_tag_int)(const char *name, int64_t value)
 {
-	act_on_label(name, (struct qp_action){ QP_ACTION_TAG_INT, .sp = QP_CALLER_SP(),
-					       .number = value });
+	act_on_label(name, (struct qp_action){
+				   QP_ACTION_TAG_INT, .sp = QP_CALLER_SP(), .number = value,
+				   .return_address = (uintptr_t)__builtin_return_address(0) });
 }
 
 /* A text that is too long is cut between two characters of UTF-8. */
@@ -96,7 +97,7 @@ static size_t kept_length(const char *text)
 	return length;
 }
 
-QP_EXPORT void qprof_tag_text(const char *name, const char *value)
+QP_EXPORT void(qprof_tag_text)(const char *name, const char *value)
 {
 	if (!qp_process_is_active())
 		return;
@@ -104,8 +105,9 @@ QP_EXPORT void qprof_tag_text(const char *name, const char *value)
 	char text[QP_PACKED_MAX_TAG_TEXT + 1];
 	value = value ? value : "";
 	*(char *)mempcpy(text, value, kept_length(value)) = '\0';
-	act_on_label(name,
-		     (struct qp_action){ QP_ACTION_TAG_TEXT, .sp = QP_CALLER_SP(), .text = text });
+	act_on_label(name, (struct qp_action){
+				   QP_ACTION_TAG_TEXT, .sp = QP_CALLER_SP(), .text = text,
+				   .return_address = (uintptr_t)__builtin_return_address(0) });
 }
 
 /* The name is kept even while the process is idle, for a recorder that attaches later. */

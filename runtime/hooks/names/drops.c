@@ -11,6 +11,7 @@ static struct table {
 	uint32_t count;
 	uint16_t buckets[BUCKETS]; /* an index plus one */
 	struct qp_drop drops[QP_MAX_DROPS];
+	bool is_kept[QP_MAX_DROPS];
 } *table;
 
 static uint32_t present_epoch_plus_one(void)
@@ -61,13 +62,30 @@ static struct qp_drop *find_or_add(uint64_t key, uint64_t offset)
 	}
 }
 
+static struct qp_drop *place_of(const struct qp_module *module, uintptr_t function)
+{
+	return module && qp_allocate_once((void **)&table, sizeof(*table))
+		       ? find_or_add(module->identity.key, function - module->bias)
+		       : NULL;
+}
+
+bool qp_drops_exist(void)
+{
+	return count();
+}
+
+void qp_drops_keep(const struct qp_module *module, uintptr_t function)
+{
+	const struct qp_drop *drop = place_of(module, function);
+	if (drop)
+		QP_STORE(table->is_kept[drop - table->drops], true);
+}
+
 bool qp_drops_add(const struct qp_module *module, uintptr_t function, uint64_t calls,
 		  uint64_t mean_ns)
 {
-	struct qp_drop *drop = qp_allocate_once((void **)&table, sizeof(*table))
-				       ? find_or_add(module->identity.key, function - module->bias)
-				       : NULL;
-	if (!drop)
+	struct qp_drop *drop = place_of(module, function);
+	if (!drop || QP_LOAD(table->is_kept[drop - table->drops]))
 		return false;
 	drop->calls = calls;
 	drop->mean_ns = mean_ns;

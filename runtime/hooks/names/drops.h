@@ -7,7 +7,11 @@
 #include "runtime/hooks/patch_state.h"
 
 bool qp_drops_has(const struct qp_module *module, uintptr_t function);
-/* False if there is no room. */
+/* Whether any function has been dropped or kept. */
+bool qp_drops_exist(void);
+/* No thread will drop it from now on. */
+void qp_drops_keep(const struct qp_module *module, uintptr_t function);
+/* False if it is kept, or there is no room. */
 bool qp_drops_add(const struct qp_module *module, uintptr_t function, uint64_t calls,
 		  uint64_t mean_ns);
 /* The drop after `previous`, which is NULL at first. NULL after the last. */

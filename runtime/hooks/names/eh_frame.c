@@ -17,24 +17,54 @@ struct header {
 	uint8_t version, start_encoding, count_encoding, table_encoding;
 	int32_t start;
 	uint32_t count;
-	struct {
+	struct entry {
 		int32_t function, description;
 	} table[];
 };
 
-static const uint8_t *find_description(const struct header *header, uintptr_t function)
+static const struct header *header_of(const struct qp_module *module)
 {
-	intptr_t wanted = (intptr_t)(function - (uintptr_t)header);
-	for (uint32_t low = 0, high = header->count; low < high;) {
+	const struct header *header = module ? (const void *)module->eh_frame_header : NULL;
+	bool is_usual = header && header->version == 1 && header->count_encoding == UNSIGNED_4 &&
+			header->table_encoding == (FROM_HEADER | SIGNED_4);
+	return is_usual ? header : NULL;
+}
+
+/* The last entry that begins at or before the address, or NULL. */
+static const struct entry *find_entry(const struct header *header, uintptr_t address)
+{
+	intptr_t wanted = (intptr_t)(address - (uintptr_t)header);
+	uint32_t low = 0;
+	for (uint32_t high = header->count; low < high;) {
 		uint32_t middle = low + (high - low) / 2;
-		if (header->table[middle].function == wanted)
-			return (const uint8_t *)header + header->table[middle].description;
-		if (header->table[middle].function < wanted)
+		if (header->table[middle].function <= wanted)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return NULL;
+	return low ? &header->table[low - 1] : NULL;
+}
+
+static const uint8_t *find_description(const struct header *header, uintptr_t function)
+{
+	const struct entry *entry = find_entry(header, function);
+	return entry && (uintptr_t)header + (uintptr_t)entry->function == function
+		       ? (const uint8_t *)header + entry->description
+		       : NULL;
+}
+
+uintptr_t qp_eh_frame_function_at(const struct qp_module *module, uintptr_t address)
+{
+	const struct header *header = header_of(module);
+	const struct entry *entry = header ? find_entry(header, address) : NULL;
+	if (!entry)
+		return 0;
+	/* The fourth word of a description is the size of its code. */
+	uint32_t size;
+	memcpy(&size, (const uint8_t *)header + entry->description + 3 * sizeof(size),
+	       sizeof(size));
+	uintptr_t function = (uintptr_t)header + (uintptr_t)entry->function;
+	return address - function < size ? function : 0;
 }
 
 /*
@@ -58,9 +88,8 @@ static const uint8_t *find_landing_pads(const uint8_t *description)
 enum qp_handling qp_eh_frame_handling(uintptr_t function)
 {
 	const struct qp_module *module = qp_modules_find(function);
-	const struct header *header = module ? (const void *)module->eh_frame_header : NULL;
-	if (!header || header->version != 1 || header->count_encoding != UNSIGNED_4 ||
-	    header->table_encoding != (FROM_HEADER | SIGNED_4))
+	const struct header *header = header_of(module);
+	if (!header)
 		return QP_MAY_CATCH;
 	const uint8_t *description = find_description(header, function);
 	const uint8_t *pads = description ? find_landing_pads(description) : NULL;

@@ -48,8 +48,9 @@ struct qp_action {
 		int64_t number;
 		const char *text; /* of at most QP_PACKED_MAX_TAG_TEXT bytes */
 	};
-	uint64_t ticks;        /* if it had to wait */
-	uint32_t flags, scope; /* of a block: see struct qp_frame */
+	uint64_t ticks;           /* if it had to wait */
+	uint32_t flags, scope;    /* of a block: see struct qp_frame */
+	uintptr_t return_address; /* of a tag */
 };
 
 /* The thread's clocks at one moment, for the `self` source. */
