@@ -63,7 +63,7 @@ bool qp_perf_frames_define(struct qp_perf_frames *frames, struct qp_model *model
 		return false;
 	const struct module *module = &g_array_index(frames->modules, struct module, values[1]);
 	struct qp_sampled_place place = { module->module, module->bias, values[2],
-					  values[2] + values[3], qp_model_facts(model)->has_sites };
+					  values[2] + values[3] };
 	return add_frames(frames, functions, &place,
 			  g_array_index(frames->innermost, uint32_t, values[0]));
 }

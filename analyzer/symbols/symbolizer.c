@@ -20,6 +20,7 @@ struct source {
 	struct qp_lines *lines;
 	struct qp_inlined *inlined;
 	bool looked_for_lines, warned;
+	bool has_sites; /* known once `inlined` is made */
 };
 
 struct qp_symbolizer {
@@ -255,18 +256,19 @@ const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_funct
 	return function->name;
 }
 
+/* With sites a function's row is exact, so its inlined copies get another. */
 static struct qp_function *inlined_function(struct qp_functions *functions,
 					    const struct qp_sampled_place *place,
-					    const struct qp_inlined_frame *frame)
+					    const struct qp_inlined_frame *frame, bool has_sites)
 {
-	uint64_t offset = place->has_sites ? frame->marked_offset : frame->offset;
+	uint64_t offset = has_sites ? frame->marked_offset : frame->offset;
 	struct qp_function *function =
 		qp_functions_code(functions, place->module, offset, offset + place->bias);
 	if (qp_offset_is_inlined(offset) && !qp_module_recorded_name(place->module, offset)) {
 		g_autofree char *shown = qp_shown_name(frame->function.symbol);
 		g_autofree char *marked = g_strconcat(shown, " [inlined]", NULL);
 		qp_module_record_name(place->module, offset,
-				      place->has_sites ? marked : frame->function.symbol);
+				      has_sites ? marked : frame->function.symbol);
 		replace(&function->file, g_strdup(frame->function.definition.file));
 		function->line = frame->function.definition.line;
 	}
@@ -282,20 +284,22 @@ void qp_symbolizer_functions_at(struct qp_symbolizer *symbolizer, struct qp_func
 	struct qp_binary *symbols = NULL;
 	if (source && source->files.verified)
 		symbols = source->files.debug ? source->files.debug : source->files.binary;
-	uint64_t start = symbols && !place->has_sites
-				 ? qp_binary_whole_function(symbols, place->function)
-				 : place->function;
+	uint64_t start =
+		symbols ? qp_binary_whole_function(symbols, place->function) : place->function;
 	g_ptr_array_add(found,
 			qp_functions_code(functions, place->module, start, start + place->bias));
 	if (!symbols || !lines_of(source))
 		return;
-	if (!source->inlined)
+	if (!source->inlined) {
 		source->inlined = qp_inlined_create(source->lines, symbols);
+		source->has_sites = qp_binary_has_sites(symbols);
+	}
 	const GArray *frames = qp_inlined_borrow_frames(source->inlined, place->offset);
 	for (guint i = 0; i < frames->len; i++)
-		g_ptr_array_add(found, inlined_function(
-					       functions, place,
-					       &g_array_index(frames, struct qp_inlined_frame, i)));
+		g_ptr_array_add(found,
+				inlined_function(functions, place,
+						 &g_array_index(frames, struct qp_inlined_frame, i),
+						 source->has_sites));
 }
 
 void qp_symbolizer_list(struct qp_symbolizer *symbolizer, const struct qp_function *function)

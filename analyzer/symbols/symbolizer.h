@@ -22,8 +22,6 @@ const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_funct
 struct qp_sampled_place {
 	struct qp_module *module; /* may be NULL */
 	uint64_t bias, function, offset;
-	/* A function's row is then exact, so its parts and its inlined copies are kept apart. */
-	bool has_sites;
 };
 
 /* Appends the struct qp_function that holds it, then each that was inlined there, inwards. */
