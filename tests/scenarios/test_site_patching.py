@@ -103,8 +103,9 @@ def test_a_tail_call_lies_within_its_caller(qprof):
     for name in "in_libc", "through_pointer", "on_stack", "ends_block", "block":
         row = report.function(name)
         assert row["min_ns"] >= 2e6 and not row["incomplete"]
+    tree = stacks(qprof.report("a.ptrace", "--tree"))
     assert {("main", "through_pointer", "in_libc"), ("main", "on_stack", "weigh", "in_libc"),
-            ("main", "thrown_through", "thrower")} <= set(stacks(qprof.report("a.ptrace", "--tree")))
+            ("main", "thrown_through", "thrower")} <= set(tree)
 
 
 @pytest.mark.parametrize("overhead", [None, "3", "off"])
