@@ -68,35 +68,54 @@ static void add_function(struct qp_profile *profile, struct qp_function *functio
 	row->hooks_ns += estimate_hooks_ns(function, costs);
 }
 
-static char *label_of(const struct qp_row *row, const char *name, GHashTable *counts)
+static char **label_in(struct qp_row *row, bool is_short)
 {
-	bool needs_origin = GPOINTER_TO_UINT(g_hash_table_lookup(counts, name)) > 1 ||
-			    (row->function->unnamed_reason && row->figures->samples);
-	g_autofree char *origin = needs_origin ? qp_origin_mark(row->function) : g_strdup("");
-	return g_strconcat(name, g_str_has_suffix(name, origin) ? "" : origin, NULL);
+	return is_short ? &row->short_name : &row->full_label;
 }
 
-static void count_name(GHashTable *counts, const char *name)
+static GHashTable *find_repeated(const GPtrArray *rows, bool is_short)
 {
-	guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, name));
-	g_hash_table_insert(counts, (char *)name, GUINT_TO_POINTER(count + 1));
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	GHashTable *repeated = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	QP_FOR_EACH(struct qp_row, row, rows)
+		if (!g_hash_table_add(seen, *label_in(row, is_short)))
+			g_hash_table_add(repeated, g_strdup(*label_in(row, is_short)));
+	return repeated;
+}
+
+/* The mark takes the place of any origin that such a label has already. */
+static void mark_namesakes(const GPtrArray *rows, bool is_short,
+			   char *(*mark_of)(const struct qp_function *))
+{
+	g_autoptr(GHashTable) repeated = find_repeated(rows, is_short);
+	QP_FOR_EACH(struct qp_row, row, rows) {
+		char **label = label_in(row, is_short);
+		if (!g_hash_table_contains(repeated, *label) &&
+		    !(row->function->unnamed_reason && row->figures->samples &&
+		      mark_of == qp_origin_mark))
+			continue;
+		g_autofree char *old = *label, *mark = mark_of(row->function);
+		g_autofree char *origin = qp_origin_mark(row->function);
+		if (g_str_has_suffix(old, origin))
+			old[strlen(old) - strlen(origin)] = '\0';
+		*label = g_strconcat(old, mark, NULL);
+	}
 }
 
 static void label_rows(const GPtrArray *rows, struct qp_symbolizer *symbolizer)
 {
-	g_autoptr(GHashTable) whole = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) shortened = g_hash_table_new(g_str_hash, g_str_equal);
 	QP_FOR_EACH(struct qp_row, row, rows) {
-		row->label = qp_symbolizer_short_name(symbolizer, row->function);
-		count_name(whole, row->function->name);
-		count_name(shortened, row->label);
+		row->full_label = g_strdup(row->function->name);
+		row->short_name = g_strdup(qp_symbolizer_short_name(symbolizer, row->function));
 	}
-	QP_FOR_EACH(struct qp_row, row, rows) {
-		row->full_label = label_of(row, row->function->name, whole);
-		row->short_name = label_of(row, row->label, shortened);
-		row->label = qp_symbolizer_uses_full_names(symbolizer) ? row->full_label
-								       : row->short_name;
+	for (int is_short = 0; is_short < 2; is_short++) {
+		mark_namesakes(rows, is_short, qp_origin_mark);
+		/* A class's two destructors have one name and one line. */
+		mark_namesakes(rows, is_short, qp_offset_mark);
 	}
+	bool is_short = !qp_symbolizer_uses_full_names(symbolizer);
+	QP_FOR_EACH(struct qp_row, row, rows)
+		row->label = *label_in(row, is_short);
 }
 
 static void add_dropped(struct qp_profile *profile, struct qp_function *function)

@@ -37,6 +37,11 @@ char *qp_origin_mark(const struct qp_function *function)
 		g_autofree char *file = g_path_get_basename(function->file);
 		return g_strdup_printf(" [%s:%u]", file, function->line);
 	}
+	return qp_offset_mark(function);
+}
+
+char *qp_offset_mark(const struct qp_function *function)
+{
 	const char *path = function->module ? function->module->path : NULL;
 	g_autofree char *binary = path ? g_path_get_basename(path) : g_strdup("");
 	return g_strdup_printf(" [%s+0x%" PRIx64 "]", binary, function->offset);

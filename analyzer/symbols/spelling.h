@@ -14,3 +14,5 @@ char *qp_short_name(struct qp_short_names *others, const struct qp_function *fun
 
 /* What tells namesakes apart: " [FILE:LINE]", " [BINARY+OFFSET]" or " [block]". Caller frees. */
 char *qp_origin_mark(const struct qp_function *function);
+/* The second of those, for functions that share even their line. */
+char *qp_offset_mark(const struct qp_function *function);
