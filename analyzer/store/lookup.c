@@ -7,8 +7,6 @@
 #include "common/duration.h"
 #include "common/loops.h"
 #include "common/numbers.h"
-#include "tracepoints/symbols/name_match.h"
-#include "tracepoints/symbols/name_tokens.h"
 
 #define MAX_SUGGESTIONS 8
 
@@ -43,35 +41,15 @@ static bool matches_owner(const struct qp_function *callback, const char *wanted
 	return true;
 }
 
-/* By any of the functions at the row's address. */
 static bool matches_name(const struct qp_row *row, const char *wanted)
 {
-	const struct qp_function *function = row->function;
-	const char *path = function->module ? function->module->path : NULL;
-	struct qp_named named = { .path = qp_text_of(path ? path : ""), .is_whole = true };
-	if (function->kind == QP_FUNCTION_LABEL) {
-		named.label = qp_text_of(function->name);
-		return qp_name_matches(qp_text_of(wanted), &named) ||
-		       (function->owner_at && matches_owner(function, wanted));
-	}
-	g_autofree char *origin = qp_origin_mark(function);
-	for (const char *names = function->name; names;) {
-		named.symbol = qp_take_name(&names);
-		g_autofree char *marked =
-			g_strdup_printf("%.*s%s", (int)named.symbol.length, named.symbol.at,
-					g_str_has_suffix(wanted, origin) ? origin : "");
-		named.name = qp_text_of(marked);
-		if (qp_name_matches(qp_text_of(wanted), &named))
-			return true;
-	}
-	return false;
+	return qp_function_matches(row->function, wanted) ||
+	       (row->function->owner_at && matches_owner(row->function, wanted));
 }
 
-/* A narrow terminal takes the middle out of a name, wherever that is. */
 static bool matches_cut_label(const struct qp_row *row, const char *wanted)
 {
-	return strstr(wanted, QP_ELLIPSIS) &&
-	       qp_text_matches(qp_text_of(wanted), qp_text_of(row->short_name));
+	return qp_is_cut_from(wanted, row->short_name);
 }
 
 static bool matches_with_file(const struct qp_row *row, const char *wanted)

@@ -67,3 +67,29 @@ char *qp_short_name(struct qp_short_names *others, const struct qp_function *fun
 	g_autofree char *origin = needs_line ? qp_origin_mark(function) : NULL;
 	return g_strconcat(name, origin, NULL);
 }
+
+bool qp_function_matches(const struct qp_function *function, const char *pattern)
+{
+	const char *path = function->module ? function->module->path : NULL;
+	struct qp_named named = { .path = qp_text_of(path ? path : ""), .is_whole = true };
+	if (function->kind == QP_FUNCTION_LABEL) {
+		named.label = qp_text_of(function->name);
+		return qp_name_matches(qp_text_of(pattern), &named);
+	}
+	g_autofree char *origin = qp_origin_mark(function);
+	for (const char *names = function->name; names;) {
+		named.symbol = qp_take_name(&names);
+		g_autofree char *marked =
+			g_strdup_printf("%.*s%s", (int)named.symbol.length, named.symbol.at,
+					g_str_has_suffix(pattern, origin) ? origin : "");
+		named.name = qp_text_of(marked);
+		if (qp_name_matches(qp_text_of(pattern), &named))
+			return true;
+	}
+	return false;
+}
+
+bool qp_is_cut_from(const char *cut, const char *label)
+{
+	return strstr(cut, QP_ELLIPSIS) && qp_text_matches(qp_text_of(cut), qp_text_of(label));
+}

@@ -1,4 +1,4 @@
-/* How a function's symbols are shown to users. */
+/* How a function's symbols are shown to users, and whether what they type means it. */
 #pragma once
 #include "analyzer/model/functions.h"
 #include "analyzer/symbols/short_names.h"
@@ -16,3 +16,8 @@ char *qp_short_name(struct qp_short_names *others, const struct qp_function *fun
 char *qp_origin_mark(const struct qp_function *function);
 /* The second of those, for functions that share even their line. */
 char *qp_offset_mark(const struct qp_function *function);
+
+/* Whether a pattern (see name_match.h) names any of the functions at its address. */
+bool qp_function_matches(const struct qp_function *function, const char *pattern);
+/* Whether `cut` is what a narrow terminal has left of a label. */
+bool qp_is_cut_from(const char *cut, const char *label);

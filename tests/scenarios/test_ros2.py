@@ -23,8 +23,8 @@ def test_the_guides_commands(qprof):
     done = qprof.execute("sh", "-ec", commands, env={"PATH": path})
     assert "warning" not in done.stderr
     assert calls(qprof.report()) == CALLBACKS and all(name in guide for name in CALLBACKS)
-    assert f"{ON_SCAN}: call 13 of 20" in done.stdout
-    assert f"{ON_TIMER}: call 13 of 20" in done.stdout
+    assert "Planner::on_scan [/robot/planner topic /scan]: call 13 of 20" in done.stdout
+    assert "Lidar::on_timer [/robot/lidar timer 5ms]: call 13 of 20" in done.stdout
     assert "ros2:rclcpp_publish [message=0x" in done.stdout
     assert re.search(r"^ *41 .* any$", done.stdout, re.M)
     assert ON_SCAN.encode() in (qprof.folder / "robot.perfetto").read_bytes()

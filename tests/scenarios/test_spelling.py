@@ -12,7 +12,7 @@ COMMANDS = [
     "report", "report --tree", "report --trace", "report --threads", "report --waits",
     "report --locks", "report --cpus", "report --callers NAME", "migrations", "why",
     "why --function NAME", "why --function NAME --slowest 5", "calls --function NAME",
-    "periods --function NAME", "diff TRACE",
+    "periods --function NAME --period 2ms", "diff TRACE",
 ]
 
 

@@ -26,7 +26,7 @@ bool qp_name_has_at(struct qp_text name, const char *at, const char *text)
 static char byte_at(struct qp_text name, const char *at, ptrdiff_t distance)
 {
 	ptrdiff_t index = at - name.at + distance;
-	return index >= 0 && (size_t)index < name.length ? name.at[index] : '\0';
+	return *(index >= 0 && (size_t)index < name.length ? name.at + index : "");
 }
 
 static bool is_one_of(char byte, const char *bytes)

@@ -18,7 +18,7 @@ struct reader {
 static char peek(const struct reader *reader, size_t ahead)
 {
 	size_t index = (size_t)(reader->at - reader->symbol.at) + ahead;
-	return index < reader->symbol.length ? reader->symbol.at[index] : '\0';
+	return *(index < reader->symbol.length ? reader->symbol.at + index : "");
 }
 
 static void skip(struct reader *reader, size_t count)
