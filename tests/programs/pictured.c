@@ -13,7 +13,7 @@
 
 enum {
 	MS = 1000, /* in microseconds */
-	PERIOD_NS = 20000000,
+	PERIOD_NS = 50000000,
 	PAGE = 4096,
 	PAGES = 8192
 };
@@ -58,14 +58,14 @@ static void *rebuild_map(void *unused)
 	sem_wait(&wanted);
 	pthread_mutex_lock(&map_lock);
 	sem_post(&taken);
-	usleep(200 * MS);
+	usleep(100 * MS);
 	pthread_mutex_unlock(&map_lock);
 	return unused;
 }
 
 static APART void step(int cycle)
 {
-	if (cycle == 50) {
+	if (cycle == 25) {
 		sem_post(&wanted);
 		sem_wait(&taken);
 	}
@@ -75,18 +75,18 @@ static APART void step(int cycle)
 
 static APART void dawdle(void)
 {
-	usleep(400 * MS);
+	usleep(250 * MS);
 }
 
 static APART void loop(void)
 {
 	struct timespec due;
 	clock_gettime(CLOCK_MONOTONIC, &due);
-	for (int cycle = 0; cycle < 120; cycle++) {
+	for (int cycle = 0; cycle < 80; cycle++) {
 		long ns = due.tv_nsec + PERIOD_NS;
 		due = (struct timespec){ due.tv_sec + ns / 1000000000, ns % 1000000000 };
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
-		if (cycle == 80)
+		if (cycle == 55)
 			dawdle();
 		step(cycle);
 	}
