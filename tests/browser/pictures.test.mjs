@@ -79,7 +79,7 @@ test("a recording's answers are pictures", async (t) => {
     await choose("step", "Lateness");
     const plot = page.locator("#lateness[data-worst]");
     const [x, y] = (await plot.getAttribute("data-worst")).split(",").map(Number);
-    await shows(page, ".verdict", `${ask("periods", "--function", "step").misses} of 80 cycles`);
+    await shows(page, ".verdict", `${ask("periods", "--function", "step").misses} of 60 cycles`);
     await plot.click({ position: { x: x - 1, y } });
     const { late_ns } = ask("why", "--function", "step", "--late");
     await shows(page, "#why h2", `Why step began ${duration(late_ns)} late`);
@@ -90,7 +90,7 @@ test("a recording's answers are pictures", async (t) => {
     await page.getByLabel("Deadline").last().fill("180ms");
     await page.keyboard.press("Enter");
     const { misses } = ask("periods", "--function", "step", "--deadline", "180ms");
-    await shows(page, ".verdict", new RegExp(` ${misses} of 80 cycles`));
+    await shows(page, ".verdict", new RegExp(` ${misses} of 60 cycles`));
   });
 
   await t.test("a lock leads to its longest wait", needsBpf, async () => {

@@ -29,7 +29,7 @@ static APART void tiny(void)
 
 static APART void fetch(void)
 {
-	usleep(100 * MS); /* <img src=x onerror=alert(1)> */
+	usleep(300 * MS); /* <img src=x onerror=alert(1)> */
 }
 
 static APART void request(int number)
@@ -65,7 +65,7 @@ static void *rebuild_map(void *unused)
 
 static APART void step(int cycle)
 {
-	if (cycle == 25) {
+	if (cycle == 15) {
 		sem_post(&wanted);
 		sem_wait(&taken);
 	}
@@ -78,15 +78,16 @@ static APART void dawdle(void)
 	usleep(250 * MS);
 }
 
+/* It lasts under three quarters of the run, or else the requests would seem to wait for work. */
 static APART void loop(void)
 {
 	struct timespec due;
 	clock_gettime(CLOCK_MONOTONIC, &due);
-	for (int cycle = 0; cycle < 80; cycle++) {
+	for (int cycle = 0; cycle < 60; cycle++) {
 		long ns = due.tv_nsec + PERIOD_NS;
 		due = (struct timespec){ due.tv_sec + ns / 1000000000, ns % 1000000000 };
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
-		if (cycle == 55)
+		if (cycle == 40)
 			dawdle();
 		step(cycle);
 	}
