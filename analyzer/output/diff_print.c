@@ -233,6 +233,8 @@ static json_t *json_pair(const struct qp_diff *diff, const struct qp_diff_pair *
 		qp_json_text(function->module ? function->module->path : NULL), "file",
 		qp_json_text(function->file), "status", status_of(pair), "noise", pair->is_noise,
 		"fails", pair->fails, "percent", has_percent ? json_real(percent) : json_null());
+	const struct qp_row *row = pair->new.row ? pair->new.row : pair->old.row;
+	json_object_set_new(object, "short_name", qp_json_text(row->short_name));
 	json_object_set_new(object, "chance_ns",
 			    pair->is_judged ? qp_json_count(pair->chance_ns) : json_null());
 	json_object_set_new(object, "calls", json_integer(growth(old->calls, new->calls)));

@@ -85,7 +85,7 @@ void qp_drawing_add_call(struct qp_host_store *store, const struct qp_call *call
 	const uint64_t *total = call->total.ns;
 	const uint64_t *self = call->self.ns;
 	struct qp_item item = { call->begin_ns, call->end_ns, call->function->index,
-				.value_count = QP_ITEM_VALUES,
+				.value_count = QP_CALL_WHOLENESS + 1,
 				.values = { total[QP_RUNNING], self[QP_RUNNING], total[QP_UNKNOWN],
 					    self[QP_UNKNOWN], total[QP_READY], self[QP_READY],
 					    total[QP_BLOCKED], self[QP_BLOCKED], call->migrations,

@@ -2,8 +2,10 @@
 #pragma once
 #include "analyzer/store/host_store.h"
 
+/* A call's first values are the total and the self time in each state. */
+#define QP_CALL_TIME_VALUES 8
 /* The value of a call's item that is 0 if it is complete, 1 if not, and 2 if it is estimated. */
-#define QP_CALL_WHOLENESS (QP_ITEM_VALUES - 1)
+#define QP_CALL_WHOLENESS 9
 
 void qp_drawing_observe(struct qp_host_store *store);
 void qp_drawing_add_call(struct qp_host_store *store, const struct qp_call *call);

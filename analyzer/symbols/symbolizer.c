@@ -320,6 +320,12 @@ const char *qp_symbolizer_label(struct qp_symbolizer *symbolizer, struct qp_func
 					   : qp_symbolizer_short_name(symbolizer, function);
 }
 
+char *qp_symbolizer_shorten(struct qp_symbolizer *symbolizer, const char *name)
+{
+	return symbolizer->uses_full_names ? g_strdup(name)
+					   : qp_short_names_find(symbolizer->short_names, name);
+}
+
 void qp_symbolizer_use_full_names(struct qp_symbolizer *symbolizer)
 {
 	symbolizer->uses_full_names = true;

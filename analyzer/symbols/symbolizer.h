@@ -37,6 +37,8 @@ const char *qp_symbolizer_short_name(struct qp_symbolizer *symbolizer,
 const char *qp_symbolizer_label(struct qp_symbolizer *symbolizer, struct qp_function *function);
 void qp_symbolizer_use_full_names(struct qp_symbolizer *symbolizer);
 bool qp_symbolizer_uses_full_names(const struct qp_symbolizer *symbolizer);
+/* The label of a function of which only the name is at hand. The caller frees it. */
+char *qp_symbolizer_shorten(struct qp_symbolizer *symbolizer, const char *name);
 
 /* The source line of any offset. `*file` is valid as long as the symbolizer. */
 bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module *module,

@@ -140,11 +140,35 @@ static void make_times_relative(json_t *value, const struct qp_index *index)
 	}
 }
 
+/* For the names in stacks, some of which have no row from which the page could take theirs. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as our own output
+static void find_short_names(json_t *value, struct qp_symbolizer *symbolizer, json_t *found)
+{
+	size_t place;
+	const char *key;
+	json_t *member;
+	json_array_foreach(json_object_get(value, "stack"), place, member)
+	{
+		const char *name = json_string_value(member);
+		if (!name || json_object_get(found, name))
+			continue;
+		g_autofree char *short_name = qp_symbolizer_shorten(symbolizer, name);
+		json_object_set_new(found, name, qp_json_text(short_name));
+	}
+	json_array_foreach(value, place, member) find_short_names(member, symbolizer, found);
+	json_object_foreach(value, key, member) find_short_names(member, symbolizer, found);
+}
+
 /* Takes an answer in the commands' form, or NULL. */
 static char *text_for_page(const struct task *task, json_t *answer)
 {
+	if (!answer)
+		return NULL;
 	make_times_relative(answer, task->query->index);
-	return answer ? qp_answer_text(answer) : NULL;
+	json_t *short_names = json_object();
+	find_short_names(answer, task->store->profile->symbolizer, short_names);
+	json_object_set_new(answer, "short_names", short_names);
+	return qp_answer_text(answer);
 }
 
 static bool has_other_callers(const struct qp_query *query)

@@ -188,8 +188,8 @@ test("the one-file page of a trace with lost events explains its slowest calls",
   }
   assert.equal(calls.length, 3);
   await cell(page, "#table", "main").click();
-  await page.locator(".slowest button", { hasText: "≥" }).click();
-  await page.locator("#why", { hasText: /Why main.*Largest cause.*incomplete/ }).waitFor();
+  await page.locator(".slowest button", { hasText: "≥ 108 ms" }).click();
+  await page.locator("#why", { hasText: /Why main took 108 ms.*Largest cause.*incomplete/ }).waitFor();
 });
 
 test("each migration is listed with its stack, and leads to its thread", async (t) => {
@@ -238,7 +238,7 @@ test("C++ names keep their method in a small window, and are whole on request", 
   const library = [`-L${BUILD}/lib`, `-Wl,-rpath,${BUILD}/lib`, "-lqprof", "-pthread"];
   run("g++", "-g", ...hooks, resolve("tests/programs/long_names.cc"), "-o", "long", ...library);
   run("env", "QPROF_FILE=long.qprof", "./long");
-  const { page, summary } = await share(t, "long.qprof");
+  const { page, summary } = await share(t, "long.qprof", "--compare", "long.qprof");
   const { name, short_name } = summary.functions.find((row) => row.name.includes("::look_up("));
   assert.ok(name.length > 1000 && short_name.endsWith("look_up"));
   await page.setViewportSize({ width: 1024, height: 700 });
@@ -256,8 +256,9 @@ test("C++ names keep their method in a small window, and are whole on request", 
       assert.ok(written.some((text) => text.includes("look_up")));
     });
 
-  await cell(page, "#table", "look_up").click();
-  await clickSpike(page);
+  await search(page, "long_names.cc:look_up");
+  await eventually(async () => assert.equal((await rowsOf(page, "#table")).length, 1));
+  await page.keyboard.press("Enter");
   await page.locator("#why .causes").waitFor();
   await expectBar();
   for (const place of ["#table", "#detail-name"])
@@ -281,4 +282,7 @@ test("C++ names keep their method in a small window, and are whole on request", 
   await page.evaluate(() => window.written.splice(0));
   await tab(page, "Flame graph");
   await expectBar();
+  await tab(page, "Compare");
+  await page.locator("#show-noise").check();
+  assert.ok(await isWhole(cell(page, "#compare-body", "look_up")));
 });

@@ -62,12 +62,21 @@ static void rank(struct qp_slowest_calls *slowest, const struct qp_plotted_call 
 	slowest->count = MIN(slowest->count + 1, QP_SLOWEST_CALLS);
 }
 
+/* After a loss, the bar of a call with no recorded entry may have room only for its last part. */
+static uint64_t beginning_of(const struct qp_item *call)
+{
+	uint64_t wall_ns = 0;
+	for (int i = 0; call->values[QP_CALL_WHOLENESS] && i < QP_CALL_TIME_VALUES; i += 2)
+		wall_ns += call->values[i];
+	return MIN(call->begin_ns, call->end_ns - wall_ns);
+}
+
 static void plot(void *data, const struct qp_item *item)
 {
 	struct grid *grid = data;
-	uint64_t begin_ns = MAX(item->begin_ns, grid->window.begin_ns);
+	uint64_t begin_ns = MAX(beginning_of(item), grid->window.begin_ns);
 	uint64_t end_ns = MIN(item->end_ns, grid->window.end_ns);
-	bool is_cut = begin_ns != item->begin_ns || end_ns != item->end_ns;
+	bool is_cut = begin_ns != beginning_of(item) || end_ns != item->end_ns;
 	if (qp_index_function(grid->host, item->subject) != grid->function ||
 	    (is_cut && begin_ns >= end_ns))
 		return;

@@ -7,7 +7,7 @@
 
 #define MAX_LISTED 10000
 
-/* Stacks refer to names by number, as a C++ name may be thousands of bytes long. */
+/* Stacks refer to names by number, as most share them. */
 struct stack_names {
 	struct qp_symbolizer *symbolizer;
 	json_t *names;
@@ -32,7 +32,8 @@ static json_t *describe_stack(const struct stack_names *known, const struct qp_s
 	for (guint i = 0, count = qp_stack_shown_calls(stack, calls); i < count; i++) {
 		g_autofree char *more = calls[i] ? NULL : qp_calls_left_out_text(stack);
 		const char *name =
-			calls[i] ? qp_symbolizer_name(known->symbolizer, calls[i]->function) : more;
+			calls[i] ? qp_symbolizer_label(known->symbolizer, calls[i]->function)
+				 : more;
 		json_array_append_new(numbers, number_of(known, name));
 	}
 	return numbers;

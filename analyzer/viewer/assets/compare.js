@@ -4,7 +4,6 @@ import { STATES } from "./drawing.js";
 import { ESTIMATES, functionColumn, numberColumn, timeColumn } from "./figures.js";
 import { capital, count, duration } from "./format.js";
 import { Grid } from "./grid.js";
-import { shortOf } from "./names.js";
 import { asker } from "./source.js";
 import { matchesSearch, state, summary, update, watch } from "./state.js";
 
@@ -71,7 +70,7 @@ function showChanges() {
   const growth = (title, value) => numberColumn(`Δ ${title}`, value, signed(duration), 90);
   /** @type {Column<Change>[]} */
   const columns = [
-    functionColumn((row) => shortOf(row.name), isEstimated),
+    functionColumn((row) => row.short_name, isEstimated),
     timeColumn("Before", (row) => row.old?.total.wall_ns ?? 0),
     timeColumn("Now", (row) => row.new?.total.wall_ns ?? 0),
     growth("Total", (row) => row.total.wall_ns),

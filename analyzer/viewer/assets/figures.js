@@ -41,7 +41,7 @@ export const ESTIMATES = "≈ marks estimates from samples";
 export const functionColumn = (nameOf, isEstimated) => ({
   title: "Function",
   value: nameOf,
-  show: (row) => el("span", "name", isEstimated(row) && "≈\u00a0", nameElement(nameOf(row))),
+  show: (row) => nameElement(nameOf(row), isEstimated(row) ? "≈ " : ""),
 });
 
 /** @template Row @param {string} title @param {(row: Row) => number} value */

@@ -1,7 +1,7 @@
 // What a trace opens with: its worst tails, misses, locks and inversions.
 import { byId, el, fill } from "./dom.js";
 import { capital, count, counted, duration } from "./format.js";
-import { shortName, shortened } from "./names.js";
+import { shortName } from "./names.js";
 import { selectCall, selectWait } from "./selection.js";
 import { asker, isOneFile } from "./source.js";
 import { state, summary, update, watch } from "./state.js";
@@ -51,7 +51,7 @@ function card(finding) {
     el("span", "kind", kind),
     priority_inversion && el("span", "kind bad", "Priority inversion"),
     text,
-    el("div", "quiet", capital(shortened(headline.text))),
+    el("div", "quiet", capital(headline.text)),
   );
   element.onclick = () => goTo(finding);
   return element;

@@ -126,7 +126,7 @@ function show() {
 }
 
 export function startFlame() {
-  watch(["tab", "summary", "weight", "range", "tid", "search", "theme"], show);
+  watch(["tab", "summary", "weight", "range", "tid", "search", "found", "theme"], show);
   new ResizeObserver(redraw).observe(byId("flame-body"));
   canvas.addEventListener("click", (event) => {
     if (event.detail > 1 && focus)

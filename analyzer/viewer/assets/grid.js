@@ -12,6 +12,7 @@ const indent = (level) => Math.min(level, 24) * 10;
  * @template Row
  * @typedef {object} Behaviour
  * @property {string} [sortBy] a column's title
+ * @property {boolean} [reversed] at first
  * @property {(row: Row) => void} [choose]
  * @property {(row: Row) => void} [visit] when the cursor or the pointer comes to it
  * @property {(row: Row) => boolean} [isChosen]
@@ -31,13 +32,14 @@ export class Grid {
   #id = `grid-${gridCount++}`;
   #cursor = 0;
   #first = 0;
-  #reversed = false;
+  #reversed;
   #behaviour;
   element = el("div", "grid", this.#table);
 
   /** @param {string} name @param {Behaviour<Row>} behaviour */
   constructor(name, behaviour) {
     this.#behaviour = behaviour;
+    this.#reversed = behaviour.reversed ?? false;
     const { element } = this;
     element.role = behaviour.arrange ? "treegrid" : "grid";
     element.ariaLabel = name;

@@ -1,15 +1,17 @@
 // The search box, and the keys that work in every view.
 import { byId, inputById, isDialogOpen, isTyping } from "./dom.js";
 import { goToSlowest } from "./plot.js";
-import { bestFunction, bestThread } from "./search.js";
+import { askMatcher, bestFunction, bestThread } from "./search.js";
 import { chosenTail, state, update, watch } from "./state.js";
 import { goToThread } from "./timeline.js";
 
 const search = inputById("search");
 const help = /** @type {HTMLDialogElement} */ (byId("help"));
 
-function goToMatch() {
-  if (!state.summary || !state.search) return;
+async function goToMatch() {
+  const text = state.search;
+  await askMatcher();
+  if (!state.summary || !text || text !== state.search || document.activeElement !== search) return;
   const [row, thread] = [bestFunction(), bestThread()];
   const isId = thread.isNamed && /^\d+$/.test(state.search);
   if (thread.number >= 0 && (!row || isId || state.table === "threads"))
@@ -47,6 +49,7 @@ function pressKey(event) {
 export function startKeys() {
   search.oninput = () => update({ search: search.value });
   watch(["search"], () => (search.value = state.search));
+  watch(["search", "summary"], askMatcher);
   byId("help-button").onclick = () => help.showModal();
   addEventListener("keydown", pressKey);
 }

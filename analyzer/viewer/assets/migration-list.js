@@ -4,7 +4,7 @@ import { timeColumn } from "./figures.js";
 import { capital, count, instant, threadName } from "./format.js";
 import { Grid } from "./grid.js";
 import { threadNumber } from "./layout.js";
-import { shortOf, stackElement, stackParts } from "./names.js";
+import { stackElement, stackParts } from "./names.js";
 import { matchesThread } from "./search.js";
 import { fitted, matchesSearch, state, summary } from "./state.js";
 import { goToThread } from "./timeline.js";
@@ -25,6 +25,7 @@ const hostOf = (row) => Math.max(summary().hosts.indexOf(row.host), 0);
 /** @type {Grid<Migration>} */
 const grid = new Grid("Each migration", {
   sortBy: "Time",
+  reversed: true,
   visit: (row) =>
     fill(wholeStack, ...(row.stack.length ? stackParts(stackOf(row), Infinity) : ["No stack."])),
   choose(row) {
@@ -37,16 +38,15 @@ const grid = new Grid("Each migration", {
 
 /** @type {Column<Migration>[]} */
 const COLUMNS = [
-  // Numbers sort downwards, and the earliest belongs on top.
-  { title: "Time", width: 104, value: (row) => -row.time_ns, show: (row) => instant(row.time_ns) },
+  { title: "Time", width: 104, value: (row) => row.time_ns, show: (row) => instant(row.time_ns) },
   { title: "Thread", width: 190, value: (row) => threadName({ name: row.thread, tid: row.tid }) },
   { title: "CPU", width: 80, value: (row) => `${row.from_cpu} → ${row.to_cpu}` },
   timeColumn("Ready", (row) => row.ready_ns),
   { title: "Cause", width: 104, value: (row) => capital(row.cause.replace("_", " ")) },
   {
     title: "Stack",
-    value: (row) => shortOf(stackOf(row).at(-1) ?? ""),
-    show: (row) => stackElement(stackOf(row).map(shortOf)),
+    value: (row) => stackOf(row).at(-1) ?? "",
+    show: (row) => stackElement(stackOf(row)),
   },
 ];
 
@@ -55,7 +55,7 @@ function matching(rows) {
   if (!state.search) return rows;
   const threads = summary().threads.filter(matchesThread);
   const ids = new Set(threads.map(({ host, tid }) => `${host} ${tid}`));
-  const isNamed = names.map((name) => matchesSearch(shortOf(name)));
+  const isNamed = names.map(matchesSearch);
   return rows.filter(
     (row) => ids.has(`${hostOf(row)} ${row.tid}`) || row.stack.some((number) => isNamed[number]),
   );

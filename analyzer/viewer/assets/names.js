@@ -7,6 +7,8 @@ const MAX_CALLERS = 6;
 
 /** By full name. @type {Map<string, string> | null} */
 let shortNames = null;
+/** The same for functions that may have no row. @type {Map<string, string>} */
+const namesInStacks = new Map();
 /** @type {Map<string, [string, string]>} */
 const parts = new Map();
 watch(["summary"], () => {
@@ -19,18 +21,19 @@ export const shortName = (row) => row.short_name;
 
 const allShortNames = () =>
   (shortNames ??= new Map(
-    [...(state.summary?.functions ?? []), ...(state.summary?.dropped ?? [])]
-      .filter((row) => shortName(row).length < row.name.length)
-      .sort((a, b) => b.name.length - a.name.length)
-      .map((row) => [row.name, shortName(row)]),
+    [...(state.summary?.functions ?? []), ...(state.summary?.dropped ?? [])].map((row) => [
+      row.name,
+      shortName(row),
+    ]),
   ));
 
-/** For the full names in stacks. @param {string} name */
-export const shortOf = (name) => allShortNames().get(name) ?? name;
+/** @param {Record<string, string>} names by full name */
+export function learnShortNames(names) {
+  for (const [name, short] of Object.entries(names)) namesInStacks.set(name, short);
+}
 
-/** A sentence with short names. A longer name goes first, as it may hold another. */
-export const shortened = (/** @type {string} */ text) =>
-  [...allShortNames()].reduce((result, [name, short]) => result.split(name).join(short), text);
+/** For the full names in stacks. @param {string} name */
+export const shortOf = (name) => allShortNames().get(name) ?? namesInStacks.get(name) ?? name;
 
 /**
  * "a::b<c::d>::run" has the scope "a::b<c::d>::". A lambda stays with the function that it is in.
@@ -55,8 +58,11 @@ function split(name) {
 const cutEarly = (lead, end) =>
   el("span", "name", lead && el("span", "lead", lead), el("span", "end", end));
 
-/** @param {string} name */
-export const nameElement = (name) => cutEarly(...split(name));
+/** @param {string} name @param {string} mark goes before it */
+export function nameElement(name, mark = "") {
+  const [scope, method] = split(name);
+  return scope ? cutEarly(mark + scope, method) : cutEarly("", mark + method);
+}
 
 /** One line that keeps the innermost call. @param {string[]} stack short names */
 export function stackElement(stack) {
@@ -68,7 +74,8 @@ export function stackElement(stack) {
 export function stackParts(stack, maxCallers = MAX_CALLERS) {
   const callers = stack.slice(0, -1).map(shortOf);
   if (callers.length > maxCallers) callers.splice(1, callers.length - maxCallers + 1, "…");
-  return [callers.map((name) => `${name} › `).join(""), el("b", "", shortOf(stack.at(-1) ?? ""))];
+  const innermost = el("b", "frame", shortOf(stack.at(-1) ?? ""));
+  return [...callers.flatMap((name) => [el("span", "frame", name), " › "]), innermost];
 }
 
 /**

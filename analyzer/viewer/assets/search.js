@@ -1,7 +1,8 @@
 // What the search matches: functions by name, and threads by name or id.
 import { baseName } from "./format.js";
 import { shortName } from "./names.js";
-import { matchesSearch, state, summary, watch } from "./state.js";
+import { get, isOneFile } from "./source.js";
+import { matchesSearch, state, summary, update, watch } from "./state.js";
 
 const MODULE = "module:";
 
@@ -9,16 +10,29 @@ const MODULE = "module:";
 let matching = null;
 /** By host and process id. @type {Map<string, string> | null} */
 let processNames = null;
-watch(["summary", "search"], () => (matching = null));
+watch(["summary", "search", "found"], () => (matching = null));
 watch(["summary"], () => (processNames = null));
+
+const byShortName = () => summary().functions.filter((row) => matchesSearch(shortName(row)));
+
+/** Leaves what no short name holds, such as a pattern or FILE:NAME, to the commands' matcher. */
+export async function askMatcher() {
+  const { search, summary: asked } = state;
+  if (isOneFile || !asked || !search || search.startsWith(MODULE) || byShortName().length) return;
+  const answer = await get("search", { text: search }).catch(() => null);
+  if (answer && search === state.search && asked === state.summary)
+    update({ found: { search, functions: answer.functions } });
+}
 
 /** Full names count last, as their parameters hold nearly every word. */
 function findFunctions() {
   const { functions } = summary();
   if (state.search.startsWith(MODULE))
     return functions.filter((row) => baseName(row.module) === state.search.slice(MODULE.length));
-  const found = functions.filter((row) => matchesSearch(shortName(row)));
-  return found.length ? found : functions.filter((row) => matchesSearch(row.name));
+  const found = byShortName();
+  if (found.length) return found;
+  if (state.found?.search === state.search) return state.found.functions.map((n) => functions[n]);
+  return functions.filter((row) => matchesSearch(row.name));
 }
 
 /** @param {FunctionRow} row */

@@ -1,5 +1,6 @@
 // Where answers come from: the server, or in a one-file page, the page itself.
 import { byId } from "./dom.js";
+import { learnShortNames } from "./names.js";
 
 export const isOneFile = byId("answer-summary") !== null;
 
@@ -17,6 +18,13 @@ async function request(path, options) {
 
 /** @param {string} route @param {Query} query @returns {Promise<any>} */
 export async function get(route, query = {}) {
+  const answer = await answerTo(route, query);
+  learnShortNames(answer.short_names ?? {});
+  return answer;
+}
+
+/** @param {string} route @param {Query} query */
+function answerTo(route, query) {
   if (isOneFile) return (embeddedRoutes[route] ?? (() => embedded(route)))(query);
   const given = Object.entries(query).filter(([, value]) => value != null);
   const text = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
@@ -75,6 +83,17 @@ function embedded(name) {
   return parsed.get(name);
 }
 
+/**
+ * After a loss, the bar of a call with no recorded entry may have room only for its last part.
+ * @param {Item} call
+ * @returns {[begin: number, duration: number]}
+ */
+export function extentOf(call) {
+  const wall = call[13] ? call[4] + call[6] + call[8] + call[10] : 0;
+  const duration = Math.max(call[1], wall);
+  return [call[0] + call[1] - duration, duration];
+}
+
 /** @returns {Lane[]} */
 const embeddedLanes = () => embedded("timeline").lanes;
 
@@ -109,7 +128,7 @@ const embeddedRoutes = {
       .flatMap((lane) =>
         lane.items
           .filter((call) => call[2] === query.function)
-          .map((call) => [call[0], call[1], lane.thread ?? 0, lane.row, 1, call[13] ?? 0]),
+          .map((call) => [...extentOf(call), lane.thread ?? 0, lane.row, 1, call[13] ?? 0]),
       )
       .sort((a, b) => a[5] - b[5] || b[1] - a[1] || a[0] - b[0]);
     return { points, slowest: points.slice(0, 3).filter((point) => point[5] === points[0][5]) };

@@ -47,6 +47,8 @@ export const state = {
   summary: /** @type {Summary | null} */ (null),
   status: /** @type {Status | null} */ (null),
   why: /** @type {Why | null} */ (null),
+  /** The numbers of the functions that the commands' matcher found for a search. */
+  found: /** @type {{search: string, functions: number[]} | null} */ (null),
   /** Grows when another trace is opened. */
   trace: 0,
   theme: "",
@@ -124,7 +126,7 @@ export function readAddress() {
 /** What makes sense for one trace only. */
 export const unselected = {
   ...{ view: null, range: null, call: null, fn: "", tid: 0 },
-  ...{ thread: 0, moment: 0, rows: {}, tailOf: "", tailFrom: 0 },
+  ...{ thread: 0, moment: 0, rows: {}, tailOf: "", tailFrom: 0, found: null },
 };
 
 /** For code that runs only once a trace is open. */

@@ -1,11 +1,11 @@
 // The tables under the timeline.
-import { button, byId, el, fill, message, sentence, showTabs } from "./dom.js";
-import { numberColumn, stateColumns, sumColumns, timeColumn } from "./figures.js";
+import { button, byId, fill, message, sentence, showTabs } from "./dom.js";
+import { functionColumn, numberColumn, stateColumns, sumColumns, timeColumn } from "./figures.js";
 import { baseName, count, counted } from "./format.js";
 import { Grid } from "./grid.js";
 import { threadNumber } from "./layout.js";
 import { chosenList, listTitles } from "./lists.js";
-import { nameColumn, nameElement, shortName } from "./names.js";
+import { nameColumn, shortName } from "./names.js";
 import { branchesOf, callTree, flatTables, scopedTables } from "./scoped.js";
 import { matchesFunction, matchesThread, processName } from "./search.js";
 import { isOneFile } from "./source.js";
@@ -48,11 +48,7 @@ function functionTable(tables) {
   );
   /** @type {(Column<FunctionRow> | false)[]} */
   const columns = [
-    {
-      title: "Function",
-      value: shortName,
-      show: (row) => el("span", "name", row.estimated && "≈\u00a0", nameElement(shortName(row))),
-    },
+    functionColumn(shortName, (row) => row.estimated),
     ...sumColumns(rows),
     timeColumn("Median", (row) => row.p50_ns),
     timeColumn("Max", (row) => row.max_ns),
@@ -224,6 +220,6 @@ export function startTables() {
   watch(["trace"], () => {
     if (state.table === "functions" && !summary().functions.length) update({ table: "threads" });
   });
-  watch(["summary", "tab", "table", "range", "tid", "search", "fn", "thread"], show);
+  watch(["summary", "tab", "table", "range", "tid", "search", "found", "fn", "thread"], show);
   watch(["tailOf", "tailFrom", "call"], show);
 }

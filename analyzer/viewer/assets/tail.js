@@ -4,7 +4,7 @@ import { numberColumn, stateBar, timeColumn } from "./figures.js";
 import { capital, count, counted, duration, instant, percent, threadName } from "./format.js";
 import { Grid } from "./grid.js";
 import { MAX_CAUSES } from "./layout.js";
-import { shortName, shortened } from "./names.js";
+import { shortName } from "./names.js";
 import { tailAnswer } from "./scoped.js";
 import { selectCall } from "./selection.js";
 import { chosenFunction, chosenTail, state, update, watch } from "./state.js";
@@ -50,7 +50,7 @@ function causeCards({ causes, explained, typical }) {
         "li",
         "",
         el("span", "share quiet", `in ${counted(cause.calls, "call")}`),
-        capital(shortened(cause.text)),
+        capital(cause.text),
         line("Slow", cause.ns / explained),
         typical.calls > 0 && line("Typical", cause.typical_ns),
         cause.stack.length > 0 && stackLine(cause),
@@ -65,7 +65,7 @@ function explain(tail) {
   return [
     el("div", "quiet", `${count(explained)} of ${counted(selected, "call")} · means of one call`),
     ...compareStates(tail),
-    el("p", "headline", capital(shortened(tail.headline.text))),
+    el("p", "headline", capital(tail.headline.text)),
     tail.priority_inversion && el("p", "flag", "Priority inversion"),
     ...tail.common_tags.map(({ name, value, slow_calls, other_calls }) =>
       el(
@@ -123,7 +123,7 @@ export function slowCallTable(again) {
       {
         title: "Largest cause",
         width: 330,
-        value: (call) => capital(shortened(call.cause?.text ?? "")),
+        value: (call) => capital(call.cause?.text ?? ""),
       },
       numberColumn("At", (call) => call.begin_ns, instant, 100),
       { title: "Thread", value: ({ thread, tid }) => threadName({ name: thread, tid }) },

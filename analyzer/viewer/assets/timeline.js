@@ -5,7 +5,7 @@ import { addTooltip } from "./figures.js";
 import { arrowAt, bandAt, describeAt, itemAt } from "./hover.js";
 import { ROW, RULER, layOut, orderThreads } from "./layout.js";
 import { bandsInSight, paint } from "./paint.js";
-import { asker, isOneFile } from "./source.js";
+import { asker, extentOf, isOneFile } from "./source.js";
 import { around, callInRange, fitted, state, summary, update, viewSpan, watch } from "./state.js";
 
 const PIXELS_PER_SAMPLE = 1.5;
@@ -180,7 +180,8 @@ function click({ offsetX: x, offsetY: y }) {
     return goToThread(arrow.lane.thread ?? 0, { moment: arrow.item[0] });
   const found = itemAt(now, x, y);
   if (found?.lane.kind !== "calls") return update({ call: null }, true);
-  const [begin, duration, subject, parts] = found.item;
+  const [, , subject, parts] = found.item;
+  const [begin, duration] = extentOf(found.item);
   const call = { thread: found.lane.thread ?? 0, row: found.lane.row, begin, duration };
   if (parts > 1) update({ view: around(begin - 10 * duration, 21 * duration) }, true);
   else if (JSON.stringify(call) !== JSON.stringify(state.call))
@@ -260,7 +261,7 @@ export function startTimeline() {
   });
   watch(["summary", "tab", "rows", "cpus", "others", "why", "call", "thread"], arrange);
   watch(["call"], revealCall);
-  watch(["view", "range", "fn", "search", "arrows", "theme", "scroll", "moment"], redraw);
+  watch(["view", "range", "fn", "search", "found", "arrows", "theme", "scroll", "moment"], redraw);
   watch(["scroll"], () => (scroller.scrollTop = state.scroll));
   watch(["arrows", "summary"], () => (inputById("arrows").checked = state.arrows));
   new ResizeObserver(redraw).observe(scroller);

@@ -113,6 +113,7 @@ interface Line {
 
 interface Change extends Sums {
   name: string;
+  short_name: string;
   status: string;
   noise: boolean;
   old: Side | null;

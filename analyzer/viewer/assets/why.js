@@ -5,7 +5,7 @@ import { stateBar, withSwatch } from "./figures.js";
 import { capital, count, duration, instant, percent, threadName } from "./format.js";
 import { givenLengths } from "./lateness.js";
 import { MAX_CAUSES } from "./layout.js";
-import { shortName, shortened, stackParts } from "./names.js";
+import { nameElement, shortName, stackParts } from "./names.js";
 import { asker } from "./source.js";
 import {
   ABOUT,
@@ -28,17 +28,17 @@ let lastAsked = "";
 /** @param {number} ns @param {...Child} content */
 function show(ns, ...content) {
   const close = closeButton(() => update({ call: null }, true));
-  fill(panel, el("h2", "", titleFor(ns), close), ...content);
+  fill(panel, el("h2", "", el("span", "", ...titleFor(ns)), close), ...content);
 }
 
 /** @param {number} ns 0 while a late start's is not known */
 function titleFor(ns) {
   const row = chosenFunction();
   const { about, thread = 0 } = state.call ?? {};
-  if (about === ABOUT.wait) return `Why ${summary().threads[thread].name} waited ${duration(ns)}`;
-  if (about === ABOUT.late)
-    return `Why ${row && shortName(row)} began ${ns ? duration(ns) : ""} late`;
-  return `Why ${row && shortName(row)} took ${duration(ns)}`;
+  if (about === ABOUT.wait) return [`Why ${summary().threads[thread].name} waited ${duration(ns)}`];
+  const late = `began ${ns ? duration(ns) : ""} late`;
+  const what = about === ABOUT.late ? late : `took ${duration(ns)}`;
+  return ["Why ", row && nameElement(shortName(row)), ` ${what}`];
 }
 
 /** @param {Child} content */
@@ -65,7 +65,7 @@ export const causeCard = (cause, whole) =>
     "li",
     "",
     share(cause.ns, whole),
-    el("span", "text", capital(shortened(cause.text))),
+    el("span", "text", capital(cause.text)),
     cause.preemption && el("div", "quiet", cause.preemption.text),
     ...cause.through.slice(1).map((place) => stackLine(place, "through ")),
     cause.stack.length > 0 && stackLine(cause),
@@ -109,7 +109,7 @@ function causeList(causes, whole) {
 /** A sentence of the summary, bold up to its colon. @param {string} text */
 function headline(text) {
   const end = text.indexOf(": ") + 1;
-  return el("p", "headline", el("b", "", text.slice(0, end)), shortened(text.slice(end)));
+  return el("p", "headline", el("b", "", text.slice(0, end)), text.slice(end));
 }
 
 /** @param {Why} why */
