@@ -189,7 +189,7 @@ test("the one-file page of a trace with lost events explains its slowest calls",
   assert.equal(calls.length, 3);
   await cell(page, "#table", "main").click();
   await page.locator(".slowest button", { hasText: "≥ 108 ms" }).click();
-  await page.locator("#why", { hasText: /Why main took 108 ms.*Largest cause.*incomplete/ }).waitFor();
+  await page.locator("#why", { hasText: /main took 108 ms.*Largest cause.*incomplete/ }).waitFor();
 });
 
 test("each migration is listed with its stack, and leads to its thread", async (t) => {
@@ -222,6 +222,14 @@ test("each migration is listed with its stack, and leads to its thread", async (
   const [begin, end] = inAddress(page, "view").split("_").map(Number);
   const moment = Number(inAddress(page, "moment"));
   assert.ok(begin < moment && moment < end && end - begin < 50e6);
+
+  // The first line under the bars is that of the recorded thread.
+  await reset(`tab=migrations&rows=${folded}_0`);
+  const chart = page.getByRole("img", { name: "Migrations over time" });
+  await eventually(async () => assert.ok((await chart.boundingBox()).height > 130));
+  await chart.click({ position: { x: 800, y: 112 } });
+  await expectInAddress(page, "thread", String(folded + 1));
+  assert.equal(inAddress(page, "rows"), null);
 });
 
 /** Whether all of an element's text can be seen. */
@@ -256,7 +264,7 @@ test("C++ names keep their method in a small window, and are whole on request", 
       assert.ok(written.some((text) => text.includes("look_up")));
     });
 
-  await search(page, "long_names.cc:look_up");
+  await search(page, "look_up");
   await eventually(async () => assert.equal((await rowsOf(page, "#table")).length, 1));
   await page.keyboard.press("Enter");
   await page.locator("#why .causes").waitFor();

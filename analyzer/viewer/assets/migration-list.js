@@ -65,9 +65,8 @@ function matching(rows) {
 export function migrationList(answer) {
   ({ names } = answer);
   const more = answer.migrations_left_out;
-  const title = more
-    ? `The ${count(answer.migrations.length)} that waited longest; a range shows the other ${count(more)}`
-    : "Each migration";
+  const listed = count(answer.migrations.length);
+  const title = more ? `${listed} of them; drag a range to see the rest` : "Each migration";
   fill(wholeStack, "Choose one to see it on the timeline.");
   const list = grid.show(COLUMNS, matching(answer.migrations));
   // It is put into the page anew, where it has lost its place.

@@ -4,6 +4,7 @@ import { label } from "./drawing.js";
 import { state, watch } from "./state.js";
 
 const MAX_CALLERS = 6;
+const NAME_TOKENS = /::(?!\{|operator\(\))|operator\W+|[<([{>)\]}]/g;
 
 /** By full name. @type {Map<string, string> | null} */
 let shortNames = null;
@@ -43,9 +44,7 @@ export const shortOf = (name) => allShortNames().get(name) ?? namesInStacks.get(
 function split(name) {
   if (!parts.has(name)) {
     let [depth, start] = [0, 0];
-    for (const { 0: token, index } of name.matchAll(
-      /::(?!\{|operator\(\))|operator\W+|[<([{>)\]}]/g,
-    ))
+    for (const { 0: token, index } of name.matchAll(NAME_TOKENS))
       if (token === "::") start = depth ? start : index + 2;
       else if (token.length === 1) depth = Math.max(depth + ("<([{".includes(token) ? 1 : -1), 0);
       else if (!depth) break;
