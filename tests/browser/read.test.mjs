@@ -264,7 +264,7 @@ test("C++ names keep their method in a small window, and are whole on request", 
       assert.ok(written.some((text) => text.includes("look_up")));
     });
 
-  await search(page, "look_up");
+  await search(page, "long_names.cc:look_up");
   await eventually(async () => assert.equal((await rowsOf(page, "#table")).length, 1));
   await page.keyboard.press("Enter");
   await page.locator("#why .causes").waitFor();

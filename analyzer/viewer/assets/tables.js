@@ -48,7 +48,7 @@ function functionTable(tables) {
   );
   /** @type {(Column<FunctionRow> | false)[]} */
   const columns = [
-    functionColumn(shortName, (row) => row.estimated),
+    functionColumn((row) => shortName(row), (row) => row.estimated),
     ...sumColumns(rows),
     timeColumn("Median", (row) => row.p50_ns),
     timeColumn("Max", (row) => row.max_ns),
