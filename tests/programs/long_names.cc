@@ -14,7 +14,7 @@ template <typename Store> class ReplicatedCatalogue
 {
 	std::mutex lock;
 
-public:
+      public:
 	__attribute__((noinline)) void look_up(const Store &, const Store &)
 	{
 		const std::lock_guard<std::mutex> held(lock);
