@@ -288,7 +288,6 @@ static bool has_lasting_effect(struct qp_packed_decoder *decoder,
 	case QP_PACKED_FIBER_END:
 		return true;
 	case QP_PACKED_BUDGET:
-		return false;
 	case QP_PACKED_TAG: /* the model heeds none from before its range */
 		return false;
 	default:

@@ -475,7 +475,7 @@ GPtrArray *qp_why_notes(const struct qp_why *why)
 		g_ptr_array_add(notes,
 				g_strdup("The call is incomplete: its entry or its exit was "
 					 "not recorded, so only its known part is explained."));
-	if (why->found.has_folded)
+	if (why->row && why->found.has_folded)
 		g_ptr_array_add(notes, describe_sums(why));
 	if (has_estimated_stack(why->explanation))
 		g_ptr_array_add(notes, g_strdup(QP_ESTIMATED_STACKS));

@@ -14,16 +14,13 @@ struct iterator {
 	size_t sent; /* messages: two beginnings, each item, and two ends */
 };
 
-static const char *path_in(const bt_value *parameters, GError **error)
+static const char *path_in(const bt_value *parameters)
 {
 	const bt_value *inputs = qp_bt_entry(parameters, "inputs");
 	const bt_value *path = NULL;
 	if (inputs && bt_value_is_array(inputs) && bt_value_array_get_length(inputs) == 1)
 		path = bt_value_array_borrow_element_by_index_const(inputs, 0);
-	if (path && bt_value_is_string(path))
-		return bt_value_string_get(path);
-	qp_fail_usage(error, "give one file, as in --params='inputs=[\"program.ptrace\"]'");
-	return NULL;
+	return path && bt_value_is_string(path) ? bt_value_string_get(path) : NULL;
 }
 
 bt_component_class_initialize_method_status qp_profile_file_source_initialize(
@@ -33,7 +30,10 @@ bt_component_class_initialize_method_status qp_profile_file_source_initialize(
 {
 	bt_self_component *component = bt_self_component_source_as_self_component(self);
 	g_autoptr(GError) error = NULL;
-	const char *path = path_in(parameters, &error);
+	const char *path = path_in(parameters);
+	if (!path)
+		qp_fail_usage(&error,
+			      "give one file, as in --params='inputs=[\"program.ptrace\"]'");
 	struct qp_profile_file *file = path ? qp_profile_file_open(path, &error) : NULL;
 	if (!file) {
 		BT_CURRENT_THREAD_ERROR_APPEND_CAUSE_FROM_COMPONENT(component, "%s",

@@ -1,4 +1,4 @@
-/* A 1 kHz SCHED_FIFO loop with its memory locked. Prints its slowest step, and what it has locked. */
+/* A 1 kHz SCHED_FIFO loop under mlockall(). Prints its slowest step and its locked memory. */
 #define _GNU_SOURCE
 #include <sched.h>
 #include <stdlib.h>
