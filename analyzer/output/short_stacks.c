@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/input/names.h"
 #include "analyzer/output/printing.h"
 #include "common/containers.h"
 #include "common/text.h"
@@ -53,7 +54,7 @@ static GPtrArray *names_of(struct qp_symbolizer *symbolizer, const struct qp_sta
 		const char *name =
 			calls[i] ? qp_symbolizer_label(symbolizer, calls[i]->function) : more;
 		if (names->len || i + 1 == count || !calls[i] || !is_start_up(calls[i], name))
-			g_ptr_array_add(names, (gpointer)g_intern_string(name));
+			g_ptr_array_add(names, (gpointer)qp_names_intern(name));
 	}
 	return names;
 }

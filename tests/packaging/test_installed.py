@@ -96,7 +96,7 @@ def complete(qprof, line):
 
 
 @pytest.mark.parametrize("line, expected", [
-    ("qprof re", {"record", "report"}),
+    ("qprof re", {"recipe", "record", "report"}),
     ("qprof report --sys", {"--sysroot"}),
     ("qprof report --format ", {"text", "json", "csv"}),
     ("qprof record --per-", {"--per-event"}),

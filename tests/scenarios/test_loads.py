@@ -86,7 +86,8 @@ def test_a_library_keeps_its_names(qprof, host, route, change):
         plugin(qprof, name, "-finstrument-functions-exclude-function-list=on_load",
                "-Dconstructor=unused")
     recording = record_through(qprof, route, host, "open libalpha.so", change, "call",
-                               env={"LD_PRELOAD": "libalpha.so", "LD_LIBRARY_PATH": "."})
+                               env={"LD_PRELOAD": "libalpha.so", "LD_LIBRARY_PATH": ".",
+                                    "ASAN_OPTIONS": "verify_asan_link_order=0"})
     report = report_without_files(qprof, recording)
     assert calls(report, "alpha", "omega") == [1, 0]
     assert report.function("alpha")["module"] == str(qprof.folder / "libalpha.so")

@@ -1,5 +1,6 @@
 """The reading commands on very deep stacks, many threads and many namesakes."""
 import csv
+import io
 import json
 import re
 
@@ -46,7 +47,9 @@ def test_the_waits_of_a_herd_are_bounded_and_add_up(qprof, kind):
                if thread["name"] == "crowded" or thread["name"].startswith("worker-")]
     done = qprof.run("report", trace, "--waits", "--format", "csv", "--pid", threads[0]["pid"])
     rows = done.stdout.splitlines()[1:]
-    assert sum(int(row.split(",")[1]) for row in rows) == sum(
+    # Page faults and the kernel's work are listed too, and are running time.
+    waits = [row for row in csv.DictReader(io.StringIO(done.stdout)) if row["state"] != "running"]
+    assert sum(int(row["total_ns"]) for row in waits) == sum(
         thread["ready_ns"] + thread["blocked_ns"] for thread in threads)
     assert len(rows) < 210_000
     assert ("lack their other side" in done.stderr) == (kind == "named")

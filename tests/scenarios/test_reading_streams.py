@@ -50,4 +50,4 @@ def test_an_early_end_does_not_blame_the_build(qprof):
 def test_a_page_of_a_trace_named_like_an_option(qprof, guest_traces):
     shutil.copytree(guest_traces / "spike", qprof.folder / "-a é")
     page = qprof.run("view", "--sysroot", guest_traces / "sysroot", "--html", "-", "--", "-a é")
-    assert '"slowest":{"frame":' in page.stdout
+    assert '{"function":"frame"' in page.stdout.partition('id="answer-why"')[2]

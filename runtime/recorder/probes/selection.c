@@ -24,6 +24,15 @@ struct search {
 	bool matched, found;
 };
 
+/* g_intern_string() never frees a table that it outgrows, and there may be very many names. */
+static const char *intern(const char *name)
+{
+	static GStringChunk *names;
+	if (!names)
+		names = g_string_chunk_new(1 << 16);
+	return g_string_chunk_insert_const(names, name);
+}
+
 static void warn_later(struct selection *selection, const char *text, const char *name)
 {
 	GHashTable *names = g_hash_table_lookup(selection->warnings, text);
@@ -96,7 +105,7 @@ static const char *name_with_sharers(const GArray *symbols, const struct qp_prob
 		if (have_one_in_common(choices, others))
 			g_string_append_printf(names, QP_NAME_SEPARATOR "%s", other->name);
 	}
-	return g_intern_string(names->str);
+	return intern(names->str);
 }
 
 /* All of them or none, since the one that is left out may be the one that runs. */
@@ -137,12 +146,12 @@ static void consider(struct selection *selection, struct search *search, struct 
 	    (!symbol->is_local && is_hidden(search, file, symbol->name)))
 		return;
 	search->matched = true;
-	struct qp_probe probe = { file, symbol->offset, g_intern_string(symbol->name),
-				  g_intern_string(source_name),
+	struct qp_probe probe = { file, symbol->offset, intern(symbol->name),
+				  intern(source_name),
 				  .is_part = strstr(symbol->name, ".part.") };
 	const struct qp_binary_symbol *here = qp_binary_function_at(file->binary, symbol->offset);
 	bool is_folded = here && strstr(here->names, QP_NAME_SEPARATOR);
-	probe.names = is_folded ? g_intern_string(qp_recordable_names(here)) : probe.symbol;
+	probe.names = is_folded ? intern(qp_recordable_names(here)) : probe.symbol;
 	const char *obstacle = symbol->is_indirect ? add_implementations(selection, search, probe)
 						   : qp_probe_obstacle(&probe);
 	if (obstacle)
