@@ -56,7 +56,7 @@ static const struct option {
 };
 
 #define FOR_EACH_OPTION(item)                                                                      \
-	for (const struct option *item = table; (item) < table + G_N_ELEMENTS(table); (item)++)
+	for (const struct option *(item) = table; (item) < table + G_N_ELEMENTS(table); (item)++)
 #define VALUE(type, options, option) G_STRUCT_MEMBER(type, options, (option)->offset)
 
 void qp_recording_options_clear(struct qp_recording_options *options)

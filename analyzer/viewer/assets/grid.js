@@ -105,6 +105,7 @@ export class Grid {
       const sort = () => {
         this.#reversed = this.#behaviour.sortBy === title && !this.#reversed;
         this.#behaviour.sortBy = title;
+        this.element.scrollTop = 0;
         this.#arrange();
       };
       const cell = el("th", "", title && button(title, sort));

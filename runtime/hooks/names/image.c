@@ -148,7 +148,9 @@ uint64_t qp_image_fingerprint(const struct qp_image *image)
 		id.size ? qp_module_key(id.bytes, id.size)
 			: qp_module_key(image->segments, image->segment_count * sizeof(Elf64_Phdr)),
 	};
-	return qp_module_key(facts, sizeof(facts));
+	unsigned char bytes[sizeof(facts)];
+	memcpy(bytes, facts, sizeof(facts));
+	return qp_module_key(bytes, sizeof(bytes));
 }
 
 bool qp_image_is_program(const struct qp_image *image)
