@@ -6,7 +6,8 @@ import pytest
 from support import BUILD, LIB, PROGRAMS, need_tool
 
 DROPPING = ["-O2", "-flto", "-ffunction-sections", "-Wl,--gc-sections,--as-needed"]
-TOOLCHAINS = [("gcc", "bfd"), ("gcc", "gold"), ("clang", "bfd"), ("clang", "gold"), ("clang", "lld")]
+TOOLCHAINS = [("gcc", "bfd"), ("gcc", "gold"), ("clang", "bfd"), ("clang", "gold"),
+              ("clang", "lld")]
 toolchains = pytest.mark.parametrize("compiler, linker", TOOLCHAINS)
 
 

@@ -9,6 +9,10 @@
 #include <stdarg.h>
 #include <sys/syscall.h>
 
+#ifndef REAL_CPUS
+#define REAL_CPUS 1
+#endif
+
 enum {
 	EVENT,
 	CPU = 2,

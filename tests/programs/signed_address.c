@@ -4,6 +4,7 @@
 
 #include "runtime/recorder/perf/registers.h"
 
+#ifdef __aarch64__
 int main(void)
 {
 	uint64_t plain = (uintptr_t)main;
@@ -16,3 +17,4 @@ int main(void)
 	       QP_CODE_ADDRESS_MASK);
 	return 0;
 }
+#endif

@@ -224,7 +224,8 @@ def test_doctor_foretells_what_record_does(request, who):
     lines = runner.run("doctor").stdout.splitlines()
     chosen = runner.record(runner.copy(build_program("service.c")), 1)
     assert lines[-1].split()[-1] == runner.report(chosen)["scheduler"]
-    assert {"lttng", "bpf", "perf", "perf-switch", "self"} <= {line.split()[0] for line in lines if line}
+    assert {"lttng", "bpf", "perf", "perf-switch", "self"} <= {
+        line.split()[0] for line in lines if line}
     for line, advice in zip(lines, lines[1:], strict=False):
         if "unavailable" in line:
             assert "sudo " in advice

@@ -13,7 +13,8 @@ from support.viewer import Viewer
 
 MEMORY_CAP_MIB = 1024
 OUR_KINDS = ["packed", "per-event", "file"]
-REFUSAL = re.compile("^qprof: .*(too damaged to read|nothing can be read|is not a trace|is empty|newer)")
+REFUSAL = re.compile(
+    "^qprof: .*(too damaged to read|nothing can be read|is not a trace|is empty|newer)")
 SCRIPT = '"$0" calls 18; "$0" spike'
 
 

@@ -43,7 +43,8 @@ def test_folded_functions_are_named_together(qprof, name):
 
 def test_folded_functions_in_a_debug_file(qprof):
     need_tool("ld.lld")
-    program = qprof.copy(build(*FOLDING, "-Wl,--export-dynamic-symbol=open_valve", compiler="clang"))
+    program = qprof.copy(build(*FOLDING, "-Wl,--export-dynamic-symbol=open_valve",
+                               compiler="clang"))
     run("objcopy", "--only-keep-debug", program, f"{program}.debug")
     run("strip", program)
     assert "close_valve | open_valve" in qprof.report(qprof.record(program)).names
@@ -57,7 +58,8 @@ def test_a_coroutine_has_no_row_that_passes_for_a_whole_call(qprof, compiler, le
     legs = ["first leg", "leg"] if compiler == "g++" else ["first leg"]
     assert qprof.report(recording).names == {
         "main", "start()", "Server::Server()",
-        *(f"{name} [coroutine {leg}]" for name in ("Server::serve(int)", "fetch()") for leg in legs),
+        *(f"{name} [coroutine {leg}]" for name in ("Server::serve(int)", "fetch()")
+          for leg in legs),
     }
     assert explained_calls(qprof, recording, "fetch() [coroutine first leg]") == 1
     chosen = qprof.report(qprof.record(program, options=["--include", "Server::serve"]))

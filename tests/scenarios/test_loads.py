@@ -123,7 +123,8 @@ def test_a_plugin_that_brings_the_library_along(qprof):
     ("deep-open", []), ("lazy-deep-open", []), ("deep-open", ["-fno-plt", "-Wl,-z,relro,-z,now"]),
 ], ids=str)
 def test_deep_binding_is_recorded(qprof, host, route, verb, flags):
-    recording = record_through(qprof, route, host, f"{verb} {plugin(qprof, 'alpha', *flags)}", "call")
+    recording = record_through(qprof, route, host, f"{verb} {plugin(qprof, 'alpha', *flags)}",
+                               "call")
     report = qprof.report(recording)
     assert calls(report, "alpha") == [2]
     assert not any("RTLD_DEEPBIND" in warning for warning in report["warnings"])
@@ -145,7 +146,8 @@ def test_another_namespace_is_reported_if_calls_are_missing(qprof, route, instru
     """The bare name is found only through the caller's RUNPATH."""
     program = qprof.copy(build_program("plugin_host.c", "-Wl,-rpath,$ORIGIN", link=True))
     plugin(qprof, "alpha", instrument=instrument)
-    report = qprof.report(record_through(qprof, route, program, "work", f"open-apart {path}", "call"))
+    report = qprof.report(
+        record_through(qprof, route, program, "work", f"open-apart {path}", "call"))
     assert any("dlmopen" in warning for warning in report["warnings"]) == instrument
 
 
@@ -220,7 +222,8 @@ def test_root_names_a_library_that_was_replaced_before_the_attach(qprof, host):
 
 def test_its_owner_names_a_library_that_was_replaced_before_the_attach(plain_user):
     program = plain_user.copy(build_program("plugin_host.c"))
-    attach_after_an_upgrade(plain_user, program, env={"LD_PRELOAD": plain_user.lib / "libqprof.so.0"})
+    attach_after_an_upgrade(plain_user, program,
+                            env={"LD_PRELOAD": plain_user.lib / "libqprof.so.0"})
 
 
 def test_patterns_see_an_inline_function_whose_copy_is_not_instrumented(qprof):

@@ -214,7 +214,7 @@ static bool read_functions(struct reader *reader)
 		if (sections[i])
 			tables[i] = read_part(reader->file, sections[i]->sh_offset,
 					      sections[i]->sh_size);
-		size_t count = count_functions(tables[i], only_stubs[i]);
+		size_t count = sections[i] ? count_functions(tables[i], only_stubs[i]) : 0;
 		strings[i] = count ? section_at(reader, sections[i]->sh_link) : NULL;
 		names->size += count * sizeof(struct qp_binary_symbol) +
 			       (count ? strings[i]->sh_size + 1 : 0);
