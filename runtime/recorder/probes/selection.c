@@ -146,8 +146,7 @@ static void consider(struct selection *selection, struct search *search, struct 
 	    (!symbol->is_local && is_hidden(search, file, symbol->name)))
 		return;
 	search->matched = true;
-	struct qp_probe probe = { file, symbol->offset, intern(symbol->name),
-				  intern(source_name),
+	struct qp_probe probe = { file, symbol->offset, intern(symbol->name), intern(source_name),
 				  .is_part = strstr(symbol->name, ".part.") };
 	const struct qp_binary_symbol *here = qp_binary_function_at(file->binary, symbol->offset);
 	bool is_folded = here && strstr(here->names, QP_NAME_SEPARATOR);
