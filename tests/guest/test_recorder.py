@@ -72,9 +72,10 @@ def test_doctor_finds_the_modules(guest):
 def test_the_causes_of_waits_are_recorded(qprof, guest):
     events = qprof.babeltrace(guest.folder / "waits").stdout
     for name in ("sched_waking", "x86_irq_vectors_local_timer_entry", "irq_softirq_entry",
-                 "syscall_entry_clock_nanosleep", "lttng_statedump_process_pid_ns"):
+                 "syscall_entry_clock_nanosleep", "syscall_entry_mmap",
+                 "lttng_statedump_process_pid_ns"):
         assert f" {name}: " in events
-    assert "sched_stat_" not in events and "syscall_entry_mmap" not in events
+    assert "sched_stat_" not in events and "syscall_entry_getpid" not in events
 
 
 @running
@@ -112,7 +113,7 @@ def test_the_users_session_is_left_as_it_was(guest):
 @no_privileges
 def test_doctor_says_how_to_enable_each_source(guest):
     said = guest.read("doctor")
-    assert said.count("unavailable") == 3 and said.endswith("will use: self\n")
+    assert said.count("unavailable") == 4 and said.endswith("will use: self\n")
     assert "usermod -aG tracing" in said and "perf_event_paranoid" in said
 
 
