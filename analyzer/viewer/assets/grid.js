@@ -72,6 +72,10 @@ export class Grid {
     return this.element;
   }
 
+  get isSorted() {
+    return Boolean(this.#behaviour.sortBy);
+  }
+
   #arrange() {
     const column = this.#columns.find(({ title }) => title === this.#behaviour.sortBy);
     /** Numbers go downwards and texts upwards. @param {Row} a @param {Row} b */

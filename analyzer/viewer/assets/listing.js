@@ -129,7 +129,7 @@ export function listingPane(row, again) {
   const first = source.text.length ? (row.line ?? 1) - source.first_line : 0;
   // It has no height before it is on the page.
   if (scrolledFor !== source || !lineGrid.element.scrollTop)
-    requestAnimationFrame(() => lineGrid.scrollTo(first));
+    requestAnimationFrame(() => lineGrid.isSorted || lineGrid.scrollTo(first));
   scrolledFor = source;
   return pane;
 }
