@@ -182,6 +182,19 @@ static void follow_delay(void *data, const struct qp_blame *blame, struct qp_int
 	qp_walk(&walk, blame->other, piece);
 }
 
+/* Where sleeps hold others up, so do their late ends, and those that were ended in another way. */
+static void judge_sleeps_alike(const GPtrArray *waits)
+{
+	QP_FOR_EACH(const struct qp_wait, sleep, waits) {
+		if (sleep->idle || !sleep->holding_up_ns || sleep->blame.kind != QP_CAUSE_TIMER)
+			continue;
+		QP_FOR_EACH(struct qp_wait, wait, waits)
+			wait->idle &= wait->blame.thread != sleep->blame.thread ||
+				      wait->blame.stack != sleep->blame.stack ||
+				      wait->blame.syscall != sleep->blame.syscall;
+	}
+}
+
 /* At a place that is idle on the whole, the single waits that held up another get their own sum. */
 static void split_off_held_waits(struct summing *summing)
 {
@@ -213,6 +226,7 @@ GPtrArray *qp_waits_sum(const struct qp_host_store *store)
 		summing.found_more = false;
 		walk_spans(&summing, QP_BLOCKED);
 	}
+	judge_sleeps_alike(summing.waits);
 	if (g_hash_table_size(held))
 		split_off_held_waits(&summing);
 	sum(&summing, QP_READY);

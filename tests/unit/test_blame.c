@@ -112,6 +112,25 @@ static void a_sleep_under_a_contended_lock_is_not_idle(void **state)
 	assert_false(wait_of(script, HOLDER, QP_CAUSE_TIMER, 0)->idle);
 }
 
+static void nor_is_the_late_end_of_another_sleep_there(void **state)
+{
+	struct qp_model *model = begin(state, HOLDER);
+	add_syscall(model, 1010, HOLDER, "clock_nanosleep");
+	add_switch(model, 1020, 1, HOLDER, QP_SWITCH_SLEEP, IDLE);
+	struct qp_record late = record_at(1080, QP_RECORD_WAKE, 1, HOLDER);
+	late.wake.context = QP_CONTEXT_TIMER;
+	late.wake.late_ns = 40;
+	qp_model_add(model, &late);
+	add_switch(model, 1080, 1, IDLE, QP_SWITCH_RUNNABLE, HOLDER);
+	add_syscall(model, 1090, SUBJECT, "futex_lock");
+	add_syscall(model, 1190, HOLDER, "clock_nanosleep");
+	add_switch(model, 1200, 1, HOLDER, QP_SWITCH_SLEEP, IDLE);
+	add_wake_by(model, 1500, HOLDER, IDLE, QP_CONTEXT_TIMER);
+	add_switch(model, 1500, 1, IDLE, QP_SWITCH_RUNNABLE, HOLDER);
+	add_wait(model, HOLDER, QP_CONTEXT_THREAD);
+	assert_false(wait_of(judge(state), HOLDER, QP_CAUSE_TIMER_LATE, 0)->idle);
+}
+
 static void a_server_that_awaits_its_next_request_is_idle(void **state)
 {
 	const struct script *script = judge_sleep_behind(state, "epoll_wait");
@@ -164,6 +183,7 @@ int main(void)
 		SCRIPTED(two_requeues_blame_the_occupant_of_each_queue),
 		SCRIPTED(a_sample_is_not_the_wakers_stack),
 		SCRIPTED(a_sleep_under_a_contended_lock_is_not_idle),
+		SCRIPTED(nor_is_the_late_end_of_another_sleep_there),
 		SCRIPTED(a_server_that_awaits_its_next_request_is_idle),
 		SCRIPTED(a_wait_for_a_disk_is_not_idle),
 		SCRIPTED(interrupts_and_a_slow_wake_up_are_not_own_code),
