@@ -17,7 +17,7 @@ def latencies_us(qprof: Qprof) -> dict[str, tuple[float, float]]:
     values = sorted(int(us) for us, count in own["histogram"].items() for _ in range(count))
     ours = max((thread["wakeup_latency"] or {"count": 0} for thread in
                 qprof.json("report", recording.trace, "--threads")["threads"]),
-               key=lambda latency: latency["count"])
+               key=lambda latency: int(latency["count"]))
     theirs = {"p50": values[len(values) // 2], "p99": values[len(values) * 99 // 100 - 1],
               "max": own["max"]}
     return {key: (ours[f"{key}_ns"] / 1000, us) for key, us in theirs.items()}
