@@ -39,6 +39,7 @@ static void ask(int socket, long rounds)
 	shutdown(socket, SHUT_WR);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a failure should end the benchmark
 int main(int argc, char **argv)
 {
 	boost::asio::io_context context;
@@ -49,7 +50,7 @@ int main(int argc, char **argv)
 	boost::beast::flat_buffer buffer;
 
 	long long start = stopwatch_now();
-	std::thread asker(ask, client.native_handle(), argc > 1 ? atol(argv[1]) : 1);
+	std::thread asker(ask, client.native_handle(), argc > 1 ? strtol(argv[1], nullptr, 10) : 1);
 	while (step(socket, buffer))
 		;
 	asker.join();

@@ -26,12 +26,13 @@ __attribute__((noinline)) std::string step(const std::string &text)
 	return receipt.dump();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a failure should end the benchmark
 int main(int argc, char **argv)
 {
 	const std::string order = make_order();
 	size_t size = 0;
 	long long start = stopwatch_now();
-	for (long rounds = argc > 1 ? atol(argv[1]) : 1; rounds--;)
+	for (long rounds = argc > 1 ? strtol(argv[1], nullptr, 10) : 1; rounds--;)
 		size += step(order).size();
 	stopwatch_print("main", start);
 	return size == 0;

@@ -29,7 +29,7 @@ int main(int argc, char **argv)
 	Filter filter;
 	filter.motion.topRightCorner<3, 3>().diagonal().fill(0.001);
 	long long start = stopwatch_now();
-	for (long round = argc > 1 ? atol(argv[1]) : 1; round--;)
+	for (long round = argc > 1 ? strtol(argv[1], nullptr, 10) : 1; round--;)
 		step(filter, Eigen::Vector3d(round % 7, round % 11, 1));
 	stopwatch_print("main", start);
 	return !filter.state.allFinite();
