@@ -2,9 +2,10 @@
 #include <string.h>
 
 #include "analyzer/input/dialect.h"
-#include "analyzer/input/names.h"
 #include "analyzer/input/switch_reason.h"
+#include "analyzer/input/syscalls.h"
 #include "common/containers.h"
+#include "common/names.h"
 
 /* Timers that were cancelled are never seen again, so all are forgotten when there are more. */
 #define MAX_TIMERS 65536
@@ -219,27 +220,9 @@ static void handle_syscall_entry(const struct qp_event *event)
 	qp_model_add(event->model, &record);
 }
 
-enum {
-	FUTEX_ADDRESS,
-	FUTEX_OPERATION,
-	FUTEX_VALUE
-};
-
 static void handle_futex_entry(const struct qp_event *event)
 {
-	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_ENTER);
-	record.syscall = qp_names_intern("futex");
-	record.futex.address = (uint64_t)qp_event_integer(event, FUTEX_ADDRESS);
-	record.futex.operation = (uint32_t)qp_event_integer(event, FUTEX_OPERATION);
-	record.futex.value = (uint32_t)qp_event_integer(event, FUTEX_VALUE);
-	qp_model_add(event->model, &record);
-}
-
-static void handle_syscall_exit(const struct qp_event *event)
-{
-	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_EXIT);
-	record.is_timed = true;
-	qp_model_add(event->model, &record);
+	qp_add_syscall_entry(event, "futex");
 }
 
 static void *create(struct qp_model *model G_GNUC_UNUSED)
@@ -298,8 +281,8 @@ static const struct qp_handler handlers[] = {
 	SYSCALL_ENTRY("syscall_entry_"),
 	SYSCALL_ENTRY("compat_syscall_entry_"),
 	SYSCALL_ENTRY("sys_"),
-	{ "*syscall_exit_*", .handle = handle_syscall_exit },
-	{ "exit_syscall", .handle = handle_syscall_exit },
+	{ "*syscall_exit_*", .handle = qp_handle_syscall_exit },
+	{ "exit_syscall", .handle = qp_handle_syscall_exit },
 	{ 0 },
 };
 // clang-format on

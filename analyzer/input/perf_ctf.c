@@ -6,8 +6,9 @@
  * outside them is a quiet CPU's, and no loss.
  */
 #include "analyzer/input/dialect.h"
-#include "analyzer/input/names.h"
 #include "analyzer/input/switch_reason.h"
+#include "analyzer/input/syscalls.h"
+#include "common/names.h"
 
 #define LTTNG_PRIORITY_OFFSET 100
 
@@ -142,28 +143,9 @@ static void handle_irq(const struct qp_event *event)
 
 #define SYSCALL_ENTRY "syscalls:sys_enter_"
 
-enum {
-	FUTEX_ADDRESS,
-	FUTEX_OPERATION,
-	FUTEX_VALUE
-};
-
-/* The thread is the CPU's. */
 static void handle_syscall_entry(const struct qp_event *event)
 {
-	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_ENTER);
-	record.syscall = qp_names_intern(event->name + sizeof(SYSCALL_ENTRY) - 1);
-	record.futex.address = (uint64_t)qp_event_integer(event, FUTEX_ADDRESS);
-	record.futex.operation = (uint32_t)qp_event_integer(event, FUTEX_OPERATION);
-	record.futex.value = (uint32_t)qp_event_integer(event, FUTEX_VALUE);
-	qp_model_add(event->model, &record);
-}
-
-static void handle_syscall_exit(const struct qp_event *event)
-{
-	struct qp_record record = qp_event_record(event, QP_RECORD_SYSCALL_EXIT);
-	record.is_timed = true;
-	qp_model_add(event->model, &record);
+	qp_add_syscall_entry(event, event->name + sizeof(SYSCALL_ENTRY) - 1);
 }
 
 /* The state is the set of exiting threads. */
@@ -193,7 +175,7 @@ static const struct qp_handler handlers[] = {
 	{ "irq:irq_handler_exit", handle_irq, { "irq" }, .tag = QP_RECORD_INTERRUPT_EXIT },
 	{ SYSCALL_ENTRY "futex", handle_syscall_entry, .fields = { "uaddr", "op", "val" } },
 	{ SYSCALL_ENTRY "*", .handle = handle_syscall_entry },
-	{ "syscalls:sys_exit_*", .handle = handle_syscall_exit },
+	{ "syscalls:sys_exit_*", .handle = qp_handle_syscall_exit },
 	{ 0 },
 };
 // clang-format on

@@ -1,6 +1,6 @@
 /* The entries for page faults, time in the kernel and CPU limits, in whichever batch they come. */
-#include "analyzer/input/names.h"
 #include "analyzer/input/perf_batch.h"
+#include "common/names.h"
 
 static struct qp_cpu_limit limit_in(const struct qp_entry *entry)
 {

@@ -1,6 +1,6 @@
 /* The dialect of the scheduler sources `perf` and `perf-switch`. */
-#include "analyzer/input/names.h"
 #include "analyzer/input/perf_frames.h"
+#include "common/names.h"
 
 #define LTTNG_PRIORITY_OFFSET 100
 #define LONGEST_BATCH_NS 100000000 /* twice the recorder's longest pause between drains */

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "analyzer/input/names.h"
 #include "analyzer/output/printing.h"
 #include "common/containers.h"
+#include "common/names.h"
 #include "common/text.h"
 
 #define LEFT_OUT "…"

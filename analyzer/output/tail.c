@@ -120,13 +120,7 @@ static const struct qp_column cause_columns[] = {
 	{ "worst_call", "Worst", QP_COLUMN_ID, QP_ALWAYS },
 	{ "worst_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
 	{ "ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
-	{ "kind", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
-	{ "pid", NULL, QP_COLUMN_ID, QP_ALWAYS },
-	{ "tid", NULL, QP_COLUMN_ID, QP_ALWAYS },
-	{ "thread", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
-	{ "stack", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
-	{ "priority_inversion", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
-	{ "text", "Cause", QP_COLUMN_TEXT, QP_ALWAYS },
+	QP_CAUSE_COLUMNS,
 	{ 0 },
 };
 
@@ -142,22 +136,12 @@ static void begin_row(struct qp_table *table, const struct qp_tail *tail,
 static void add_cause(struct qp_table *table, const struct qp_tail *tail,
 		      const struct qp_tail_cause *sum)
 {
-	struct qp_symbolizer *symbolizer = tail->why.profile->symbolizer;
-	const struct qp_cause *cause = &sum->cause;
-	g_autofree char *stack = qp_marked_stack_text(symbolizer, cause->stack, cause->estimated);
-	g_autofree char *text = qp_cause_text(symbolizer, cause);
 	begin_row(table, tail, sum);
 	qp_table_add_number(table, (int64_t)sum->calls);
 	qp_table_add_number(table, (int64_t)sum->worst->number);
 	qp_table_add_number(table, (int64_t)sum->worst_ns);
-	qp_table_add_number(table, (int64_t)cause->ns);
-	qp_table_add_text(table, qp_cause_kind_name(cause->kind));
-	qp_table_add_number(table, cause->thread->pid);
-	qp_table_add_number(table, cause->thread->tid);
-	qp_table_add_text(table, cause->thread->name);
-	qp_table_add_text(table, stack);
-	qp_table_add_number(table, cause->inverted_ns > 0);
-	qp_table_add_text(table, text);
+	qp_table_add_number(table, (int64_t)sum->cause.ns);
+	qp_table_add_cause(table, tail->why.profile->symbolizer, &sum->cause);
 }
 
 static void print_causes(const struct qp_tail *tail, enum qp_format format, size_t limit, FILE *out)

@@ -18,6 +18,21 @@ void qp_why_print_csv(const struct qp_why *why, FILE *out);
 json_t *qp_call_json(const struct qp_stored_call *call, const struct qp_tags *tags, uint64_t number,
 		     const struct qp_facts *host);
 json_t *qp_cause_json(const struct qp_profile *profile, const struct qp_cause *cause);
+
+/* The last columns of a table of causes, which qp_table_add_cause() fills. */
+// clang-format off
+#define QP_CAUSE_COLUMNS \
+	{ "kind", NULL, QP_COLUMN_TEXT, QP_ALWAYS }, \
+	{ "pid", NULL, QP_COLUMN_ID, QP_ALWAYS }, \
+	{ "tid", NULL, QP_COLUMN_ID, QP_ALWAYS }, \
+	{ "thread", NULL, QP_COLUMN_TEXT, QP_ALWAYS }, \
+	{ "stack", NULL, QP_COLUMN_TEXT, QP_ALWAYS }, \
+	{ "priority_inversion", NULL, QP_COLUMN_COUNT, QP_ALWAYS }, \
+	{ "text", "Cause", QP_COLUMN_TEXT, QP_ALWAYS }
+// clang-format on
+void qp_table_add_cause(struct qp_table *table, struct qp_symbolizer *symbolizer,
+			const struct qp_cause *cause);
+
 /* The table of causes and the chain, each after an empty line. */
 void qp_why_print_causes(const struct qp_why *why, size_t limit, FILE *out);
 void qp_why_print_chain(const struct qp_why *why, size_t limit, FILE *out);

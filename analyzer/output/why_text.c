@@ -77,25 +77,15 @@ static void print_comparison(const struct page *page)
 static const struct qp_column cause_columns[] = {
 	{ "ns", "Time", QP_COLUMN_DURATION, QP_ALWAYS },
 	{ "percent", "Share", QP_COLUMN_PERMILLE, QP_ALWAYS },
-	{ "kind", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
-	{ "pid", NULL, QP_COLUMN_ID, QP_ALWAYS },
-	{ "tid", NULL, QP_COLUMN_ID, QP_ALWAYS },
-	{ "thread", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
-	{ "stack", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
-	{ "priority_inversion", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
-	{ "text", "Cause", QP_COLUMN_TEXT, QP_ALWAYS },
+	QP_CAUSE_COLUMNS,
 	{ 0 },
 };
 
-static void add_cause(struct qp_table *table, const struct qp_why *why,
-		      const struct qp_cause *cause)
+void qp_table_add_cause(struct qp_table *table, struct qp_symbolizer *symbolizer,
+			const struct qp_cause *cause)
 {
-	g_autofree char *stack =
-		qp_marked_stack_text(why->profile->symbolizer, cause->stack, cause->estimated);
-	g_autofree char *text = qp_cause_text(why->profile->symbolizer, cause);
-	qp_table_add_row(table, cause);
-	qp_table_add_number(table, (int64_t)cause->ns);
-	qp_table_add_number(table, qp_permille(cause->ns, why->explanation->wall_ns));
+	g_autofree char *stack = qp_marked_stack_text(symbolizer, cause->stack, cause->estimated);
+	g_autofree char *text = qp_cause_text(symbolizer, cause);
 	qp_table_add_text(table, qp_cause_kind_name(cause->kind));
 	qp_table_add_number(table, cause->thread->pid);
 	qp_table_add_number(table, cause->thread->tid);
@@ -103,6 +93,15 @@ static void add_cause(struct qp_table *table, const struct qp_why *why,
 	qp_table_add_text(table, stack);
 	qp_table_add_number(table, cause->inverted_ns > 0);
 	qp_table_add_text(table, text);
+}
+
+static void add_cause(struct qp_table *table, const struct qp_why *why,
+		      const struct qp_cause *cause)
+{
+	qp_table_add_row(table, cause);
+	qp_table_add_number(table, (int64_t)cause->ns);
+	qp_table_add_number(table, qp_permille(cause->ns, why->explanation->wall_ns));
+	qp_table_add_cause(table, why->profile->symbolizer, cause);
 }
 
 /* What was left out, by kind, so that many small causes of one kind still show. */

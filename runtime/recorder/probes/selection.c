@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <gelf.h>
 
+#include "common/names.h"
 #include "runtime/recorder/probes/hazards.h"
 #include "runtime/recorder/probes/symbols.h"
 #include "tracepoints/symbols/qualified_name.h"
@@ -23,15 +24,6 @@ struct search {
 	GArray *symbols;       /* of the file that is being searched */
 	bool matched, found;
 };
-
-/* g_intern_string() never frees a table that it outgrows, and there may be very many names. */
-static const char *intern(const char *name)
-{
-	static GStringChunk *names;
-	if (!names)
-		names = g_string_chunk_new(1 << 16);
-	return g_string_chunk_insert_const(names, name);
-}
 
 static void warn_later(struct selection *selection, const char *text, const char *name)
 {
@@ -105,7 +97,7 @@ static const char *name_with_sharers(const GArray *symbols, const struct qp_prob
 		if (have_one_in_common(choices, others))
 			g_string_append_printf(names, QP_NAME_SEPARATOR "%s", other->name);
 	}
-	return intern(names->str);
+	return qp_names_intern(names->str);
 }
 
 /* All of them or none, since the one that is left out may be the one that runs. */
@@ -146,11 +138,12 @@ static void consider(struct selection *selection, struct search *search, struct 
 	    (!symbol->is_local && is_hidden(search, file, symbol->name)))
 		return;
 	search->matched = true;
-	struct qp_probe probe = { file, symbol->offset, intern(symbol->name), intern(source_name),
+	struct qp_probe probe = { file, symbol->offset, qp_names_intern(symbol->name),
+				  qp_names_intern(source_name),
 				  .is_part = strstr(symbol->name, ".part.") };
 	const struct qp_binary_symbol *here = qp_binary_function_at(file->binary, symbol->offset);
 	bool is_folded = here && strstr(here->names, QP_NAME_SEPARATOR);
-	probe.names = is_folded ? intern(qp_recordable_names(here)) : probe.symbol;
+	probe.names = is_folded ? qp_names_intern(qp_recordable_names(here)) : probe.symbol;
 	const char *obstacle = symbol->is_indirect ? add_implementations(selection, search, probe)
 						   : qp_probe_obstacle(&probe);
 	if (obstacle)

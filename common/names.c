@@ -1,8 +1,8 @@
-#include "analyzer/input/names.h"
+#include "common/names.h"
 
 #include <glib.h>
 
-/* g_intern_string() never frees a table that it outgrows, so a trace could make it quadratic. */
+/* g_intern_string() never frees a table that it outgrows, so many names make it quadratic. */
 const char *qp_names_intern(const char *text)
 {
 	static GStringChunk *names;

@@ -1,4 +1,4 @@
-/* The names of system calls and interrupts, which records share and compare by address. */
+/* Names that are shared and compared by address: of system calls, interrupts and functions. */
 #pragma once
 
 /* One lasting copy of each text. Accepts NULL. */
