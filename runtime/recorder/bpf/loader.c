@@ -1,7 +1,6 @@
 #include "runtime/recorder/bpf/loader.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdio.h>
@@ -63,23 +62,6 @@ bool qp_bpf_programs_check(GError **error)
 			      ". Mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
 }
 
-/* A program whose section starts with "?" is left out where the kernel lacks its tracepoint. */
-static void choose_programs(struct bpf_object *object)
-{
-	struct btf *types = btf__parse_raw(KERNEL_TYPES);
-	struct bpf_program *program;
-	bpf_object__for_each_program(program, object)
-	{
-		if (!types || bpf_program__autoload(program))
-			continue;
-		g_autofree char *type = g_strconcat(
-			"btf_trace_", strchr(bpf_program__section_name(program), '/') + 1, NULL);
-		bpf_program__set_autoload(
-			program, btf__find_by_name_kind(types, type, BTF_KIND_TYPEDEF) > 0);
-	}
-	btf__free(types);
-}
-
 static struct bpf_map *map_named(const struct qp_bpf_programs *programs, const char *name)
 {
 	return bpf_object__find_map_by_name(programs->object, name);
@@ -132,7 +114,6 @@ static bool load(struct qp_bpf_programs *programs, GError **error)
 		bpf_object__open_mem(qp_bpf_object, qp_bpf_object_end - qp_bpf_object, &options);
 	if (!programs->object || programs->cpu_count <= 0)
 		return fail_to("read the BPF programs", errno, error);
-	choose_programs(programs->object);
 	static const char *const for_each_cpu[] = { "cpus", "rings", "copies" };
 	for (size_t i = 0; i < G_N_ELEMENTS(for_each_cpu); i++)
 		bpf_map__set_max_entries(map_named(programs, for_each_cpu[i]), programs->cpu_count);
@@ -161,22 +142,49 @@ static bool keep_link(struct qp_bpf_programs *programs, struct bpf_link *link, G
 	return true;
 }
 
+static struct bpf_program *program_named(const struct qp_bpf_programs *programs, const char *name)
+{
+	return bpf_object__find_program_by_name(programs->object, name);
+}
+
 static bool attach_tracepoints(struct qp_bpf_programs *programs, GError **error)
 {
 	struct bpf_program *program;
 	bpf_object__for_each_program(program, programs->object)
 	{
-		if (bpf_program__autoload(program) &&
-		    bpf_program__type(program) == BPF_PROG_TYPE_TRACING &&
-		    !keep_link(programs, bpf_program__attach(program), error))
+		bool names_tracepoint = strchr(bpf_program__section_name(program), '/');
+		if (names_tracepoint && !keep_link(programs, bpf_program__attach(program), error))
 			return false;
 	}
 	return true;
 }
 
-/* An event of a CPU, and the program that it runs. */
+/* These depend on the kernel's architecture and configuration. */
+static bool attach_optional_tracepoints(struct qp_bpf_programs *programs, GError **error)
+{
+	static const struct {
+		const char *tracepoint, *program;
+	} optional[] = {
+		{ "netif_rx", "on_local_packet" },
+		{ "irq_work_exit", "on_vector_exit" },
+		{ "irq_work_entry", "on_vector" },
+		{ "call_function_exit", "on_vector_exit" },
+		{ "call_function_entry", "on_vector" },
+		{ "call_function_single_exit", "on_vector_exit" },
+		{ "call_function_single_entry", "on_vector" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(optional); i++) {
+		struct bpf_link *link = bpf_program__attach_raw_tracepoint(
+			program_named(programs, optional[i].program), optional[i].tracepoint);
+		if ((link || errno != ENOENT) && !keep_link(programs, link, error))
+			return false;
+	}
+	return true;
+}
+
+/* An event of a CPU, and what it means to the program. */
 struct cpu_event {
-	const char *program;
+	enum qp_bpf_trigger trigger;
 	struct perf_event_attr event;
 	int cpu;
 	bool is_open;
@@ -192,18 +200,18 @@ static bool attach_event(struct qp_bpf_programs *programs, struct cpu_event *wan
 	wanted->is_open = fd >= 0;
 	if (fd < 0)
 		return errno == ENODEV || errno == ESRCH || qp_perf_fail(error, errno, 0);
-	struct bpf_program *program =
-		bpf_object__find_program_by_name(programs->object, wanted->program);
-	if (keep_link(programs, bpf_program__attach_perf_event(program, fd), error))
+	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = wanted->trigger);
+	struct bpf_program *program = program_named(programs, "on_perf_event");
+	if (keep_link(programs, bpf_program__attach_perf_event_opts(program, fd, &options), error))
 		return true;
 	close(fd);
 	return false;
 }
 
-bool qp_bpf_programs_attach_event(struct qp_bpf_programs *programs, const char *name,
+bool qp_bpf_programs_attach_event(struct qp_bpf_programs *programs, enum qp_bpf_trigger trigger,
 				  struct perf_event_attr event, pid_t tid, int cpu, GError **error)
 {
-	struct cpu_event wanted = { name, event, .cpu = cpu };
+	struct cpu_event wanted = { trigger, event, .cpu = cpu };
 	if (!attach_event(programs, &wanted, tid, error))
 		return false;
 	if (tid == QP_EVERY_THREAD)
@@ -224,18 +232,18 @@ bool qp_bpf_programs_follow_cpus(struct qp_bpf_programs *programs, GError **erro
 static bool attach_faults(struct qp_bpf_programs *programs, GError **error)
 {
 	static const struct {
-		const char *program;
+		enum qp_bpf_trigger trigger;
 		struct perf_event_attr event;
 	} faults[] = {
-		{ "on_minor_fault_end",
+		{ QP_BPF_MINOR_FAULT_END,
 		  { QP_SOFTWARE_EVENT(PAGE_FAULTS_MIN), .sample_period = 1 } },
-		{ "on_major_fault_end",
+		{ QP_BPF_MAJOR_FAULT_END,
 		  { QP_SOFTWARE_EVENT(PAGE_FAULTS_MAJ), .sample_period = 1 } },
-		{ "on_fault", { QP_SOFTWARE_EVENT(PAGE_FAULTS), .sample_period = 1 } },
+		{ QP_BPF_FAULT_START, { QP_SOFTWARE_EVENT(PAGE_FAULTS), .sample_period = 1 } },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
 		for (int cpu = 0; cpu < programs->cpu_count; cpu++)
-			if (!qp_bpf_programs_attach_event(programs, faults[i].program,
+			if (!qp_bpf_programs_attach_event(programs, faults[i].trigger,
 							  faults[i].event, QP_EVERY_THREAD, cpu,
 							  error))
 				return false;
@@ -254,7 +262,7 @@ struct qp_bpf_programs *qp_bpf_programs_load(GError **error)
 	programs->links = g_ptr_array_new_with_free_func(destroy_link);
 	programs->cpu_events = g_array_new(false, false, sizeof(struct cpu_event));
 	if (load(programs, error) && attach_tracepoints(programs, error) &&
-	    attach_faults(programs, error))
+	    attach_optional_tracepoints(programs, error) && attach_faults(programs, error))
 		return programs;
 	qp_bpf_programs_destroy(programs);
 	return NULL;

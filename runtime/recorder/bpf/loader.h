@@ -31,8 +31,8 @@ bool qp_bpf_programs_check(GError **error);
 struct qp_bpf_programs *qp_bpf_programs_load(GError **error);
 void qp_bpf_programs_destroy(struct qp_bpf_programs *programs); /* accepts NULL */
 
-/* Runs the named program at each sample of the event. An offline CPU is left out. */
-bool qp_bpf_programs_attach_event(struct qp_bpf_programs *programs, const char *name,
+/* Makes each sample of the event such a trigger. An offline CPU is left out. */
+bool qp_bpf_programs_attach_event(struct qp_bpf_programs *programs, enum qp_bpf_trigger trigger,
 				  struct perf_event_attr event, pid_t tid, int cpu, GError **error);
 /* The kernel ends a CPU's events when it goes offline. This opens them on each that is back. */
 bool qp_bpf_programs_follow_cpus(struct qp_bpf_programs *programs, GError **error);

@@ -28,6 +28,14 @@ enum qp_bpf_kind {
 	QP_BPF_MAPPING,
 };
 
+/* One program serves all of perf's events, and this cookie tells it which one ran it. */
+enum qp_bpf_trigger {
+	QP_BPF_FAULT_START,
+	QP_BPF_MINOR_FAULT_END,
+	QP_BPF_MAJOR_FAULT_END,
+	QP_BPF_SAMPLE_TIMER,
+};
+
 /* An event's `stack` is one of these, or else the checksum of a known stack. */
 enum {
 	QP_BPF_NO_STACK,

@@ -130,8 +130,8 @@ static bool start_timers(struct qp_bpf_source *source, const struct qp_source_ta
 		timer.inherit = threads && qp_cpu_is_isolated(cpu);
 		const pid_t *tids = timer.inherit ? (const void *)threads->data : &every_thread;
 		for (guint i = 0; i < (timer.inherit ? threads->len : 1); i++)
-			if (!qp_bpf_programs_attach_event(source->programs, "on_sample", timer,
-							  tids[i], cpu, error))
+			if (!qp_bpf_programs_attach_event(source->programs, QP_BPF_SAMPLE_TIMER,
+							  timer, tids[i], cpu, error))
 				return false;
 	}
 	return true;

@@ -102,3 +102,8 @@ static __always_inline bool write_event(struct qp_bpf_cpu *cpu, const struct qp_
 	announce(cpu, sizeof(*event));
 	return true;
 }
+
+static __noinline bool write_rare_event(struct qp_bpf_cpu *cpu, const struct qp_bpf_event *event)
+{
+	return write_event(cpu, event);
+}

@@ -1,6 +1,11 @@
 /*
  * The kernel's side of the source `bpf`. No program runs at a system call: a thread's saved
  * registers tell which call it is in when it leaves its CPU, or when a timer interrupts it.
+ *
+ * Each start of a recording waits for the verifier, which takes some 5 us for an instruction and
+ * sees a function again in each program that calls it. So there are few programs, and only the
+ * frequent paths are inlined. A program that follows no pointer of its tracepoint is a `raw_tp`,
+ * which needs no search in the kernel's types.
  */
 #include "runtime/recorder/bpf/programs/stacks.h"
 
@@ -40,15 +45,12 @@ static __always_inline void begin_fault(struct qp_bpf_cpu *cpu, struct task_stru
 	cpu->fault_place = regs ? place_of(task, regs) : 0;
 }
 
-static __noinline void end_fault(struct qp_bpf_cpu *cpu, struct task_struct *task, __u64 time_ns,
-				 enum qp_entry_fault outcome)
+static __always_inline void describe_fault(struct qp_bpf_event *event, const struct qp_bpf_cpu *cpu,
+					   enum qp_entry_fault outcome)
 {
-	struct qp_bpf_event event = { time_ns, .kind = QP_BPF_FAULT, .tid = task->pid };
-	event.in_kernel.duration_ns = time_ns - cpu->fault_since_ns;
-	event.in_kernel.outcome = outcome;
-	describe(cpu, task, time_ns);
-	write_with_stack(cpu, &event, task, user_registers(task));
-	cpu->fault_since_ns = 0;
+	event->kind = QP_BPF_FAULT;
+	event->in_kernel.duration_ns = event->time_ns - cpu->fault_since_ns;
+	event->in_kernel.outcome = outcome;
 }
 
 static __always_inline bool is_in_throttled_cgroup(const struct task_struct *task)
@@ -69,7 +71,7 @@ static __noinline void write_throttle(struct qp_bpf_cpu *cpu, const struct task_
 						      .tid = task->pid };
 			event.throttle.allowed_ns = BPF_CORE_READ(queue, tg, cfs_bandwidth.quota);
 			event.throttle.period_ns = BPF_CORE_READ(queue, tg, cfs_bandwidth.period);
-			write_event(cpu, &event);
+			write_rare_event(cpu, &event);
 			return;
 		}
 		entity = BPF_CORE_READ(entity, parent);
@@ -93,11 +95,12 @@ static __always_inline enum qp_entry_reason reason_of(bool preempted, __u32 stat
 		       : QP_ENTRY_SLEEP;
 }
 
-static __always_inline void pause_fault(struct qp_bpf_cpu *cpu, struct task_struct *task,
-					__u64 time_ns)
+static __noinline void pause_fault(struct qp_bpf_cpu *cpu, struct task_struct *task, __u64 time_ns)
 {
+	struct qp_bpf_event event = { time_ns, .tid = task->pid };
+	describe_fault(&event, cpu, QP_ENTRY_UNFINISHED_FAULT);
+	write_with_stack(cpu, &event, task, user_registers(task), RARE);
 	struct thread_slot *slot = slot_of(task->pid);
-	end_fault(cpu, task, time_ns, QP_ENTRY_UNFINISHED_FAULT);
 	if (slot)
 		slot->asleep_in_fault = task->pid;
 }
@@ -138,7 +141,7 @@ static __noinline void write_arrival(struct qp_bpf_cpu *cpu, const struct task_s
 	struct qp_bpf_event event = { cpu->switched_ns + after_ns + 1, .kind = QP_BPF_ARRIVAL,
 				      .tid = task->pid };
 	describe(cpu, task, event.time_ns);
-	write_event(cpu, &event);
+	write_rare_event(cpu, &event);
 }
 
 SEC("tp_btf/sched_switch")
@@ -163,14 +166,15 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *prev, struct task_st
 		read_arguments(regs, event.switched.arguments);
 	event.switched.in_fault = is_in_fault(cpu, prev);
 	/* Events may go by different rings, so only their times keep them in order. */
+	describe(cpu, prev, event.time_ns - event.switched.in_fault);
 	if (event.switched.in_fault)
 		pause_fault(cpu, prev, event.time_ns - 1);
-	describe(cpu, prev, event.time_ns);
 	describe(cpu, next, event.time_ns);
 	/* A waker is often preempted at once, in its call. Only samples are worth a second stack.
 	 */
 	bool gives_way = event.switched.reason == QP_ENTRY_RUNNABLE && event.switched.call >= 0;
-	write_with_stack(cpu, &event, prev, gives_way && !settings.takes_samples ? NULL : regs);
+	write_with_stack(cpu, &event, prev, gives_way && !settings.takes_samples ? NULL : regs,
+			 FREQUENT);
 
 	/* A loop that sleeps in each call may wake with a tick, and look the same each time. */
 	struct thread_slot *slot =
@@ -197,14 +201,14 @@ static __always_inline void write_wake(struct qp_bpf_cpu *cpu, const struct task
 		event.wake.lateness = event.time_ns - cpu->timer_due_ns + 1;
 	describe(cpu, task, event.time_ns);
 	bool is_from_sender = cpu->sender && cpu->interrupts == QP_ENTRY_IN_SOFTIRQ;
-	if (cpu->interrupts && !is_from_sender) {
-		write_event(cpu, &event);
-		return;
-	}
 	struct task_struct *waker = bpf_get_current_task_btf();
-	event.tid = waker->pid;
-	describe(cpu, waker, event.time_ns);
-	write_with_stack(cpu, &event, waker, user_registers(waker));
+	const struct pt_regs *regs = NULL;
+	if (!cpu->interrupts || is_from_sender) {
+		event.tid = waker->pid;
+		describe(cpu, waker, event.time_ns);
+		regs = user_registers(waker);
+	}
+	write_with_stack(cpu, &event, waker, regs, stage == QP_ENTRY_WAKING ? FREQUENT : RARE);
 }
 
 SEC("tp_btf/sched_waking")
@@ -334,7 +338,7 @@ static __always_inline int leave_interrupt(enum qp_entry_context context, __u32 
 	return 0;
 }
 
-SEC("tp_btf/irq_handler_exit")
+SEC("raw_tp/irq_handler_exit")
 int BPF_PROG(on_irq_exit, int number)
 {
 	return leave_interrupt(QP_ENTRY_IN_IRQ, number);
@@ -352,13 +356,13 @@ int BPF_PROG(on_irq, int number, struct irqaction *action)
 	return 0;
 }
 
-SEC("tp_btf/softirq_exit")
+SEC("raw_tp/softirq_exit")
 int BPF_PROG(on_softirq_exit, __u32 vector)
 {
 	return leave_interrupt(QP_ENTRY_IN_SOFTIRQ, vector);
 }
 
-SEC("tp_btf/softirq_entry")
+SEC("raw_tp/softirq_entry")
 int BPF_PROG(on_softirq, __u32 vector)
 {
 	struct qp_bpf_cpu *cpu = this_cpu();
@@ -401,10 +405,10 @@ static __always_inline void look_for_call(struct qp_bpf_cpu *cpu, __u64 time_ns)
 	event.in_kernel.call = call_of(regs);
 	event.in_kernel.continued = slot->seen_call == earlier_call;
 	describe(cpu, task, time_ns);
-	write_with_stack(cpu, &event, task, regs);
+	write_with_stack(cpu, &event, task, regs, RARE);
 }
 
-SEC("tp_btf/hrtimer_expire_exit")
+SEC("raw_tp/hrtimer_expire_exit")
 int BPF_PROG(on_timer_exit)
 {
 	return leave_interrupt(QP_ENTRY_IN_TIMER, 0);
@@ -421,8 +425,10 @@ int BPF_PROG(on_timer, struct hrtimer *timer)
 	return 0;
 }
 
+/* The recorder attaches the rest, to tracepoints that a kernel may lack and to perf's events. */
+
 /* Loopback and veth hand a packet over here, and it arrives before the sender's call returns. */
-SEC("?tp_btf/netif_rx")
+SEC("raw_tp")
 int BPF_PROG(on_local_packet)
 {
 	struct qp_bpf_cpu *cpu = this_cpu();
@@ -431,75 +437,50 @@ int BPF_PROG(on_local_packet)
 	return 0;
 }
 
-/* On x86 these are no irq handlers. A wake-up in one is not the interrupted thread's doing. */
-#if defined(__TARGET_ARCH_x86)
-#define INTERRUPT_VECTOR(name)                                                                     \
-	SEC("?tp_btf/" #name "_exit")                                                              \
-	int BPF_PROG(on_##name##_exit)                                                             \
-	{                                                                                          \
-		struct qp_bpf_cpu *cpu = this_cpu();                                               \
-		if (cpu)                                                                           \
-			leave_context(cpu, QP_ENTRY_IN_IPI);                                       \
-		return 0;                                                                          \
-	}                                                                                          \
-	SEC("?tp_btf/" #name "_entry")                                                             \
-	int BPF_PROG(on_##name)                                                                    \
-	{                                                                                          \
-		struct qp_bpf_cpu *cpu = this_cpu();                                               \
-		if (cpu)                                                                           \
-			enter_context(cpu, QP_ENTRY_IN_IPI);                                       \
-		return 0;                                                                          \
-	}
-
-INTERRUPT_VECTOR(irq_work)
-INTERRUPT_VECTOR(call_function)
-INTERRUPT_VECTOR(call_function_single)
-#endif
-
-/* The recorder attaches the rest to perf's software events. */
-SEC("perf_event")
-int on_fault(void *context __attribute__((unused)))
+/* x86's vectors are no irq handlers. A wake-up in one is not the interrupted thread's doing. */
+SEC("raw_tp")
+int BPF_PROG(on_vector)
 {
 	struct qp_bpf_cpu *cpu = this_cpu();
-	struct task_struct *task = bpf_get_current_task_btf();
-	if (!cpu || !is_followed(task))
+	if (cpu)
+		enter_context(cpu, QP_ENTRY_IN_IPI);
+	return 0;
+}
+
+SEC("raw_tp")
+int BPF_PROG(on_vector_exit)
+{
+	struct qp_bpf_cpu *cpu = this_cpu();
+	if (cpu)
+		leave_context(cpu, QP_ENTRY_IN_IPI);
+	return 0;
+}
+
+SEC("perf_event")
+int on_perf_event(void *context)
+{
+	struct qp_bpf_cpu *cpu = this_cpu();
+	if (!cpu)
 		return 0;
-	__u64 time_ns = bpf_ktime_get_ns();
-	if (task->pid != cpu->running)
-		write_arrival(cpu, task, time_ns);
-	begin_fault(cpu, task, time_ns);
-	return 0;
-}
-
-static __always_inline int on_fault_end(enum qp_entry_fault outcome)
-{
-	struct qp_bpf_cpu *cpu = this_cpu();
-	if (cpu && cpu->fault_since_ns)
-		end_fault(cpu, bpf_get_current_task_btf(), bpf_ktime_get_ns(), outcome);
-	return 0;
-}
-
-SEC("perf_event")
-int on_minor_fault_end(void *context __attribute__((unused)))
-{
-	return on_fault_end(QP_ENTRY_MINOR_FAULT);
-}
-
-SEC("perf_event")
-int on_major_fault_end(void *context __attribute__((unused)))
-{
-	return on_fault_end(QP_ENTRY_MAJOR_FAULT);
-}
-
-SEC("perf_event")
-int on_sample(void *context __attribute__((unused)))
-{
-	struct qp_bpf_cpu *cpu = this_cpu();
+	enum qp_bpf_trigger trigger = bpf_get_attach_cookie(context);
+	bool ends_fault = trigger == QP_BPF_MINOR_FAULT_END || trigger == QP_BPF_MAJOR_FAULT_END;
 	struct task_struct *task = bpf_get_current_task_btf();
-	if (!cpu || !is_followed(task))
+	if (ends_fault ? !cpu->fault_since_ns : !is_followed(task))
 		return 0;
 	struct qp_bpf_event event = { bpf_ktime_get_ns(), .kind = QP_BPF_SAMPLE, .tid = task->pid };
+	if (trigger == QP_BPF_FAULT_START) {
+		if (task->pid != cpu->running)
+			write_arrival(cpu, task, event.time_ns);
+		begin_fault(cpu, task, event.time_ns);
+		return 0;
+	}
+	if (ends_fault)
+		describe_fault(&event, cpu,
+			       trigger == QP_BPF_MAJOR_FAULT_END ? QP_ENTRY_MAJOR_FAULT
+								 : QP_ENTRY_MINOR_FAULT);
 	describe(cpu, task, event.time_ns);
-	write_with_stack(cpu, &event, task, user_registers(task));
+	write_with_stack(cpu, &event, task, user_registers(task), FREQUENT);
+	if (event.kind == QP_BPF_FAULT)
+		cpu->fault_since_ns = 0;
 	return 0;
 }

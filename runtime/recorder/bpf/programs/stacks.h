@@ -136,19 +136,30 @@ static __always_inline __u64 recognise_usual_stack(__u64 place, __u64 stack_poin
 	return checksum == known->checksum ? checksum : 0;
 }
 
+/* A rare event does without the quick paths, so that the verifier has less to read. */
+enum frequency {
+	RARE,
+	FREQUENT
+};
+
 /* For an event of the running thread, with its user_registers(). */
 static __always_inline void write_with_stack(struct qp_bpf_cpu *cpu, struct qp_bpf_event *event,
 					     const struct task_struct *task,
-					     const struct pt_regs *regs)
+					     const struct pt_regs *regs, enum frequency frequency)
 {
 	bool is_written = false;
 	if (regs && settings.stack_bytes && !cpu->is_copying && !(task->flags & PF_EXITING) &&
 	    is_followed(task)) {
 		cpu->is_copying = true;
-		event->stack = recognise_usual_stack(place_of(task, regs), regs->sp);
+		if (frequency == FREQUENT)
+			event->stack = recognise_usual_stack(place_of(task, regs), regs->sp);
 		is_written = !event->stack && take_any_stack(cpu, event);
 		cpu->is_copying = false;
 	}
-	if (!is_written)
+	if (is_written)
+		return;
+	if (frequency == FREQUENT)
 		write_event(cpu, event);
+	else
+		write_rare_event(cpu, event);
 }

@@ -103,7 +103,7 @@ static __noinline bool write_description(struct qp_bpf_cpu *cpu, const struct ta
 	event.thread.own_tid = settings.own_pid_ns
 				       ? (__s32)tid_in_namespace(task, settings.own_pid_ns)
 				       : task->pid;
-	return write_event(cpu, &event);
+	return write_rare_event(cpu, &event);
 }
 
 /* Before an event that mentions the thread. */
