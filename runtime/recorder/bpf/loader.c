@@ -39,16 +39,14 @@ static bool fail_to(const char *action, int error_number, GError **error)
 		action, g_strerror(error_number));
 }
 
-static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
+static int print_warning(enum libbpf_print_level level, const char *format, va_list arguments)
 {
-	return level == LIBBPF_WARN && g_getenv("QPROF_BPF_LOG")
-		       ? vfprintf(stderr, format, arguments)
-		       : 0;
+	return level == LIBBPF_WARN ? vfprintf(stderr, format, arguments) : 0;
 }
 
 bool qp_bpf_programs_check(GError **error)
 {
-	libbpf_set_print(print_if_asked);
+	libbpf_set_print(g_getenv("QPROF_BPF_LOG") ? print_warning : NULL);
 	/* The least program that takes the same rights as ours. */
 	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
 					    { .code = BPF_JMP | BPF_EXIT } };
@@ -57,6 +55,8 @@ bool qp_bpf_programs_check(GError **error)
 	if (program < 0)
 		return fail_to("load BPF programs", errno, error);
 	close(program);
+	if (!qp_perf_is_privileged())
+		return qp_perf_fail(error, errno, 0);
 	return access(KERNEL_TYPES, R_OK) == 0 ||
 	       qp_fail(error, "the kernel does not describe its types in " KERNEL_TYPES
 			      ". Mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
@@ -65,6 +65,11 @@ bool qp_bpf_programs_check(GError **error)
 static struct bpf_map *map_named(const struct qp_bpf_programs *programs, const char *name)
 {
 	return bpf_object__find_map_by_name(programs->object, name);
+}
+
+static struct bpf_program *program_named(const struct qp_bpf_programs *programs, const char *name)
+{
+	return bpf_object__find_program_by_name(programs->object, name);
 }
 
 static size_t size_of_map(const struct bpf_map *map)
@@ -106,7 +111,7 @@ static uint32_t lay_out_rings(struct qp_bpf_cpu *cpus, int count)
 	return events;
 }
 
-static bool load(struct qp_bpf_programs *programs, GError **error)
+static bool open_object(struct qp_bpf_programs *programs, GError **error)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "qprof");
 	programs->cpu_count = libbpf_num_possible_cpus();
@@ -117,12 +122,32 @@ static bool load(struct qp_bpf_programs *programs, GError **error)
 	static const char *const for_each_cpu[] = { "cpus", "rings", "copies" };
 	for (size_t i = 0; i < G_N_ELEMENTS(for_each_cpu); i++)
 		bpf_map__set_max_entries(map_named(programs, for_each_cpu[i]), programs->cpu_count);
-	g_autofree struct qp_bpf_cpu *cpus = g_new0(struct qp_bpf_cpu, programs->cpu_count);
+	programs->layout = g_new0(struct qp_bpf_cpu, programs->cpu_count);
 	bpf_map__set_max_entries(map_named(programs, "events"),
-				 lay_out_rings(cpus, programs->cpu_count));
-	if (bpf_object__load(programs->object) != 0)
-		return fail_to("load the BPF programs", errno, error);
+				 lay_out_rings(programs->layout, programs->cpu_count));
+	/*
+	 * This makes libbpf read the kernel's types now. In the thread, its descriptor could leak
+	 * into the program, which is forked meanwhile.
+	 */
+	return bpf_program__set_attach_target(program_named(programs, "on_switch"), 0,
+					      "sched_switch") == 0 ||
+	       fail_to("load the BPF programs", errno, error);
+}
 
+static void *load_object(void *object)
+{
+	return GINT_TO_POINTER(-bpf_object__load(object));
+}
+
+/* Returns 0 or the error's number. */
+static int join_loader(struct qp_bpf_programs *programs)
+{
+	GThread *loader = g_steal_pointer(&programs->loader);
+	return loader ? GPOINTER_TO_INT(g_thread_join(loader)) : 0;
+}
+
+static bool share_maps(struct qp_bpf_programs *programs, GError **error)
+{
 	programs->rings_map = bpf_map__fd(map_named(programs, "rings"));
 	programs->settings = share(programs, ".bss");
 	programs->cpus = share(programs, "cpus");
@@ -130,7 +155,7 @@ static bool load(struct qp_bpf_programs *programs, GError **error)
 	programs->events = share(programs, "events");
 	if (!programs->settings || !programs->cpus || !programs->buckets || !programs->events)
 		return fail_to("share memory with the BPF programs", errno, error);
-	memcpy(programs->cpus, cpus, programs->cpu_count * sizeof(*cpus));
+	memcpy(programs->cpus, programs->layout, programs->cpu_count * sizeof(*programs->cpus));
 	return true;
 }
 
@@ -140,11 +165,6 @@ static bool keep_link(struct qp_bpf_programs *programs, struct bpf_link *link, G
 		return fail_to("attach the BPF programs", errno, error);
 	g_ptr_array_add(programs->links, link);
 	return true;
-}
-
-static struct bpf_program *program_named(const struct qp_bpf_programs *programs, const char *name)
-{
-	return bpf_object__find_program_by_name(programs->object, name);
 }
 
 static bool attach_tracepoints(struct qp_bpf_programs *programs, GError **error)
@@ -255,23 +275,34 @@ static void destroy_link(void *link)
 	bpf_link__destroy(link);
 }
 
-struct qp_bpf_programs *qp_bpf_programs_load(GError **error)
+struct qp_bpf_programs *qp_bpf_programs_create(GError **error)
 {
-	libbpf_set_print(print_if_asked);
 	struct qp_bpf_programs *programs = g_new0(struct qp_bpf_programs, 1);
 	programs->links = g_ptr_array_new_with_free_func(destroy_link);
 	programs->cpu_events = g_array_new(false, false, sizeof(struct cpu_event));
-	if (load(programs, error) && attach_tracepoints(programs, error) &&
-	    attach_optional_tracepoints(programs, error) && attach_faults(programs, error))
+	if (open_object(programs, error))
+		programs->loader =
+			g_thread_try_new("qprof-bpf", load_object, programs->object, error);
+	if (programs->loader)
 		return programs;
 	qp_bpf_programs_destroy(programs);
 	return NULL;
+}
+
+bool qp_bpf_programs_attach(struct qp_bpf_programs *programs, GError **error)
+{
+	int error_number = join_loader(programs);
+	if (error_number)
+		return fail_to("load the BPF programs", error_number, error);
+	return share_maps(programs, error) && attach_tracepoints(programs, error) &&
+	       attach_optional_tracepoints(programs, error) && attach_faults(programs, error);
 }
 
 void qp_bpf_programs_destroy(struct qp_bpf_programs *programs)
 {
 	if (!programs)
 		return;
+	join_loader(programs);
 	g_ptr_array_unref(programs->links);
 	g_array_unref(programs->cpu_events);
 	unshare_map(programs, ".bss", programs->settings);
@@ -279,5 +310,6 @@ void qp_bpf_programs_destroy(struct qp_bpf_programs *programs)
 	unshare_map(programs, "cpus", programs->cpus);
 	unshare_map(programs, "known_stacks", programs->buckets);
 	bpf_object__close(programs->object);
+	g_free(programs->layout);
 	g_free(programs);
 }

@@ -10,8 +10,9 @@
 #include "runtime/recorder/bpf/shared.h"
 
 struct qp_bpf_programs {
-	int cpu_count; /* all that are possible */
-	/* In memory that the programs share. */
+	int cpu_count;             /* all that are possible */
+	struct qp_bpf_cpu *layout; /* what `cpus` starts as */
+	/* In memory that the programs share, once they are attached. */
 	struct qp_bpf_settings *settings;
 	struct qp_bpf_cpu *cpus;
 	struct qp_bpf_event *events;
@@ -20,15 +21,18 @@ struct qp_bpf_programs {
 
 	/* The rest is private. */
 	struct bpf_object *object;
+	GThread *loader;
 	GPtrArray *links;
 	GArray *cpu_events;
 };
 
-/* Quick. The error names what is missing. */
+/* Quick, and comes first. The error names what is missing. */
 bool qp_bpf_programs_check(GError **error);
 
-/* They write nothing until `settings->is_on`. */
-struct qp_bpf_programs *qp_bpf_programs_load(GError **error);
+/* Begins to load them, in a thread, since the verifier takes longer than LTTng's set-up. */
+struct qp_bpf_programs *qp_bpf_programs_create(GError **error);
+/* Waits for that thread. They write nothing until `settings->is_on`. */
+bool qp_bpf_programs_attach(struct qp_bpf_programs *programs, GError **error);
 void qp_bpf_programs_destroy(struct qp_bpf_programs *programs); /* accepts NULL */
 
 /* Makes each sample of the event such a trigger. An offline CPU is left out. */

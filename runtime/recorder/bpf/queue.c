@@ -107,7 +107,7 @@ static void add_mapping(const struct qp_perf_record *record, void *data)
 
 static bool open_ring(struct qp_bpf_queue *queue, int cpu)
 {
-	uint32_t size = qp_bpf_ring_bytes(&queue->programs->cpus[cpu]);
+	uint32_t size = qp_bpf_ring_bytes(&queue->programs->layout[cpu]);
 	struct ring *ring = &queue->rings[cpu];
 	ring->map = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "qprof_ring", 0, 0, size, NULL);
 	if (ring->map < 0)
@@ -152,7 +152,7 @@ struct qp_bpf_queue *qp_bpf_queue_create(struct qp_bpf_programs *programs, GErro
 	bool opened = true;
 	for (int cpu = 0; opened && cpu < programs->cpu_count; cpu++)
 		opened = open_ring(queue, cpu);
-	if (opened && install_rings(queue))
+	if (opened)
 		return queue;
 	qp_fail(error, "cannot make the BPF ring buffers: %s", g_strerror(errno));
 	qp_bpf_queue_destroy(queue);
@@ -176,9 +176,13 @@ void qp_bpf_queue_destroy(struct qp_bpf_queue *queue)
 	g_free(queue);
 }
 
-/* An event of each CPU, because one of the program's own threads would slow their switches. */
-bool qp_bpf_queue_add_mappings(struct qp_bpf_queue *queue, GError **error)
+bool qp_bpf_queue_start(struct qp_bpf_queue *queue, GError **error)
 {
+	if (!install_rings(queue))
+		return qp_fail(error, "cannot give the BPF programs their ring buffers: %s",
+			       g_strerror(errno));
+	/* An event of each CPU, because one of the program's own threads would slow their switches.
+	 */
 	queue->mappings =
 		qp_rings_create(&(struct qp_ring_layout){ .bytes = QP_MIB }, 1, true, error);
 	if (!queue->mappings)

@@ -21,8 +21,8 @@ typedef void qp_bpf_handler(struct qp_bpf_item *item, void *data);
 struct qp_bpf_queue *qp_bpf_queue_create(struct qp_bpf_programs *programs, GError **error);
 void qp_bpf_queue_destroy(struct qp_bpf_queue *queue); /* accepts NULL */
 
-/* From now on it also has the mappings, forks and ends of every process. */
-bool qp_bpf_queue_add_mappings(struct qp_bpf_queue *queue, GError **error);
+/* Once the programs are attached. From then on it has every process's mappings, forks and ends. */
+bool qp_bpf_queue_start(struct qp_bpf_queue *queue, GError **error);
 /* Readable well before a ring is full. */
 int qp_bpf_queue_fd(const struct qp_bpf_queue *queue);
 /* Hands over all that happened before the call. */

@@ -74,7 +74,8 @@ static void follow(struct qp_source *base, pid_t pid)
 static void destroy(struct qp_source *base)
 {
 	struct qp_bpf_source *source = (struct qp_bpf_source *)base;
-	source->programs->settings->is_on = false;
+	if (source->programs->settings)
+		source->programs->settings->is_on = false;
 	qp_stack_writer_deinit(&source->samples);
 	qp_stack_writer_deinit(&source->writer);
 	qp_known_threads_deinit(&source->threads);
@@ -92,9 +93,20 @@ bool qp_bpf_source_check(GError **error)
 	return qp_bpf_programs_check(error);
 }
 
+bool qp_bpf_source_try(GError **error)
+{
+	struct qp_bpf_source *source = (struct qp_bpf_source *)qp_bpf_source_create(error);
+	if (!source)
+		return false;
+	bool works = qp_bpf_programs_attach(source->programs, error) &&
+		     qp_bpf_queue_start(source->queue, error);
+	destroy(&source->source);
+	return works;
+}
+
 struct qp_source *qp_bpf_source_create(GError **error)
 {
-	struct qp_bpf_programs *programs = qp_bpf_programs_load(error);
+	struct qp_bpf_programs *programs = qp_bpf_programs_create(error);
 	struct qp_bpf_queue *queue = programs ? qp_bpf_queue_create(programs, error) : NULL;
 	if (!queue) {
 		qp_bpf_programs_destroy(programs);
@@ -109,9 +121,6 @@ struct qp_source *qp_bpf_source_create(GError **error)
 	qp_stack_writer_init(&source->writer, QP_BATCH_BPF);
 	source->writer.batch.pid_ns = QP_ROOT_PID_NS;
 	qp_known_threads_init(&source->threads, false);
-	uint64_t own_ns = source->samples.batch.pid_ns;
-	programs->settings->own_pid_ns = own_ns == QP_ROOT_PID_NS ? 0 : own_ns;
-	programs->settings->own_pid = getpid();
 	return &source->source;
 }
 
@@ -141,13 +150,18 @@ bool qp_bpf_source_start(struct qp_source *base, const struct qp_source_target *
 			 GError **error)
 {
 	struct qp_bpf_source *source = (struct qp_bpf_source *)base;
+	if (!qp_bpf_programs_attach(source->programs, error))
+		return false;
 	struct qp_bpf_settings *settings = source->programs->settings;
+	uint64_t own_ns = source->samples.batch.pid_ns;
+	settings->own_pid_ns = own_ns == QP_ROOT_PID_NS ? 0 : own_ns;
+	settings->own_pid = getpid();
 	struct qp_sampler_options sampling = qp_sampling_options();
 	settings->takes_samples = source->takes_samples = sampling.hz != 0;
 	source->sleepers_are_unseen = !target->before_exec;
 	settings->stack_bytes = source->stack_bytes = sampling.stack_bytes;
 	settings->follows_all = source->takes_samples && target->system_wide;
-	if (!qp_bpf_queue_add_mappings(source->queue, error) ||
+	if (!qp_bpf_queue_start(source->queue, error) ||
 	    (source->takes_samples && !start_timers(source, target, sampling.hz, error)))
 		return false;
 	if (target->pid)

@@ -8,8 +8,10 @@
 
 /* Quick. The error names what is missing. */
 bool qp_bpf_source_check(GError **error);
+/* Slow. Only loading the programs shows whether the kernel takes them. */
+bool qp_bpf_source_try(GError **error);
 
-/* The slow part, which can be done while LTTng starts. Nothing is recorded yet. */
+/* Begins the slow part, which goes on while LTTng starts. Nothing is recorded yet. */
 struct qp_source *qp_bpf_source_create(GError **error);
 /* Once the LTTng session runs, and before any drain. With --sample, it takes the samples too. */
 bool qp_bpf_source_start(struct qp_source *source, const struct qp_source_target *target,

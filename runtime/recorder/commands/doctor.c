@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/paths.h"
+#include "runtime/recorder/bpf/source.h"
 #include "runtime/recorder/commands/commands.h"
 #include "runtime/recorder/lttng/session_owner.h"
 #include "runtime/recorder/options.h"
@@ -56,11 +57,8 @@ static enum qp_scheduler_source print_sources(const struct qp_owner_message *ses
 		if (qp_scheduler_check(source, &error) && source == QP_SOURCE_LTTNG &&
 		    !session->has_kernel)
 			qp_fail(&error, "%s", session->text);
-		/* Only loading the programs shows whether the kernel takes them. */
-		struct qp_source *loaded = NULL;
-		if (!error && source == QP_SOURCE_BPF &&
-		    qp_scheduler_create(source, false, &loaded, &error))
-			loaded->ops->destroy(loaded);
+		if (!error && source == QP_SOURCE_BPF)
+			qp_bpf_source_try(&error);
 		print_row(qp_scheduler_source_name(source), qp_scheduler_gives(source),
 			  error ? error->message : NULL);
 		if (!error)

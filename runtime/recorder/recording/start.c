@@ -1,4 +1,5 @@
 /* Sets a recording up, cheapest checks first, and takes it down. */
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@
 #include "runtime/recorder/signals.h"
 
 #define MAX_COMMAND_LENGTH 1000
+#define USUAL_DESCRIPTOR_LIMIT 1024
 /* Room for what the rings and LTTng's buffers still hold when a recording is stopped. */
 #define DISK_RESERVE (64 * QP_MIB)
 
@@ -361,6 +363,13 @@ static bool begin(struct qp_recording *recording, const struct start *start, GEr
 	return true;
 }
 
+/* Once there are threads, each growth of the table waits for an RCU grace period. */
+static void grow_descriptor_table(int any_fd)
+{
+	int high = fcntl(any_fd, F_DUPFD_CLOEXEC, USUAL_DESCRIPTOR_LIMIT - 1);
+	qp_close(&high);
+}
+
 static void destroy_source(void *data)
 {
 	struct qp_source *source = data;
@@ -377,6 +386,7 @@ bool qp_recording_start(struct qp_recording *recording, GError **error)
 	recording->ends_ns = QP_NEVER;
 	recording->sources = g_ptr_array_new_with_free_func(destroy_source);
 	recording->signals = qp_signals_open();
+	grow_descriptor_table(recording->signals);
 	recording->include = g_strdupv(recording->options->collector.include);
 	recording->exclude = g_strdupv(recording->options->collector.exclude);
 	struct start start = { .as_given = program_environment(recording->options),
