@@ -1,13 +1,25 @@
-"""Real libraries under a steady load. Each program's `step` is one unit of its work."""
+"""Real libraries under a steady load. Each program's `step` is one unit of its work.
+
+`python3 -m bench.real_programs` compiles them ahead of a benchmark.
+"""
+import hashlib
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import build_program, need
+from support import BUILD, ROOT, build_program, need, need_tool, run
 from support.duktape import SOURCE, quiet_script
 
 from .harness import PROGRAMS
 
 COMPILERS = {"GCC": ("gcc", "g++"), "Clang": ("clang", "clang++")}
+XRAY = ("-fxray-instrument", "-fxray-instruction-threshold=1")
+HOOKS = ("-finstrument-functions",)
+# What decides the code that `qprof cc` has each compiler make.
+SITE_MAKERS = {"GCC": ("runtime/compiler/*.specs", "runtime/compiler/placer/*"),
+               "Clang": ("cmake/settings.cmake",)}
 
 
 @dataclass
@@ -19,16 +31,34 @@ class RealProgram:
     rounds: int  # for about a third of a second
     recorded_at_most: float = 1.05
 
-    def build(self, compiler: str, *link_flags: str, sites: bool = False,
-              instrument: bool = False) -> Path:
+    def driver(self, compiler: str) -> str:
+        return COMPILERS[compiler][self.source.suffix != ".c"]
+
+    def compile(self, compiler: str, *flags: str, sites: bool = False) -> Path:
+        """This is slow, so the object is kept under a name that suits any checkout."""
         need(self.packaged_file.exists(), f"Debian's {self.package}")
-        driver = COMPILERS[compiler][self.source.suffix != ".c"]
-        standard = ["-std=c++17"] * (self.source.suffix != ".c")
-        code = build_program(self.source, "-c", "-g0", "-DNDEBUG", *standard, compiler=driver,
-                             sites=sites, instrument=instrument, name="code.o")
-        shell = ["duktape_shell.c", f"-I{SOURCE.parent}"] * (self.source == SOURCE)
-        return build_program(code, *shell, "-lm", *link_flags, compiler=driver, instrument=False,
-                             sites=sites and not link_flags, name=self.source.stem)
+        need_tool(self.driver(compiler))
+        command = [self.driver(compiler), "-c", "-O2", "-pthread", "-DNDEBUG", *flags,
+                   *["-std=c++17"] * (self.source.suffix != ".c")]
+        inputs = [self.source, PROGRAMS / "turns.h", ROOT / "tests/programs/stopwatch.h"]
+        for pattern in SITE_MAKERS[compiler] * sites:
+            inputs += sorted(ROOT.glob(pattern))
+        words = repr([command, run(command[0], "--version").stdout]).encode()
+        digest = hashlib.sha256(b"".join([words, *map(Path.read_bytes, inputs)])).hexdigest()
+        code = BUILD / "bench-objects" / f"{self.source.stem}-{digest[:16]}.o"
+        if not code.exists():
+            code.parent.mkdir(exist_ok=True)
+            unfinished = code.with_suffix(f".{os.getpid()}")
+            run(*[BUILD / "bin/qprof-cc"] * sites, *command, self.source, "-o", unfinished,
+                timeout=900)
+            shutil.move(unfinished, code)
+        return code
+
+    def build(self, compiler: str, *flags: str, sites: bool = False) -> Path:
+        shell = [PROGRAMS / "duktape_service.c", f"-I{SOURCE.parent}"] * (self.source == SOURCE)
+        return build_program(self.compile(compiler, *flags, sites=sites), *shell, "-lm", *flags,
+                             compiler=self.driver(compiler), instrument=False, sites=sites,
+                             name=self.source.stem)
 
     def argument(self, share: float) -> object:
         rounds = max(1, round(self.rounds * share))
@@ -36,12 +66,27 @@ class RealProgram:
 
 
 INCLUDE = Path("/usr/include")
+JSON = RealProgram("nlohmann-json", PROGRAMS / "json_service.cc", "nlohmann-json3-dev",
+                   INCLUDE / "nlohmann", 1000)
+DUKTAPE = RealProgram("Duktape", SOURCE, "duktape-dev", SOURCE, 20_000)
 REAL_PROGRAMS = [
-    RealProgram("nlohmann-json", PROGRAMS / "json_service.cc", "nlohmann-json3-dev",
-                INCLUDE / "nlohmann", 1000),
-    RealProgram("Duktape", SOURCE, "duktape-dev", SOURCE, 20_000),
+    JSON,
+    DUKTAPE,
     RealProgram("Eigen filter", PROGRAMS / "kalman_filter.cc", "libeigen3-dev", INCLUDE / "eigen3",
                 500_000),
     RealProgram("Beast server", PROGRAMS / "http_server.cc", "libboost-dev",
                 INCLUDE / "boost/beast", 15_000, recorded_at_most=1.15),
 ]
+
+
+def build_every_way(program: RealProgram) -> None:
+    for compiler in COMPILERS:
+        program.build(compiler)
+        program.build(compiler, sites=True)
+    program.build("GCC", *HOOKS)
+    program.build("Clang", *XRAY)
+
+
+if __name__ == "__main__":
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(build_every_way, REAL_PROGRAMS))

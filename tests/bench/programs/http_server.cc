@@ -6,7 +6,7 @@
 #include <boost/beast/http/write.hpp>
 #include <thread>
 
-#include "../../programs/stopwatch.h"
+#include "turns.h"
 
 namespace http = boost::beast::http;
 using boost::asio::ip::tcp;
@@ -27,15 +27,16 @@ __attribute__((noinline)) bool step(tcp::socket &socket, boost::beast::flat_buff
 }
 
 // With plain system calls, so that nearly all calls of functions are the server's.
-static void ask(int socket, long rounds)
+static void ask(int socket, int argc, char **argv)
 {
 	static const char request[] = "GET /articles/17 HTTP/1.1\r\nHost: localhost\r\n"
 				      "Accept: text/plain\r\nUser-Agent: bench\r\n\r\n";
 	char response[512];
-	while (rounds--)
-		if (write(socket, request, sizeof(request) - 1) < 0 ||
-		    read(socket, response, sizeof(response)) <= 0)
-			abort();
+	for (long long start = 0; next_turn(&start);)
+		for (long rounds = argc > 1 ? strtol(argv[1], nullptr, 10) : 1; rounds--;)
+			if (write(socket, request, sizeof(request) - 1) < 0 ||
+			    read(socket, response, sizeof(response)) <= 0)
+				abort();
 	shutdown(socket, SHUT_WR);
 }
 
@@ -49,10 +50,8 @@ int main(int argc, char **argv)
 	tcp::socket socket = acceptor.accept();
 	boost::beast::flat_buffer buffer;
 
-	long long start = stopwatch_now();
-	std::thread asker(ask, client.native_handle(), argc > 1 ? strtol(argv[1], nullptr, 10) : 1);
+	std::thread asker(ask, client.native_handle(), argc, argv);
 	while (step(socket, buffer))
 		;
 	asker.join();
-	stopwatch_print("main", start);
 }

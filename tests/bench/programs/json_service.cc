@@ -1,7 +1,7 @@
 // Answers ROUNDS orders with nlohmann-json: parses each, adds it up, and prints a receipt.
 #include <nlohmann/json.hpp>
 
-#include "../../programs/stopwatch.h"
+#include "turns.h"
 
 using nlohmann::json;
 
@@ -31,9 +31,8 @@ int main(int argc, char **argv)
 {
 	const std::string order = make_order();
 	size_t size = 0;
-	long long start = stopwatch_now();
-	for (long rounds = argc > 1 ? strtol(argv[1], nullptr, 10) : 1; rounds--;)
-		size += step(order).size();
-	stopwatch_print("main", start);
+	for (long long start = 0; next_turn(&start);)
+		for (long rounds = argc > 1 ? strtol(argv[1], nullptr, 10) : 1; rounds--;)
+			size += step(order).size();
 	return size == 0;
 }

@@ -2,7 +2,7 @@
 #include <eigen3/Eigen/Core>
 #include <eigen3/Eigen/LU>
 
-#include "../../programs/stopwatch.h"
+#include "turns.h"
 
 using Square = Eigen::Matrix<double, 6, 6>;
 
@@ -28,9 +28,8 @@ int main(int argc, char **argv)
 {
 	Filter filter;
 	filter.motion.topRightCorner<3, 3>().diagonal().fill(0.001);
-	long long start = stopwatch_now();
-	for (long round = argc > 1 ? strtol(argv[1], nullptr, 10) : 1; round--;)
-		step(filter, Eigen::Vector3d(round % 7, round % 11, 1));
-	stopwatch_print("main", start);
+	for (long long start = 0; next_turn(&start);)
+		for (long round = argc > 1 ? strtol(argv[1], nullptr, 10) : 1; round--;)
+			step(filter, Eigen::Vector3d(round % 7, round % 11, 1));
 	return !filter.state.allFinite();
 }

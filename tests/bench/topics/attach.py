@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from support import LIB, build_program, need, run
-from support.duktape import SOURCE
+from support import LIB, build_program, run
 from support.processes import finish
 
 from ..harness import PROGRAMS, Bench, least_work_ns
+from ..real_programs import DUKTAPE
 from ..rows import Row, versus, within
 from ..workloads import usual_fib
 
@@ -62,9 +62,7 @@ def control_loop(bench: Bench) -> Iterator[Row]:
 
 def control_loop_with_sites(bench: Bench) -> Iterator[Row]:
     """Duktape is linked in, so that there is a real program's code to patch."""
-    need(SOURCE.exists(), "Debian's duktape-dev")
-    engine = build_program(SOURCE, "-c", "-g0", "-DNDEBUG", compiler="gcc", sites=True,
-                           name="code.o")
+    engine = DUKTAPE.compile("GCC", sites=True)
     program = build_program(PROGRAMS / "control_loop.c", engine, "-lm", sites=True)
     runs = [[run_control_loop(bench, program, attaches)[0] for attaches in (False, True)]
             for _ in range(bench.size(5, 1))]

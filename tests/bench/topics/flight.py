@@ -10,7 +10,7 @@ from support.control import Controlled
 from support.processes import finish
 
 from ..harness import Bench
-from ..real_programs import REAL_PROGRAMS
+from ..real_programs import JSON
 from ..rows import Row, amount, versus
 
 ON_REQUEST = True
@@ -38,7 +38,7 @@ def memory_mib(recorder: int) -> float:
 
 
 def reach(bench: Bench) -> Row:
-    program = REAL_PROGRAMS[0]
+    program = JSON
     recording = Controlled(bench.qprof, "record", "--flight-recorder", "-o", bench.fresh("reach"),
                            "--", program.build("GCC", sites=True), 10**9)
     time.sleep(bench.size(90, 2))

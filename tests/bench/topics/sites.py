@@ -1,79 +1,88 @@
 """What a `qprof cc` build costs real programs, against their normal -O2 build alone"""
 import shutil
+import statistics
 from collections.abc import Iterator
 
-from ..harness import Bench, Run, count_calls, least_work_ns
-from ..real_programs import COMPILERS, REAL_PROGRAMS, RealProgram
+from support import build_program
+
+from ..harness import PROGRAMS, Bench, count_calls
+from ..real_programs import COMPILERS, HOOKS, REAL_PROGRAMS, XRAY, RealProgram
 from ..rows import Row, exactly, versus
-from ..workloads import usual_fib, with_floor
+from ..turns import WARMING_ROUNDS, Rival, Turns, take_turns
 
 IDLE_AT_MOST = {"GCC": 1.02, "Clang": 1.05}
-# What records every call gets this share of the work, so that its trace stays small.
-SHORT = 0.1
+# A turn's share of a program's work. It is less where every call is recorded.
+TURN, SHORT_TURN, TINY_TURN = 0.015, 0.005, 0.001
+FLOOR_CALLS = 100_000
 
 
-def work_ms(runs: dict[str, list[Run]]) -> dict[str, float]:
-    return {name: least_work_ns(each) / 1e6 for name, each in runs.items()}
+def recorder(bench: Bench, *options: str) -> list[object]:
+    """Each launch replaces the last one's qprof.data."""
+    return [bench.qprof.path, "record", *options, "--"]
+
+
+def compare(measure: str, turns: Turns, name: str, peer: str, at_most: float | None = None) -> Row:
+    ms = turns.ms(peer)
+    return versus(measure, ms * turns.ratio(name, peer), peer, ms, "ms", at_most)
 
 
 def with_defaults(bench: Bench, program: RealProgram, compiler: str) -> Iterator[Row]:
     plain, built = program.build(compiler), program.build(compiler, sites=True)
-    size = program.argument(bench.size(1, 0.01))
-    ms = work_ms(bench.race(alone=lambda: bench.time(plain, size),
-                            idle=lambda: bench.time(built, size),
-                            recorded=lambda: bench.record(built, size)))
+    size = program.argument(TURN)
+    turns = take_turns(bench, bench.size(80, 2), bench.size(8, 1), alone=Rival(plain, size),
+                       again=Rival(plain, size), idle=Rival(built, size),
+                       recorded=Rival(built, size, recorder(bench)))
     label, report = f"{program.name}, {compiler}", bench.report()
-    yield versus(f"{label}: not recording", ms["idle"], "alone", ms["alone"], "ms",
-                 IDLE_AT_MOST[compiler])
-    yield versus(f"{label}: recording", ms["recorded"], "alone", ms["alone"], "ms",
-                 program.recorded_at_most)
+    yield compare(f"{label}: noise (alone, again)", turns, "again", "alone")
+    yield compare(f"{label}: not recording", turns, "idle", "alone", IDLE_AT_MOST[compiler])
+    yield compare(f"{label}: recording", turns, "recorded", "alone", program.recorded_at_most)
     yield exactly(f"{label}: events lost ({report['scheduler']})", report["lost_events"], 0)
 
 
-def under_peer(bench: Bench, program: RealProgram, compiler: str, size: object) -> Run:
+def peers(bench: Bench, program: RealProgram, compiler: str, size: object) -> dict[str, Rival]:
     """Each patches every function as the program starts, and records every call."""
     if compiler == "GCC":
-        return bench.time("uftrace", "record", "--no-libcall", "-P", ".", "-d",
-                          bench.fresh("uftrace.data"), program.build(compiler), size)
+        tool = ["uftrace", "record", "--no-libcall", "-P", ".", "-d", bench.fresh("uftrace.data")]
+        rival = Rival(program.build(compiler), size, tool)
+        return {"uftrace -P": rival} if shutil.which("uftrace") else {}
     logs = bench.fresh("xray")
     logs.mkdir()
-    return bench.time(program.build(compiler, "-fxray-instrument", sites=True), size, env={
+    return {"XRay": Rival(program.build(compiler, *XRAY), size, env={
         "XRAY_OPTIONS": f"patch_premain=true xray_mode=xray-basic xray_logfile_base={logs}/",
-        "XRAY_BASIC_OPTIONS": "func_duration_threshold_us=0 max_stack_depth=1000"})
+        "XRAY_BASIC_OPTIONS": "func_duration_threshold_us=0 max_stack_depth=1000"})}
 
 
-def every_call(bench: Bench, program: RealProgram, compiler: str, floor_ns: float) -> Iterator[Row]:
-    plain, built = program.build(compiler), program.build(compiler, sites=True)
-    size = program.argument(bench.size(SHORT, 0.002))
-    rivals = {"alone": lambda: bench.time(plain, size),
-              "qprof": lambda: bench.record(built, size, options=("--overhead", "off"))}
-    peer = "uftrace -P" if compiler == "GCC" else "XRay"
-    if compiler == "Clang" or shutil.which("uftrace"):
-        rivals[peer] = lambda: under_peer(bench, program, compiler, size)
-    ms, label = work_ms(bench.race(**rivals)), f"{program.name}, {compiler}"
-    ns = (ms["qprof"] - ms["alone"]) * 1e6 / count_calls(bench.report())
-    yield versus(f"{label}: a call, --overhead off", ns, "floor", floor_ns, "ns", 1.25)
-    yield versus(f"{label}: --overhead off", ms["qprof"], "alone", ms["alone"], "ms")
-    if peer in ms:
-        yield versus(f"{label}: --overhead off", ms["qprof"], peer, ms[peer], "ms")
+def every_call(bench: Bench, program: RealProgram, compiler: str) -> Iterator[Row]:
+    size, rounds = program.argument(SHORT_TURN), bench.size(100, 2)
+    ours = Rival(program.build(compiler, sites=True), size, recorder(bench, "--overhead", "off"))
+    floor = build_program(PROGRAMS / "floor.c", instrument=False, shared=True)
+    turns = take_turns(bench, rounds, alone=Rival(program.build(compiler), size), qprof=ours,
+                       floor=Rival(build_program(PROGRAMS / "empty_calls.c"), FLOOR_CALLS,
+                                   env={"LD_PRELOAD": floor}))
+    calls = count_calls(bench.report()) / (rounds + WARMING_ROUNDS)
+    floor_ns = turns.ms("floor") * 1e6 / FLOOR_CALLS
+    ratio = statistics.median((qprof - alone) / calls / (floor / FLOOR_CALLS)
+                              for alone, qprof, floor in zip(*turns.ns.values(), strict=True))
+    label = f"{program.name}, {compiler}"
+    yield versus(f"{label}: a call, --overhead off", ratio * floor_ns, "floor", floor_ns, "ns", 1.25)
+    yield compare(f"{label}: --overhead off", turns, "qprof", "alone")
+    for name, peer in peers(bench, program, compiler, size).items():
+        turns = take_turns(bench, bench.size(10, 1), qprof=ours, **{name: peer})
+        yield compare(f"{label}: --overhead off", turns, "qprof", name)
 
 
 def with_hooks(bench: Bench, program: RealProgram) -> Iterator[Row]:
-    plain, hooked = program.build("GCC"), program.build("GCC", instrument=True)
-    size = program.argument(bench.size(0.02, 0.0005))
-    ms = work_ms(bench.race(alone=lambda: bench.time(plain, size),
-                            idle=lambda: bench.time(hooked, size),
-                            recorded=lambda: bench.record(hooked, size)))
+    size, hooked = program.argument(TINY_TURN), program.build("GCC", *HOOKS)
+    turns = take_turns(bench, bench.size(7, 1), alone=Rival(program.build("GCC"), size),
+                       idle=Rival(hooked, size), recorded=Rival(hooked, size, recorder(bench)))
     label = f"{program.name}, -finstrument-functions"
-    yield versus(f"{label}: idle", ms["idle"], "alone", ms["alone"], "ms")
-    yield versus(f"{label}: recording", ms["recorded"], "alone", ms["alone"], "ms")
+    yield compare(f"{label}: idle", turns, "idle", "alone")
+    yield compare(f"{label}: recording", turns, "recorded", "alone")
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    fib = usual_fib(bench)
-    floor_ns = least_work_ns(bench.race(floor=with_floor(bench, fib.command))["floor"]) / fib.calls
     for program in REAL_PROGRAMS[:bench.size(len(REAL_PROGRAMS), 1)]:
         for compiler in COMPILERS:
             yield from with_defaults(bench, program, compiler)
-            yield from every_call(bench, program, compiler, floor_ns)
+            yield from every_call(bench, program, compiler)
         yield from with_hooks(bench, program)
