@@ -16,10 +16,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 file(RELATIVE_PATH QPROF_LIB_FROM_BIN ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
-# What Clang is given, by `qprof cc`, pkg-config and CMake alike. XRay's sites cannot see the end of a
-# call that has become a jump. The driver would link XRay's runtime if it saw the option.
-string(JOIN " " QPROF_CLANG_FLAGS -fno-optimize-sibling-calls
-	-Xclang -fxray-instrument -Xclang -fxray-instruction-threshold=1)
+# What Clang is given, by `qprof cc`, pkg-config and CMake alike. The driver would link XRay's runtime
+# if it saw the option.
+set(xray_flags "-Xclang -fxray-instrument -Xclang -fxray-instruction-threshold=1")
+# This makes an entry a no-op, where XRay's own is a taken jump.
+set(QPROF_CLANG_FLAGS_x86_64 "-fpatchable-function-entry=5 ${xray_flags}")
+# Here the library cannot see the end of a call that has become a jump.
+set(QPROF_CLANG_FLAGS_aarch64 "-fno-optimize-sibling-calls ${xray_flags}")
+set(QPROF_CLANG_FLAGS "${QPROF_CLANG_FLAGS_${CMAKE_SYSTEM_PROCESSOR}}")
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE QPROF_VERSION="${PROJECT_VERSION}")

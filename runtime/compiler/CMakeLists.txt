@@ -20,6 +20,7 @@ qp_sources(sources cc)
 add_executable(qprof-cc ${sources})
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 target_compile_definitions(qprof-cc PRIVATE QPROF_INCLUDE_FROM_LIB="${include_from_lib}"
-	QPROF_CLANG_FLAGS="${QPROF_CLANG_FLAGS}")
+	QPROF_CLANG_FLAGS_X86_64="${QPROF_CLANG_FLAGS_x86_64}"
+	QPROF_CLANG_FLAGS_AARCH64="${QPROF_CLANG_FLAGS_aarch64}")
 target_link_libraries(qprof-cc PRIVATE qp_common)
 install(TARGETS qprof-cc COMPONENT target)

@@ -15,8 +15,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "runtime/hooks/sites/sites.h"
-#include "runtime/hooks/sites/trampolines.h"
+#include "runtime/hooks/sites/tail_sleds.h"
 
 #define SET_MDWE 65
 
@@ -107,6 +106,26 @@ QP_SITE_TRAMPOLINE(jump_or_call_trampoline, calls_instead, leave);
 QP_SITE_TRAMPOLINE(entry_trampoline, is_done, enter);
 QP_SITE_TRAMPOLINE(exit_trampoline, is_done, leave);
 
+#if defined(__x86_64__)
+/* The program's arguments fit into either size, and each is copied in its own way. */
+__attribute__((visibility("hidden"))) void call_or_leave(struct qp_tail_frame *frame)
+{
+	static const intptr_t sizes[] = { 72, 264, -1 };
+	static unsigned turn;
+	frame->size = frame->size < 0 ? -1 : sizes[turn++ % 3];
+	if (frame->size < 0)
+		leave(frame->function, qp_tail_frame_cfa(frame));
+	spoil_registers();
+}
+
+__attribute__((visibility("hidden"), target("general-regs-only"))) QP_SITE_QUICK bool never(void)
+{
+	return false;
+}
+
+QP_TAIL_TRAMPOLINE(tail_trampoline, never, call_or_leave, exit_trampoline);
+#endif
+
 static enum qp_site_goal choose(const struct qp_site *site, void *goal)
 {
 	(void)site;
@@ -165,7 +184,10 @@ __attribute__((constructor)) static void start(void)
 	if (getenv("FORBID") && prctl(SET_MDWE, 1L, 0L, 0L, 0L) == 0)
 		puts("patcher forbidden 1");
 	qp_sites_set_trampolines(entry_trampoline, exit_trampoline, jump_or_call_trampoline);
-	if (!(sites = qp_sites_create(program_segments(), &file)))
+#if defined(__x86_64__)
+	qp_sites_set_tail_trampoline(tail_trampoline);
+#endif
+	if (!(sites = qp_sites_create(_r_debug.r_map, program_segments(), &file)))
 		return;
 	calls = calloc(sites->count, sizeof(*calls));
 	is_toggling = getenv("TOGGLE");

@@ -1,11 +1,17 @@
 /* Tail calls of every kind. With an argument, chains of them that no stack could hold as calls. */
 #include <coroutine>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <ucontext.h>
 #include <utility>
 
+#ifdef __clang__
+#define APART extern "C" __attribute__((weak))
+#else
 #define APART extern "C" __attribute__((noipa))
+#endif
 
 static const timespec pause_time = { 0, 2000000 };
 
@@ -29,6 +35,71 @@ APART long on_stack(long a, long b, long c, long d, long e, long f, long g, long
 		    long k)
 {
 	return weigh(a, b, c, d, e, f, h, g, k, i, j);
+}
+
+/* Clang leaves such an argument where it is, so nothing in the code tells its size. */
+template <size_t size> struct Bulk {
+	long words[size];
+};
+
+template <size_t size> __attribute__((noinline)) long add_up(Bulk<size> bulk)
+{
+	long sum = 0;
+	for (volatile long &word : bulk.words)
+		sum = sum * 3 % 1000003 + word;
+	return sum;
+}
+
+template <size_t size> __attribute__((noinline)) long pass_on(Bulk<size> bulk)
+{
+	return add_up(bulk);
+}
+
+template <size_t size> __attribute__((noinline)) long send_bulk()
+{
+	Bulk<size> bulk;
+	for (size_t i = 0; i < size; i++)
+		bulk.words[i] = (long)(i * i);
+	volatile long sum = pass_on(bulk);
+	return sum;
+}
+
+APART int if_asked(const char *answer)
+{
+	return *answer ? in_libc() : 5;
+}
+
+APART int with_buffer()
+{
+	char buffer[8192];
+	buffer[0] = 'y';
+	return if_asked(buffer);
+}
+
+APART int if_not_asked(const char *answer)
+{
+	return *answer ? in_libc() : 5;
+}
+
+APART void handler(int)
+{
+	in_libc();
+}
+
+APART void fiber()
+{
+	in_libc();
+}
+
+static void run_fiber()
+{
+	static char stack[1 << 16];
+	static ucontext_t outer, inner;
+	getcontext(&inner);
+	inner.uc_stack = { stack, 0, sizeof(stack) };
+	inner.uc_link = &outer;
+	makecontext(&inner, fiber, 0);
+	swapcontext(&outer, &inner);
 }
 
 extern "C" __attribute__((weak)) void qprof_block_begin(const char *), qprof_block_end();
@@ -125,6 +196,11 @@ int main(int argc, char **argv)
 	}
 	int (*const table[])() = { nullptr, in_libc };
 	long sum = through_pointer(table, 1) + on_stack(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11);
+	sum += send_bulk<9>() + send_bulk<300>() + send_bulk<5000>();
+	sum += with_buffer() + if_not_asked("");
+	signal(SIGUSR1, handler);
+	raise(SIGUSR1);
+	run_fiber();
 	ends_block();
 	try {
 		thrown_through(false);

@@ -20,7 +20,7 @@ BUILDS = {
     "gcc, return thunks": ["gcc", "-mfunction-return=thunk", "-fno-asynchronous-unwind-tables"],
     "gcc, with no marks": ["gcc", "-mcmodel=large"],
     "clang": ["clang"],
-    "clang, guarded": ["clang", "-fcf-protection", "-foptimize-sibling-calls"],
+    "clang, guarded": ["clang", "-fcf-protection"],
     "clang, small": ["clang", "-Os"],
     "aarch64 gcc": [ARM],
     "aarch64 gcc, guarded": [ARM, "-mbranch-protection=standard"],
@@ -30,7 +30,7 @@ BUILDS = {
 
 def patcher(compiler):
     sources = [*ROOT.glob("runtime/hooks/sites/*.c"), *ROOT.glob("tracepoints/sites/*.c"),
-               ROOT / "runtime/hooks/system/syscall.c"]
+               ROOT / "runtime/hooks/system/syscall.c", ROOT / "runtime/hooks/system/dynamic.c"]
     return build_program("site_patcher.c", "-O1", "-D_GNU_SOURCE", "-fvisibility=hidden",
                          f"-I{ROOT}", *sorted(sources), compiler=compiler, instrument=False,
                          shared=True)
@@ -92,29 +92,43 @@ def test_a_recording_has_each_call_once(qprof, build):
     assert [name for name in FUNCTIONS if report.function(name)["calls"] != 3] == []
 
 
-def tail_calls():
-    return build_program("tail_calls.cc", "-std=c++20", sites=True)
+@pytest.fixture(params=["g++", "clang++", "clang++ -Os -fno-omit-frame-pointer"])
+def tail_calls(request):
+    """With -Os, Clang makes conditional tail calls."""
+    compiler, *flags = request.param.split()
+    return build_program("tail_calls.cc", "-std=c++20", *flags, compiler=compiler, sites=True)
 
 
-def test_a_tail_call_lies_within_its_caller(qprof):
-    done = qprof.execute(tail_calls(), env={"QPROF_FILE": "a.ptrace"})
-    assert done.stdout == run(tail_calls()).stdout
+def test_a_tail_call_lies_within_its_caller(qprof, tail_calls):
+    done = qprof.execute(tail_calls, env={"QPROF_FILE": "a.ptrace"})
+    assert done.stdout == run(tail_calls).stdout
     report = qprof.report("a.ptrace")
-    for name in "in_libc", "through_pointer", "on_stack", "ends_block", "block":
+    for name in ("in_libc", "through_pointer", "on_stack", "ends_block", "block", "if_asked",
+                 "handler"):
         row = report.function(name)
         assert row["min_ns"] >= 2e6 and not row["incomplete"]
     tree = stacks(qprof.report("a.ptrace", "--tree"))
     assert {("main", "through_pointer", "in_libc"), ("main", "on_stack", "weigh", "in_libc"),
-            ("main", "thrown_through", "thrower")} <= set(tree)
+            ("main", "thrown_through", "thrower"), ("fiber", "in_libc"),
+            ("main", "with_buffer", "if_asked", "in_libc")} <= set(tree)
+    assert report.function("if_asked")["calls"] == 1
 
 
 @pytest.mark.parametrize("overhead", [None, "3", "off"])
-def test_a_chain_of_tail_calls_needs_no_stack(qprof, overhead):
+def test_a_chain_of_tail_calls_needs_no_stack(qprof, tail_calls, overhead):
     variables = {"QPROF_FILE": "a.ptrace", "QPROF_OVERHEAD": overhead} if overhead else {}
-    done = qprof.execute("prlimit", "--stack=1000000", tail_calls(), 200_001, env=variables)
+    done = qprof.execute("prlimit", "--stack=1000000", tail_calls, 200_001, env=variables)
     assert done.stdout == "1 1\n"
     if overhead == "off":
         assert qprof.report("a.ptrace").function("pong")["calls"] == 100_001
+
+
+def test_a_tail_call_of_dlopen_searches_the_programs_run_path(qprof):
+    library = build_program("sites_project/library.c", shared=True, instrument=False)
+    program = build_program("tail_loader.c", f"-Wl,--enable-new-dtags,-rpath,{library.parent}",
+                            compiler="clang", sites=True)
+    qprof.execute(program, library.name, env={"QPROF_FILE": "a.ptrace"})
+    assert qprof.report("a.ptrace").function("nap")["min_ns"] >= 2e6
 
 
 def test_the_manuals_recipe_for_rust(qprof):

@@ -16,7 +16,7 @@ def function_names(binary: Path) -> dict[int, str]:
 
 
 def functions_with_sites(binary: Path) -> list[str]:
-    """In order of name, and once for each entry that is listed."""
+    """In order of name, and once for each entry that is listed. XRay may list only exits."""
     names, content, found = function_names(binary), binary.read_bytes(), []
     sections = run("readelf", "-SW", binary).stdout
     for name, *numbers in re.findall(r"(\w+) +PROGBITS +(\w+) (\w+) (\w+)", sections):
@@ -24,8 +24,11 @@ def functions_with_sites(binary: Path) -> list[str]:
             continue
         layout, function_field = LAYOUTS[name]
         address, offset, size = (int(number, 16) for number in numbers)
+        functions = []
         for at in range(0, size, struct.calcsize(layout)):
             _, function, kind = struct.unpack_from(layout, content, offset + at)
-            if kind == ENTRY:
-                found.append(names[address + at + function_field + function])
+            function += address + at + function_field
+            if function not in functions if name == "xray_instr_map" else kind == ENTRY:
+                functions.append(function)
+        found += [names[function] for function in functions]
     return sorted(found)

@@ -1,4 +1,4 @@
-/* How a binary lists its patchable sites. Neither list needs a relocation at load time. */
+/* How a binary lists its patchable sites. No list needs a relocation of code. */
 #pragma once
 #include <stdint.h>
 
@@ -6,7 +6,7 @@ enum qp_site_kind {
 	QP_SITE_ENTRY,
 	QP_SITE_RETURN,
 	QP_SITE_TAIL_CALL,
-	/* A tail call that becomes a plain call and a return, if the site sets the carry flag. */
+	/* A tail call that becomes a plain call and a return, if the hooks say so. */
 	QP_SITE_JUMP_OR_CALL,
 };
 
@@ -29,3 +29,9 @@ struct qp_xray_site {
 	int64_t address, function;
 	uint8_t kind, is_always_instrumented, version, unused[13];
 };
+
+/*
+ * What -fpatchable-function-entry writes: the address of each function's first no-op, which the
+ * loader relocates. With that option, XRay lists no entries and puts a second no-op in their place.
+ */
+#define QP_PATCHABLE_ENTRIES_SECTION "__patchable_function_entries"

@@ -23,7 +23,11 @@ struct qp_site {
 	uint8_t kind;      /* an enum qp_site_kind */
 	uint8_t shape;
 	uint8_t size; /* how many of its bytes matter */
+	uint8_t on;   /* x86-64: its first byte when it is on */
 };
+
+/* endbr64, which comes before an entry's site. */
+#define QP_LANDING_PAD "\xf3\x0f\x1e\xfa"
 
 enum qp_site_goal {
 	QP_SITE_ON,
@@ -40,9 +44,20 @@ struct qp_site_write {
 
 /*
  * Sets the shape and the size, given the address and the kind. `code` has `room` bytes. False if
- * they are no site that can be patched.
+ * they are no site that can be patched. A tail sled's kind becomes QP_SITE_JUMP_OR_CALL.
  */
 bool qp_site_recognize(struct qp_site *site, bool is_xray, const uint8_t *code, size_t room);
+
+/*
+ * Whether an entry with no exits is that of a function that never returns. Clang also gives its
+ * no-op to a function that XRay leaves out, but then no second one follows.
+ */
+bool qp_site_may_stand_alone(const struct qp_site *entry, const uint8_t *code, size_t room);
+
+/* Such a site jumps to its stub, which makes the tail call for it. Only x86-64 has them. */
+bool qp_site_is_tail_sled(const struct qp_site *site);
+/* Where a tail sled's jump leads, or 0 if it is indirect. `code` begins with the site. */
+uint64_t qp_site_tail_target(const struct qp_site *site, const uint8_t *code);
 
 /* For a site that was read from another process. */
 bool qp_site_is_well_formed(const struct qp_site *site);

@@ -36,6 +36,24 @@ bool qp_site_recognize(struct qp_site *site, bool is_xray, const uint8_t *code, 
 		(word_at(code) & breakpoint_mask) == breakpoint);
 }
 
+bool qp_site_may_stand_alone(const struct qp_site *entry, const uint8_t *code, size_t room)
+{
+	(void)entry, (void)code, (void)room;
+	return true;
+}
+
+bool qp_site_is_tail_sled(const struct qp_site *site)
+{
+	(void)site;
+	return false;
+}
+
+uint64_t qp_site_tail_target(const struct qp_site *site, const uint8_t *code)
+{
+	(void)site, (void)code;
+	return 0;
+}
+
 bool qp_site_is_well_formed(const struct qp_site *site)
 {
 	return site->size >= sizeof(uint32_t) && site->size <= QP_SITE_MAX_SIZE;

@@ -4,8 +4,13 @@
  *
  *                      as built           off                   on
  *   GCC, entry or tail 0F 1F 44 00 00     A9 rel32 (test)       E8 rel32 (call)
+ *   Clang, entry       0F 1F 44 00 08     A9 rel32 (test)       E8 rel32 (call)
  *   a return           C3 ...             C3 rel32 C3           E8 rel32 C3
- *   XRay, other sites  EB 09 ...          EB 09 E8 rel32 nop    A8 09 (test) E8 rel32 nop
+ *   XRay, entry        EB 09 ...          EB 09 E8 rel32 nop    A8 09 (test) E8 rel32 nop
+ *   XRay, tail         EB 09 ...          EB 09 E9 rel32        A8 09 (test) E9 rel32 (jmp)
+ *
+ * LLVM before 19 puts a sled between a conditional tail call and the flags that it reads. That one
+ * is turned on by the opposite branch, 7x 09, so it reaches its stub only if the call is made.
  *
  * What follows a call is never taken back, since a thread may yet return to it.
  */
@@ -21,46 +26,112 @@ enum shape {
 	NO_OP,
 	RETURN,
 	SLED,
+	LLVM_NO_OP,
+	TAIL_SLED,
 };
 
 static const struct form {
 	uint8_t size, call_offset;
-	uint8_t built, off; /* the first byte */
+	uint8_t built[CALL_SIZE], off; /* that is only the first byte */
 	uint8_t on[QP_SITE_MAX_SIZE];
 } forms[] = {
-	[NO_OP] = { 5, 0, 0x0f, 0xa9, { 0xe8 } },
-	[RETURN] = { 6, 0, 0xc3, 0xc3, { 0xe8, 0, 0, 0, 0, 0xc3 } },
-	[SLED] = { 11, 2, 0xeb, 0xeb, { 0xa8, 0x09, 0xe8, 0, 0, 0, 0, 0x0f, 0x1f, 0x40, 0x00 } },
+	[NO_OP] = { 5, 0, { 0x0f, 0x1f, 0x44, 0x00, 0x00 }, 0xa9, { 0xe8 } },
+	[LLVM_NO_OP] = { 5, 0, { 0x0f, 0x1f, 0x44, 0x00, 0x08 }, 0xa9, { 0xe8 } },
+	[RETURN] = { 6, 0, { 0xc3 }, 0xc3, { 0xe8, 0, 0, 0, 0, 0xc3 } },
+	[SLED] = { 11, 2, { 0xeb }, 0xeb, { 0xa8, 9, 0xe8, 0, 0, 0, 0, 0x0f, 0x1f, 0x40, 0x00 } },
+	[TAIL_SLED] = { 11, 2, { 0xeb }, 0xeb, { 0xa8, 9, 0xe9, 0, 0, 0, 0, 0x0f, 0x1f, 0x40, 0 } },
 };
 
-static const uint8_t no_op[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
 static const uint8_t breakpoint = 0xcc;
 
-static bool is_conditional_jump(const uint8_t *code)
+static bool is_no_op(const struct qp_site *site)
 {
-	return (code[0] & 0xf0) == 0x70 || (code[0] == 0x0f && (code[1] & 0xf0) == 0x80);
+	return site->shape == NO_OP || site->shape == LLVM_NO_OP;
+}
+
+/* The size of a direct jump, with the distance from its end, or 0 for any other instruction. */
+static int read_jump(const uint8_t *code, size_t room, int32_t *distance)
+{
+	if (room >= 2 && (code[0] == 0xeb || (code[0] & 0xf0) == 0x70)) {
+		*distance = code[1] - (code[1] & 0x80) * 2;
+		return 2;
+	}
+	size_t size = room >= 5 && code[0] == 0xe9                               ? 5
+		      : room >= 6 && code[0] == 0x0f && (code[1] & 0xf0) == 0x80 ? 6
+										 : 0;
+	if (size)
+		memcpy(distance, code + size - sizeof(*distance), sizeof(*distance));
+	return (int)size;
+}
+
+/* It may have the prefixes notrack and REX. */
+static bool is_indirect_jump(const uint8_t *code, size_t room)
+{
+	size_t at = room && code[0] == 0x3e;
+	at += at < room && (code[at] & 0xf0) == 0x40;
+	return at + 2 <= room && code[at] == 0xff && (code[at + 1] & 0x38) == 0x20;
+}
+
+static bool recognize_tail(struct qp_site *site, const uint8_t *jump, size_t room)
+{
+	int32_t distance;
+	int size = read_jump(jump, room, &distance);
+	if (size && jump[0] != 0xeb && jump[0] != 0xe9)
+		site->on = 0x70 | ((jump[size == 6] & 0x0f) ^ 1);
+	site->kind = QP_SITE_JUMP_OR_CALL;
+	return size || is_indirect_jump(jump, room);
+}
+
+static enum shape shape_of(const struct qp_site *site, bool is_xray, const uint8_t *code)
+{
+	if (site->kind == QP_SITE_RETURN)
+		return RETURN;
+	if (!is_xray)
+		return NO_OP;
+	if (site->kind != QP_SITE_ENTRY)
+		return TAIL_SLED;
+	return code[1] == forms[SLED].on[1] ? SLED : LLVM_NO_OP;
 }
 
 bool qp_site_recognize(struct qp_site *site, bool is_xray, const uint8_t *code, size_t room)
 {
-	site->shape = site->kind == QP_SITE_RETURN ? RETURN : is_xray ? SLED : NO_OP;
+	if (room < CALL_SIZE)
+		return false;
+	site->shape = shape_of(site, is_xray, code);
 	const struct form *form = &forms[site->shape];
 	site->size = form->size;
-	if (room < form->size || (code[0] != form->built && code[0] != breakpoint))
+	site->on = form->on[0];
+	if (room < form->size || (code[0] != form->built[0] && code[0] != breakpoint))
 		return false;
-	if (site->shape == NO_OP)
-		return memcmp(code + 1, no_op + 1, sizeof(no_op) - 1) == 0;
-	/* LLVM before 19 puts a sled between a conditional tail call and the flags that it reads.
-	 */
-	if (site->shape == SLED && site->kind == QP_SITE_TAIL_CALL &&
-	    (room < form->size + 2U || is_conditional_jump(code + form->size)))
+	if (is_no_op(site))
+		return memcmp(code + 1, form->built + 1, CALL_SIZE - 1) == 0;
+	if (site->shape == TAIL_SLED && !recognize_tail(site, code + form->size, room - form->size))
 		return false;
 	return site->shape == RETURN || code[1] == form->on[1];
 }
 
+bool qp_site_may_stand_alone(const struct qp_site *entry, const uint8_t *code, size_t room)
+{
+	return entry->shape != LLVM_NO_OP ||
+	       (room / 2 >= CALL_SIZE &&
+		memcmp(code + CALL_SIZE + 1, forms[LLVM_NO_OP].built + 1, CALL_SIZE - 1) == 0);
+}
+
+bool qp_site_is_tail_sled(const struct qp_site *site)
+{
+	return site->shape == TAIL_SLED;
+}
+
+uint64_t qp_site_tail_target(const struct qp_site *site, const uint8_t *code)
+{
+	int32_t distance;
+	int size = read_jump(code + site->size, SIZE_MAX, &distance);
+	return size ? site->address + site->size + size + distance : 0;
+}
+
 bool qp_site_is_well_formed(const struct qp_site *site)
 {
-	return site->shape <= SLED && site->size == forms[site->shape].size;
+	return site->shape <= TAIL_SLED && site->size == forms[site->shape].size && site->on;
 }
 
 static bool write_first(struct qp_site_write *write, const uint8_t *present, uint8_t byte)
@@ -81,23 +152,23 @@ bool qp_site_next_write(const struct qp_site *site, enum qp_site_goal goal, cons
 			struct qp_site_write *write)
 {
 	const struct form *form = &forms[site->shape];
-	bool is_on = present[0] == form->on[0], is_off = present[0] == form->off;
+	bool is_on = present[0] == site->on, is_off = present[0] == form->off;
 	if (is_on)
 		return goal != QP_SITE_ON && write_first(write, present, form->off);
 	if (goal == QP_SITE_AS_BUILT)
-		return is_off && site->shape == NO_OP &&
-		       (write_rest(write, present, no_op, sizeof(no_op)) ||
-			write_first(write, present, form->built));
+		return is_off && is_no_op(site) &&
+		       (write_rest(write, present, form->built, CALL_SIZE) ||
+			write_first(write, present, form->built[0]));
 	if (goal == QP_SITE_OFF)
 		return false;
 	if (!is_off)
-		return present[0] == form->built && write_first(write, present, form->off);
+		return present[0] == form->built[0] && write_first(write, present, form->off);
 
 	uint8_t on[QP_SITE_MAX_SIZE];
 	int32_t distance = site->stub - form->call_offset - CALL_SIZE;
 	memcpy(on, form->on, sizeof(on));
 	memcpy(on + form->call_offset + 1, &distance, sizeof(distance));
-	return write_rest(write, present, on, form->size) || write_first(write, present, on[0]);
+	return write_rest(write, present, on, form->size) || write_first(write, present, site->on);
 }
 
 bool qp_site_may_be_in_loop(const struct qp_site *entry, const uint8_t *code, size_t size)
@@ -106,16 +177,10 @@ bool qp_site_may_be_in_loop(const struct qp_site *entry, const uint8_t *code, si
 	for (int64_t at = offset + entry->size; entry->shape == SLED && at + 6 <= (int64_t)size;
 	     at++) {
 		int32_t distance;
-		int64_t target;
-		if (code[at] == 0xeb || (code[at] & 0xf0) == 0x70) {
-			target = at + 2 + (int8_t)code[at + 1];
-		} else if (code[at] == 0xe9 || is_conditional_jump(code + at)) {
-			int64_t end = at + (code[at] == 0xe9 ? 5 : 6);
-			memcpy(&distance, code + end - sizeof(distance), sizeof(distance));
-			target = end + distance;
-		} else {
+		int jump_size = read_jump(code + at, size - at, &distance);
+		if (!jump_size)
 			continue;
-		}
+		int64_t target = at + jump_size + distance;
 		/* A byte of padding may lie between the loop's label and the sled. */
 		if (target == offset || target == offset - 1)
 			return true;

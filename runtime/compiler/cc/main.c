@@ -40,7 +40,9 @@ static void add_sites(GStrvBuilder *command, const struct qp_compiler *compiler)
 		add_words(command, compiler->is_clang ? "-finstrument-functions-after-inlining"
 						      : "-finstrument-functions");
 	else if (compiler->is_clang)
-		add_words(command, QPROF_CLANG_FLAGS);
+		add_words(command, compiler->machine == QP_MACHINE_X86_64
+					   ? QPROF_CLANG_FLAGS_X86_64
+					   : QPROF_CLANG_FLAGS_AARCH64);
 	else
 		add_gcc_sites(command, compiler->machine);
 }

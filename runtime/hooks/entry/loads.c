@@ -15,6 +15,7 @@
 #include "runtime/hooks/entry/start.h"
 #include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/gmon/arc_table.h"
+#include "runtime/hooks/names/caller_frames.h"
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/names/patching.h"
 #include "runtime/hooks/process/file.h"
@@ -28,6 +29,7 @@ static void after_load(uintptr_t loading)
 		qp_process_start();
 	if (!has_changed || !qp_process_has_started())
 		return;
+	qp_caller_frames_forget();
 	qp_stand_ins_note_load();
 	qp_modules_settle(qp_rebind_hooks);
 	qp_patching_after_load();
@@ -50,6 +52,7 @@ QP_EXPORT int dlclose(void *handle)
 	qp_modules_before_unload();
 	int result = QP_REAL(dlclose, QP_WRAPPED_DLCLOSE)(handle);
 	qp_counts_pin();
+	qp_caller_frames_forget();
 	qp_modules_after_unload();
 	qp_patching_after_unload();
 	qp_counts_retire();

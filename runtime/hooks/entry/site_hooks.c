@@ -1,17 +1,24 @@
 /*
- * What patched sites call: the quick path. This file is compiled without vector registers, and
- * calls nothing outside itself (sites/trampolines.h). All else goes on to site_events.c.
+ * What patched sites call: the quick path. This file is compiled without vector registers, and its
+ * quick functions call nothing outside it (sites/trampolines.h). All else goes on to site_events.c.
  */
 #include "runtime/hooks/entry/site_hooks.h"
 
 #include "runtime/hooks/entry/quick_path.h"
-#include "runtime/hooks/sites/trampolines.h"
+#include "runtime/hooks/names/caller_frames.h"
+#include "runtime/hooks/sites/tail_sleds.h"
 #include "runtime/hooks/thread/known.h"
 
 /* An idle process looks this often whether anybody will patch its sites out. */
 #define IDLE_HOOKS_A_LOOK 256
 /* Each takes a little stack, and a chain of tail calls may have no end. */
 #define MAX_HELD_TAILS 64
+/* Each so many bytes of a copy count as one more of those, on a stack that is known to have room.
+ */
+#define ROOMY_COPY_UNIT 1024
+#define ROOMY_STACK (512 << 10)
+/* This takes as long as several recorded calls. */
+#define MAX_COPY_SIZE (16 << 10)
 /* A signal handler that has interrupted a hook has no frames yet, so bytes of stack bound it. */
 #define MAX_HANDLER_DEPTH 16384
 
@@ -113,12 +120,13 @@ QP_SITE_QUICK bool qp_site_exit_quickly(uintptr_t function, uintptr_t cfa)
 	return hook(false, function, cfa);
 }
 
-__attribute__((always_inline)) static inline bool hold_frame(struct qp_frame *frame)
+__attribute__((always_inline)) static inline bool hold_frame(struct qp_frame *frame,
+							     uint32_t weight)
 {
 	const struct qp_frame *caller = frame - 1;
 	while (caller->flags & QP_FRAME_BLOCK)
 		caller--;
-	frame->held_tails = caller->flags & QP_FRAME_HOLDS_TAIL ? caller->held_tails + 1 : 1;
+	frame->held_tails = weight + (caller->flags & QP_FRAME_HOLDS_TAIL ? caller->held_tails : 0);
 	if (frame->held_tails > MAX_HELD_TAILS)
 		return false;
 	frame->flags |= QP_FRAME_HOLDS_TAIL;
@@ -129,7 +137,8 @@ __attribute__((always_inline)) static inline bool hold_frame(struct qp_frame *fr
  * Whether the function is to make its tail call as a plain one, so that its end is seen. Just after
  * a switch of stacks its frame is not at hand, but the next event finds it.
  */
-__attribute__((always_inline)) static inline bool hold_tail(uintptr_t function, uintptr_t sp)
+__attribute__((always_inline)) static inline bool hold_tail(uintptr_t function, uintptr_t sp,
+							    uint32_t weight)
 {
 	const uint32_t *gate = qp_gate_page.gate;
 	struct qp_thread *thread = qp_self;
@@ -140,7 +149,7 @@ __attribute__((always_inline)) static inline bool hold_tail(uintptr_t function, 
 	while (frame->sp < sp)
 		frame--;
 	bool holds = frame->function == function && frame->sp == sp
-			     ? hold_frame(frame)
+			     ? hold_frame(frame, weight)
 			     : thread->is_recording && !qp_stack_reaches(&thread->stack, sp);
 	qp_quick_end(thread);
 	return holds;
@@ -148,16 +157,76 @@ __attribute__((always_inline)) static inline bool hold_tail(uintptr_t function, 
 
 QP_SITE_QUICK uint8_t qp_site_jump_or_call_quickly(uintptr_t function, uintptr_t cfa)
 {
-	return hold_tail(function, qp_site_sp(cfa)) ? QP_SITE_CALLS : hook(false, function, cfa);
+	return hold_tail(function, qp_site_sp(cfa), 1) ? QP_SITE_CALLS : hook(false, function, cfa);
 }
 
 QP_SITE_TRAMPOLINE(qp_site_entry_trampoline, qp_site_enter_quickly, qp_site_enter);
 QP_SITE_TRAMPOLINE(qp_site_exit_trampoline, qp_site_exit_quickly, qp_site_exit);
 QP_SITE_TRAMPOLINE(qp_site_jump_or_call_trampoline, qp_site_jump_or_call_quickly, qp_site_exit);
 
+#if defined(__x86_64__)
+
+extern const char qp_tail_call_return[] __attribute__((visibility("hidden")));
+
+/* Nothing tells the size of the arguments, so all of the caller's frame is to be copied. */
+__attribute__((always_inline)) static inline bool hold_with_copy(struct qp_tail_frame *frame,
+								 size_t size)
+{
+	const struct qp_stack *stack = &qp_self->stack;
+	uintptr_t cfa = qp_tail_frame_cfa(frame);
+	bool is_within = qp_range_has(stack->memory, qp_site_sp(cfa));
+	/* This also serves a fiber's first function, which has no caller. */
+	if (is_within && stack->is_memory_known)
+		size = QP_MIN(size, stack->memory.end - cfa);
+	bool has_room = is_within && (stack->is_memory_known || stack->id == QP_OWN_STACK) &&
+			cfa - stack->memory.begin >= ROOMY_STACK;
+	size_t units = has_room ? size / ROOMY_COPY_UNIT : size / QP_TAIL_FRAME_SIZE;
+	if (size > MAX_COPY_SIZE || units >= MAX_HELD_TAILS ||
+	    !hold_tail(frame->function, qp_site_sp(cfa), units + 1))
+		return false;
+	frame->size = (intptr_t)(size & -sizeof(cfa));
+	return true;
+}
+
+QP_SITE_QUICK bool qp_site_tail_quickly(struct qp_tail_frame *frame)
+{
+	uintptr_t cfa = qp_tail_frame_cfa(frame);
+	const uint32_t *gate = qp_gate_page.gate;
+	if (frame->size == 0 && gate && QP_LOAD(*gate)) {
+		size_t size;
+		if (frame->return_address == (uintptr_t)qp_tail_call_return)
+			size = (size_t)qp_tail_frame_outer(frame)->size;
+		else if (!qp_caller_frames_find(frame->return_address, cfa, frame->frame_pointer,
+						&size))
+			return false;
+		if (hold_with_copy(frame, size))
+			return true;
+	}
+	frame->size = -1;
+	return hook(false, frame->function, cfa);
+}
+
+void qp_site_tail(struct qp_tail_frame *frame)
+{
+	if (frame->size == 0) {
+		qp_caller_frames_learn(frame->return_address);
+		if (qp_site_tail_quickly(frame))
+			return;
+	}
+	frame->size = -1;
+	qp_site_exit(frame->function, qp_tail_frame_cfa(frame));
+}
+
+QP_TAIL_TRAMPOLINE(qp_tail_call, qp_site_tail_quickly, qp_site_tail, qp_site_exit_trampoline);
+
+#endif
+
 void qp_site_hooks_init(bool (*start)(void))
 {
 	qp_site_start_process = start;
 	qp_sites_set_trampolines(qp_site_entry_trampoline, qp_site_exit_trampoline,
 				 qp_site_jump_or_call_trampoline);
+#if defined(__x86_64__)
+	qp_sites_set_tail_trampoline(qp_tail_call);
+#endif
 }

@@ -59,12 +59,22 @@ uintptr_t qp_eh_frame_function_at(const struct qp_module *module, uintptr_t addr
 	const struct entry *entry = header ? find_entry(header, address) : NULL;
 	if (!entry)
 		return 0;
-	/* The fourth word of a description is the size of its code. */
-	uint32_t size;
+	/* The fourth word of a description is the size of its code, unless addresses take two. */
+	int32_t size;
 	memcpy(&size, (const uint8_t *)header + entry->description + 3 * sizeof(size),
 	       sizeof(size));
 	uintptr_t function = (uintptr_t)header + (uintptr_t)entry->function;
-	return address - function < size ? function : 0;
+	return size > 0 && address - function < (uintptr_t)size ? function : 0;
+}
+
+bool qp_eh_frame_rule_at_call(uintptr_t return_address, struct qp_cfa_rule *rule)
+{
+	const struct qp_module *module = qp_modules_find(return_address);
+	uintptr_t function = qp_eh_frame_function_at(module, return_address);
+	/* A fiber's first function returns to the start of one, where no call was made. */
+	return function && function < return_address &&
+	       qp_cfa_rule_read(find_description(header_of(module), function),
+				return_address - 1 - function, rule);
 }
 
 /*

@@ -192,7 +192,7 @@ void qp_module_read_sites(struct qp_module *module, const struct qp_image *image
 	if (!may_have_sites(image) || !open_again(&file, module))
 		return;
 	struct qp_segments segments = { image->segments, image->segment_count, module->bias };
-	QP_STORE(module->sites, qp_sites_create(segments, &file));
+	QP_STORE(module->sites, qp_sites_create(image->link_map, segments, &file));
 	module->is_instrumented |= module->sites != NULL;
 	qp_close(file.fd);
 }

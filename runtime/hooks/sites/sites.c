@@ -5,22 +5,22 @@
 
 #include "runtime/hooks/sites/segments.h"
 #include "runtime/hooks/sites/stubs.h"
+#include "runtime/hooks/sites/tail_sleds.h"
 
 /* The kind of a site that cannot be patched, and so keeps its whole function out. */
 #define UNFIT UINT8_MAX
-/* A loop that needs no prologue before it is small. */
-#define MAX_LOOP_SIZE 1024
 
 struct lists {
 	const struct qp_own_site *own;
 	const struct qp_xray_site *xray;
-	size_t own_count, xray_count;
+	const uintptr_t *entries;
+	size_t own_count, xray_count, entry_count;
 };
 
 static bool is_named(const struct qp_elf_file *file, const Elf64_Shdr *names,
 		     const Elf64_Shdr *section, const char *name)
 {
-	char found[sizeof(QP_XRAY_SITES_SECTION) + sizeof(QP_OWN_SITES_SECTION)];
+	char found[sizeof(QP_PATCHABLE_ENTRIES_SECTION)];
 	size_t size = strlen(name) + 1;
 	return file->read(file->fd, found, size, names->sh_offset + section->sh_name) &&
 	       memcmp(found, name, size) == 0;
@@ -64,6 +64,11 @@ static struct lists find_lists(struct qp_segments segments, const struct qp_elf_
 			   is_named(file, &names, section, QP_XRAY_SITES_SECTION)) {
 			lists.xray = start;
 			lists.xray_count = section->sh_size / sizeof(*lists.xray);
+		} else if (section->sh_flags & SHF_WRITE &&
+			   may_be_list(section, segments, sizeof(*lists.entries)) &&
+			   is_named(file, &names, section, QP_PATCHABLE_ENTRIES_SECTION)) {
+			lists.entries = start;
+			lists.entry_count = section->sh_size / sizeof(*lists.entries);
 		}
 	}
 	return lists;
@@ -78,6 +83,20 @@ static void add(struct qp_sites *sites, struct qp_site site, bool is_xray)
 	if (site.kind > QP_SITE_JUMP_OR_CALL ||
 	    !qp_site_recognize(&site, is_xray, (const uint8_t *)site.address, room))
 		site.kind = UNFIT;
+	sites->sites[sites->count++] = site;
+}
+
+/* Other tools use this list too, so an entry of another form keeps no function out. */
+static void add_patchable_entry(struct qp_sites *sites, uintptr_t address)
+{
+	const size_t pad_size = strlen(QP_LANDING_PAD);
+	size_t room = qp_segments_room(sites->segments, address, PF_R | PF_X);
+	struct qp_site site = { address, address, .kind = QP_SITE_ENTRY };
+	if (!room || !qp_site_recognize(&site, true, (const uint8_t *)address, room))
+		return;
+	if (qp_segments_room(sites->segments, address - pad_size, PF_R | PF_X) > room &&
+	    memcmp((const void *)(address - pad_size), QP_LANDING_PAD, pad_size) == 0)
+		site.function -= pad_size;
 	sites->sites[sites->count++] = site;
 }
 
@@ -99,6 +118,8 @@ static void add_all(struct qp_sites *sites, struct lists lists)
 							      ? QP_SITE_ENTRY
 							      : at->kind },
 			    true);
+	for (size_t i = 0; lists.xray && i < lists.entry_count; i++)
+		add_patchable_entry(sites, lists.entries[i]);
 }
 
 static bool comes_before(const struct qp_site *a, const struct qp_site *b)
@@ -132,6 +153,10 @@ static void keep_whole_functions(struct qp_sites *sites)
 			next++;
 		if (first->kind == UNFIT || next[-1].kind != QP_SITE_ENTRY)
 			continue;
+		size_t room = qp_segments_room(sites->segments, first->address, PF_R);
+		if (first->kind == QP_SITE_ENTRY &&
+		    !qp_site_may_stand_alone(first, (const uint8_t *)first->address, room))
+			continue;
 		for (const struct qp_site *site = first; site < next; site++)
 			if (site == first || site->address != kept[-1].address)
 				*kept++ = *site;
@@ -139,10 +164,11 @@ static void keep_whole_functions(struct qp_sites *sites)
 	sites->count = (size_t)(kept - sites->sites);
 }
 
-struct qp_sites *qp_sites_create(struct qp_segments segments, const struct qp_elf_file *file)
+struct qp_sites *qp_sites_create(const struct link_map *binary, struct qp_segments segments,
+				 const struct qp_elf_file *file)
 {
 	struct lists lists = find_lists(segments, file);
-	size_t count = lists.own_count + lists.xray_count;
+	size_t count = lists.own_count + lists.xray_count + lists.entry_count;
 	size_t size = sizeof(struct qp_sites) + count * sizeof(struct qp_site);
 	struct qp_sites *sites = count ? file->allocator->allocate(size) : NULL;
 	if (!sites)
@@ -155,6 +181,7 @@ struct qp_sites *qp_sites_create(struct qp_segments segments, const struct qp_el
 		qp_sites_destroy(sites);
 		return NULL;
 	}
+	qp_tail_sleds_spare_loader(sites, binary);
 	sites->error = qp_stubs_create(sites);
 	return sites;
 }
@@ -165,33 +192,4 @@ void qp_sites_destroy(struct qp_sites *sites)
 		return;
 	qp_unmap((const void *)sites->stubs.begin, sites->stubs.end - sites->stubs.begin);
 	qp_unmap(sites, sites->size);
-}
-
-const struct qp_site *qp_sites_of_function(const struct qp_sites *sites, uintptr_t function,
-					   size_t *count)
-{
-	size_t first = 0;
-	for (size_t end = sites->count; first < end;) {
-		size_t middle = first + (end - first) / 2;
-		if (sites->sites[middle].function < function)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	*count = 0;
-	while (first + *count < sites->count && sites->sites[first + *count].function == function)
-		++*count;
-	return &sites->sites[first];
-}
-
-bool qp_sites_entry_repeats(const struct qp_sites *sites, uintptr_t function)
-{
-	size_t count;
-	const struct qp_site *next = qp_sites_of_function(sites, function, &count);
-	next += count;
-	size_t size = QP_MIN(qp_segments_room(sites->segments, function, PF_R), MAX_LOOP_SIZE);
-	/* The last instruction is read with the bytes that follow it. */
-	if (next < sites->sites + sites->count)
-		size = QP_MIN(size, next->function - function + QP_SITE_MAX_SIZE);
-	return count && qp_site_may_be_in_loop(next - 1, (const uint8_t *)function, size);
 }

@@ -7,7 +7,7 @@
  * can read the one and patch from outside.
  */
 #pragma once
-#include <elf.h>
+#include <link.h>
 
 #include "runtime/hooks/system/system.h"
 #include "tracepoints/sites/site.h"
@@ -34,7 +34,8 @@ struct qp_sites {
  * `file` is the binary's, whose section headers tell where the lists are. NULL if it has no site.
  * One thread at a time may call this.
  */
-struct qp_sites *qp_sites_create(struct qp_segments segments, const struct qp_elf_file *file);
+struct qp_sites *qp_sites_create(const struct link_map *binary, struct qp_segments segments,
+				 const struct qp_elf_file *file);
 /* Only once the binary is unloaded: until then a thread may be on its way through a stub. */
 void qp_sites_destroy(struct qp_sites *sites);
 

@@ -4,14 +4,16 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "runtime/hooks/sites/trampolines.h"
+#include "runtime/hooks/sites/tail_sleds.h"
 #include "runtime/hooks/system/cpu.h"
 
 /* The mapping begins with the way to each trampoline, in this much room. */
 #define GATE_SIZE 16
 #define FIRST_STEP ((uintptr_t)1 << 20)
 
-#define GATE_COUNT (QP_SITE_JUMP_OR_CALL + 1)
+/* Each kind of site has one, and tail sleds have the last. */
+#define TAIL_GATE (QP_SITE_JUMP_OR_CALL + 1)
+#define GATE_COUNT (TAIL_GATE + 1)
 
 static qp_trampoline *trampolines[GATE_COUNT];
 
@@ -23,15 +25,25 @@ void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *exit,
 	trampolines[QP_SITE_JUMP_OR_CALL] = jump_or_call;
 }
 
+void qp_sites_set_tail_trampoline(qp_trampoline *trampoline)
+{
+	trampolines[TAIL_GATE] = trampoline;
+}
+
 #if defined(__x86_64__)
 
 #define REACH ((uintptr_t)INT32_MAX)
 #define STUB_SIZE 16
+#define TAIL_STUB_SIZE 48
 
-/* A stub is called, so a function's sites of one kind can share one. */
-static bool shares_previous_stub(const struct qp_site *site)
+/* Any other stub is called, so a function's sites of one kind can share one. */
+static size_t new_stub_size(const struct qp_site *site, bool is_first)
 {
-	return site->function == site[-1].function && site->kind == site[-1].kind;
+	if (qp_site_is_tail_sled(site))
+		return TAIL_STUB_SIZE;
+	bool is_shared =
+		!is_first && site->function == site[-1].function && site->kind == site[-1].kind;
+	return is_shared ? 0 : STUB_SIZE;
 }
 
 static void write_gate(uint8_t *gate, qp_trampoline *trampoline)
@@ -39,8 +51,35 @@ static void write_gate(uint8_t *gate, qp_trampoline *trampoline)
 	memcpy(gate, &trampoline, sizeof(trampoline));
 }
 
+/* It makes a struct qp_tail_frame. A conditional jump is gone past, since its flags are lost. */
+static void write_tail_stub(uint8_t *stub, const struct qp_site *site, const uint8_t *gate)
+{
+	uintptr_t target = qp_site_tail_target(site, (const uint8_t *)site->address);
+	struct __attribute__((packed)) {
+		uint8_t push_rbp, copy_rsp_to_rbp[3], push_size[2];
+		uint8_t push_function[6], push_onward[6], jump_through[2];
+		int32_t gate;
+		uintptr_t function, onward;
+	} code = {
+		0x55,
+		{ 0x48, 0x89, 0xe5 },
+		{ 0x6a, site->kind == QP_SITE_JUMP_OR_CALL ? 0 : 0xff },
+		{ 0xff, 0x35, 12 },
+		{ 0xff, 0x35, 14 },
+		{ 0xff, 0x25 },
+		(int32_t)(gate - (stub + 24)),
+		site->function,
+		target ? target : site->address + site->size,
+	};
+	memcpy(stub, &code, sizeof(code));
+}
+
 static void write_stub(uint8_t *stub, const struct qp_site *site, const uint8_t *gate)
 {
+	if (qp_site_is_tail_sled(site)) {
+		write_tail_stub(stub, site, gate);
+		return;
+	}
 	struct __attribute__((packed)) {
 		uint8_t push_rdi, lea_rdi[3];
 		int32_t function;
@@ -63,10 +102,10 @@ static void write_stub(uint8_t *stub, const struct qp_site *site, const uint8_t 
 #define REACH ((uintptr_t)127 << 20)
 #define STUB_SIZE 24
 
-static bool shares_previous_stub(const struct qp_site *site)
+static size_t new_stub_size(const struct qp_site *site, bool is_first)
 {
-	(void)site;
-	return false;
+	(void)site, (void)is_first;
+	return STUB_SIZE;
 }
 
 static void write_gate(uint8_t *gate, qp_trampoline *trampoline)
@@ -140,21 +179,23 @@ int qp_stubs_create(struct qp_sites *sites)
 	qp_trampolines_init();
 	size_t size = GATE_COUNT * GATE_SIZE;
 	for (size_t i = 0; i < sites->count; i++)
-		size += i && shares_previous_stub(&sites->sites[i]) ? 0 : STUB_SIZE;
+		size += new_stub_size(&sites->sites[i], !i);
 	uint8_t *memory = map_near(size, code_range(sites));
 	if (!memory)
 		return -ENOMEM;
 
 	for (size_t kind = 0; kind < GATE_COUNT; kind++)
 		write_gate(memory + kind * GATE_SIZE, trampolines[kind]);
-	uint8_t *next = memory + GATE_COUNT * GATE_SIZE;
+	uint8_t *next = memory + GATE_COUNT * GATE_SIZE, *stub = next;
 	for (size_t i = 0; i < sites->count; i++) {
 		struct qp_site *site = &sites->sites[i];
-		if (!i || !shares_previous_stub(site)) {
-			write_stub(next, site, memory + site->kind * GATE_SIZE);
-			next += STUB_SIZE;
+		size_t gate = qp_site_is_tail_sled(site) ? TAIL_GATE : site->kind;
+		if (new_stub_size(site, !i)) {
+			stub = next;
+			write_stub(stub, site, memory + gate * GATE_SIZE);
+			next += new_stub_size(site, !i);
 		}
-		site->stub = (int32_t)((uintptr_t)next - STUB_SIZE - site->address);
+		site->stub = (int32_t)((uintptr_t)stub - site->address);
 	}
 	__builtin___clear_cache((char *)memory, (char *)next);
 	int error = (int)qp_syscall(SYS_mprotect, memory, size, PROT_READ | PROT_EXEC);

@@ -1,0 +1,79 @@
+#include "runtime/hooks/sites/tail_sleds.h"
+
+#include <string.h>
+
+#include "runtime/hooks/sites/segments.h"
+#include "runtime/hooks/system/dynamic.h"
+
+/* A jump through a slot, with the landing pad and the prefix that a PLT may put before it. */
+#define MAX_JUMP_SIZE 11
+
+static bool may_call(const struct qp_site *site)
+{
+	return site->kind == QP_SITE_JUMP_OR_CALL && qp_site_is_tail_sled(site);
+}
+
+/* The slot that the sled's jump goes through, by itself or in the PLT, or 0. */
+static uintptr_t slot_of(const struct qp_sites *sites, const struct qp_site *site)
+{
+	uintptr_t target = qp_site_tail_target(site, (const uint8_t *)site->address);
+	uintptr_t address = target ? target : site->address + site->size;
+	if (qp_segments_room(sites->segments, address, PF_R) < MAX_JUMP_SIZE)
+		return 0;
+	const uint8_t *code = (const uint8_t *)address;
+	code += memcmp(code, QP_LANDING_PAD, strlen(QP_LANDING_PAD)) ? 0 : strlen(QP_LANDING_PAD);
+	code += *code == 0xf2;
+	int32_t distance;
+	memcpy(&distance, code + 2, sizeof(distance));
+	return code[0] == 0xff && code[1] == 0x25 ? (uintptr_t)code + 6 + distance : 0;
+}
+
+struct search {
+	struct qp_sites *sites;
+	bool is_found;
+};
+
+static void spare_slot(const struct qp_slot *slot, void *data)
+{
+	struct search *search = data;
+	struct qp_sites *sites = search->sites;
+	if (strcmp(slot->name, "dlopen") != 0 && strcmp(slot->name, "dlmopen") != 0 &&
+	    strcmp(slot->name, "dlsym") != 0 && strcmp(slot->name, "dlvsym") != 0)
+		return;
+	for (struct qp_site *site = sites->sites; site < sites->sites + sites->count; site++) {
+		if (may_call(site) && slot_of(sites, site) == (uintptr_t)slot->place) {
+			site->kind = QP_SITE_TAIL_CALL;
+			search->is_found = true;
+		}
+	}
+}
+
+/* A jump through the PLT is taken to leave the binary. Any unknown one may stay within it. */
+static bool may_lead_to_spared(const struct qp_sites *sites, const struct qp_site *site)
+{
+	uintptr_t target = qp_site_tail_target(site, (const uint8_t *)site->address);
+	size_t count;
+	const struct qp_site *next = qp_sites_of_function(sites, target, &count);
+	if (!count)
+		return !target || !slot_of(sites, site);
+	for (; count--; next++)
+		if (next->kind == QP_SITE_TAIL_CALL)
+			return true;
+	return false;
+}
+
+void qp_tail_sleds_spare_loader(struct qp_sites *sites, const struct link_map *binary)
+{
+	struct search search = { .sites = sites };
+	qp_dynamic_visit_slots(binary, spare_slot, &search);
+	while (search.is_found) {
+		search.is_found = false;
+		for (struct qp_site *site = sites->sites; site < sites->sites + sites->count;
+		     site++) {
+			if (may_call(site) && may_lead_to_spared(sites, site)) {
+				site->kind = QP_SITE_TAIL_CALL;
+				search.is_found = true;
+			}
+		}
+	}
+}
