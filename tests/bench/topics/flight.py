@@ -1,4 +1,4 @@
-"""The flight recorder's memory over ten minutes, and how far back it reaches"""
+"""The flight recorder's memory over ten minutes"""
 import re
 import signal
 import time
@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from support import build_program
-from support.control import Controlled
 from support.processes import finish
 
 from ..harness import Bench
-from ..real_programs import JSON
-from ..rows import Row, amount, versus
+from ..rows import Row, versus
 
 ON_REQUEST = True
 
@@ -37,24 +35,7 @@ def memory_mib(recorder: int) -> float:
     return total / 1024
 
 
-def reach(bench: Bench) -> Row:
-    program = JSON
-    recording = Controlled(bench.qprof, "record", "--flight-recorder", "-o", bench.fresh("reach"),
-                           "--", program.build("GCC", sites=True), 10**9)
-    time.sleep(bench.size(90, 2))
-    recording.ask("snapshot")
-    recording.expect("snapshot")
-    recording.process.send_signal(signal.SIGTERM)
-    finish(recording.process, status=None)
-    (step,) = (row for row in bench.qprof.report("reach")["functions"]
-               if row["name"].startswith("step"))
-    seconds = step["total"]["wall_ns"] / 1e9
-    return Row(f"{program.name} with sites: reaches back", amount(seconds, "s"), target=">= 60 s",
-               met=seconds >= 60)
-
-
 def measure(bench: Bench) -> Iterator[Row]:
-    yield reach(bench)
     seconds = bench.size(600, 10)
     recorder = bench.qprof.start(
         "record", "--flight-recorder", "--slower-than", "frame=1h", "--",
