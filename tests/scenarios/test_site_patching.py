@@ -92,6 +92,14 @@ def test_a_recording_has_each_call_once(qprof, build):
     assert [name for name in FUNCTIONS if report.function(name)["calls"] != 3] == []
 
 
+def test_short_calls_keep_their_times(qprof):
+    program = build_program("short_spins.c", sites=True)
+    report = qprof.report(qprof.record(program, options=["--overhead", "off"]))
+    for ns in 50, 3000, 40000:
+        row = report.function(f"ns_{ns}")
+        assert row["calls"] == 200 and 0.9 * ns - 50 <= row["min_ns"] <= ns + 2000
+
+
 @pytest.fixture(params=["g++", "clang++", "clang++ -Os -fno-omit-frame-pointer"])
 def tail_calls(request):
     """With -Os, Clang makes conditional tail calls."""

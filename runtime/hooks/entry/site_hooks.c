@@ -88,7 +88,10 @@ __attribute__((always_inline)) static inline bool exit_quickly(struct qp_thread 
 	return true;
 }
 
-/* What a signal handler leaves waiting meanwhile is written at the next event. */
+/*
+ * What a signal handler leaves waiting meanwhile is written at the next event. site_shortcuts.c
+ * repeats the usual way through this.
+ */
 __attribute__((always_inline)) static inline bool hook(bool is_entry, uintptr_t function,
 						       uintptr_t cfa)
 {
@@ -220,13 +223,3 @@ void qp_site_tail(struct qp_tail_frame *frame)
 QP_TAIL_TRAMPOLINE(qp_tail_call, qp_site_tail_quickly, qp_site_tail, qp_site_exit_trampoline);
 
 #endif
-
-void qp_site_hooks_init(bool (*start)(void))
-{
-	qp_site_start_process = start;
-	qp_sites_set_trampolines(qp_site_entry_trampoline, qp_site_exit_trampoline,
-				 qp_site_jump_or_call_trampoline);
-#if defined(__x86_64__)
-	qp_sites_set_tail_trampoline(qp_tail_call);
-#endif
-}
