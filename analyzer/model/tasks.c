@@ -2,6 +2,7 @@
  * Finds the thread that a record means, across PID namespaces, exec and reused ids. One task
  * stands for one life of one thread, and a task that has ended never comes back.
  */
+#include <stdatomic.h>
 #include <string.h>
 
 #include "analyzer/model/engine.h"
@@ -83,9 +84,11 @@ static void set_pid(struct qp_model *model, struct qp_task *task, int32_t pid)
 static struct qp_task *add_task(struct qp_model *model, GHashTable *table,
 				const struct qp_thread_id *id, uint64_t begin_ns)
 {
+	static atomic_uint serials;
 	struct qp_task *task = g_new0(struct qp_task, 1);
 	task->thread = (struct qp_thread){
 		.index = model->tasks->len,
+		.serial = serials++,
 		.tid = id->tid,
 		.pid_ns = table == model->by_tid ? 0 : id->pid_ns,
 		.begin_ns = MAX(begin_ns, model->facts.begin_ns),

@@ -80,10 +80,10 @@ static char *cpu_text(int32_t cpu)
 
 static char *other_text(const struct qp_link *link)
 {
-	guint count = link->namesakes ? g_hash_table_size(link->namesakes) : 0;
+	guint count = link->namesakes.count;
 	if (count > 1 && link->blame.kind == QP_CAUSE_PREEMPTED)
 		return g_strdup_printf("%s (%u threads)", link->blame.other->name, count);
-	if (link->namesakes)
+	if (count)
 		return g_strdup(link->blame.other->name);
 	g_autofree char *name = qp_thread_text(link->blame.other);
 	if (!link->blame.other->pid || link->blame.other->pid == link->blame.thread->pid ||
@@ -149,7 +149,7 @@ static char *what_it_did(const struct qp_link *link)
 char *qp_link_text(const struct qp_link *link)
 {
 	const struct qp_thread *thread = link->blame.thread;
-	bool is_one_of_many = link->namesakes && link->waiter;
+	bool is_one_of_many = link->namesakes.count && link->waiter;
 	g_autofree char *who = is_one_of_many ? g_strdup(thread->name) : qp_thread_text(thread);
 	g_autofree char *what = what_it_did(link);
 	GString *text = g_string_new(NULL);
@@ -292,7 +292,7 @@ static void append_how_it_held_up(GString *text, const struct qp_why *why,
 		g_autofree char *who = qp_thread_text(blame->thread);
 		g_string_append_printf(text, ", while the %s waited for %s",
 				       why->row ? "call" : "thread",
-				       link->namesakes ? blame->thread->name : who);
+				       link->namesakes.count ? blame->thread->name : who);
 		append_function(text, why->profile->symbolizer, blame->thread, blame->stack,
 				blame->estimated);
 	} else if (link->waiter && blame->kind != QP_CAUSE_THREAD) {

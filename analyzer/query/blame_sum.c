@@ -113,23 +113,17 @@ static const struct qp_thread *blamed_thread(const struct qp_link *link)
 	return link->blame.kind == QP_CAUSE_PREEMPTED ? link->blame.other : link->blame.thread;
 }
 
-static void add_to_set(gpointer key, gpointer value G_GNUC_UNUSED, gpointer set)
+void qp_link_add_blamed_threads(struct qp_thread_set *set, const struct qp_link *link)
 {
-	g_hash_table_add(set, key);
-}
-
-void qp_link_add_blamed_threads(GHashTable *set, const struct qp_link *link)
-{
-	g_hash_table_add(set, (gpointer)blamed_thread(link));
-	if (link->namesakes)
-		g_hash_table_foreach(link->namesakes, add_to_set, set);
+	qp_thread_set_add(set, blamed_thread(link));
+	qp_thread_set_merge(set, &link->namesakes);
 }
 
 static void destroy_link(gpointer data)
 {
 	struct qp_link *link = data;
 	g_clear_pointer(&link->links, g_ptr_array_unref);
-	g_clear_pointer(&link->namesakes, g_hash_table_destroy);
+	qp_thread_set_clear(&link->namesakes);
 	g_free(link);
 }
 
@@ -206,11 +200,10 @@ static struct qp_link *find_or_add(struct qp_blame_sum *sum, const struct qp_lin
 	struct qp_link *link = g_hash_table_lookup(by_name ? sum->links_by_name : sum->links, like);
 	if (!link)
 		link = add_link(sum, like);
-	if (like->namesakes || (by_name && !is_same_link(link, like))) {
-		if (!link->namesakes)
-			link->namesakes = g_hash_table_new(NULL, NULL);
-		g_hash_table_add(link->namesakes, (gpointer)blamed_thread(link));
-		qp_link_add_blamed_threads(link->namesakes, like);
+	if (like->namesakes.count || (by_name && !is_same_link(link, like))) {
+		if (!link->namesakes.count)
+			qp_thread_set_add(&link->namesakes, blamed_thread(link));
+		qp_link_add_blamed_threads(&link->namesakes, like);
 	}
 	return link;
 }
@@ -273,7 +266,7 @@ static const struct qp_function *function_of(const struct qp_cause *cause)
 struct open_cause {
 	struct qp_cause cause;
 	bool is_by_name;
-	GHashTable *threads; /* if it is by name */
+	struct qp_thread_set threads; /* if it is by name */
 };
 
 static guint hash_cause(gconstpointer key)
@@ -305,8 +298,8 @@ static gboolean is_same_cause(gconstpointer left, gconstpointer right)
 static void close_cause(gpointer data)
 {
 	struct open_cause *open = data;
-	open->cause.threads = open->threads ? g_hash_table_size(open->threads) : 1;
-	g_clear_pointer(&open->threads, g_hash_table_destroy);
+	open->cause.threads = MAX(open->threads.count, 1);
+	qp_thread_set_clear(&open->threads);
 }
 
 struct qp_cause qp_cause_of(const struct qp_link *link)
@@ -331,17 +324,15 @@ static void add_to_cause(struct qp_explanation *explanation, GHashTable *causes,
 			 const struct qp_link *link)
 {
 	struct open_cause like = { qp_cause_of(link),
-				   explanation->has_many_threads || qp_link_blames_a_name(link),
-				   NULL };
+				   .is_by_name = explanation->has_many_threads || qp_link_blames_a_name(link) };
 	struct open_cause *open = g_hash_table_lookup(causes, &like);
 	if (!open) {
 		open = g_memdup2(&like, sizeof(like));
-		open->threads = like.is_by_name ? g_hash_table_new(NULL, NULL) : NULL;
 		g_hash_table_add(causes, open);
 		g_ptr_array_add(explanation->causes, &open->cause);
 	}
-	if (open->threads)
-		qp_link_add_blamed_threads(open->threads, link);
+	if (open->is_by_name)
+		qp_link_add_blamed_threads(&open->threads, link);
 	struct qp_cause *cause = &open->cause;
 	explanation->ns_by_kind[cause->kind] += link->ns;
 	cause->ns += link->ns;

@@ -18,7 +18,7 @@ struct qp_blame_sum *qp_blame_sum_create_for_pools(void);
 guint qp_pool_hash(const struct qp_thread *thread);
 bool qp_is_same_pool(const struct qp_thread *a, const struct qp_thread *b);
 /* Adds those that the link stands for to a set. */
-void qp_link_add_blamed_threads(GHashTable *set, const struct qp_link *link);
+void qp_link_add_blamed_threads(struct qp_thread_set *set, const struct qp_link *link);
 
 /* Adds the time to the link like this one, which is made if need be and returned. */
 struct qp_link *qp_blame_sum_add(struct qp_blame_sum *sum, const struct qp_link *like,

@@ -3,6 +3,7 @@
  * through that thread's own waits. The causes always add up to the time that was explained.
  */
 #pragma once
+#include "analyzer/query/thread_set.h"
 #include "analyzer/query/walk.h"
 
 #define QP_MAX_SEGMENTS 1000
@@ -24,8 +25,8 @@ struct qp_link {
 	uint64_t ns;
 	uint64_t stretches, last_end_ns;
 	struct qp_faults faults;
-	/* If not NULL, its threads stand for all of their names, and these are the blamed ones. */
-	GHashTable *namesakes;
+	/* If not empty, its threads stand for all of their names, and these are the blamed ones. */
+	struct qp_thread_set namesakes;
 	GPtrArray *links; /* of a QP_CAUSE_WAIT, longest first; their times add up to its own */
 };
 

@@ -15,7 +15,7 @@
 struct open_cause {
 	struct qp_tail_cause sum;
 	uint64_t in_call_ns, typical_total_ns;
-	GHashTable *threads;
+	struct qp_thread_set threads;
 };
 
 struct summing {
@@ -45,7 +45,7 @@ static gboolean is_same_cause(gconstpointer left, gconstpointer right)
 static void destroy_cause(gpointer data)
 {
 	struct open_cause *open = data;
-	g_clear_pointer(&open->threads, g_hash_table_destroy);
+	qp_thread_set_clear(&open->threads);
 	g_free(open);
 }
 
@@ -107,16 +107,15 @@ static void add_link(const struct summing *summing, const struct qp_link *link)
 {
 	struct open_cause *open = cause_of(summing, link);
 	struct qp_cause *cause = &open->sum.cause, like = qp_cause_of(link);
-	if (!open->threads) {
-		open->threads = g_hash_table_new(NULL, NULL);
+	if (!open->threads.count) {
 		*cause = like;
 	} else if (link->ns > cause->longest->ns) {
 		cause->longest = link;
 		cause->thread = like.thread;
 		cause->stack = like.stack;
 	}
-	qp_link_add_blamed_threads(open->threads, link);
-	cause->threads = g_hash_table_size(open->threads);
+	qp_link_add_blamed_threads(&open->threads, link);
+	cause->threads = open->threads.count;
 	cause->ns += link->ns;
 	qp_faults_add(&cause->faults, link->faults);
 	cause->inverted_ns += link->inverted ? link->ns : 0;

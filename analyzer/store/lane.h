@@ -12,17 +12,16 @@
 
 struct qp_level;
 
-/* Start it with the first four members, and the rest zero. */
+/* Start it with `spill`, `zoomable`, `kind` and `row`, and the rest zero. */
 struct qp_lane {
 	struct qp_spill *spill;
 	bool zoomable;
 	uint8_t kind; /* an enum qp_lane_kind */
+	uint8_t level_count;
+	uint8_t coarsest; /* the first level that has few runs: later ones keep none */
 	uint32_t row; /* of calls: from the top. Of a counter: its name. */
-
 	struct qp_series items;
 	struct qp_level *levels;
-	unsigned level_count;
-	unsigned coarsest; /* the first level that has few runs: later ones keep none */
 };
 
 /* Changes an item that begins before the previous one's end, so that it does not. */

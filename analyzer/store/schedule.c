@@ -1,5 +1,8 @@
 #include "analyzer/store/schedule.h"
 
+#include "analyzer/store/stack_lane.h"
+#include "common/containers.h"
+
 /* The values that are mostly zero come last, where zeroes take no room. */
 enum span_value {
 	PRIORITY,
@@ -222,6 +225,18 @@ static void on_interrupt(void *store, const struct qp_interrupt *interrupt)
 				     .subject = qp_host_store_name_number(store, label) });
 }
 
+/* Most threads of a long trace have ended, and need no pages in memory. */
+static void on_thread_end(void *data, const struct qp_thread *thread)
+{
+	struct qp_host_store *store = data;
+	if (thread->index >= store->threads->len)
+		return;
+	struct qp_group *group = qp_groups_make(store->threads, thread->index);
+	qp_stack_lane_finish(store, group);
+	QP_FOR_EACH_LISTED(struct qp_lane, lane, group->lanes)
+		qp_series_flush(&lane->items, store->spill);
+}
+
 void qp_schedule_observe(struct qp_host_store *store)
 {
 	static const struct qp_observer observer = {
@@ -232,6 +247,7 @@ void qp_schedule_observe(struct qp_host_store *store)
 		.on_delay = on_delay,
 		.on_cpu_span = on_cpu_span,
 		.on_interrupt = on_interrupt,
+		.on_thread_end = on_thread_end,
 	};
 	qp_model_observe(store->model, &observer, store);
 }

@@ -12,38 +12,68 @@
 /* The count and the number of values share one number. */
 #define VALUE_COUNT_BITS 4
 
-static void spill_page(struct qp_series *series, struct qp_spill *spill)
+struct qp_page {
+	uint64_t offset, end_ns, subjects;
+	uint32_t size;
+};
+
+static guint stored_pages(const struct qp_series *series)
 {
+	return series->pages ? series->pages->len : 0;
+}
+
+/* The offset of the last one holds only if it has been flushed. */
+static struct qp_page page_at(const struct qp_series *series, guint number)
+{
+	if (number < stored_pages(series))
+		return g_array_index(series->pages, struct qp_page, number);
+	return (struct qp_page){ series->offset, series->end_ns, series->subjects, series->size };
+}
+
+void qp_series_flush(struct qp_series *series, struct qp_spill *spill)
+{
+	if (!series->capacity)
+		return;
+	g_autofree uint8_t *bytes = series->bytes;
+	series->offset = qp_spill_append(spill, bytes, series->size);
+	series->capacity = 0;
+}
+
+static void begin_page(struct qp_series *series, struct qp_spill *spill)
+{
+	struct qp_page page = page_at(series, stored_pages(series));
+	if (series->capacity)
+		page.offset = qp_spill_append(spill, series->bytes, series->size);
+	else
+		series->bytes = NULL;
 	if (!series->pages)
 		series->pages = g_array_new(FALSE, FALSE, sizeof(struct qp_page));
-	series->last.offset = qp_spill_append(spill, series->last_bytes, series->last.size);
-	g_array_append_val(series->pages, series->last);
-	series->last =
-		(struct qp_page){ .base_ns = series->last.end_ns, .end_ns = series->last.end_ns };
+	g_array_append_val(series->pages, page);
+	series->size = 0;
+	series->subjects = 0;
 }
 
 /* Most threads have very few items, so a page starts as small as its first one. */
 static void make_room(struct qp_series *series, struct qp_spill *spill, uint32_t size)
 {
-	if (series->last.size + size > QP_PAGE_SIZE)
-		spill_page(series, spill);
-	if (series->last.size + size > series->capacity) {
-		series->capacity = MIN(2 * series->capacity + size, QP_PAGE_SIZE);
-		series->last_bytes = g_realloc(series->last_bytes, series->capacity);
+	if (series->size + size > QP_PAGE_SIZE || series->size > series->capacity)
+		begin_page(series, spill);
+	if (series->size + size > series->capacity) {
+		series->capacity = (uint16_t)MIN(2U * series->capacity + size, QP_PAGE_SIZE);
+		series->bytes = g_realloc(series->bytes, series->capacity);
 	}
 }
 
 void qp_series_append(struct qp_series *series, struct qp_spill *spill, struct qp_item *item)
 {
-	struct qp_page *page = &series->last;
-	item->begin_ns = MAX(item->begin_ns, page->end_ns);
+	item->begin_ns = MAX(item->begin_ns, series->end_ns);
 	item->end_ns = MAX(item->end_ns, item->begin_ns);
 	unsigned value_count = item->value_count;
 	while (value_count && !item->values[value_count - 1])
 		value_count--;
 
 	uint8_t bytes[LARGEST_ITEM];
-	uint8_t *at = qp_varint_put(bytes, item->begin_ns - page->end_ns);
+	uint8_t *at = qp_varint_put(bytes, item->begin_ns - series->end_ns);
 	at = qp_varint_put(at, item->end_ns - item->begin_ns);
 	at = qp_varint_put(at, item->subject);
 	at = qp_varint_put(at, item->count << VALUE_COUNT_BITS | value_count);
@@ -51,24 +81,20 @@ void qp_series_append(struct qp_series *series, struct qp_spill *spill, struct q
 		at = qp_varint_put(at, item->values[i]);
 	uint32_t size = (uint32_t)(at - bytes);
 	make_room(series, spill, size);
-	memcpy(series->last_bytes + page->size, bytes, size);
-	page->size += size;
-	page->end_ns = item->end_ns;
-	page->subjects |= qp_subject_bit(item->subject);
-	series->length++;
+	memcpy(series->bytes + series->size, bytes, size);
+	series->size += size;
+	series->end_ns = item->end_ns;
+	series->subjects |= qp_subject_bit(item->subject);
+	series->length += series->length < UINT32_MAX;
 }
 
 void qp_series_clear(struct qp_series *series)
 {
 	if (series->pages)
 		g_array_unref(series->pages);
-	g_free(series->last_bytes);
+	if (series->capacity)
+		g_free(series->bytes);
 	*series = (struct qp_series){ 0 };
-}
-
-static guint stored_pages(const struct qp_series *series)
-{
-	return series->pages ? series->pages->len : 0;
 }
 
 /* The first page that ends no earlier than this, or else the last. */
@@ -103,20 +129,19 @@ static bool turn_page(struct qp_series_reader *reader)
 	const struct qp_series *series = reader->series;
 	while (reader->next_page <= stored_pages(series)) {
 		guint number = reader->next_page++;
-		bool is_last = number == stored_pages(series);
-		const struct qp_page *page =
-			is_last ? &series->last
-				: &g_array_index(series->pages, struct qp_page, number);
-		if (page->base_ns > reader->end_ns)
+		struct qp_page page = page_at(series, number);
+		uint64_t base_ns = number ? page_at(series, number - 1).end_ns : 0;
+		bool is_in_memory = number == stored_pages(series) && series->capacity;
+		if (base_ns > reader->end_ns)
 			break;
-		if (!(page->subjects & reader->subjects))
+		if (!(page.subjects & reader->subjects))
 			continue;
-		if (!is_last &&
-		    !qp_spill_read(reader->spill, page->offset, reader->bytes, page->size))
+		if (!is_in_memory &&
+		    !qp_spill_read(reader->spill, page.offset, reader->bytes, page.size))
 			break;
-		reader->at = is_last ? series->last_bytes : reader->bytes;
-		reader->end = reader->at + page->size;
-		reader->item.end_ns = page->base_ns;
+		reader->at = is_in_memory ? series->bytes : reader->bytes;
+		reader->end = reader->at + page.size;
+		reader->item.end_ns = base_ns;
 		return true;
 	}
 	return false;
@@ -214,7 +239,7 @@ static guint find_item(const struct cached_page *page, uint64_t time_ns)
 const struct qp_item *qp_series_cut(struct qp_page_cache *cache, const struct qp_series *series,
 				    struct qp_interval *piece)
 {
-	if (!series || series->last.end_ns <= piece->begin_ns)
+	if (!series || series->end_ns <= piece->begin_ns)
 		return NULL;
 	struct cached_page *page =
 		decode_page(cache, series, find_page(series, piece->begin_ns + 1));

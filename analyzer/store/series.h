@@ -1,6 +1,6 @@
 /*
  * Items in order of time, packed into pages that can be found by time. Items never overlap. Only
- * the last page and the table of pages stay in memory.
+ * the table of pages stays in memory, and the last page until the series is flushed.
  */
 #pragma once
 #include "analyzer/store/spill.h"
@@ -37,22 +37,24 @@ static inline uint64_t qp_subject_bit(uint64_t subject)
 	return UINT64_C(1) << (subject % 64);
 }
 
-struct qp_page {
-	uint64_t offset, base_ns, end_ns, subjects;
-	uint32_t size;
-};
-
-/* All zeroes is empty. */
+/* All zeroes is empty. Each thread has several, so it is kept small. */
 struct qp_series {
-	GArray *pages; /* those in the spill file, or NULL */
-	struct qp_page last;
-	uint8_t *last_bytes;
-	uint32_t capacity;
-	uint64_t length;
+	GArray *pages; /* all but the last, or NULL */
+	uint32_t length; /* in items; it stops at its largest value */
+
+	/* The last page. With a size but no capacity, it is in the spill. */
+	uint16_t size, capacity;
+	union {
+		uint8_t *bytes;
+		uint64_t offset;
+	};
+	uint64_t end_ns, subjects;
 };
 
 /* Changes an item that begins before the previous one's end, so that it does not. */
 void qp_series_append(struct qp_series *series, struct qp_spill *spill, struct qp_item *item);
+/* Moves the last page to the spill, for a series that is unlikely to grow. It still may. */
+void qp_series_flush(struct qp_series *series, struct qp_spill *spill);
 void qp_series_clear(struct qp_series *series);
 
 struct qp_series_reader {

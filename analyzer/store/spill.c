@@ -5,11 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A small store never leaves this buffer, and so needs no folder to write to. */
-#define BUFFER_SIZE (16 << 20)
+#define BUFFER_SIZE (4 << 20)
+/* Where the file cannot be written, the buffer may grow this far, so a small store needs none. */
+#define LARGEST_BUFFER (16 << 20)
 
 struct qp_spill {
 	GByteArray *buffer;
+	size_t limit;
 	uint64_t written;
 	int fd, failure;
 };
@@ -24,7 +26,7 @@ static const char *folder(void)
 struct qp_spill *qp_spill_create(void)
 {
 	struct qp_spill *spill = g_new(struct qp_spill, 1);
-	*spill = (struct qp_spill){ .buffer = g_byte_array_new(), .fd = -1 };
+	*spill = (struct qp_spill){ .buffer = g_byte_array_new(), .limit = BUFFER_SIZE, .fd = -1 };
 	return spill;
 }
 
@@ -47,7 +49,7 @@ static bool write_buffer(struct qp_spill *spill)
 	}
 	for (size_t done = 0; done < spill->buffer->len;) {
 		ssize_t count =
-			write(spill->fd, spill->buffer->data + done, spill->buffer->len - done);
+			pwrite(spill->fd, spill->buffer->data + done, spill->buffer->len - done, (off_t)(spill->written + done));
 		if (count < 0 && errno != EINTR)
 			return false;
 		done += (size_t)MAX(count, 0);
@@ -55,14 +57,23 @@ static bool write_buffer(struct qp_spill *spill)
 	return true;
 }
 
+static void make_room(struct qp_spill *spill)
+{
+	if (!spill->failure && !write_buffer(spill)) {
+		if (spill->limit < LARGEST_BUFFER) {
+			spill->limit = LARGEST_BUFFER;
+			return;
+		}
+		spill->failure = errno;
+	}
+	spill->written += spill->buffer->len;
+	g_byte_array_set_size(spill->buffer, 0);
+}
+
 uint64_t qp_spill_append(struct qp_spill *spill, const void *bytes, size_t size)
 {
-	if (spill->buffer->len + size > BUFFER_SIZE) {
-		if (!spill->failure && !write_buffer(spill))
-			spill->failure = errno;
-		spill->written += spill->buffer->len;
-		g_byte_array_set_size(spill->buffer, 0);
-	}
+	if (spill->buffer->len + size > spill->limit)
+		make_room(spill);
 	uint64_t offset = spill->written + spill->buffer->len;
 	g_byte_array_append(spill->buffer, bytes, (guint)size);
 	return offset;

@@ -1,5 +1,5 @@
 /*
- * Bytes that are appended once and read often. All but the latest 16 MiB go to a file with no
+ * Bytes that are appended once and read often. All but the latest few MiB go to a file with no
  * name, which is what bounds the store's memory.
  */
 #pragma once
