@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analyzer/input/dialect.h"
-#include "analyzer/input/switch_reason.h"
+#include "analyzer/input/sched_events.h"
 #include "analyzer/input/syscalls.h"
 #include "common/containers.h"
 #include "common/names.h"
@@ -16,7 +16,7 @@ struct timer {
 };
 
 struct kernel {
-	GHashTable *exiting;  /* tids between sched_process_exit and their last switch */
+	struct qp_sched_events events;
 	GHashTable *timers;   /* those that were started, with deadlines on their own clocks */
 	GHashTable *expiring; /* with deadlines on the trace's clock, or 0 */
 };
@@ -26,54 +26,9 @@ static struct timer *timer_in(GHashTable *timers, int64_t key)
 	return qp_set_find_or_copy(timers, &(struct timer){ key, 0 }, sizeof(struct timer));
 }
 
-/* Each event about a thread lists these two fields first. */
-enum {
-	TID,
-	COMM,
-	FIRST_OWN_FIELD
-};
-
-static int32_t number(const struct qp_event *event, int field)
-{
-	return (int32_t)qp_event_integer(event, field);
-}
-
-static struct qp_record record_of(const struct qp_event *event, enum qp_record_kind kind)
-{
-	struct qp_record record = qp_event_record(event, kind);
-	record.thread.tid = number(event, TID);
-	record.name = qp_event_string(event, COMM, NULL);
-	return record;
-}
-
-enum {
-	PREV_PRIO = FIRST_OWN_FIELD,
-	PREV_STATE,
-	NEXT_TID,
-	NEXT_COMM,
-	NEXT_PRIO
-};
-
-static void handle_switch(const struct qp_event *event)
-{
-	const struct kernel *kernel = event->state;
-	qp_model_use_scheduler(event->model, QP_SCHEDULER_LTTNG);
-	struct qp_record record = record_of(event, QP_RECORD_SWITCH_OUT);
-	record.switched.priority = number(event, PREV_PRIO);
-	record.switched.reason = qp_switch_reason_of(kernel->exiting, record.thread.tid,
-						     qp_event_integer(event, PREV_STATE));
-	qp_model_add(event->model, &record);
-
-	record.kind = QP_RECORD_SWITCH_IN;
-	record.thread.tid = number(event, NEXT_TID);
-	record.name = qp_event_string(event, NEXT_COMM, NULL);
-	record.switched.priority = number(event, NEXT_PRIO);
-	qp_model_add(event->model, &record);
-}
-
 static void handle_wake(const struct qp_event *event)
 {
-	struct qp_record record = record_of(event, QP_RECORD_WAKE);
+	struct qp_record record = qp_sched_record(event, QP_RECORD_WAKE);
 	const struct kernel *kernel = event->state;
 	uint64_t deadline_ns = (uint64_t)timer_in(kernel->expiring, event->cpu)->deadline_ns;
 	record.wake.stage = event->tag;
@@ -83,27 +38,14 @@ static void handle_wake(const struct qp_event *event)
 }
 
 enum {
-	ORIG_CPU = FIRST_OWN_FIELD,
-	DEST_CPU
-};
-
-static void handle_migrate(const struct qp_event *event)
-{
-	struct qp_record record = record_of(event, QP_RECORD_MIGRATE);
-	record.migrate.from_cpu = number(event, ORIG_CPU);
-	record.migrate.to_cpu = number(event, DEST_CPU);
-	qp_model_add(event->model, &record);
-}
-
-enum {
-	PID = FIRST_OWN_FIELD,
+	PID = QP_SCHED_OWN_FIELDS,
 	NS_INUM,
 	VTID
 };
 
 static void add_alias(const struct qp_event *event, int32_t vtid)
 {
-	struct qp_record record = record_of(event, QP_RECORD_ALIAS);
+	struct qp_record record = qp_sched_record(event, QP_RECORD_ALIAS);
 	record.alias.tid = vtid;
 	record.alias.pid_ns = (uint64_t)qp_event_integer(event, NS_INUM);
 	if (record.thread.tid && vtid && record.alias.pid_ns)
@@ -112,8 +54,8 @@ static void add_alias(const struct qp_event *event, int32_t vtid)
 
 static void handle_fork(const struct qp_event *event)
 {
-	struct qp_record record = record_of(event, QP_RECORD_FORK);
-	record.thread.pid = number(event, PID);
+	struct qp_record record = qp_sched_record(event, QP_RECORD_FORK);
+	record.thread.pid = qp_event_int32(event, PID);
 	qp_model_add(event->model, &record);
 	size_t levels = qp_event_array_length(event, VTID);
 	if (levels > 1)
@@ -122,32 +64,12 @@ static void handle_fork(const struct qp_event *event)
 
 static void handle_dump(const struct qp_event *event)
 {
-	struct qp_record record = record_of(event, QP_RECORD_DESCRIBE);
-	record.thread.pid = number(event, PID);
+	struct qp_record record = qp_sched_record(event, QP_RECORD_DESCRIBE);
+	record.thread.pid = qp_event_int32(event, PID);
 	qp_model_use_scheduler(event->model, QP_SCHEDULER_LTTNG);
 	if (record.thread.tid)
 		qp_model_add(event->model, &record);
-	add_alias(event, number(event, VTID));
-}
-
-enum {
-	OLD_TID = FIRST_OWN_FIELD
-};
-
-static void handle_exec(const struct qp_event *event)
-{
-	struct qp_record record = record_of(event, QP_RECORD_EXEC);
-	record.thread.pid = record.thread.tid;
-	record.old_tid = number(event, OLD_TID);
-	qp_model_add(event->model, &record);
-}
-
-static void handle_exit(const struct qp_event *event)
-{
-	struct kernel *kernel = event->state;
-	struct qp_record record = record_of(event, QP_RECORD_EXIT);
-	g_hash_table_add(kernel->exiting, GINT_TO_POINTER(record.thread.tid));
-	qp_model_add(event->model, &record);
+	add_alias(event, qp_event_int32(event, VTID));
 }
 
 enum {
@@ -159,7 +81,7 @@ static void add_interrupt(const struct qp_event *event, enum qp_record_kind kind
 {
 	struct qp_record record = qp_event_record(event, kind);
 	record.interrupt.context = event->tag;
-	record.interrupt.number = qp_event_has(event, LINE) ? number(event, LINE) : -1;
+	record.interrupt.number = qp_event_has(event, LINE) ? qp_event_int32(event, LINE) : -1;
 	record.interrupt.name = qp_names_intern(qp_event_string(event, DEVICE, NULL));
 	qp_model_add(event->model, &record);
 }
@@ -228,7 +150,8 @@ static void handle_futex_entry(const struct qp_event *event)
 static void *create(struct qp_model *model G_GNUC_UNUSED)
 {
 	struct kernel *kernel = g_new(struct kernel, 1);
-	kernel->exiting = g_hash_table_new(NULL, NULL);
+	kernel->events =
+		(struct qp_sched_events){ g_hash_table_new(NULL, NULL), QP_SCHEDULER_LTTNG };
 	kernel->timers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	kernel->expiring = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	return kernel;
@@ -237,7 +160,7 @@ static void *create(struct qp_model *model G_GNUC_UNUSED)
 static void destroy(void *state)
 {
 	struct kernel *kernel = state;
-	g_hash_table_destroy(kernel->exiting);
+	g_hash_table_destroy(kernel->events.exiting);
 	g_hash_table_destroy(kernel->timers);
 	g_hash_table_destroy(kernel->expiring);
 	g_free(kernel);
@@ -250,18 +173,19 @@ static void destroy(void *state)
 #define SYSCALL_ENTRY(prefix) { prefix "*", handle_syscall_entry, .tag = sizeof(prefix) - 1 }
 
 static const struct qp_handler handlers[] = {
-	{ "sched_switch", handle_switch,
+	{ "sched_switch", qp_handle_sched_switch,
 	  { QP_NEEDED "prev_tid", "prev_comm", "prev_prio", QP_NEEDED "prev_state",
 	    QP_NEEDED "next_tid", "next_comm", "next_prio" },
 	  .role = QP_ROLE_SCHEDULER },
 	{ "sched_waking", handle_wake, { QP_NEEDED "tid", "comm" }, .tag = QP_WAKE_WAKING },
 	{ "sched_wakeup", handle_wake, { QP_NEEDED "tid", "comm" }, .tag = QP_WAKE_WAKEUP },
 	{ "sched_wakeup_new", handle_wake, { QP_NEEDED "tid", "comm" }, .tag = QP_WAKE_NEW },
-	{ "sched_migrate_task", handle_migrate, .fields = { "tid", "comm", "orig_cpu", "dest_cpu" } },
+	{ "sched_migrate_task", qp_handle_sched_migrate,
+	  .fields = { "tid", "comm", "orig_cpu", "dest_cpu" } },
 	{ "sched_process_fork", handle_fork,
 	  .fields = { "child_tid", "child_comm", "child_pid", "child_ns_inum", "vtids" } },
-	{ "sched_process_exec", handle_exec, .fields = { "tid", NULL, "old_tid" } },
-	{ "sched_process_exit", handle_exit, .fields = { "tid", "comm" } },
+	{ "sched_process_exec", qp_handle_sched_exec, .fields = { "tid", NULL, "old_tid" } },
+	{ "sched_process_exit", qp_handle_sched_exit, .fields = { "tid", "comm" } },
 	{ "lttng_statedump_process_state", handle_dump,
 	  .fields = { "tid", "name", "pid", "ns_inum", "vtid" } },
 	{ "lttng_statedump_process_pid_ns", handle_dump,
