@@ -2,6 +2,7 @@
  * No event says that a thread has nothing to do, so the shape of its calls must. A worker's stack
  * begins with calls that last as long as it does. It is idle when it waits right there, or in the
  * one call next to them that it keeps waiting in, while it does its work in others.
+ * A call can also last that long because it is slow, so a sleep there is idle only in a loop.
  *
  * Samples do not show how long calls last. A sampled thread is idle where it waits for events, or
  * if it has no such place, where it waits longest.
@@ -14,6 +15,8 @@
 #define LIFELONG_PART 0.75
 #define WORKING_PART 0.5
 #define OTHER_LOOP_PART 4
+/* So many waits show a loop even where its work is in no recorded call. */
+#define MANY_TURNS 10
 
 /* A sample or a backtrace does not show how long its calls last. */
 static bool lacks_calls(const struct qp_blame *blame)
@@ -69,18 +72,26 @@ static GHashTable *find_pools(const GPtrArray *waits, GHashTable *outermost)
 	return pools;
 }
 
+static uint64_t calls_of(const struct qp_function *function)
+{
+	return function->figures.durations.count + function->figures.incomplete;
+}
+
 static double mean_call_ns(const struct qp_function *function, const struct pool *pool)
 {
-	const struct qp_figures *figures = &function->figures;
-	uint64_t calls = figures->durations.count + figures->incomplete;
-	return (double)qp_times_wall(&figures->total) /
-	       (double)MAX(calls, g_hash_table_size(pool->threads));
+	return (double)qp_times_wall(&function->figures.total) /
+	       (double)MAX(calls_of(function), g_hash_table_size(pool->threads));
+}
+
+static bool is_main(const struct qp_stack *call)
+{
+	return !g_strcmp0(qp_function_original(call->function)->name, "main");
 }
 
 static bool is_lifelong(const struct qp_stack *call, const struct pool *pool)
 {
 	/* What the loader does before main() can take longer than main(). */
-	if (!g_strcmp0(call->function->name, "main"))
+	if (is_main(call))
 		return true;
 	double life_ns = call->caller ? mean_call_ns(call->caller->function, pool)
 				      : (double)qp_times_wall(&pool->times) /
@@ -139,6 +150,30 @@ static bool may_be_idle(const struct qp_wait *wait)
 	       !qp_syscall_waits_for_lock(blame->syscall);
 }
 
+/* Whether it is for time to pass, as far as the trace shows, and so not for work. */
+static bool may_be_sleep(const struct qp_blame *blame)
+{
+	if (blame->syscall)
+		return qp_syscall_is_sleep(blame->syscall);
+	return blame->kind == QP_CAUSE_TIMER || blame->kind == QP_CAUSE_TIMER_LATE ||
+	       blame->kind == QP_CAUSE_BLOCKED;
+}
+
+static bool is_start_routine(const struct qp_thread *thread, const struct qp_stack *call)
+{
+	return is_main(call) || (!call->caller && thread->tid != thread->pid);
+}
+
+/* A loop waits again and again, and calls something for each turn. */
+static bool is_loop(const struct candidate *place)
+{
+	const struct qp_function *function = place->call->function;
+	const struct qp_figures *figures = &function->figures;
+	uint64_t callees = figures->callees + figures->dropped_calls + figures->excluded_calls;
+	return place->count >= MANY_TURNS ||
+	       (place->count > 1 && callees >= place->count * MAX(calls_of(function), 1));
+}
+
 static guint hash_candidate(gconstpointer key)
 {
 	const struct candidate *candidate = key;
@@ -186,6 +221,7 @@ void qp_mark_idle_waits(const GPtrArray *waits)
 	g_autoptr(GHashTable) candidates =
 		g_hash_table_new_full(hash_candidate, is_same_candidate, g_free, NULL);
 	g_autoptr(GHashTable) candidate_of_wait = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) place_of_sleep = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) best_of_thread = g_hash_table_new(NULL, NULL);
 	QP_FOR_EACH(struct qp_wait, wait, waits) {
 		const struct qp_blame *blame = &wait->blame;
@@ -197,6 +233,11 @@ void qp_mark_idle_waits(const GPtrArray *waits)
 		if (!lacks_calls(blame))
 			call = qp_stack_derive(passing, call, first_passing_call, pool);
 		wait->idle = !call;
+		if (!call && blame->stack && !is_start_routine(blame->thread, blame->stack)) {
+			struct candidate *place = add_candidate(candidates, wait, blame->stack);
+			if (may_be_sleep(blame))
+				g_hash_table_insert(place_of_sleep, wait, place);
+		}
 		if (!call || (!lacks_calls(blame) && does_the_work(call, pool)))
 			continue;
 		struct candidate *candidate = add_candidate(candidates, wait, call);
@@ -207,7 +248,10 @@ void qp_mark_idle_waits(const GPtrArray *waits)
 	}
 	QP_FOR_EACH(struct qp_wait, wait, waits) {
 		const struct candidate *candidate = g_hash_table_lookup(candidate_of_wait, wait);
-		if (candidate)
+		const struct candidate *place = g_hash_table_lookup(place_of_sleep, wait);
+		if (place)
+			wait->idle = is_loop(place);
+		else if (candidate)
 			wait->idle = is_idle(
 				candidate, g_hash_table_lookup(best_of_thread, wait->blame.thread));
 	}

@@ -138,6 +138,53 @@ static void a_server_that_awaits_its_next_request_is_idle(void **state)
 	assert_true(wait_of(script, HOLDER, QP_CAUSE_TIMER, 0)->idle);
 }
 
+/* SUBJECT is in main, whose one call waits so often, with or without a call before each wait. */
+static bool is_idle_in_long_call(void **state, const char *syscall, unsigned waits, bool works)
+{
+	tear_down(state);
+	set_up(state);
+	struct qp_model *model = begin(state, THIRD);
+	struct qp_function *outer = function_number(model, 1), *work = function_number(model, 3);
+	outer->name = g_strdup("main");
+	const struct qp_step entries[] = {
+		{ START + 1, QP_STEP_ENTER, .function = outer },
+		{ START + 2, QP_STEP_ENTER, .function = function_number(model, 2) },
+	};
+	add_steps(model, SUBJECT, entries, G_N_ELEMENTS(entries));
+	uint64_t turn_ns = 900 / waits;
+	for (uint64_t at_ns = START + 10; waits--; at_ns += turn_ns) {
+		const struct qp_step call[] = { { at_ns, QP_STEP_ENTER, .function = work },
+						{ at_ns + 1, QP_STEP_EXIT, .function = work } };
+		if (works)
+			add_steps(model, SUBJECT, call, G_N_ELEMENTS(call));
+		if (syscall)
+			add_syscall(model, at_ns + 2, SUBJECT, syscall);
+		add_switch(model, at_ns + 3, 0, SUBJECT, QP_SWITCH_SLEEP, IDLE);
+		add_wake_by(model, at_ns + turn_ns - 1, SUBJECT, IDLE, QP_CONTEXT_TIMER);
+		add_switch(model, at_ns + turn_ns - 1, 0, IDLE, QP_SWITCH_RUNNABLE, SUBJECT);
+	}
+	const struct qp_step exits[] = { { END - 2, QP_STEP_EXIT, .function = NULL },
+					 { END - 1, QP_STEP_EXIT, .function = NULL } };
+	add_steps(model, SUBJECT, exits, G_N_ELEMENTS(exits));
+	return wait_of(judge(state), SUBJECT, QP_CAUSE_TIMER, 0)->idle;
+}
+
+static void a_sleep_that_makes_a_call_fill_main_is_not_idle(void **state)
+{
+	assert_false(is_idle_in_long_call(state, "clock_nanosleep", 1, false));
+	assert_false(is_idle_in_long_call(state, "clock_nanosleep", 1, true));
+	assert_false(is_idle_in_long_call(state, "nanosleep", 3, false));
+	assert_false(is_idle_in_long_call(state, NULL, 1, false));
+}
+
+static void a_loop_or_a_server_that_fills_main_is_idle(void **state)
+{
+	assert_true(is_idle_in_long_call(state, "clock_nanosleep", 3, true));
+	assert_true(is_idle_in_long_call(state, "clock_nanosleep", 10, false));
+	assert_true(is_idle_in_long_call(state, "epoll_wait", 1, false));
+	assert_true(is_idle_in_long_call(state, "futex", 1, false));
+}
+
 static void a_wait_for_a_disk_is_not_idle(void **state)
 {
 	struct qp_model *model = begin(state, THIRD);
@@ -185,6 +232,8 @@ int main(void)
 		SCRIPTED(a_sleep_under_a_contended_lock_is_not_idle),
 		SCRIPTED(nor_is_the_late_end_of_another_sleep_there),
 		SCRIPTED(a_server_that_awaits_its_next_request_is_idle),
+		SCRIPTED(a_sleep_that_makes_a_call_fill_main_is_not_idle),
+		SCRIPTED(a_loop_or_a_server_that_fills_main_is_idle),
 		SCRIPTED(a_wait_for_a_disk_is_not_idle),
 		SCRIPTED(interrupts_and_a_slow_wake_up_are_not_own_code),
 		SCRIPTED(lost_events_blame_nobody),
