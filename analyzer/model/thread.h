@@ -6,7 +6,7 @@
 
 struct qp_thread {
 	uint32_t index;   /* dense, from 0 */
-	uint32_t serial; /* unlike that of any other thread, of any model */
+	uint32_t serial;  /* unlike that of any other thread, of any model */
 	int32_t pid, tid; /* the scheduler's ids if it was joined to them; pid is 0 if not known */
 	uint64_t pid_ns;  /* 0, or the namespace of a thread that could not be joined */
 	int32_t parent_pid;      /* of the thread that started it; 0 if that was not seen */

@@ -57,10 +57,10 @@ static json_t *migration_json(const struct qp_profile *profile,
 			 entry->ping_pong, "host", qp_json_text(*entry->host));
 }
 
-static json_t *threads_json(const GPtrArray *hosts)
+static void write_threads(struct qp_json_writer *json, const GPtrArray *hosts)
 {
 	g_autoptr(qp_table) table = qp_migration_thread_table(hosts, false);
-	json_t *threads = qp_table_json(table);
+	qp_json_begin_list(json, "threads");
 	for (size_t row = 0; row < qp_table_length(table); row++) {
 		const struct qp_thread_moves *moves = qp_table_subject(table, row);
 		json_t *cpus = json_array();
@@ -71,23 +71,34 @@ static json_t *threads_json(const GPtrArray *hosts)
 						      json_pack("{si so}", "cpu", (int)cpu,
 								"running_ns", qp_json_count(ns)));
 		}
-		json_object_set_new(json_array_get(threads, row), "cpus", cpus);
+		json_t *thread = qp_table_row_json(table, row);
+		json_object_set_new(thread, "cpus", cpus);
+		qp_json_write_element(json, thread);
 	}
-	return threads;
 }
 
-json_t *qp_migrations_summary_json(const struct qp_profile *profile, const GPtrArray *hosts)
+/* Takes the table. */
+static void write_table(struct qp_json_writer *json, const char *key, struct qp_table *table)
+{
+	qp_json_begin_list(json, key);
+	for (size_t row = 0; row < qp_table_length(table); row++)
+		qp_json_write_element(json, qp_table_row_json(table, row));
+	qp_table_destroy(table);
+}
+
+void qp_migrations_write_summary(struct qp_json_writer *json, const struct qp_profile *profile,
+				 const GPtrArray *hosts)
 {
 	g_autoptr(GPtrArray) migrations = qp_migrations_in_order(hosts);
 	const char *missing = what_is_missing(profile, migrations);
-	g_autoptr(qp_table) causes = qp_migration_cause_table(migrations);
-	g_autoptr(qp_table) functions = qp_migration_function_table(profile, hosts);
-	g_autoptr(qp_table) pairs = qp_migration_pair_table(hosts);
-	g_autoptr(qp_table) ping_pongs = qp_ping_pong_table(hosts);
-	return json_pack("{so so so so so so}", "notes", json_pack("[s*]", missing), "causes",
-			 qp_table_json(causes), "functions", qp_table_json(functions), "matrix",
-			 qp_table_json(pairs), "ping_pong", qp_table_json(ping_pongs), "threads",
-			 threads_json(hosts));
+	qp_json_begin_list(json, "notes");
+	if (missing)
+		qp_json_write_element(json, json_string(missing));
+	write_table(json, "causes", qp_migration_cause_table(migrations));
+	write_table(json, "functions", qp_migration_function_table(profile, hosts));
+	write_table(json, "matrix", qp_migration_pair_table(hosts));
+	write_table(json, "ping_pong", qp_ping_pong_table(hosts));
+	write_threads(json, hosts);
 }
 
 static void print_json(const struct qp_output *output, const GPtrArray *hosts,
@@ -101,7 +112,7 @@ static void print_json(const struct qp_output *output, const GPtrArray *hosts,
 	qp_json_begin_list(&json, "migrations");
 	QP_FOR_EACH(const struct qp_listed_migration, entry, migrations)
 		qp_json_write_element(&json, migration_json(profile, entry));
-	qp_json_write_members(&json, qp_migrations_summary_json(profile, hosts));
+	qp_migrations_write_summary(&json, profile, hosts);
 	qp_json_end(&json);
 }
 

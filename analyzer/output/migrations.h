@@ -6,4 +6,5 @@
 /* Uses the output's profile, format, file and limit. */
 void qp_migrations_print(const struct qp_output *output, const GPtrArray *hosts);
 /* The sums alone: "causes", "functions", "matrix", "ping_pong", "threads" and "notes". */
-json_t *qp_migrations_summary_json(const struct qp_profile *profile, const GPtrArray *hosts);
+void qp_migrations_write_summary(struct qp_json_writer *json, const struct qp_profile *profile,
+				 const GPtrArray *hosts);

@@ -28,6 +28,18 @@ GPtrArray *qp_views(void)
 	return views;
 }
 
+static void destroy_borrowed_sums(gpointer data)
+{
+	g_clear_pointer(&((struct qp_host_sums *)data)->sums, g_ptr_array_unref);
+	g_free(data);
+}
+
+static void destroy_sums(gpointer data)
+{
+	qp_host_store_destroy(((struct qp_host_sums *)data)->store);
+	destroy_borrowed_sums(data);
+}
+
 struct qp_report *qp_report_create(const struct qp_report_options *options, GError **error)
 {
 	const struct qp_view *view = options->view;
@@ -39,7 +51,8 @@ struct qp_report *qp_report_create(const struct qp_report_options *options, GErr
 	if (options->sort && !qp_columns_check_key(view->columns, options->sort, error))
 		return NULL;
 	struct qp_report *report = g_new(struct qp_report, 1);
-	*report = (struct qp_report){ *options, g_ptr_array_new_with_free_func(view->destroy) };
+	*report = (struct qp_report){ *options, g_ptr_array_new_with_free_func(
+							view->sum ? destroy_sums : view->destroy) };
 	return report;
 }
 
@@ -54,8 +67,34 @@ void qp_report_destroy(struct qp_report *report)
 void qp_report_prepare(void *data, struct qp_model *model)
 {
 	struct qp_report *report = data;
-	if (report->options.view->observe)
-		g_ptr_array_add(report->states, report->options.view->observe(model));
+	const struct qp_view *view = report->options.view;
+	if (view->sum) {
+		struct qp_host_sums host = { .store = qp_host_store_create(
+						     model, &(struct qp_store_plan){ 0 }) };
+		g_ptr_array_add(report->states, g_memdup2(&host, sizeof(host)));
+	} else if (view->observe) {
+		g_ptr_array_add(report->states, view->observe(model));
+	}
+}
+
+static bool finish(const struct qp_view *view, void *state, GError **error)
+{
+	if (view->sum) {
+		struct qp_host_sums *host = state;
+		if (!qp_host_store_finish(host->store, error))
+			return false;
+		host->sums = view->sum(host->store);
+	}
+	return !view->finish || view->finish(state, error);
+}
+
+size_t qp_output_begin_list(const struct qp_output *output, const char *key, size_t rows)
+{
+	size_t kept = output->json_limit ? MIN(rows, output->json_limit) : rows;
+	if (output->json_limit)
+		qp_json_write(output->json, "left_out", qp_json_count(rows - kept));
+	qp_json_begin_list(output->json, key);
+	return kept;
 }
 
 bool qp_view_needs_functions(const struct qp_output *output, GError **error)
@@ -138,7 +177,7 @@ bool qp_report_print(const struct qp_report *report, const struct qp_profile *pr
 				    .limit = options->limit };
 	/* A view may add a warning as it finishes. */
 	QP_FOR_EACH(void, state, report->states)
-		if (options->view->finish && !options->view->finish(state, error))
+		if (!finish(options->view, state, error))
 			return false;
 	qp_profile_warn(profile);
 	if (!qp_profile_check_not_empty(profile, error))
@@ -165,4 +204,21 @@ bool qp_report_print(const struct qp_report *report, const struct qp_profile *pr
 	if (options->format == QP_FORMAT_TEXT)
 		qp_print_bystanders(out, bystanders);
 	return qp_output_finish(out, error);
+}
+
+bool qp_report_list(const struct qp_view *view, const struct qp_store *store, size_t limit,
+		    FILE *out, GError **error)
+{
+	struct qp_output output = { store->profile, QP_FORMAT_JSON, out, .json_limit = limit };
+	if (!view->check(&output, error))
+		return false;
+	g_autoptr(GPtrArray) states = g_ptr_array_new_with_free_func(destroy_borrowed_sums);
+	QP_FOR_EACH(struct qp_host_store, host, store->hosts)
+		g_ptr_array_add(states, g_memdup2(&(struct qp_host_sums){ host, view->sum(host) },
+						  sizeof(struct qp_host_sums)));
+	struct qp_json_writer json = qp_json_begin(out);
+	output.json = &json;
+	view->print(&output, states);
+	qp_json_end(&json);
+	return true;
 }

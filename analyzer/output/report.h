@@ -1,6 +1,7 @@
 /* A report: one view of a trace, with its heading, footnotes and warnings. */
 #pragma once
 #include "analyzer/output/view.h"
+#include "analyzer/store/store.h"
 
 struct qp_report_options {
 	const struct qp_view *view;
@@ -26,3 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_report, qp_report_destroy)
 void qp_report_prepare(void *report, struct qp_model *model);
 bool qp_report_print(const struct qp_report *report, const struct qp_profile *profile, FILE *out,
 		     GError **error);
+
+/* Writes a JSON object with the first rows of a view that has `sum`, and nothing else. */
+bool qp_report_list(const struct qp_view *view, const struct qp_store *store, size_t limit,
+		    FILE *out, GError **error);

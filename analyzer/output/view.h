@@ -2,6 +2,7 @@
 #pragma once
 #include "analyzer/output/json.h"
 #include "analyzer/output/table.h"
+#include "analyzer/store/host_store.h"
 #include "common/loops.h"
 
 #define QP_DEFAULT_LIMIT 40
@@ -14,6 +15,16 @@ struct qp_output {
 	const char *sort;            /* a checked key, or NULL */
 	size_t limit;
 	const struct qp_row *subject; /* the function that the view's argument names */
+	size_t json_limit;            /* if not 0, qp_output_begin_list() keeps a list that short */
+};
+
+/* Begins a JSON list, and returns how many of its rows to write. "left_out" counts the others. */
+size_t qp_output_begin_list(const struct qp_output *output, const char *key, size_t rows);
+
+/* The state of a view that has `sum`. */
+struct qp_host_sums {
+	struct qp_host_store *store;
+	GPtrArray *sums;
 };
 
 struct qp_view {
@@ -25,6 +36,8 @@ struct qp_view {
 	/* Optional. Makes one model's state, which only that model's thread touches until print. */
 	void *(*observe)(struct qp_model *model);
 	void (*destroy)(void *state);
+	/* Optional, in place of those two, for a view that needs no more than a finished store. */
+	GPtrArray *(*sum)(const struct qp_host_store *store);
 	bool (*finish)(void *state, GError **error); /* optional; once the model has finished */
 	/* Optional: fails, before anything is printed, if the trace lacks what the view needs. */
 	bool (*check)(const struct qp_output *output, GError **error);

@@ -323,8 +323,8 @@ struct qp_cause qp_cause_of(const struct qp_link *link)
 static void add_to_cause(struct qp_explanation *explanation, GHashTable *causes,
 			 const struct qp_link *link)
 {
-	struct open_cause like = { qp_cause_of(link),
-				   .is_by_name = explanation->has_many_threads || qp_link_blames_a_name(link) };
+	struct open_cause like = { qp_cause_of(link), .is_by_name = explanation->has_many_threads ||
+								    qp_link_blames_a_name(link) };
 	struct open_cause *open = g_hash_table_lookup(causes, &like);
 	if (!open) {
 		open = g_memdup2(&like, sizeof(like));

@@ -13,7 +13,7 @@ static uint64_t *sum_idle_waits(const struct qp_store *store)
 {
 	uint64_t *idle_ns = g_new0(uint64_t, store->profile->rows->len);
 	QP_FOR_EACH(const struct qp_host_store, host, store->hosts) {
-		g_autoptr(GPtrArray) waits = qp_waits_sum(host);
+		g_autoptr(GPtrArray) waits = qp_waits_sum_blocked(host);
 		QP_FOR_EACH(const struct qp_wait, wait, waits) {
 			const struct qp_stack *stack = wait->idle ? wait->blame.stack : NULL;
 			for (int i = 0; stack && i < MAX_WAITING_DEPTH;

@@ -28,9 +28,19 @@ struct summing {
 static guint hash_wait(gconstpointer key)
 {
 	const struct qp_blame *blame = key;
-	guint hash = blame->thread->index * 31 + (blame->stack ? blame->stack->index : 0);
+	guint hash =
+		blame->state == QP_BLOCKED ? blame->thread->index : g_str_hash(blame->thread->name);
+	hash = hash * 31 + (blame->stack ? blame->stack->index : 0);
 	hash = hash * 40503 + (blame->other ? g_str_hash(blame->other->name) : 0);
 	return hash * 31 + (blame->other_stack ? blame->other_stack->index : 0) + blame->kind;
+}
+
+/* Only whether a wait is idle needs each thread's own sums. */
+static bool is_same_waiter(const struct qp_blame *a, const struct qp_blame *b)
+{
+	return a->thread == b->thread ||
+	       (a->state != QP_BLOCKED && a->thread->has_calls == b->thread->has_calls &&
+		g_str_equal(a->thread->name, b->thread->name));
 }
 
 /* Threads that share a CPU would each make a pair with each other, so a name stands for them. */
@@ -38,7 +48,7 @@ static gboolean is_same_wait(gconstpointer left, gconstpointer right)
 {
 	const struct qp_blame *a = left;
 	const struct qp_blame *b = right;
-	return a->thread == b->thread && a->stack == b->stack && a->kind == b->kind &&
+	return is_same_waiter(a, b) && a->stack == b->stack && a->kind == b->kind &&
 	       a->state == b->state && a->other_stack == b->other_stack && a->device == b->device &&
 	       a->syscall == b->syscall && a->uninterruptible == b->uninterruptible &&
 	       a->estimated == b->estimated && a->limit == b->limit &&
@@ -102,11 +112,13 @@ static void add_piece(void *data, const struct qp_blame *blame, struct qp_interv
 		g_hash_table_add(summing->set, wait);
 		g_ptr_array_add(summing->waits, wait);
 	}
-	if (wait->latest.end_ns != piece.begin_ns || piece.begin_ns == summing->span.begin_ns) {
+	if (wait->latest.end_ns != piece.begin_ns || wait->latest_thread != blame->thread ||
+	    piece.begin_ns == summing->span.begin_ns) {
 		wait->count++;
 		wait->latest.begin_ns = piece.begin_ns;
 	}
 	wait->latest.end_ns = piece.end_ns;
+	wait->latest_thread = blame->thread;
 	wait->ns += qp_interval_length(piece);
 	qp_faults_add(&wait->faults, blame->faults);
 	if (qp_interval_length(wait->latest) > wait->max_ns) {
@@ -178,7 +190,9 @@ static void follow_delay(void *data, const struct qp_blame *blame, struct qp_int
 	const struct qp_wait *wait = find_sum(summing->set, blame);
 	if (wait->idle && !wait_like(summing, blame, summing->span.begin_ns).holds_up_another)
 		return;
-	struct qp_walk walk = { summing->walk.cursor, note_awaited, summing, .is_awaited = true };
+	struct qp_walk walk = summing->walk;
+	walk.visit = note_awaited;
+	walk.is_awaited = true;
 	qp_walk(&walk, blame->other, piece);
 }
 
@@ -209,7 +223,7 @@ static void split_off_held_waits(struct summing *summing)
 	}
 }
 
-GPtrArray *qp_waits_sum(const struct qp_host_store *store)
+static GPtrArray *sum_waits(const struct qp_host_store *store, bool only_blocked)
 {
 	g_autoptr(qp_page_cache) cache = qp_page_cache_create(store->spill);
 	g_autoptr(GHashTable) held = g_hash_table_new_full(hash_held, is_same_held, g_free, NULL);
@@ -229,8 +243,20 @@ GPtrArray *qp_waits_sum(const struct qp_host_store *store)
 	judge_sleeps_alike(summing.waits);
 	if (g_hash_table_size(held))
 		split_off_held_waits(&summing);
-	sum(&summing, QP_READY);
-	sum_time_in_kernel(&summing);
+	if (!only_blocked) {
+		sum(&summing, QP_READY);
+		sum_time_in_kernel(&summing);
+	}
 	g_hash_table_destroy(summing.set);
 	return summing.waits;
+}
+
+GPtrArray *qp_waits_sum(const struct qp_host_store *store)
+{
+	return sum_waits(store, false);
+}
+
+GPtrArray *qp_waits_sum_blocked(const struct qp_host_store *store)
+{
+	return sum_waits(store, true);
 }

@@ -125,6 +125,14 @@ static void walk_on_cpu(const struct qp_walk *walk, const struct qp_blame *blame
 	}
 }
 
+static void cut_stack(struct qp_walk *walk, const struct qp_thread *thread,
+		      struct qp_interval *piece, struct qp_stored_stack *stack)
+{
+	if (!walk->ignores_stack_lanes)
+		qp_cut_stack(&walk->cursor, thread, piece, stack);
+	walk->met_sampled_stack |= stack->is_sampled;
+}
+
 static void walk_preemption(struct qp_walk *walk, struct qp_blame blame,
 			    struct qp_occupant occupant, struct qp_interval during)
 {
@@ -134,8 +142,7 @@ static void walk_preemption(struct qp_walk *walk, struct qp_blame blame,
 	blame.other_policy = occupant.policy;
 	FOR_EACH_PIECE(piece, during) {
 		struct qp_stored_stack stack = { 0 };
-		qp_cut_stack(&walk->cursor, occupant.thread, &piece, &stack);
-		walk->met_sampled_stack |= stack.is_sampled;
+		cut_stack(walk, occupant.thread, &piece, &stack);
 		blame.other_stack = stack.stack;
 		blame.other_is_estimated = stack.is_estimated && stack.stack;
 		visit(walk, &blame, piece);
@@ -245,8 +252,7 @@ static void walk_span(struct qp_walk *walk, const struct qp_thread *thread,
 	FOR_EACH_PIECE(piece, during) {
 		struct qp_stored_stack stack = { span->stack, walk->fiber,
 						 .is_estimated = span->stack_is_estimated };
-		qp_cut_stack(&walk->cursor, thread, &piece, &stack);
-		walk->met_sampled_stack |= stack.is_sampled;
+		cut_stack(walk, thread, &piece, &stack);
 		struct qp_blame blame = blame_of(thread);
 		blame.state = span->state;
 		if (span->state != QP_READY && qp_cut_stall(&walk->cursor, thread, &piece)) {
@@ -299,6 +305,7 @@ void qp_walk(struct qp_walk *walk, const struct qp_thread *thread, struct qp_int
 void qp_walk_lane(struct qp_walk *walk, enum qp_lane_kind kind, struct qp_interval *item)
 {
 	const struct qp_host_store *store = walk->cursor.store;
+	walk->ignores_stack_lanes = true;
 	QP_FOR_EACH(const struct qp_thread, thread, qp_model_threads(store->model)) {
 		const struct qp_lane *lane =
 			qp_group_lane(qp_groups_at(store->threads, thread->index), kind);

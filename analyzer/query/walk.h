@@ -67,11 +67,15 @@ struct qp_walk {
 	bool is_awaited;
 	uint64_t fiber;
 	bool met_sampled_stack;
+	bool ignores_stack_lanes; /* so only a wait or a delay has a stack */
 };
 
 void qp_walk(struct qp_walk *walk, const struct qp_thread *thread, struct qp_interval during);
 
-/* Walks each item of one lane of every selected thread. `item` is set to the one that is walked. */
+/*
+ * Walks each item of one lane of every selected thread. `item` is set to the one that is walked.
+ * It sets `ignores_stack_lanes`, so that the pieces are the same whatever the store's plan.
+ */
 void qp_walk_lane(struct qp_walk *walk, enum qp_lane_kind kind, struct qp_interval *item);
 
 /* Accepts NULL. */

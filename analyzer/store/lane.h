@@ -19,7 +19,7 @@ struct qp_lane {
 	uint8_t kind; /* an enum qp_lane_kind */
 	uint8_t level_count;
 	uint8_t coarsest; /* the first level that has few runs: later ones keep none */
-	uint32_t row; /* of calls: from the top. Of a counter: its name. */
+	uint32_t row;     /* of calls: from the top. Of a counter: its name. */
 	struct qp_series items;
 	struct qp_level *levels;
 };

@@ -39,7 +39,7 @@ static inline uint64_t qp_subject_bit(uint64_t subject)
 
 /* All zeroes is empty. Each thread has several, so it is kept small. */
 struct qp_series {
-	GArray *pages; /* all but the last, or NULL */
+	GArray *pages;   /* all but the last, or NULL */
 	uint32_t length; /* in items; it stops at its largest value */
 
 	/* The last page. With a size but no capacity, it is in the spill. */

@@ -48,8 +48,8 @@ static bool write_buffer(struct qp_spill *spill)
 		unlink(path);
 	}
 	for (size_t done = 0; done < spill->buffer->len;) {
-		ssize_t count =
-			pwrite(spill->fd, spill->buffer->data + done, spill->buffer->len - done, (off_t)(spill->written + done));
+		ssize_t count = pwrite(spill->fd, spill->buffer->data + done,
+				       spill->buffer->len - done, (off_t)(spill->written + done));
 		if (count < 0 && errno != EINTR)
 			return false;
 		done += (size_t)MAX(count, 0);

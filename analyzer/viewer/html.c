@@ -13,7 +13,7 @@
 
 /* Of everything on the timeline but calls. */
 #define MAX_OTHER_ITEMS 300000
-#define FINEST_WIDTH (1 << 24)
+#define MAX_DOUBLINGS 24
 #define MAX_EXPLAINED_FUNCTIONS 24
 #define MAX_EXPLANATION_BYTES (8 << 20)
 /* An explanation may read a part of the trace again, so none is begun after this long. */
@@ -53,15 +53,29 @@ static uint64_t count_other_items(const GArray *groups, const struct qp_window *
 	return count;
 }
 
+static bool has_few_items(const struct qp_index *index, const struct qp_window *window)
+{
+	return count_other_items(index->threads, window) + count_other_items(index->cpus, window) <=
+	       MAX_OTHER_ITEMS;
+}
+
+/* Each try draws everything, so the doublings of the finest resolution are bisected. */
 static struct qp_window finest_window(const struct qp_index *index)
 {
 	struct qp_window window = { index->begin_ns, index->end_ns, 0 };
-	uint64_t length_ns = index->end_ns - index->begin_ns;
-	while (window.resolution_ns < length_ns &&
-	       count_other_items(index->threads, &window) +
-			       count_other_items(index->cpus, &window) >
-		       MAX_OTHER_ITEMS)
-		window.resolution_ns = MAX(2 * window.resolution_ns, length_ns / FINEST_WIDTH + 1);
+	if (has_few_items(index, &window))
+		return window;
+	uint64_t finest_ns = ((index->end_ns - index->begin_ns) >> MAX_DOUBLINGS) + 1;
+	unsigned low = 0;
+	for (unsigned high = MAX_DOUBLINGS; low < high;) {
+		unsigned middle = (low + high) / 2;
+		window.resolution_ns = finest_ns << middle;
+		if (has_few_items(index, &window))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	window.resolution_ns = finest_ns << low;
 	return window;
 }
 

@@ -340,17 +340,21 @@ static char *report_on(const struct task *task, const char *view, GError **error
 
 static char *answer_list(const struct task *task, GError **error)
 {
-	g_autofree char *text = report_on(task, task->subject, error);
-	if (!text)
+	const struct qp_query *query = task->query;
+	const struct qp_store *store = task->store;
+	g_autoptr(qp_store) part = NULL;
+	struct qp_store_plan plan = { .prepare = qp_reader_lock_share_while_reading };
+	if (query->begin_ns || query->end_ns || query->tid)
+		store = part = qp_store_read_part(store, &task->selection, plan, error);
+	if (!store)
 		return NULL;
-	json_auto_t *report = json_loads(text, 0, NULL);
-	json_t *rows = json_object_get(report, task->subject);
-	size_t count = json_array_size(rows);
-	for (size_t i = count; i > MAX_LISTED_ROWS; i--)
-		json_array_remove(rows, i - 1);
-	json_t *answer = json_pack("{sO so}", task->subject, rows, "left_out",
-				   qp_json_count(count - json_array_size(rows)));
-	if (!answer)
+	g_autofree char *text = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&text, &size);
+	bool listed = qp_report_list(view_named(task->subject), store, MAX_LISTED_ROWS, out, error);
+	fclose(out);
+	json_t *answer = listed ? json_loads(text, 0, NULL) : NULL;
+	if (listed && !answer)
 		qp_fail(error, "there is no memory for the %s: choose a range", task->subject);
 	return text_for_page(task, answer);
 }

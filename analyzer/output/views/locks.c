@@ -30,11 +30,6 @@ static const struct qp_column columns[] = {
 	{ 0 },
 };
 
-struct host {
-	struct qp_host_store *store;
-	GPtrArray *locks; /* once it has finished */
-};
-
 static void add_first_place(struct qp_table *table, struct qp_symbolizer *symbolizer,
 			    const GPtrArray *places)
 {
@@ -92,8 +87,8 @@ static void write_json(const struct qp_output *output, const struct qp_table *ta
 	static const char *const of_first_places[] = { "thread", "stack", "releaser_thread",
 						       "releaser_stack" };
 	struct qp_symbolizer *symbolizer = output->profile->symbolizer;
-	qp_json_begin_list(output->json, "locks");
-	for (size_t i = 0; i < qp_table_length(table); i++) {
+	size_t count = qp_output_begin_list(output, "locks", qp_table_length(table));
+	for (size_t i = 0; i < count; i++) {
 		const struct qp_lock *lock = qp_table_subject(table, i);
 		json_t *object = qp_table_row_json(table, i);
 		for (size_t key = 0; key < G_N_ELEMENTS(of_first_places); key++)
@@ -171,8 +166,8 @@ static void print_text(const struct qp_output *output, const struct qp_table *al
 static void print(const struct qp_output *output, const GPtrArray *hosts)
 {
 	g_autoptr(qp_table) table = qp_table_create(columns);
-	QP_FOR_EACH(const struct host, host, hosts)
-		QP_FOR_EACH(const struct qp_lock, lock, host->locks)
+	QP_FOR_EACH(const struct qp_host_sums, host, hosts)
+		QP_FOR_EACH(const struct qp_lock, lock, host->sums)
 			add_lock(table, output->profile->symbolizer,
 				 qp_model_facts(host->store->model)->host, lock);
 	qp_table_sort(table, "total");
@@ -183,30 +178,6 @@ static void print(const struct qp_output *output, const GPtrArray *hosts)
 		qp_table_print(table, QP_FORMAT_CSV, 0, output->file);
 	else
 		print_text(output, table);
-}
-
-static void *observe(struct qp_model *model)
-{
-	struct host *host = g_new0(struct host, 1);
-	host->store = qp_host_store_create(model, &(struct qp_store_plan){ 0 });
-	return host;
-}
-
-static bool finish(void *data, GError **error)
-{
-	struct host *host = data;
-	if (!qp_host_store_finish(host->store, error))
-		return false;
-	host->locks = qp_locks_sum(host->store);
-	return true;
-}
-
-static void destroy(void *data)
-{
-	struct host *host = data;
-	g_clear_pointer(&host->locks, g_ptr_array_unref);
-	qp_host_store_destroy(host->store);
-	g_free(host);
 }
 
 static bool check(const struct qp_output *output, GError **error)
@@ -227,9 +198,7 @@ static const struct qp_view locks_view = {
 	.name = "locks",
 	.help = "The locks that were waited for, and who released them",
 	.columns = columns,
-	.observe = observe,
-	.finish = finish,
-	.destroy = destroy,
+	.sum = qp_locks_sum,
 	.check = check,
 	.print = print,
 };

@@ -160,8 +160,8 @@ static struct qp_table *sorted_table(const struct qp_output *output, const GPtrA
 static void write_json(const struct qp_output *output, const struct qp_table *table)
 {
 	struct qp_symbolizer *symbolizer = output->profile->symbolizer;
-	qp_json_begin_list(output->json, "waits");
-	for (size_t i = 0; i < qp_table_length(table); i++) {
+	size_t count = qp_output_begin_list(output, "waits", qp_table_length(table));
+	for (size_t i = 0; i < count; i++) {
 		const struct qp_wait *row = qp_table_subject(table, i);
 		json_t *object = qp_table_row_json(table, i);
 		json_object_update_new(
@@ -310,26 +310,11 @@ static bool has_estimates(const GPtrArray *rows)
 	return false;
 }
 
-struct host {
-	struct qp_host_store *store;
-	GPtrArray *waits; /* once it has finished */
-};
-
-static void *observe(struct qp_model *model)
+static bool finish(void *data, GError **error G_GNUC_UNUSED)
 {
-	struct host *host = g_new0(struct host, 1);
-	host->store = qp_host_store_create(model, &(struct qp_store_plan){ 0 });
-	return host;
-}
-
-static bool finish(void *data, GError **error)
-{
-	struct host *host = data;
-	if (!qp_host_store_finish(host->store, error))
-		return false;
-	host->waits = qp_waits_sum(host->store);
+	const struct qp_host_sums *host = data;
 	bool is_cut = false;
-	QP_FOR_EACH(const struct qp_wait, wait, host->waits)
+	QP_FOR_EACH(const struct qp_wait, wait, host->sums)
 		is_cut |= wait->lacks_other;
 	if (is_cut)
 		qp_model_note(
@@ -340,19 +325,11 @@ static bool finish(void *data, GError **error)
 	return true;
 }
 
-static void destroy(void *data)
-{
-	struct host *host = data;
-	g_clear_pointer(&host->waits, g_ptr_array_unref);
-	qp_host_store_destroy(host->store);
-	g_free(host);
-}
-
 static void print(const struct qp_output *output, const GPtrArray *hosts)
 {
 	g_autoptr(GPtrArray) waits = g_ptr_array_new();
-	QP_FOR_EACH(const struct host, host, hosts)
-		g_ptr_array_extend(waits, host->waits, NULL, NULL);
+	QP_FOR_EACH(const struct qp_host_sums, host, hosts)
+		g_ptr_array_extend(waits, host->sums, NULL, NULL);
 	const char *missing = what_is_missing(output->profile, waits);
 	g_autoptr(GPtrArray) rows = merge_rows(output, waits);
 	g_autoptr(qp_table) table = sorted_table(output, rows);
@@ -383,9 +360,8 @@ static const struct qp_view waits_view = {
 	.name = "waits",
 	.help = "Who waited where, and who ended the wait",
 	.columns = columns,
-	.observe = observe,
+	.sum = qp_waits_sum,
 	.finish = finish,
-	.destroy = destroy,
 	.check = check,
 	.print = print,
 };

@@ -20,7 +20,8 @@ struct qp_answer {
 };
 
 void qp_answer_begin(struct qp_answer *answer);
-/* Adds "modules" and "functions", and returns the text. */
+/* Both return the text. The second first adds "modules" and "functions". */
+char *qp_answer_end(struct qp_answer *answer);
 char *qp_answer_end_with_profile(struct qp_answer *answer, const struct qp_profile *profile);
 
 char *qp_answer_summary(const struct qp_index *index);

@@ -73,13 +73,14 @@ char *qp_answer_migrations(const struct qp_index *index, const struct qp_profile
 	g_autoptr(GHashTable) numbers =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	const struct stack_names known = { profile->symbolizer, json_array(), numbers };
-	json_t *list = json_array();
+	struct qp_answer answer;
+	qp_answer_begin(&answer);
+	qp_json_begin_list(&answer.json, "migrations");
 	for (guint i = 0; i < listed; i++)
-		json_array_append_new(list,
+		qp_json_write_element(&answer.json,
 				      describe_migration(index, &known, migrations->pdata[i]));
-	json_t *answer = qp_migrations_summary_json(profile, hosts);
-	json_object_update_new(answer, json_pack("{so so so}", "migrations", list, "names",
-						 known.names, "migrations_left_out",
-						 qp_json_count(migrations->len - listed)));
-	return qp_answer_text(answer);
+	qp_json_write(&answer.json, "names", known.names);
+	qp_json_write(&answer.json, "migrations_left_out", qp_json_count(migrations->len - listed));
+	qp_migrations_write_summary(&answer.json, profile, hosts);
+	return qp_answer_end(&answer);
 }

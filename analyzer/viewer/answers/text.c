@@ -77,13 +77,18 @@ void qp_answer_begin(struct qp_answer *answer)
 	answer->json = qp_json_begin(open_memstream(&answer->text, &answer->size));
 }
 
+char *qp_answer_end(struct qp_answer *answer)
+{
+	qp_json_end(&answer->json);
+	fclose(answer->json.out);
+	return answer->text;
+}
+
 char *qp_answer_end_with_profile(struct qp_answer *answer, const struct qp_profile *profile)
 {
 	qp_json_write(&answer->json, "modules", describe_modules(profile));
 	qp_json_begin_list(&answer->json, "functions");
 	QP_FOR_EACH(const struct qp_row, row, profile->rows)
 		qp_json_write_element(&answer->json, describe_function(row));
-	qp_json_end(&answer->json);
-	fclose(answer->json.out);
-	return answer->text;
+	return qp_answer_end(answer);
 }
