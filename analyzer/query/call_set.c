@@ -66,7 +66,7 @@ struct chooser {
 	struct qp_durations durations; /* of the selected calls, if those are not all */
 	uint64_t wanted, kept;         /* how many calls qualify at most, and how many are kept */
 	uint64_t least_ns;             /* no shorter call can be kept */
-	uint64_t median_ns;
+	uint64_t median_ns, median_off_ns; /* and how far the call that stands for it is off */
 	uint64_t typical_from_ns, typical_to_ns, typical_hashes;
 
 	/* While the log is in order of entry, as that of one thread is, a count numbers its calls.
@@ -96,7 +96,7 @@ static bool has_logs(const struct chooser *chooser)
 	return true;
 }
 
-static void read_logs(struct chooser *chooser, qp_visit_logged_call *visit)
+static void read_logs(struct chooser *chooser, qp_visit_logged_calls *visit)
 {
 	const char *chosen = chooser->filter->host;
 	for (chooser->host = 0; chooser->host < chooser->logged->hosts->len; chooser->host++) {
@@ -128,12 +128,14 @@ static inline bool is_selected(const struct chooser *chooser, const struct qp_ta
 }
 
 /* Calls that were only counted are shorter than any other, and stand as of no length. */
-static void measure_call(void *data, const struct qp_stored_call *call, const struct qp_tags *tags)
+static void measure_calls(void *data, const struct qp_logged_calls *calls)
 {
 	struct chooser *chooser = data;
-	if (call->complete && is_selected(chooser, tags))
-		qp_durations_add_many(&chooser->durations, qp_interval_length(call->during),
-				      MAX(call->folded, 1));
+	if (!calls->first.complete || !is_selected(chooser, calls->tags))
+		return;
+	for (size_t i = 0; i < calls->count; i++)
+		qp_durations_add_many(&chooser->durations, qp_interval_length(calls->during[i]),
+				      MAX(calls->first.folded, 1));
 }
 
 /* How many calls are no longer than this, about. */
@@ -162,6 +164,7 @@ static void plan_choice(struct chooser *chooser, const struct qp_durations *dura
 	uint64_t count = chooser->set->selected = qp_durations_timed(durations);
 	chooser->set->max_ns = durations->max_ns;
 	chooser->median_ns = qp_durations_percentile(durations, 50);
+	chooser->median_off_ns = UINT64_MAX;
 	chooser->wanted = filter->slowest ? filter->slowest : UINT64_MAX;
 	if (filter->slowest_share)
 		chooser->wanted =
@@ -226,28 +229,38 @@ static void add_call(const struct chooser *chooser, GArray *calls,
 	g_array_append_val(calls, chosen);
 }
 
-static inline void consider_as_usual(const struct chooser *chooser,
-				     const struct qp_stored_call *call, const struct qp_tags *tags)
+static inline bool is_typical(const struct chooser *chooser, struct qp_interval during)
 {
-	uint64_t ns = qp_interval_length(call->during);
+	uint64_t ns = qp_interval_length(during);
 	/* Taking every nth call could fall into step with the program. */
-	if (call->during.begin_ns * GOLDEN_RATIO < chooser->typical_hashes &&
-	    chooser->typical_from_ns <= ns && ns <= chooser->typical_to_ns)
-		add_call(chooser, chooser->set->typical, call, tags);
+	return during.begin_ns * GOLDEN_RATIO < chooser->typical_hashes &&
+	       chooser->typical_from_ns <= ns && ns <= chooser->typical_to_ns;
+}
 
-	struct qp_chosen_call *median = &chooser->set->median;
-	uint64_t off_ns = qp_distance(ns, chooser->median_ns);
-	uint64_t least_ns = qp_distance(length_of(median), chooser->median_ns);
-	if (!median->call.thread || off_ns < least_ns ||
-	    (off_ns == least_ns && call->during.begin_ns < median->call.during.begin_ns)) {
-		g_free(median->tags);
-		*median = copy_call(chooser, call, tags);
+static inline bool is_nearer_median(const struct chooser *chooser, struct qp_interval during)
+{
+	uint64_t off_ns = qp_distance(qp_interval_length(during), chooser->median_ns);
+	return off_ns <= chooser->median_off_ns &&
+	       (off_ns < chooser->median_off_ns ||
+		during.begin_ns < chooser->set->median.call.during.begin_ns);
+}
+
+static void consider_as_usual(struct chooser *chooser, const struct qp_stored_call *call,
+			      const struct qp_tags *tags)
+{
+	if (is_typical(chooser, call->during))
+		add_call(chooser, chooser->set->typical, call, tags);
+	if (is_nearer_median(chooser, call->during)) {
+		g_free(chooser->set->median.tags);
+		chooser->set->median = copy_call(chooser, call, tags);
+		chooser->median_off_ns =
+			qp_distance(qp_interval_length(call->during), chooser->median_ns);
 	}
 }
 
-static void choose_call(void *data, const struct qp_stored_call *call, const struct qp_tags *tags)
+static void choose_call(struct chooser *chooser, const struct qp_stored_call *call,
+			const struct qp_tags *tags)
 {
-	struct chooser *chooser = data;
 	struct qp_call_set *set = chooser->set;
 	uint64_t ns = qp_interval_length(call->during);
 	set->has_folded |= call->folded > 0;
@@ -272,6 +285,41 @@ static void choose_call(void *data, const struct qp_stored_call *call, const str
 	add_call(chooser, set->slow, call, tags);
 	if (set->slow->len > 2 * chooser->kept)
 		keep_slowest(chooser);
+}
+
+/*
+ * Nearly all selected, complete calls are only counted. This does that for them as choose_call()
+ * would, and returns the place of the first that may need more.
+ */
+static size_t pass_over(struct chooser *chooser, const struct qp_logged_calls *calls, size_t first)
+{
+	uint64_t slower_than_ns = chooser->filter->slower_than_ns;
+	uint64_t least_ns = slower_than_ns ? slower_than_ns + 1 : chooser->least_ns;
+	uint64_t latest_ns = chooser->latest_begin_ns;
+	size_t place = first;
+	for (; place < calls->count; place++) {
+		struct qp_interval during = calls->during[place];
+		if (qp_interval_length(during) >= least_ns || is_typical(chooser, during) ||
+		    is_nearer_median(chooser, during) ||
+		    (during.begin_ns <= latest_ns && !chooser->is_out_of_order))
+			break;
+		latest_ns = during.begin_ns;
+	}
+	chooser->latest_begin_ns = latest_ns;
+	chooser->passed += place - first;
+	chooser->set->qualified += slower_than_ns ? 0 : place - first;
+	return place;
+}
+
+static void choose_calls(void *chooser, const struct qp_logged_calls *calls)
+{
+	bool are_usual = calls->count > 1 && is_selected(chooser, NULL);
+	for (size_t i = 0; i < calls->count; i++) {
+		if (are_usual && (i = pass_over(chooser, calls, i)) == calls->count)
+			break;
+		struct qp_stored_call call = qp_logged_call(calls, i);
+		choose_call(chooser, &call, calls->tags);
+	}
 }
 
 static void drop_slow_from_typical(struct qp_call_set *set)
@@ -321,13 +369,18 @@ static inline guint place_after(const struct chooser *chooser, const struct qp_s
 	return low;
 }
 
-static void count_call(void *data, const struct qp_stored_call *call, const struct qp_tags *tags)
+static void count_calls(void *data, const struct qp_logged_calls *calls)
 {
 	struct chooser *chooser = data;
-	chooser->latest_place = place_after(chooser, call);
-	chooser->earlier[chooser->latest_place] += MAX(call->folded, 1);
-	if (tags && chooser->set->common_tags->len && call->complete && is_selected(chooser, tags))
-		qp_common_tags_count(chooser->set->common_tags, tags);
+	struct qp_stored_call call = calls->first;
+	for (size_t i = 0; i < calls->count; i++) {
+		call.during = calls->during[i];
+		chooser->latest_place = place_after(chooser, &call);
+		chooser->earlier[chooser->latest_place] += MAX(call.folded, 1);
+	}
+	if (calls->tags && chooser->set->common_tags->len && call.complete &&
+	    is_selected(chooser, calls->tags))
+		qp_common_tags_count(chooser->set->common_tags, calls->tags);
 }
 
 static void count_the_rest(struct chooser *chooser)
@@ -340,7 +393,7 @@ static void count_the_rest(struct chooser *chooser)
 		g_ptr_array_add(in_order, &set->median);
 	g_ptr_array_sort(in_order, compare_beginnings);
 	g_autofree uint64_t *earlier = chooser->earlier = g_new0(uint64_t, in_order->len + 1);
-	read_logs(chooser, count_call);
+	read_logs(chooser, count_calls);
 
 	uint64_t number = 1;
 	for (guint i = 0; i < in_order->len; i++)
@@ -349,11 +402,10 @@ static void count_the_rest(struct chooser *chooser)
 			     set->selected - MIN(set->slow->len, set->selected));
 }
 
-static void note_tag_names(void *data, const struct qp_stored_call *call G_GNUC_UNUSED,
-			   const struct qp_tags *tags)
+static void note_tag_names(void *data, const struct qp_logged_calls *calls)
 {
 	GPtrArray *names = ((struct chooser *)data)->set->tag_names;
-	QP_FOR_EACH_TAG(tag, tags)
+	QP_FOR_EACH_TAG(tag, calls->tags)
 		if (names->len < MAX_TAG_NAMES &&
 		    !g_ptr_array_find_with_equal_func(names, tag.name, g_str_equal, NULL))
 			g_ptr_array_add(names, g_strdup(tag.name));
@@ -365,11 +417,11 @@ static void choose(struct chooser *chooser)
 	struct qp_call_set *set = chooser->set;
 	bool selects_all = !filter->host && !filter->tags;
 	if (!selects_all)
-		read_logs(chooser, measure_call);
+		read_logs(chooser, measure_calls);
 	plan_choice(chooser, selects_all ? &filter->row->figures->durations : &chooser->durations);
 	qp_durations_clear(&chooser->durations);
 
-	read_logs(chooser, choose_call);
+	read_logs(chooser, choose_calls);
 	keep_slowest(chooser);
 	set->qualified = MIN(set->qualified, chooser->wanted);
 	drop_slow_from_typical(set);

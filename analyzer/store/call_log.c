@@ -13,6 +13,9 @@
 #define PAGE_SIZE (64 * 1024)
 #define LARGEST_ENTRY (16 * QP_LARGEST_VARINT + UINT16_MAX)
 #define PAGE_ROOM (PAGE_SIZE + LARGEST_ENTRY)
+/* The page's end is looked at only after a batch of brief entries. */
+G_STATIC_ASSERT(sizeof(struct qp_plain_call) >= 2 * (size_t)QP_LARGEST_VARINT &&
+		sizeof(struct qp_plain_calls) <= LARGEST_ENTRY);
 
 struct page {
 	uint64_t offset;
@@ -63,12 +66,12 @@ static inline struct function_log *log_of(const struct qp_call_log *log,
 	return of_function->verdict == LOGGED ? of_function : NULL;
 }
 
-static inline uint8_t *begin_entry(struct function_log *log, struct qp_interval during,
+static inline uint8_t *begin_entry(uint8_t *at, uint64_t *latest_ns, struct qp_interval during,
 				   bool is_full)
 {
-	uint64_t step = during.begin_ns - log->begin_ns;
-	log->begin_ns = during.begin_ns;
-	uint8_t *at = qp_varint_put(log->at, qp_interval_length(during) << 1 | is_full);
+	uint64_t step = during.begin_ns - *latest_ns;
+	*latest_ns = during.begin_ns;
+	at = qp_varint_put(at, qp_interval_length(during) << 1 | is_full);
 	/* The sign goes into the lowest bit. */
 	return qp_varint_put(at, step << 1 ^ -(step >> 63));
 }
@@ -96,7 +99,7 @@ static void add_in_full(struct function_log *log, struct qp_spill *spill,
 		call->thread->index, call->fiber,  next_state, call->migrations,
 		call->complete,      call->folded, tags_size
 	};
-	uint8_t *at = begin_entry(log, call->during, true);
+	uint8_t *at = begin_entry(log->at, &log->begin_ns, call->during, true);
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
 		at = qp_varint_put(at, numbers[i]);
 	for (int state = 0; state < QP_STATE_COUNT; state++)
@@ -104,21 +107,37 @@ static void add_in_full(struct function_log *log, struct qp_spill *spill,
 	end_entry(log, spill, tags ? mempcpy(at, tags, tags_size) : at);
 }
 
+/* Adds this call and those of its function that follow at once, and returns the last of them. */
+static const struct qp_plain_call *add_briefly(struct function_log *log, struct qp_spill *spill,
+					       const struct qp_plain_call *call,
+					       const struct qp_plain_call *end)
+{
+	const struct qp_function *function = call->function;
+	uint8_t *at = log->at;
+	uint64_t latest_ns = log->begin_ns;
+	for (; call < end && call->function == function; call++)
+		at = begin_entry(at, &latest_ns,
+				 (struct qp_interval){ call->begin_ns, call->end_ns }, false);
+	log->begin_ns = latest_ns;
+	end_entry(log, spill, at);
+	return call - 1;
+}
+
 static void on_plain_calls(void *data, const struct qp_plain_calls *calls)
 {
 	const struct qp_call_log *all = data;
 	struct qp_spill *spill = all->store->spill;
-	for (const struct qp_plain_call *call = calls->calls; call < calls->calls + calls->count;
-	     call++) {
+	const struct qp_plain_call *end = calls->calls + calls->count;
+	for (const struct qp_plain_call *call = calls->calls; call < end; call++) {
 		struct function_log *log = log_of(all, call->function);
 		if (!log)
 			continue;
-		struct qp_interval during = { call->begin_ns, call->end_ns };
 		if (log->thread == calls->thread && log->fiber == calls->fiber &&
 		    log->state == calls->state) {
-			end_entry(log, spill, begin_entry(log, during, false));
+			call = add_briefly(log, spill, call, end);
 			continue;
 		}
+		struct qp_interval during = { call->begin_ns, call->end_ns };
 		struct qp_stored_call stored = { calls->thread, calls->fiber, during,
 						 .complete = true };
 		stored.times.ns[calls->state] = qp_interval_length(during);
@@ -193,48 +212,73 @@ bool qp_host_store_has_log(const struct qp_host_store *store, const struct qp_fu
 
 struct log_reader {
 	const GPtrArray *threads;
-	qp_visit_logged_call *visit;
+	qp_visit_logged_calls *visit;
 	void *data;
-	struct qp_stored_call brief; /* what a brief entry leaves unsaid, and the latest start */
-	enum qp_state state;
+	uint64_t begin_ns; /* of the latest entry */
+	/* Between visits it has the latest entry's thread, fiber and state. */
+	struct qp_logged_calls calls;
 };
+
+static inline struct qp_interval take_times(const uint8_t **at, uint64_t *latest_ns)
+{
+	uint64_t length_ns = qp_varint_take(at) >> 1, step = qp_varint_take(at);
+	*latest_ns += step >> 1 ^ -(step & 1);
+	return (struct qp_interval){ *latest_ns, *latest_ns + length_ns };
+}
 
 static const uint8_t *read_full_entry(struct log_reader *reader, const uint8_t *at)
 {
-	struct qp_stored_call call = { .during = reader->brief.during };
-	call.thread = reader->threads->pdata[qp_varint_take(&at)];
-	call.fiber = qp_varint_take(&at);
-	reader->state = (enum qp_state)qp_varint_take(&at);
-	call.migrations = qp_varint_take(&at);
-	call.complete = qp_varint_take(&at);
-	call.folded = qp_varint_take(&at);
+	struct qp_logged_calls *calls = &reader->calls;
+	struct qp_stored_call *call = &calls->first;
+	call->during = calls->during[0] = take_times(&at, &reader->begin_ns);
+	call->thread = reader->threads->pdata[qp_varint_take(&at)];
+	call->fiber = qp_varint_take(&at);
+	calls->state = (enum qp_state)qp_varint_take(&at);
+	call->migrations = qp_varint_take(&at);
+	call->complete = qp_varint_take(&at);
+	call->folded = qp_varint_take(&at);
 	size_t tags_size = qp_varint_take(&at);
 	for (int state = 0; state < QP_STATE_COUNT; state++)
-		call.times.ns[state] = qp_varint_take(&at);
-	reader->visit(reader->data, &call, tags_size ? (const struct qp_tags *)at : NULL);
-	reader->brief =
-		(struct qp_stored_call){ call.thread, call.fiber, call.during, .complete = true };
+		call->times.ns[state] = qp_varint_take(&at);
+	calls->tags = tags_size ? (const struct qp_tags *)at : NULL;
+	calls->count = 1;
 	return at + tags_size;
+}
+
+static bool is_full_entry(const uint8_t *at)
+{
+	return *at & 1;
+}
+
+static const uint8_t *read_brief_entries(struct log_reader *reader, const uint8_t *at,
+					 const uint8_t *end)
+{
+	struct qp_logged_calls *calls = &reader->calls;
+	uint64_t latest_ns = reader->begin_ns;
+	size_t count = 0;
+	do
+		calls->during[count++] = take_times(&at, &latest_ns);
+	while (count < G_N_ELEMENTS(calls->during) && at < end && !is_full_entry(at));
+	reader->begin_ns = latest_ns;
+	calls->count = count;
+	calls->tags = NULL;
+	calls->first = (struct qp_stored_call){ calls->first.thread, calls->first.fiber,
+						calls->during[0], .complete = true };
+	calls->first.times.ns[calls->state] = qp_interval_length(calls->during[0]);
+	return at;
 }
 
 static void read_page(struct log_reader *reader, const uint8_t *at, const uint8_t *end)
 {
-	struct qp_interval *during = &reader->brief.during;
 	while (at < end) {
-		uint64_t first = qp_varint_take(&at), step = qp_varint_take(&at);
-		during->begin_ns += step >> 1 ^ -(step & 1);
-		during->end_ns = during->begin_ns + (first >> 1);
-		if (first & 1) {
-			at = read_full_entry(reader, at);
-		} else {
-			reader->brief.times.ns[reader->state] = first >> 1;
-			reader->visit(reader->data, &reader->brief, NULL);
-		}
+		at = is_full_entry(at) ? read_full_entry(reader, at)
+				       : read_brief_entries(reader, at, end);
+		reader->visit(reader->data, &reader->calls);
 	}
 }
 
 void qp_host_store_visit_log(const struct qp_host_store *store, const struct qp_function *function,
-			     qp_visit_logged_call *visit, void *data)
+			     qp_visit_logged_calls *visit, void *data)
 {
 	const struct function_log *log = find_log(store, function);
 	struct log_reader reader = { qp_model_threads(store->model), visit, .data = data };
