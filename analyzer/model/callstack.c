@@ -3,6 +3,7 @@
 #include "analyzer/model/frames.h"
 
 #define FIRST_CAPACITY 8
+#define MAX_SKIPPED_DEPTH 64
 
 struct qp_callstack *qp_callstack_create(struct qp_callstack_context *context,
 					 struct qp_thread *thread, uint64_t fiber)
@@ -148,6 +149,58 @@ static size_t run_and_notify(struct qp_callstack *callstack, const struct qp_ste
 	return done;
 }
 
+/* How many steps, from the first on, make up whole calls. `seen` is how many it looked through. */
+static size_t count_whole_calls(const struct qp_callstack *callstack, const struct qp_step *steps,
+				size_t count, uint64_t until_ns, size_t *seen)
+{
+	const struct qp_function *open[MAX_SKIPPED_DEPTH];
+	size_t depth = 0, whole = 0, i = 0;
+	for (; i < count && steps[i].time_ns <= until_ns; i++) {
+		const struct qp_function *function = steps[i].function;
+		if (steps[i].kind == QP_STEP_ENTER && depth < MAX_SKIPPED_DEPTH &&
+		    function->cached_epoch == callstack->epoch)
+			open[depth++] = function;
+		else if (steps[i].kind != QP_STEP_EXIT || !depth ||
+			 (function && function != open[depth - 1]))
+			break;
+		else if (!--depth)
+			whole = i + 1;
+	}
+	*seen = i;
+	return whole;
+}
+
+/* Passes over whole calls, which leave the stack as it was, and runs what lies between them. */
+static size_t run_without_figures(struct qp_callstack *callstack, const struct qp_step *steps,
+				  size_t count, uint64_t until_ns)
+{
+	size_t done = 0;
+	for (size_t ran = 1; ran && done < count; done += ran) {
+		size_t seen = 0;
+		size_t whole =
+			count_whole_calls(callstack, steps + done, count - done, until_ns, &seen);
+		done += whole;
+		if (whole)
+			callstack->now_ns = MAX(callstack->now_ns, steps[done - 1].time_ns);
+		callstack->hooks_ps += whole / 2 * callstack->context->costs->call_ps;
+		callstack->thread->calls += whole / 2;
+		ran = run_unobserved(callstack, steps + done, MIN(count - done, seen - whole + 1),
+				     until_ns, NULL);
+	}
+	return done;
+}
+
+static inline size_t run_quickly(struct qp_callstack *callstack, const struct qp_step *steps,
+				 size_t count, uint64_t until_ns)
+{
+	const struct qp_observers *observers = callstack->context->observers;
+	if (observers->wants_plain_calls)
+		return run_and_notify(callstack, steps, count, until_ns);
+	if (observers->skips_figures && !observers->wants_calls)
+		return run_without_figures(callstack, steps, count, until_ns);
+	return run_unobserved(callstack, steps, count, until_ns, NULL);
+}
+
 size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *steps, size_t count,
 			uint64_t until_ns)
 {
@@ -158,11 +211,7 @@ size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *st
 	size_t done = 0;
 	for (; done < count; done++) {
 		if (unobserved && callstack->phase == QP_CALLSTACK_LIVE && !callstack->too_deep)
-			done += observers->wants_plain_calls
-					? run_and_notify(callstack, steps + done, count - done,
-							 until_ns)
-					: run_unobserved(callstack, steps + done, count - done,
-							 until_ns, NULL);
+			done += run_quickly(callstack, steps + done, count - done, until_ns);
 		const struct qp_step *step = &steps[done];
 		if (done == count || step->time_ns > until_ns ||
 		    (step->kind != QP_STEP_ENTER && step->kind != QP_STEP_EXIT))

@@ -66,6 +66,11 @@ void qp_model_observe(struct qp_model *model, const struct qp_observer *observer
 	observers->wants_migrations |= observer->on_migration != NULL;
 }
 
+void qp_model_skip_figures(struct qp_model *model)
+{
+	model->observers.skips_figures = true;
+}
+
 void qp_model_skip_calls_under(struct qp_model *model, uint64_t duration_ns)
 {
 	model->observers.min_call_ns = duration_ns;

@@ -85,6 +85,8 @@ void qp_model_observe(struct qp_model *model, const struct qp_observer *observer
 
 /* A hint, for speed: on_call may skip calls shorter than this. It may change at any time. */
 void qp_model_skip_calls_under(struct qp_model *model, uint64_t duration_ns);
+/* Another, for a reading that needs only stacks: the functions' figures may then lack calls. */
+void qp_model_skip_figures(struct qp_model *model);
 
 /* Queues a copy. Records with one time keep their order. */
 void qp_model_add(struct qp_model *model, const struct qp_record *record);

@@ -11,6 +11,7 @@ struct qp_observers {
 	} members[QP_MAX_OBSERVERS];
 	unsigned count;
 	uint64_t min_call_ns; /* on_call may skip shorter calls */
+	bool skips_figures;   /* those of the functions may lack calls */
 	bool listening;       /* the selected range has begun */
 	bool wants_enters, wants_calls, wants_stacks, wants_spans, wants_migrations;
 	bool wants_plain_calls, wants_wakes, wants_delays, wants_marks;

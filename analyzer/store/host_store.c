@@ -137,6 +137,8 @@ struct qp_host_store *qp_host_store_create(struct qp_model *model, const struct 
 		plan->prepare(NULL, model);
 	if (!plan->omits_schedule)
 		qp_schedule_observe(store);
+	if (plan->windows)
+		qp_model_skip_figures(model);
 	if (plan->logs)
 		store->call_log = qp_call_log_create(store);
 	if (plan->exact_changes)

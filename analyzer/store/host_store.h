@@ -25,7 +25,10 @@ struct qp_store_plan {
 	bool skips_short_calls; /* ever longer ones once there are many, which keeps it quick */
 	/* The calls that lie within this time are only counted. */
 	struct qp_interval unlisted;
-	/* If set, stacks are right only in these intervals. They are in order, and lie apart. */
+	/*
+	 * If set, stacks are right only in these intervals, which are in order and lie apart. The
+	 * functions' figures then lack calls.
+	 */
 	const GArray *windows;
 	/* If set, it is asked once for each function whether to log its calls: see call_log.h. */
 	bool (*logs)(const void *logs_data, const struct qp_function *function);
