@@ -64,10 +64,8 @@ bool qp_methods_have_hooks(const struct qp_source_target *target)
 {
 	/* Samples, probes and events do without the hooks, and take them only if nobody else has
 	 * them. */
-	if (target->before_exec || qp_methods_need_hooks(target->options))
-		return true;
-	enum qp_hooks_state state = qp_hooks_state_of(target->pid);
-	return state == QP_HOOKS_IDLE || state == QP_HOOKS_TO_FILE;
+	return target->before_exec || qp_methods_need_hooks(target->options) ||
+	       qp_hooks_are_free(qp_hooks_state_of(target->pid));
 }
 
 /* A script, or a program that starts others or opens libraries, may come to instrumented code. */

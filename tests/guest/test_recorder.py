@@ -45,6 +45,33 @@ for name in states hop contend; do
     as_nobody qprof record -o $name -- ./scenarios $name >$name.witness
 done
 """
+YAMA = """
+as_nobody() { HOME=/nonexistent setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"; }
+serve() {
+    LD_LIBRARY_PATH=$PREFIX/lib setpriv --reuid=nobody --regid=nogroup --clear-groups \\
+        "$@" ./sited <orders >answers &
+    exec 3>orders
+    until grep -q ready answers; do sleep 0.1; done
+}
+trap "echo $(cat /proc/sys/kernel/yama/ptrace_scope) >/proc/sys/kernel/yama/ptrace_scope" EXIT
+echo 1 >/proc/sys/kernel/yama/ptrace_scope
+mkfifo orders
+serve
+as_nobody qprof ps --format csv >listed
+as_nobody qprof attach $! -o refused --duration 300ms 2>refusal || echo $? >refusal.status
+qprof attach $! -o as-root --scheduler none --duration 300ms
+exec 3>&-
+wait
+rm answers
+serve env QPROF_FILE=file
+as_nobody qprof attach $! -o beside-file --duration 300ms
+exec 3>&-
+wait
+"""
+
+
+def sited():
+    return build_program("service.c", sites=True, name="sited")
 
 
 def linked():
@@ -54,6 +81,7 @@ def linked():
 kernel = pytest.mark.in_guest(KERNEL, programs=["service.c", "scenarios.c"])
 running = pytest.mark.in_guest(RUNNING, programs=[linked])
 joined = pytest.mark.in_guest(JOINED, programs=["scenarios.c"])
+yama = pytest.mark.in_guest(YAMA, programs=[sited])
 no_privileges = pytest.mark.in_guest(NO_PRIVILEGES, programs=["scenarios.c"])
 
 
@@ -134,3 +162,17 @@ def test_self_source(qprof, guest, name, functions):
 @no_privileges
 def test_self_source_finds_migrations(qprof, guest):
     assert read(qprof, guest, "hop", "self").function("hop_to")["migrations"] == 20
+
+
+@yama
+def test_yama_refuses_an_attach_to_sites_with_its_cause(guest):
+    assert guest.read("refusal.status") == "1\n" and not (guest.folder / "refused").exists()
+    assert "ptrace_scope is 1. Run qprof with sudo" in guest.read("refusal")
+    assert ",no-access," in guest.read("listed")
+
+
+@yama
+@pytest.mark.parametrize("name, scheduler", [("as-root", "none"), ("beside-file", "self")])
+def test_the_remedies_for_yama_work(qprof, guest, name, scheduler):
+    assert read(qprof, guest, name, scheduler).function("tock")["calls"] > 0
+    assert "missing" not in qprof.run("report", guest.folder / name).stderr

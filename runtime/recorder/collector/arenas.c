@@ -10,6 +10,7 @@
 #include "runtime/hooks/arena.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/collector/collector.h"
+#include "runtime/recorder/collector/process_memory.h"
 #include "runtime/recorder/memfd.h"
 
 #define LINK_TEXT "/memfd:" QP_ARENA_NAME " (deleted)"
@@ -136,11 +137,14 @@ enum qp_hooks_state qp_hooks_state_of(pid_t pid)
 	if (fd < 0)
 		return QP_HOOKS_IDLE;
 	g_autofree struct qp_control *control = g_new0(struct qp_control, 1);
-	bool was_read = pread(fd, control, offsetof(struct qp_control, settings), 0) > 0;
+	bool was_read = pread(fd, control, sizeof(*control), 0) > 0;
 	bool is_recorded = qp_arena_is_locked(fd, QP_LOCK_RECORDER);
 	close(fd);
 	if (is_recorded || (was_read && awaits_admission(control)))
 		return QP_HOOKS_RECORDED;
+	if (control->version == QP_ARENA_VERSION && control->patching.table_count &&
+	    !control->patching.is_in && !qp_process_memory_check(pid, NULL))
+		return QP_HOOKS_NO_ACCESS;
 	if (control->own_route == QP_ROUTE_FILE)
 		return QP_HOOKS_TO_FILE;
 	return control->own_route == QP_ROUTE_EVENTS ? QP_HOOKS_PER_EVENT : QP_HOOKS_IDLE;

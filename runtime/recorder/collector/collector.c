@@ -105,7 +105,8 @@ static void add_process(struct qp_collector *collector, struct qp_traced_process
 	collector->totals.processes++;
 }
 
-bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **error)
+bool qp_collector_attach(struct qp_collector *collector, pid_t pid, bool needs_sites,
+			 GError **error)
 {
 	int fd = qp_arenas_open_of(pid, error);
 	if (fd < 0)
@@ -136,8 +137,12 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **err
 	control->invitation = collector->handoff.invitation;
 	qp_traced_process_set_pid(process, pid);
 	QP_ADD(control->patching.epoch, 1);
-	if (!collector->paused)
-		qp_patcher_patch_in(patcher_of(collector, process));
+	if (!collector->paused &&
+	    !qp_patcher_patch_in(patcher_of(collector, process), needs_sites, error)) {
+		g_hash_table_remove(collector->patchers, process);
+		qp_traced_process_destroy(process);
+		return false;
+	}
 	qp_traced_process_begin_session(process, collector->paused);
 	add_process(collector, process);
 	collector->totals.live_processes++;
@@ -147,7 +152,7 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **err
 static void report_pause(const struct qp_collector *collector, struct qp_traced_process *process)
 {
 	if (!collector->paused)
-		qp_patcher_patch_in(patcher_of(collector, process));
+		qp_patcher_patch_in(patcher_of(collector, process), false, NULL);
 	qp_control_set_paused(qp_traced_process_control(process), collector->paused,
 			      (uint64_t)g_get_monotonic_time() * QP_US);
 	if (collector->paused)

@@ -44,8 +44,12 @@ void qp_collector_destroy(struct qp_collector *collector);
 
 /* Takes an environment and returns it changed so that a program and its children join. */
 char **qp_collector_prepare_environment(struct qp_collector *collector, char **environment);
-/* Starts recording a running process that has the library loaded. */
-bool qp_collector_attach(struct qp_collector *collector, pid_t pid, GError **error);
+/*
+ * Starts recording a running process that has the library loaded. With `needs_sites`, it fails if
+ * the process has sites and they cannot be patched in.
+ */
+bool qp_collector_attach(struct qp_collector *collector, pid_t pid, bool needs_sites,
+			 GError **error);
 
 void qp_collector_set_paused(struct qp_collector *collector, bool paused);
 bool qp_collector_set_filter(struct qp_collector *collector, char **include, char **exclude,
@@ -72,8 +76,15 @@ enum qp_hooks_state {
 	QP_HOOKS_IDLE,
 	QP_HOOKS_TO_FILE,
 	QP_HOOKS_PER_EVENT,
-	QP_HOOKS_RECORDED, /* by a recorder that is alive */
+	QP_HOOKS_RECORDED,  /* by a recorder that is alive */
+	QP_HOOKS_NO_ACCESS, /* its sites are out, and we may not open its memory */
 };
+
+/* Whether an attach can take them as they are. */
+static inline bool qp_hooks_are_free(enum qp_hooks_state state)
+{
+	return state == QP_HOOKS_IDLE || state == QP_HOOKS_TO_FILE;
+}
 
 /* Looks without disturbing the process. */
 enum qp_hooks_state qp_hooks_state_of(pid_t pid);

@@ -6,6 +6,7 @@
 #include "common/duration.h"
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
+#include "runtime/recorder/collector/process_memory.h"
 #include "tracepoints/sites/site.h"
 
 #define LOCK_PATIENCE_NS (500 * QP_MS)
@@ -68,8 +69,7 @@ static bool open_memory(struct qp_patcher *patcher)
 	if (patcher->memory >= 0 || patcher->open_error)
 		return patcher->memory >= 0;
 	pid_t pid = qp_traced_process_pid(patcher->process);
-	g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
-	patcher->memory = open(path, O_RDWR | O_CLOEXEC);
+	patcher->memory = qp_process_memory_open(pid);
 	patcher->open_error = patcher->memory < 0 ? errno : 0;
 	if (!pid || qp_traced_process_pid(patcher->process) != pid) {
 		qp_close(&patcher->memory);
@@ -79,21 +79,15 @@ static bool open_memory(struct qp_patcher *patcher)
 	return patcher->memory >= 0;
 }
 
-static void warn_of_failure(struct qp_patcher *patcher, int error)
+static void warn_of_failure(struct qp_patcher *patcher, int error_number)
 {
 	if (patcher->has_warned || !qp_traced_process_is_alive(patcher->process))
 		return;
 	patcher->has_warned = true;
 	qp_control_note(control_of(patcher), QP_NOTE_UNPATCHED);
-	const char *remedy = "The system forbids it; start the program with `qprof record`";
-	if (error == EACCES || error == EPERM)
-		remedy = "That takes the rights of a debugger: run qprof as root, set "
-			 "kernel.yama.ptrace_scope to 0, or start the program with `qprof record`";
-	else if (error == ESRCH)
-		remedy = "It is in another PID namespace: run qprof there";
-	qp_warn("cannot write to the code of process %d (%s), so it is left alone and the calls of "
-		"its `qprof cc` binaries are missing. %s.",
-		QP_LOAD(control_of(patcher)->process.pid), g_strerror(error), remedy);
+	g_autoptr(GError) error = NULL;
+	qp_process_memory_fail(&error, QP_LOAD(control_of(patcher)->process.pid), error_number);
+	qp_warn("%s Their calls are missing.", error->message);
 }
 
 static bool read_memory(const struct qp_patcher *patcher, uint64_t address, void *to, size_t size)
@@ -273,7 +267,8 @@ static int patch(struct qp_patcher *patcher, enum job job)
 	return holds_lock(patcher) ? error : EAGAIN;
 }
 
-static void run(struct qp_patcher *patcher, enum job job, uint64_t patience_ns)
+/* Returns the number of the error that keeps the sites from going in, or 0. */
+static int attempt(struct qp_patcher *patcher, enum job job, uint64_t patience_ns)
 {
 	/* Reading names takes long, and the process must not wait for that. */
 	if ((job == JOB_IN || job == JOB_REFRESH) && QP_LOAD(state_of(patcher)->table_count))
@@ -284,17 +279,32 @@ static void run(struct qp_patcher *patcher, enum job job, uint64_t patience_ns)
 		unlock(patcher);
 	}
 	patcher->waiting_job = error == EAGAIN ? job : JOB_NONE;
-	if (error && error != EAGAIN && job == JOB_IN)
+	return job == JOB_IN && error != EAGAIN ? error : 0;
+}
+
+static void run(struct qp_patcher *patcher, enum job job, uint64_t patience_ns)
+{
+	int error = attempt(patcher, job, patience_ns);
+	if (error)
 		warn_of_failure(patcher, error);
 }
 
-void qp_patcher_patch_in(struct qp_patcher *patcher)
+bool qp_patcher_patch_in(struct qp_patcher *patcher, bool is_required, GError **error)
 {
 	struct qp_patch_state *state = state_of(patcher);
+	bool was_in = QP_LOAD(state->is_in);
 	QP_STORE(state->is_for_recorder, false);
-	run(patcher, JOB_IN, LOCK_PATIENCE_NS);
+	int error_number = attempt(patcher, JOB_IN, LOCK_PATIENCE_NS);
+	if (error_number && is_required && !was_in) {
+		attempt(patcher, JOB_OUT, LOCK_PATIENCE_NS);
+		return qp_process_memory_fail(error, QP_LOAD(control_of(patcher)->process.pid),
+					      error_number);
+	}
+	if (error_number)
+		warn_of_failure(patcher, error_number);
 	if (QP_LOAD(state->has_unlisted_binary))
 		qp_control_note(control_of(patcher), QP_NOTE_UNPATCHED);
+	return true;
 }
 
 void qp_patcher_patch_out(struct qp_patcher *patcher)

@@ -14,9 +14,10 @@ void qp_patcher_destroy(struct qp_patcher *patcher);
 
 /*
  * Patches in what the patterns choose, and out the rest. It comes before the hooks are told to
- * record, so that they see every call from then on. What cannot be done is told to the user.
+ * record, so that they see every call from then on. If no site can go in, that is an error where
+ * they are required, and else a warning.
  */
-void qp_patcher_patch_in(struct qp_patcher *patcher);
+bool qp_patcher_patch_in(struct qp_patcher *patcher, bool is_required, GError **error);
 /* After the hooks were told to stop. A process that records by itself keeps its sites. */
 void qp_patcher_patch_out(struct qp_patcher *patcher);
 /* After the patterns changed. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/containers.h"
+#include "runtime/recorder/collector/process_memory.h"
 #include "runtime/recorder/commands/listing.h"
 #include "runtime/recorder/methods.h"
 #include "runtime/recorder/process_set.h"
@@ -71,6 +72,8 @@ static bool check_hooks(pid_t pid, GError **error)
 			"process %d is already being recorded: another qprof is attached to it. "
 			"End that recording first.",
 			pid);
+	case QP_HOOKS_NO_ACCESS:
+		return qp_process_memory_check(pid, error);
 	default:
 		return true;
 	}
@@ -120,12 +123,16 @@ static bool add_named(const char *text, bool needs_hooks, bool may_ask, GArray *
 /* A family may be led by a shell or a supervisor, which has no hooks or is another user's. */
 static bool find_first(const GArray *pids, bool needs_hooks, pid_t *first, GError **error)
 {
+	pid_t refused = 0; /* the first that has the library, whose refusal says most */
 	QP_FOR_EACH_VALUE(const pid_t, pid, pids) {
 		*first = *pid;
 		if (qp_listing_may_profile(*pid) && (!needs_hooks || check_hooks(*pid, NULL)))
 			return true;
+		if (!refused && qp_hooks_state_of(*pid) != QP_HOOKS_ABSENT)
+			refused = *pid;
 	}
-	return check(g_array_index(pids, pid_t, 0), needs_hooks, error);
+	*first = refused ? refused : g_array_index(pids, pid_t, 0);
+	return check(*first, needs_hooks, error);
 }
 
 bool qp_attach_targets_find(const struct qp_options *options, bool may_ask, GArray *named,

@@ -70,7 +70,7 @@ const char *qp_listing_state_name(enum qp_hooks_state state)
 	static const char *const names[] = {
 		[QP_HOOKS_ABSENT] = "no-hooks",    [QP_HOOKS_IDLE] = "idle",
 		[QP_HOOKS_TO_FILE] = "to-file",    [QP_HOOKS_PER_EVENT] = "per-event",
-		[QP_HOOKS_RECORDED] = "recording",
+		[QP_HOOKS_RECORDED] = "recording", [QP_HOOKS_NO_ACCESS] = "no-access",
 	};
 	return names[state];
 }

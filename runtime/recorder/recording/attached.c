@@ -1,6 +1,7 @@
 /* The processes of an attach. The sources start on the first, and then follow the others. */
 #include "common/containers.h"
 #include "runtime/recorder/clock.h"
+#include "runtime/recorder/collector/process_memory.h"
 #include "runtime/recorder/commands/listing.h"
 #include "runtime/recorder/counts/count_importer.h"
 #include "runtime/recorder/methods.h"
@@ -22,8 +23,11 @@ static bool attach_to_hooks(struct qp_recording *recording, pid_t pid, bool is_r
 	if (counts && recording->suspended)
 		counts->ops->set_paused(counts, true);
 	enum qp_hooks_state state = qp_hooks_state_of(pid);
-	bool uses_hooks = is_required || state == QP_HOOKS_IDLE || state == QP_HOOKS_TO_FILE;
-	if (uses_hooks && !qp_collector_attach(recording->collector, pid, error))
+	bool uses_hooks = is_required || qp_hooks_are_free(state);
+	g_autoptr(GError) refusal = NULL;
+	if (!uses_hooks && state == QP_HOOKS_NO_ACCESS && !qp_process_memory_check(pid, &refusal))
+		qp_recording_warn(recording, "%s Its calls are left out.", refusal->message);
+	if (uses_hooks && !qp_collector_attach(recording->collector, pid, is_required, error))
 		return false;
 	struct qp_attached_process process = { pid, uses_hooks && !counts };
 	g_array_append_val(recording->attached_processes, process);

@@ -16,10 +16,10 @@ static bool adopt(struct qp_recording *recording, pid_t pid)
 	if (pid == getpid() || pid == recording->program.pid || pid == recording->attached)
 		return true;
 	enum qp_hooks_state state = qp_hooks_state_of(pid);
-	if (state != QP_HOOKS_IDLE && state != QP_HOOKS_TO_FILE)
+	if (!qp_hooks_are_free(state) && state != QP_HOOKS_NO_ACCESS)
 		return state != QP_HOOKS_ABSENT;
 	g_autoptr(GError) error = NULL;
-	if (!qp_collector_attach(recording->collector, pid, &error)) {
+	if (!qp_collector_attach(recording->collector, pid, true, &error)) {
 		if (qp_process_is_alive(pid))
 			qp_warn("process %d is left out: %s", pid, error->message);
 		return true;
