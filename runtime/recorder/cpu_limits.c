@@ -89,17 +89,13 @@ static void find_cgroups(struct limits *limits, struct process *process)
 
 static void follow_children(struct limits *limits, pid_t pid, GQueue *unseen)
 {
-	g_autoptr(GArray) tids = qp_list_threads(pid);
-	for (guint i = 0; i < tids->len; i++) {
-		g_autofree char *list =
-			qp_proc_stat_file(pid, g_array_index(tids, pid_t, i), "children");
-		for (char *at = list; at && g_ascii_isdigit(*at); at += *at == ' ') {
-			pid_t child = (pid_t)g_ascii_strtoll(at, &at, 10);
-			if (g_hash_table_contains(limits->processes, &child))
-				continue;
-			follow(&limits->source, child);
-			g_queue_push_tail(unseen, g_hash_table_lookup(limits->processes, &child));
-		}
+	g_autoptr(GArray) children = qp_list_children(pid);
+	for (guint i = 0; i < children->len; i++) {
+		pid_t child = g_array_index(children, pid_t, i);
+		if (g_hash_table_contains(limits->processes, &child))
+			continue;
+		follow(&limits->source, child);
+		g_queue_push_tail(unseen, g_hash_table_lookup(limits->processes, &child));
 	}
 }
 

@@ -71,9 +71,6 @@ bool qp_methods_have_hooks(const struct qp_source_target *target)
 /* A script, or a program that starts others or opens libraries, may come to instrumented code. */
 static bool may_be_instrumented(const struct qp_source_target *target)
 {
-	static const char *const loaders[] = { "dlopen", "execv",       "execve",      "execvp",
-					       "execl",  "execlp",      "posix_spawn", "system",
-					       "popen",  "posix_spawnp" };
 	if (target->system_wide)
 		return true;
 	if (!qp_methods_have_hooks(target))
@@ -82,9 +79,7 @@ static bool may_be_instrumented(const struct qp_source_target *target)
 	qp_address_spaces_init(&spaces);
 	g_autoptr(GPtrArray) files = qp_libraries_of(&spaces, target);
 	const struct qp_code_file *program = files->len ? files->pdata[0] : NULL;
-	bool may_be = !program;
-	for (size_t i = 0; program && i < G_N_ELEMENTS(loaders); i++)
-		may_be |= qp_binary_imports(program->binary, loaders[i]);
+	bool may_be = !program || qp_code_file_loads_other_code(program);
 	QP_FOR_EACH(struct qp_code_file, file, files)
 		may_be |= qp_code_file_is_instrumented(file);
 	qp_address_spaces_deinit(&spaces);

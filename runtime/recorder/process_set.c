@@ -23,7 +23,18 @@ static void add_once(GArray *pids, pid_t pid)
 		g_array_append_val(pids, pid);
 }
 
-GArray *qp_list_descendants(const GArray *ancestors)
+GArray *qp_list_live_children(const GArray *parents)
+{
+	GArray *found = g_array_copy((GArray *)parents);
+	QP_FOR_EACH_VALUE(const pid_t, parent, parents) {
+		g_autoptr(GArray) children = qp_list_children(*parent);
+		QP_FOR_EACH_VALUE(const pid_t, child, children)
+			add_once(found, *child);
+	}
+	return g_array_remove_range(found, 0, parents->len);
+}
+
+static GArray *list_descendants(const GArray *ancestors)
 {
 	g_autoptr(GArray) all = qp_list_processes();
 	g_autofree pid_t *parents = g_new(pid_t, all->len);
@@ -73,7 +84,7 @@ GArray *qp_process_set_list(const struct qp_options *options, const GArray *name
 {
 	GArray *pids = g_array_copy((GArray *)named);
 	g_autoptr(GArray) others = options->cgroup     ? qp_list_cgroup(options->cgroup, NULL)
-				   : options->children ? qp_list_descendants(named)
+				   : options->children ? list_descendants(named)
 						       : NULL;
 	for (guint i = 0; others && i < others->len; i++)
 		add_once(pids, g_array_index(others, pid_t, i));

@@ -3,7 +3,7 @@
 #include "runtime/recorder/options.h"
 
 /* These give arrays of pid_t, parents first and without qprof's own, which the caller frees. */
-GArray *qp_list_descendants(const GArray *ancestors);
+GArray *qp_list_live_children(const GArray *parents);
 /* With the cgroups below it. NULL if there is no such cgroup. */
 GArray *qp_list_cgroup(const char *path, GError **error);
 /* All that the options mean at this moment, the named ones first. */

@@ -82,14 +82,31 @@ GArray *qp_list_threads(pid_t pid)
 	return list_ids(path);
 }
 
+static void add_children(GArray *ids, const char *text)
+{
+	g_auto(GStrv) words = g_strsplit(text ? text : "", " ", -1);
+	for (char **word = words; *word; word++)
+		add_if_id(ids, *word);
+}
+
 GArray *qp_list_own_children(void)
 {
 	GArray *ids = g_array_new(false, false, sizeof(pid_t));
 	g_autofree char *text = NULL;
 	g_file_get_contents("/proc/thread-self/children", &text, NULL, NULL);
-	g_auto(GStrv) words = g_strsplit(text ? text : "", " ", -1);
-	for (char **word = words; *word; word++)
-		add_if_id(ids, *word);
+	add_children(ids, text);
+	return ids;
+}
+
+GArray *qp_list_children(pid_t pid)
+{
+	GArray *ids = g_array_new(false, false, sizeof(pid_t));
+	g_autoptr(GArray) threads = qp_list_threads(pid);
+	for (guint i = 0; i < threads->len; i++) {
+		g_autofree char *text =
+			qp_proc_stat_file(pid, g_array_index(threads, pid_t, i), "children");
+		add_children(ids, text);
+	}
 	return ids;
 }
 

@@ -24,6 +24,8 @@ bool qp_proc_stat_read(pid_t pid, pid_t tid, struct qp_proc_stat *task);
 GArray *qp_list_processes(void);
 GArray *qp_list_threads(pid_t pid);
 GArray *qp_list_own_children(void);
+/* The kernel may leave one out while another ends. */
+GArray *qp_list_children(pid_t pid);
 
 /* False once all of its threads have ended. */
 bool qp_process_is_alive(pid_t pid);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "runtime/recorder/fork.h"
 #include "runtime/recorder/signals.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -90,20 +91,10 @@ static G_GNUC_NORETURN void become_program(const struct qp_program *program, cha
 
 bool qp_program_fork(struct qp_program *program, char **environment, GError **error)
 {
-	int ends[2] = { -1, -1 };
-	bool paired = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
-	pid_t pid = paired ? fork() : -1;
-	if (pid == 0) {
-		close(ends[0]);
-		become_program(program, environment, ends[1]);
-	}
-	if (pid < 0) {
-		qp_fail(error, "cannot start a process: %s", g_strerror(errno));
-		qp_close(&ends[0]);
-	}
-	qp_close(&ends[1]);
+	pid_t pid = qp_fork_with_socket(SOCK_STREAM, &program->gate, error);
+	if (pid == 0)
+		become_program(program, environment, program->gate);
 	program->pid = MAX(pid, 0);
-	program->gate = ends[0];
 	return pid > 0;
 }
 

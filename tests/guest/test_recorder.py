@@ -48,8 +48,8 @@ done
 YAMA = """
 as_nobody() { HOME=/nonexistent setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"; }
 serve() {
-    LD_LIBRARY_PATH=$PREFIX/lib setpriv --reuid=nobody --regid=nogroup --clear-groups \\
-        "$@" ./sited <orders >answers &
+    LD_LIBRARY_PATH=$(dirname "$(find "$PREFIX" -name libqprof.so)") \\
+        setpriv --reuid=nobody --regid=nogroup --clear-groups "$@" ./sited <orders >answers &
     exec 3>orders
     until grep -q ready answers; do sleep 0.1; done
 }

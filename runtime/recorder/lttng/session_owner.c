@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "runtime/recorder/fork.h"
 #include "runtime/recorder/lttng/session.h"
 #include "runtime/recorder/lttng/wait_pages.h"
 #include "runtime/recorder/lttng/writer.h"
@@ -134,21 +135,14 @@ static void own_session(int socket, const struct qp_lttng_plan *plan)
 bool qp_session_owner_start(struct qp_session_owner *owner, const struct qp_lttng_plan *plan,
 			    GError **error)
 {
-	int ends[2] = { -1, -1 };
-	bool paired = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
-	pid_t pid = paired ? fork() : -1;
+	int socket;
+	pid_t pid = qp_fork_with_socket(SOCK_SEQPACKET, &socket, error);
 	if (pid == 0) {
-		close(ends[0]);
 		detach_from_recorder();
-		own_session(ends[1], plan);
+		own_session(socket, plan);
 		_exit(0);
 	}
-	if (pid < 0) {
-		qp_fail(error, "cannot start a process: %s", g_strerror(errno));
-		qp_close(&ends[0]);
-	}
-	qp_close(&ends[1]);
-	*owner = (struct qp_session_owner){ .pid = MAX(pid, 0), .socket = ends[0] };
+	*owner = (struct qp_session_owner){ .pid = MAX(pid, 0), .socket = socket };
 	return pid > 0;
 }
 

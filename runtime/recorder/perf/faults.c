@@ -47,7 +47,7 @@ static void drain(struct qp_source *source)
 	qp_batch_emit(&faults->batch);
 }
 
-static bool add_process(struct faults *faults, pid_t pid, GError **error)
+static bool add_events(struct faults *faults, pid_t pid, GError **error)
 {
 	static const struct perf_event_attr events[LANES] = {
 		[START_LANE] = { QP_SOFTWARE_EVENT(PAGE_FAULTS), .sample_period = 1 },
@@ -62,9 +62,7 @@ static bool add_process(struct faults *faults, pid_t pid, GError **error)
 
 static void follow(struct qp_source *source, pid_t pid)
 {
-	g_autoptr(GError) error = NULL;
-	if (!add_process((struct faults *)source, pid, &error))
-		qp_warn("the page faults of process %d are left out: %s", pid, error->message);
+	qp_rings_follow(((struct faults *)source)->rings, pid);
 }
 
 static void set_paused(struct qp_source *source, bool paused)
@@ -101,7 +99,7 @@ struct qp_source *qp_fault_source_create(const struct qp_source_target *target, 
 	faults->starts = g_hash_table_new(NULL, NULL);
 	qp_batch_init(&faults->batch, QP_BATCH_DETAILS, qp_own_pid_namespace());
 	faults->rings = qp_rings_create(lanes, LANES, false, error);
-	if (faults->rings && (!target->pid || add_process(faults, target->pid, error)))
+	if (faults->rings && add_events(faults, target->pid, error))
 		return &faults->source;
 	destroy(&faults->source);
 	return NULL;

@@ -288,7 +288,7 @@ bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event
 	}
 	request->event.inherit = true;
 	request->pids = g_hash_table_new(NULL, NULL);
-	return add_process(rings, request, pid, error);
+	return !pid || add_process(rings, request, pid, error);
 }
 
 void qp_rings_follow(struct qp_rings *rings, pid_t pid)

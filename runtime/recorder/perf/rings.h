@@ -56,7 +56,8 @@ void qp_rings_destroy(struct qp_rings *rings);
 
 /*
  * Opens an event on every CPU, for each thread of the process and all that they start from now on,
- * or for QP_EVERY_THREAD. The lane's layout and the clock are added to `event`.
+ * or for QP_EVERY_THREAD. With 0, it is only for the processes that are followed later. The lane's
+ * layout and the clock are added to `event`.
  */
 bool qp_rings_add(struct qp_rings *rings, int lane, struct perf_event_attr event, pid_t pid,
 		  GError **error);

@@ -22,12 +22,6 @@ static const char *const stack_functions[] = {
 	"_Unwind_Backtrace", "backtrace", "unw_backtrace", "swapcontext", "setcontext", "makecontext",
 	"jump_fcontext", "co_switch", "coro_transfer", "mco_resume",
 };
-
-/* A program that calls one of these may run code that nobody has looked at. */
-static const char *const loading_functions[] = {
-	"dlopen", "dlmopen", "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp",
-	"execvpe", "fexecve", "posix_spawn", "posix_spawnp", "system", "popen",
-};
 // clang-format on
 
 const char *qp_probe_obstacle(const struct qp_probe *probe)
@@ -105,21 +99,13 @@ static bool handles_stacks(const struct qp_code_file *file)
 	return is_go(file);
 }
 
-static bool loads_other_code(const struct qp_code_file *file)
-{
-	for (size_t name = 0; name < G_N_ELEMENTS(loading_functions); name++)
-		if (qp_binary_imports(file->binary, loading_functions[name]))
-			return true;
-	return false;
-}
-
 void qp_hazards_init(struct qp_hazards *hazards, const GPtrArray *files)
 {
 	*hazards = (struct qp_hazards){ files->len ? files->pdata[0] : NULL, g_ptr_array_new() };
 	QP_FOR_EACH(struct qp_code_file, file, files)
 		if (handles_stacks(file) ||
 		    (file == hazards->program &&
-		     (loads_other_code(file) || has_own_stack_switch(file))))
+		     (qp_code_file_loads_other_code(file) || has_own_stack_switch(file))))
 			g_ptr_array_add(hazards->files, file);
 }
 

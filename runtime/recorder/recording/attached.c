@@ -60,7 +60,7 @@ static void add_other(struct qp_recording *recording, pid_t pid)
 
 static void warn_of_children(struct qp_recording *recording)
 {
-	g_autoptr(GArray) children = qp_list_descendants(recording->named);
+	g_autoptr(GArray) children = qp_list_live_children(recording->named);
 	if (children->len)
 		qp_recording_warn(recording,
 				  "%u %s forked before the attach, and %s left out. Add --children "

@@ -178,6 +178,19 @@ bool qp_code_file_is_instrumented(const struct qp_code_file *file)
 	       qp_binary_imports(file->binary, "qprof_block_begin");
 }
 
+bool qp_code_file_loads_other_code(const struct qp_code_file *file)
+{
+	static const char *const loaders[] = {
+		"dlopen",  "dlmopen",     "execl",        "execle", "execlp",
+		"execv",   "execve",      "execveat",     "execvp", "execvpe",
+		"fexecve", "posix_spawn", "posix_spawnp", "system", "popen",
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(loaders); i++)
+		if (qp_binary_imports(file->binary, loaders[i]))
+			return true;
+	return false;
+}
+
 bool qp_code_file_bias(const struct qp_code_file *file, uint64_t address, uint64_t in_file,
 		       uint64_t *bias)
 {

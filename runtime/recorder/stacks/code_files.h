@@ -79,6 +79,8 @@ uint64_t qp_stand_in_function(struct qp_code_file *stand_in, const char *name);
 char *qp_path_before_deletion(const char *path);
 
 bool qp_code_file_is_instrumented(const struct qp_code_file *file);
+/* Whether it opens libraries or starts programs, and so may run code that nobody has looked at. */
+bool qp_code_file_loads_other_code(const struct qp_code_file *file);
 
 /* The load bias, given that the executable part of the file from `in_file` on is at `address`. */
 bool qp_code_file_bias(const struct qp_code_file *file, uint64_t address, uint64_t in_file,
