@@ -53,18 +53,21 @@ serve() {
     exec 3>orders
     until grep -q ready answers; do sleep 0.1; done
 }
-trap "echo $(cat /proc/sys/kernel/yama/ptrace_scope) >/proc/sys/kernel/yama/ptrace_scope" EXIT
-echo 1 >/proc/sys/kernel/yama/ptrace_scope
+scope=/proc/sys/kernel/yama/ptrace_scope paranoid=/proc/sys/kernel/perf_event_paranoid
+trap "echo $(cat $scope) >$scope; echo $(cat $paranoid) >$paranoid" EXIT
+echo 1 >$scope
 mkfifo orders
 serve
 as_nobody qprof ps --format csv >listed
 as_nobody qprof attach $! -o refused --duration 300ms 2>refusal || echo $? >refusal.status
-qprof attach $! -o as-root --scheduler none --duration 300ms
+echo 2 >$paranoid
+as_nobody qprof attach $! -o sampled --sample --duration 300ms 2>warning
+qprof attach $! -o as-root --scheduler none --overhead off --duration 300ms
 exec 3>&-
 wait
 rm answers
 serve env QPROF_FILE=file
-as_nobody qprof attach $! -o beside-file --duration 300ms
+as_nobody qprof attach $! -o beside-file --overhead off --duration 300ms
 exec 3>&-
 wait
 """
@@ -172,7 +175,13 @@ def test_yama_refuses_an_attach_to_sites_with_its_cause(guest):
 
 
 @yama
-@pytest.mark.parametrize("name, scheduler", [("as-root", "none"), ("beside-file", "self")])
+def test_samples_do_without_the_sites(qprof, guest):
+    assert "Its calls are left out" in guest.read("warning")
+    assert qprof.report(guest.folder / "sampled").function("tock")["samples"] > 0
+
+
+@yama
+@pytest.mark.parametrize("name, scheduler", [("as-root", "none"), ("beside-file", "perf-switch")])
 def test_the_remedies_for_yama_work(qprof, guest, name, scheduler):
     assert read(qprof, guest, name, scheduler).function("tock")["calls"] > 0
-    assert "missing" not in qprof.run("report", guest.folder / name).stderr
+    assert "forbids" not in qprof.run("report", guest.folder / name).stderr

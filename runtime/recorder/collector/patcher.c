@@ -28,6 +28,7 @@ struct qp_patcher {
 	int memory; /* -1 until it is open */
 	int open_error;
 	bool has_warned;
+	uint32_t own_notes; /* bits that it set among the process's notes */
 	enum job waiting_job;
 	uint32_t requests;
 };
@@ -46,15 +47,19 @@ struct qp_patcher *qp_patcher_create(struct qp_traced_process *process, struct q
 	return patcher;
 }
 
-void qp_patcher_destroy(struct qp_patcher *patcher)
-{
-	qp_close(&patcher->memory);
-	g_free(patcher);
-}
-
 static struct qp_control *control_of(const struct qp_patcher *patcher)
 {
 	return qp_traced_process_control(patcher->process);
+}
+
+void qp_patcher_destroy(struct qp_patcher *patcher)
+{
+	/* The failure was this recorder's, and the next may have more rights. */
+	if (patcher->own_notes)
+		__atomic_fetch_and(&control_of(patcher)->notes, ~patcher->own_notes,
+				   __ATOMIC_SEQ_CST);
+	qp_close(&patcher->memory);
+	g_free(patcher);
 }
 
 static struct qp_patch_state *state_of(const struct qp_patcher *patcher)
@@ -84,6 +89,7 @@ static void warn_of_failure(struct qp_patcher *patcher, int error_number)
 	if (patcher->has_warned || !qp_traced_process_is_alive(patcher->process))
 		return;
 	patcher->has_warned = true;
+	patcher->own_notes = 1U << QP_NOTE_UNPATCHED & ~QP_LOAD(control_of(patcher)->notes);
 	qp_control_note(control_of(patcher), QP_NOTE_UNPATCHED);
 	g_autoptr(GError) error = NULL;
 	qp_process_memory_fail(&error, QP_LOAD(control_of(patcher)->process.pid), error_number);
