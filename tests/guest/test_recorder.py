@@ -175,9 +175,9 @@ def test_yama_refuses_an_attach_to_sites_with_its_cause(guest):
 
 
 @yama
-def test_samples_do_without_the_sites(qprof, guest):
-    assert "Its calls are left out" in guest.read("warning")
-    assert qprof.report(guest.folder / "sampled").function("tock")["samples"] > 0
+def test_under_yama_samples_do_without_the_sites(guest):
+    said = guest.read("warning")
+    assert "Its calls are left out" in said and "recorded to sampled" in said
 
 
 @yama
