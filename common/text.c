@@ -1,7 +1,13 @@
 #include "common/text.h"
 
 #include <glib.h>
+#include <stdbool.h>
+#include <string.h>
 #include <sys/ioctl.h>
+
+#define USUAL_WIDTH 80
+/* A command's broken line may begin with a quote, and end with one and a backslash. */
+#define LEAST_COMMAND_WIDTH 8
 
 char *qp_text_printable(const char *text)
 {
@@ -69,8 +75,53 @@ void qp_text_fold(FILE *out, const char *text, struct qp_folding folding)
 	fputc('\n', out);
 }
 
+/* Passes a character, or a backslash with the one that it protects. */
+static const char *step_in_command(const char *at, bool *is_quoted)
+{
+	*is_quoted ^= *at == '\'';
+	at += *at == '\\' && !*is_quoted && at[1];
+	return g_utf8_next_char(at);
+}
+
+void qp_text_fold_command(FILE *out, const char *command, unsigned width, unsigned used)
+{
+	bool is_quoted = false, can_fold = width && g_utf8_validate(command, -1, NULL);
+	width = MAX(width, LEAST_COMMAND_WIDTH);
+	while (can_fold && used + qp_text_width(command) > width) {
+		const char *limit = qp_text_fitting(command, width - used - 2);
+		const char *end = command, *joint = NULL;
+		while (end < limit && !(end > command && *end == '\\' && end + 1 == limit)) {
+			end = step_in_command(end, &is_quoted);
+			if (!is_quoted && strchr(" ,", end[-1]))
+				joint = end;
+		}
+		end = joint ? joint : end;
+		is_quoted &= !joint;
+		fprintf(out, "%.*s%s", (int)(end - command), command,
+			is_quoted ? "'\\\n'" : "\\\n");
+		command = end;
+		used = is_quoted;
+	}
+	fprintf(out, "%s\n", command);
+}
+
 unsigned qp_terminal_width(FILE *stream)
 {
 	struct winsize size;
 	return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+unsigned qp_output_width(FILE *out)
+{
+	unsigned width = qp_terminal_width(out);
+	if (width)
+		return width;
+	const char *columns = g_getenv("COLUMNS");
+	return columns ? (unsigned)MIN(g_ascii_strtoull(columns, NULL, 10), G_MAXUINT16) : 0;
+}
+
+unsigned qp_prose_width(FILE *out)
+{
+	unsigned width = qp_output_width(out);
+	return width ? width : USUAL_WIDTH;
 }

@@ -19,5 +19,12 @@ struct qp_folding {
 /* Breaks lines between words, and within one that is longer than a line. Ends the last line. */
 void qp_text_fold(FILE *out, const char *text, struct qp_folding folding);
 
+/* Breaks a shell command's lines so that it can still be pasted. The rest is as for a folding. */
+void qp_text_fold_command(FILE *out, const char *command, unsigned width, unsigned used);
+
 /* 0 if the stream is no terminal. */
 unsigned qp_terminal_width(FILE *stream);
+/* That, or else $COLUMNS; 0 if there is no limit. */
+unsigned qp_output_width(FILE *out);
+/* The same for text that is only read, which in a pipe gets the usual 80 columns. */
+unsigned qp_prose_width(FILE *out);

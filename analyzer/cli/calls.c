@@ -5,7 +5,7 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
 
-static bool parse(struct qp_reader *reader, struct qp_call_options *options, int argc, char **argv,
+static bool parse(struct qp_reader *reader, struct qp_call_options *options, char **argv,
 		  GError **error)
 {
 	const GOptionEntry entries[] = { QP_CALL_OPTION_ENTRIES(options), { 0 } };
@@ -15,7 +15,7 @@ static bool parse(struct qp_reader *reader, struct qp_call_options *options, int
 			   "largest cause.",
 		.options = entries,
 	};
-	if (!qp_reader_parse(reader, &usage, argc, argv, error))
+	if (!qp_reader_parse(reader, &usage, argv, error))
 		return false;
 	if (!options->function)
 		return qp_fail_usage(error, "name the function with --function NAME; 'qprof why' "
@@ -23,11 +23,11 @@ static bool parse(struct qp_reader *reader, struct qp_call_options *options, int
 	return qp_call_options_interpret(options, error);
 }
 
-static bool run(int argc, char **argv, GError **error)
+static bool run(char **argv, GError **error)
 {
 	g_auto(qp_reader) reader = { 0 };
 	g_auto(qp_call_options) options = { 0 };
-	if (!parse(&reader, &options, argc, argv, error))
+	if (!parse(&reader, &options, argv, error))
 		return false;
 	/* Whoever asks for a number of calls wants to see them all. */
 	if (reader.format == QP_FORMAT_TEXT && !options.filter.slowest)

@@ -22,7 +22,7 @@ static bool parse_percent(const char *option, const char *text, double *percent,
 }
 
 static bool parse(struct qp_reader *reader, struct qp_diff_options *options, gboolean *all,
-		  int argc, char **argv, GError **error)
+		  char **argv, GError **error)
 {
 	g_autofree char *fail_above = NULL;
 	g_autofree char *metric = NULL;
@@ -46,7 +46,7 @@ static bool parse(struct qp_reader *reader, struct qp_diff_options *options, gbo
 		.summary = "Shows what changed between two traces, also across a rebuild.",
 		.options = entries,
 	};
-	if (!qp_reader_parse(reader, &usage, argc, argv, error))
+	if (!qp_reader_parse(reader, &usage, argv, error))
 		return false;
 	if (g_strv_length(reader->paths) < 2)
 		return qp_fail_usage(error, "name two traces, as in 'qprof diff qprof.data.old "
@@ -103,12 +103,12 @@ static void warn_of_sources(const struct qp_diff *diff)
 	}
 }
 
-static bool run(int argc, char **argv, GError **error)
+static bool run(char **argv, GError **error)
 {
 	g_auto(qp_reader) reader = { 0 };
 	struct qp_diff_options options = { 0 };
 	gboolean all = FALSE;
-	if (!parse(&reader, &options, &all, argc, argv, error))
+	if (!parse(&reader, &options, &all, argv, error))
 		return false;
 	guint count = g_strv_length(reader.paths);
 	g_autoptr(GArray) readings = qp_sparse_create(sizeof(struct reading), clear_reading);

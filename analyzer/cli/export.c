@@ -4,7 +4,7 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/cli/options.h"
 
-static bool run(int argc, char **argv, GError **error)
+static bool run(char **argv, GError **error)
 {
 	g_autofree char *format = NULL;
 	g_autofree char *output = NULL;
@@ -30,7 +30,7 @@ static bool run(int argc, char **argv, GError **error)
 		.prints_no_table = true,
 	};
 	g_auto(qp_reader) reader = { 0 };
-	if (!qp_reader_parse(&reader, &usage, argc, argv, error) ||
+	if (!qp_reader_parse(&reader, &usage, argv, error) ||
 	    !qp_reader_check_output(&reader, output, error))
 		return false;
 	struct qp_export_words words = { format, output, weight, min_duration, module };

@@ -8,6 +8,7 @@
 #include "analyzer/cli/command.h"
 #include "analyzer/output/printing.h"
 #include "common/files.h"
+#include "common/help.h"
 
 #define LAST_ORDER 99
 
@@ -15,28 +16,29 @@ QP_DECLARE_REGISTRY(qp_commands);
 
 static void print_help(FILE *out)
 {
-	fputs("Usage: qprof COMMAND [OPTION...]\n\n"
-	      "Says for every call how long it ran, was ready or was blocked, and who made it "
-	      "wait.\n\n",
-	      out);
+	g_autoptr(GString) text = g_string_new(
+		"Usage: qprof COMMAND [OPTION...]\n\n"
+		"Says for every call how long it ran, was ready or was blocked, and who made it "
+		"wait.\n\n");
 	for (int order = 0; order <= LAST_ORDER; order++)
 		QP_FOR_EACH_REGISTERED(struct qp_command, command, qp_commands)
 			if (command->order == order)
-				fprintf(out, "  %-11s %s\n", command->name, command->summary);
-	fputs("\nTo begin: qprof cc gcc -O2 app.c && qprof record ./a.out && qprof "
-	      "report\n"
-	      "'qprof COMMAND --help' and 'man qprof-COMMAND' say more.\n",
-	      out);
+				g_string_append_printf(text, "  %-10s  %s\n", command->name,
+						       command->summary);
+	g_string_append(text, "\nTo begin: qprof cc gcc -O2 app.c && qprof record ./a.out && qprof "
+			      "report\n"
+			      "'qprof COMMAND --help' and 'man qprof-COMMAND' say more.\n");
+	qp_print_help(out, text->str);
 }
 
-static bool run_command(int argc, char **argv, GError **error)
+static bool run_command(char **argv, GError **error)
 {
 	QP_FOR_EACH_REGISTERED(struct qp_command, command, qp_commands) {
 		if (strcmp(command->name, argv[0]) != 0)
 			continue;
 		g_autofree char *name = g_strconcat("qprof ", command->name, NULL);
 		g_set_prgname(name);
-		return command->run(argc, argv, error);
+		return command->run(argv, error);
 	}
 	return qp_fail_usage(error, "there is no command '%s': 'qprof --help' lists them", argv[0]);
 }
@@ -82,5 +84,5 @@ int main(int argc, char **argv)
 		argv[2] = (char *)"--help";
 	}
 	g_autoptr(GError) error = NULL;
-	return run_command(argc - 1, argv + 1, &error) ? 0 : qp_error_report(error);
+	return run_command(argv + 1, &error) ? 0 : qp_error_report(error);
 }

@@ -6,7 +6,7 @@
 #include "analyzer/output/remarks.h"
 #include "analyzer/store/bystanders.h"
 
-static bool run(int argc, char **argv, GError **error)
+static bool run(char **argv, GError **error)
 {
 	gboolean all_threads = FALSE;
 	const GOptionEntry options[] = { QP_ALL_THREADS_OPTION(&all_threads), { 0 } };
@@ -15,7 +15,7 @@ static bool run(int argc, char **argv, GError **error)
 		.summary = "Shows where threads changed their CPU, why, and what it cost.",
 	};
 	g_auto(qp_reader) reader = { 0 };
-	if (!qp_reader_parse(&reader, &usage, argc, argv, error))
+	if (!qp_reader_parse(&reader, &usage, argv, error))
 		return false;
 	g_autoptr(GPtrArray) hosts = qp_migrations_create();
 	g_auto(qp_pass) pass = { .prepare = qp_migrations_prepare,

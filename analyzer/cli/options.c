@@ -4,9 +4,11 @@
 
 #include "analyzer/input/span_rule.h"
 #include "analyzer/output/exports/output.h"
+#include "analyzer/output/name_column.h"
 #include "analyzer/output/view.h"
 #include "analyzer/store/selection.h"
 #include "common/duration.h"
+#include "common/help.h"
 #include "common/paths.h"
 
 struct words {
@@ -26,7 +28,7 @@ static void clear_words(struct words *words)
 }
 
 static bool parse_words(struct words *words, struct qp_reader *reader,
-			const struct qp_reader_usage *usage, int argc, char **argv, GError **error)
+			const struct qp_reader_usage *usage, char **argv, GError **error)
 {
 	const GOptionEntry table_options[] = {
 		{ "format", 0, 0, G_OPTION_ARG_STRING, &words->format,
@@ -64,11 +66,8 @@ static bool parse_words(struct words *words, struct qp_reader *reader,
 	if (!usage->prints_no_table)
 		g_option_context_add_main_entries(context, table_options, NULL);
 	g_option_context_add_main_entries(context, shared_options, NULL);
-
-	g_autoptr(GError) wrong = NULL;
-	return g_option_context_parse(context, &argc, &argv, &wrong) ||
-	       qp_fail_usage(error, "%s; '%s --help' lists the options", wrong->message,
-			     g_get_prgname());
+	g_auto(GStrv) left = g_strdupv(argv);
+	return qp_parse_options(context, &left, error);
 }
 
 static bool add_ids(const GArray **ids, const char *option, char **lists, GError **error)
@@ -99,12 +98,12 @@ static bool interpret(struct qp_reader *reader, const struct words *words, GErro
 	return reader->symbolizer;
 }
 
-bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usage, int argc,
-		     char **argv, GError **error)
+bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usage, char **argv,
+		     GError **error)
 {
 	struct words words = { .limit = QP_DEFAULT_LIMIT };
-	bool parsed = parse_words(&words, reader, usage, argc, argv, error) &&
-		      interpret(reader, &words, error);
+	bool parsed =
+		parse_words(&words, reader, usage, argv, error) && interpret(reader, &words, error);
 	clear_words(&words);
 	return parsed;
 }

@@ -9,8 +9,8 @@ struct qp_reader_usage {
 	bool prints_no_table;        /* so it has neither the shared --format nor --limit */
 };
 
-bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usage, int argc,
-		     char **argv, GError **error);
+bool qp_reader_parse(struct qp_reader *reader, const struct qp_reader_usage *usage, char **argv,
+		     GError **error);
 
 /* Fails if writing to the path, which may be NULL, would replace one of the traces. */
 bool qp_reader_check_output(const struct qp_reader *reader, const char *path, GError **error);

@@ -5,7 +5,7 @@
 #include "analyzer/cli/options.h"
 #include "analyzer/output/remarks.h"
 
-static bool run(int argc, char **argv, GError **error)
+static bool run(char **argv, GError **error)
 {
 	g_autofree char *function = NULL;
 	g_autofree char *period = NULL;
@@ -26,7 +26,7 @@ static bool run(int argc, char **argv, GError **error)
 	};
 	g_auto(qp_reader) reader = { 0 };
 	struct qp_periods_question question = { 0 };
-	if (!qp_reader_parse(&reader, &usage, argc, argv, error) ||
+	if (!qp_reader_parse(&reader, &usage, argv, error) ||
 	    !qp_option_length("--period", period, &question.period_ns, error) ||
 	    !qp_option_length("--deadline", deadline, &question.deadline_ns, error))
 		return false;

@@ -52,7 +52,7 @@ static bool choose_view(const GArray *choices, struct qp_report_options *options
 	return true;
 }
 
-static bool run(int argc, char **argv, GError **error)
+static bool run(char **argv, GError **error)
 {
 	g_autofree char *sort = NULL;
 	g_autoptr(GArray) choices = g_array_new(FALSE, TRUE, sizeof(struct choice));
@@ -73,7 +73,7 @@ static bool run(int argc, char **argv, GError **error)
 		.options = &g_array_index(entries, GOptionEntry, 0),
 	};
 	g_auto(qp_reader) reader = { 0 };
-	if (!qp_reader_parse(&reader, &usage, argc, argv, error))
+	if (!qp_reader_parse(&reader, &usage, argv, error))
 		return false;
 
 	struct qp_report_options options = { .format = reader.format,

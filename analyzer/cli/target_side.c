@@ -17,12 +17,12 @@ static bool become(const char *name, char **arguments, GError **error)
 		       g_strerror(errno));
 }
 
-static bool run(int argc G_GNUC_UNUSED, char **argv, GError **error)
+static bool run(char **argv, GError **error)
 {
 	return become("qprof-record", argv, error);
 }
 
-static bool compile(int argc G_GNUC_UNUSED, char **argv, GError **error)
+static bool compile(char **argv, GError **error)
 {
 	return become("qprof-cc", argv + 1, error);
 }

@@ -4,8 +4,10 @@
 #include "analyzer/cli/top/displays.h"
 #include "analyzer/cli/top/terminal.h"
 #include "analyzer/input/span_rule.h"
+#include "analyzer/output/name_column.h"
 #include "analyzer/output/table.h"
 #include "common/duration.h"
+#include "common/help.h"
 
 #define SCREEN_INTERVAL "400ms"
 #define BATCH_INTERVAL "1s"
@@ -100,10 +102,8 @@ static bool parse_words(struct words *words, char **argv, GError **error)
 			 "URL is net://RELAY[:LIVE_PORT][/host/HOST[/SESSION]].");
 	add_display_options(context, words);
 	add_recording_options(context, words);
-	g_autoptr(GError) wrong = NULL;
-	if (!g_option_context_parse_strv(context, &words->rest, &wrong))
-		return qp_fail_usage(error, "%s; 'qprof top --help' lists the options",
-				     wrong->message);
+	if (!qp_parse_options(context, &words->rest, error))
+		return false;
 	guint operands = g_strv_length(words->rest) - 1;
 	if (operands + !!words->program > 1 || (operands && words->recording.system_wide))
 		return qp_fail_usage(error, "name one thing to watch: a PID, a name, a URL, "
@@ -193,7 +193,7 @@ static bool watch_it(struct words *words, GError **error)
 	return qp_watch_finish(&watch, shown ? error : NULL) && shown;
 }
 
-static bool run(int argc G_GNUC_UNUSED, char **argv, GError **error)
+static bool run(char **argv, GError **error)
 {
 	struct words words = { .limit = DEFAULT_LIMIT };
 	bool succeeded = parse_words(&words, argv, error) && watch_it(&words, error);

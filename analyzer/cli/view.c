@@ -21,8 +21,7 @@ static void clear_words(struct words *words)
 typedef struct words view_words;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(view_words, clear_words)
 
-static bool parse(struct words *words, struct qp_reader *reader, int argc, char **argv,
-		  GError **error)
+static bool parse(struct words *words, struct qp_reader *reader, char **argv, GError **error)
 {
 	const GOptionEntry options[] = {
 		{ "html", 0, 0, G_OPTION_ARG_FILENAME, &words->html,
@@ -46,7 +45,7 @@ static bool parse(struct words *words, struct qp_reader *reader, int argc, char 
 		.options = options,
 		.prints_no_table = true,
 	};
-	if (!qp_reader_parse(reader, &usage, argc, argv, error))
+	if (!qp_reader_parse(reader, &usage, argv, error))
 		return false;
 	if (words->port < 0 || words->port > UINT16_MAX)
 		return qp_fail_usage(error, "--port takes a number up to %d", UINT16_MAX);
@@ -58,11 +57,11 @@ static bool parse(struct words *words, struct qp_reader *reader, int argc, char 
 	return qp_reader_check_output(reader, words->html, error);
 }
 
-static bool run(int argc, char **argv, GError **error)
+static bool run(char **argv, GError **error)
 {
 	g_auto(view_words) words = { .max_calls = QP_HTML_DEFAULT_CALLS };
 	g_auto(qp_reader) reader = { 0 };
-	if (!parse(&words, &reader, argc, argv, error))
+	if (!parse(&words, &reader, argv, error))
 		return false;
 	if (words.html)
 		return qp_viewer_write_html(&reader, words.html, (uint64_t)words.max_calls, error);

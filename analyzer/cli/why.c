@@ -74,10 +74,10 @@ static bool interpret(struct question *question, GError **error)
 }
 
 /* The next question is about the same trace and range, but has a format of its own. */
-static char *command_of(int argc, char **argv)
+static char *command_of(char **argv)
 {
 	GString *command = g_string_new("qprof why");
-	for (int i = 1; i < argc; i++) {
+	for (int i = 1; argv[i]; i++) {
 		g_autofree char *word = qp_shell_word(argv[i]);
 		if (g_str_equal(word, "--format"))
 			i++;
@@ -87,8 +87,7 @@ static char *command_of(int argc, char **argv)
 	return g_string_free(command, FALSE);
 }
 
-static bool parse(struct qp_reader *reader, struct question *question, int argc, char **argv,
-		  GError **error)
+static bool parse(struct qp_reader *reader, struct question *question, char **argv, GError **error)
 {
 	const GOptionEntry options[] = {
 		QP_CALL_OPTION_ENTRIES(&question->calls),
@@ -110,8 +109,8 @@ static bool parse(struct qp_reader *reader, struct question *question, int argc,
 			"those whose tails cost most.",
 		.options = options,
 	};
-	question->command = command_of(argc, argv);
-	return qp_reader_parse(reader, &usage, argc, argv, error) &&
+	question->command = command_of(argv);
+	return qp_reader_parse(reader, &usage, argv, error) &&
 	       check_options_agree(reader, question, error) && interpret(question, error);
 }
 
@@ -237,11 +236,11 @@ static bool answer(const struct qp_reader *reader, struct question *question, GE
 		       : explain_call(reader, question, error);
 }
 
-static bool run(int argc, char **argv, GError **error)
+static bool run(char **argv, GError **error)
 {
 	g_auto(qp_reader) reader = { 0 };
 	struct question question = { 0 };
-	bool answered = parse(&reader, &question, argc, argv, error) &&
+	bool answered = parse(&reader, &question, argv, error) &&
 			answer(&reader, &question, error) && qp_output_finish(stdout, error);
 	clear_question(&question);
 	return answered;

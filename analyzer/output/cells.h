@@ -6,6 +6,7 @@ struct qp_cell {
 	const char *text;
 	int64_t number;
 	bool blank;
+	uint32_t details_size; /* how many bytes at the text's end are no part of the name */
 };
 
 struct qp_table_row {

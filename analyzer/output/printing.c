@@ -4,15 +4,6 @@
 
 #define MAX_INDENTED_DEPTH 12
 
-unsigned qp_output_width(FILE *out)
-{
-	unsigned width = qp_terminal_width(out);
-	if (width)
-		return width;
-	const char *columns = g_getenv("COLUMNS");
-	return columns ? (unsigned)MIN(g_ascii_strtoull(columns, NULL, 10), G_MAXUINT16) : 0;
-}
-
 void qp_print_folded(FILE *out, const char *text, unsigned used, unsigned margin)
 {
 	g_autofree char *printable = qp_text_printable(text);
@@ -44,19 +35,8 @@ void qp_print_next_paragraph(FILE *out, const char *text)
 void qp_print_command(FILE *out, const char *command)
 {
 	g_autofree char *printable = qp_text_printable(command);
-	unsigned width = qp_output_width(out);
-	const char *rest = printable;
-	bool is_quoted = false;
 	fputs("  ", out);
-	while (width && qp_text_width(rest) + 2 > width && *rest) {
-		const char *end = qp_text_fitting(rest, MAX(width, 8) - 4);
-		end -= end[-1] == '\\' && end - 1 > rest;
-		for (; rest < end; fputc(*rest++, out))
-			is_quoted ^= *rest == '\'' &&
-				     (is_quoted || rest == printable || rest[-1] != '\\');
-		fputs(is_quoted ? "'\\\n'" : "\\\n", out);
-	}
-	fprintf(out, "%s\n", rest);
+	qp_text_fold_command(out, printable, qp_output_width(out), 2);
 }
 
 void qp_print_rows_left_out(FILE *out, size_t count)

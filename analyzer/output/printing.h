@@ -6,10 +6,7 @@
 #include "common/error.h"
 #include "common/text.h"
 
-/* The terminal's width, or else $COLUMNS; 0 if there is no limit. */
-unsigned qp_output_width(FILE *out);
-
-/* What is left of such a width. It is 0 only if that is. */
+/* What is left of a qp_output_width(). It is 0 only if that is. */
 static inline unsigned qp_room_beside(unsigned width, unsigned used)
 {
 	return width ? MAX(width, used + 1) - used : 0;

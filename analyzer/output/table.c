@@ -56,6 +56,14 @@ void qp_table_add_text(struct qp_table *table, const char *text)
 	g_array_append_val(table->cells, cell);
 }
 
+void qp_table_add_name(struct qp_table *table, const char *name, const char *details)
+{
+	g_autofree char *text = g_strconcat(name, details, NULL);
+	struct qp_cell cell = { .text = g_string_chunk_insert_const(table->texts, text),
+				.details_size = (uint32_t)strlen(details) };
+	g_array_append_val(table->cells, cell);
+}
+
 void qp_table_add_number(struct qp_table *table, int64_t number)
 {
 	struct qp_cell cell = { .number = number };

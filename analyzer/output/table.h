@@ -17,10 +17,12 @@ enum qp_column_kind {
 	QP_COLUMN_PERMILLE, /* shown as a percentage */
 };
 
+/* These may be combined. */
 enum qp_column_layout {
-	QP_ALWAYS,
-	QP_IF_ANY,       /* text leaves it out if it is zero or empty throughout */
-	QP_BEGINS_BLOCK, /* where a table that is too wide had best be split */
+	QP_ALWAYS = 0,
+	QP_IF_ANY = 1,       /* text leaves it out if it is zero or empty throughout */
+	QP_IF_ROOM = 2,      /* the same, but only from a table that is too wide */
+	QP_BEGINS_BLOCK = 4, /* where a table that is too wide had best be split */
 };
 
 /* Put the widest text last: in a narrow terminal that column is shortened, and repeated. */
@@ -28,7 +30,7 @@ struct qp_column {
 	const char *key;   /* for CSV and --sort; NULL: in text only */
 	const char *title; /* for text; NULL: in CSV only */
 	enum qp_column_kind kind;
-	enum qp_column_layout layout;
+	unsigned layout; /* of enum qp_column_layout */
 };
 
 struct qp_table;
@@ -42,14 +44,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_table, qp_table_destroy)
 /* Begins a row; its cells follow, one for each column. */
 void qp_table_add_row(struct qp_table *table, const void *subject);
 void qp_table_add_text(struct qp_table *table, const char *text); /* any bytes, or NULL */
+/* For the last column. The details are empty or begin with a space, and are cut first. */
+void qp_table_add_name(struct qp_table *table, const char *name, const char *details);
 void qp_table_add_number(struct qp_table *table, int64_t number);
 void qp_table_add_blank(struct qp_table *table);
 void qp_table_add_states(struct qp_table *table, const struct qp_times *times); /* four cells */
 
 #define QP_STATE_COLUMNS                                                                           \
-	{ "running_ns", "Running", QP_COLUMN_DURATION, QP_ALWAYS },                                \
-		{ "ready_ns", "Ready", QP_COLUMN_DURATION, QP_ALWAYS },                            \
-		{ "blocked_ns", "Blocked", QP_COLUMN_DURATION, QP_ALWAYS },                        \
+	{ "running_ns", "Running", QP_COLUMN_DURATION, QP_IF_ROOM },                               \
+		{ "ready_ns", "Ready", QP_COLUMN_DURATION, QP_IF_ROOM },                           \
+		{ "blocked_ns", "Blocked", QP_COLUMN_DURATION, QP_IF_ROOM },                       \
 	{                                                                                          \
 		"unknown_ns", "Unknown", QP_COLUMN_DURATION, QP_IF_ANY                             \
 	}
@@ -66,7 +70,5 @@ const void *qp_table_subject(const struct qp_table *table, size_t row);
 void qp_table_print(const struct qp_table *table, enum qp_format format, size_t limit, FILE *out);
 /* The titles and then each row, in one block, for a screen. Free it with g_strfreev(). */
 char **qp_table_lines(const struct qp_table *table, unsigned width);
-/* From now on a last column that is too wide goes on in the next line, and loses nothing. */
-void qp_tables_wrap_names(void);
 /* Between the rows of a long list: CSV prints those so far and forgets them, when they are many. */
 void qp_table_drain(struct qp_table *table, enum qp_format format, FILE *out);

@@ -1,27 +1,31 @@
 /* Lays a table out for a terminal. What does not fit in one block goes into the next. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "analyzer/output/cells.h"
 #include "analyzer/output/cut_name.h"
+#include "analyzer/output/name_column.h"
 #include "common/duration.h"
 #include "common/text.h"
 
 #define GAP 1
 #define LEAST_NAME_WIDTH 16
 
-static bool wraps_names;
-
 /* One column as it is shown: the title, then a text for each row. */
 struct text_column {
 	GPtrArray *texts;
+	GPtrArray *details; /* what follows each, or NULL; `width` includes it */
 	unsigned width;
-	bool left, begins_block;
+	bool left, begins_block, is_spare;
 };
 
 static char *format_cell(const struct qp_column *column, const struct qp_cell *cell)
 {
-	if (cell->text)
-		return qp_text_printable(cell->text);
+	if (cell->text) {
+		g_autofree char *name =
+			g_strndup(cell->text, strlen(cell->text) - cell->details_size);
+		return qp_text_printable(name);
+	}
 	if (cell->blank)
 		return g_strdup("-");
 	uint64_t size = cell->number < 0 ? -(uint64_t)cell->number : (uint64_t)cell->number;
@@ -33,31 +37,46 @@ static char *format_cell(const struct qp_column *column, const struct qp_cell *c
 	return g_strdup_printf("%" PRId64, cell->number);
 }
 
-static bool is_shown(const struct qp_table *table, unsigned column, size_t rows)
+static bool has_any(const struct qp_table *table, unsigned column, size_t rows, bool counts_zeroes)
 {
-	bool shows_zeroes = table->columns[column].layout != QP_IF_ANY;
-	bool shown = shows_zeroes && !rows;
-	for (size_t row = 0; row < rows && !shown; row++) {
+	for (size_t row = 0; row < rows; row++) {
 		const struct qp_cell *cell = qp_table_cell(table, row, column);
-		shown = (shows_zeroes && !cell->blank) || cell->number ||
-			(cell->text && *cell->text);
+		if ((counts_zeroes && !cell->blank) || cell->number || (cell->text && *cell->text))
+			return true;
 	}
-	return shown && table->columns[column].title;
+	return counts_zeroes && !rows;
 }
 
 static struct text_column format_column(const struct qp_table *table, unsigned index, size_t rows)
 {
 	const struct qp_column *column = &table->columns[index];
-	struct text_column formatted = { g_ptr_array_new_with_free_func(g_free), 0,
-					 column->kind == QP_COLUMN_TEXT,
-					 column->layout == QP_BEGINS_BLOCK };
+	struct text_column formatted = {
+		.texts = g_ptr_array_new_with_free_func(g_free),
+		.details = g_ptr_array_new_with_free_func(g_free),
+		.left = column->kind == QP_COLUMN_TEXT,
+		.begins_block = column->layout & QP_BEGINS_BLOCK,
+		.is_spare = (column->layout & QP_IF_ROOM) && !has_any(table, index, rows, false),
+	};
 	for (size_t line = 0; line <= rows; line++) {
-		char *text = line ? format_cell(column, qp_table_cell(table, line - 1, index))
-				  : g_strdup(column->title);
-		formatted.width = MAX(formatted.width, qp_text_width(text));
+		const struct qp_cell *cell = line ? qp_table_cell(table, line - 1, index) : NULL;
+		char *text = cell ? format_cell(column, cell) : g_strdup(column->title);
+		char *details =
+			cell && cell->details_size
+				? qp_text_printable(strchr(cell->text, '\0') - cell->details_size)
+				: NULL;
+		formatted.width = MAX(formatted.width,
+				      qp_text_width(text) + (details ? qp_text_width(details) : 0));
 		g_ptr_array_add(formatted.texts, text);
+		if (formatted.left)
+			g_ptr_array_add(formatted.details, details);
 	}
 	return formatted;
+}
+
+static void clear_column(struct text_column *column)
+{
+	g_ptr_array_unref(column->texts);
+	g_ptr_array_unref(column->details);
 }
 
 static void print_padded(const struct text_column *column, size_t line, FILE *out)
@@ -68,28 +87,15 @@ static void print_padded(const struct text_column *column, size_t line, FILE *ou
 		"");
 }
 
-void qp_tables_wrap_names(void)
-{
-	wraps_names = true;
-}
-
-static void print_name(const char *name, unsigned used, unsigned room, FILE *out)
-{
-	if (wraps_names && qp_text_width(name) > room) {
-		qp_text_fold(out, name, (struct qp_folding){ used + room, used, used + 2 });
-		return;
-	}
-	g_autofree char *cut = qp_cut_name(name, room);
-	fprintf(out, "%s\n", cut);
-}
-
 static void narrow(struct text_column *column, unsigned width)
 {
 	if (column->width <= width)
 		return;
+	g_autofree char **cuts =
+		qp_cut_names((char **)column->texts->pdata, column->texts->len, width);
 	for (guint line = 0; line < column->texts->len; line++) {
-		g_autofree char *whole = column->texts->pdata[line];
-		column->texts->pdata[line] = qp_cut_name(whole, width);
+		g_free(column->texts->pdata[line]);
+		column->texts->pdata[line] = cuts[line];
 	}
 	column->width = width;
 }
@@ -97,13 +103,14 @@ static void narrow(struct text_column *column, unsigned width)
 static void print_block(const struct text_column *columns, unsigned count,
 			const struct text_column *name, unsigned used, unsigned room, FILE *out)
 {
-	for (size_t line = 0; line < name->texts->len; line++) {
+	g_auto(qp_name_column) names = qp_name_column_init(name->texts, used, room);
+	for (guint line = 0; line < name->texts->len; line++) {
 		for (unsigned i = 0; i < count; i++) {
 			print_padded(&columns[i], line, out);
 			fprintf(out, "%*s", GAP + (i + 1 == count), "");
 		}
 		if (name->left) {
-			print_name(name->texts->pdata[line], used, room, out);
+			qp_name_column_print(&names, line, name->details->pdata[line], out);
 		} else {
 			print_padded(name, line, out);
 			fputc('\n', out);
@@ -141,8 +148,28 @@ static void print_one_block(struct text_column *columns, unsigned count, unsigne
 	unsigned used = 1;
 	for (unsigned i = 0; i + 1 < count; i++)
 		used += columns[i].width + GAP;
-	print_block(columns, count - 1, &columns[count - 1], used,
-		    limit ? qp_room_beside(limit, used) : G_MAXUINT, out);
+	unsigned room = limit ? qp_room_beside(limit, used) : G_MAXUINT;
+	/* A screen counts on one line for each row. */
+	if (!qp_tables_are_wrapping())
+		narrow(&columns[count - 1], room);
+	print_block(columns, count - 1, &columns[count - 1], used, room, out);
+}
+
+/* Columns of zeroes give way to those that say something. Returns how many are left. */
+static unsigned drop_spare(struct text_column *columns, unsigned count, unsigned limit)
+{
+	unsigned width = 0, kept = 0;
+	for (unsigned i = 0; i < count; i++)
+		width += columns[i].width + GAP;
+	for (unsigned i = 0; i < count; i++) {
+		if (!limit || width <= limit || !columns[i].is_spare || i + 1 == count) {
+			columns[kept++] = columns[i];
+			continue;
+		}
+		columns[i + 1].begins_block |= columns[i].begins_block;
+		clear_column(&columns[i]);
+	}
+	return kept;
 }
 
 static void print_rows(const struct qp_table *table, size_t rows, unsigned width,
@@ -151,12 +178,14 @@ static void print_rows(const struct qp_table *table, size_t rows, unsigned width
 	g_autofree struct text_column *columns = g_new(struct text_column, table->column_count);
 	unsigned count = 0;
 	for (unsigned i = 0; i < table->column_count; i++)
-		if (is_shown(table, i, rows))
+		if (table->columns[i].title &&
+		    has_any(table, i, rows, !(table->columns[i].layout & QP_IF_ANY)))
 			columns[count++] = format_column(table, i, rows);
+	count = drop_spare(columns, count, width);
 	if (count)
 		lay_out(columns, count, width, out);
 	while (count)
-		g_ptr_array_unref(columns[--count].texts);
+		clear_column(&columns[--count]);
 }
 
 void qp_table_print_text(const struct qp_table *table, size_t limit, FILE *out)

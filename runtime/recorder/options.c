@@ -2,6 +2,7 @@
 
 #include "common/duration.h"
 #include "common/files.h"
+#include "common/help.h"
 #include "common/paths.h"
 #include "common/recording_options.h"
 #include "runtime/hooks/budget_text.h"
@@ -103,14 +104,6 @@ static GOptionContext *create_context(struct qp_options *options, struct raw *ra
 		add_attach_entries(context, options);
 	qp_methods_add_options(context);
 	return context;
-}
-
-static bool parse_context(GOptionContext *context, char ***argv, GError **error)
-{
-	g_autoptr(GError) cause = NULL;
-	return g_option_context_parse_strv(context, argv, &cause) ||
-	       qp_fail_usage(error, "%s. `%s --help` lists the options.", cause->message,
-			     g_get_prgname());
 }
 
 static bool parse_count(const char *name, const char *text, uint32_t *count, GError **error)
@@ -269,7 +262,7 @@ bool qp_options_parse(struct qp_options *options, enum qp_verb verb, char **argv
 	struct raw raw = { 0 };
 	g_autoptr(GOptionContext) context = create_context(options, &raw);
 	g_auto(GStrv) left = qp_methods_close_optional_values(argv);
-	bool parsed = parse_context(context, &left, error) && convert(options, &raw, error);
+	bool parsed = qp_parse_options(context, &left, error) && convert(options, &raw, error);
 	if (options->on_target)
 		forget_host_options(options, &raw);
 	clear_raw(&raw);
@@ -309,7 +302,7 @@ bool qp_options_parse_only(char **argv, const char *summary, const GOptionEntry 
 	g_option_context_set_summary(context, summary);
 	g_option_context_add_main_entries(context, entries, NULL);
 	g_auto(GStrv) left = g_strdupv(argv);
-	return parse_context(context, &left, error) &&
+	return qp_parse_options(context, &left, error) &&
 	       (!left[1] || qp_fail_usage(error, "`%s` takes only options, not '%s'.",
 					  g_get_prgname(), left[1]));
 }

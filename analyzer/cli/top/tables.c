@@ -139,20 +139,38 @@ static bool has_unknown_time(const struct qp_top_table *table)
 	return false;
 }
 
+/* Without scheduler events the three known states say nothing, and all time is unknown. */
+static bool is_empty_state(const struct qp_top_table *table, enum qp_top_field field)
+{
+	if (field < QP_TOP_RUNNING || field >= QP_TOP_UNKNOWN || !has_unknown_time(table))
+		return false;
+	for (guint i = 0; i < table->rows->len; i++)
+		if (g_array_index(table->rows, struct row, i).values[field])
+			return false;
+	return true;
+}
+
+static void offer_column(struct qp_top_table *table, enum qp_top_field field, int *room)
+{
+	if (table->shows[field] || !is_owned(table, field) ||
+	    (field == QP_TOP_UNKNOWN && !has_unknown_time(table)))
+		return;
+	*room -= columns[field].width + 1;
+	table->shows[field] = *room >= 0;
+}
+
 static void choose_columns(struct qp_top_table *table, unsigned width)
 {
 	int room = width ? (int)width - CLAMP((int)width / 4, LEAST_NAME_WIDTH, USUAL_NAME_WIDTH)
 			 : G_MAXINT;
-	table->shows[QP_TOP_NAME] = table->shows[table->view.sort] = true;
-	room -= columns[table->view.sort].width + 1;
-	for (size_t i = 0; i < G_N_ELEMENTS(by_importance); i++) {
-		enum qp_top_field field = by_importance[i];
-		if (table->shows[field] || !is_owned(table, field) ||
-		    (field == QP_TOP_UNKNOWN && !has_unknown_time(table)))
-			continue;
-		room -= columns[field].width + 1;
-		table->shows[field] = room >= 0;
-	}
+	enum qp_top_field first =
+		is_empty_state(table, table->view.sort) ? QP_TOP_UNKNOWN : table->view.sort;
+	table->shows[QP_TOP_NAME] = table->shows[first] = true;
+	room -= columns[first].width + 1;
+	for (int takes_empty = 0; takes_empty < 2; takes_empty++)
+		for (size_t i = 0; i < G_N_ELEMENTS(by_importance); i++)
+			if (is_empty_state(table, by_importance[i]) == takes_empty)
+				offer_column(table, by_importance[i], &room);
 }
 
 struct qp_top_table *qp_top_table_create(const struct qp_snapshot *snapshot, bool of_threads,

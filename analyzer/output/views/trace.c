@@ -138,7 +138,7 @@ static json_t *call_to_json(struct qp_symbolizer *symbolizer, const struct liste
 static char *describe(struct qp_symbolizer *symbolizer, const struct listed_call *call,
 		      const char *tags)
 {
-	GString *text = g_string_new(qp_symbolizer_label(symbolizer, call->function));
+	GString *text = g_string_new(NULL);
 	if (*tags)
 		g_string_append_printf(text, " [%s]", tags);
 	if (call->is_mark)
@@ -159,8 +159,9 @@ static void add_row(struct qp_table *table, const struct qp_profile *profile,
 	g_autofree char *at =
 		g_strdup_printf("%.3f", (double)(call->begin_ns - profile->first_ns) / 1e6);
 	g_autofree char *tags = qp_tags_text(call->tags);
-	g_autofree char *marked = describe(profile->symbolizer, call, tags);
-	g_autofree char *indented = qp_indent(marked, call->depth);
+	g_autofree char *details = describe(profile->symbolizer, call, tags);
+	g_autofree char *indented =
+		qp_indent(qp_symbolizer_label(profile->symbolizer, call->function), call->depth);
 	qp_table_add_row(table, call);
 	qp_table_add_number(table, (int64_t)call->begin_ns);
 	qp_table_add_text(table, at);
@@ -174,7 +175,7 @@ static void add_row(struct qp_table *table, const struct qp_profile *profile,
 	qp_table_add_text(table, backtrace);
 	qp_table_add_text(table, tags);
 	qp_table_add_number(table, call->is_mark);
-	qp_table_add_text(table, indented);
+	qp_table_add_name(table, indented, details);
 }
 
 static void write_list(const struct qp_output *output, const char *key, const GPtrArray *calls,

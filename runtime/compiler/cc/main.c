@@ -9,12 +9,13 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/help.h"
 #include "common/paths.h"
 #include "runtime/compiler/cc/compiler.h"
 
 static const char usage[] = "Usage: qprof cc COMPILER [ARG...]\n\n"
 			    "Runs GCC or Clang so that each function gets sites, which are no-ops "
-			    "until qprof records,\n"
+			    "until qprof records, "
 			    "and links the result with libqprof.so.\n\n"
 			    "  qprof cc gcc -O2 -g app.c -o app\n"
 			    "  make CC=\"qprof cc gcc\" CXX=\"qprof cc g++\"\n";
@@ -165,7 +166,7 @@ int main(int argc, char **argv)
 {
 	setlocale(LC_CTYPE, "C.UTF-8");
 	if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
-		fputs(usage, stdout);
+		qp_print_help(stdout, usage);
 		return 0;
 	}
 	g_autoptr(GError) error = NULL;

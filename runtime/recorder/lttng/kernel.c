@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "common/kernel_events.h"
+#include "common/text.h"
 #include "runtime/recorder/perf/proc.h"
 
 /* Who raises this soft interrupt tells the sender of a packet on loopback. */
 #define ONLY_NET_RX "vec == 3"
-#define LINE_WIDTH 76
 
 static const char *const probes[] = { "sched", "statedump", "irq", "timer", "x86-irq-vectors" };
 
@@ -75,23 +75,18 @@ char *qp_kernel_probes_option(void)
 	return list->len ? g_strconcat("--kmod-probes=", list->str, NULL) : NULL;
 }
 
-/* The names go on over several lines, which a shell joins. */
 static void print_rule(const char *channel, const char *options, const char *const *names,
 		       size_t count)
 {
-	printf("lttng enable-event --kernel --channel=%s%s ", channel, options);
-	size_t column = SIZE_MAX / 2;
+	g_autoptr(GString) command = g_string_new(NULL);
+	g_string_printf(command, "lttng enable-event --kernel --channel=%s%s", channel, options);
 	for (size_t i = 0, printed = 0; i < count; i++) {
 		if (!names[i])
 			continue;
-		fputs(printed++ ? "," : "", stdout);
-		if (column + strlen(names[i]) > LINE_WIDTH) {
-			fputs("\\\n", stdout);
-			column = 0;
-		}
-		column += (size_t)printf(strchr(names[i], '*') ? "'%s'" : "%s", names[i]) + 1;
+		g_string_append_c(command, printed++ ? ',' : ' ');
+		g_string_append_printf(command, strchr(names[i], '*') ? "'%s'" : "%s", names[i]);
 	}
-	putchar('\n');
+	qp_text_fold_command(stdout, command->str, qp_prose_width(stdout), 0);
 }
 
 void qp_kernel_print_commands(const char *channel)
