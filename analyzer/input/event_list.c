@@ -150,12 +150,30 @@ static char *find_fault(const GPtrArray *lists, const struct qp_span_rule *rule,
 	return count || !was_read_whole ? NULL : g_strdup("neither event happened");
 }
 
+/* One of the rules that follow, if it pairs the same calls in another way; otherwise NULL. */
+static const char *find_rival(const struct qp_span_rule *rule, char **later)
+{
+	struct qp_span_rule other;
+	for (; *later; later++)
+		if (qp_span_rule_parse(*later, &other) && qp_span_rules_overlap(rule, &other) &&
+		    rule->field != other.field)
+			return *later;
+	return NULL;
+}
+
 bool qp_event_lists_check_spans(const GPtrArray *lists, char **spans, bool was_read_whole,
 				GError **error)
 {
 	for (; spans && *spans; spans++) {
 		struct qp_span_rule rule;
 		bool is_well_formed = qp_span_rule_parse(*spans, &rule);
+		const char *rival = is_well_formed ? find_rival(&rule, spans + 1) : NULL;
+		if (rival)
+			return qp_fail_usage(
+				error,
+				"--span %s and --span %s pair the same calls by different "
+				"fields: leave one out, or give it another name",
+				*spans, rival);
 		g_autofree char *fault =
 			is_well_formed ? find_fault(lists, &rule, was_read_whole) : NULL;
 		if (is_well_formed && !fault)

@@ -18,3 +18,8 @@ bool qp_span_rule_parse(const char *text, struct qp_span_rule *rule)
 				       g_intern_string(parts[1]), g_intern_string(parts[2]) };
 	return true;
 }
+
+bool qp_span_rules_overlap(const struct qp_span_rule *a, const struct qp_span_rule *b)
+{
+	return a->name == b->name && (a->begin == b->begin || a->end == b->end);
+}

@@ -12,3 +12,5 @@ struct qp_span_rule {
 
 /* False if the text does not have that form. */
 bool qp_span_rule_parse(const char *text, struct qp_span_rule *rule);
+/* Whether they have one name and share their begin or their end, and so describe one call. */
+bool qp_span_rules_overlap(const struct qp_span_rule *a, const struct qp_span_rule *b);

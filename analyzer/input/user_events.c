@@ -4,29 +4,56 @@
 #include "analyzer/input/message.h"
 #include "analyzer/input/payload.h"
 #include "analyzer/input/span_rule.h"
+#include "common/containers.h"
 
 /* A name is kept for good, and a program may log without end. */
 #define MAX_NAMED_MESSAGES 10000
 
+/* Rules that describe the same calls share an id, and an event counts once for each id. */
+struct rule {
+	struct qp_span_rule span;
+	guint id;
+	bool has_own_begin, has_own_end; /* no earlier rule of that id has the event */
+};
+
 struct qp_user_events {
 	struct qp_model *model;
-	GArray *rules;      /* of struct qp_span_rule */
+	GArray *rules;      /* of struct rule */
 	GHashTable *labels; /* an interned name to its label */
 	guint named_messages;
 	bool lacks_threads;
 };
 
+static void add_rule(GArray *rules, struct qp_span_rule span)
+{
+	struct rule added = { span, rules->len, true, true };
+	g_autoptr(GHashTable) joined = g_hash_table_new(NULL, NULL);
+	QP_FOR_EACH_VALUE(struct rule, rule, rules)
+		if (qp_span_rules_overlap(&rule->span, &span))
+			g_hash_table_add(joined, GUINT_TO_POINTER(rule->id));
+	QP_FOR_EACH_VALUE(struct rule, rule, rules) {
+		if (!g_hash_table_contains(joined, GUINT_TO_POINTER(rule->id)))
+			continue;
+		/* The first has the least id. */
+		added.id = MIN(added.id, rule->id);
+		rule->id = added.id;
+		added.has_own_begin &= rule->span.begin != span.begin;
+		added.has_own_end &= rule->span.end != span.end;
+	}
+	g_array_append_val(rules, added);
+}
+
 struct qp_user_events *qp_user_events_create(struct qp_model *model)
 {
 	struct qp_user_events *events = g_new0(struct qp_user_events, 1);
 	events->model = model;
-	events->rules = g_array_new(FALSE, FALSE, sizeof(struct qp_span_rule));
+	events->rules = g_array_new(FALSE, FALSE, sizeof(struct rule));
 	events->labels = g_hash_table_new(NULL, NULL);
 	/* A wrong one is reported later, when the trace's events can be listed with it. */
 	struct qp_span_rule rule;
 	for (char **text = qp_model_selection(model)->spans; text && *text; text++)
 		if (qp_span_rule_parse(*text, &rule))
-			g_array_append_val(events->rules, rule);
+			add_rule(events->rules, rule);
 	return events;
 }
 
@@ -122,11 +149,13 @@ void qp_user_events_add_mark(struct qp_user_events *events, const struct qp_even
 static bool add_if_named(const struct qp_user_events *events, const struct qp_event *event,
 			 guint index, enum qp_user_event_kind kind)
 {
-	const struct qp_span_rule *rule = &g_array_index(events->rules, struct qp_span_rule, index);
-	if (event->name != (kind == QP_USER_BEGIN ? rule->begin : rule->end))
+	const struct rule *entry = &g_array_index(events->rules, struct rule, index);
+	const struct qp_span_rule *rule = &entry->span;
+	if (kind == QP_USER_BEGIN ? !entry->has_own_begin || event->name != rule->begin
+				  : !entry->has_own_end || event->name != rule->end)
 		return false;
 	const bt_field *key = rule->field ? qp_payload_borrow_field(event->raw, rule->field) : NULL;
-	struct qp_pair_id pair = { QP_FIRST_SPAN_RULE + index, key != NULL,
+	struct qp_pair_id pair = { QP_FIRST_SPAN_RULE + entry->id, key != NULL,
 				   key ? qp_payload_key(key) : 0 };
 	qp_user_events_add(
 		event, (struct qp_user_event){ kind, pair, .label = label_of(events, rule->name) });
