@@ -15,7 +15,7 @@ struct qp_perf_frames qp_perf_frames_init(void)
 		g_array_set_size(g_array_new(false, true, sizeof(struct module)), 1),
 		g_array_set_size(g_array_new(false, true, sizeof(struct qp_perf_frame)), 1),
 		g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1),
-		NULL,
+		.symbolizer = NULL,
 	};
 }
 
@@ -24,25 +24,36 @@ void qp_perf_frames_deinit(struct qp_perf_frames *frames)
 	g_array_unref(frames->modules);
 	g_array_unref(frames->frames);
 	g_array_unref(frames->innermost);
+	qp_stack_filter_deinit(&frames->filter);
 }
 
 /* Adds the frame and those that were inlined in it, below the one that `caller` indexes. */
 static bool add_frames(struct qp_perf_frames *frames, struct qp_functions *functions,
-		       const struct qp_sampled_place *place, uint32_t caller)
+		       const struct qp_sampled_place *place, uint32_t caller, uint64_t use)
 {
-	uint32_t depth = g_array_index(frames->frames, struct qp_perf_frame, caller).depth;
+	const struct qp_perf_frame *above =
+		&g_array_index(frames->frames, struct qp_perf_frame, caller);
+	uint32_t innermost = caller, depth = above->is_fallback ? 0 : above->depth;
 	g_autoptr(GPtrArray) found = g_ptr_array_new();
 	if (frames->symbolizer && depth < MAX_DEPTH / 2)
 		qp_symbolizer_functions_at(frames->symbolizer, functions, place, found);
 	else
 		g_ptr_array_add(found, qp_functions_code(functions, place->module, place->function,
 							 place->function + place->bias));
-	QP_FOR_EACH(struct qp_function, function, found) {
-		struct qp_perf_frame frame = { { function, place->offset }, caller, ++depth };
-		caller = frames->frames->len;
+	uint64_t max_depth = frames->filter.max_depth ? frames->filter.max_depth : UINT64_MAX;
+	for (guint i = 0; i < found->len && depth < max_depth; i++) {
+		if (i ? qp_stack_filter_hides(&frames->filter, frames->symbolizer, found->pdata[i])
+		      : use == QP_FRAME_HIDDEN)
+			continue;
+		struct qp_perf_frame frame = { { found->pdata[i], place->offset },
+					       depth ? innermost : 0,
+					       depth + 1,
+					       use == QP_FRAME_FALLBACK };
+		depth++;
+		innermost = frames->frames->len;
 		g_array_append_val(frames->frames, frame);
 	}
-	g_array_append_val(frames->innermost, caller);
+	g_array_append_val(frames->innermost, innermost);
 	return depth <= MAX_DEPTH;
 }
 
@@ -51,10 +62,12 @@ bool qp_perf_frames_define(struct qp_perf_frames *frames, struct qp_model *model
 {
 	struct qp_functions *functions = qp_model_functions(model);
 	const uint64_t *values = entry->values;
+	if (entry->kind == QP_ENTRY_FILTER)
+		return qp_stack_filter_add(&frames->filter, entry);
 	if (entry->kind == QP_ENTRY_MODULE) {
 		struct module module = { qp_functions_module(functions, values[0]), values[1] };
 		g_array_append_val(frames->modules, module);
-		/* The recorder's filters never saw the inlined functions, so none may appear. */
+		/* An older recording lacks its filter, so no inlined function may appear. */
 		if (values[2])
 			frames->symbolizer = NULL;
 		return true;
@@ -65,7 +78,7 @@ bool qp_perf_frames_define(struct qp_perf_frames *frames, struct qp_model *model
 	struct qp_sampled_place place = { module->module, module->bias, values[2],
 					  values[2] + values[3] };
 	return add_frames(frames, functions, &place,
-			  g_array_index(frames->innermost, uint32_t, values[0]));
+			  g_array_index(frames->innermost, uint32_t, values[0]), values[4]);
 }
 
 static const struct qp_perf_frame *frame_of_index(const struct qp_perf_frames *frames,

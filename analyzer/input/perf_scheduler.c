@@ -151,6 +151,7 @@ static bool fill(struct qp_perf_batch *batch, struct qp_perf_frames *frames,
 		record->thread.tid = 0;
 		record->until_ns = qp_perf_batch_count_loss(batch, entry);
 		return true;
+	case QP_ENTRY_FILTER:
 	case QP_ENTRY_MODULE:
 	case QP_ENTRY_FRAME:
 		batch->reader.damaged = !qp_perf_frames_define(frames, batch->model, entry);

@@ -63,6 +63,7 @@ static bool add(struct qp_perf_batch *batch, struct qp_perf_frames *frames, bool
 	record->thread = (struct qp_thread_id){ qp_perf_id(values[PID]), qp_perf_id(values[TID]),
 						batch->pid_ns };
 	switch (entry->kind) {
+	case QP_ENTRY_FILTER:
 	case QP_ENTRY_MODULE:
 	case QP_ENTRY_FRAME:
 		return qp_perf_frames_define(frames, batch->model, entry);

@@ -199,7 +199,7 @@ static struct qp_function *name_callback(const struct qp_event *event,
 			      "starts. Begin recording 'ros2:*' before the nodes start.");
 	}
 	struct qp_function *label = qp_functions_label(qp_model_functions(event->model), name->str);
-	label->owner_at = has_owner ? (uint32_t)strlen(symbol) : 0;
+	label->owner_at = has_owner || has_symbol ? (uint32_t)strlen(symbol) : 0;
 	label->address = label->address ?: callback->id.address;
 	return label;
 }

@@ -70,7 +70,7 @@ struct qp_function {
 	/* Owned. A label is born with its name; the symbolizer fills in the rest. */
 	char *name, *file;
 	uint32_t line;
-	/* Where `name` goes on with " [WHOSE IT IS]", as a ROS 2 callback's does; otherwise 0. */
+	/* Where a ROS 2 callback's symbol ends, and any " [WHOSE IT IS]" begins; otherwise 0. */
 	uint32_t owner_at;
 	const char *unnamed_reason; /* interned; set while the address stands in for the name */
 };

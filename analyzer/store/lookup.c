@@ -30,21 +30,14 @@ static bool matches_address(const struct qp_row *row, const char *wanted)
 	       address == row->function->address;
 }
 
-/* A ROS 2 callback also goes by any words of its "[NODE topic TOPIC]". */
-static bool matches_owner(const struct qp_function *callback, const char *wanted)
-{
-	g_auto(GStrv) known = g_strsplit_set(callback->name + callback->owner_at, " []", -1);
-	g_auto(GStrv) words = g_strsplit_set(wanted, " []", -1);
-	for (char **word = words; *word; word++)
-		if (!g_strv_contains((const char *const *)known, *word))
-			return false;
-	return true;
-}
-
 static bool matches_name(const struct qp_row *row, const char *wanted)
 {
-	return qp_function_matches(row->function, wanted) ||
-	       (row->function->owner_at && matches_owner(row->function, wanted));
+	return qp_function_matches(row->function, wanted);
+}
+
+static bool matches_callback(const struct qp_row *row, const char *wanted)
+{
+	return qp_callback_matches(row->function, wanted);
 }
 
 static bool matches_cut_label(const struct qp_row *row, const char *wanted)
@@ -129,7 +122,8 @@ static void fail_unknown(const struct qp_profile *profile, const char *name, GEr
 }
 
 static bool (*const rules[])(const struct qp_row *, const char *) = {
-	matches_exactly, matches_address, matches_name, matches_with_file, matches_cut_label,
+	matches_exactly,   matches_address,  matches_name,
+	matches_with_file, matches_callback, matches_cut_label,
 };
 
 /* A mangled symbol is demangled, and a table's mark of an estimate goes. The caller frees it. */
@@ -138,6 +132,12 @@ static char *as_shown(const char *typed)
 	typed += g_str_has_prefix(typed, "~ ") ? 2 : 0;
 	return g_str_has_prefix(typed, "_Z") || g_str_has_prefix(typed, "_R") ? qp_shown_name(typed)
 									      : g_strdup(typed);
+}
+
+/* A block or a span may be named like a symbol, so what was typed counts as it is too. */
+static bool fits_rule(size_t rule, const struct qp_row *row, const char *typed, const char *shown)
+{
+	return rules[rule](row, shown) || (!g_str_equal(typed, shown) && rules[rule](row, typed));
 }
 
 /* Of struct candidate: the rows that fit the strictest rule that any does. */
@@ -151,7 +151,7 @@ static GArray *find_matches(const GPtrArray *rows, const char *typed)
 			/* Inherited calls are meant only by their marked name. */
 			bool may_match =
 				!row->function->inherited_from || strstr(name, QP_INHERITED_MARK);
-			if (may_match && rules[rule](row, name))
+			if (may_match && fits_rule(rule, row, typed, name))
 				g_array_append_val(matches, match);
 		}
 	}
@@ -174,7 +174,7 @@ GPtrArray *qp_profile_search(const struct qp_profile *profile, const char *typed
 	QP_FOR_EACH(struct qp_row, row, profile->rows) {
 		bool fits = has_text(row, folded);
 		for (size_t rule = 0; !fits && rule < G_N_ELEMENTS(rules); rule++)
-			fits = rules[rule](row, name);
+			fits = fits_rule(rule, row, valid, name);
 		if (fits)
 			g_ptr_array_add(found, row);
 	}

@@ -3,7 +3,7 @@
  * its own has that offset, so that it is one row. Any other has a number that no code has.
  */
 #pragma once
-#include "analyzer/symbols/lines.h"
+#include "tracepoints/elf/lines.h"
 
 struct qp_inlined;
 

@@ -1,50 +1,35 @@
 #include "analyzer/symbols/spelling.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-#define HAVE_DECL_BASENAME 1 /* or libiberty.h declares it again */
-#include <libiberty/demangle.h>
-
+#include "analyzer/symbols/callee_name.h"
 #include "tracepoints/symbols/name_match.h"
 #include "tracepoints/symbols/name_tokens.h"
-
-static void append_demangled(GString *shown, struct qp_text symbol)
-{
-	enum qp_coroutine_part part = qp_coroutine_part(symbol, &symbol);
-	g_autofree char *mangled = g_strndup(symbol.at, symbol.length);
-	char *plain = cplus_demangle(mangled, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
-	g_string_append_printf(shown, "%s%s", plain ? plain : mangled, qp_coroutine_mark(part));
-	free(plain);
-}
-
-char *qp_shown_name(const char *names)
-{
-	g_autoptr(GString) shown = g_string_new(NULL);
-	while (names) {
-		append_demangled(shown, qp_take_name(&names));
-		g_string_append(shown, names ? QP_NAME_SEPARATOR : "");
-	}
-	return g_utf8_make_valid(shown->str, -1);
-}
 
 char *qp_origin_mark(const struct qp_function *function)
 {
 	if (function->kind == QP_FUNCTION_LABEL)
 		return g_strdup(QP_BLOCK_MARK);
-	if (function->file) {
-		g_autofree char *file = g_path_get_basename(function->file);
-		return g_strdup_printf(" [%s:%u]", file, function->line);
-	}
-	return qp_offset_mark(function);
+	return function->file ? qp_line_mark(function->file, function->line)
+			      : qp_offset_mark(function);
 }
 
 char *qp_offset_mark(const struct qp_function *function)
 {
-	const char *path = function->module ? function->module->path : NULL;
-	g_autofree char *binary = path ? g_path_get_basename(path) : g_strdup("");
-	return g_strdup_printf(" [%s+0x%" PRIx64 "]", binary, function->offset);
+	return qp_binary_mark(function->module ? function->module->path : NULL, function->offset);
+}
+
+/* A callback's name without its owner, and without any binder. The caller frees it. */
+static char *callee_of(const struct qp_function *callback)
+{
+	g_autofree char *symbol = g_strndup(callback->name, callback->owner_at);
+	return qp_callee_name(symbol);
+}
+
+void qp_short_names_add_function(struct qp_short_names *names, const struct qp_function *function)
+{
+	g_autofree char *callee = function->owner_at ? callee_of(function) : NULL;
+	qp_short_names_add(names, callee ? callee : function->name);
 }
 
 static bool is_lambda(const char *name)
@@ -59,13 +44,48 @@ static bool is_lambda(const char *name)
 
 char *qp_short_name(struct qp_short_names *others, const struct qp_function *function)
 {
-	/* A label that ends in a mark stands for a function: an inlined one, or a callback. */
+	if (function->owner_at) {
+		g_autofree char *callee = callee_of(function);
+		g_autofree char *name = qp_short_names_find(others, callee);
+		return g_strconcat(name, function->name + function->owner_at, NULL);
+	}
+	/* A label that ends in a mark stands for a function, such as an inherited callback. */
 	if (function->kind == QP_FUNCTION_LABEL && !g_str_has_suffix(function->name, "]"))
 		return g_strdup(function->name);
 	g_autofree char *name = qp_short_names_find(others, function->name);
 	bool needs_line = function->file && (strstr(name, QP_COROUTINE_MARK) || is_lambda(name));
 	g_autofree char *origin = needs_line ? qp_origin_mark(function) : NULL;
 	return g_strconcat(name, origin, NULL);
+}
+
+/* A word may name its node, its trigger, what it calls, or the class or function that has that. */
+static bool callback_has(const struct qp_function *callback, const char *callee, const char *word)
+{
+	g_auto(GStrv) known = g_strsplit_set(callback->name + callback->owner_at, " []", -1);
+	g_autofree char *member = g_strconcat(word, "::*", NULL);
+	struct qp_named named = { .name = qp_text_of(callee), .is_whole = true };
+	return g_strv_contains((const char *const *)known, word) ||
+	       qp_name_matches(qp_text_of(word), &named) ||
+	       qp_name_matches(qp_text_of(member), &named);
+}
+
+bool qp_callback_matches(const struct qp_function *callback, const char *words)
+{
+	if (!callback->owner_at)
+		return false;
+	g_autofree char *callee = callee_of(callback);
+	g_autofree char *whole = g_strconcat(callee, callback->name + callback->owner_at, NULL);
+	if (qp_name_matches(qp_text_of(words),
+			    &(struct qp_named){ .name = qp_text_of(whole), .is_whole = true }))
+		return true;
+	g_auto(GStrv) each = g_strsplit_set(words, " []", -1);
+	bool has_any = false;
+	for (char **word = each; *word; word++) {
+		if (**word && !callback_has(callback, callee, *word))
+			return false;
+		has_any |= **word != '\0';
+	}
+	return has_any;
 }
 
 bool qp_function_matches(const struct qp_function *function, const char *pattern)

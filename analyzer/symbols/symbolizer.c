@@ -304,7 +304,7 @@ void qp_symbolizer_functions_at(struct qp_symbolizer *symbolizer, struct qp_func
 
 void qp_symbolizer_list(struct qp_symbolizer *symbolizer, const struct qp_function *function)
 {
-	qp_short_names_add(symbolizer->short_names, function->name);
+	qp_short_names_add_function(symbolizer->short_names, function);
 }
 
 const char *qp_symbolizer_short_name(struct qp_symbolizer *symbolizer, struct qp_function *function)

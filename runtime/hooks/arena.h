@@ -56,6 +56,7 @@ enum qp_recording_flag {
 	QP_RECORDING_PER_EVENT = 2,
 	QP_RECORDING_SUSPENDED = 4, /* from its start; only in an invitation */
 	QP_RECORDING_CHOSE_BUDGET = 8,
+	QP_RECORDING_DETAILED_PATTERNS = 16, /* only the recorder can compare all that they have */
 };
 
 /* How a new process finds the recorder: it sends the token and its memfd to the socket. */
@@ -106,6 +107,7 @@ struct qp_control {
 	uint32_t chunk_count;  /* that were ever taken */
 	uint32_t has_verdicts; /* never set in a block that is not part of an arena */
 	uint32_t unjudged_modules; /* grows when a hook finds no verdicts for a binary */
+	uint32_t answered_modules; /* the recorder's copy of that, once it has given its verdicts */
 
 	struct qp_pattern_set matched;
 	struct qp_settings settings;

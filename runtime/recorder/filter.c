@@ -1,5 +1,7 @@
 #include "runtime/recorder/filter.h"
 
+#include "runtime/recorder/pattern_details.h"
+
 static struct qp_settings settings;
 static struct qp_collector_totals counted;
 static GHashTable *verdicts; /* of struct known_verdict; NULL while there is no pattern */
@@ -39,16 +41,19 @@ struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function, 
 		return known->verdict;
 	if (file && !names)
 		names = qp_code_file_usual_name(file, function);
-	struct qp_pattern_input input = { .names = names, .path = file ? file->path : NULL };
+	struct qp_function_place place = { wanted.module_key, file ? file->path : "", function,
+					   NULL };
+	struct qp_pattern_input input = { NULL, names, place.path, qp_pattern_details_match,
+					  &place };
 	wanted.verdict =
 		qp_patterns_apply(qp_settings_patterns(&settings), input, &counted.matched);
 	g_hash_table_add(verdicts, g_memdup2(&wanted, sizeof(wanted)));
 	return wanted.verdict;
 }
 
-bool qp_filter_is_active(void)
+struct qp_patterns qp_filter_patterns(void)
 {
-	return verdicts || settings.max_depth;
+	return qp_settings_patterns(&settings);
 }
 
 uint32_t qp_filter_max_depth(void)

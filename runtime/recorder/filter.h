@@ -13,6 +13,8 @@ void qp_filter_configure(const struct qp_settings *settings);
 
 /* `file` is NULL if it is not known. With no `names`, those of the file's symbols are used. */
 struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function, const char *names);
+/* Valid until the filter changes. */
+struct qp_patterns qp_filter_patterns(void);
 /* UINT32_MAX if there is no limit. */
 uint32_t qp_filter_max_depth(void);
 
@@ -21,5 +23,3 @@ void qp_filter_count_late_call(void);
 void qp_filter_count_bytes(size_t bytes);
 /* Adds what was counted, and the patterns that have matched, to the totals of the hooks. */
 void qp_filter_add_totals(struct qp_collector_totals *totals);
-/* Whether patterns or a maximum depth are set. */
-bool qp_filter_is_active(void);

@@ -59,6 +59,20 @@ def test_inlined_functions_are_on_the_stack(qprof, plain):
     assert inner["file"].endswith("found_names.c") and inner["line"] > 0
 
 
+@pytest.mark.parametrize("options, wanted, unwanted", [
+    (["--exclude", "middle,holder"], "main > inner", "middle|holder"),
+    (["--include", "middle,inner"], "middle > inner", "main|holder"),
+    (["--exclude", "_start,__libc_*,module:libc.so*", "--max-depth", 3],
+     "main > holder > middle", "middle >"),
+])
+def test_filters_see_inlined_functions(qprof, options, wanted, unwanted):
+    recording = qprof.record(program(), "all", options=[*SAMPLE, *options])
+    found = paths(qprof, recording)
+    assert wanted in found or has(found, f"> {wanted}")
+    assert not any(re.search(unwanted, path) for path in found)
+    assert "matches no" not in recording.stderr
+
+
 def test_a_cold_part_is_its_function(qprof, plain):
     assert "split.cold" in qprof.execute("nm", program()).stdout
     found = paths(qprof, plain)

@@ -70,6 +70,21 @@ def test_a_field_pairs_overlapping_spans(qprof, overlapping):
     qprof.run("view", overlapping, *BY_ID, "--html", "page.html")
 
 
+def test_rules_for_the_same_calls_count_them_once(qprof, overlapping):
+    assert calls(qprof.report(overlapping, *BY_ID, *BY_ID)) == {"request": (3, 0)}
+    said = qprof.run("report", overlapping, *BY_ID, *REQUEST, status=2).stderr
+    assert "by different fields" in said
+    trace = write_ctf(qprof.folder / "two ends", [begin(1), end(2), begin(3), event(4, "app:fail")])
+    report = qprof.report(trace, *REQUEST, "--span", "request=app:begin,app:fail")
+    assert calls(report) == {"request": (2, 0)}
+
+
+@pytest.mark.parametrize("name", ["_Z5parsei", "~ load", "module:a", "0x10"])
+def test_any_name_of_a_span_chooses_it(qprof, overlapping, name):
+    answer = qprof.json("calls", overlapping, "--span", f"{name}=app:begin,app:end", "-f", name)
+    assert (answer["function"], len(answer["calls"])) == (name, 3)
+
+
 def test_with_no_field_spans_nest(qprof, overlapping):
     assert [wall for _, wall, _ in listed(qprof, overlapping, *REQUEST)] == [60, 20, 20]
 

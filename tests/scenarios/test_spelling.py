@@ -46,7 +46,7 @@ def test_printed_names_choose_what_is_recorded_and_read(qprof, compiler):
 
 def test_a_probe_takes_a_short_name(qprof):
     program = build_program("spellings.cc", "-std=c++17", "-O0", instrument=False)
-    assert flush_row(qprof, probe(qprof, SHORT, program))["calls"] == 20
+    assert [row["calls"] for row in qprof.report(probe(qprof, SHORT, program))["functions"]] == [20]
 
 
 def test_the_viewer_searches_by_the_same_spellings(qprof):

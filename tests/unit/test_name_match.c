@@ -6,6 +6,7 @@
 #include <cmocka.h>
 
 #include "analyzer/output/cut_name.h"
+#include "analyzer/symbols/callee_name.h"
 #include "analyzer/symbols/spelling.h"
 #include "common/text.h"
 #include "tracepoints/symbols/patterns.h"
@@ -81,7 +82,7 @@ static void recording_and_reading_agree(void **state)
 		check_match(cases[i].pattern, cases[i].symbol, cases[i].matches, cases[i].matches);
 }
 
-static void only_reading_compares_arguments(void **state)
+static void the_hooks_alone_compare_no_arguments(void **state)
 {
 	(void)state;
 	check_match("Cache<char, …>::flush", FLUSH, true, false);
@@ -158,6 +159,52 @@ static void a_cut_name_keeps_the_functions_own(void **state)
 	}
 }
 
+static void a_column_of_cut_names_tells_them_apart(void **state)
+{
+	(void)state;
+	char *names[] = { (char *)"Camera::Camera::{lambda#1} [/front/left topic /image]",
+			  (char *)"Camera::Camera::{lambda#1} [/front/right topic /image]",
+			  (char *)"Camera::Camera::{lambda#1} [/rear/right topic /image]",
+			  (char *)"Camera::Camera::{lambda#1} [/rear/right topic /image_raw]" };
+	for (unsigned room = 10; room < 60; room++) {
+		g_auto(GStrv) cuts = qp_cut_names(names, G_N_ELEMENTS(names), room);
+		for (size_t i = 0; cuts[i]; i++) {
+			assert_in_range(qp_text_width(cuts[i]), 1, room);
+			assert_true(g_str_equal(cuts[i], names[i]) ||
+				    qp_is_cut_from(cuts[i], names[i]));
+			if (g_strv_contains((const char *const *)cuts + i + 1, cuts[i]))
+				fail_msg("two names are '%s' in %u columns", cuts[i], room);
+		}
+	}
+}
+
+static void a_binder_is_named_for_its_callee(void **state)
+{
+	(void)state;
+	static const char *const cases[][2] = {
+		{ "std::_Bind<void (A::*(A*))()>", "A::{method}()" },
+		{ "std::_Bind<void (n::A<int, 2>::*(n::A<int, 2>*, std::_Placeholder<1>))(M) "
+		  "const>",
+		  "n::A<int, 2>::{method}(M) const" },
+		{ "std::_Bind<void ((anonymous namespace)::A::*((anonymous namespace)::A*))()>",
+		  "(anonymous namespace)::A::{method}()" },
+		{ "std::_Bind<void (*(int))(int)>", "{function}(int)" },
+		{ "std::_Bind<A::A(int)::{lambda(int)#1} (int)>", "A::A(int)::{lambda(int)#1}" },
+		{ "std::_Bind_result<void, bool (A::*(A*))(int)>", "A::{method}(int)" },
+		{ "std::_Bind_front<void (A::*)(int), A*>", "A::{method}(int)" },
+		{ "std::__1::__bind<void (A::*)(int), A*, std::__1::placeholders::__ph<1> const&>",
+		  "A::{method}(int)" },
+		{ "std::_Bind<void (A::*(A*))()>::operator()()",
+		  "std::_Bind<void (A::*(A*))()>::operator()()" },
+		{ "std::_Bind<>", "std::_Bind<>" },
+		{ "std::_Bind<", "std::_Bind<" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *callee = qp_callee_name(cases[i][0]);
+		assert_string_equal(callee, cases[i][1]);
+	}
+}
+
 /* A symbol may be damaged, and a pattern may be anything. */
 static void any_text_is_survived(void **state)
 {
@@ -186,10 +233,12 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(recording_and_reading_agree),
-		cmocka_unit_test(only_reading_compares_arguments),
+		cmocka_unit_test(the_hooks_alone_compare_no_arguments),
 		cmocka_unit_test(commas_separate_patterns_but_not_names),
 		cmocka_unit_test(every_printed_name_finds_its_function),
 		cmocka_unit_test(a_cut_name_keeps_the_functions_own),
+		cmocka_unit_test(a_column_of_cut_names_tells_them_apart),
+		cmocka_unit_test(a_binder_is_named_for_its_callee),
 		cmocka_unit_test(any_text_is_survived),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 #include "tracepoints/elf/debug_file.h"
 
+#include <elfutils/libdwelf.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -63,4 +64,11 @@ struct qp_binary *qp_debug_file_open(const struct qp_debug_request *request,
 			return g_steal_pointer(&debug);
 	}
 	return NULL;
+}
+
+struct qp_binary *qp_debug_file_of(const struct qp_binary *binary, const char *path)
+{
+	struct qp_debug_request request = { .path = path, .build_id = qp_binary_build_id(binary) };
+	request.link = dwelf_elf_gnu_debuglink(qp_binary_borrow_elf(binary), &request.link_crc);
+	return qp_debug_file_open(&request, (const char *[]){ "/", NULL });
 }

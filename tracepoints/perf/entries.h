@@ -26,8 +26,9 @@ enum qp_entry_kind {
 	QP_ENTRY_SYSCALL_EXIT,    /* tid */
 	QP_ENTRY_LOSS,            /* duration, count */
 	/* Modules and frames are numbered from 1 in each batch, and 0 is none. */
-	QP_ENTRY_MODULE,    /* key, load bias, whether the stacks are filtered */
-	QP_ENTRY_FRAME,     /* the caller's frame, module, function's offset, bytes into it */
+	QP_ENTRY_MODULE,    /* key, load bias, whether hidden functions are missing from stacks */
+	QP_ENTRY_FRAME,     /* the caller's frame, module, function's offset, bytes into it,
+			       qp_frame_use */
 	QP_ENTRY_SAMPLE,    /* pid, tid, frame, qp_entry_flags */
 	QP_ENTRY_STOP,      /* pid, tid; in samples, 0 is every thread */
 	QP_ENTRY_ENTER,     /* pid, tid, frame; its callers are the backtrace */
@@ -40,9 +41,22 @@ enum qp_entry_kind {
 	QP_ENTRY_FAULT,     /* tid, duration up to now, qp_entry_fault, pid */
 	QP_ENTRY_KERNEL, /* tid, duration up to now, whether it was there before; text: the call */
 	QP_ENTRY_THROTTLE, /* tid, qp_entry_limit, time allowed, period */
-	QP_ENTRY_LIMIT, /* pid, qp_entry_limit, time allowed, period, time throttled; text: cgroup
-			 */
-	QP_ENTRY_KINDS  /* stands for any later kind, which a reader skips */
+	QP_ENTRY_LIMIT,  /* pid, qp_entry_limit, time allowed, period, time throttled; text: cgroup
+			  */
+	QP_ENTRY_FILTER, /* --max-depth, qp_filter_list; the text is the next piece of that list */
+	QP_ENTRY_KINDS   /* stands for any later kind, which a reader skips */
+};
+
+enum qp_frame_use {
+	QP_FRAME_SHOWN,
+	QP_FRAME_HIDDEN,   /* by the filter, which may still choose what is inlined in it */
+	QP_FRAME_FALLBACK, /* stands for a stack of which nothing else is shown */
+};
+
+enum qp_filter_list {
+	QP_FILTER_INCLUDE,
+	QP_FILTER_EXCLUDE,
+	QP_FILTER_LISTS
 };
 
 struct qp_entry {

@@ -15,7 +15,7 @@ struct qp_named {
 	struct qp_text name;   /* demangled */
 	struct qp_text path;   /* of the function's binary */
 	/*
-	 * The name is whole, with all its marks. If not, as while recording, a pattern's arguments
+	 * The name is whole, with all its marks. If not, as in the hooks, a pattern's arguments
 	 * and origin are not compared.
 	 */
 	bool is_whole;

@@ -8,6 +8,8 @@
 struct candidate {
 	struct qp_named named;
 	struct qp_pattern_set *matched;
+	qp_details_matcher *match_details;
+	void *data;
 };
 
 /* A block's name may have commas, and then takes up what would be several patterns. */
@@ -30,7 +32,9 @@ static struct qp_text next_pattern(struct qp_text *list, struct qp_text label)
 /* The recorder warns of a pattern that is never seen to select, so all of a list are tried. */
 static bool try_pattern(struct qp_text pattern, const struct candidate *candidate)
 {
-	if (!qp_name_matches(pattern, &candidate->named))
+	if (!qp_name_matches(pattern, &candidate->named) ||
+	    (candidate->match_details &&
+	     !candidate->match_details(pattern, &candidate->named, candidate->data)))
 		return false;
 	while (candidate->matched && pattern.length) {
 		struct qp_text part = qp_take_pattern(&pattern);
@@ -71,7 +75,9 @@ static void find_limits(const char *rules, const struct candidate *candidate,
 struct qp_verdict qp_patterns_apply(struct qp_patterns patterns, struct qp_pattern_input input,
 				    struct qp_pattern_set *matched)
 {
-	struct candidate candidate = { .matched = matched };
+	struct candidate candidate = { .matched = matched,
+				       .match_details = input.names ? input.match_details : NULL,
+				       .data = input.data };
 	char name[QP_QUALIFIED_NAME_SIZE];
 	bool is_included = !*patterns.include, is_excluded = false, is_kept = false;
 	struct qp_verdict verdict = { 0 };

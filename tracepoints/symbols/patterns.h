@@ -3,6 +3,7 @@
  * recorder. It allocates nothing, and is safe in a signal handler.
  */
 #pragma once
+#include "tracepoints/symbols/name_match.h"
 #include "tracepoints/symbols/pattern_set.h"
 
 #define QP_LATE_MARK '+'
@@ -13,11 +14,16 @@ struct qp_patterns {
 	const char *include, *exclude, *slower_than, *keep;
 };
 
+/* Asked when a pattern has matched all that a symbol alone can show. */
+typedef bool qp_details_matcher(struct qp_text pattern, const struct qp_named *named, void *data);
+
 /* The function or block that patterns are matched against. Each name may be NULL. */
 struct qp_pattern_input {
 	const char *label; /* of a block */
 	const char *names; /* of a function: see symbol_name.h. Any one of them selects it. */
 	const char *path;  /* of the function's binary */
+	qp_details_matcher *match_details; /* NULL: arguments and origins are not compared */
+	void *data;
 };
 
 struct qp_verdict {

@@ -18,6 +18,7 @@
 #include "runtime/hooks/names/caller_frames.h"
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/names/patching.h"
+#include "runtime/hooks/names/patterns.h"
 #include "runtime/hooks/process/file.h"
 
 /* The first notice also starts this library, before any constructor can call a hook. */
@@ -32,6 +33,7 @@ static void after_load(uintptr_t loading)
 	qp_caller_frames_forget();
 	qp_stand_ins_note_load();
 	qp_modules_settle(qp_rebind_hooks);
+	qp_patterns_await_verdicts();
 	qp_patching_after_load();
 	qp_file_after_load();
 	qp_per_event_start();

@@ -15,6 +15,7 @@
 #include "runtime/hooks/entry/stand_in.h"
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/names/patching.h"
+#include "runtime/hooks/names/patterns.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
@@ -154,6 +155,7 @@ static void begin_first_life(void)
 	inheritance.settings.flags = environment->recording_flags;
 	begin_life();
 	qp_modules_settle(qp_rebind_hooks);
+	qp_patterns_await_verdicts();
 	qp_patching_after_load();
 	qp_stand_ins_init();
 }

@@ -372,6 +372,14 @@ struct qp_module *qp_modules_next_with_sites(const struct qp_module *previous)
 	return module;
 }
 
+struct qp_module *qp_modules_next_instrumented(const struct qp_module *previous)
+{
+	struct qp_module *module = previous ? previous->next : registry.first;
+	while (module && !(module->is_instrumented && module->is_loaded))
+		module = module->next;
+	return module;
+}
+
 void qp_modules_before_unload(void)
 {
 	qp_modules_lock();

@@ -37,6 +37,7 @@ void qp_modules_lock(void);
 void qp_modules_unlock(void);
 /* With that lock. `previous` is NULL at first, and so is the result after the last. */
 struct qp_module *qp_modules_next_with_sites(const struct qp_module *previous);
+struct qp_module *qp_modules_next_instrumented(const struct qp_module *previous);
 
 /* Around a dlclose(). */
 void qp_modules_before_unload(void);

@@ -3,13 +3,30 @@
 #include "runtime/hooks/names/labels.h"
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/process/process.h"
+#include "runtime/hooks/process/shared.h"
 
-/* Of a module whose names this process has not read. If the recorder has not either, it is told. */
+/* The recorder may have much debug information to read. */
+#define PATIENCE_MS 10000
+
+static bool has_details(const struct qp_settings *settings)
+{
+	return QP_LOAD(settings->flags) & QP_RECORDING_DETAILED_PATTERNS;
+}
+
+static bool find_verdict(const struct qp_module *module, uint64_t offset,
+			 struct qp_verdict *verdict)
+{
+	struct qp_control *control = qp_process.control;
+	return QP_LOAD(control->has_verdicts) &&
+	       qp_verdicts_find(qp_control_verdicts(control), module->identity.key, offset,
+				verdict);
+}
+
+/* If the recorder has not judged the module yet, it is told. */
 static bool ask_recorder(struct qp_module *module, uint64_t offset, struct qp_verdict *verdict)
 {
 	struct qp_control *control = qp_process.control;
-	if (QP_LOAD(control->has_verdicts) &&
-	    qp_verdicts_find(qp_control_verdicts(control), module->identity.key, offset, verdict))
+	if (find_verdict(module, offset, verdict))
 		return true;
 	uint32_t session = QP_LOAD(control->session);
 	if (__atomic_exchange_n(&module->asked_session, session, __ATOMIC_RELAXED) != session)
@@ -21,10 +38,12 @@ static struct qp_verdict judge_in(struct qp_module *module, const struct qp_sett
 				  uint64_t offset)
 {
 	struct qp_control *control = qp_process.control;
-	const struct qp_elf_names *names = qp_module_borrow_names(module);
 	struct qp_verdict verdict;
-	if (!names && settings == &control->settings && ask_recorder(module, offset, &verdict))
+	if (settings == &control->settings &&
+	    (!QP_LOAD(module->has_names) || has_details(settings)) &&
+	    ask_recorder(module, offset, &verdict))
 		return verdict;
+	const struct qp_elf_names *names = qp_module_borrow_names(module);
 	const struct qp_binary_symbol *symbol = names ? qp_elf_names_find(names, offset) : NULL;
 	struct qp_pattern_input input = { .names = symbol ? symbol->names : NULL,
 					  .path = qp_identity_path(&module->identity) };
@@ -51,4 +70,31 @@ struct qp_verdict qp_patterns_judge_in(struct qp_module *module, const struct qp
 	return qp_patterns_are_empty(qp_settings_patterns(settings))
 		       ? (struct qp_verdict){ 0 }
 		       : judge_in(module, settings, function - module->bias);
+}
+
+static bool lacks_verdicts(void)
+{
+	struct qp_verdict verdict;
+	qp_modules_lock();
+	const struct qp_module *module = qp_modules_next_instrumented(NULL);
+	while (module && find_verdict(module, 0, &verdict))
+		module = qp_modules_next_instrumented(module);
+	qp_modules_unlock();
+	return module;
+}
+
+void qp_patterns_await_verdicts(void)
+{
+	static bool has_given_up;
+	struct qp_control *control = qp_process.control;
+	if (!QP_LOAD(control->session) || !has_details(&control->settings) || has_given_up ||
+	    !lacks_verdicts())
+		return;
+	uint32_t request = QP_ADD(control->unjudged_modules, 1);
+	for (int waited_ms = 0; !has_given_up && QP_LOAD(control->session) &&
+				(int32_t)(QP_LOAD(control->answered_modules) - request) < 0;) {
+		qp_sleep(QP_MS);
+		qp_shared_check_recorder();
+		has_given_up = ++waited_ms == PATIENCE_MS;
+	}
 }

@@ -6,6 +6,7 @@
 #include "common/duration.h"
 #include "common/paths.h"
 #include "runtime/hooks/budget_text.h"
+#include "runtime/recorder/pattern_details.h"
 
 static void append_pattern(GString *list, const char *pattern, size_t length)
 {
@@ -28,6 +29,13 @@ static bool fits(const GString *list, GError **error)
 			     QP_PATTERNS_SIZE - 1);
 }
 
+static void note_details(struct qp_settings *settings)
+{
+	settings->flags &= ~QP_RECORDING_DETAILED_PATTERNS;
+	if (qp_patterns_have_details(qp_settings_patterns(settings)))
+		settings->flags |= QP_RECORDING_DETAILED_PATTERNS;
+}
+
 bool qp_choices_set_filter(struct qp_settings *settings, char **include, char **exclude,
 			   GError **error)
 {
@@ -37,6 +45,7 @@ bool qp_choices_set_filter(struct qp_settings *settings, char **include, char **
 		return false;
 	g_strlcpy(settings->include, included->str, QP_PATTERNS_SIZE);
 	g_strlcpy(settings->exclude, excluded->str, QP_PATTERNS_SIZE);
+	note_details(settings);
 	return true;
 }
 
@@ -89,9 +98,8 @@ bool qp_choices_from_options(const struct qp_collector_options *options,
 		settings->budget = QP_DEFAULT_BUDGET;
 	settings->max_call_rate = options->max_call_rate;
 	settings->flags |= options->overhead ? QP_RECORDING_CHOSE_BUDGET : 0;
-	return fits(kept, error) &&
-	       qp_choices_set_filter(settings, options->include, options->exclude, error) &&
-	       set_triggers(settings, options, error);
+	return fits(kept, error) && set_triggers(settings, options, error) &&
+	       qp_choices_set_filter(settings, options->include, options->exclude, error);
 }
 
 static char **set_if_given(char **environment, const char *name, const char *value)

@@ -126,7 +126,8 @@ bool qp_collector_attach(struct qp_collector *collector, pid_t pid, bool needs_s
 			       pid);
 	}
 	/* A process that records by itself has read its names. */
-	if (control->own_route == QP_ROUTE_NONE &&
+	if ((control->own_route == QP_ROUTE_NONE ||
+	     collector->settings.flags & QP_RECORDING_DETAILED_PATTERNS) &&
 	    !qp_naming_add_process(collector->naming, pid, error)) {
 		qp_traced_process_destroy(process);
 		return false;
@@ -164,6 +165,9 @@ static void report_filter(const struct qp_collector *collector, struct qp_traced
 	struct qp_control *control = qp_traced_process_control(process);
 	memcpy(control->settings.include, collector->settings.include, QP_PATTERNS_SIZE);
 	memcpy(control->settings.exclude, collector->settings.exclude, QP_PATTERNS_SIZE);
+	QP_STORE(control->settings.flags, collector->settings.flags);
+	if (collector->settings.flags & QP_RECORDING_DETAILED_PATTERNS)
+		qp_naming_prepare_to_hide(collector->naming, process);
 	qp_naming_give_verdicts(collector->naming, process);
 	qp_control_announce(control);
 	qp_patcher_refresh(patcher_of(collector, process));
@@ -229,6 +233,7 @@ static void end_drain(struct qp_collector *collector, struct qp_traced_process *
 	if (qp_naming_answer(collector->naming, process))
 		QP_FOR_EACH(struct qp_traced_process, other, collector->processes)
 			publish_verdicts(collector, other);
+	qp_traced_process_note_answer(process);
 }
 
 /* One that has ended is finished at once, since a later one may be the same process after exec. */

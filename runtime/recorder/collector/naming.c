@@ -9,6 +9,7 @@ struct qp_naming {
 	struct qp_symbol_store *store;
 	struct qp_verdicts *verdicts; /* NULL until there is a binary to judge */
 	GHashTable *sought_keys;      /* so that a process is searched for each only once */
+	bool has_warned_of_details;
 };
 
 struct qp_naming *qp_naming_create(const struct qp_settings *settings, struct qp_emitter *emitter,
@@ -71,6 +72,12 @@ static bool is_new_key(struct qp_naming *naming, uint64_t key)
 static bool add_new_binaries(struct qp_naming *naming, struct qp_traced_process *process)
 {
 	pid_t pid = qp_traced_process_pid(process);
+	if (!pid && naming->settings->flags & QP_RECORDING_DETAILED_PATTERNS &&
+	    qp_traced_process_is_alive(process) && !naming->has_warned_of_details) {
+		naming->has_warned_of_details = true;
+		qp_warn("a process's binaries cannot be read from here, so in them the patterns' "
+			"arguments and [FILE:LINE] are not compared; give mangled symbols instead");
+	}
 	if (!pid || !qp_symbol_store_add_process(naming->store, pid))
 		return false;
 	g_autoptr(GError) error = NULL;

@@ -2,6 +2,7 @@
 
 #include "common/loops.h"
 #include "runtime/recorder/collector/mapped_files.h"
+#include "runtime/recorder/pattern_details.h"
 #include "tracepoints/elf/symbol_table.h"
 
 /* A gap between two symbols that is no longer than this is padding, and hides no function. */
@@ -72,11 +73,14 @@ bool qp_symbol_store_add_process(struct qp_symbol_store *store, pid_t pid)
 	return store->entries->len > known;
 }
 
-static struct qp_pattern_input input_of(const struct entry *entry,
-					const struct qp_binary_symbol *symbol)
+static struct qp_verdict apply(const struct entry *entry, const struct qp_binary_symbol *symbol,
+			       struct qp_patterns patterns, struct qp_pattern_set *matched)
 {
-	return (struct qp_pattern_input){ .names = symbol ? symbol->names : NULL,
-					  .path = entry->path };
+	struct qp_function_place place = { entry->key, entry->path, symbol ? symbol->offset : 0,
+					   NULL };
+	struct qp_pattern_input input = { NULL, symbol ? symbol->names : NULL, entry->path,
+					  qp_pattern_details_match, &place };
+	return qp_patterns_apply(patterns, input, matched);
 }
 
 const char *qp_symbol_store_name_call(struct qp_symbol_store *store, uint64_t key, uint64_t offset,
@@ -86,7 +90,7 @@ const char *qp_symbol_store_name_call(struct qp_symbol_store *store, uint64_t ke
 	if (!entry)
 		return NULL;
 	struct qp_binary_symbol *symbol = qp_elf_names_find(&entry->names, offset);
-	qp_patterns_apply(patterns, input_of(entry, symbol), matched);
+	apply(entry, symbol, patterns, matched);
 	if (!symbol)
 		return NULL;
 	symbol->emitted_era = 1;
@@ -132,8 +136,7 @@ static struct qp_verdict judge(const struct entry *entry, const struct qp_binary
 			       struct qp_patterns patterns, struct qp_pattern_set *matched)
 {
 	struct qp_pattern_set selecting = { 0 };
-	struct qp_verdict verdict =
-		qp_patterns_apply(patterns, input_of(entry, symbol), &selecting);
+	struct qp_verdict verdict = apply(entry, symbol, patterns, &selecting);
 	if (verdict.is_hidden || (symbol && symbol->emitted_era))
 		qp_pattern_set_merge(matched, &selecting);
 	return verdict;
@@ -142,6 +145,8 @@ static struct qp_verdict judge(const struct entry *entry, const struct qp_binary
 static bool judge_binary(const struct entry *entry, struct qp_patterns patterns,
 			 struct qp_verdicts *verdicts, struct qp_pattern_set *matched)
 {
+	/* Hooks that have the names, but take these verdicts, do not tell what was called. */
+	bool counts_all = qp_patterns_have_details(patterns);
 	struct qp_judged_binary binary = { entry->key, verdicts->change_count, 0 };
 	struct qp_verdict nameless = judge(entry, NULL, patterns, matched);
 	bool fits = verdicts->binary_count < QP_VERDICT_BINARIES &&
@@ -151,7 +156,8 @@ static bool judge_binary(const struct entry *entry, struct qp_patterns patterns,
 		const struct qp_binary_symbol *symbol = &functions->symbols[i];
 		uint64_t end = symbol->offset + MAX(symbol->size, 1);
 		fits = add_change(verdicts, &binary, symbol->offset,
-				  judge(entry, symbol, patterns, matched));
+				  counts_all ? apply(entry, symbol, patterns, matched)
+					     : judge(entry, symbol, patterns, matched));
 		if (fits && (i + 1 == functions->count || symbol[1].offset > end + MAX_PADDING))
 			fits = add_change(verdicts, &binary, end, nameless);
 	}

@@ -112,6 +112,11 @@ bool qp_traced_process_lacks_verdicts(struct qp_traced_process *process)
 	return process->unjudged_modules != before;
 }
 
+void qp_traced_process_note_answer(struct qp_traced_process *process)
+{
+	QP_STORE(process->control->answered_modules, process->unjudged_modules);
+}
+
 /* The ids of /proc are of no use for a process in another PID namespace. */
 static void list_first_threads(struct qp_traced_process *process, pid_t pid)
 {

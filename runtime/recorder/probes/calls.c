@@ -144,7 +144,8 @@ static struct qp_unwound_frame frame_of(const struct qp_probe *probe, uint64_t b
 {
 	probe = probe->identity;
 	qp_code_file_name(probe->file, probe->offset, probe->names);
-	return (struct qp_unwound_frame){ probe->file, bias, probe->offset, probe->offset };
+	return (struct qp_unwound_frame){ probe->file, bias, probe->offset, probe->offset,
+					  QP_FRAME_SHOWN };
 }
 
 /* The hooks record an instrumented function, unless it is excluded so that its probe can. */

@@ -4,6 +4,7 @@
 #include <gelf.h>
 
 #include "common/names.h"
+#include "runtime/recorder/pattern_details.h"
 #include "runtime/recorder/probes/hazards.h"
 #include "runtime/recorder/probes/symbols.h"
 #include "tracepoints/symbols/qualified_name.h"
@@ -134,7 +135,9 @@ static void consider(struct selection *selection, struct search *search, struct 
 	char name[QP_QUALIFIED_NAME_SIZE];
 	struct qp_named named = qp_named_symbol(qp_text_of(symbol->name), name);
 	named.path = qp_text_of(file->path);
+	struct qp_function_place place = { file->key, file->path, symbol->offset, NULL };
 	if (!qp_name_matches(qp_text_of(search->pattern), &named) ||
+	    !qp_pattern_details_match(qp_text_of(search->pattern), &named, &place) ||
 	    (!symbol->is_local && is_hidden(search, file, symbol->name)))
 		return;
 	search->matched = true;

@@ -2,6 +2,7 @@
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/collector/choices.h"
 #include "runtime/recorder/recording/recording.h"
+#include "runtime/recorder/sampling/sampled_places.h"
 #include "tracepoints/symbols/name_match.h"
 
 /* A flight recorder may wait for days, so its user is told this long after the first call. */
@@ -26,7 +27,8 @@ static void warn_of_list(const char *option, const char *list, bool has_duration
 		const char *equals =
 			has_durations ? memrchr(pattern.at, '=', pattern.length) : NULL;
 		size_t length = equals ? (size_t)(equals - pattern.at) : pattern.length;
-		if (length && !qp_pattern_set_has(matched, qp_pattern_bit(pattern.at, length)))
+		if (length && !qp_pattern_set_has(matched, qp_pattern_bit(pattern.at, length)) &&
+		    (has_durations || !qp_sampled_places_have_inlined(pattern)))
 			qp_warn("%s '%.*s' matches no function or block that was called%s. Check "
 				"the name; one that was inlined has no calls.",
 				equals && equals[1] == QP_LATE_MARK ? "--late" : option,

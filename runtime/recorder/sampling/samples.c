@@ -3,6 +3,7 @@
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/filter.h"
 #include "runtime/recorder/recording/journal.h"
+#include "runtime/recorder/sampling/sampled_places.h"
 #include "runtime/recorder/sampling/sleepers.h"
 
 /* Tells the user and the trace, once each, why some code has no names. */
@@ -32,20 +33,29 @@ void qp_samples_explain_stand_ins(const struct qp_unwound *unwound, struct qp_co
 /* As with calls, the time of a function that is left out is its caller's own. */
 void qp_samples_apply_filter(struct qp_unwound *unwound, struct qp_code_files *files)
 {
-	size_t kept = 0;
-	for (size_t i = 0; i < unwound->depth; i++) {
-		const struct qp_unwound_frame *frame = &unwound->frames[i];
-		if (!qp_filter_judge(frame->file, frame->function, NULL).is_hidden)
-			unwound->frames[kept++] = *frame;
+	struct qp_patterns patterns = qp_filter_patterns();
+	size_t shown = 0, first = unwound->depth;
+	while (first && shown < qp_filter_max_depth()) {
+		struct qp_unwound_frame *frame = &unwound->frames[--first];
+		bool is_hidden = qp_filter_judge(frame->file, frame->function, NULL).is_hidden;
+		frame->use = is_hidden ? QP_FRAME_HIDDEN : QP_FRAME_SHOWN;
+		shown += !is_hidden;
+		if (*patterns.include || *patterns.exclude)
+			qp_sampled_places_add(frame);
 	}
-	unwound->depth = MIN(kept, qp_filter_max_depth());
-	memmove(unwound->frames, unwound->frames + kept - unwound->depth,
+	/* A pattern that matches only what is too deep is not mistyped. */
+	for (size_t i = 0; i < first; i++)
+		qp_filter_judge(unwound->frames[i].file, unwound->frames[i].function, NULL);
+	unwound->depth -= first;
+	memmove(unwound->frames, unwound->frames + first,
 		unwound->depth * sizeof(*unwound->frames));
-	/* A sample must still be written, or the one before it would stand for its time. */
-	if (!kept)
-		unwound->frames[unwound->depth++] =
-			(struct qp_unwound_frame){ .file = qp_code_files_stand_in(files,
-										  QP_LEFT_OUT) };
+	if (shown)
+		return;
+	/* A sample must still count, or the one before it would stand for its time. */
+	unwound->depth = MIN(unwound->depth + 1, QP_MAX_UNWOUND);
+	unwound->frames[unwound->depth - 1] =
+		(struct qp_unwound_frame){ .file = qp_code_files_stand_in(files, QP_LEFT_OUT),
+					   .use = QP_FRAME_FALLBACK };
 }
 
 uint64_t qp_samples_flags_of_cut(enum qp_cut cut)

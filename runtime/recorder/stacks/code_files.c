@@ -1,7 +1,6 @@
 #include "runtime/recorder/stacks/code_files.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
@@ -259,14 +258,8 @@ static Dwarf_CFI *debug_frame_table(struct qp_code_file *file)
 		return dwarf_getcfi(file->dwarf);
 	file->looked_for_dwarf = true;
 	struct qp_binary *holder = file->binary;
-	if (!qp_binary_has_dwarf(holder, "frame")) {
-		struct qp_debug_request request = { .path = file->path,
-						    .build_id = qp_binary_build_id(holder) };
-		request.link =
-			dwelf_elf_gnu_debuglink(qp_binary_borrow_elf(holder), &request.link_crc);
-		holder = file->debug_file =
-			qp_debug_file_open(&request, (const char *[]){ "/", NULL });
-	}
+	if (!qp_binary_has_dwarf(holder, "frame"))
+		holder = file->debug_file = qp_debug_file_of(holder, file->path);
 	if (holder && qp_binary_has_dwarf(holder, "frame"))
 		file->dwarf = dwarf_begin_elf(qp_binary_borrow_elf(holder), DWARF_C_READ, NULL);
 	return dwarf_getcfi(file->dwarf);

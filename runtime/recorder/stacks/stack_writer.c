@@ -49,13 +49,32 @@ static uint64_t add_frame(struct qp_stack_writer *writer, const struct qp_perf_r
 	uint64_t module, number;
 	if (number_key(writer->modules, (struct key){ { frame->file->key, frame->bias } }, &module))
 		QP_BATCH_ADD(&writer->batch, record, QP_ENTRY_MODULE, NULL, frame->file->key,
-			     frame->bias, qp_filter_is_active());
+			     frame->bias);
 	if (!number_key(writer->frames, (struct key){ { caller, module, frame->offset } }, &number))
 		return number;
 	qp_code_file_name(frame->file, frame->function, NULL);
 	QP_BATCH_ADD(&writer->batch, record, QP_ENTRY_FRAME, NULL, caller, module, frame->function,
-		     frame->offset - frame->function);
+		     frame->offset - frame->function, frame->use);
 	return number;
+}
+
+/* Only the reader knows the inlined functions, so it needs the filter too. */
+static void add_filter(struct qp_batch *batch, const struct qp_perf_record *record)
+{
+	struct qp_patterns patterns = qp_filter_patterns();
+	const char *lists[] = {
+		[QP_FILTER_INCLUDE] = patterns.include, [QP_FILTER_EXCLUDE] = patterns.exclude
+	};
+	uint64_t max_depth = qp_filter_max_depth() == UINT32_MAX ? 0 : qp_filter_max_depth();
+	if (max_depth)
+		QP_BATCH_ADD(batch, record, QP_ENTRY_FILTER, NULL, max_depth);
+	for (uint64_t list = 0; list < QP_FILTER_LISTS; list++) {
+		for (const char *rest = lists[list]; *rest;) {
+			g_autofree char *piece = g_strndup(rest, QP_PACKED_MAX_TEXT - 1);
+			QP_BATCH_ADD(batch, record, QP_ENTRY_FILTER, piece, max_depth, list);
+			rest += strlen(piece);
+		}
+	}
 }
 
 uint64_t qp_stack_writer_add(struct qp_stack_writer *writer, const struct qp_perf_record *record,
@@ -65,6 +84,8 @@ uint64_t qp_stack_writer_add(struct qp_stack_writer *writer, const struct qp_per
 		writer->batch_number = writer->batch.number;
 		g_hash_table_remove_all(writer->modules);
 		g_hash_table_remove_all(writer->frames);
+		if (writer->batch.event != QP_BATCH_PROBES)
+			add_filter(&writer->batch, record);
 	}
 	uint64_t number = 0;
 	while (depth--)

@@ -255,8 +255,9 @@ bool qp_frame_at(const struct qp_address_space *space, uint64_t address,
 	const struct qp_code_range *range = qp_address_space_find(space, address);
 	if (!range)
 		return false;
-	*frame = (struct qp_unwound_frame){ range->file ? range->file : range->stand_in,
-					    range->bias, range->begin, address - range->bias };
+	*frame =
+		(struct qp_unwound_frame){ range->file ? range->file : range->stand_in, range->bias,
+					   range->begin, address - range->bias, QP_FRAME_SHOWN };
 	if (range->file) {
 		frame->function = qp_code_file_place(range->file, frame->offset)->whole;
 		return true;

@@ -1,6 +1,7 @@
 /* From a thread's registers and a copy of the top of its stack to its calls. */
 #pragma once
 #include "runtime/recorder/stacks/address_spaces.h"
+#include "tracepoints/perf/entries.h"
 
 #define QP_DWARF_REGISTER_COUNT 32
 #define QP_MAX_UNWOUND 512
@@ -23,6 +24,7 @@ struct qp_unwound_frame {
 	uint64_t bias;             /* added to `offset`, it always gives the address */
 	uint64_t function;
 	uint64_t offset; /* within the instruction that runs, or that made the call */
+	enum qp_frame_use use;
 };
 
 /* Why a stack's outer calls are missing. */

@@ -1,4 +1,4 @@
-#include "analyzer/symbols/lines.h"
+#include "tracepoints/elf/lines.h"
 #include "common/numbers.h"
 
 #include <dwarf.h>
