@@ -10,7 +10,7 @@
 		{ "total_ns", "Total", QP_COLUMN_DURATION, QP_ALWAYS },                            \
 		{ "self_ns", "Self", QP_COLUMN_DURATION, QP_ALWAYS }, QP_STATE_COLUMNS,            \
 	{                                                                                          \
-		"migrations", "Migr", QP_COLUMN_COUNT, QP_IF_ROOM                                  \
+		"migrations", "Migr", QP_COLUMN_COUNT, QP_ALWAYS                                   \
 	}
 
 /* The label for text, with the mark of an estimate if it needs one. The caller frees it. */

@@ -56,7 +56,7 @@ static void print_comparison(const struct page *page)
 	static const struct qp_column columns[] = {
 		{ NULL, "Wall", QP_COLUMN_DURATION, QP_ALWAYS },
 		QP_STATE_COLUMNS,
-		{ NULL, "Migr", QP_COLUMN_COUNT, QP_IF_ROOM },
+		{ NULL, "Migr", QP_COLUMN_COUNT, QP_ALWAYS },
 		{ NULL, "Call", QP_COLUMN_TEXT, QP_ALWAYS },
 		{ 0 },
 	};

@@ -68,7 +68,7 @@ def test_a_callback_keeps_its_node_and_trigger(qprof, robot, columns):
     for node in NODES:
         assert text.count(f"[/robot/{node} timer 5ms]") == text.count("Function")
     assert "Lidar::{method}" in text and "_Bind" not in text
-    assert "Unknown" in text and not re.search("Running|Ready|Blocked|Migr", text)
+    assert "Unknown" in text and not re.search("Running|Ready|Blocked", text)
 
 
 def test_a_callback_goes_by_its_class(qprof, robot):

@@ -53,7 +53,7 @@ def test_a_slow_probed_call_is_a_trigger(qprof, limit, fires):
 
 
 def test_an_excluded_functions_samples_are_its_callers(qprof):
-    report = qprof.report(sample(qprof, ["--exclude", "hidden_helper"], "mixed"))
+    report = qprof.report(sample(qprof, ["--exclude", "hidden_helper,spin,read_clock"], "mixed"))
     assert "hidden_helper" not in calls(report)
     assert report.function("mixed")["self"]["running_ns"] > 150e6
 

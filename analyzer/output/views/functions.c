@@ -24,7 +24,7 @@ const struct qp_column qp_function_columns[] = {
 	{ "total_ns", "Total", QP_COLUMN_DURATION, QP_ALWAYS },
 	{ "self_ns", "Self", QP_COLUMN_DURATION, QP_ALWAYS },
 	QP_STATE_COLUMNS,
-	{ "migrations", "Migr", QP_COLUMN_COUNT, QP_IF_ROOM },
+	{ "migrations", "Migr", QP_COLUMN_COUNT, QP_ALWAYS },
 	{ NULL, "Faults", QP_COLUMN_COUNT, QP_IF_ANY },
 	{ "min_ns", "Min", QP_COLUMN_DURATION, QP_BEGINS_BLOCK },
 	{ "mean_ns", "Mean", QP_COLUMN_DURATION, QP_ALWAYS },

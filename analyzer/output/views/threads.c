@@ -10,7 +10,7 @@ static const struct qp_column columns[] = {
 	{ "wall_ns", "Wall", QP_COLUMN_DURATION, QP_ALWAYS },
 	QP_STATE_COLUMNS,
 	{ "switches", "Switches", QP_COLUMN_COUNT, QP_ALWAYS },
-	{ "migrations", "Migr", QP_COLUMN_COUNT, QP_IF_ROOM },
+	{ "migrations", "Migr", QP_COLUMN_COUNT, QP_ALWAYS },
 	{ NULL, "Wake-p50", QP_COLUMN_DURATION, QP_IF_ANY },
 	{ NULL, "Wake-p99", QP_COLUMN_DURATION, QP_IF_ANY },
 	{ NULL, "Wake-max", QP_COLUMN_DURATION, QP_IF_ANY },
