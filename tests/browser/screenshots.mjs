@@ -1,9 +1,10 @@
 // Takes a picture of every view, light and dark, to look at after a change:
 //     node tests/browser/screenshots.mjs FOLDER
-// docs/images/viewer.png is its readme-light.png.
-import { join } from "node:path";
+// docs/images/viewer.png is its readme-light.png. Take it on an idle machine, or else other
+// programs come into the picture.
+import { join, resolve } from "node:path";
 import test from "node:test";
-import { build, cell, clickSpike, guestTrace, open, serve } from "./support.mjs";
+import { QPROF, build, cell, clickSpike, guestTrace, open, run, serve } from "./support.mjs";
 
 const tab = (page, name) => page.getByRole("tab", { name, exact: true }).click();
 
@@ -13,7 +14,20 @@ async function explain(page, name) {
   await page.locator("#why .causes").waitFor();
 }
 
+function recordRobot() {
+  run(QPROF, "cc", "cc", "-O2", "-g", "-pthread", resolve("examples/robot.c"), "-o", "robot");
+  run(QPROF, "record", "--", "./robot");
+  return [];
+}
+
 const views = {
+  async robot(page, shoot) {
+    await page.setViewportSize({ width: 1440, height: 780 });
+    await page.evaluate('location.hash = "cpus=false"');
+    await explain(page, "control_step");
+    await page.mouse.move(0, 0);
+    await shoot("readme");
+  },
   async spike(page, shoot) {
     await cell(page, "#table", "frame").waitFor();
     await page.mouse.move(900, 250);
@@ -40,9 +54,6 @@ const views = {
   async inversion(page, shoot) {
     await explain(page, "read_sensor");
     await shoot("inversion");
-    await page.setViewportSize({ width: 1440, height: 640 });
-    await shoot("readme");
-    await page.setViewportSize({ width: 1440, height: 860 });
     await tab(page, "Flame graph");
     await page.locator("#flame").waitFor();
     await shoot("flame");
@@ -64,7 +75,8 @@ const views = {
 
 for (const [trace, visit] of Object.entries(views))
   test(trace, async (t) => {
-    const page = await open(t, await serve(t, ...guestTrace(trace)));
+    const words = trace === "robot" ? recordRobot() : guestTrace(trace);
+    const page = await open(t, await serve(t, ...words));
     await visit(page, async (name) => {
       for (const colorScheme of ["dark", "light"]) {
         await page.emulateMedia({ colorScheme });
