@@ -87,6 +87,7 @@ static json_t *thread_to_json(const void *element)
 			  thread->pid, "tid", thread->tid, "name", qp_json_text(thread->name),
 			  "state", qp_state_name(thread->state), "function",
 			  qp_json_text(thread->function), "ended", thread->ended);
+	json_object_set_new(object, "short_function", qp_json_text(thread->short_function));
 	return with_figures(object, &thread->sum, &thread->rate, true);
 }
 

@@ -32,6 +32,7 @@ struct task {
 	const char *subject; /* a function, a view or a trace, if the question names one */
 	uint64_t at_ns, slower_than_ns, period_ns, deadline_ns;
 	bool with_tree;
+	struct qp_mark_list *events;
 };
 
 static char *run(char *(*answer)(const struct task *task, GError **error), struct task task,
@@ -106,35 +107,40 @@ char *qp_query_migrations(const struct qp_query *query, GError **error)
 }
 
 /* A script's numbers would round an id of 64 bits. */
-static void make_numbers_text(json_t *tags)
+static void make_number_text(json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+	if (json_is_integer(value))
+		json_object_set_new(
+			object, key,
+			json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value)));
+}
+
+static void make_tags_text(json_t *tags)
 {
 	const char *name;
 	json_t *value;
-	json_object_foreach(tags, name, value)
-	{
-		if (json_is_integer(value))
-			json_object_set_new(
-				tags, name,
-				json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value)));
-	}
+	json_object_foreach(tags, name, value) make_number_text(tags, name);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as our own output
 static void make_times_relative(json_t *value, const struct qp_index *index)
 {
-	static const char *const times[] = { "begin_ns", "end_ns",       "time_ns",
-					     "due_ns",   "max_begin_ns", NULL };
+	static const char *const times[] = { "begin_ns",     "end_ns",  "time_ns", "due_ns",
+					     "max_begin_ns", "next_ns", NULL };
 	size_t place;
 	const char *key;
 	json_t *member;
 	json_array_foreach(value, place, member) make_times_relative(member, index);
+	json_array_foreach(json_object_get(value, "common_tags"), place, member)
+		make_number_text(member, "value");
 	json_object_foreach(value, key, member)
 	{
 		if (json_is_integer(member) && g_strv_contains(times, key))
 			json_integer_set(member, (json_int_t)qp_index_relative(
 							 index, json_integer_value(member)));
 		if (g_str_equal(key, "tags"))
-			make_numbers_text(member);
+			make_tags_text(member);
 		else
 			make_times_relative(member, index);
 	}
@@ -300,6 +306,29 @@ char *qp_query_tail(const struct qp_query *query, const char *function, uint64_t
 	return run(answer_tail,
 		   (struct task){ query, .subject = function, .slower_than_ns = slower_than_ns },
 		   error);
+}
+
+static char *answer_events(const struct task *task, GError **error)
+{
+	struct qp_pass wanted = { qp_mark_list_prepare, .data = task->events };
+	g_auto(qp_pass) pass = { 0 };
+	if (task->query->end_ns && !read_selection(task, wanted, &pass, error))
+		return NULL;
+	return text_for_page(task, qp_answer_events(task->events));
+}
+
+char *qp_query_events(const struct qp_query *query, uint64_t thread, uint64_t name, GError **error)
+{
+	struct qp_window window = { .begin_ns = query->begin_ns,
+				    .end_ns = query->end_ns ? query->end_ns : UINT64_MAX };
+	g_autoptr(qp_mark_list) list =
+		qp_mark_list_create(query->index, thread, name, &window, error);
+	if (!list)
+		return NULL;
+	struct qp_interval range = qp_mark_list_range(list);
+	struct qp_query narrowed = { query->index, .begin_ns = range.begin_ns,
+				     .end_ns = range.end_ns };
+	return run(answer_events, (struct task){ &narrowed, .events = list }, error);
 }
 
 static char *answer_findings(const struct task *task, GError **error G_GNUC_UNUSED)

@@ -32,6 +32,8 @@ char *qp_query_tail(const struct qp_query *query, const char *function, uint64_t
 		    GError **error);
 /* The first rows of the report's view "waits" or "locks". */
 char *qp_query_list(const struct qp_query *query, const char *view, GError **error);
+/* `thread` and `name` are the summary's numbers. */
+char *qp_query_events(const struct qp_query *query, uint64_t thread, uint64_t name, GError **error);
 char *qp_query_findings(const struct qp_query *query, GError **error);
 char *qp_query_diff(const struct qp_query *query, const char *old_trace, GError **error);
 

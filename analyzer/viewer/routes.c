@@ -60,7 +60,8 @@ static char *get_status(const struct visit *visit, GError **error G_GNUC_UNUSED)
 	/* First, so that the phase is never older than a capture that has finished. */
 	json_t *capture = qp_capture_controller_status(site->controller, false);
 	json_t *status = qp_open_trace_status(site->trace);
-	json_object_update_new(status, json_pack("{so so so}", "capture", capture, "old_trace",
+	json_object_update_new(status, json_pack("{so sb so so}", "capture", capture, "full_names",
+						 site->full_names, "old_trace",
 						 qp_json_text(site->old_trace), "target",
 						 qp_json_text(site->target)));
 	return qp_answer_text(status);
@@ -227,6 +228,17 @@ static char *get_marks(const struct visit *visit, GError **error G_GNUC_UNUSED)
 	return qp_answer_marks(visit->query.index, visit->query.tid, &visit->window);
 }
 
+static char *get_events(const struct visit *visit, GError **error)
+{
+	uint64_t thread = 0;
+	uint64_t name = 0;
+	if (!required(visit, "thread", error) || !required(visit, "name", error) ||
+	    !qp_request_number(visit->request, "thread", &thread, error) ||
+	    !qp_request_number(visit->request, "name", &name, error))
+		return NULL;
+	return qp_query_events(&visit->query, thread, name, error);
+}
+
 static char *get_findings(const struct visit *visit, GError **error)
 {
 	return qp_query_findings(&visit->query, error);
@@ -344,6 +356,7 @@ static const struct route {
 	{ "api/waits", GET_OF_TRACE, get_waits },
 	{ "api/locks", GET_OF_TRACE, get_locks },
 	{ "api/marks", GET_OF_TRACE, get_marks },
+	{ "api/events", GET_OF_TRACE, get_events },
 	{ "api/findings", GET_OF_TRACE, get_findings },
 	{ "api/source", GET_OF_TRACE, get_source },
 	{ "api/lines", GET_OF_TRACE, get_lines },

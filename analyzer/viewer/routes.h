@@ -8,6 +8,7 @@ struct qp_web_app {
 	struct qp_open_trace *trace;
 	struct qp_capture_controller *controller;
 	const char *old_trace, *target; /* what the page's forms start with, or NULL */
+	bool full_names;
 };
 
 /* A qp_handler, whose data is the site. */

@@ -108,7 +108,8 @@ bool qp_viewer_serve(const struct qp_reader *reader, const struct qp_serving *se
 {
 	struct qp_open_trace *trace = qp_open_trace_create(reader);
 	struct qp_web_app site = { trace, qp_capture_controller_create(reader, trace),
-				   serving->old_trace, serving->target };
+				   serving->old_trace, serving->target,
+				   qp_symbolizer_uses_full_names(reader->symbolizer) };
 	struct qp_http *http = qp_http_start(serving->port, qp_site_answer, &site, error);
 	bool serves = http && (!serving->has_trace || qp_open_trace_open_now(trace, error));
 	int received =

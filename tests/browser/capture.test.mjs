@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 import { duration } from "../../analyzer/viewer/assets/format.js";
@@ -17,6 +17,7 @@ import {
   waitForState,
 } from "./capture-support.mjs";
 import {
+  LIBRARY,
   QPROF,
   build,
   cell,
@@ -198,6 +199,27 @@ test("a program that was not rebuilt is sampled, down to its source lines", asyn
   const [hottest] = await rowsOf(page, "#detail");
   assert.match(hottest.Total, /\d .?s$/);
   assert.match(hottest.Source, /\w/);
+});
+
+test("the live tables have short names, or whole ones with --full-names", async (t) => {
+  const code = "void hold(int, long) { for (;;) tick(); }\nint main() { hold(1, 2); }";
+  const tick = "#include <unistd.h>\nvoid tick() { usleep(2000); }\n";
+  writeFileSync(join(folder, "held.cc"), tick + code);
+  run("g++", "-finstrument-functions", "held.cc", "-o", "held", ...LIBRARY);
+  for (const [words, hold, nowIn] of [
+    [[], "hold", /^(hold|tick)$/],
+    [["--full-names"], "hold(int, long)", /^(hold|tick)\(/],
+  ]) {
+    const page = await openLaunch(t, (await startViewer(t, ...words)).url, join(folder, "held"));
+    await press(page, "● Capture");
+    await cell(page, "#live-table", hold).waitFor();
+    await page.getByRole("tab", { name: "Threads" }).click();
+    await eventually(async () =>
+      assert.match((await rowsOf(page, "#live-table"))[0]["Now in"], nowIn),
+    );
+    await press(page, "Kill");
+    await waitForState(page, "Finished");
+  }
 });
 
 test("what cannot be captured is said plainly", async (t) => {

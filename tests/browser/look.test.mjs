@@ -284,14 +284,20 @@ function seenAsLab(css, vision) {
   return [116 * y - 16, 500 * (x - y), 200 * (y - z)];
 }
 
-test("the states stay apart with any colour blindness, light and dark", async (t) => {
+test("the states and the delays stay apart with any colour blindness, light and dark", async (t) => {
   const page = await openTrace(t, "spike");
   for (const theme of ["light", "dark"]) {
     assert.equal(await page.locator("html").getAttribute("data-theme"), theme);
-    const colors = await page
-      .locator("#legend .swatch:is(.running, .ready, .blocked, .unknown)")
-      .evaluateAll((all) => all.map((one) => getComputedStyle(one).backgroundColor));
-    assert.equal(colors.length, 4);
+    // A legend has only the delays of its trace, so this gives one swatch each class in turn.
+    const colors = await page.evaluate(async () => {
+      const { DELAYS, STATES } = await import("./drawing.js");
+      const swatch = document.querySelector(".swatch");
+      return [...STATES, ...Object.keys(DELAYS)].map((name) => {
+        swatch.className = `swatch ${name}`;
+        return getComputedStyle(swatch).backgroundColor;
+      });
+    });
+    assert.equal(colors.length, 7);
     for (const vision of VISIONS)
       for (const [i, a] of colors.entries())
         for (const b of colors.slice(i + 1)) {

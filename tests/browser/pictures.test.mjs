@@ -17,6 +17,7 @@ import {
   serve,
 } from "./support.mjs";
 
+const INT64_MAX = "9223372036854775807";
 const tab = (page, name) => page.getByRole("tab", { name, exact: true }).click();
 const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 const shows = (page, place, hasText) => page.locator(place, { hasText }).first().waitFor();
@@ -41,7 +42,10 @@ test("a recording's answers are pictures", async (t) => {
   await t.test("the trace opens with its findings, each a click from its cause", async () => {
     await page.locator(".finding", { hasText: /^Tailrequest took/ }).click();
     await shows(page, "#tail .causes li", "fetch");
-    await press(page, "Findings");
+    // A range and a period that leave nothing of it do not hide a finding.
+    const { functions } = await (await fetch(`${url}api/summary`)).json();
+    const loopOf = encodeURIComponent(functions.find(({ name }) => name === "step").key);
+    await page.evaluate(`location.hash = "range=1_1000&period=1000000000&loopOf=${loopOf}"`);
     await page.locator(".finding", { hasText: /^Latestep missed/ }).click();
     await shows(page, "#why .causes li", "dawdle");
   });
@@ -54,6 +58,7 @@ test("a recording's answers are pictures", async (t) => {
       const top = Number((await plot.getAttribute("data-slowest")).split(",")[1]);
       await plot.click({ position: { x: (await plot.boundingBox()).width - 40, y: top + 8 } });
       await shows(page, "#tail .tags", "customer = <b>big</b>");
+      await shows(page, "#tail .tags", `account = ${INT64_MAX}`);
       const from = await eventually(() => /tailFrom=(\d+)/.exec(page.url())[1]);
       const filter = ["--function", "request", "--slower-than", `${from}ns`];
       const { causes, explained } = ask("why", ...filter);
@@ -65,7 +70,10 @@ test("a recording's answers are pictures", async (t) => {
       const rows = await rowsOf(page, "#table");
       assert.deepEqual(
         rows.map((row) => [row.Call, row.Tags]),
-        calls.map(({ number, tags }) => [count(number), `id=${tags.id} customer=${tags.customer}`]),
+        calls.map(({ number, tags }) => [
+          count(number),
+          `id=${tags.id} customer=${tags.customer}${tags.account ? ` account=${INT64_MAX}` : ""}`,
+        ]),
       );
       await page.locator("#table tr[data-row='1']").click();
       await shows(page, "#why", `Call ${calls[1].number} of 300`);
@@ -136,7 +144,16 @@ test("a recording's answers are pictures", async (t) => {
     await choose();
     await tab(page, "Events");
     await shows(page, "#table td", "<i>served</i>");
-    await tab(page, "Dropped");
+    await cell(page, "#table", "<i>served</i>").click();
+    await shows(page, "#table-heading", "1,000 of 1,200");
+    await press(page, "Later ones");
+    await page.locator("#table .grid[aria-rowcount='201']").waitFor();
+
+    await choose();
+    await page.locator("#search").fill("tiny");
+    const [listed] = await rowsOf(page, "#table");
+    assert.deepEqual([listed.Function, listed.Total], ["tiny", "dropped"]);
+    await cell(page, "#table", "tiny").click();
     const [row] = await rowsOf(page, "#table");
     assert.deepEqual(
       [row.Function, row["Calls seen"]],

@@ -1,11 +1,12 @@
 // The page agrees with the commands, and can be read.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import test from "node:test";
 import { pathToFileURL } from "node:url";
 import { duration } from "../../analyzer/viewer/assets/format.js";
 import {
-  BUILD,
+  LIBRARY,
   QPROF,
   cell,
   clickSpike,
@@ -13,6 +14,7 @@ import {
   folder,
   guestTrace,
   inAddress,
+  isWhole,
   open,
   qprofJson,
   rowsOf,
@@ -39,7 +41,7 @@ async function share(t, ...words) {
     await page.locator("main .grid:visible").first().waitFor();
   };
   const numberOf = (name) => summary.threads.findIndex((thread) => thread.name === name);
-  return { page, summary, reset, numberOf };
+  return { page, url, summary, reset, numberOf };
 }
 
 async function search(page, text) {
@@ -58,7 +60,7 @@ const expectThreadInSight = (page) =>
   });
 
 test("the inversion's trace", async (t) => {
-  const { page, summary, reset, numberOf } = await share(t, ...guestTrace("inversion"));
+  const { page, url, summary, reset, numberOf } = await share(t, ...guestTrace("inversion"));
 
   await t.test("the why panel has the command's headline, causes and waits", async () => {
     const words = ["why", ...guestTrace("inversion"), "--function", "read_sensor"];
@@ -78,6 +80,23 @@ test("the inversion's trace", async (t) => {
     assert.match(wait, /control in: read_sensor\nlogger woke it in: write_log$/);
   });
 
+  await t.test("only a thread with a real share of the blame gets a lane", async () => {
+    const { tid } = summary.threads.find((thread) => thread.listed && !thread.rows);
+    const hasLane = (ns) =>
+      page.evaluate(
+        async (cause) => {
+          const { state } = await import("./state.js");
+          const { chainThreads } = await import("./layout.js");
+          state.why.causes.unshift(cause);
+          const chain = chainThreads();
+          state.why.causes.shift();
+          return chain.has(cause.tid);
+        },
+        { tid, ns, through: [] },
+      );
+    assert.deepEqual([await hasLane(50_000), await hasLane(5_000_000)], [false, true]);
+  });
+
   await t.test("Back undoes Esc", async () => {
     await page.keyboard.press("Escape");
     await page.keyboard.press("Escape");
@@ -87,6 +106,23 @@ test("the inversion's trace", async (t) => {
     assert.ok(await page.locator("#why").isHidden());
     await page.goBack();
     await page.locator("#why .causes").waitFor();
+  });
+
+  await t.test("a click on a wait in a thread's strip explains it", async () => {
+    const why = await (await fetch(`${url}api/why?label=read_sensor`)).json();
+    const { begin_ns, end_ns } = why.call;
+    await reset(`view=${begin_ns}_${end_ns}&cpus=false`);
+    const { x, y } = await page.locator("#timeline").boundingBox();
+    let down = 0;
+    await eventually(async () => {
+      await page.mouse.move(x + 700, y + (down = (down + 4) % 300));
+      assert.match(await page.locator("#tooltip").innerText(), /^Blocked for.*In read_sensor/s);
+    });
+    await page.mouse.click(x + 700, y + down);
+    await page.locator("#why h2", { hasText: "Why control waited 112 ms" }).waitFor();
+    // Its strip stays in sight, however many rows of calls lie below it.
+    await reset(`others=true&call=${numberOf("control")}_99_${begin_ns + 1_000_000}_1_2`);
+    assert.equal(await page.locator("#lanes").evaluate((lanes) => lanes.scrollTop), 0);
   });
 
   await t.test("the shortcuts work whatever has the focus", async () => {
@@ -232,19 +268,9 @@ test("each migration is listed with its stack, and leads to its thread", async (
   assert.equal(inAddress(page, "rows"), null);
 });
 
-/** Whether all of an element's text can be seen. */
-const isWhole = (locator) =>
-  locator.evaluate((element) => {
-    const range = document.createRange();
-    range.selectNodeContents(element);
-    const { right, top, bottom } = range.getBoundingClientRect();
-    return document.elementFromPoint(right - 2, (top + bottom) / 2) === element;
-  });
-
 test("C++ names keep their method in a small window, and are whole on request", async (t) => {
   const hooks = ["-finstrument-functions", "-finstrument-functions-exclude-file-list=/usr/"];
-  const library = [`-L${BUILD}/lib`, `-Wl,-rpath,${BUILD}/lib`, "-lqprof", "-pthread"];
-  run("g++", "-g", ...hooks, resolve("tests/programs/long_names.cc"), "-o", "long", ...library);
+  run("g++", "-g", ...hooks, resolve("tests/programs/long_names.cc"), "-o", "long", ...LIBRARY);
   run("env", "QPROF_FILE=long.qprof", "./long");
   const { page, summary } = await share(t, "long.qprof", "--compare", "long.qprof");
   const { name, short_name } = summary.functions.find((row) => row.name.includes("::look_up("));
@@ -293,4 +319,30 @@ test("C++ names keep their method in a small window, and are whole on request", 
   await tab(page, "Compare");
   await page.locator("#show-noise").check();
   assert.ok(await isWhole(cell(page, "#compare-body", "look_up")));
+  // The maps in the parameters of look_up do not count.
+  await page.locator("#search").fill("ma");
+  const found = await rowsOf(page, "#compare-body");
+  assert.ok(found.length > 0 && found.every((one) => one.Function.startsWith("main")));
+
+  const url = await serve(t, "long.qprof", "--compare", "long.qprof", "--full-names");
+  const whole = await open(t, `${url}#tab=compare&search=look_up`);
+  await whole.locator("#show-noise").check();
+  assert.equal((await rowsOf(whole, "#compare-body"))[0].Function, name);
+  await whole.locator("#compare-body tr[data-row='0']").click();
+  assert.equal(await whole.locator("#detail-name").textContent(), name);
+});
+
+test("Compare leads to the right one of two namesakes", async (t) => {
+  const part = (name) => `static void work(void) {}\nvoid ${name}(void) { work(); }\n`;
+  writeFileSync(join(folder, "one.c"), part("one"));
+  writeFileSync(join(folder, "two.c"), `${part("two")}void one(void); int main() { one(); two(); }`);
+  run("cc", "-g", "-finstrument-functions", "one.c", "two.c", "-o", "twins", ...LIBRARY);
+  run("env", "QPROF_FILE=twins.qprof", "./twins");
+  const { page } = await share(t, "twins.qprof", "--compare", "twins.qprof");
+  for (const file of ["one.c", "two.c"]) {
+    await tab(page, "Compare");
+    await page.locator("#show-noise").check();
+    await page.locator("#compare-body td", { hasText: file }).click();
+    assert.equal(await page.locator("#detail-origin").innerText(), `${file}:1`);
+  }
 });

@@ -28,16 +28,15 @@ export const run = (program, ...words) =>
 
 export const qprofJson = (...words) => JSON.parse(run(QPROF, ...words, "--format", "json"));
 
+/** What a compiler needs for libqprof. */
+export const LIBRARY = [
+  ...["-pthread", "-I", resolve("runtime/hooks")],
+  ...[`-L${BUILD}/lib`, `-Wl,-rpath,${BUILD}/lib`, "-lqprof"],
+];
+
 export function build(name, ...flags) {
-  const library = [
-    "-I",
-    resolve("runtime/hooks"),
-    `-L${BUILD}/lib`,
-    `-Wl,-rpath,${BUILD}/lib`,
-    "-lqprof",
-  ];
   const source = resolve(`tests/programs/${name}.c`);
-  run("cc", "-g", "-O1", "-pthread", source, "-o", name, ...flags, ...library);
+  run("cc", "-g", "-O1", source, "-o", name, ...flags, ...LIBRARY);
   return join(folder, name);
 }
 
@@ -116,6 +115,15 @@ export const rowsOf = (page, place) =>
         Object.fromEntries([...row.cells].map((td, i) => [titles[i], td.textContent])),
       );
     });
+
+/** Whether all of an element's text can be seen. */
+export const isWhole = (locator) =>
+  locator.evaluate((element) => {
+    const range = document.createRange();
+    range.selectNodeContents(element);
+    const { right, top, bottom } = range.getBoundingClientRect();
+    return document.elementFromPoint(right - 2, (top + bottom) / 2) === element;
+  });
 
 export async function clickSpike(page) {
   const plot = page.locator("#plot[data-slowest]");

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -15,7 +16,8 @@ enum {
 	MS = 1000, /* in microseconds */
 	PERIOD_NS = 50000000,
 	PAGE = 4096,
-	PAGES = 8192
+	PAGES = 8192,
+	MARKS = 1200 /* more than one list holds */
 };
 
 static pthread_mutex_t map_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -36,8 +38,10 @@ static APART void request(int number)
 {
 	qprof_tag_int("id", number);
 	qprof_tag_text("customer", number % 50 == 7 ? "<b>big</b>" : "small");
-	if (number % 50 == 7)
+	if (number % 50 == 7) {
+		qprof_tag_int("account", INT64_MAX);
 		fetch();
+	}
 }
 
 static APART void touch(void)
@@ -101,7 +105,8 @@ int main(void)
 	pthread_create(&mapper, NULL, rebuild_map, NULL);
 	for (int number = 0; number < 300; number++)
 		request(number);
-	qprof_mark("<i>served</i>");
+	for (int i = 0; i < MARKS; i++)
+		qprof_mark("<i>served</i>");
 	touch();
 	loop();
 	for (int i = 0; i < 2000000; i++)

@@ -80,9 +80,21 @@ uint64_t qp_least_of_longest(const struct qp_index *index, uint64_t calls, uint6
 
 char *qp_answer_marks(const struct qp_index *index, int32_t tid, const struct qp_window *window);
 
+/* The first marks of one name in one thread, both by the summary's numbers. */
+struct qp_mark_list *qp_mark_list_create(const struct qp_index *index, uint64_t thread,
+					 uint64_t name, const struct qp_window *window,
+					 GError **error);
+void qp_mark_list_destroy(struct qp_mark_list *list);
+typedef struct qp_mark_list qp_mark_list;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_mark_list, qp_mark_list_destroy)
+/* What a pass must read to fill it, which is nothing if it is empty, and its qp_prepare_model. */
+struct qp_interval qp_mark_list_range(const struct qp_mark_list *list);
+void qp_mark_list_prepare(void *data, struct qp_model *model);
+
 /* These return a new reference, with times since the epoch as in the commands' output. */
 json_t *qp_answer_tail(const struct qp_store *store, const struct qp_row *row,
 		       uint64_t slower_than_ns, GError **error);
+json_t *qp_answer_events(const struct qp_mark_list *list);
 json_t *qp_answer_periods(const struct qp_periods *periods);
 json_t *qp_answer_source(const struct qp_store *store, const struct qp_selection *selection,
 			 const struct qp_function *function, GError **error);

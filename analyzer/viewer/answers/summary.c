@@ -127,6 +127,8 @@ char *qp_answer_summary(const struct qp_index *index)
 			  qp_json_count(qp_index_relative(index, index->end_ns)),
 			  "skipped_under_ns", qp_json_count(index->skipped_under_ns));
 	json_object_set_new(summary, "delays", list_delays(index));
+	json_object_set_new(summary, "full_names",
+			    json_boolean(qp_symbolizer_uses_full_names(profile->symbolizer)));
 	add_hosts(summary, index);
 	add_remarks(summary, index, profile);
 	struct qp_answer answer;

@@ -32,8 +32,6 @@ static json_t *describe_function(const struct qp_row *row)
 					     function->inherited_from ? "+inherited" : "");
 	json_object_set_new(object, "key", key);
 	json_object_set_new(object, "label", qp_json_text(row->full_label));
-	/* It is the whole name under --full-names. */
-	json_object_set_new(object, "short_name", qp_json_text(row->label));
 	return object;
 }
 

@@ -12,6 +12,8 @@ import { button, byId, fill, inputById, message, showTabs } from "./dom.js";
 import { ESTIMATES, functionColumn, numberColumn, stateColumns, timeColumn } from "./figures.js";
 import { capital, count, threadName } from "./format.js";
 import { Grid } from "./grid.js";
+import { nameColumn, shortName } from "./names.js";
+import { matchingNames } from "./search.js";
 import { get, post } from "./source.js";
 import { matchesSearch, state, update, watch } from "./state.js";
 
@@ -106,13 +108,18 @@ function snapshotList(now) {
   return message([hint, ...lines.slice(-MAX_LISTED_SNAPSHOTS)].filter(Boolean).join("\n"));
 }
 
+/** @param {LiveRow} thread */
+const nowIn = (thread) =>
+  shortName({ name: thread.function ?? "", short_name: thread.short_function ?? "" });
+
 function liveTable() {
   byId("live-note").textContent = "";
   if (capture?.request.flight_recorder) return snapshotList(capture);
   const isOfThreads = shownTable === "threads";
-  const rows = (capture?.figures?.[isOfThreads ? "threads" : "functions"] ?? []).filter((row) =>
-    matchesSearch(row.name),
-  );
+  const { threads = [], functions = [] } = capture?.figures ?? {};
+  const rows = isOfThreads
+    ? threads.filter((row) => matchesSearch(threadName(row)))
+    : matchingNames(functions);
   if (!rows.length)
     return message(
       isGoing(capture)
@@ -123,17 +130,13 @@ function liveTable() {
   const columns = [
     isOfThreads
       ? { title: "Thread", value: threadName }
-      : functionColumn(
-          (row) => row.short_name ?? row.name,
-          (row) => Boolean(row.estimated),
-        ),
+      : functionColumn((row) => Boolean(row.estimated)),
+    ...(isOfThreads ? [{ ...nameColumn("Now in", nowIn), width: 200 }] : []),
     numberColumn("Calls/s", (row) => row.per_second.calls, count, 96),
     numberColumn("Calls", (row) => row.calls, count, 104),
     timeColumn("Total", (row) => row.total.wall_ns),
     ...stateColumns(rows, (row) => row.total),
-    isOfThreads
-      ? { title: "Now in", width: 150, value: (row) => row.function ?? "" }
-      : timeColumn("Max", (row) => row.max_ns),
+    ...(isOfThreads ? [] : [timeColumn("Max", (/** @type {LiveRow} */ row) => row.max_ns)]),
   ];
   byId("live-note").textContent = rows.some((row) => row.estimated) ? ESTIMATES : "";
   return grids[shownTable].show(columns, rows);

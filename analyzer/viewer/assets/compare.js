@@ -4,8 +4,10 @@ import { STATES } from "./drawing.js";
 import { ESTIMATES, functionColumn, numberColumn, timeColumn } from "./figures.js";
 import { capital, count, duration } from "./format.js";
 import { Grid } from "./grid.js";
+import { showFullName } from "./names.js";
+import { matchingNames } from "./search.js";
 import { asker } from "./source.js";
-import { matchesSearch, state, summary, update, watch } from "./state.js";
+import { state, summary, update, watch } from "./state.js";
 
 /** @type {Change[] | null} */
 let changes = null;
@@ -13,9 +15,14 @@ let lastAsked = "";
 
 /** @type {Grid<Change>} */
 const grid = new Grid("Changes", {
-  choose({ name }) {
-    const row = summary().functions.find((other) => other.name === name);
+  choose(change) {
+    // Only the short name tells namesakes apart, but it depends on what else was read.
+    const functions = change.new ? summary().functions : [];
+    const row =
+      functions.find(({ short_name }) => short_name === change.short_name) ??
+      functions.find(({ name }) => name === change.name);
     if (row) update({ tab: "timeline", fn: row.key, call: null }, true);
+    else showFullName(change);
   },
 });
 
@@ -61,7 +68,7 @@ function showWarnings(warnings) {
 function showChanges() {
   if (!changes) return;
   const showsNoise = inputById("show-noise").checked;
-  const rows = changes.filter((row) => (showsNoise || !row.noise) && matchesSearch(row.name));
+  const rows = matchingNames(changes).filter((row) => showsNoise || !row.noise);
   const largest = greatest(rows, (row) => Math.abs(row.total.wall_ns));
   byId("compare-note").textContent =
     `${count(rows.length)} of ${count(changes.length)} functions · this trace minus the earlier one` +
@@ -70,7 +77,7 @@ function showChanges() {
   const growth = (title, value) => numberColumn(`Δ ${title}`, value, signed(duration), 90);
   /** @type {Column<Change>[]} */
   const columns = [
-    functionColumn((row) => row.short_name, isEstimated),
+    functionColumn(isEstimated),
     timeColumn("Before", (row) => row.old?.total.wall_ns ?? 0),
     timeColumn("Now", (row) => row.new?.total.wall_ns ?? 0),
     growth("Total", (row) => row.total.wall_ns),

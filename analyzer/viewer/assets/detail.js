@@ -5,7 +5,7 @@ import { baseName } from "./format.js";
 import { Grid } from "./grid.js";
 import { latenessPane } from "./lateness.js";
 import { listingPane } from "./listing.js";
-import { nameColumn, nameElement, shortName } from "./names.js";
+import { nameColumn, nameElement, shortName, showFullName } from "./names.js";
 import { plotFunction, plotPane } from "./plot.js";
 import { callTree, scopedTables } from "./scoped.js";
 import { isOneFile } from "./source.js";
@@ -60,7 +60,7 @@ function showHeading(row) {
   origin.textContent = row.file ? `${baseName(row.file)}:${row.line}` : baseName(row.module);
   origin.title = row.file ?? row.module ?? "";
   byId("full-name-button").hidden = shortName(row).includes(row.name);
-  byId("full-name").textContent = row.name;
+  byId("full-name-button").onclick = () => showFullName(row);
 }
 
 function show() {
@@ -84,8 +84,6 @@ function show() {
 }
 
 export function startDetail() {
-  watch(["summary", "tab", "fn", "detail", "range", "tid", "period", "deadline"], show);
-  const dialog = /** @type {HTMLDialogElement} */ (byId("full-name-dialog"));
-  byId("full-name-button").onclick = () => dialog.showModal();
+  watch(["summary", "tab", "fn", "detail", "range", "tid", "loopOf", "period", "deadline"], show);
   byId("detail-close").onclick = () => chooseFunction("");
 }

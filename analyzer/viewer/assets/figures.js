@@ -2,7 +2,7 @@
 import { byId, clamp, el, fill, greatest } from "./dom.js";
 import { STATES } from "./drawing.js";
 import { capital, count, counted, duration } from "./format.js";
-import { nameElement } from "./names.js";
+import { nameElement, shortName } from "./names.js";
 
 /** @param {string} name of a colour @param {string} text */
 export const withSwatch = (name, text) => el("span", "", el("span", `swatch ${name}`), text);
@@ -34,14 +34,14 @@ export const numberColumn = (title, value, write = count, width = 74) => ({
 export const ESTIMATES = "≈ marks estimates from samples";
 
 /**
- * @template Row
- * @param {(row: Row) => string} nameOf @param {(row: Row) => boolean} isEstimated
+ * @template {Named} Row
+ * @param {(row: Row) => boolean} isEstimated
  * @returns {Column<Row>}
  */
-export const functionColumn = (nameOf, isEstimated) => ({
+export const functionColumn = (isEstimated) => ({
   title: "Function",
-  value: nameOf,
-  show: (row) => nameElement(nameOf(row), isEstimated(row) ? "≈ " : ""),
+  value: shortName,
+  show: (row) => nameElement(shortName(row), isEstimated(row) ? "≈ " : ""),
 });
 
 /** @template Row @param {string} title @param {(row: Row) => number} value */
@@ -55,9 +55,9 @@ export const timeColumn = (title, value) => numberColumn(title, value, duration)
  */
 export function stateColumns(rows, timesOf) {
   const longest = greatest(rows, (row) => timesOf(row).wall_ns);
-  const present = STATES.filter(
-    (name) => name !== "unknown" || rows.some((row) => timesOf(row).unknown_ns),
-  );
+  const has = (/** @type {StateName} */ name) => rows.some((row) => timesOf(row)[`${name}_ns`]);
+  const isAllUnknown = STATES.every((name) => has(name) === (name === "unknown"));
+  const present = STATES.filter((name) => (name === "unknown" ? has(name) : !isAllUnknown));
   return [
     { title: "", width: 80, value: () => "", show: (row) => stateBar(timesOf(row), longest) },
     ...present.map((name) =>

@@ -34,11 +34,14 @@ function goTo(finding) {
   const { call, late_ns } = finding.why;
   const row = functionOf(finding);
   if (!row) return selectWait(call, call.wall_ns);
-  if (finding.kind === "misses") return selectCall(row.key, call, late_ns, { detail: "lateness" });
+  // A finding is about the whole trace, and about the period that the trace shows.
+  const whole = { range: null, tid: 0, loopOf: "", detail: "calls" };
+  if (finding.kind === "misses")
+    return selectCall(row.key, call, late_ns, { ...whole, detail: "lateness" });
   if (finding.kind !== "tail" || finding.is_one_call || isOneFile || row.p99_ns >= row.max_ns)
-    return selectCall(row.key, call, 0, { detail: "calls" });
+    return selectCall(row.key, call, 0, whole);
   const tail = { tailOf: row.key, tailFrom: row.p99_ns, table: "slow" };
-  update({ ...tail, fn: row.key, detail: "calls", call: null, range: null, tid: 0 }, true);
+  update({ ...whole, ...tail, fn: row.key, call: null }, true);
 }
 
 /** @param {Finding} finding */

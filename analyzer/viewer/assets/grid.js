@@ -2,7 +2,11 @@
 import { button, clamp, el, fill, greatest } from "./dom.js";
 
 const ROW_HEIGHT = 24;
+const DIGIT_WIDTH = 8.4;
 const SPARE_ROWS = 12;
+/** A longer text is cut, unless the table is wide. */
+const [LEAST_TEXT_WIDTH, TEXT_WIDTH, TREE_WIDTH] = [70, 240, 420];
+const alphabet = new Intl.Collator(undefined, { numeric: true });
 let gridCount = 0;
 
 /** @param {number} level */
@@ -81,12 +85,12 @@ export class Grid {
     /** Numbers go downwards and texts upwards. @param {Row} a @param {Row} b */
     const order = (a, b) => {
       const [x, y] = [column?.value(a) ?? 0, column?.value(b) ?? 0];
-      const difference = typeof x === "number" ? Number(y) - x : x.localeCompare(String(y));
+      const difference = typeof x === "number" ? Number(y) - x : alphabet.compare(x, String(y));
       return this.#reversed ? -difference : difference;
     };
     this.#shown = this.#behaviour.arrange?.(this.#rows, order) ?? [...this.#rows].sort(order);
     this.#cursor = clamp(this.#cursor, 0, this.#shown.length - 1);
-    this.#setLeastWidth();
+    this.#setWidths();
     this.element.ariaRowCount = String(this.#shown.length + 1);
     this.#columns.forEach((other, number) => {
       const cell = this.#head.children[number];
@@ -105,31 +109,45 @@ export class Grid {
   }
 
   #paintHead() {
-    const cells = this.#columns.map(({ title, width }) => {
+    const cells = this.#columns.map(({ title }) => {
       const sort = () => {
         this.#reversed = this.#behaviour.sortBy === title && !this.#reversed;
         this.#behaviour.sortBy = title;
         this.element.scrollTop = 0;
         this.#arrange();
       };
-      const cell = el("th", "", title && button(title, sort));
-      if (width) cell.style.width = `${width}px`;
-      return cell;
+      return el("th", "", title && button(title, sort));
     });
     fill(this.#head, ...cells);
   }
 
-  /** Columns with no width share the rest, which is enough for the first column's first texts. */
-  #setLeastWidth() {
-    const { place } = this.#behaviour;
-    const named = this.#columns.find((column) => !column.width);
+  /** What the texts of its first rows need. @param {Column<Row>} column */
+  #neededWidth(column) {
+    const place = column === this.#columns[0] && this.#behaviour.place;
     const longest = greatest(
       this.#shown.slice(0, 50),
-      (row) => 8 * String(named?.value(row)).length + (place ? 16 + indent(place(row).level) : 0),
+      (row) =>
+        DIGIT_WIDTH * String(column.value(row)).length +
+        (place ? 16 + indent(place(row).level) : 0),
     );
-    const rest = clamp(longest + 20, 130, place ? 420 : 240);
-    const width = this.#columns.reduce((sum, column) => sum + (column.width ?? rest), 0);
-    this.#table.style.minWidth = `${width}px`;
+    const title = DIGIT_WIDTH * (column.title.length + 1);
+    return Math.ceil(Math.max(longest, title, LEAST_TEXT_WIDTH)) + 20;
+  }
+
+  /** Of the columns with no width, the neediest takes the room that the others leave. */
+  #setWidths() {
+    const needs = this.#columns.map((column) => (column.width ? 0 : this.#neededWidth(column)));
+    const most = Math.max(...needs);
+    const neediest = most ? needs.indexOf(most) : -1;
+    let taken = 0;
+    this.#columns.forEach((column, number) => {
+      const width = number === neediest ? 0 : (column.width ?? Math.min(needs[number], TEXT_WIDTH));
+      const cell = /** @type {HTMLElement} */ (this.#head.children[number]);
+      cell.style.width = width ? `${width}px` : "";
+      taken += width;
+    });
+    const usual = this.#behaviour.place ? TREE_WIDTH : TEXT_WIDTH;
+    this.#table.style.minWidth = `calc(${taken}px + min(${most}px, max(${usual}px, 36%)))`;
   }
 
   #firstInSight() {

@@ -7,6 +7,7 @@ import { capital, count, counted, duration, instant, threadName } from "./format
 import { COUNTER, ROW, RULER, STRIP, countersTop } from "./layout.js";
 import { shortName } from "./names.js";
 import { MAX_CPUS, findArrows, lanesOf } from "./paint.js";
+import { isOneFile } from "./source.js";
 import { summary } from "./state.js";
 
 const REACH = 3;
@@ -161,7 +162,7 @@ function describeItem(lane, item) {
         when,
       ];
     case "marks":
-      return [title(names[subject]), when];
+      return [title(names[subject]), when, !isOneFile && aside("Click to see its fields.")];
     case "counter":
       return [title(`${names[lane.row]} = ${subject}`), when];
     case "lost":

@@ -115,7 +115,11 @@ const redraw = oncePerFrame(() => {
   box(pen, color("bad"), LEFT, y, at.right - LEFT, 1);
   pen.textAlign = "left";
   const missed = `${count(periods.misses)} missed`;
-  pen.fillText(`deadline ${duration(periods.deadline_ns)}, ${missed}`, LEFT + 4, y - 8);
+  const text = `deadline ${duration(periods.deadline_ns)}, ${missed}`;
+  // The misses have its colour and lie just where it does.
+  Object.assign(pen, { strokeStyle: color("page"), lineWidth: 4, lineJoin: "round" });
+  pen.strokeText(text, LEFT + 4, y - 9);
+  pen.fillText(text, LEFT + 4, y - 9);
   const worst = worstOf(periods);
   // For those who cannot see the canvas, such as tests.
   canvas.dataset.worst = [at.x(worst.begin_ns), at.y(heightOf(worst))].map(Math.round).join();

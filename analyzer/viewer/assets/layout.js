@@ -9,6 +9,8 @@ export const COUNTER = 30;
 const USUAL_ROWS = 14;
 /** Of an explanation. */
 export const MAX_CAUSES = 12;
+/** A wait or a thread with less of an explanation is left out, as by `qprof why`. */
+export const LEAST_SHARE = 0.01;
 
 /**
  * The numbers of the threads in the chain of waits by their ids, the most to blame first.
@@ -18,12 +20,14 @@ export function chainThreads() {
   const { threads } = summary();
   const own = threads[state.call?.thread ?? -1];
   if (!own || !state.why) return new Map();
-  const blamed = state.why.causes
+  const { causes, call, late_ns: whole = call.wall_ns } = state.why;
+  const blamed = causes
     .slice(0, MAX_CAUSES)
+    .filter((cause) => cause.ns >= LEAST_SHARE * whole)
     .flatMap((cause) => [...cause.through, cause]);
   const ids = [own.tid, ...blamed.map((place) => place.tid)];
   // An id may have had several lives. The one that matters began last before the call's end.
-  const end = state.why.call.begin_ns + state.why.call.wall_ns;
+  const end = call.begin_ns + call.wall_ns;
   const fits = (/** @type {Thread} */ thread) =>
     ids.includes(thread.tid) && thread.host === own.host && thread.begin_ns <= end;
   const found = [...threads.keys()].filter((number) => fits(threads[number]));

@@ -47,8 +47,9 @@ function listLines({ file, first_line, text, waits }, sampled) {
   return [...lines.values()];
 }
 
-/** @param {ListedLine[]} lines @returns {Column<ListedLine>[]} */
-function columnsFor(lines) {
+/** @param {ListedLine[]} lines @param {Source} source @returns {Column<ListedLine>[]} */
+function columnsFor(lines, { file, text }) {
+  const title = file && !text.length ? `${baseName(file)} cannot be read here` : "Source";
   const total = (/** @type {ListedLine} */ line) => line.sampled?.total.wall_ns ?? 0;
   const longest = greatest(lines, total);
   /** @type {Column<ListedLine>[]} */
@@ -81,7 +82,7 @@ function columnsFor(lines) {
       value: (line) => line.place,
       show: (line) => el("span", "quiet", line.place),
     },
-    { title: "Source", value: (line) => line.text, show: (line) => el("code", "", line.text) },
+    { title, value: (line) => line.text, show: (line) => el("code", "", line.text) },
   ];
 }
 
@@ -102,7 +103,7 @@ function waitTable(row, again) {
           value: (wait) => below(wait).join(" › "),
           show: (wait) => (below(wait).length ? stackElement(below(wait)) : "itself"),
         },
-        { title: "Cause", width: 320, value: waitText },
+        { title: "Cause", value: waitText },
         ...more,
       ],
       own,
@@ -121,7 +122,7 @@ export function listingPane(row, again) {
     ? `${row.file} cannot be read here.`
     : "The trace has no source for it. A function needs to be built with -g.";
   const parts = [
-    lines.length ? lineGrid.show(columnsFor(lines), lines) : message(missing),
+    lines.length ? lineGrid.show(columnsFor(lines, source), lines) : message(missing),
     waitTable(row, again),
   ];
   if (parts.filter(Boolean).some((part, i) => pane.children[i] !== part) || !parts[1])

@@ -1,12 +1,14 @@
-// The tables of waits, locks, marks and dropped functions.
+// The tables of waits, locks and dropped functions, and the choice among the further tables.
 import { byId, el, greatest, message } from "./dom.js";
+import { eventTable } from "./events.js";
 import { numberColumn, timeColumn } from "./figures.js";
-import { baseName, count, counted, duration, instant, threadName } from "./format.js";
+import { baseName, count, counted, duration } from "./format.js";
 import { Grid } from "./grid.js";
-import { nameColumn, shortName, shortOf } from "./names.js";
-import { lockSums, markSums, waitSums } from "./scoped.js";
+import { nameColumn, shortName, shortOf, showFullName } from "./names.js";
+import { lockSums, waitSums } from "./scoped.js";
+import { matchingDropped } from "./search.js";
 import { selectLongest } from "./selection.js";
-import { around, chosenTail, matchesSearch, state, summary, update, wholeSpan } from "./state.js";
+import { around, chosenTail, matchesSearch, state, summary, update } from "./state.js";
 import { slowCallTable } from "./tail.js";
 
 /** @type {Record<string, string>} */
@@ -73,22 +75,25 @@ function waitTable(again) {
   if (!answer) return waitSums.excuse();
   const where = (/** @type {Wait} */ wait) =>
     (wait.estimated ? "~" : "") + placeText(wait.thread, wait.stack);
+  const textOf = (/** @type {Wait} */ wait) =>
+    [wait.thread, ...wait.stack.map(shortOf), waitText(wait)].join(" ");
   const rows = answer.waits
-    .filter((wait) => matchesSearch([wait.thread, ...wait.stack, waitText(wait)].join(" ")))
+    .filter((wait) => matchesSearch(textOf(wait)))
     .sort((a, b) => Number(a.idle) - Number(b.idle));
   if (!rows.length) return message("No thread waited here.");
   noteRows(answer.left_out);
+  const [total, ...more] = waitedColumns();
   return waitGrid.show(
     [
-      ...waitedColumns(),
-      { title: "Where", value: where },
+      total,
+      nameColumn("Where", where),
       {
         title: "Cause",
-        width: 420,
         value: waitText,
         show: (wait) =>
           wait.idle ? el("span", "quiet", `Idle · ${waitText(wait)}`) : waitText(wait),
       },
+      ...more,
     ],
     rows,
   );
@@ -146,42 +151,17 @@ function lockTable(again) {
     .map((lock) => ({ ...lock, longest: waiterOf(lock, lock), lock, isPlace: false }));
   if (!rows.length) return message("No thread slept in a wait for a lock here.");
   noteRows(answer.left_out);
-  return lockGrid.show([{ title: "Lock", value: (row) => row.text }, ...waitedColumns()], rows);
-}
-
-/** @type {Grid<MarkSum>} */
-const markGrid = new Grid("Events", {
-  sortBy: "Count",
-  choose({ first_ns, last_ns }) {
-    const room = wholeSpan()[1] / 1000;
-    update({ view: around(first_ns - room, last_ns - first_ns + 2 * room) }, true);
-  },
-});
-
-/** @param {() => void} again */
-function markTable(again) {
-  const answer = markSums.get(again);
-  if (!answer) return markSums.excuse();
-  const { names, threads } = summary();
-  const rows = answer.marks.filter((mark) => matchesSearch(names[mark.name]));
-  if (!rows.length) return message("There are no marks or events here.");
-  return markGrid.show(
-    [
-      { title: "Mark or event", value: (mark) => names[mark.name] },
-      { title: "Thread", value: (mark) => threadName(threads[mark.thread]) },
-      numberColumn("Count", (mark) => mark.count),
-      numberColumn("First", (mark) => mark.first_ns, instant, 100),
-      numberColumn("Last", (mark) => mark.last_ns, instant, 100),
-    ],
-    rows,
-  );
+  return lockGrid.show([nameColumn("Lock", (row) => row.text), ...waitedColumns()], rows);
 }
 
 /** @type {Grid<Dropped>} */
-const droppedGrid = new Grid("Dropped functions", { sortBy: "Calls seen" });
+const droppedGrid = new Grid("Dropped functions", {
+  sortBy: "Calls seen",
+  choose: (row) => showFullName(row),
+});
 
 function droppedTable() {
-  const rows = summary().dropped.filter((row) => matchesSearch(row.name));
+  const rows = matchingDropped();
   byId("table-note").textContent = "Over the overhead budget: their time is their callers' own";
   const width = count(greatest(rows, (row) => row.calls_seen)).length * 8 + 20;
   return droppedGrid.show(
@@ -207,7 +187,7 @@ const LISTS = {
   marks: {
     title: "Events",
     applies: () => summary().threads.some((thread) => thread.has_marks),
-    table: markTable,
+    table: eventTable,
   },
   dropped: { title: "Dropped", applies: () => summary().dropped.length > 0, table: droppedTable },
 };

@@ -1,5 +1,5 @@
 // Functions' names as they are shown: short, and where room is lacking, cut before the method.
-import { el } from "./dom.js";
+import { byId, el } from "./dom.js";
 import { label } from "./drawing.js";
 import { state, watch } from "./state.js";
 
@@ -17,8 +17,15 @@ watch(["summary"], () => {
   parts.clear();
 });
 
-/** @param {FunctionRow | Dropped} row */
-export const shortName = (row) => row.short_name;
+/** It is the whole name under `--full-names`. @param {Named} row */
+export const shortName = (row) =>
+  (state.summary ?? state.status)?.full_names ? (row.label ?? row.name) : row.short_name;
+
+/** @param {Named} row */
+export function showFullName(row) {
+  byId("full-name").textContent = row.name;
+  /** @type {HTMLDialogElement} */ (byId("full-name-dialog")).showModal();
+}
 
 const allShortNames = () =>
   (shortNames ??= new Map(
@@ -38,6 +45,7 @@ export const shortOf = (name) => allShortNames().get(name) ?? namesInStacks.get(
 
 /**
  * "a::b<c::d>::run" has the scope "a::b<c::d>::". A lambda stays with the function that it is in.
+ * A ROS 2 callback is known by its node and trigger, so all of its symbol counts as scope.
  * @param {string} name
  * @returns {[scope: string, method: string]}
  */
@@ -48,6 +56,7 @@ function split(name) {
       if (token === "::") start = depth ? start : index + 2;
       else if (token.length === 1) depth = Math.max(depth + ("<([{".includes(token) ? 1 : -1), 0);
       else if (!depth) break;
+    start = Math.max(start, name.lastIndexOf(" [/") + 1);
     parts.set(name, [name.slice(0, start), name.slice(start)]);
   }
   return parts.get(name) ?? ["", name];

@@ -222,7 +222,8 @@ function show(answer) {
     ...slowest.map(slowButton),
     canSelectTail() && button("1%", selectSlowestPercent),
   ];
-  const hint = el("span", "quiet", note || "Click a point to see why it took so long.");
+  const advice = slowest[0]?.[5] === 2 ? "go to it" : "see why it took so long";
+  const hint = el("span", "quiet", note || `Click a point to ${advice}.`);
   fill(plotPane, canvas, el("div", "slowest", el("span", "quiet", "Slowest"), ...buttons, hint));
   redraw();
   if (goesToSlowest) goTo(slowest[0], false);

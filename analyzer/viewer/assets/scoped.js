@@ -68,6 +68,8 @@ export const waitSums = new Scoped("waits");
 export const lockSums = new Scoped("locks");
 /** @type {Scoped<{marks: MarkSum[]}>} */
 export const markSums = new Scoped("marks");
+/** @type {Scoped<EventList>} */
+export const eventList = new Scoped("events");
 
 /** @param {() => void} again @returns {Tables | null} */
 export const scopedTables = (again) =>

@@ -13,7 +13,11 @@ let processNames = null;
 watch(["summary", "search", "found"], () => (matching = null));
 watch(["summary"], () => (processNames = null));
 
+/** @param {{module: string | null}} row */
+const isInModule = (row) => baseName(row.module) === state.search.slice(MODULE.length);
+
 const byShortName = () => summary().functions.filter((row) => matchesSearch(shortName(row)));
+const droppedByShortName = () => summary().dropped.filter((row) => matchesSearch(shortName(row)));
 
 /** Leaves what no short name holds, such as a pattern or FILE:NAME, to the commands' matcher. */
 export async function askMatcher() {
@@ -27,10 +31,9 @@ export async function askMatcher() {
 /** Full names count last, as their parameters hold nearly every word. */
 function findFunctions() {
   const { functions } = summary();
-  if (state.search.startsWith(MODULE))
-    return functions.filter((row) => baseName(row.module) === state.search.slice(MODULE.length));
+  if (state.search.startsWith(MODULE)) return functions.filter(isInModule);
   const found = byShortName();
-  if (found.length) return found;
+  if (found.length || droppedByShortName().length) return found;
   if (state.found?.search === state.search) return state.found.functions.map((n) => functions[n]);
   return functions.filter((row) => matchesSearch(row.name));
 }
@@ -38,6 +41,21 @@ function findFunctions() {
 /** @param {FunctionRow} row */
 export const matchesFunction = (row) =>
   !state.search || (matching ??= new Set(findFunctions().map(({ key }) => key))).has(row.key);
+
+/**
+ * The search in rows that are not the summary's.
+ * @template {Named} Row @param {Row[]} rows
+ */
+export function matchingNames(rows) {
+  const found = rows.filter((row) => matchesSearch(shortName(row)));
+  return found.length ? found : rows.filter((row) => matchesSearch(row.name));
+}
+
+export function matchingDropped() {
+  const { dropped } = summary();
+  if (state.search.startsWith(MODULE)) return dropped.filter(isInModule);
+  return byShortName().length ? droppedByShortName() : matchingNames(dropped);
+}
 
 /** That of its main thread. @param {ThreadRow} thread */
 export function processName({ host, pid }) {

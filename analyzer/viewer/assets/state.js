@@ -29,6 +29,10 @@ const chosenDefaults = {
   loopOf: "",
   period: 0,
   deadline: 0,
+  /** The numbers of the name and the thread whose marks are listed, and from when. */
+  mark: 0,
+  markThread: 0,
+  markFrom: 0,
   findings: true,
   scroll: 0,
   arrows: true,
@@ -127,6 +131,7 @@ export function readAddress() {
 export const unselected = {
   ...{ view: null, range: null, call: null, fn: "", tid: 0 },
   ...{ thread: 0, moment: 0, rows: {}, tailOf: "", tailFrom: 0, found: null },
+  ...{ mark: 0, markThread: 0, markFrom: 0 },
 };
 
 /** For code that runs only once a trace is open. */

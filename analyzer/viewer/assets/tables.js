@@ -1,13 +1,20 @@
 // The tables under the timeline.
-import { button, byId, fill, message, sentence, showTabs } from "./dom.js";
-import { functionColumn, numberColumn, stateColumns, sumColumns, timeColumn } from "./figures.js";
+import { button, byId, el, fill, message, sentence, showTabs } from "./dom.js";
+import {
+  ESTIMATES,
+  functionColumn,
+  numberColumn,
+  stateColumns,
+  sumColumns,
+  timeColumn,
+} from "./figures.js";
 import { baseName, count, counted } from "./format.js";
 import { Grid } from "./grid.js";
 import { threadNumber } from "./layout.js";
 import { chosenList, listTitles } from "./lists.js";
 import { nameColumn, shortName } from "./names.js";
 import { branchesOf, callTree, flatTables, scopedTables } from "./scoped.js";
-import { matchesFunction, matchesThread, processName } from "./search.js";
+import { matchesFunction, matchesThread, matchingDropped, processName } from "./search.js";
 import { isOneFile } from "./source.js";
 import { chooseFunction, state, summary, update, watch } from "./state.js";
 import { goToThread } from "./timeline.js";
@@ -22,12 +29,29 @@ const TITLES = {
 const NOTABLE_SHARE = 0.1;
 const UNFOLDED_DEPTH = 8;
 
-/** @type {Grid<FunctionRow>} */
+/** @type {Grid<FunctionRow | Dropped>} */
 const functionGrid = new Grid("Functions", {
   sortBy: "Total",
-  choose: (row) => chooseFunction(row.key),
-  isChosen: (row) => row.key === state.fn,
+  choose: (row) => ("key" in row ? chooseFunction(row.key) : update({ table: "dropped" }, true)),
+  isChosen: (row) => "key" in row && row.key === state.fn,
 });
+
+/**
+ * A dropped function has its name and its module, and a word in place of its times.
+ * @param {Column<FunctionRow>} column
+ * @returns {Column<FunctionRow | Dropped>}
+ */
+function alsoForDropped(column) {
+  const isText = ["Function", "Module"].includes(column.title);
+  const isKnown = (/** @type {FunctionRow | Dropped} */ row) => isText || "key" in row;
+  const { value, show = (row) => String(value(row)) } = column;
+  const blank = () => (column.title === "Total" ? el("span", "quiet", "dropped") : "");
+  return {
+    ...column,
+    value: (row) => (isKnown(row) || !column.title ? value(/** @type {FunctionRow} */ (row)) : 0),
+    show: (row) => (isKnown(row) ? show(/** @type {FunctionRow} */ (row)) : blank()),
+  };
+}
 
 /** @param {Tables} tables */
 const matchingThreads = ({ threads }) =>
@@ -39,30 +63,34 @@ const hasFaults = (rows) => rows.some((row) => row.page_faults);
 /** @param {Tables} tables */
 function functionTable(tables) {
   const rows = tables.functions.filter(matchesFunction);
+  const dropped = matchingDropped();
   const isSampled = rows.some((row) => row.samples);
+  const isTimed = rows.some((row) => row.max_ns);
   const threads = state.search ? matchingThreads(tables).length : 0;
   fill(
     byId("table-note"),
-    counted(rows.length, "function") + (isSampled ? " · ≈ marks estimates from samples" : ""),
+    counted(rows.length, "function"),
+    dropped.length > 0 && ` · ${count(dropped.length)} dropped`,
+    isSampled && ` · ${ESTIMATES}`,
     threads > 0 && button(counted(threads, "thread"), () => update({ table: "threads" }), "link"),
   );
   /** @type {(Column<FunctionRow> | false)[]} */
   const columns = [
-    functionColumn((row) => shortName(row), (row) => row.estimated),
+    functionColumn((row) => row.estimated),
     ...sumColumns(rows),
-    timeColumn("Median", (row) => row.p50_ns),
-    timeColumn("Max", (row) => row.max_ns),
-    timeColumn("p99", (row) => row.p99_ns),
+    isTimed && timeColumn("Median", (row) => row.p50_ns),
+    isTimed && timeColumn("Max", (row) => row.max_ns),
+    isTimed && timeColumn("p99", (row) => row.p99_ns),
     isSampled && numberColumn("Samples", (row) => row.samples),
     rows.some((row) => row.incomplete) && numberColumn("Incomplete", (row) => row.incomplete),
     numberColumn("Migrations", (row) => row.migrations),
     hasFaults(rows) && numberColumn("Faults", (row) => row.page_faults),
     { title: "Module", value: (row) => baseName(row.module) },
   ];
-  if (rows.length)
+  if (rows.length || dropped.length)
     return functionGrid.show(
-      columns.filter((column) => column !== false),
-      rows,
+      columns.flatMap((column) => (column ? [alsoForDropped(column)] : [])),
+      [...rows, ...dropped],
     );
   if (summary().functions.length)
     return message("No function here fits the search and the selection.");
@@ -208,7 +236,7 @@ function show() {
   const titles = { ...TITLES, ...listTitles() };
   const chosen = Object.hasOwn(titles, state.table) ? state.table : "functions";
   showTabs(byId("table-tabs"), titles, chosen, (table) => update({ table }));
-  byId("table-note").textContent = "";
+  byId("table-note").textContent = byId("table-heading").textContent = "";
   const table = chosenList(show) ?? chosenTable();
   // Putting it in again would lose its focus and its place.
   if (table.parentNode === byId("table")) return;
@@ -221,5 +249,5 @@ export function startTables() {
     if (state.table === "functions" && !summary().functions.length) update({ table: "threads" });
   });
   watch(["summary", "tab", "table", "range", "tid", "search", "found", "fn", "thread"], show);
-  watch(["tailOf", "tailFrom", "call"], show);
+  watch(["tailOf", "tailFrom", "call", "mark", "markThread", "markFrom", "moment"], show);
 }

@@ -6,7 +6,17 @@ import { arrowAt, bandAt, describeAt, itemAt } from "./hover.js";
 import { ROW, RULER, layOut, orderThreads } from "./layout.js";
 import { bandsInSight, paint } from "./paint.js";
 import { asker, extentOf, isOneFile } from "./source.js";
-import { around, callInRange, fitted, state, summary, update, viewSpan, watch } from "./state.js";
+import {
+  ABOUT,
+  around,
+  callInRange,
+  fitted,
+  state,
+  summary,
+  update,
+  viewSpan,
+  watch,
+} from "./state.js";
 
 const PIXELS_PER_SAMPLE = 1.5;
 /** Threads out of sight whose migrations still get arrows. */
@@ -99,7 +109,7 @@ function arrange() {
 function revealCall() {
   const band = state.call && layout.threadBands.get(state.call.thread);
   if (!state.call || !band) return;
-  const y = band.callsTop + state.call.row * ROW;
+  const y = state.call.about === ABOUT.wait ? band.top : band.callsTop + state.call.row * ROW;
   if (y < scroller.scrollTop + RULER || y + ROW > scroller.scrollTop + scroller.clientHeight)
     scroller.scrollTop = Math.max(band.top - RULER, y - scroller.clientHeight / 2);
 }
@@ -170,6 +180,20 @@ function fold(band, y) {
   update({ rows: { ...state.rows, [band.number]: wantsAll ? all : 0 } });
 }
 
+/** Lists those of its name, from this one on. @param {number} thread @param {Item} mark */
+function listMarks(thread, [time, , name]) {
+  const [begin, end] = state.range ?? [0, 0];
+  const range = begin <= time && time <= end ? state.range : null;
+  const listed = { table: "marks", mark: name, markThread: thread, markFrom: time, search: "" };
+  update({ ...listed, range, thread: thread + 1, moment: time }, true);
+}
+
+/** @param {number} thread @param {Item} stretch */
+function explainWait(thread, [begin, duration]) {
+  const row = summary().threads[thread].rows;
+  update({ call: { thread, row, begin, duration, about: ABOUT.wait } }, true);
+}
+
 /** @param {MouseEvent} event */
 function click({ offsetX: x, offsetY: y }) {
   const now = scene();
@@ -179,7 +203,11 @@ function click({ offsetX: x, offsetY: y }) {
   if (arrow?.lane.kind === "migrations")
     return goToThread(arrow.lane.thread ?? 0, { moment: arrow.item[0] });
   const found = itemAt(now, x, y);
-  if (found?.lane.kind !== "calls") return update({ call: null }, true);
+  const kind = found?.lane.kind;
+  if (found && kind === "marks" && !isOneFile) return listMarks(found.lane.thread ?? 0, found.item);
+  if (found && (kind === "blocked" || kind === "ready") && !found.item[3] && !isOneFile)
+    return explainWait(found.lane.thread ?? 0, found.item);
+  if (!found || kind !== "calls") return update({ call: null }, true);
   const [, , subject, parts] = found.item;
   const [begin, duration] = extentOf(found.item);
   const call = { thread: found.lane.thread ?? 0, row: found.lane.row, begin, duration };

@@ -10,11 +10,16 @@ interface Sums {
   self: Times;
 }
 
-interface FunctionRow extends Sums {
+interface Named {
+  name: string;
+  short_name: string;
+  /** The name, with its origin if another function has the same. */
+  label?: string;
+}
+
+interface FunctionRow extends Sums, Named {
   key: string;
   label: string;
-  short_name: string;
-  name: string;
   module: string | null;
   file: string | null;
   line: number | null;
@@ -55,6 +60,7 @@ interface Tables {
 interface Summary extends Tables {
   title: string;
   heading: string;
+  full_names: boolean;
   scheduler: string;
   begin_ns: number;
   end_ns: number;
@@ -111,9 +117,7 @@ interface Line {
   self: Times;
 }
 
-interface Change extends Sums {
-  name: string;
-  short_name: string;
+interface Change extends Sums, Named {
   status: string;
   noise: boolean;
   old: Side | null;
@@ -258,9 +262,18 @@ interface MarkSum {
   last_ns: number;
 }
 
-interface Dropped {
-  name: string;
-  short_name: string;
+interface ListedEvent {
+  time_ns: number;
+  tags: Record<string, string>;
+}
+
+interface EventList {
+  events: ListedEvent[];
+  count: number;
+  next_ns: number | null;
+}
+
+interface Dropped extends Named {
   module: string | null;
   calls_seen: number;
   mean_ns: number;
@@ -288,11 +301,10 @@ interface LiveFigures {
   migrations: number;
 }
 
-interface LiveRow extends LiveFigures {
-  name: string;
+interface LiveRow extends LiveFigures, Named {
   tid: number;
   function: string | null;
-  short_name?: string;
+  short_function: string | null;
   estimated?: boolean;
   max_ns: number;
   per_second: LiveFigures;
@@ -330,6 +342,7 @@ interface Status {
   trace: number;
   generation: number;
   changed: boolean;
+  full_names: boolean;
   problem: string | null;
   capture: Capture | null;
   old_trace: string | null;

@@ -4,7 +4,7 @@ import { STATES } from "./drawing.js";
 import { stateBar, withSwatch } from "./figures.js";
 import { capital, count, duration, instant, percent, threadName } from "./format.js";
 import { givenLengths } from "./lateness.js";
-import { MAX_CAUSES } from "./layout.js";
+import { LEAST_SHARE, MAX_CAUSES } from "./layout.js";
 import { nameElement, shortName, stackParts } from "./names.js";
 import { asker } from "./source.js";
 import {
@@ -18,8 +18,6 @@ import {
   watch,
 } from "./state.js";
 
-/** A wait with less of the call is left out, as by `qprof why`. */
-const LEAST_SHARE = 0.01;
 const MAX_WAITS = 4;
 
 const panel = byId("why");
@@ -187,11 +185,13 @@ function follow() {
   update({ why: null });
   const about = state.call?.about ?? 0;
   const isEstimate = !about && chosenFunction()?.estimated;
-  const estimate = "This stretch is estimated from samples. Only a recorded call can be explained.";
+  const estimate =
+    "This stretch is estimated from samples. Only a recorded call, or a wait in the " +
+    "thread's strip, can be explained.";
   if (query) showInstead(message(isEstimate ? estimate : "Following the waits…"));
   askers.forEach((ask, number) => ask(number === about && !isEstimate ? query : null));
 }
 
 export function startWhy() {
-  watch(["call", "fn", "range", "tid", "period", "summary"], follow);
+  watch(["call", "fn", "range", "tid", "loopOf", "period", "summary"], follow);
 }
