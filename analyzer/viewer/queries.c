@@ -373,8 +373,10 @@ static char *answer_list(const struct task *task, GError **error)
 	const struct qp_store *store = task->store;
 	g_autoptr(qp_store) part = NULL;
 	struct qp_store_plan plan = { .prepare = qp_reader_lock_share_while_reading };
-	if (query->begin_ns || query->end_ns || query->tid)
-		store = part = qp_store_read_part(store, &task->selection, plan, error);
+	if (query->begin_ns || query->end_ns || query->tid) {
+		part = qp_store_read_part(store, &task->selection, plan, error);
+		store = part;
+	}
 	if (!store)
 		return NULL;
 	g_autofree char *text = NULL;
