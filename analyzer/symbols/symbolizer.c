@@ -29,6 +29,7 @@ struct qp_symbolizer {
 	struct qp_symbol_table *listing;
 	GHashTable *sources;    /* struct qp_module, by value, to struct source */
 	GHashTable *named_from; /* struct qp_function to the struct source that was tried */
+	GHashTable *unplaced;   /* those of them whose line was not looked for */
 	struct qp_short_names *short_names;
 	GStringChunk *texts;
 	bool uses_full_names;
@@ -77,6 +78,7 @@ struct qp_symbolizer *qp_symbolizer_create(const char *sysroot, const char *nm_l
 	symbolizer->sources =
 		g_hash_table_new_full(hash_module, equal_modules, NULL, destroy_source);
 	symbolizer->named_from = g_hash_table_new(NULL, NULL);
+	symbolizer->unplaced = g_hash_table_new(NULL, NULL);
 	symbolizer->short_names = qp_short_names_create();
 	symbolizer->texts = g_string_chunk_new(4096);
 	return symbolizer;
@@ -88,6 +90,7 @@ void qp_symbolizer_destroy(struct qp_symbolizer *symbolizer)
 		return;
 	g_string_chunk_free(symbolizer->texts);
 	qp_short_names_destroy(symbolizer->short_names);
+	g_hash_table_unref(symbolizer->unplaced);
 	g_hash_table_unref(symbolizer->named_from);
 	g_hash_table_unref(symbolizer->sources);
 	qp_symbol_table_destroy(symbolizer->listing);
@@ -215,10 +218,22 @@ static bool files_describe(struct source *source, uint64_t offset, const char *s
 	       g_strcmp0(symbol, name_if_start(symbol_in_files(source, offset), offset)) == 0;
 }
 
+/*
+ * Lines cost a binary's whole debug information, 12 MiB for libc, and a stack shows none but
+ * those of lambdas and coroutines.
+ */
+static bool needs_line(const struct qp_function *function)
+{
+	return function->is_recorded || function->is_dropped || function->in_backtrace ||
+	       function->inherited || !qp_figures_are_empty(&function->figures) ||
+	       strpbrk(function->name, ":({[");
+}
+
 static void describe(struct qp_symbolizer *symbolizer, struct source *source,
 		     struct qp_function *function)
 {
 	const char *symbol = find_symbol(symbolizer, source, function);
+	g_hash_table_remove(symbolizer->unplaced, function);
 	if (symbol) {
 		replace(&function->name, qp_shown_name(symbol));
 		function->unnamed_reason = NULL;
@@ -229,6 +244,10 @@ static void describe(struct qp_symbolizer *symbolizer, struct source *source,
 	}
 	if (function->file && qp_offset_is_inlined(function->offset))
 		return;
+	if (!needs_line(function)) {
+		g_hash_table_add(symbolizer->unplaced, function);
+		return;
+	}
 	struct qp_source_line place = { 0 };
 	if (files_describe(source, function->offset, symbol) && lines_of(source))
 		qp_lines_definition(source->lines, function->offset, &place);
@@ -246,9 +265,11 @@ const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_funct
 		return function->name;
 	g_autoptr(GRecMutexLocker) locker G_GNUC_UNUSED = g_rec_mutex_locker_new(&symbolizer->lock);
 	struct source *source = source_of(symbolizer, function->module);
-	bool is_settled = function->name &&
-			  g_hash_table_lookup(symbolizer->named_from, function) == source &&
-			  !(function->unnamed_reason && recorded_name(function));
+	bool is_settled =
+		function->name && g_hash_table_lookup(symbolizer->named_from, function) == source &&
+		!(function->unnamed_reason && recorded_name(function)) &&
+		!(!function->file && g_hash_table_contains(symbolizer->unplaced, function) &&
+		  needs_line(function));
 	if (!is_settled) {
 		describe(symbolizer, source, function);
 		g_hash_table_insert(symbolizer->named_from, function, source);

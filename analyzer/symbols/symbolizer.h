@@ -15,6 +15,8 @@ void qp_symbolizer_destroy(struct qp_symbolizer *symbolizer); /* accepts NULL */
  * With no symbol the name is the address, "0x..", and `unnamed_reason` gives the cause and the
  * remedy, in the same words for all such functions of a module. Cheap to repeat: it tries again
  * only when more has become known of the module since. Returns the name.
+ *
+ * A plain name that only stands in stacks, and has no figures, gets no line until it has some.
  */
 const char *qp_symbolizer_name(struct qp_symbolizer *symbolizer, struct qp_function *function);
 
@@ -43,9 +45,6 @@ char *qp_symbolizer_shorten(struct qp_symbolizer *symbolizer, const char *name);
 /* The source line of any offset. `*file` is valid as long as the symbolizer. */
 bool qp_symbolizer_line(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 			uint64_t offset, const char **file, uint32_t *line);
-/* The names of the functions that any offset was inlined from, outermost first. Never NULL. */
-GPtrArray *qp_symbolizer_inlined(struct qp_symbolizer *symbolizer, const struct qp_module *module,
-				 uint64_t offset);
 /* The function that covers any offset, from the binary or its debug file. */
 bool qp_symbolizer_function_start(struct qp_symbolizer *symbolizer, const struct qp_module *module,
 				  uint64_t offset, uint64_t *start);
