@@ -1,6 +1,7 @@
 #include "analyzer/viewer/html.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <string.h>
 
 #include "analyzer/output/exports/output.h"
@@ -223,6 +224,8 @@ static bool add_result(FILE *page, const char *name, char *json)
 		return false;
 	add_answer(page, name, json);
 	g_free(json);
+	/* A reading allocates on a thread of its own, whose heap the next answer cannot reuse. */
+	malloc_trim(0);
 	return true;
 }
 
