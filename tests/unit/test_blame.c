@@ -220,6 +220,21 @@ static void lost_events_blame_nobody(void **state)
 	assert_int_equal(blamed(script, QP_CAUSE_UNKNOWN, SUBJECT), 300);
 }
 
+static void a_set_counts_each_thread_once(void **state G_GNUC_UNUSED)
+{
+	struct qp_thread_set sets[2] = { 0 };
+	for (uint32_t serial = 0; serial < 600; serial++)
+		for (int i = 0; i < 2; i++)
+			qp_thread_set_add(&sets[i], &(struct qp_thread){
+							    .serial = serial - serial % (2 + i) });
+	assert_int_equal(sets[0].count, 300);
+	assert_int_equal(sets[1].count, 200);
+	qp_thread_set_merge(&sets[0], &sets[1]);
+	assert_int_equal(sets[0].count, 400);
+	qp_thread_set_clear(&sets[0]);
+	qp_thread_set_clear(&sets[1]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -237,6 +252,7 @@ int main(void)
 		SCRIPTED(a_wait_for_a_disk_is_not_idle),
 		SCRIPTED(interrupts_and_a_slow_wake_up_are_not_own_code),
 		SCRIPTED(lost_events_blame_nobody),
+		cmocka_unit_test(a_set_counts_each_thread_once),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

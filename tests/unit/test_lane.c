@@ -31,6 +31,8 @@ static GArray *fill(struct qp_lane *lane, GRand *random)
 		now_ns = item.end_ns = item.begin_ns + random_length(random, most_bits);
 		g_array_append_val(items, item);
 		qp_lane_add(lane, &item);
+		if (left % 1000 < 3 && items->len % 2)
+			qp_series_flush(&lane->items, lane->spill);
 	}
 	qp_lane_finish(lane);
 	return items;
@@ -115,8 +117,28 @@ static void pictures_are_small_and_lose_nothing(void **state G_GNUC_UNUSED)
 	}
 }
 
+static void only_a_large_spill_needs_a_folder(void **state G_GNUC_UNUSED)
+{
+	g_autofree char *folder = g_strdup(g_getenv("TMPDIR"));
+	g_setenv("TMPDIR", "/dev/null/absent", TRUE);
+	struct qp_spill *spill = qp_spill_create();
+	uint64_t page[256] = { 0 };
+	for (; page[0] < 16 << 20; page[0] += sizeof(page))
+		assert_int_equal(qp_spill_append(spill, page, sizeof(page)), page[0]);
+	assert_true(qp_spill_check(spill, NULL) &&
+		    qp_spill_read(spill, 1 << 20, page, sizeof(page)));
+	assert_int_equal(page[0], 1 << 20);
+	qp_spill_append(spill, page, sizeof(page));
+	assert_false(qp_spill_check(spill, NULL));
+	qp_spill_destroy(spill);
+	g_setenv("TMPDIR", folder ? folder : "", TRUE);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(pictures_are_small_and_lose_nothing) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(pictures_are_small_and_lose_nothing),
+		cmocka_unit_test(only_a_large_spill_needs_a_folder),
+	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

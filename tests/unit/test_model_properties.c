@@ -309,8 +309,29 @@ static void on_span(void *data, const struct qp_span *span)
 		span->end_ns - span->begin_ns;
 }
 
-static void try_seed(guint32 seed, bool observed, bool ranged)
+static void digest_span(void *data, const struct qp_span *span)
 {
+	uint64_t *digest = data;
+	const struct qp_thread *thread = span->thread;
+	*digest = ((*digest * 31 + thread->calls) * 31 + thread->hooks_ps) * 31 +
+		  thread->last_call_ns;
+	for (const struct qp_stack *at = qp_thread_stack(thread); at; at = at->caller)
+		*digest = *digest * 31 + at->function->offset;
+}
+
+enum watch {
+	UNOBSERVED,
+	OBSERVED,
+	DIGESTED,
+	DIGESTED_WITHOUT_FIGURES
+};
+
+/* Returns a digest of each thread's stack and counts at the end of each span. */
+static uint64_t try_seed(guint32 seed, enum watch watch, bool ranged)
+{
+	static const struct qp_observer digester = { .on_span = digest_span };
+	bool observed = watch == OBSERVED;
+	uint64_t digest = 0;
 	static const struct qp_observer observer = { true, .on_call = on_call, .on_span = on_span };
 	struct told told = { 0 };
 	struct world world = { g_rand_new_with_seed(seed),
@@ -327,6 +348,11 @@ static void try_seed(guint32 seed, bool observed, bool ranged)
 	qp_model_use_scheduler(world.model, QP_SCHEDULER_LTTNG);
 	if (observed)
 		qp_model_observe(world.model, &observer, &told);
+	if (watch >= DIGESTED)
+		qp_model_observe(world.model, &digester, &digest);
+	if (watch == DIGESTED_WITHOUT_FIGURES)
+		qp_model_skip_figures(world.model);
+	qp_model_facts(world.model)->costs.call_ps = 1;
 	for (int i = 0; i < THREADS; i++)
 		world.threads[i] =
 			(struct naive_thread){ QP_READY, QP_UNKNOWN, NOBODY,
@@ -334,7 +360,8 @@ static void try_seed(guint32 seed, bool observed, bool ranged)
 								    sizeof(struct qp_step)) };
 
 	live(&world);
-	compare(&world);
+	if (watch != DIGESTED_WITHOUT_FIGURES)
+		compare(&world);
 	for (int i = 0; observed && i < FUNCTIONS; i++)
 		assert_memory_equal(&told.self[i], &world.functions[i].self, sizeof(told.self[i]));
 	for (int i = 0; i < THREADS; i++) {
@@ -346,24 +373,32 @@ static void try_seed(guint32 seed, bool observed, bool ranged)
 	qp_model_destroy(world.model);
 	g_ptr_array_unref(world.payloads);
 	g_rand_free(world.random);
+	return digest;
 }
 
 static void figures_equal_the_naive_models(void **state G_GNUC_UNUSED)
 {
 	for (guint32 seed = 0; seed < SEEDS; seed++)
-		try_seed(seed, false, false);
+		try_seed(seed, UNOBSERVED, false);
 }
 
 static void observers_see_the_same(void **state G_GNUC_UNUSED)
 {
 	for (guint32 seed = 0; seed < SEEDS; seed++)
-		try_seed(seed, true, false);
+		try_seed(seed, OBSERVED, false);
 }
 
 static void a_range_counts_only_its_own_time(void **state G_GNUC_UNUSED)
 {
 	for (guint32 seed = 0; seed < SEEDS; seed++)
-		try_seed(seed, seed % 2, true);
+		try_seed(seed, seed % 2 ? OBSERVED : UNOBSERVED, true);
+}
+
+static void skipping_figures_changes_no_stack(void **state G_GNUC_UNUSED)
+{
+	for (guint32 seed = 0; seed < SEEDS; seed++)
+		assert_int_equal(try_seed(seed, DIGESTED, seed % 2),
+				 try_seed(seed, DIGESTED_WITHOUT_FIGURES, seed % 2));
 }
 
 int main(void)
@@ -372,6 +407,7 @@ int main(void)
 		cmocka_unit_test(figures_equal_the_naive_models),
 		cmocka_unit_test(observers_see_the_same),
 		cmocka_unit_test(a_range_counts_only_its_own_time),
+		cmocka_unit_test(skipping_figures_changes_no_stack),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
