@@ -147,10 +147,8 @@ struct qp_migration {
 struct qp_requeue {
 	const struct qp_thread *thread;
 	uint64_t time_ns;
-	int32_t from_cpu, to_cpu;
+	int32_t from_cpu;
 	enum qp_migration_cause cause;
-	const struct qp_thread *occupant; /* of the old CPU; NULL: idle */
-	uint64_t occupied_since_ns;       /* `time_ns` if the occupant is not known */
 };
 
 /* Who had a CPU, from a switch-in on. Time that no span covers is unknown. */

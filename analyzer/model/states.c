@@ -187,16 +187,13 @@ void qp_states_migrate(struct qp_model *model, const struct qp_record *record)
 	if (!task || record->migrate.from_cpu == record->migrate.to_cpu)
 		return;
 	task->migration_cause = find_cause(model, task, qp_cpus_occupant(model, record->cpu));
-	const struct qp_cpu *from = qp_cpus_get(model, record->migrate.from_cpu);
+	/* A CPU that no other record names still counts among the host's. */
+	qp_cpus_get(model, record->migrate.from_cpu);
 	struct qp_requeue requeue = {
 		.thread = &task->thread,
 		.time_ns = record->time_ns,
 		.from_cpu = record->migrate.from_cpu,
-		.to_cpu = record->migrate.to_cpu,
 		.cause = task->migration_cause,
-		.occupant = from ? (struct qp_thread *)from->occupant : NULL,
-		.occupied_since_ns =
-			from && from->occupant_known ? from->since_ns : record->time_ns,
 	};
 	QP_NOTIFY(&model->observers, on_requeue, &requeue);
 }

@@ -13,7 +13,7 @@
 #define MAX_CULPRITS 3
 #define LEAST_CULPRIT_PERMILLE 50
 
-void qp_append_details(GString *text, const char *syscall, const char *device)
+static void append_details(GString *text, const char *syscall, const char *device)
 {
 	if (syscall && g_str_equal(syscall, QP_SYSCALL_FUTEX_LOCK))
 		syscall = "a lock";
@@ -34,9 +34,9 @@ void qp_append_blame_details(GString *text, const struct qp_blame *blame, struct
 	else if (faults.count)
 		g_string_append_printf(text, " (%" PRIu64 " minor)", faults.count);
 	else if (blame->time_is_estimated)
-		qp_append_details(text, blame->syscall, "time estimated from samples");
+		append_details(text, blame->syscall, "time estimated from samples");
 	else
-		qp_append_details(text, blame->syscall, limit ? limit : blame->device);
+		append_details(text, blame->syscall, limit ? limit : blame->device);
 }
 
 static char *with_priority(const struct qp_thread *thread, enum qp_policy policy, int32_t priority)

@@ -9,10 +9,7 @@ char *qp_link_text(const struct qp_link *link);
 /* "preempted by telemetry (275) in compress_frame" */
 char *qp_cause_text(struct qp_symbolizer *symbolizer, const struct qp_cause *cause);
 
-/* " (read, irq 25 nvme0q1)". Both may be NULL. */
-void qp_append_details(GString *text, const char *syscall, const char *device);
-
-/* The same, or the number of page faults, the limit, or that the time is an estimate. */
+/* " (read, irq 25 nvme0q1)", the number of page faults, the limit, or that it is an estimate. */
 void qp_append_blame_details(GString *text, const struct qp_blame *blame, struct qp_faults faults);
 /* The same as members of a cause or a wait, with both sides of a preemption. */
 void qp_json_add_blame_details(json_t *object, const struct qp_blame *blame,

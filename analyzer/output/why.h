@@ -33,6 +33,5 @@ json_t *qp_cause_json(const struct qp_profile *profile, const struct qp_cause *c
 void qp_table_add_cause(struct qp_table *table, struct qp_symbolizer *symbolizer,
 			const struct qp_cause *cause);
 
-/* The table of causes and the chain, each after an empty line. */
-void qp_why_print_causes(const struct qp_why *why, size_t limit, FILE *out);
+/* After an empty line. */
 void qp_why_print_chain(const struct qp_why *why, size_t limit, FILE *out);

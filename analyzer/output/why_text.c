@@ -234,12 +234,6 @@ void qp_why_print_chain(const struct qp_why *why, size_t limit, FILE *out)
 		print_link(page, link);
 }
 
-void qp_why_print_causes(const struct qp_why *why, size_t limit, FILE *out)
-{
-	fputc('\n', out);
-	print_causes(&(struct page){ why, limit, .out = out }, QP_FORMAT_TEXT);
-}
-
 void qp_why_print_text(const struct qp_why *why, size_t limit, FILE *out)
 {
 	struct page page = { why, limit, .out = out };
@@ -254,7 +248,8 @@ void qp_why_print_text(const struct qp_why *why, size_t limit, FILE *out)
 		print_comparison(&page);
 	}
 	if (why->explanation->causes->len) {
-		qp_why_print_causes(why, limit, out);
+		fputc('\n', out);
+		print_causes(&page, QP_FORMAT_TEXT);
 		qp_why_print_chain(why, limit, out);
 	}
 	g_autoptr(GPtrArray) notes = qp_why_notes(why);

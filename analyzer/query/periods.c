@@ -237,8 +237,9 @@ static void measure_loops(struct qp_periods *periods, const GPtrArray *loops, bo
 	trim_histogram(periods->histogram);
 }
 
-bool qp_periods_measure(GArray *cycles, const struct qp_periods_question *question,
-			struct qp_periods *periods, GError **error)
+/* Takes the cycles. */
+static bool measure_cycles(GArray *cycles, const struct qp_periods_question *question,
+			   struct qp_periods *periods, GError **error)
 {
 	const char *label = question->row->label;
 	periods->row = question->row;
@@ -271,7 +272,7 @@ bool qp_periods_ask(const struct qp_store *store, const struct qp_periods_questi
 {
 	periods->profile = store->profile;
 	GArray *cycles = qp_cycles_list(store, question->row, error);
-	return cycles && qp_periods_measure(cycles, question, periods, error);
+	return cycles && measure_cycles(cycles, question, periods, error);
 }
 
 void qp_periods_clear(struct qp_periods *periods)

@@ -41,9 +41,6 @@ struct qp_periods {
 /* Fails, with the reason, if the function is not periodic or has too few calls. */
 bool qp_periods_ask(const struct qp_store *store, const struct qp_periods_question *question,
 		    struct qp_periods *periods, GError **error);
-/* The same from a list of cycles, which it takes. */
-bool qp_periods_measure(GArray *cycles, const struct qp_periods_question *question,
-			struct qp_periods *periods, GError **error);
 void qp_periods_clear(struct qp_periods *periods);
 typedef struct qp_periods qp_periods;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_periods, qp_periods_clear)

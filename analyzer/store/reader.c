@@ -13,7 +13,7 @@ void qp_reader_clear(struct qp_reader *reader)
 	g_clear_pointer(&reader->symbolizer, qp_symbolizer_destroy);
 }
 
-bool qp_reader_observe(const struct qp_reader *reader, struct qp_pass *pass, GError **error)
+bool qp_reader_read(const struct qp_reader *reader, struct qp_pass *pass, GError **error)
 {
 	struct qp_traces_request request = {
 		.paths = pass->paths ? pass->paths : (const char *const *)reader->paths,
@@ -24,13 +24,8 @@ bool qp_reader_observe(const struct qp_reader *reader, struct qp_pass *pass, GEr
 	};
 	pass->input = qp_input_create(&reader->selection, pass->prepare, pass->data);
 	qp_input_use_symbolizer(pass->input, reader->symbolizer);
-	return qp_traces_read(&request, pass->input, error) &&
-	       qp_input_check_spans(pass->input, error);
-}
-
-bool qp_reader_read(const struct qp_reader *reader, struct qp_pass *pass, GError **error)
-{
-	if (!qp_reader_observe(reader, pass, error))
+	if (!qp_traces_read(&request, pass->input, error) ||
+	    !qp_input_check_spans(pass->input, error))
 		return false;
 	pass->profile = qp_profile_create(qp_input_models(pass->input), reader->symbolizer);
 	return true;

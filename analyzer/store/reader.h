@@ -35,5 +35,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_pass, qp_pass_clear)
 
 /* Prints no warnings: see qp_profile_warn(). */
 bool qp_reader_read(const struct qp_reader *reader, struct qp_pass *pass, GError **error);
-/* The same with no profile, which spares naming every function. */
-bool qp_reader_observe(const struct qp_reader *reader, struct qp_pass *pass, GError **error);
