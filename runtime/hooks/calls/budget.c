@@ -12,9 +12,9 @@
 /* A review reads the thread's CPU time, so it comes after this much has been spent. */
 #define REVIEW_NS (40 * QP_US)
 /* A process may overspend this much once, so that a short program has all its calls recorded. */
-#define GRACE_NS ((int64_t)QP_MS)
+#define GRACE_NS (2 * (int64_t)QP_MS)
 /* A thread can save this much for a burst. After a drop it gets enough to see the effect. */
-#define MOST_CREDIT_NS ((int64_t)QP_MS)
+#define MOST_CREDIT_NS (2 * (int64_t)QP_MS)
 #define CREDIT_AFTER_DROP_NS (100 * (int64_t)QP_US)
 /* Older calls count for less and less, so that a new phase is judged by itself. */
 #define WINDOW_NS (50 * QP_MS)
@@ -34,10 +34,10 @@
 
 static int64_t grace_spent_ns;
 
-/* The measured cost is that of a warm loop, with no trampoline. */
+/* The measured cost is that of a warm loop. Amid other work, caches and predictions miss. */
 static uint64_t call_cost_ns(const struct qp_thread *thread)
 {
-	uint64_t ns = QP_MAX(qp_process.call_cost_ps * 3 / 2 / 1000, LEAST_CALL_NS);
+	uint64_t ns = QP_MAX(qp_process.call_cost_ps * 3 / 1000, LEAST_CALL_NS);
 	if (thread->is_recording && thread->writer == &qp_event_writer)
 		ns += 2 * thread->event_cost_ns;
 	bool is_quick = thread->is_recording && thread->chunk && !thread->copy &&

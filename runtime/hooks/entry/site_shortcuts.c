@@ -10,6 +10,9 @@
 
 _Static_assert(sizeof(struct qp_known) == 16, "an address's own bits are its place in the cache");
 _Static_assert(QP_PACKED_SHORT == 64 && QP_PACKED_LONG == 1 << 16, "ticks come in 4, 6 and 6 bits");
+_Static_assert(sizeof(struct qp_tally_entry) == 24 && offsetof(struct qp_tally_entry, calls) == 8 &&
+		       offsetof(struct qp_tally_entry, ticks) == 16,
+	       "the exit knows an entry of the tally");
 
 #define IN_THREAD(name, field) [name] "i"(offsetof(struct qp_thread, field))
 #define IN_FRAME(field) [field] "i"(offsetof(struct qp_frame, field))
@@ -21,8 +24,9 @@ _Static_assert(QP_PACKED_SHORT == 64 && QP_PACKED_LONG == 1 << 16, "ticks come i
 		IN_THREAD(last, last), IN_THREAD(deadline, deadline), IN_THREAD(top, stack.top),   \
 		IN_THREAD(reach_begin, stack.reach_begin),                                         \
 		IN_THREAD(reach_size, stack.reach_size), IN_FRAME(function), IN_FRAME(sp),         \
-		IN_FRAME(flags), [frame] "i"(sizeof(struct qp_frame)), [site] "i"(QP_FRAME_SITE),  \
-		[digit] "i"(QP_PACKED_DIGIT), [advance] "i"(QP_PACKED_ADVANCE)
+		IN_FRAME(flags), IN_FRAME(begin_ticks), [frame] "i"(sizeof(struct qp_frame)),      \
+		[site] "i"(QP_FRAME_SITE), [digit] "i"(QP_PACKED_DIGIT),                           \
+		[advance] "i"(QP_PACKED_ADVANCE)
 
 #define PUSH(name) "push %%" #name "\n.cfi_adjust_cfa_offset 8\n"
 #define POP(name) "pop %%" #name "\n.cfi_adjust_cfa_offset -8\n"
@@ -107,26 +111,46 @@ __attribute__((naked, aligned(64))) void qp_site_entry_shortcut(void)
 		END
 		"7: mov %c[function](%%rsi), %%rdi\n"
 		GIVE_UP(qp_site_entry_trampoline)
-		:: CONSTANTS, IN_FRAME(begin_ticks), IN_THREAD(top_limit, quick_top_limit),
+		:: CONSTANTS, IN_THREAD(top_limit, quick_top_limit),
 		   IN_THREAD(site_flags, site_flags), IN_THREAD(known, known[0].function),
 		   IN_THREAD(is_kept, known[0].is_kept), IN_THREAD(quick, known[0].quick),
 		   [buckets] "i"((QP_CACHE_BUCKETS - 1) * 16), [hide] "i"(QP_QUICK_HIDE));
 }
 
+#define LEAVE                                                                                      \
+	STAMP                                                                                      \
+	"sub %[frame], %%rsi\n"                                                                    \
+	"mov %%rsi, %c[top](%%rcx)\n"                                                              \
+	"mov %%dl, (%%rax)\n add $1, %%rax\n"                                                      \
+	COMMIT
+
+/* The second half is for a budgeted call whose function has the first place tried in the tally. */
 __attribute__((naked, aligned(64))) void qp_site_exit_shortcut(void)
 {
 	__asm__(BEGIN
 		"cmp %c[function](%%rsi), %%rdi\n jne 8f\n"
 		"cmp %c[sp](%%rsi), %%rdx\n jne 8f\n"
-		"mov %c[flags](%%rsi), %%eax\n and %[but_tail], %%eax\n cmp %[site], %%eax\n jne 8f\n"
-		STAMP
-		"sub %[frame], %%rsi\n"
-		"mov %%rsi, %c[top](%%rcx)\n"
-		"mov %%dl, (%%rax)\n add $1, %%rax\n"
-		COMMIT
+		"mov %c[flags](%%rsi), %%eax\n and %[but_tail], %%eax\n cmp %[site], %%eax\n jne 6f\n"
+		LEAVE
 		END
-		"7:" GIVE_UP(qp_site_exit_trampoline)
-		:: CONSTANTS, [but_tail] "i"(~QP_FRAME_HOLDS_TAIL));
+		"6: cmp %[budgeted], %%eax\n jne 8f\n"
+		"cmpl $0, %c[calls_left](%%rcx)\n jle 8f\n"
+		"mov %%edi, %%eax\n shr $4, %%eax\n and %[buckets], %%eax\n"
+		"lea (%%rax, %%rax, 2), %%eax\n lea %c[tally](%%rcx, %%rax, 8), %%rax\n"
+		"cmp (%%rax), %%rdi\n jne 8f\n"
+		"mov %%rax, %%rdi\n"
+		LEAVE
+		"subl $1, %c[calls_left](%%rcx)\n"
+		"addq $1, 8(%%rdi)\n"
+		"mov %c[last](%%rcx), %%rax\n sub %c[frame] + %c[begin_ticks](%%rsi), %%rax\n"
+		"add %%rax, 16(%%rdi)\n"
+		END
+		"7: mov %c[function](%%rsi), %%rdi\n"
+		GIVE_UP(qp_site_exit_trampoline)
+		:: CONSTANTS, IN_THREAD(calls_left, tally.calls_to_review),
+		   IN_THREAD(tally, tally.entries), [buckets] "i"(QP_TALLY_BUCKETS - 1),
+		   [but_tail] "i"(~QP_FRAME_HOLDS_TAIL),
+		   [budgeted] "i"(QP_FRAME_SITE | QP_FRAME_BUDGETED));
 }
 // clang-format on
 
