@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, build_program, need_tool, wait_until
-from support.perf import need_bpf, start_server
+from support.perf import Attachment, need_bpf, start_server, tell
 
 WITHOUT_BPF = ["setpriv", "--bounding-set", "-bpf,-sys_admin"]
 
@@ -64,6 +64,20 @@ def test_nothing_stays_loaded_when_the_recorder_is_killed(qprof):
 
     assert len(ours) > 10
     wait_until(lambda: not ours & loaded(), "the programs' end")
+
+
+def test_page_faults_leave_room_for_samples_while_the_recorder_is_held_up(qprof):
+    process = qprof.spawn(build_program("faults_then_work.c", instrument=False))
+    assert process.stdout.readline() == "ready\n"
+    attachment = Attachment(qprof, process.pid, "--scheduler", "bpf", "--sample=100")
+    attachment.process.send_signal(signal.SIGSTOP)
+    try:
+        assert "done" in tell(process, "")
+    finally:
+        attachment.process.send_signal(signal.SIGCONT)
+    attachment.detach()
+    report = qprof.report(attachment.trace)
+    assert report.function("compute")["samples"] > 0 and not report["lost_events"]
 
 
 def test_the_programs_compile_for_aarch64(qprof, tmp_path):

@@ -94,6 +94,8 @@ static int compare_spellings(const struct qp_binary_symbol *left,
 {
 	struct qp_text a = source_name(left), b = source_name(right);
 	size_t i = 0;
+	while (i < a.length && i < b.length && a.at[i] == b.at[i])
+		i++;
 	while (spelling_at(a, i) && spelling_at(a, i) == spelling_at(b, i))
 		i++;
 	return spelling_at(a, i) - spelling_at(b, i);
@@ -102,6 +104,9 @@ static int compare_spellings(const struct qp_binary_symbol *left,
 /* Methods named getC1() and getC2() are spelled like variants, but are two functions. */
 static bool is_same_function(const struct qp_binary_symbol *a, const struct qp_binary_symbol *b)
 {
+	/* What a binary exports is in both of its tables. */
+	if (strcmp(a->name, b->name) == 0)
+		return true;
 	if (compare_spellings(a, b) != 0)
 		return false;
 	char a_name[QP_QUALIFIED_NAME_SIZE], b_name[QP_QUALIFIED_NAME_SIZE];
@@ -112,8 +117,9 @@ static bool is_same_function(const struct qp_binary_symbol *a, const struct qp_b
 
 static bool comes_before(const struct qp_binary_symbol *a, const struct qp_binary_symbol *b)
 {
-	int order = compare_spellings(a, b);
-	return (order ? order : strcmp(a->name, b->name)) < 0;
+	int by_bytes = strcmp(a->name, b->name);
+	int order = by_bytes ? compare_spellings(a, b) : 0;
+	return (order ? order : by_bytes) < 0;
 }
 
 /* Shell's sort. It puts the symbols of one function next to each other. */

@@ -101,8 +101,10 @@ static __noinline bool take_any_stack(struct qp_bpf_cpu *cpu, struct qp_bpf_even
 	if (event->stack)
 		return false;
 	event->stack = QP_BPF_STACK_DROPPED;
+	/* A program's start has thousands of page faults, which must leave room for the samples. */
+	bool gets_half = settings.takes_samples && event->kind == QP_BPF_FAULT;
 	if (bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + 2 * QP_BPF_MAX_STACK_BYTES >
-	    qp_bpf_ring_bytes(cpu))
+	    qp_bpf_ring_bytes(cpu) >> gets_half)
 		return false;
 	__u64 size = copy_stack(regs->sp, size_to_copy(task, regs->sp)) % QP_BPF_MAX_STACK_BYTES;
 	copy->event = *event;
