@@ -60,6 +60,17 @@ def test_earlier_children_are_sampled_or_said_to_be_left_out(qprof, source):
     finish(server)
 
 
+def test_a_name_with_children_means_the_parent(qprof):
+    need_tracepoints()
+    workers = qprof.copy(build_program("forked_workers.c", instrument=False))
+    server = qprof.spawn(workers.rename(qprof.folder / f"pool{os.getpid()}"))
+    assert server.stdout.readline() == "ready\n"
+    said = qprof.run("attach", f"pool{os.getpid()}", "--children", "--sample", "--duration",
+                     "50ms").stderr
+    assert "3 processes" in said
+    finish(server)
+
+
 def test_a_process_that_joins_the_cgroup_later(qprof, linked):
     first, second = qprof.spawn(linked), qprof.spawn(linked)
     below = qprof.folder / "a service" / "worker"

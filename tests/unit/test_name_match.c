@@ -77,6 +77,10 @@ static void recording_and_reading_agree(void **state)
 		{ "task [coroutine leg]", "_Z4taski.destroy", false },
 		{ "parse", "parse.isra.0", true },
 		{ "parse(", "parse", false },
+		{ "parse", "JS:*parse /app.js:3:9", true },
+		{ "parse", "LazyCompile:~parse /app.js:3", true },
+		{ "parse", "JS:^parseAll /parse.js:3:9", false },
+		{ "Shop.parse", "py::Shop.parse:/app.py", true },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
 		check_match(cases[i].pattern, cases[i].symbol, cases[i].matches, cases[i].matches);

@@ -208,11 +208,27 @@ static bool is_plain(struct qp_text pattern)
 	return token.kind == QP_TOKEN_END;
 }
 
+/* "parse" of a perf map's "JS:*parse /app.js:3:9" or "py::parse:/app.py". Empty for other names. */
+static struct qp_text script_function(struct qp_text symbol)
+{
+	const char *at = symbol.at;
+	char last = ' ';
+	if (takes(symbol, &at, "py::"))
+		last = ':';
+	else if (takes(symbol, &at, "JS:") || takes(symbol, &at, "LazyCompile:"))
+		at += at < end_of(symbol) && strchr("~^+*", *at); /* which compiler made it */
+	else
+		return (struct qp_text){ at, 0 };
+	const char *end = memchr(at, last, (size_t)(end_of(symbol) - at));
+	return between(at, end ? end : end_of(symbol));
+}
+
 static bool matches_function(struct qp_text pattern, const struct qp_named *named)
 {
 	struct qp_text source =
 		named->symbol.length ? qp_source_name(named->symbol) : named->symbol;
 	return matches_tail((struct match){ pattern, named->name, named->is_whole }) ||
+	       (named->symbol.length && qp_text_matches(pattern, script_function(named->symbol))) ||
 	       (qp_text_matches(pattern, named->name) && is_plain(pattern)) ||
 	       matches_tail((struct match){ pattern, named->symbol, named->is_whole }) ||
 	       (source.length < named->symbol.length &&

@@ -33,13 +33,32 @@ static GPtrArray *select_named(const GPtrArray *processes, const char *name, boo
 	return matches;
 }
 
-static bool find_by_name(const char *text, bool needs_hooks, bool may_ask, pid_t *pid,
-			 GError **error)
+/* A server's workers have its name, and --children takes them with it. */
+static void remove_children(GPtrArray *matches)
+{
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	QP_FOR_EACH(struct qp_listed_process, process, matches)
+		g_array_append_val(pids, process->pid);
+	for (guint i = matches->len; i--;)
+		if (qp_pids_hold(pids,
+				 (pid_t)qp_process_status(g_array_index(pids, pid_t, i), "PPid")))
+			g_ptr_array_remove_index(matches, i);
+}
+
+static bool needs_own_hooks(const struct qp_options *options)
+{
+	return qp_methods_need_hooks(options) && !options->children;
+}
+
+static bool find_by_name(const char *text, const struct qp_options *options, bool may_ask,
+			 pid_t *pid, GError **error)
 {
 	g_autofree char *name = g_path_get_basename(text);
 	g_autoptr(GPtrArray) processes = qp_listing_create(false);
 	g_autoptr(GPtrArray) named = select_named(processes, name, false);
-	g_autoptr(GPtrArray) matches = select_named(processes, name, needs_hooks);
+	g_autoptr(GPtrArray) matches = select_named(processes, name, needs_own_hooks(options));
+	if (options->children)
+		remove_children(matches);
 	if (named->len == 0)
 		return qp_fail(
 			error,
@@ -106,18 +125,18 @@ static bool check(pid_t pid, bool needs_hooks, GError **error)
 	return true;
 }
 
-static bool add_named(const char *text, bool needs_hooks, bool may_ask, GArray *named,
-		      GError **error)
+static bool add_named(const char *text, const struct qp_options *options, bool may_ask,
+		      GArray *named, GError **error)
 {
 	guint64 number;
 	pid_t pid = 0;
 	if (g_ascii_string_to_unsigned(text, 10, 0, INT32_MAX, &number, NULL))
 		pid = (pid_t)number;
-	else if (!find_by_name(text, needs_hooks, may_ask, &pid, error))
+	else if (!find_by_name(text, options, may_ask, &pid, error))
 		return false;
 	if (!qp_pids_hold(named, pid))
 		g_array_append_val(named, pid);
-	return check(pid, needs_hooks, error);
+	return check(pid, needs_own_hooks(options), error);
 }
 
 /* A family may be led by a shell or a supervisor, which has no hooks or is another user's. */
@@ -138,9 +157,8 @@ static bool find_first(const GArray *pids, bool needs_hooks, pid_t *first, GErro
 bool qp_attach_targets_find(const struct qp_options *options, bool may_ask, GArray *named,
 			    pid_t *first, GError **error)
 {
-	bool needs_hooks = qp_methods_need_hooks(options) && !options->children;
 	for (char **text = options->processes; *text; text++)
-		if (!add_named(*text, needs_hooks, may_ask, named, error))
+		if (!add_named(*text, options, may_ask, named, error))
 			return false;
 	g_autoptr(GArray) pids = options->cgroup ? qp_list_cgroup(options->cgroup, error)
 						 : qp_process_set_list(options, named);
