@@ -59,8 +59,9 @@ static GOptionContext *parsed_context;
 static gboolean show_help(const char *option G_GNUC_UNUSED, const char *value G_GNUC_UNUSED,
 			  gpointer data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-	g_autofree char *text = g_option_context_get_help(parsed_context, FALSE, NULL);
+	char *text = g_option_context_get_help(parsed_context, FALSE, NULL);
 	qp_print_help(stdout, text);
+	g_free(text);
 	bool is_written = fflush(stdout) == 0;
 	if (!is_written)
 		qp_inform("cannot write the help: %s", g_strerror(errno));

@@ -103,7 +103,7 @@ static const struct qp_column columns[] = {
 	{ "cause_kind", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
 	{ "cause_ns", NULL, QP_COLUMN_DURATION, QP_ALWAYS },
 	{ "cause", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
-	{ NULL, "Largest cause", QP_COLUMN_TEXT, QP_ALWAYS },
+	{ NULL, "Largest cause", QP_COLUMN_TEXT, QP_SENTENCES },
 	{ 0 },
 };
 

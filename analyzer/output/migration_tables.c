@@ -67,7 +67,7 @@ struct qp_table *qp_migration_list_table(const struct qp_output *output,
 		{ "from_cpu", "From", QP_COLUMN_ID, QP_ALWAYS },
 		{ "to_cpu", "To", QP_COLUMN_ID, QP_ALWAYS },
 		{ "ready_ns", "Ready", QP_COLUMN_DURATION, QP_ALWAYS },
-		{ "cause", "Cause", QP_COLUMN_TEXT, QP_ALWAYS },
+		{ "cause", "Cause", QP_COLUMN_TEXT, QP_SENTENCES },
 		{ "ping_pong", NULL, QP_COLUMN_COUNT, QP_ALWAYS },
 		{ "stack", "Stack", QP_COLUMN_TEXT, QP_ALWAYS },
 		{ 0 },
@@ -113,7 +113,7 @@ struct qp_table *qp_migration_cause_table(const GPtrArray *migrations)
 		{ "ready_ns", "Ready", QP_COLUMN_DURATION, QP_ALWAYS },
 		{ "max_ready_ns", "Longest", QP_COLUMN_DURATION, QP_ALWAYS },
 		{ "cause", NULL, QP_COLUMN_TEXT, QP_ALWAYS },
-		{ NULL, "Cause", QP_COLUMN_TEXT, QP_ALWAYS },
+		{ NULL, "Cause", QP_COLUMN_TEXT, QP_SENTENCES },
 		{ 0 },
 	};
 	static const char *const meanings[QP_MIGRATION_CAUSE_COUNT] = {

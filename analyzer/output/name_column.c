@@ -32,10 +32,11 @@ static char *cut_keeping_mark(const char *name, unsigned room)
 	return g_strconcat(cut_head, "\n", mark + 1, NULL);
 }
 
-struct qp_name_column qp_name_column_init(const GPtrArray *names, unsigned used, unsigned room)
+struct qp_name_column qp_name_column_init(const GPtrArray *names, unsigned used, unsigned room,
+					  bool is_folded)
 {
-	struct qp_name_column column = { names, used, room, NULL, NULL };
-	if (room == G_MAXUINT)
+	struct qp_name_column column = { names, used, room, is_folded || wraps_names, NULL, NULL };
+	if (room == G_MAXUINT || column.is_folded)
 		return column;
 	column.cuts = g_new0(char *, names->len + 1);
 	for (guint i = 0; i < names->len; i++)
@@ -70,7 +71,7 @@ void qp_name_column_print(const struct qp_name_column *column, guint line, const
 		fprintf(out, "%s\n", whole);
 		return;
 	}
-	if (wraps_names || column->is_confused[line]) {
+	if (column->is_folded || column->is_confused[line]) {
 		qp_text_fold(out, whole,
 			     (struct qp_folding){ column->used + column->room, column->used,
 						  column->used + HANGING_INDENT });

@@ -10,12 +10,14 @@
 struct qp_name_column {
 	const GPtrArray *names;
 	unsigned used, room; /* the columns before it, and its own */
-	char **cuts;         /* with a line feed before brackets that go on the next line */
+	bool is_folded;
+	char **cuts; /* with a line feed before brackets that go on the next line */
 	bool *is_confused;
 };
 
-/* Borrows the names, which are printable text. */
-struct qp_name_column qp_name_column_init(const GPtrArray *names, unsigned used, unsigned room);
+/* Borrows the names, which are printable text. With `is_folded`, none is cut. */
+struct qp_name_column qp_name_column_init(const GPtrArray *names, unsigned used, unsigned room,
+					  bool is_folded);
 void qp_name_column_deinit(struct qp_name_column *column);
 typedef struct qp_name_column qp_name_column;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(qp_name_column, qp_name_column_deinit)

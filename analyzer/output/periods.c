@@ -174,7 +174,7 @@ static void print_spreads(const struct qp_periods *periods, FILE *out)
 		{ NULL, "p50", QP_COLUMN_DURATION, QP_ALWAYS },
 		{ NULL, "p99", QP_COLUMN_DURATION, QP_ALWAYS },
 		{ NULL, "Max", QP_COLUMN_DURATION, QP_ALWAYS },
-		{ NULL, "Of", QP_COLUMN_TEXT, QP_ALWAYS },
+		{ NULL, "Of", QP_COLUMN_TEXT, QP_SENTENCES },
 		{ 0 },
 	};
 	g_autoptr(qp_table) table = qp_table_create(columns);

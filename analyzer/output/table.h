@@ -23,6 +23,7 @@ enum qp_column_layout {
 	QP_IF_ANY = 1,       /* text leaves it out if it is zero or empty throughout */
 	QP_IF_ROOM = 2,      /* the same, but only from a table that is too wide */
 	QP_BEGINS_BLOCK = 4, /* where a table that is too wide had best be split */
+	QP_SENTENCES = 8,    /* as the last column it is folded, and never cut */
 };
 
 /* Put the widest text last: in a narrow terminal that column is shortened, and repeated. */

@@ -16,7 +16,7 @@ struct text_column {
 	GPtrArray *texts;
 	GPtrArray *details; /* what follows each, or NULL; `width` includes it */
 	unsigned width;
-	bool left, begins_block, is_spare;
+	bool left, begins_block, is_spare, is_folded;
 };
 
 static char *format_cell(const struct qp_column *column, const struct qp_cell *cell)
@@ -55,6 +55,7 @@ static struct text_column format_column(const struct qp_table *table, unsigned i
 		.details = g_ptr_array_new_with_free_func(g_free),
 		.left = column->kind == QP_COLUMN_TEXT,
 		.begins_block = column->layout & QP_BEGINS_BLOCK,
+		.is_folded = column->layout & QP_SENTENCES,
 		.is_spare = (column->layout & QP_IF_ROOM) && !has_any(table, index, rows, false),
 	};
 	for (size_t line = 0; line <= rows; line++) {
@@ -103,7 +104,8 @@ static void narrow(struct text_column *column, unsigned width)
 static void print_block(const struct text_column *columns, unsigned count,
 			const struct text_column *name, unsigned used, unsigned room, FILE *out)
 {
-	g_auto(qp_name_column) names = qp_name_column_init(name->texts, used, room);
+	g_auto(qp_name_column) names =
+		qp_name_column_init(name->texts, used, room, name->is_folded);
 	for (guint line = 0; line < name->texts->len; line++) {
 		for (unsigned i = 0; i < count; i++) {
 			print_padded(&columns[i], line, out);

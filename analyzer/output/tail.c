@@ -93,7 +93,7 @@ static void print_comparison(const struct qp_tail *tail, FILE *out)
 	static const struct qp_column columns[] = {
 		{ NULL, "Wall", QP_COLUMN_DURATION, QP_ALWAYS },
 		QP_STATE_COLUMNS,
-		{ NULL, "Mean of", QP_COLUMN_TEXT, QP_ALWAYS },
+		{ NULL, "Mean of", QP_COLUMN_TEXT, QP_SENTENCES },
 		{ 0 },
 	};
 	guint typical_calls = tail->set.typical->len;

@@ -28,7 +28,7 @@ json_t *qp_cause_json(const struct qp_profile *profile, const struct qp_cause *c
 	{ "thread", NULL, QP_COLUMN_TEXT, QP_ALWAYS }, \
 	{ "stack", NULL, QP_COLUMN_TEXT, QP_ALWAYS }, \
 	{ "priority_inversion", NULL, QP_COLUMN_COUNT, QP_ALWAYS }, \
-	{ "text", "Cause", QP_COLUMN_TEXT, QP_ALWAYS }
+	{ "text", "Cause", QP_COLUMN_TEXT, QP_SENTENCES }
 // clang-format on
 void qp_table_add_cause(struct qp_table *table, struct qp_symbolizer *symbolizer,
 			const struct qp_cause *cause);

@@ -57,7 +57,7 @@ static void print_comparison(const struct page *page)
 		{ NULL, "Wall", QP_COLUMN_DURATION, QP_ALWAYS },
 		QP_STATE_COLUMNS,
 		{ NULL, "Migr", QP_COLUMN_COUNT, QP_ALWAYS },
-		{ NULL, "Call", QP_COLUMN_TEXT, QP_ALWAYS },
+		{ NULL, "Call", QP_COLUMN_TEXT, QP_SENTENCES },
 		{ 0 },
 	};
 	const struct qp_call_in_context *found = &page->why->found;

@@ -99,3 +99,21 @@ def test_top_keeps_unknown_before_empty_states(qprof):
                      env={"COLUMNS": 44}).stdout
     titles = [line for line in text.splitlines() if line.endswith(" Function")]
     assert "Unknown" in titles[-1] and not re.search("Running|Ready|Blocked", titles[-1])
+
+
+def test_a_cause_is_folded_and_not_cut(qprof, robot):
+    for command in ("calls", "why"):
+        text = qprof.run(command, robot, "-f", "Lidar", env={"COLUMNS": 50}).stdout
+        assert widest(text) <= 50 and "…" not in text
+
+
+def test_the_list_of_processes_fits(qprof):
+    process = qprof.spawn(build_program("instances.cc", "-O1", "-ldl", sites=True), "wait " * 30)
+    assert process.stdout.readline() == "ready\n"
+    text = qprof.run("ps", env={"COLUMNS": 60}).stdout
+    assert widest(text) <= 60 and re.search(rf"^ *{process.pid} .*\.\.\.$", text, re.M)
+
+
+def test_the_doctor_fits(qprof):
+    text = qprof.run("doctor", env={"COLUMNS": 60}).stdout
+    assert "will use" in text and widest(text) <= 60

@@ -238,7 +238,7 @@ static void print_section(const struct qp_output *output, const struct qp_table 
 		{ NULL, "Total", QP_COLUMN_DURATION, QP_ALWAYS },
 		{ NULL, "Waits", QP_COLUMN_COUNT, QP_ALWAYS },
 		{ NULL, "Longest", QP_COLUMN_DURATION, QP_ALWAYS },
-		{ NULL, "Who waited where, and what ended it", QP_COLUMN_TEXT, QP_ALWAYS },
+		{ NULL, "Who waited where, and what ended it", QP_COLUMN_TEXT, QP_SENTENCES },
 		{ 0 },
 	};
 	g_autoptr(qp_table) table = qp_table_create(for_people);

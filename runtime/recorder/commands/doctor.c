@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/paths.h"
+#include "common/text.h"
 #include "runtime/recorder/bpf/source.h"
 #include "runtime/recorder/commands/commands.h"
 #include "runtime/recorder/lttng/session_owner.h"
@@ -11,10 +12,16 @@
 
 static void print_row(const char *name, const char *detail, const char *problem)
 {
-	printf("  %-12s %-12s %s\n", name, problem ? "unavailable" : "works", detail);
+	unsigned width = qp_output_width(stdout);
+	unsigned used = (unsigned)printf("  %-12s %-12s ", name, problem ? "unavailable" : "works");
+	g_autofree char *text = qp_text_printable(detail);
+	qp_text_fold(stdout, text, (struct qp_folding){ width, used, used });
 	g_auto(GStrv) lines = g_strsplit(problem ? problem : "", "\n", -1);
-	for (char **line = lines; *line; line++)
-		printf("      %s\n", *line);
+	for (char **line = lines; *line; line++) {
+		g_autofree char *printable = qp_text_printable(*line);
+		used = (unsigned)printf("      ");
+		qp_text_fold(stdout, printable, (struct qp_folding){ width, used, used });
+	}
 }
 
 /* Only a real session shows whether the daemon and its kernel modules work. It writes nothing. */

@@ -7,7 +7,7 @@
 #include "common/text.h"
 #include "runtime/recorder/processes.h"
 
-#define MAX_SHOWN_COMMAND 200
+#define LONGEST_LINE 240 /* where there is no terminal */
 
 static void free_process(void *data)
 {
@@ -75,15 +75,27 @@ const char *qp_listing_state_name(enum qp_hooks_state state)
 	return names[state];
 }
 
+/* A line that is too wide loses its end, which is the command's. */
+static void print_line(FILE *stream, const char *pid, const char *user, const char *state,
+		       const char *command)
+{
+	g_autofree char *whole = g_strdup_printf("%7s  %-12s %-18s %s", pid, user, state, command);
+	g_autofree char *line = qp_text_printable(g_strchomp(whole));
+	unsigned width = qp_output_width(stream) ?: LONGEST_LINE;
+	if (qp_text_width(line) <= width)
+		fprintf(stream, "%s\n", line);
+	else
+		fprintf(stream, "%.*s...\n", (int)(qp_text_fitting(line, MAX(width, 4) - 3) - line),
+			line);
+}
+
 void qp_listing_print(const GPtrArray *processes, FILE *stream)
 {
-	fprintf(stream, "%7s  %-12s %-18s %s\n", "PID", "USER", "STATE", "COMMAND");
+	print_line(stream, "PID", "USER", "STATE", "COMMAND");
 	QP_FOR_EACH(struct qp_listed_process, process, processes) {
+		g_autofree char *pid = g_strdup_printf("%d", process->pid);
 		g_autofree char *state = g_strconcat(qp_listing_state_name(process->hooks),
 						     process->debugged ? ",debugged" : "", NULL);
-		g_autofree char *start = g_strndup(process->command, MAX_SHOWN_COMMAND);
-		g_autofree char *command = qp_text_printable(start);
-		fprintf(stream, "%7d  %-12s %-18s %s%s\n", process->pid, process->user, state,
-			command, strlen(process->command) > MAX_SHOWN_COMMAND ? "..." : "");
+		print_line(stream, pid, process->user, state, process->command);
 	}
 }
