@@ -58,7 +58,7 @@ static void make_room(struct qp_series *series, struct qp_spill *spill, uint32_t
 {
 	if (series->size + size > QP_PAGE_SIZE || series->size > series->capacity)
 		begin_page(series, spill);
-	if (series->size + size > series->capacity) {
+	if (!series->capacity || series->size + size > series->capacity) {
 		series->capacity = (uint16_t)MIN(2U * series->capacity + size, QP_PAGE_SIZE);
 		series->bytes = g_realloc(series->bytes, series->capacity);
 	}

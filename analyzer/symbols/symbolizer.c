@@ -226,7 +226,7 @@ static bool needs_line(const struct qp_function *function)
 {
 	return function->is_recorded || function->is_dropped || function->in_backtrace ||
 	       function->inherited || !qp_figures_are_empty(&function->figures) ||
-	       strpbrk(function->name, ":({[");
+	       (function->name && strpbrk(function->name, ":({["));
 }
 
 static void describe(struct qp_symbolizer *symbolizer, struct source *source,
