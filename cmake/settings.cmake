@@ -21,8 +21,7 @@ file(RELATIVE_PATH QPROF_LIB_FROM_BIN ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTA
 set(xray_flags "-Xclang -fxray-instrument -Xclang -fxray-instruction-threshold=1")
 # This makes an entry a no-op, where XRay's own is a taken jump.
 set(QPROF_CLANG_FLAGS_x86_64 "-fpatchable-function-entry=5 ${xray_flags}")
-# Here the library cannot see the end of a call that has become a jump.
-set(QPROF_CLANG_FLAGS_aarch64 "-fno-optimize-sibling-calls ${xray_flags}")
+set(QPROF_CLANG_FLAGS_aarch64 "${xray_flags}")
 set(QPROF_CLANG_FLAGS "${QPROF_CLANG_FLAGS_${CMAKE_SYSTEM_PROCESSOR}}")
 
 include_directories(${PROJECT_SOURCE_DIR})

@@ -106,7 +106,6 @@ QP_SITE_TRAMPOLINE(jump_or_call_trampoline, calls_instead, leave);
 QP_SITE_TRAMPOLINE(entry_trampoline, is_done, enter);
 QP_SITE_TRAMPOLINE(exit_trampoline, is_done, leave);
 
-#if defined(__x86_64__)
 /* The program's arguments fit into either size, and each is copied in its own way. */
 __attribute__((visibility("hidden"))) void call_or_leave(struct qp_tail_frame *frame)
 {
@@ -123,8 +122,7 @@ __attribute__((visibility("hidden"), target("general-regs-only"))) QP_SITE_QUICK
 	return false;
 }
 
-QP_TAIL_TRAMPOLINE(tail_trampoline, never, call_or_leave, exit_trampoline);
-#endif
+QP_TAIL_TRAMPOLINE(tail_trampoline, never, call_or_leave);
 
 static enum qp_site_goal choose(const struct qp_site *site, void *goal)
 {
@@ -184,9 +182,7 @@ __attribute__((constructor)) static void start(void)
 	if (getenv("FORBID") && prctl(SET_MDWE, 1L, 0L, 0L, 0L) == 0)
 		puts("patcher forbidden 1");
 	qp_sites_set_trampolines(entry_trampoline, exit_trampoline, jump_or_call_trampoline);
-#if defined(__x86_64__)
 	qp_sites_set_tail_trampoline(tail_trampoline);
-#endif
 	if (!(sites = qp_sites_create(_r_debug.r_map, program_segments(), &file)))
 		return;
 	calls = calloc(sites->count, sizeof(*calls));

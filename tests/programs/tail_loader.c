@@ -1,4 +1,4 @@
-/* Loads the library that it is given, at the end of a chain of tail calls. */
+/* Loads the library that it is given, by tail calls, after more than a stack could hold. */
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -26,8 +26,20 @@ APART static void nap(void)
 	usleep(2000);
 }
 
+APART long pong(long left);
+
+APART long ping(long left)
+{
+	return left ? pong(left - 1) : 0;
+}
+
+long pong(long left)
+{
+	return left ? ping(left - 1) : 1;
+}
+
 int main(int argc, char **argv)
 {
 	nap();
-	return argc != 2 || !directly(argv[1]);
+	return argc != 2 || ping(1000000L * argc) || !directly(argv[1]);
 }

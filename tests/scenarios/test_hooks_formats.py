@@ -62,6 +62,15 @@ def test_aarch64(qprof):
     for scenario, paths in FIBER_PATHS.items():
         assert call_paths(qprof, record("awkward_fibers.c", scenario)) == paths
 
+    library = build_program("sites_project/library.c", compiler="aarch64-linux-gnu-gcc",
+                            shared=True, instrument=False)
+    program = build_program("tail_loader.c", "--target=aarch64-linux-gnu", f"-L{lib}",
+                            f"-Wl,--enable-new-dtags,-rpath,{lib}:{library.parent}",
+                            compiler="clang", sites=True)
+    qprof.execute("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program, library.name,
+                  env={"QPROF_FILE": "tails"})
+    assert qprof.report("tails").function("nap")["min_ns"] >= 2e6
+
 
 def test_nonsense_in_shared_memory_does_not_harm_the_recorder(qprof, trials):
     script = f"for seed in $(seq {trials}); do $0 nonsense $seed; done; $1 calls 10"

@@ -54,7 +54,7 @@ bool qp_site_recognize(struct qp_site *site, bool is_xray, const uint8_t *code, 
  */
 bool qp_site_may_stand_alone(const struct qp_site *entry, const uint8_t *code, size_t room);
 
-/* Such a site jumps to its stub, which makes the tail call for it. Only x86-64 has them. */
+/* Such a site jumps to its stub, which makes the tail call for it. */
 bool qp_site_is_tail_sled(const struct qp_site *site);
 /* Where a tail sled's jump leads, or 0 if it is indirect. `code` begins with the site. */
 uint64_t qp_site_tail_target(const struct qp_site *site, const uint8_t *code);

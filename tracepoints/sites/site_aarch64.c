@@ -11,13 +11,17 @@
 
 #define BRANCH 0x14000000U
 #define BRANCH_DISTANCE 0x03ffffffU
+#define SLED_SIZE 32
 
 enum shape {
 	NO_OP,
 	SLED,
+	TAIL_SLED,
 };
 
-static const uint32_t built[] = { [NO_OP] = 0xd503201f, [SLED] = BRANCH | 8 };
+static const uint32_t built[] = {
+	[NO_OP] = 0xd503201f, [SLED] = BRANCH | 8, [TAIL_SLED] = BRANCH | 8
+};
 static const uint32_t breakpoint = 0xd4200000, breakpoint_mask = 0xffe0001f;
 
 static uint32_t word_at(const uint8_t *code)
@@ -27,10 +31,26 @@ static uint32_t word_at(const uint8_t *code)
 	return word;
 }
 
+static bool is_direct_jump(uint32_t word)
+{
+	return (word & ~BRANCH_DISTANCE) == BRANCH;
+}
+
+/* LLVM lists the sled before a tail call as a return's. */
+static bool is_before_jump(const uint8_t *sled, size_t room)
+{
+	uint32_t word = room >= SLED_SIZE + sizeof(word) ? word_at(sled + SLED_SIZE) : 0;
+	return is_direct_jump(word) || (word & 0xfffffc1f) == 0xd61f0000;
+}
+
 bool qp_site_recognize(struct qp_site *site, bool is_xray, const uint8_t *code, size_t room)
 {
 	site->shape = is_xray ? SLED : NO_OP;
 	site->size = sizeof(uint32_t);
+	if (is_xray && site->kind != QP_SITE_ENTRY && is_before_jump(code, room)) {
+		site->shape = TAIL_SLED;
+		site->kind = QP_SITE_JUMP_OR_CALL;
+	}
 	return room >= site->size && site->address % site->size == 0 &&
 	       (word_at(code) == built[site->shape] ||
 		(word_at(code) & breakpoint_mask) == breakpoint);
@@ -44,19 +64,19 @@ bool qp_site_may_stand_alone(const struct qp_site *entry, const uint8_t *code, s
 
 bool qp_site_is_tail_sled(const struct qp_site *site)
 {
-	(void)site;
-	return false;
+	return site->shape == TAIL_SLED;
 }
 
 uint64_t qp_site_tail_target(const struct qp_site *site, const uint8_t *code)
 {
-	(void)site, (void)code;
-	return 0;
+	uint32_t word = word_at(code + SLED_SIZE);
+	return is_direct_jump(word) ? site->address + SLED_SIZE + ((int32_t)(word << 6) >> 4) : 0;
 }
 
 bool qp_site_is_well_formed(const struct qp_site *site)
 {
-	return site->size >= sizeof(uint32_t) && site->size <= QP_SITE_MAX_SIZE;
+	return site->shape <= TAIL_SLED && site->size >= sizeof(uint32_t) &&
+	       site->size <= QP_SITE_MAX_SIZE;
 }
 
 bool qp_site_next_write(const struct qp_site *site, enum qp_site_goal goal, const uint8_t *present,

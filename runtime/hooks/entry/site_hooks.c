@@ -167,8 +167,6 @@ QP_SITE_TRAMPOLINE(qp_site_entry_trampoline, qp_site_enter_quickly, qp_site_ente
 QP_SITE_TRAMPOLINE(qp_site_exit_trampoline, qp_site_exit_quickly, qp_site_exit);
 QP_SITE_TRAMPOLINE(qp_site_jump_or_call_trampoline, qp_site_jump_or_call_quickly, qp_site_exit);
 
-#if defined(__x86_64__)
-
 extern const char qp_tail_call_return[] __attribute__((visibility("hidden")));
 
 /* Nothing tells the size of the arguments, so all of the caller's frame is to be copied. */
@@ -178,9 +176,9 @@ __attribute__((always_inline)) static inline bool hold_with_copy(struct qp_tail_
 	const struct qp_stack *stack = &qp_self->stack;
 	uintptr_t cfa = qp_tail_frame_cfa(frame);
 	bool is_within = qp_range_has(stack->memory, qp_site_sp(cfa));
-	/* This also serves a fiber's first function, which has no caller. */
-	if (is_within && stack->is_memory_known)
-		size = QP_MIN(size, stack->memory.end - cfa);
+	/* A fiber's first function has no caller, but the stack's end is near. */
+	if (size == SIZE_MAX && is_within && stack->is_memory_known)
+		size = stack->memory.end - cfa;
 	bool has_room = is_within && (stack->is_memory_known || stack->id == QP_OWN_STACK) &&
 			cfa - stack->memory.begin >= ROOMY_STACK;
 	size_t units = has_room ? size / ROOMY_COPY_UNIT : size / QP_TAIL_FRAME_SIZE;
@@ -220,6 +218,4 @@ void qp_site_tail(struct qp_tail_frame *frame)
 	qp_site_exit(frame->function, qp_tail_frame_cfa(frame));
 }
 
-QP_TAIL_TRAMPOLINE(qp_tail_call, qp_site_tail_quickly, qp_site_tail, qp_site_exit_trampoline);
-
-#endif
+QP_TAIL_TRAMPOLINE(qp_tail_call, qp_site_tail_quickly, qp_site_tail);

@@ -2,11 +2,20 @@
 
 #include "runtime/hooks/names/eh_frame.h"
 
-/* DWARF's numbers on x86-64, the one machine that asks. */
+/* DWARF's numbers. Only on x86-64 does a frame begin with what the call has pushed. */
+#if defined(__x86_64__)
 enum {
 	FRAME_POINTER = 6,
 	STACK_POINTER = 7,
+	PUSHED_SIZE = 8
 };
+#elif defined(__aarch64__)
+enum {
+	FRAME_POINTER = 29,
+	STACK_POINTER = 31,
+	PUSHED_SIZE = 0
+};
+#endif
 
 uint64_t qp_caller_frames[QP_CALLER_FRAMES];
 /* Until then its pages are left untouched. */
@@ -19,12 +28,13 @@ static uint64_t encode_rule(uintptr_t return_address)
 		return 0;
 	/* A signal handler has no arguments on the stack. */
 	if (rule.is_signal_frame)
-		return sizeof(return_address);
-	if (rule.offset >> QP_CALLER_FRAME_BITS || rule.offset % sizeof(return_address))
+		return QP_CALLER_FRAME_FROM_SP;
+	uint64_t offset = rule.offset - PUSHED_SIZE;
+	if (offset >> QP_CALLER_FRAME_BITS || offset % sizeof(return_address))
 		return 0;
 	if (rule.base == FRAME_POINTER)
-		return rule.offset | QP_CALLER_FRAME_FROM_FRAME_POINTER;
-	return rule.base == STACK_POINTER ? rule.offset : 0;
+		return offset | QP_CALLER_FRAME_FROM_FRAME_POINTER;
+	return rule.base == STACK_POINTER ? offset | QP_CALLER_FRAME_FROM_SP : 0;
 }
 
 void qp_caller_frames_learn(uintptr_t return_address)

@@ -6,9 +6,10 @@
 #include "runtime/hooks/system/system.h"
 
 #define QP_CALLER_FRAMES 4096
-/* An entry has the address above these bits. In them is the rule's offset, or 0 if it has none. */
+/* An entry has the address above these bits. In them is where the frame ends, or 0. */
 #define QP_CALLER_FRAME_BITS 16
 #define QP_CALLER_FRAME_FROM_FRAME_POINTER 1
+#define QP_CALLER_FRAME_FROM_SP 2
 
 extern uint64_t qp_caller_frames[QP_CALLER_FRAMES] __attribute__((visibility("hidden")));
 
@@ -18,8 +19,8 @@ static inline bool qp_caller_frames_find(uintptr_t return_address, uintptr_t sp,
 {
 	uint64_t entry = QP_LOAD(qp_caller_frames[return_address % QP_CALLER_FRAMES]);
 	uintptr_t base = entry & QP_CALLER_FRAME_FROM_FRAME_POINTER ? frame_pointer : sp;
-	uintptr_t offset = (uint16_t)entry & ~QP_CALLER_FRAME_FROM_FRAME_POINTER;
-	*size = offset ? base + offset - sizeof(return_address) - sp : SIZE_MAX;
+	uint16_t rule = (uint16_t)entry;
+	*size = rule ? base + (rule & -sizeof(sp)) - sp : SIZE_MAX;
 	return entry >> QP_CALLER_FRAME_BITS == return_address / QP_CALLER_FRAMES;
 }
 

@@ -27,6 +27,7 @@ enum instruction {
 	DEF_CFA_EXPRESSION = 0x0f,
 	EXPRESSION = 0x10,
 	OFFSET_EXTENDED_SIGNED = 0x11,
+	NEGATE_SIGNING = 0x2d,
 	ARGS_SIZE = 0x2e,
 };
 
@@ -116,7 +117,7 @@ static bool run_one(struct machine *machine)
 		read_number(at);
 		return true;
 	default:
-		return code == NOP || code >= RESTORE;
+		return code == NOP || code == NEGATE_SIGNING || code >= RESTORE;
 	}
 }
 

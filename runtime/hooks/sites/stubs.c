@@ -12,7 +12,7 @@
 #define FIRST_STEP ((uintptr_t)1 << 20)
 
 /* Each kind of site has one, and tail sleds have the last. */
-#define TAIL_GATE (QP_SITE_JUMP_OR_CALL + 1)
+#define TAIL_GATE ((size_t)QP_SITE_JUMP_OR_CALL + 1)
 #define GATE_COUNT (TAIL_GATE + 1)
 
 static qp_trampoline *trampolines[GATE_COUNT];
@@ -76,10 +76,6 @@ static void write_tail_stub(uint8_t *stub, const struct qp_site *site, const uin
 
 static void write_stub(uint8_t *stub, const struct qp_site *site, const uint8_t *gate)
 {
-	if (qp_site_is_tail_sled(site)) {
-		write_tail_stub(stub, site, gate);
-		return;
-	}
 	struct __attribute__((packed)) {
 		uint8_t push_rdi, lea_rdi[3];
 		int32_t function;
@@ -101,11 +97,12 @@ static void write_stub(uint8_t *stub, const struct qp_site *site, const uint8_t 
 
 #define REACH ((uintptr_t)127 << 20)
 #define STUB_SIZE 24
+#define TAIL_STUB_SIZE 40
 
 static size_t new_stub_size(const struct qp_site *site, bool is_first)
 {
-	(void)site, (void)is_first;
-	return STUB_SIZE;
+	(void)is_first;
+	return qp_site_is_tail_sled(site) ? TAIL_STUB_SIZE : STUB_SIZE;
 }
 
 static void write_gate(uint8_t *gate, qp_trampoline *trampoline)
@@ -120,6 +117,28 @@ static void write_gate(uint8_t *gate, qp_trampoline *trampoline)
 static uint32_t branch(uint32_t opcode, const uint8_t *from, uintptr_t to)
 {
 	return opcode | ((uint32_t)(to - (uintptr_t)from) >> 2 & 0x03ffffff);
+}
+
+/* It begins a struct qp_tail_frame, and the trampoline reads the rest from here. */
+static void write_tail_stub(uint8_t *stub, const struct qp_site *site, const uint8_t *gate)
+{
+	struct {
+		uint32_t push_x29_x30, copy_sp_to_x29, push_x16, call_gate;
+		uint32_t pop_x16, pop_x29_x30, go_onward;
+		int32_t size;
+		uint64_t function;
+	} code = {
+		0xa9bf7bfd,
+		0x910003fd,
+		0xf81e0ff0,
+		branch(0x94000000, stub + 12, (uintptr_t)gate),
+		0xf84207f0,
+		0xa8c17bfd,
+		branch(0x14000000, stub + 24, site->address + site->size),
+		site->kind == QP_SITE_JUMP_OR_CALL ? 0 : -1,
+		site->function,
+	};
+	memcpy(stub, &code, sizeof(code));
 }
 
 static void write_stub(uint8_t *stub, const struct qp_site *site, const uint8_t *gate)
@@ -189,12 +208,13 @@ int qp_stubs_create(struct qp_sites *sites)
 	uint8_t *next = memory + GATE_COUNT * GATE_SIZE, *stub = next;
 	for (size_t i = 0; i < sites->count; i++) {
 		struct qp_site *site = &sites->sites[i];
-		size_t gate = qp_site_is_tail_sled(site) ? TAIL_GATE : site->kind;
-		if (new_stub_size(site, !i)) {
-			stub = next;
-			write_stub(stub, site, memory + gate * GATE_SIZE);
-			next += new_stub_size(site, !i);
-		}
+		size_t new_size = new_stub_size(site, !i);
+		stub = new_size ? next : stub;
+		next += new_size;
+		if (qp_site_is_tail_sled(site))
+			write_tail_stub(stub, site, memory + TAIL_GATE * GATE_SIZE);
+		else if (new_size)
+			write_stub(stub, site, memory + site->kind * GATE_SIZE);
 		site->stub = (int32_t)((uintptr_t)stub - site->address);
 	}
 	__builtin___clear_cache((char *)memory, (char *)next);

@@ -5,27 +5,51 @@
 #include "runtime/hooks/sites/segments.h"
 #include "runtime/hooks/system/dynamic.h"
 
-/* A jump through a slot, with the landing pad and the prefix that a PLT may put before it. */
-#define MAX_JUMP_SIZE 11
-
 static bool may_call(const struct qp_site *site)
 {
 	return site->kind == QP_SITE_JUMP_OR_CALL && qp_site_is_tail_sled(site);
 }
+
+#if defined(__x86_64__)
+
+#define MAX_JUMP_SIZE 11
+
+/* A PLT may put a landing pad and a prefix before the jump. */
+static uintptr_t read_jump_through_slot(const uint8_t *code)
+{
+	code += memcmp(code, QP_LANDING_PAD, strlen(QP_LANDING_PAD)) ? 0 : strlen(QP_LANDING_PAD);
+	code += *code == 0xf2;
+	int32_t distance;
+	memcpy(&distance, code + 2, sizeof(distance));
+	return code[0] == 0xff && code[1] == 0x25 ? (uintptr_t)code + 6 + distance : 0;
+}
+
+#elif defined(__aarch64__)
+
+#define MAX_JUMP_SIZE 12
+
+/* A PLT's entry begins with `adrp x16` and `ldr x17, [x16, OFFSET]`, perhaps after `bti c`. */
+static uintptr_t read_jump_through_slot(const uint8_t *code)
+{
+	const uint32_t *words = (const uint32_t *)code;
+	words += words[0] == 0xd503245f;
+	if ((words[0] & 0x9f00001f) != 0x90000010 || (words[1] & 0xffc003ff) != 0xf9400211)
+		return 0;
+	intptr_t pages = (int32_t)(words[0] << 8) >> 13;
+	pages = pages * 4 + (words[0] >> 29 & 3);
+	return ((uintptr_t)words / 4096 + pages) * 4096 + (words[1] >> 10 & 0xfff) * sizeof(void *);
+}
+
+#endif
 
 /* The slot that the sled's jump goes through, by itself or in the PLT, or 0. */
 static uintptr_t slot_of(const struct qp_sites *sites, const struct qp_site *site)
 {
 	uintptr_t target = qp_site_tail_target(site, (const uint8_t *)site->address);
 	uintptr_t address = target ? target : site->address + site->size;
-	if (qp_segments_room(sites->segments, address, PF_R) < MAX_JUMP_SIZE)
-		return 0;
-	const uint8_t *code = (const uint8_t *)address;
-	code += memcmp(code, QP_LANDING_PAD, strlen(QP_LANDING_PAD)) ? 0 : strlen(QP_LANDING_PAD);
-	code += *code == 0xf2;
-	int32_t distance;
-	memcpy(&distance, code + 2, sizeof(distance));
-	return code[0] == 0xff && code[1] == 0x25 ? (uintptr_t)code + 6 + distance : 0;
+	return qp_segments_room(sites->segments, address, PF_R) < MAX_JUMP_SIZE
+		       ? 0
+		       : read_jump_through_slot((const uint8_t *)address);
 }
 
 struct search {
