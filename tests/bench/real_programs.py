@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import BUILD, ROOT, build_program, need, need_tool, run
+from support import BUILD, LIB, ROOT, build_program, need, need_tool, run
 from support.duktape import SOURCE, quiet_script
 
 from .harness import PROGRAMS
@@ -18,8 +18,10 @@ COMPILERS = {"GCC": ("gcc", "g++"), "Clang": ("clang", "clang++")}
 XRAY = ("-fxray-instrument", "-fxray-instruction-threshold=1")
 HOOKS = ("-finstrument-functions",)
 # What decides the code that `qprof cc` has each compiler make.
-SITE_MAKERS = {"GCC": ("runtime/compiler/*.specs", "runtime/compiler/placer/*"),
-               "Clang": ("cmake/settings.cmake",)}
+SITE_MAKERS = {
+    "GCC": sorted([*ROOT.glob("runtime/compiler/*.specs"), *ROOT.glob("runtime/compiler/placer/*")]),
+    "Clang": [LIB / "pkgconfig/qprof-clang.pc"],
+}
 
 
 @dataclass
@@ -41,8 +43,7 @@ class RealProgram:
         command = [self.driver(compiler), "-c", "-O2", "-pthread", "-DNDEBUG", *flags,
                    *["-std=c++17"] * (self.source.suffix != ".c")]
         inputs = [self.source, PROGRAMS / "turns.h", ROOT / "tests/programs/stopwatch.h"]
-        for pattern in SITE_MAKERS[compiler] * sites:
-            inputs += sorted(ROOT.glob(pattern))
+        inputs += SITE_MAKERS[compiler] * sites
         words = repr([command, run(command[0], "--version").stdout]).encode()
         digest = hashlib.sha256(b"".join([words, *map(Path.read_bytes, inputs)])).hexdigest()
         code = BUILD / "bench-objects" / f"{self.source.stem}-{digest[:16]}.o"

@@ -122,6 +122,13 @@ def test_a_tail_call_lies_within_its_caller(qprof, tail_calls):
     assert report.function("if_asked")["calls"] == 1
 
 
+def test_samples_do_not_show_the_trampoline_of_tail_calls(qprof, tail_calls):
+    tree = stacks(qprof.report(qprof.record(tail_calls, options=["--sample"]), "--tree"))
+    sampled = [path[3] for path in tree
+               if path[:3] == ("main", "through_pointer", "in_libc") and len(path) > 3]
+    assert any("nanosleep" in name for name in sampled) and "qp_tail_call" not in sampled
+
+
 @pytest.mark.parametrize("overhead", [None, "3", "off"])
 def test_a_chain_of_tail_calls_needs_no_stack(qprof, tail_calls, overhead):
     variables = {"QPROF_FILE": "a.ptrace", "QPROF_OVERHEAD": overhead} if overhead else {}

@@ -30,6 +30,30 @@ void qp_samples_explain_stand_ins(const struct qp_unwound *unwound, struct qp_co
 	}
 }
 
+static bool is_in_library(const struct qp_unwound_frame *frame)
+{
+	return frame->file->path && strstr(frame->file->path, "/libqprof.so");
+}
+
+/*
+ * A function of libqprof.so that only passes a call on is no part of the program's stack. It is
+ * told by its place between others' code, since the library may have no names. The trampoline of
+ * tail calls may call itself.
+ */
+static bool passes_call_on(const struct qp_unwound *unwound, size_t index)
+{
+	const struct qp_unwound_frame *frames = unwound->frames, *frame = &frames[index];
+	if (!is_in_library(frame))
+		return false;
+	for (size_t i = index; ++i < unwound->depth && is_in_library(&frames[i]);)
+		if (frames[i].function != frame->function)
+			return false;
+	while (index--)
+		if (!is_in_library(&frames[index]) || frames[index].function != frame->function)
+			return !is_in_library(&frames[index]);
+	return false;
+}
+
 /* As with calls, the time of a function that is left out is its caller's own. */
 void qp_samples_apply_filter(struct qp_unwound *unwound, struct qp_code_files *files)
 {
@@ -37,7 +61,8 @@ void qp_samples_apply_filter(struct qp_unwound *unwound, struct qp_code_files *f
 	size_t shown = 0, first = unwound->depth;
 	while (first && shown < qp_filter_max_depth()) {
 		struct qp_unwound_frame *frame = &unwound->frames[--first];
-		bool is_hidden = qp_filter_judge(frame->file, frame->function, NULL).is_hidden;
+		bool is_hidden = qp_filter_judge(frame->file, frame->function, NULL).is_hidden ||
+				 passes_call_on(unwound, first);
 		frame->use = is_hidden ? QP_FRAME_HIDDEN : QP_FRAME_SHOWN;
 		shown += !is_hidden;
 		if (*patterns.include || *patterns.exclude)
