@@ -17,9 +17,10 @@ from .harness import PROGRAMS
 COMPILERS = {"GCC": ("gcc", "g++"), "Clang": ("clang", "clang++")}
 XRAY = ("-fxray-instrument", "-fxray-instruction-threshold=1")
 HOOKS = ("-finstrument-functions",)
+DRIVER = ROOT / "runtime/compiler"
 # What decides the code that `qprof cc` has each compiler make.
 SITE_MAKERS = {
-    "GCC": sorted([*ROOT.glob("runtime/compiler/*.specs"), *ROOT.glob("runtime/compiler/placer/*")]),
+    "GCC": sorted([*DRIVER.glob("*.specs"), *DRIVER.glob("placer/*")]),
     "Clang": [LIB / "pkgconfig/qprof-clang.pc"],
 }
 

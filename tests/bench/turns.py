@@ -40,7 +40,7 @@ class Turns:
 
 
 def start(bench: Bench, rival: Rival) -> subprocess.Popen[str]:
-    env = {"TURNS_CPU": max(os.sched_getaffinity(0)), **rival.env}
+    env: dict[str, object] = {"TURNS_CPU": max(os.sched_getaffinity(0)), **rival.env}
     return bench.qprof.spawn(*rival.tool, rival.program, rival.size, env=env)
 
 

@@ -64,10 +64,11 @@ def every_call(bench: Bench, program: RealProgram, compiler: str) -> Iterator[Ro
     ratio = statistics.median((qprof - alone) / calls / (floor / FLOOR_CALLS)
                               for alone, qprof, floor in zip(*turns.ns.values(), strict=True))
     label = f"{program.name}, {compiler}"
-    yield versus(f"{label}: a call, --overhead off", ratio * floor_ns, "floor", floor_ns, "ns", 1.25)
+    yield versus(f"{label}: a call, --overhead off", ratio * floor_ns, "floor", floor_ns, "ns",
+                 1.25)
     yield compare(f"{label}: --overhead off", turns, "qprof", "alone")
     for name, peer in peers(bench, program, compiler, size).items():
-        turns = take_turns(bench, bench.size(10, 1), qprof=ours, **{name: peer})
+        turns = take_turns(bench, bench.size(10, 1), 1, qprof=ours, **{name: peer})
         yield compare(f"{label}: --overhead off", turns, "qprof", name)
 
 
