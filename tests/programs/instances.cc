@@ -29,7 +29,7 @@ extern "C" void work()
 {
 	Cache<int>::flush(pause_us);
 	Cache<long>::flush(pause_us * 20000);
-	parse(pause_us);
+	parse(static_cast<int>(pause_us));
 	parse(pause_us ? "a" : "b");
 }
 
