@@ -290,6 +290,9 @@ static struct qp_function *inlined_function(struct qp_functions *functions,
 		g_autofree char *marked = g_strconcat(shown, " [inlined]", NULL);
 		qp_module_record_name(place->module, offset,
 				      has_sites ? marked : frame->function.symbol);
+	}
+	/* A filter's pattern may have the line, and is compared before the function has a row. */
+	if (!function->file) {
 		replace(&function->file, g_strdup(frame->function.definition.file));
 		function->line = frame->function.definition.line;
 	}
