@@ -60,7 +60,7 @@ def test_inlined_functions_are_on_the_stack(qprof, plain):
 
 
 @pytest.mark.parametrize("options, wanted, unwanted", [
-    (["--exclude", "middle [found_names.c:22],inner [found_names.c:1],holder"], "main > inner", "middle|holder"),
+    (["--exclude", "middle [found_names.c:22],holder"], "main > inner", "middle|holder"),
     (["--include", "middle,inner"], "middle > inner", "main|holder"),
     (["--exclude", "_start,__libc_*,module:libc.so*", "--max-depth", 3],
      "main > holder > middle", "middle >"),
