@@ -29,7 +29,7 @@ def compare(measure: str, turns: Turns, name: str, peer: str, at_most: float | N
 def with_defaults(bench: Bench, program: RealProgram, compiler: str) -> Iterator[Row]:
     plain, built = program.build(compiler), program.build(compiler, sites=True)
     size = program.argument(TURN)
-    turns = take_turns(bench, bench.size(80, 2), bench.size(8, 1), alone=Rival(plain, size),
+    turns = take_turns(bench, bench.size(25, 2), bench.size(24, 1), alone=Rival(plain, size),
                        again=Rival(plain, size), idle=Rival(built, size),
                        recorded=Rival(built, size, recorder(bench)))
     label, report = f"{program.name}, {compiler}", bench.report()
@@ -53,10 +53,11 @@ def peers(bench: Bench, program: RealProgram, compiler: str, size: object) -> di
 
 
 def every_call(bench: Bench, program: RealProgram, compiler: str) -> Iterator[Row]:
-    size, rounds = program.argument(SHORT_TURN), bench.size(100, 2)
+    size, rounds = program.argument(SHORT_TURN), bench.size(30, 2)
     ours = Rival(program.build(compiler, sites=True), size, recorder(bench, "--overhead", "off"))
     floor = build_program(PROGRAMS / "floor.c", instrument=False, shared=True)
-    turns = take_turns(bench, rounds, alone=Rival(program.build(compiler), size), qprof=ours,
+    turns = take_turns(bench, rounds, bench.size(5, 1),
+                       alone=Rival(program.build(compiler), size), qprof=ours,
                        floor=Rival(build_program(PROGRAMS / "empty_calls.c"), FLOOR_CALLS,
                                    env={"LD_PRELOAD": floor}))
     calls = count_calls(bench.report()) / (rounds + WARMING_ROUNDS)
@@ -74,8 +75,9 @@ def every_call(bench: Bench, program: RealProgram, compiler: str) -> Iterator[Ro
 
 def with_hooks(bench: Bench, program: RealProgram) -> Iterator[Row]:
     size, hooked = program.argument(TINY_TURN), program.build("GCC", *HOOKS)
-    turns = take_turns(bench, bench.size(7, 1), alone=Rival(program.build("GCC"), size),
-                       idle=Rival(hooked, size), recorded=Rival(hooked, size, recorder(bench)))
+    turns = take_turns(bench, bench.size(5, 1), bench.size(3, 1),
+                       alone=Rival(program.build("GCC"), size), idle=Rival(hooked, size),
+                       recorded=Rival(hooked, size, recorder(bench)))
     label = f"{program.name}, -finstrument-functions"
     yield compare(f"{label}: idle", turns, "idle", "alone")
     yield compare(f"{label}: recording", turns, "recorded", "alone")
