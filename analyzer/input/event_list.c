@@ -113,7 +113,7 @@ static char *describe_events(const GPtrArray *lists, bool was_read_whole)
 	g_autoptr(GString) text = g_string_new(NULL);
 	for (const GList *item = names; item; item = item->next) {
 		struct kind kind = look_up(lists, item->data);
-		if (!kind.count && (was_read_whole || !strchr(item->data, ':')))
+		if (!kind.name || (!kind.count && (was_read_whole || !strchr(kind.name, ':'))))
 			continue;
 		g_string_append_printf(text, "\n%s (%" PRIu64 ")", kind.name, kind.count);
 		for (guint i = 0; i < kind.fields->len; i++)
