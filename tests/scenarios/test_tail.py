@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from support import INCLUDE, LIB, ROOT, Qprof, build_program
+from support import ROOT, Qprof, build_program
 from support.perf import need_tracepoints
 from support.routes import record_through
 from support.why import MS, blamed, why
@@ -188,9 +188,6 @@ def test_the_guide_to_a_servers_p99(qprof):
     need_tracepoints()
     guide = (ROOT / "docs/server-p99.md").read_text()
     commands = "".join(re.findall(r"^```sh\n(.*?)^```", guide, re.M | re.S))
-    # A build folder is no installed tree, which is what pkg-config knows.
-    flags = f"-I{INCLUDE} -L{LIB} -Wl,-rpath,{LIB} -lqprof"
-    commands = f'pkg-config() {{ echo "{flags}"; }}\n{commands}'
     (qprof.folder / "examples").symlink_to(ROOT / "examples")
     path = f"{qprof.path.parent}:{os.environ['PATH']}"
     output = qprof.execute("bash", "-ec", commands, env={"PATH": path}).stdout
