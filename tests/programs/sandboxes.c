@@ -89,6 +89,16 @@ static TRACED void threads(void)
 	insist(!pthread_join(thread, NULL));
 }
 
+/* It stays until its standard input ends. */
+static TRACED void waits(void)
+{
+	char byte;
+	add_rules((const long[]){ SYS_read }, 1, SECCOMP_RET_ALLOW);
+	allow_only_threads();
+	insist(write(STDOUT_FILENO, "confined\n", 9) == 9);
+	insist(read(STDIN_FILENO, &byte, 1) == 0);
+}
+
 static TRACED void forks(void)
 {
 	allow_only_threads();
@@ -138,5 +148,5 @@ static TRACED void strict_mode(void)
 	syscall(SYS_exit, 0);
 }
 
-RUN_SCENARIO(SCENARIO(threads), SCENARIO(forks), SCENARIO(plain), SCENARIO(strict_launcher),
-	     SCENARIO(lenient_launcher), SCENARIO(strict_mode))
+RUN_SCENARIO(SCENARIO(threads), SCENARIO(waits), SCENARIO(forks), SCENARIO(plain),
+	     SCENARIO(strict_launcher), SCENARIO(lenient_launcher), SCENARIO(strict_mode))

@@ -2,6 +2,7 @@
 import json
 import re
 import signal
+import subprocess
 
 import pytest
 
@@ -30,6 +31,17 @@ def test_a_filter_that_allows_only_a_thread_librarys_calls(qprof, sandboxes, rou
         assert report.names == {"threads"} and warns_of(report, "seccomp")
     else:
         assert (report.function("leaf")["calls"], report["lost_events"]) == (2 * CALLS, 0)
+
+
+def test_a_filter_for_all_threads_outlasts_a_per_event_recording(qprof, sandboxes):
+    """At the end, the daemon talks to the thread that LTTng-UST has in the program."""
+    recording = Controlled(qprof, "record", "--per-event", "--", sandboxes, "waits", "seccomp",
+                           stdin=subprocess.PIPE, env={"LTTNG_APP_SOCKET_TIMEOUT": 1})
+    assert recording.process.stdout.readline() == "confined\n"
+    recording.ask("stop")
+    recording.expect("finished")
+    recording.finish()
+    assert qprof.report().names == {"waits"}
 
 
 def test_a_child_that_is_forked_under_a_filter_is_counted_as_lost(qprof, sandboxes):

@@ -18,7 +18,7 @@ AT_START_UP = {
     "entry/constructor.c": {"on_exit"},
     "entry/pause.c": {"sigaction"},
     "entry/per_event.c": {"dladdr", "dlerror", "dlinfo", "dlopen", "dlsym", "realpath",
-                          "pthread_key_create", "pthread_setspecific"},
+                          "pthread_key_create", "pthread_self", "pthread_setspecific"},
     "entry/start.c": {"pthread_atfork"},
     "file/run.c": {"getenv", "setenv", "strtoull"},
     "gmon/life.c": {"at_quick_exit", "on_exit", "pthread_atfork", "secure_getenv"},

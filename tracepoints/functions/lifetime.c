@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <lttng/ust-fork.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #define POLL_INTERVAL_US 20000
+#define LISTENER_WAIT_MS 2000
 
 static bool ignores_forks;
 static __thread bool follows_this_fork;
@@ -48,8 +50,18 @@ __attribute__((constructor)) static void follow_forks(void)
 		pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-/* LTTng-UST ends its threads' names in "-ust". */
-static bool keeps_process_alive(const char *tid)
+/* These take a thread's line of /proc. LTTng-UST ends its threads' names in "-ust". */
+static bool keeps_process_alive(const char *line)
+{
+	return !strstr(line, "-ust) ") && !strstr(line, ") Z ");
+}
+
+static bool is_busy_listener(const char *line)
+{
+	return strstr(line, "-ust) ") && !strstr(line, ") S ");
+}
+
+static bool thread_matches(const char *tid, bool (*matches)(const char *line))
 {
 	char path[sizeof("/proc/self/task//stat") + NAME_MAX], line[128] = "";
 	snprintf(path, sizeof(path), "/proc/self/task/%s/stat", tid);
@@ -58,17 +70,17 @@ static bool keeps_process_alive(const char *tid)
 		return false;
 	bool was_read = fgets(line, sizeof(line), stat);
 	fclose(stat);
-	return was_read && !strstr(line, "-ust) ") && !strstr(line, ") Z ");
+	return was_read && matches(line);
 }
 
-static bool program_has_threads(void)
+static bool may_have_thread(bool (*matches)(const char *line))
 {
 	DIR *tasks = opendir("/proc/self/task");
 	if (!tasks)
 		return true;
 	bool found = false;
 	for (const struct dirent *task; !found && (task = readdir(tasks));)
-		found = task->d_name[0] != '.' && keeps_process_alive(task->d_name);
+		found = task->d_name[0] != '.' && thread_matches(task->d_name, matches);
 	closedir(tasks);
 	return found;
 }
@@ -79,7 +91,7 @@ static void *await_last_thread(void *unused)
 	pthread_setname_np(pthread_self(), "qprof-ust");
 	/* One look can miss a thread that another starts just before it ends. */
 	for (int empty_looks = 0; empty_looks < 3; usleep(POLL_INTERVAL_US))
-		empty_looks = program_has_threads() ? 0 : empty_looks + 1;
+		empty_looks = may_have_thread(keeps_process_alive) ? 0 : empty_looks + 1;
 	exit(0);
 }
 
@@ -92,4 +104,18 @@ void qp_lifetime_outlive_main(void)
 	if (pthread_create(&watcher, NULL, await_last_thread, NULL) == 0)
 		pthread_detach(watcher);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* LTTng-UST cancels its threads at the exit too. One that awaits a daemon's start sleeps on. */
+void qp_lifetime_end_listener(pthread_t thread)
+{
+	int saved_errno = errno, cancel_state;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_cancel(thread);
+	bool can_look = access("/proc/self/task", R_OK) == 0;
+	for (int ms = 0; can_look && ms < LISTENER_WAIT_MS && may_have_thread(is_busy_listener);
+	     ms++)
+		usleep(1000);
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved_errno;
 }

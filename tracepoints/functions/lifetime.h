@@ -1,6 +1,9 @@
 /* Keeps LTTng-UST from changing how the program forks and ends. */
 #pragma once
 
+#include <pthread.h>
+
 /* Ends the process once only LTTng-UST's threads are left, as it would have ended without them. */
 void qp_lifetime_outlive_main(void);
 void qp_lifetime_ignore_forks(void);
+void qp_lifetime_end_listener(pthread_t thread);

@@ -98,7 +98,7 @@ static void set_clock(uint64_t (*read)(void))
 	lttng_ust_enable_trace_clock_override();
 }
 
-__attribute__((visibility("default"))) const struct qp_provider qprof_provider_3 = {
+__attribute__((visibility("default"))) const struct qp_provider qprof_provider_4 = {
 	.is_enabled = is_enabled,
 	.func_entry = func_entry,
 	.func_exit = func_exit,
@@ -114,5 +114,6 @@ __attribute__((visibility("default"))) const struct qp_provider qprof_provider_3
 	.prepare_thread = lttng_ust_init_thread,
 	.set_clock = set_clock,
 	.ignore_forks = qp_lifetime_ignore_forks,
+	.end_listener = qp_lifetime_end_listener,
 	.outlive_main = qp_lifetime_outlive_main,
 };

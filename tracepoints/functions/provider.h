@@ -1,11 +1,12 @@
 /* How libqprof.so calls the provider `qprof`, which it opens only when that is asked for. */
 #pragma once
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define QP_PROVIDER_FILE "qprof/qprof-function-tracepoints.so"
-#define QP_PROVIDER_SYMBOL "qprof_provider_3"
+#define QP_PROVIDER_SYMBOL "qprof_provider_4"
 
 /* Every event says whose it is, so that a session needs no contexts. */
 struct qp_origin {
@@ -61,6 +62,8 @@ struct qp_provider {
 	void (*set_clock)(uint64_t (*read)(void));
 	/* From now on a forked child does not register with the daemon. */
 	void (*ignore_forks)(void);
+	/* Ends one of LTTng-UST's threads, and waits until none of them runs. */
+	void (*end_listener)(pthread_t thread);
 	/* The main thread is ending and the process goes on. */
 	void (*outlive_main)(void);
 };

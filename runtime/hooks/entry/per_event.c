@@ -10,11 +10,19 @@
 #include "runtime/hooks/system/dynamic.h"
 #include "runtime/hooks/thread/thread.h"
 
+#define MAX_LISTENERS 4
+
 static char path[PATH_MAX];
 static pthread_key_t end_key;
 static bool has_end_key;
 /* The provider, and what the loader added after it, came only for qprof's sake. */
 static struct link_map *first_loaded, *last_loaded;
+/* LTTng-UST's threads, one for each daemon that it listens to. A fork leaves stale ones. */
+static void *(*listener_function)(void *argument);
+static struct listener {
+	long pid; /* It is negative while the slot is being filled. */
+	pthread_t thread;
+} listeners[MAX_LISTENERS];
 
 /* At the first chance, while a relative path still means what it meant to the loader. */
 static void locate_provider(void)
@@ -54,6 +62,29 @@ void qp_per_event_prepare_thread(void)
 	if (has_end_key)
 		pthread_setspecific(end_key, &end_key);
 	qp_own_work.is_under_way = false;
+}
+
+bool qp_per_event_is_listener(void *(*function)(void *argument))
+{
+	if (qp_own_work.is_under_way && !QP_LOAD(qp_process.provider))
+		QP_STORE(listener_function, function);
+	return function == QP_LOAD(listener_function);
+}
+
+void *qp_per_event_run_listener(void *argument)
+{
+	long pid = qp_syscall(SYS_getpid);
+	for (struct listener *each = listeners; each < listeners + MAX_LISTENERS; each++) {
+		long earlier = QP_LOAD(each->pid);
+		if (earlier == pid || earlier == -pid || !QP_SWAP_IF(each->pid, earlier, -pid))
+			continue;
+		each->thread = pthread_self();
+		QP_STORE(each->pid, pid);
+		void *result = listener_function(argument);
+		QP_STORE(each->pid, 0);
+		return result;
+	}
+	return listener_function(argument);
 }
 
 static void load_provider(void)
@@ -105,8 +136,21 @@ static void drop_destructors(const struct link_map *binary)
 			entry->d_un.d_val = 0;
 }
 
-void qp_per_event_before_sandbox(void)
+/* If the program brought LTTng-UST itself, its filter allows for these threads. */
+static void end_listeners(void)
 {
+	long pid = qp_syscall(SYS_getpid);
+	qp_own_work.is_under_way = true;
+	for (struct listener *each = listeners; each < listeners + MAX_LISTENERS; each++)
+		if (first_loaded != last_loaded && QP_SWAP_IF(each->pid, pid, 0))
+			qp_process.provider->end_listener(each->thread);
+	qp_own_work.is_under_way = false;
+}
+
+void qp_per_event_before_sandbox(bool covers_all_threads)
+{
+	if (covers_all_threads && !qp_is_sandboxed())
+		end_listeners();
 	qp_process.provider->ignore_forks();
 	for (const struct link_map *binary = first_loaded; binary != last_loaded;
 	     binary = binary->l_next)

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /*
  * At start-up and as a library is loaded, but never from a hook. If the recording is per event and
  * a loaded binary calls the hooks, this sets qp_process.provider or says why it cannot.
@@ -12,5 +14,12 @@
 void qp_per_event_start(void);
 /* At the start of a thread, before any of the program's code. */
 void qp_per_event_prepare_thread(void);
-/* Keeps LTTng-UST from the system calls that it makes at a fork and at the exit. */
-void qp_per_event_before_sandbox(void);
+/* Whether a thread that is about to be created is one in which LTTng-UST awaits a daemon. */
+bool qp_per_event_is_listener(void *(*function)(void *argument));
+/* Such a thread starts here, so that it can be found again. */
+void *qp_per_event_run_listener(void *argument);
+/*
+ * Keeps LTTng-UST from the system calls that it makes at a fork and at the exit. If the filter is
+ * for all threads, its listeners end, since it would kill the program for their next answer.
+ */
+void qp_per_event_before_sandbox(bool covers_all_threads);

@@ -50,7 +50,8 @@ static void give_up_recording(void)
 }
 
 /* Returns the confinement to go back to if the program's call fails. */
-static enum qp_confinement before_confining(enum qp_confinement confinement)
+static enum qp_confinement before_confining(enum qp_confinement confinement,
+					    bool covers_all_threads)
 {
 	qp_process_start();
 	if (!qp_process_is_own())
@@ -64,7 +65,7 @@ static enum qp_confinement before_confining(enum qp_confinement confinement)
 	if (confinement == QP_STRICT || qp_process.provider)
 		give_up_recording();
 	if (qp_process.provider)
-		qp_per_event_before_sandbox();
+		qp_per_event_before_sandbox(covers_all_threads);
 	if (confinement == QP_STRICT)
 		qp_process_stay_idle();
 	return qp_set_confinement(confinement);
@@ -87,7 +88,7 @@ int qp_prctl(int option, long a, long b, long c, long d)
 	enum qp_confinement confinement = confinement_by_prctl(option, a, b);
 	if (!confinement)
 		return real(option, a, b, c, d);
-	enum qp_confinement earlier = before_confining(confinement);
+	enum qp_confinement earlier = before_confining(confinement, false);
 	int result = real(option, a, b, c, d);
 	after_confining(confinement, earlier, result, b);
 	return result;
@@ -102,7 +103,8 @@ __attribute__((noinline)) static long call_if_confining(long number, long a, lon
 							      : confinement_by_seccomp(a, b, c);
 	if (!confinement)
 		return real(number, a, b, c, d, e, f);
-	enum qp_confinement earlier = before_confining(confinement);
+	enum qp_confinement earlier = before_confining(
+		confinement, number == SYS_seccomp && b & SECCOMP_FILTER_FLAG_TSYNC);
 	long result = real(number, a, b, c, d, e, f);
 	after_confining(confinement, earlier, result, c);
 	return result;

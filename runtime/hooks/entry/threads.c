@@ -40,6 +40,8 @@ QP_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
 	struct thread_start *start = has_work ? qp_allocate(sizeof(*start)) : NULL;
 	if (!start)
 		return create(thread, attributes, function, argument);
+	if (qp_per_event_is_listener(function))
+		function = qp_per_event_run_listener;
 	*start = (struct thread_start){ function, argument, qp_own_work.is_under_way };
 	int failure = create(thread, attributes, start_thread, start);
 	if (failure)
