@@ -26,6 +26,7 @@ def guide(module_qprof):
     return module_qprof.execute("sh", "-ec", commands, env={"PATH": path})
 
 
+@pytest.mark.real_scheduling
 def test_the_guide_finds_the_work_before_the_cycle(module_qprof, guide):
     assert "servo_step: 200 cycles" in guide.stdout
     assert "a cycle began late" in guide.stderr
@@ -38,6 +39,7 @@ def test_the_guide_finds_the_work_before_the_cycle(module_qprof, guide):
                    for cause in answer["causes"])
 
 
+@pytest.mark.real_scheduling
 def test_the_outputs_agree(module_qprof, guide):
     arguments = ("-f", "servo_step", "--period", "5ms", "--deadline", "2ms")
     answer = module_qprof.json("periods", *arguments)
@@ -54,6 +56,7 @@ def test_the_outputs_agree(module_qprof, guide):
     assert (why["call"]["number"], why["late_ns"]) == (cycles[0]["number"], cycles[0]["late_ns"])
 
 
+@pytest.mark.real_scheduling
 @pytest.mark.parametrize("arguments, status, words", [
     (["periods"], 2, "--function"),
     (["periods", "-f", "main"], 1, "too few calls"),
@@ -75,6 +78,7 @@ def test_a_loop_on_time_fires_no_trigger(qprof):
     assert "no snapshot" in recording.stderr and "--late 'sevro'" in recording.stderr
 
 
+@pytest.mark.real_scheduling
 def test_a_probed_function_fires_the_trigger(qprof):
     need_root()
     need_tracepoints()
@@ -83,6 +87,7 @@ def test_a_probed_function_fires_the_trigger(qprof):
     assert "a cycle began late" in recording.stderr
 
 
+@pytest.mark.real_scheduling
 def test_modules_sum_their_functions(module_qprof, guide):
     answer = module_qprof.json("report", "--modules")
     [servo] = answer["modules"]
