@@ -1,4 +1,4 @@
-"""Runs the scripts of all selected tests in one boot of the guest.
+"""Runs the scripts of all selected tests in guests, which share them out as they go.
 
     @pytest.mark.in_guest("qprof record -- ./scenarios hop", programs=["scenarios.c"])
     def test_hop(guest, qprof):
@@ -16,6 +16,7 @@ import signal
 import subprocess
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,11 +26,12 @@ from support import ROOT, build_program, need, need_tool
 
 JOB_LIMIT_S = 240
 BOOTS = 3
+MOST_GUESTS = 4
 SILENCE_S = 45
 DRIVER = f"""
-(while :; do echo >>"$OUT"/heartbeat; sleep 3; done) &
+(while :; do echo >>"$OUT/heartbeat-$GUEST"; sleep 3; done) &
 for job in "$OUT"/*/; do
-    [ ! -e "$job/status" ] || continue
+    [ ! -e "$job/status" ] && mkdir "$job/taken-in-boot-$BOOT" 2>/dev/null || continue
     work=/tmp/job-$(basename "$job")
     cp -r "$job" "$work" && chmod 1777 "$work" && cd "$work"
     timeout -k 10 {JOB_LIMIT_S} bash -e ./script >stdout 2>stderr </dev/null
@@ -56,9 +58,10 @@ def prepare(folder, mark):
     return Job(folder)
 
 
-def boot(out, command, limit_s):
+def boot(out, number, command, limit_s):
     """Ends a guest that falls silent, rather than wait for the limit of all its scripts."""
-    heartbeat = out / "heartbeat"
+    heartbeat = out / f"heartbeat-{number}"
+    command = f"GUEST={number}; {command}"
     heartbeat.write_text("")
     environment = {**os.environ, "LIMIT_S": str(limit_s), "CPUS": "2"}
     with subprocess.Popen([ROOT / "tests/guest/run-in-guest", out, command], env=environment,
@@ -90,9 +93,14 @@ def guest_jobs(request, tmp_path_factory, public_prefix):
             jobs[mark.args[0]] = prepare(out / f"{len(jobs):02}", mark)
     limit = JOB_LIMIT_S * (len(jobs) + 1)
     exports = f"export PREFIX={shlex.quote(str(public_prefix))}; PATH=$PREFIX/bin:$PATH"
-    for _ in range(BOOTS):
-        if not all((job.folder / "status").exists() for job in jobs.values()):
-            boot(out, exports + DRIVER, limit)
+    for attempt in range(BOOTS):
+        left = sum(not (job.folder / "status").exists() for job in jobs.values())
+        # An emulated guest keeps one CPU busy.
+        guests = range(min(left, len(os.sched_getaffinity(0)), MOST_GUESTS))
+        command = f"BOOT={attempt}; {exports}{DRIVER}"
+        with ThreadPoolExecutor(MOST_GUESTS) as pool:
+            for done in [pool.submit(boot, out, number, command, limit) for number in guests]:
+                done.result()
     return jobs
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from support import FIXTURES, PROGRAMS, ROOT, build_program, need_tool, processes, run
 from support.fibers import FIBER_PATHS
+from support.layout import COMPILED
 from support.routes import ROUTES, call_paths
 
 
@@ -39,11 +40,12 @@ def test_a_newer_file_is_refused(qprof, version_1):
 
 def test_aarch64(qprof):
     need_tool("aarch64-linux-gnu-gcc", "qemu-aarch64", "cmake")
-    lib = qprof.folder / "build/lib"
-    qprof.execute("cmake", "-S", ROOT, "-B", "build", "-DQPROF_HOOKS_ONLY=ON", "-DQPROF_WERROR=ON",
+    build = COMPILED / "aarch64"
+    lib = build / "lib"
+    qprof.execute("cmake", "-S", ROOT, "-B", build, "-DQPROF_HOOKS_ONLY=ON", "-DQPROF_WERROR=ON",
                   "-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
                   "-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc", "-DCMAKE_INSTALL_LIBDIR=lib")
-    qprof.execute("cmake", "--build", "build", "-j2", timeout=600)
+    qprof.execute("cmake", "--build", build, "-j2", timeout=600)
 
     def record(source, *arguments):
         run("aarch64-linux-gnu-gcc", "-O2", "-g", "-finstrument-functions", PROGRAMS / source,

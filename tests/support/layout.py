@@ -6,6 +6,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests/programs"
 FIXTURES = ROOT / "tests/fixtures"
 INCLUDE = ROOT / "runtime/hooks"
+# Every build folder uses it, since most test programs do not depend on qprof's build.
+COMPILED = ROOT / "build-programs"
 
 # Taken out of the environment, where libqprof.so would see a variable that is not its own.
 BUILD = Path(os.environ.get("QPROF_BUILD", ROOT / "build")).resolve()

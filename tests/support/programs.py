@@ -3,7 +3,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from .layout import BUILD, INCLUDE, LIB, PROGRAMS, ROOT
+from .layout import BUILD, COMPILED, INCLUDE, LIB, PROGRAMS, ROOT
 from .needs import need_tool
 from .processes import run
 
@@ -38,7 +38,7 @@ def build_program(
     inputs += [*(ROOT / "runtime/compiler").glob("**/*.*"), ROOT / "cmake/settings.cmake"] * sites
     digest = hashlib.sha256(b"".join([repr(command).encode(), *map(Path.read_bytes, inputs)]))
     name = name or (f"lib{source.stem}.so" if shared else source.stem)
-    program = BUILD / "test-programs" / digest.hexdigest()[:16] / name
+    program = COMPILED / digest.hexdigest()[:16] / name
     if not program.exists():
         program.parent.mkdir(parents=True, exist_ok=True)
         unfinished = program.with_name(f"{name}.{os.getpid()}")
