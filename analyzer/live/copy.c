@@ -22,8 +22,11 @@ static size_t size_of_whole_packets(const char *bytes, size_t size)
 
 static bool copy_file(const char *path, const char *folder, bool has_packets, GError **error)
 {
+	g_autoptr(GError) cause = NULL;
+	g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, &cause);
 	/* With --keep-last, the oldest file may just have gone. */
-	g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+	if (!file && !g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+		return qp_fail(error, "%s", cause->message);
 	const char *bytes = file ? g_mapped_file_get_contents(file) : NULL;
 	if (!bytes)
 		return true;

@@ -6,6 +6,7 @@
 #include "analyzer/output/json.h"
 #include "analyzer/output/remarks.h"
 #include "analyzer/viewer/capture_body.h"
+#include "analyzer/viewer/launched_programs.h"
 #include "common/files.h"
 #include "common/trace_folder.h"
 
@@ -26,12 +27,14 @@ struct qp_capture_controller {
 	bool finished;
 	int number;
 	GPtrArray *unsaved; /* the folders of earlier captures that are nowhere else */
+	struct qp_launched_programs *programs;
 
 	/* Of the latest capture. */
 	struct qp_capture *capture;
 	GThread *watcher;
 	json_t *request; /* with the filters that hold now */
 	char *folder, *path;
+	bool is_detached;
 	enum outcome outcome;
 	char *save_problem;
 };
@@ -43,6 +46,7 @@ struct qp_capture_controller *qp_capture_controller_create(const struct qp_reade
 	controller->reader = reader;
 	controller->trace = trace;
 	controller->unsaved = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+	controller->programs = qp_launched_programs_create();
 	return controller;
 }
 
@@ -76,12 +80,25 @@ static bool has_launched(const struct qp_capture_controller *controller)
 	       !qp_body_text(controller->request, "process");
 }
 
+/* The program that the recorder still answers for, or 0. */
+static int recorders_program(const struct qp_capture_status *status)
+{
+	return status->state < QP_CAPTURE_FINISHED || status->runs_on ? status->pid : 0;
+}
+
 /* Either command is refused if it has ended already, which is as good. */
 static void let_go(struct qp_capture_controller *controller, int signal_number)
 {
 	g_autofree char *number = g_strdup_printf("%d", signal_number);
+	g_auto(qp_capture_status) status = { 0 };
+	qp_capture_get_status(controller->capture, &status);
 	if (signal_number && has_launched(controller))
 		qp_capture_command(controller->capture, "signal", (char *[]){ number, NULL }, NULL);
+	if (signal_number)
+		qp_launched_programs_signal(controller->programs, recorders_program(&status),
+					    signal_number);
+	if (controller->outcome == OUTCOME_PENDING)
+		qp_inform("saving the capture, which is in %s until then", controller->folder);
 	if (state_of(controller->capture) < QP_CAPTURE_STOPPING)
 		qp_capture_command(controller->capture, "detach", NULL, NULL);
 }
@@ -107,6 +124,7 @@ bool qp_capture_controller_finish(struct qp_capture_controller *controller, int 
 
 void qp_capture_controller_destroy(struct qp_capture_controller *controller)
 {
+	qp_launched_programs_destroy(controller->programs);
 	g_ptr_array_unref(controller->unsaved);
 	g_free(controller);
 }
@@ -130,10 +148,24 @@ static bool save_and_show(struct qp_capture_controller *controller)
 	return saved;
 }
 
+static void note_program(struct qp_capture_controller *controller)
+{
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&controller->lock);
+	g_auto(qp_capture_status) status = { 0 };
+	qp_capture_get_status(controller->capture, &status);
+	g_autofree char *subject = qp_body_subject(controller->request);
+	if (has_launched(controller) && !qp_body_text(controller->request, "target") &&
+	    !controller->is_detached && status.pid && !status.exited)
+		qp_launched_programs_add(controller->programs, status.pid, subject);
+}
+
 /* A thread of its own, so that the trace is saved even if the page is gone. */
 static gpointer watch(gpointer data)
 {
 	struct qp_capture_controller *controller = data;
+	while (state_of(controller->capture) == QP_CAPTURE_STARTING)
+		g_usleep(WATCH_INTERVAL_US);
+	note_program(controller);
 	while (state_of(controller->capture) < QP_CAPTURE_FINISHED)
 		g_usleep(WATCH_INTERVAL_US);
 	bool has_trace = qp_capture_has_trace(controller->capture);
@@ -175,9 +207,19 @@ bool qp_capture_controller_start(struct qp_capture_controller *controller, const
 	controller->request = json_deep_copy(body);
 	controller->folder = g_steal_pointer(&folder);
 	controller->path = g_steal_pointer(&path);
+	controller->is_detached = false;
 	controller->outcome = OUTCOME_PENDING;
 	controller->watcher = g_thread_new("capture", watch, controller);
 	return true;
+}
+
+/* The user has let go of the program, so it is no longer ours to end. */
+static void note_detach(struct qp_capture_controller *controller)
+{
+	g_auto(qp_capture_status) status = { 0 };
+	qp_capture_get_status(controller->capture, &status);
+	controller->is_detached = true;
+	qp_launched_programs_forget(controller->programs, status.pid);
 }
 
 bool qp_capture_controller_command(struct qp_capture_controller *controller, const json_t *body,
@@ -196,12 +238,27 @@ bool qp_capture_controller_command(struct qp_capture_controller *controller, con
 	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&controller->lock);
 	if (!controller->capture)
 		return qp_fail(error, "there is no capture: start one first");
+	const char *process = qp_body_text(body, "process");
+	if (process && g_str_equal(command, "kill")) {
+		guint64 pid = 0;
+		g_ascii_string_to_unsigned(process, 10, 1, G_MAXINT, &pid, NULL);
+		return qp_launched_programs_kill(controller->programs, (int)pid, error);
+	}
 	if (!qp_capture_command(controller->capture, command, patterns, error))
 		return false;
+	if (g_str_equal(command, "detach"))
+		note_detach(controller);
 	if (g_str_equal(command, "include") || g_str_equal(command, "exclude"))
 		json_object_set_new(controller->request, command,
 				    json_string(patterns ? qp_body_text(body, "patterns") : ""));
 	return true;
+}
+
+static bool is_inside(const char *path, const char *folder)
+{
+	g_autofree char *real_path = qp_resolve_path(path);
+	g_autofree char *real_folder = qp_resolve_path(folder);
+	return g_str_has_prefix(real_path, real_folder) && real_path[strlen(real_folder)] == '/';
 }
 
 bool qp_capture_controller_save(struct qp_capture_controller *controller, const json_t *body,
@@ -210,8 +267,14 @@ bool qp_capture_controller_save(struct qp_capture_controller *controller, const 
 	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&controller->lock);
 	if (!controller->save_problem)
 		return qp_fail(error, "no capture is waiting to be saved");
+	g_autofree char *path = qp_body_path(body);
+	if (is_inside(path, controller->folder))
+		return qp_fail(error, "'%s' goes once the capture is saved: choose another place",
+			       controller->folder);
 	g_free(controller->path);
-	controller->path = qp_body_path(body);
+	controller->path = g_steal_pointer(&path);
+	const char *typed = qp_body_text(body, "path");
+	json_object_set_new(controller->request, "path", json_string(typed ? typed : ""));
 	return save_and_show(controller) || qp_fail(error, "%s", controller->save_problem);
 }
 
@@ -269,6 +332,9 @@ json_t *qp_capture_controller_status(struct qp_capture_controller *controller, b
 			  "output", qp_json_text(status.output), "snapshots", snapshots);
 	json_object_update_new(object, describe_program(&status));
 	json_object_update_new(object, describe_outcome(controller));
+	json_object_set_new(
+		object, "left_running",
+		qp_launched_programs_json(controller->programs, recorders_program(&status)));
 	if (with_figures) {
 		g_autoptr(qp_snapshot) snapshot = qp_capture_snapshot(controller->capture);
 		json_object_set_new(object, "figures", qp_snapshot_to_json(snapshot));

@@ -1,6 +1,7 @@
 #include "analyzer/viewer/serve.h"
 
 #include <glib-unix.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -60,47 +61,54 @@ static char *open_browser(const char *url)
 	return path;
 }
 
-struct signal_watch {
-	int number;
-	guint source;
-	int *received;
-};
+static int received_signal;
 
-static gboolean note_signal(gpointer data)
+static gboolean note_signal(gpointer number)
 {
-	const struct signal_watch *watch = data;
-	*watch->received = watch->number;
+	received_signal = GPOINTER_TO_INT(number);
 	return G_SOURCE_CONTINUE;
 }
 
-static void wait_for_signal(const char *url, bool opens_browser, const int *received)
+static guint watch_signal(int number)
+{
+	return g_unix_signal_add(number, note_signal, GINT_TO_POINTER(number));
+}
+
+static void wait_for_signal(const char *url, bool opens_browser)
 {
 	qp_inform("the viewer is at this address until Ctrl-C. Whoever has it can run programs as "
 		  "you.");
 	g_autofree char *forwarding_page = opens_browser ? open_browser(url) : NULL;
-	while (!*received) // NOLINT(bugprone-infinite-loop): the iteration sets it
+	while (!received_signal) // NOLINT(bugprone-infinite-loop): the iteration sets it
 		g_main_context_iteration(NULL, TRUE);
 	if (forwarding_page)
 		unlink(forwarding_page);
 }
 
+static bool is_ignored(int number)
+{
+	struct sigaction action = { 0 };
+	return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 /* Returns the signal that ended the wait, or 0 on failure. */
 static int announce_and_wait(const char *url, bool opens_browser, GError **error)
 {
-	int received = 0;
-	struct signal_watch watches[] = { { SIGINT, 0, &received },
-					  { SIGTERM, 0, &received },
-					  { SIGHUP, 0, &received } };
-	for (size_t i = 0; i < G_N_ELEMENTS(watches); i++)
-		watches[i].source = g_unix_signal_add(watches[i].number, note_signal, &watches[i]);
+	guint watches[] = { watch_signal(SIGINT), watch_signal(SIGTERM) };
+	/* A terminal that closes sends this twice, so its watch stays. Under nohup it has none. */
+	if (!is_ignored(SIGHUP))
+		watch_signal(SIGHUP);
 
 	puts(url);
-	if (qp_output_finish(stdout, error))
-		wait_for_signal(url, opens_browser, &received);
+	if (qp_output_finish(stdout, error)) {
+		/* Ctrl-C also ends a `tee` that takes the messages, before the capture is saved. */
+		(void)signal(SIGPIPE, SIG_IGN);
+		wait_for_signal(url, opens_browser);
+	}
 	/* A second signal ends qprof at once. */
 	for (size_t i = 0; i < G_N_ELEMENTS(watches); i++)
-		g_source_remove(watches[i].source);
-	return received;
+		g_source_remove(watches[i]);
+	return received_signal;
 }
 
 bool qp_viewer_serve(const struct qp_reader *reader, const struct qp_serving *serving,

@@ -20,6 +20,14 @@ const callsIn = (trace) =>
   qprofJson("report", trace).functions.find(({ name }) => name === "work").calls;
 const temporaryIn = (home) => readdirSync(home).filter((name) => name.startsWith("qprof-"));
 
+function isRunning(pid) {
+  try {
+    return !/^State:\sZ/m.test(readFileSync(`/proc/${pid}/status`, "utf8"));
+  } catch {
+    return false;
+  }
+}
+
 test("a place that will not do is refused at once, and what cannot be saved is kept", async (t) => {
   const { url, home, server, interrupt } = await startViewer(t);
   mkdirSync(join(home, "mine"));
@@ -44,11 +52,14 @@ test("a place that will not do is refused at once, and what cannot be saved is k
     assert.equal(readFileSync(join(home, path), "utf8"), "mine\n");
     return (await captureOf(url)).kept_in;
   };
-  await blocked("first", 3);
+  await fill(page, "path", join(await blocked("first", 3), "below"));
+  await press(page, "Save under");
+  await status(page, "goes once the capture is saved");
   await fill(page, "path", "~/elsewhere");
   await press(page, "Save under");
   await status(page, `saved in ${home}/elsewhere`);
   assert.equal(callsIn(join(home, "elsewhere")), 3);
+  assert.equal((await captureOf(url)).request.path, "~/elsewhere");
   assert.ok(!existsSync(join(home, "~")));
 
   const kept = await blocked("second", 4);
@@ -82,10 +93,47 @@ test("a program that cannot load displaces nothing; a dead recorder's trace is s
   const { pid } = await captureOf(url);
   const recorder = Number(readFileSync(`/proc/${pid}/status`, "utf8").match(/PPid:\s(\d+)/)[1]);
   process.kill(recorder, "SIGKILL");
-  t.after(() => process.kill(pid));
+  t.after(() => isRunning(pid) && process.kill(pid));
   await status(page, /saved in qprof.data.*recorder died/);
   assert.ok(callsIn(trace) > 0);
+  await press(page, `End process ${pid}`);
+  await eventually(() => assert.ok(!isRunning(pid)));
   await press(page, "Open the timeline");
+});
+
+test("two tabs share a capture, whose program stays in reach after the next one", async (t) => {
+  const { url, home, server } = await startViewer(t);
+  const pages = [await openLaunch(t, url, program), await openLaunch(t, url)];
+  const pids = [];
+  t.after(() => pids.filter(isRunning).forEach((pid) => process.kill(pid)));
+  const capture = async (path) => {
+    await fill(pages[0], "path", path);
+    await press(pages[0], "● Capture");
+    await waitForState(pages[1], "Recording");
+    await waitForCalls(pages[1]);
+    pids.push((await captureOf(url)).pid);
+  };
+  for (const path of ["-a b'c\"/é%41#<i>/", "second"]) {
+    await capture(path);
+    await press(pages[1], "Stop");
+    await status(pages[0], `saved in ${path}`);
+    assert.ok(callsIn(join(home, path)) > 0);
+  }
+  await pages[1].reload();
+  await status(pages[1], `still runs, as process ${pids[0]}`);
+  await press(pages[1], `End process ${pids[0]}`);
+  await eventually(() => assert.deepEqual(pids.map(isRunning), [false, true]));
+
+  // A terminal that closes sends its signal twice, and nothing takes the messages any more.
+  await capture("third");
+  server.stderr.destroy();
+  const hangups = setInterval(() => server.kill("SIGHUP"), 5);
+  const ending = await server.ended;
+  clearInterval(hangups);
+  assert.deepEqual(ending, [0, null]);
+  assert.ok(callsIn(join(home, "third")) > 0);
+  assert.deepEqual(temporaryIn(home), []);
+  await eventually(() => assert.deepEqual(pids.filter(isRunning), []));
 });
 
 test("saved programs survive other tabs, and the same command in another folder", async (t) => {

@@ -57,6 +57,7 @@ function problems(capture) {
   return [
     ...new Set([...texts, ...(capture.figures?.warnings ?? [])].filter(Boolean).map(inFormWords)),
     capture.kept_in && `Not saved: the trace is kept in ${capture.kept_in}`,
+    ...capture.left_running.map(({ pid, subject }) => `${subject} still runs, as process ${pid}`),
     ...capture.earlier_kept_in.map((folder) => `An earlier, unsaved trace is kept in ${folder}`),
   ];
 }

@@ -89,6 +89,13 @@ const saveButton = button("Save under the name in the form", () =>
   attempt(() => send("save", { path: field("path").value })),
 );
 const openButton = button("Open the timeline", () => update({ tab: "timeline" }, true));
+/** For a program that has outlived its recorder. @param {{pid: number}} program */
+const killButton = ({ pid }) =>
+  button(
+    `End process ${pid}`,
+    () => attempt(() => send("command", { command: "kill", process: String(pid) })),
+    "bad",
+  );
 const commandButtons = Object.entries(COMMANDS).map(([command, states]) => {
   const element = button(
     capital(command),
@@ -153,7 +160,11 @@ function show() {
     element.disabled = !states.includes(phase);
     element.hidden = command === "snapshot" && !capture?.request.flight_recorder;
   }
-  const offers = [isOnShow(capture) && openButton, Boolean(capture?.kept_in) && saveButton];
+  const offers = [
+    isOnShow(capture) && openButton,
+    Boolean(capture?.kept_in) && saveButton,
+    ...(capture?.left_running ?? []).map(killButton),
+  ];
   showStatus(capture, complaint, isGone ? [] : offers.filter((offer) => offer !== false));
   const table = liveTable();
   if (table.parentNode !== byId("live-table")) fill(byId("live-table"), table);
