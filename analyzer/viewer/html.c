@@ -246,6 +246,7 @@ static bool write_page(const struct qp_reader *reader, FILE *page, uint64_t max_
 	add_result(page, "waits", qp_query_list(&query, "waits", NULL));
 	add_result(page, "findings", qp_query_findings(&query, NULL));
 	add_result(page, "marks", qp_answer_marks(coarse, 0, &QP_WHOLE_WINDOW));
+	add_result(page, "events", qp_query_first_events(&query, NULL));
 	g_autoptr(qp_index) index =
 		coarse->skipped_under_ns ? qp_index_refine(coarse, error) : qp_index_ref(coarse);
 	if (!index)

@@ -331,6 +331,29 @@ char *qp_query_events(const struct qp_query *query, uint64_t thread, uint64_t na
 	return run(answer_events, (struct task){ &narrowed, .events = list }, error);
 }
 
+static bool has_marks(const struct qp_index *index)
+{
+	QP_FOR_EACH_VALUE(const struct qp_index_group, group, index->threads)
+		if (qp_group_lane(group->lanes, QP_LANE_MARKS))
+			return true;
+	return false;
+}
+
+static char *answer_first_events(const struct task *task, GError **error)
+{
+	g_autoptr(qp_first_events) events = qp_first_events_create();
+	struct qp_pass wanted = { qp_first_events_prepare, .data = events };
+	g_auto(qp_pass) pass = { 0 };
+	if (has_marks(task->query->index) && !read_selection(task, wanted, &pass, error))
+		return NULL;
+	return text_for_page(task, qp_answer_first_events(events));
+}
+
+char *qp_query_first_events(const struct qp_query *query, GError **error)
+{
+	return run(answer_first_events, (struct task){ .query = query }, error);
+}
+
 static char *answer_findings(const struct task *task, GError **error G_GNUC_UNUSED)
 {
 	return text_for_page(task, qp_answer_findings(task->store));

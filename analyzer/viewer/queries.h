@@ -34,6 +34,8 @@ char *qp_query_tail(const struct qp_query *query, const char *function, uint64_t
 char *qp_query_list(const struct qp_query *query, const char *view, GError **error);
 /* `thread` and `name` are the summary's numbers. */
 char *qp_query_events(const struct qp_query *query, uint64_t thread, uint64_t name, GError **error);
+/* Of every thread and name. It reads nothing if there are no marks. */
+char *qp_query_first_events(const struct qp_query *query, GError **error);
 char *qp_query_findings(const struct qp_query *query, GError **error);
 char *qp_query_diff(const struct qp_query *query, const char *old_trace, GError **error);
 

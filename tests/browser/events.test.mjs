@@ -1,12 +1,14 @@
 // A program's own events, and ROS 2's callbacks.
 import assert from "node:assert/strict";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import test from "node:test";
+import { pathToFileURL } from "node:url";
 import { instant } from "../../analyzer/viewer/assets/format.js";
 import {
   QPROF,
   cell,
   eventually,
+  folder,
   isWhole,
   open,
   qprofJson,
@@ -77,5 +79,13 @@ test("a recording of ROS 2's events", async (t) => {
     const thread = summary.threads.findIndex((one) => one.has_marks);
     for (const name of [0, 9999999])
       assert.deepEqual((await ask(`thread=${thread}&name=${name}`)).events, []);
+  });
+
+  await t.test("the one-file page has the fields too", async () => {
+    run(QPROF, "view", "--html", "page.html");
+    await page.goto(pathToFileURL(join(folder, "page.html")).href);
+    await page.getByRole("tab", { name: "Events" }).click();
+    await cell(page, "#table", "ros2:rclcpp_publish").click();
+    await expectRows(published);
   });
 });

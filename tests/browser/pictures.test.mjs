@@ -1,5 +1,6 @@
 // The tail, lateness, locks, waits, source and findings, each against the command that has them.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import test from "node:test";
 import { pathToFileURL } from "node:url";
@@ -10,6 +11,7 @@ import {
   eventually,
   folder,
   guestTrace,
+  isWhole,
   open,
   qprofJson,
   rowsOf,
@@ -92,6 +94,9 @@ test("a recording's answers are pictures", async (t) => {
     const { late_ns } = ask("why", "--function", "step", "--late");
     await shows(page, "#why h2", `Why step began ${duration(late_ns)} late`);
     await shows(page, "#why .causes li", "dawdle");
+    await page.setViewportSize({ width: 1024, height: 700 });
+    assert.ok(await isWhole(page.locator(".verdict span")));
+    await page.setViewportSize({ width: 1440, height: 860 });
     await press(page, "Why so long?");
     await shows(page, "#why h2", "Why step took");
 
@@ -161,6 +166,13 @@ test("a recording's answers are pictures", async (t) => {
     );
   });
 
+  await t.test("the one-file page says how many marks it leaves out", async (t) => {
+    run(QPROF, "view", "pictured.data", "--html", "pictured.html");
+    const file = await open(t, `${pathToFileURL(join(folder, "pictured.html"))}#table=marks`);
+    await cell(file, "#table", "<i>served</i>").click();
+    await shows(file, "#table-heading", "1,000 of 1,200");
+  });
+
   await t.test("wrong questions get reasons", async () => {
     for (const [route, reason] of [
       ["tail?label=request", /'slower_than' is missing/],
@@ -181,4 +193,37 @@ test("a one-file page opens with its inversion, and a span is a row", async (t) 
   await cell(page, "#table", "sleep").waitFor();
   await page.locator(".finding", { hasText: "Priority inversion" }).first().click();
   await shows(page, "#why .flag", "Priority inversion");
+});
+
+test("the findings of one incident share a card, which its lock leads", async (t) => {
+  run(QPROF, "cc", "cc", "-O2", "-g", "-pthread", resolve("examples/robot.c"), "-o", "robot");
+  run(QPROF, "record", "-o", "robot.data", "--", "./robot");
+  if (qprofJson("report", "robot.data").scheduler !== "bpf") return t.skip("it needs the source bpf");
+  const page = await open(t, await serve(t, "robot.data"));
+  const incident = page.locator(".incident", { hasText: "pose_lock" });
+  await incident.waitFor();
+  const [first, ...others] = await incident.locator(".finding").allTextContents();
+  assert.match(first, /^Lock.*pose_lock/);
+  assert.match(others.join("\n"), /^Taillog_pose took/m);
+  await incident.locator(".finding", { hasText: /^Tail(control_step|update_pose)/ }).click();
+  await shows(page, "#why .causes li", "compress_log");
+});
+
+test("a sampled program opens with its own waits and its hottest function", async (t) => {
+  const code = `#include <stdio.h>
+    #include <time.h>
+    void crunch(void) { while (clock() < 100000) for (volatile int i = 0; i < 1000000; i++); }
+    int main(void) { crunch(); return pclose(popen("sleep 0.1", "r")); }`;
+  writeFileSync(join(folder, "plain.c"), code);
+  run("cc", "-g", "plain.c", "-o", "plain");
+  run(QPROF, "record", "--sample", "-o", "plain.data", "--", "./plain");
+  const page = await open(t, await serve(t, "plain.data"));
+  await page.locator(".finding", { hasText: /^Hotcrunch ran for ≈/ }).click();
+  await shows(page, ".listing td", "volatile int i");
+  if (qprofJson("report", "plain.data").scheduler !== "bpf") return;
+  await press(page, "Findings");
+  for (const text of await page.locator(".finding", { hasText: /^Wait/ }).allTextContents())
+    assert.match(text, /\((plain|sh|sleep)\) spent/);
+  await page.locator(".finding", { hasText: /^Wait.*\(plain\) spent/ }).first().click();
+  await shows(page, "#why h2", "Why plain waited");
 });

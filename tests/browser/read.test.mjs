@@ -313,6 +313,10 @@ test("C++ names keep their method in a small window, and are whole on request", 
     assert.equal(await page.locator("#tooltip strong").innerText(), short_name);
   });
   assert.ok((await page.locator("#tooltip").boundingBox()).height < 260);
+  const key = encodeURIComponent(inAddress(page, "fn"));
+  await page.evaluate(`location.hash = "fn=${key}&tailOf=${key}&tailFrom=1"`);
+  await page.locator("#tail .causes").waitFor();
+  assert.ok(await isWhole(page.locator("#tail h2").getByText("look_up", { exact: true })));
   await page.evaluate(() => window.written.splice(0));
   await tab(page, "Flame graph");
   await expectBar();

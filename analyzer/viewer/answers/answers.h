@@ -80,6 +80,8 @@ uint64_t qp_least_of_longest(const struct qp_index *index, uint64_t calls, uint6
 
 char *qp_answer_marks(const struct qp_index *index, int32_t tid, const struct qp_window *window);
 
+#define QP_MAX_LISTED_EVENTS 1000
+
 /* The first marks of one name in one thread, both by the summary's numbers. */
 struct qp_mark_list *qp_mark_list_create(const struct qp_index *index, uint64_t thread,
 					 uint64_t name, const struct qp_window *window,
@@ -91,9 +93,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_mark_list, qp_mark_list_destroy)
 struct qp_interval qp_mark_list_range(const struct qp_mark_list *list);
 void qp_mark_list_prepare(void *data, struct qp_model *model);
 
+/* The same for all threads and names at once, from a pass over the whole trace. */
+struct qp_first_events *qp_first_events_create(void);
+void qp_first_events_prepare(void *data, struct qp_model *model);
+void qp_first_events_destroy(struct qp_first_events *all);
+typedef struct qp_first_events qp_first_events;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(qp_first_events, qp_first_events_destroy)
+
 /* These return a new reference, with times since the epoch as in the commands' output. */
 json_t *qp_answer_tail(const struct qp_store *store, const struct qp_row *row,
 		       uint64_t slower_than_ns, GError **error);
+json_t *qp_answer_event(const struct qp_mark *mark);
+json_t *qp_answer_first_events(const struct qp_first_events *all);
 json_t *qp_answer_events(const struct qp_mark_list *list);
 json_t *qp_answer_periods(const struct qp_periods *periods);
 json_t *qp_answer_source(const struct qp_store *store, const struct qp_selection *selection,

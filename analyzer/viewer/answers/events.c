@@ -5,8 +5,6 @@
 #include "analyzer/output/tags.h"
 #include "analyzer/viewer/answers/answers.h"
 
-#define MAX_LISTED_EVENTS 1000
-
 struct qp_mark_list {
 	const struct qp_index *index;
 	const struct qp_index_group *group;
@@ -23,9 +21,9 @@ static void note_time(void *data, const struct qp_item *mark)
 		return;
 	if (!list->count)
 		list->first_ns = mark->begin_ns;
-	if (list->count < MAX_LISTED_EVENTS)
+	if (list->count < QP_MAX_LISTED_EVENTS)
 		list->last_ns = mark->begin_ns;
-	else if (list->count == MAX_LISTED_EVENTS)
+	else if (list->count == QP_MAX_LISTED_EVENTS)
 		list->next_ns = mark->begin_ns;
 	list->count++;
 }
@@ -62,6 +60,12 @@ struct qp_interval qp_mark_list_range(const struct qp_mark_list *list)
 			   : (struct qp_interval){ 0 };
 }
 
+json_t *qp_answer_event(const struct qp_mark *mark)
+{
+	return json_pack("{so so}", "time_ns", qp_json_count(mark->time_ns), "tags",
+			 qp_tags_json(mark->tags));
+}
+
 static void on_mark(void *data, const struct qp_mark *mark)
 {
 	struct qp_mark_list *list = data;
@@ -69,9 +73,7 @@ static void on_mark(void *data, const struct qp_mark *mark)
 	    mark->time_ns < list->first_ns || mark->time_ns > list->last_ns ||
 	    !g_str_equal(mark->label->name, list->group->host->store->names->pdata[list->subject]))
 		return;
-	json_array_append_new(list->events,
-			      json_pack("{so so}", "time_ns", qp_json_count(mark->time_ns), "tags",
-					qp_tags_json(mark->tags)));
+	json_array_append_new(list->events, qp_answer_event(mark));
 }
 
 void qp_mark_list_prepare(void *data, struct qp_model *model)

@@ -4,7 +4,6 @@ import { numberColumn } from "./figures.js";
 import { count, instant, threadName } from "./format.js";
 import { Grid } from "./grid.js";
 import { eventList, markSums } from "./scoped.js";
-import { isOneFile } from "./source.js";
 import {
   around,
   fitted,
@@ -23,8 +22,7 @@ const sumGrid = new Grid("Events", {
   choose({ name, thread, first_ns, last_ns }) {
     const room = wholeSpan()[1] / 1000;
     const view = around(first_ns - room, last_ns - first_ns + 2 * room);
-    const listed = isOneFile ? {} : { mark: name, markThread: thread, markFrom: 0, search: "" };
-    update({ view, ...listed }, true);
+    update({ view, mark: name, markThread: thread, markFrom: 0, search: "" }, true);
   },
 });
 
@@ -35,7 +33,7 @@ function sumTable(again) {
   const { names, threads } = summary();
   const rows = answer.marks.filter((mark) => matchesSearch(names[mark.name]));
   if (!rows.length) return message("There are no marks or events here.");
-  if (!isOneFile) byId("table-note").textContent = "Choose one to see its fields";
+  byId("table-note").textContent = "Choose one to see its fields";
   return sumGrid.show(
     [
       { title: "Mark or event", value: (mark) => names[mark.name] },
@@ -84,7 +82,9 @@ function showHeading(list) {
     markFrom > 0 && link("From the first", { markFrom: 0 }),
     next > 0 && link("Later ones", { markFrom: next }),
     `${names[mark]} in ${threadName(threads[markThread])}`,
-    list && next > 0 && ` · ${count(list.events.length)} of ${count(list.count)}`,
+    list &&
+      list.count > list.events.length &&
+      ` · ${count(list.events.length)} of ${count(list.count)}`,
   );
 }
 
@@ -112,6 +112,6 @@ function listTable(again) {
 /** @param {() => void} again */
 export function eventTable(again) {
   const { names, threads } = summary();
-  const isListed = !isOneFile && names[state.mark] && threads[state.markThread]?.has_marks;
+  const isListed = names[state.mark] && threads[state.markThread]?.has_marks;
   return isListed ? listTable(again) : sumTable(again);
 }

@@ -1,7 +1,8 @@
-// What a trace opens with: its worst tails, misses, locks and inversions.
+// What a trace opens with: its worst tails, misses, locks and inversions, or else its longest
+// waits and hottest functions. The findings of one incident are one card.
 import { byId, el, fill } from "./dom.js";
-import { capital, count, counted, duration } from "./format.js";
-import { shortName } from "./names.js";
+import { capital, count, counted, duration, percent } from "./format.js";
+import { nameElement, shortName } from "./names.js";
 import { selectCall, selectWait } from "./selection.js";
 import { asker, isOneFile } from "./source.js";
 import { state, summary, update, watch } from "./state.js";
@@ -13,29 +14,38 @@ let askedFor = -1;
 /** @param {Finding} finding */
 const functionOf = ({ label }) => summary().functions.find((row) => row.label === label);
 
-/** @param {Finding} finding @returns {[kind: string, text: string]} */
+/** @param {Finding} finding @returns {[kind: string, subject: string, figures: string]} */
 function describe(finding) {
-  if (finding.kind === "lock") {
-    const waits = counted(finding.count, "wait");
-    return ["Lock", `${duration(finding.total_ns)} in ${waits} for ${finding.lock}`];
+  if (finding.kind === "lock" || finding.kind === "wait") {
+    const waits = `${duration(finding.total_ns)} in ${counted(finding.count, "wait")}`;
+    if (finding.kind === "lock") return ["Lock", finding.lock, `cost ${waits}`];
+    const { place, thread } = finding;
+    return ["Wait", place ? `${place} (${thread})` : thread, `spent ${waits}`];
   }
   const row = functionOf(finding);
-  const name = row ? shortName(row) : finding.label;
+  const name = row ? shortName(row) : (finding.label ?? "");
+  if (finding.kind === "hot")
+    return ["Hot", name, `ran for ${row?.estimated ? "≈ " : ""}${duration(finding.running_ns)}`];
   if (finding.kind === "misses") {
     const misses = `${count(finding.misses)} of ${counted(finding.cycles, "deadline")}`;
-    return ["Late", `${name} missed ${misses} of ${duration(finding.period_ns)}`];
+    return ["Late", name, `missed ${misses} of ${duration(finding.period_ns)}`];
   }
   const slowest = duration(finding.why.call.wall_ns);
-  return ["Tail", `${name} took ${slowest}, and usually ${duration(row?.p50_ns ?? 0)}`];
+  return ["Tail", name, `took ${slowest}, and usually ${duration(row?.p50_ns ?? 0)}`];
 }
 
 /** @param {Finding} finding */
 function goTo(finding) {
-  const { call, late_ns } = finding.why;
   const row = functionOf(finding);
-  if (!row) return selectWait(call, call.wall_ns);
   // A finding is about the whole trace, and about the period that the trace shows.
   const whole = { range: null, tid: 0, loopOf: "", detail: "calls" };
+  if (finding.kind === "hot") {
+    // The sources of a distribution's libraries have relative paths, and are not at hand.
+    const detail = row?.file?.startsWith("/") ? "lines" : "callers";
+    return update({ ...whole, detail, fn: row?.key ?? "", call: null }, true);
+  }
+  const { call, late_ns } = finding.why;
+  if (!row) return selectWait(call, call.wall_ns);
   if (finding.kind === "misses")
     return selectCall(row.key, call, late_ns, { ...whole, detail: "lateness" });
   if (finding.kind !== "tail" || finding.is_one_call || isOneFile || row.p99_ns >= row.max_ns)
@@ -45,19 +55,47 @@ function goTo(finding) {
 }
 
 /** @param {Finding} finding */
-function card(finding) {
-  const [kind, text] = describe(finding);
-  const { priority_inversion, headline } = finding.why;
+const causeOf = (finding) =>
+  finding.kind === "hot"
+    ? `${percent(finding.running_ns, finding.all_running_ns)} of all running time, without callees`
+    : capital(finding.why.headline.text);
+
+/** @param {Finding} finding */
+const isInversion = (finding) => Boolean(finding.why?.priority_inversion);
+
+/**
+ * The first of an incident has the cause, and each of the others one line.
+ * @param {Finding} finding @param {number} place
+ */
+function card(finding, place) {
+  const [kind, subject, figures] = describe(finding);
   const element = el(
     "button",
-    "finding",
+    place ? "finding further" : "finding",
     el("span", "kind", kind),
-    priority_inversion && el("span", "kind bad", "Priority inversion"),
-    text,
-    el("div", "quiet", capital(headline.text)),
+    !place && isInversion(finding) && el("span", "kind bad", "Priority inversion"),
+    nameElement(subject),
+    ` ${figures}`,
+    !place && el("div", "quiet", causeOf(finding)),
   );
+  element.title = `${subject} ${figures}\n${causeOf(finding)}`;
   element.onclick = () => goTo(finding);
   return element;
+}
+
+/** An inversion is the surest fault, and a lock is the cause of the rest. @param {Finding} finding */
+const rank = (finding) => 2 * Number(!isInversion(finding)) + Number(finding.kind !== "lock");
+
+function incidents() {
+  /** @type {Map<number | Finding, Finding[]>} */
+  const groups = new Map();
+  for (const finding of findings) {
+    const key = finding.incident ?? finding;
+    groups.set(key, [...(groups.get(key) ?? []), finding]);
+  }
+  return [...groups.values()]
+    .map((group) => group.sort((a, b) => rank(a) - rank(b)))
+    .sort(([a], [b]) => Number(isInversion(b)) - Number(isInversion(a)));
 }
 
 function show() {
@@ -66,11 +104,11 @@ function show() {
   byId("findings-button").hidden = isShown || !findings.length;
 }
 
-/** An inversion is the surest fault, so it comes first. @param {{findings: Finding[]}} answer */
+/** @param {{findings: Finding[]}} answer */
 function take(answer) {
-  const rank = (/** @type {Finding} */ finding) => Number(!finding.why.priority_inversion);
-  findings = [...answer.findings].sort((a, b) => rank(a) - rank(b));
-  fill(byId("findings-list"), ...findings.map(card));
+  ({ findings } = answer);
+  const cards = incidents().map((group) => el("div", "incident", ...group.map(card)));
+  fill(byId("findings-list"), ...cards);
   show();
 }
 

@@ -3,7 +3,7 @@ import { el, fill, greatest, message } from "./dom.js";
 import { numberColumn, stateBar, timeColumn } from "./figures.js";
 import { baseName, counted, duration } from "./format.js";
 import { Grid } from "./grid.js";
-import { selectWaitRow, waitText, waitedColumns } from "./lists.js";
+import { causeColumn, selectWaitRow, waitedColumns } from "./lists.js";
 import { shortOf, stackElement } from "./names.js";
 import { sourceLines, sourceText, waitSums } from "./scoped.js";
 import { selectLongest } from "./selection.js";
@@ -103,7 +103,7 @@ function waitTable(row, again) {
           value: (wait) => below(wait).join(" › "),
           show: (wait) => (below(wait).length ? stackElement(below(wait)) : "itself"),
         },
-        { title: "Cause", value: waitText },
+        causeColumn,
         ...more,
       ],
       own,

@@ -4,7 +4,7 @@ import { eventTable } from "./events.js";
 import { numberColumn, timeColumn } from "./figures.js";
 import { baseName, count, counted, duration } from "./format.js";
 import { Grid } from "./grid.js";
-import { nameColumn, shortName, shortOf, showFullName } from "./names.js";
+import { nameColumn, nameElement, shortName, shortOf, showFullName } from "./names.js";
 import { lockSums, waitSums } from "./scoped.js";
 import { matchingDropped } from "./search.js";
 import { selectLongest } from "./selection.js";
@@ -33,9 +33,11 @@ const placeText = (thread, stack) =>
   stack.length ? `${shortOf(stack[stack.length - 1])} (${thread})` : (thread ?? "another thread");
 
 /** @param {Wait} wait */
-export function waitText(wait) {
-  const hasOther = wait.kind === "thread" || wait.kind === "preempted";
-  const other = hasOther ? ` ${placeText(wait.waker_thread, wait.waker_stack)}` : "";
+const hasOther = ({ kind }) => kind === "thread" || kind === "preempted";
+
+/** @param {Wait} wait */
+function waitText(wait) {
+  const other = hasOther(wait) ? ` ${placeText(wait.waker_thread, wait.waker_stack)}` : "";
   const details = [
     wait.page_faults && counted(wait.page_faults, "fault"),
     wait.major_faults && `${count(wait.major_faults)} major`,
@@ -45,6 +47,18 @@ export function waitText(wait) {
   ];
   return [(WAIT_KINDS[wait.kind] ?? wait.kind) + other, ...details].filter(Boolean).join(", ");
 }
+
+/** Where room is lacking, the other thread's method stays. @type {Column<Wait>} */
+export const causeColumn = {
+  title: "Cause",
+  value: waitText,
+  show(wait) {
+    const text = waitText(wait);
+    if (wait.idle) return el("span", "quiet", `Idle · ${text}`);
+    const verb = `${WAIT_KINDS[wait.kind]} `;
+    return hasOther(wait) ? el("span", "caused", verb, nameElement(text.slice(verb.length))) : text;
+  },
+};
 
 /** @template {Waited} Row @returns {Column<Row>[]} */
 export const waitedColumns = () => [
@@ -83,20 +97,7 @@ function waitTable(again) {
   if (!rows.length) return message("No thread waited here.");
   noteRows(answer.left_out);
   const [total, ...more] = waitedColumns();
-  return waitGrid.show(
-    [
-      total,
-      nameColumn("Where", where),
-      {
-        title: "Cause",
-        value: waitText,
-        show: (wait) =>
-          wait.idle ? el("span", "quiet", `Idle · ${waitText(wait)}`) : waitText(wait),
-      },
-      ...more,
-    ],
-    rows,
-  );
+  return waitGrid.show([total, nameColumn("Where", where), causeColumn, ...more], rows);
 }
 
 /** @typedef {Waited & {text: string, longest: LockPlace, lock: LockSum, isPlace: boolean}} LockRow */

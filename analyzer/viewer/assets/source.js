@@ -108,14 +108,38 @@ const numbersIn = (list) =>
 /** @param {Query} query @param {boolean} isLate */
 const whyOfFinding = ({ label = null, caller_tid, at }, isLate) =>
   /** @type {Finding[]} */ (embedded("findings").findings).find(
-    ({ label: own, why: { call, late_ns } }) =>
-      own === label && call.tid === caller_tid && call.begin_ns === at && !!late_ns === isLate,
+    ({ label: own, why }) =>
+      why &&
+      own === label &&
+      why.call.tid === caller_tid &&
+      why.call.begin_ns === at &&
+      !!why.late_ns === isLate,
   )?.why;
 
 /** @type {Record<string, (query: Query) => any>} */
 const embeddedRoutes = {
   "why/late": (query) => whyOfFinding(query, true) ?? embedded("why/late"),
   "why/wait": (query) => whyOfFinding(query, false) ?? embedded("why/wait"),
+  events(query) {
+    const { threads, hosts, names } = /** @type {Summary} */ (embedded("summary"));
+    const { tid, host } = threads[Number(query.thread)];
+    const sum = /** @type {MarkSum[]} */ (embedded("marks").marks).find(
+      ({ thread, name }) => thread === query.thread && name === query.name,
+    );
+    const list = /** @type {KeptEvents[]} */ (embedded("events").lists).find(
+      (one) =>
+        one.tid === tid &&
+        one.name === names[Number(query.name)] &&
+        (hosts.length < 2 || one.host === hosts[host]),
+    );
+    // An id may have had several lives.
+    const { first_ns = 0, last_ns = 0, count = 0 } = sum ?? {};
+    const kept = list?.events.filter(({ time_ns }) => first_ns <= time_ns && time_ns <= last_ns);
+    const events = kept?.filter(({ time_ns }) => time_ns >= Number(query.begin)) ?? [];
+    if (count && !events.length)
+      throw new Error("This page has only the first events. For the rest, use qprof view.");
+    return { events, count: count - (kept?.length ?? 0) + events.length, next_ns: null };
+  },
   timeline(query) {
     const [threads, cpus] = [numbersIn(query.threads), numbersIn(query.cpus)];
     const isChosen = (/** @type {Lane} */ lane) =>

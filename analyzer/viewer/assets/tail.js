@@ -4,7 +4,7 @@ import { numberColumn, stateBar, timeColumn } from "./figures.js";
 import { capital, count, counted, duration, instant, percent, threadName } from "./format.js";
 import { Grid } from "./grid.js";
 import { MAX_CAUSES } from "./layout.js";
-import { shortName } from "./names.js";
+import { nameElement, shortName } from "./names.js";
 import { tailAnswer } from "./scoped.js";
 import { selectCall } from "./selection.js";
 import { chosenFunction, chosenTail, state, update, watch } from "./state.js";
@@ -89,7 +89,13 @@ function showPanel() {
   if (!row || panel.hidden) return;
   const tail = askTail(showPanel);
   const close = closeButton(() => update({ tailOf: "", tailFrom: 0 }, true));
-  const title = `Why ${shortName(row)} takes over ${duration(chosenTail())}`;
+  const title = el(
+    "span",
+    "",
+    "Why ",
+    nameElement(shortName(row)),
+    ` takes over ${duration(chosenTail())}`,
+  );
   fill(panel, el("h2", "", title, close), ...(tail ? explain(tail) : [tailAnswer.excuse()]));
 }
 

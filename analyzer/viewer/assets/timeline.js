@@ -204,7 +204,7 @@ function click({ offsetX: x, offsetY: y }) {
     return goToThread(arrow.lane.thread ?? 0, { moment: arrow.item[0] });
   const found = itemAt(now, x, y);
   const kind = found?.lane.kind;
-  if (found && kind === "marks" && !isOneFile) return listMarks(found.lane.thread ?? 0, found.item);
+  if (found && kind === "marks") return listMarks(found.lane.thread ?? 0, found.item);
   if (found && (kind === "blocked" || kind === "ready") && !found.item[3] && !isOneFile)
     return explainWait(found.lane.thread ?? 0, found.item);
   if (!found || kind !== "calls") return update({ call: null }, true);

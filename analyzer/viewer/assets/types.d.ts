@@ -273,6 +273,13 @@ interface EventList {
   next_ns: number | null;
 }
 
+interface KeptEvents {
+  host: string | null;
+  tid: number;
+  name: string;
+  events: ListedEvent[];
+}
+
 interface Dropped extends Named {
   module: string | null;
   calls_seen: number;
@@ -288,10 +295,12 @@ interface Source {
   waits: LineWaits[];
 }
 
-type Finding = { label: string | null; why: Why } & (
-  | { kind: "tail"; is_one_call: boolean }
-  | { kind: "misses"; misses: number; cycles: number; period_ns: number }
-  | { kind: "lock"; lock: string; total_ns: number; count: number }
+type Finding = { label: string | null; incident: number | null } & (
+  | { kind: "tail"; why: Why; is_one_call: boolean }
+  | { kind: "misses"; why: Why; misses: number; cycles: number; period_ns: number }
+  | { kind: "lock"; why: Why; lock: string; total_ns: number; count: number }
+  | { kind: "wait"; why: Why; thread: string; place: string | null; total_ns: number; count: number }
+  | { kind: "hot"; why: null; running_ns: number; all_running_ns: number }
 );
 
 interface LiveFigures {
@@ -329,6 +338,7 @@ interface Capture {
   save_problem: string | null;
   kept_in: string | null;
   earlier_kept_in: string[];
+  left_running: { pid: number; subject: string }[];
   figures?: {
     sessions: { scheduler: string; lost_events: number; begin_ns: number; end_ns: number }[];
     functions: LiveRow[];
