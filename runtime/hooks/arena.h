@@ -59,6 +59,13 @@ enum qp_recording_flag {
 	QP_RECORDING_DETAILED_PATTERNS = 16, /* only the recorder can compare all that they have */
 };
 
+/* Whether a thread that loads a binary is waiting for the recorder's verdicts on it. */
+enum qp_verdict_wait {
+	QP_VERDICTS_NOT_AWAITED,
+	QP_VERDICTS_AWAITED,
+	QP_VERDICTS_UNDER_WAY, /* the recorder has seen the request, and is reading names */
+};
+
 /* How a new process finds the recorder: it sends the token and its memfd to the socket. */
 struct qp_invitation {
 	uint64_t socket, token;
@@ -108,6 +115,7 @@ struct qp_control {
 	uint32_t has_verdicts; /* never set in a block that is not part of an arena */
 	uint32_t unjudged_modules; /* grows when a hook finds no verdicts for a binary */
 	uint32_t answered_modules; /* the recorder's copy of that, once it has given its verdicts */
+	uint32_t verdict_wait;     /* an enum qp_verdict_wait */
 
 	struct qp_pattern_set matched;
 	struct qp_settings settings;

@@ -1,5 +1,5 @@
-// Functions that differ only in their arguments or their line. With an argument it waits for a
-// line, and built as a library it is a plugin that its own main() loads.
+// Functions that differ only in their arguments or their line. Built as a library it is a plugin,
+// which its own main() loads if given the path. With "wait" last, it waits for a line at each step.
 #include <cstdio>
 #include <dlfcn.h>
 #include <unistd.h>
@@ -33,16 +33,25 @@ extern "C" void work()
 	parse(pause_us ? "a" : "b");
 }
 
+__attribute__((always_inline, no_instrument_function)) static inline void
+wait_for_line(const char *said)
+{
+	puts(said);
+	fflush(stdout);
+	getchar();
+}
+
 int main(int argc, char **argv)
 {
-	if (argc > 1 && argv[1][0] == '/') {
-		reinterpret_cast<void (*)()>(dlsym(dlopen(argv[1], RTLD_NOW), "work"))();
+	bool waits = argc > 1 && argv[argc - 1][0] == 'w';
+	if (waits)
+		wait_for_line("ready");
+	if (argc == 1 || argv[1][0] != '/') {
+		work();
 		return 0;
 	}
-	if (argc > 1) {
-		puts("ready");
-		fflush(stdout);
-		getchar();
-	}
-	work();
+	void *plugin = dlopen(argv[1], RTLD_NOW);
+	if (waits)
+		wait_for_line("loaded");
+	reinterpret_cast<void (*)()>(dlsym(plugin, "work"))();
 }

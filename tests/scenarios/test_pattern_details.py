@@ -1,7 +1,9 @@
 """While recording, a pattern's arguments and source line choose as they do when reading."""
+import signal
+
 import pytest
 
-from support import build_program
+from support import ROOT, build_program, need
 from support.control import Controlled
 from support.perf import Attachment, probe
 from support.processes import finish
@@ -30,6 +32,46 @@ def test_a_library_that_is_loaded_later(qprof):
     recording = qprof.record(program(instrument=False), program(sites=True, shared=True),
                              options=ONE_OF_EACH)
     assert qprof.report(recording).names == {INT, TEXT}
+
+
+@pytest.mark.parametrize("real_time", [False, True])
+def test_a_load_goes_on_without_a_stopped_recorder_which_then_catches_up(qprof, real_time):
+    policy = ["chrt", "--fifo", "1"] * real_time
+    need(not qprof.execute(*policy, "true", status=None).returncode, "SCHED_FIFO")
+    recorder = Controlled(qprof, "record", "--exclude", "Cache<int>::flush", "--", *policy,
+                          program(instrument=False), program(sites=True, shared=True), "wait")
+    process = recorder.process
+    assert process.stdout.readline() == "ready\n"
+    # The second answer comes after the drain that admits the process.
+    recorder.ask("status")
+    recorder.ask("status")
+    process.send_signal(signal.SIGSTOP)
+    print(file=process.stdin, flush=True)
+    loaded = process.stdout.readline()
+    process.send_signal(signal.SIGCONT)
+    assert loaded == "loaded\n"
+    recorder.ask("status")
+    recorder.ask("status")
+    print(file=process.stdin, flush=True)
+    recorder.finish()
+    assert qprof.report().names == {"work", LONG, NUMBER, TEXT}
+
+
+def test_a_real_time_program_has_the_verdicts_from_its_start(qprof):
+    policy = ["chrt", "--fifo", "1"]
+    need(not qprof.execute(*policy, "true", status=None).returncode, "SCHED_FIFO")
+    recording = qprof.record(*policy, program(sites=True), options=ONE_OF_EACH)
+    assert qprof.report(recording).names == {INT, TEXT}
+
+
+def test_keep(qprof):
+    lines = (ROOT / "tests/programs/budgeted.c").read_text().splitlines()
+    line = lines.index("static TRACED void tiny(long key)") + 1
+    recording = qprof.record(
+        build_program("budgeted.c", "-fno-ipa-cp", sites=True), "phases",
+        options=["--keep", f"tiny [budgeted.c:{line}]", "--keep", f"later [budgeted.c:{line}]"])
+    assert [row["name"] for row in qprof.report(recording)["dropped"]] == ["later"]
+    assert recording.stderr.count("matches no") == 1
 
 
 def test_attach(qprof):

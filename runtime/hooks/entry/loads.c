@@ -33,7 +33,7 @@ static void after_load(uintptr_t loading)
 	qp_caller_frames_forget();
 	qp_stand_ins_note_load();
 	qp_modules_settle(qp_rebind_hooks);
-	qp_patterns_await_verdicts();
+	qp_patterns_request_verdicts(false);
 	qp_patching_after_load();
 	qp_file_after_load();
 	qp_per_event_start();

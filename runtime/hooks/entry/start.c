@@ -155,7 +155,7 @@ static void begin_first_life(void)
 	inheritance.settings.flags = environment->recording_flags;
 	begin_life();
 	qp_modules_settle(qp_rebind_hooks);
-	qp_patterns_await_verdicts();
+	qp_patterns_request_verdicts(true);
 	qp_patching_after_load();
 	qp_stand_ins_init();
 }

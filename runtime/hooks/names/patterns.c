@@ -5,9 +5,6 @@
 #include "runtime/hooks/process/process.h"
 #include "runtime/hooks/process/shared.h"
 
-/* The recorder may have much debug information to read. */
-#define PATIENCE_MS 10000
-
 static bool has_details(const struct qp_settings *settings)
 {
 	return QP_LOAD(settings->flags) & QP_RECORDING_DETAILED_PATTERNS;
@@ -22,15 +19,19 @@ static bool find_verdict(const struct qp_module *module, uint64_t offset,
 				verdict);
 }
 
+static bool is_first_request(struct qp_module *module)
+{
+	uint32_t session = QP_LOAD(qp_process.control->session);
+	return __atomic_exchange_n(&module->asked_session, session, __ATOMIC_RELAXED) != session;
+}
+
 /* If the recorder has not judged the module yet, it is told. */
 static bool ask_recorder(struct qp_module *module, uint64_t offset, struct qp_verdict *verdict)
 {
-	struct qp_control *control = qp_process.control;
 	if (find_verdict(module, offset, verdict))
 		return true;
-	uint32_t session = QP_LOAD(control->session);
-	if (__atomic_exchange_n(&module->asked_session, session, __ATOMIC_RELAXED) != session)
-		QP_ADD(control->unjudged_modules, 1);
+	if (is_first_request(module))
+		QP_ADD(qp_process.control->unjudged_modules, 1);
 	return false;
 }
 
@@ -72,29 +73,25 @@ struct qp_verdict qp_patterns_judge_in(struct qp_module *module, const struct qp
 		       : judge_in(module, settings, function - module->bias);
 }
 
-static bool lacks_verdicts(void)
+/* A module that the recorder could not judge is not waited for a second time. */
+static bool has_new_request(void)
 {
 	struct qp_verdict verdict;
+	bool has_any = false;
 	qp_modules_lock();
-	const struct qp_module *module = qp_modules_next_instrumented(NULL);
-	while (module && find_verdict(module, 0, &verdict))
-		module = qp_modules_next_instrumented(module);
+	for (struct qp_module *module = NULL; (module = qp_modules_next_instrumented(module));)
+		has_any |= !find_verdict(module, 0, &verdict) && is_first_request(module);
 	qp_modules_unlock();
-	return module;
+	return has_any;
 }
 
-void qp_patterns_await_verdicts(void)
+void qp_patterns_request_verdicts(bool is_start)
 {
-	static bool has_given_up;
 	struct qp_control *control = qp_process.control;
-	if (!QP_LOAD(control->session) || !has_details(&control->settings) || has_given_up ||
-	    !lacks_verdicts())
+	if (!QP_LOAD(control->session) || !has_details(&control->settings) || !has_new_request())
 		return;
-	uint32_t request = QP_ADD(control->unjudged_modules, 1);
-	for (int waited_ms = 0; !has_given_up && QP_LOAD(control->session) &&
-				(int32_t)(QP_LOAD(control->answered_modules) - request) < 0;) {
-		qp_sleep(QP_MS);
-		qp_shared_check_recorder();
-		has_given_up = ++waited_ms == PATIENCE_MS;
-	}
+	if (is_start || !qp_is_real_time())
+		qp_shared_await_verdicts();
+	else
+		QP_ADD(control->unjudged_modules, 1);
 }

@@ -9,8 +9,8 @@ struct qp_verdict qp_patterns_judge_in(struct qp_module *module, const struct qp
 				       uintptr_t function);
 
 /*
- * After a load, and before its code runs. If the patterns have arguments or source lines, waits a
- * limited time for the recorder to judge the new binaries. Without its answer they are not
- * compared.
+ * After a load, and before its code runs. If the patterns have arguments or source lines, has the
+ * recorder judge the new binaries, and waits a limited time for that. A real-time thread waits only
+ * at the start of its program. Until the answer comes, those details are not compared.
  */
-void qp_patterns_await_verdicts(void);
+void qp_patterns_request_verdicts(bool is_start);

@@ -18,6 +18,9 @@
 #define SANDBOX_SEGMENTS 64
 #define IDLE_SANDBOX_SEGMENTS 4
 #define SILENCE_NS QP_SECOND
+/* A recorder that has begun to judge a binary may have much debug information to read. */
+#define VERDICT_SILENCE_NS (2 * QP_SECOND)
+#define VERDICT_PATIENCE_NS (10 * QP_SECOND)
 #define CHECK_PERIOD_NS (100 * QP_MS)
 
 static struct {
@@ -291,6 +294,25 @@ bool qp_shared_await_recorder(void)
 		return false;
 	qp_sleep(QP_MS);
 	return true;
+}
+
+static bool may_get_verdicts(void)
+{
+	bool is_under_way = QP_LOAD(qp_process.control->verdict_wait) == QP_VERDICTS_UNDER_WAY;
+	return !parents && !recorder_is_gone() &&
+	       !recorder_is_silent_for(is_under_way ? VERDICT_PATIENCE_NS : VERDICT_SILENCE_NS);
+}
+
+void qp_shared_await_verdicts(void)
+{
+	struct qp_control *control = qp_process.control;
+	uint64_t give_up_ns = qp_process_now_ns() + VERDICT_PATIENCE_NS;
+	QP_STORE(control->verdict_wait, QP_VERDICTS_AWAITED);
+	uint32_t request = QP_ADD(control->unjudged_modules, 1);
+	while ((int32_t)(QP_LOAD(control->answered_modules) - request) < 0 && may_get_verdicts() &&
+	       qp_process_now_ns() < give_up_ns)
+		qp_sleep(QP_MS);
+	QP_STORE(control->verdict_wait, QP_VERDICTS_NOT_AWAITED);
 }
 
 void qp_shared_open_chunk(uint32_t index)

@@ -26,6 +26,8 @@ void qp_shared_check_recorder(void);
 struct qp_chunk *qp_shared_take_chunk(bool is_needed, uint32_t *index);
 /* Sleeps a moment, unless the recorder shows no sign of life. */
 bool qp_shared_await_recorder(void);
+/* Asks for verdicts on new binaries. Returns with them, or when the recorder is silent or slow. */
+void qp_shared_await_verdicts(void);
 void qp_shared_open_chunk(uint32_t index);
 void qp_shared_close_chunk(uint32_t index, size_t used);
 void qp_shared_count_loss(uint64_t events);

@@ -230,10 +230,18 @@ static bool admit_next(struct qp_collector *collector)
 static void end_drain(struct qp_collector *collector, struct qp_traced_process *process)
 {
 	qp_traced_process_end_drain(process, collector->emitter, &collector->totals);
-	if (qp_naming_answer(collector->naming, process))
+	bool has_asked = qp_traced_process_lacks_verdicts(process);
+	bool has_changed = qp_naming_answer(collector->naming, process, has_asked);
+	/* With details a process patches by the verdicts, which must not be rewritten meanwhile. */
+	bool has_details = collector->settings.flags & QP_RECORDING_DETAILED_PATTERNS;
+	if (has_changed && !has_details)
 		QP_FOR_EACH(struct qp_traced_process, other, collector->processes)
 			publish_verdicts(collector, other);
-	qp_traced_process_note_answer(process);
+	else if (has_asked)
+		publish_verdicts(collector, process);
+	/* A process that did not wait has taken out the sites of an excluded function's namesakes. */
+	if (has_asked && !qp_traced_process_note_answer(process) && has_details)
+		qp_patcher_refresh(patcher_of(collector, process));
 }
 
 /* One that has ended is finished at once, since a later one may be the same process after exec. */

@@ -99,11 +99,11 @@ bool qp_naming_hides(const struct qp_naming *naming, uint64_t key, uint64_t offs
 	       verdict.is_hidden;
 }
 
-bool qp_naming_answer(struct qp_naming *naming, struct qp_traced_process *process)
+bool qp_naming_answer(struct qp_naming *naming, struct qp_traced_process *process,
+		      bool lacks_binary)
 {
 	g_autoptr(GArray) unnamed = qp_emitter_take_unnamed(naming->emitter);
 	guint count = unnamed ? unnamed->len : 0;
-	bool lacks_binary = qp_traced_process_lacks_verdicts(process);
 	for (guint i = 0; i < count; i++)
 		lacks_binary |=
 			is_new_key(naming, g_array_index(unnamed, struct qp_unnamed, i).key);

@@ -24,5 +24,9 @@ void qp_naming_prepare_to_hide(struct qp_naming *naming, struct qp_traced_proces
 /* False too if the binary was not judged. */
 bool qp_naming_hides(const struct qp_naming *naming, uint64_t key, uint64_t offset);
 
-/* After the process's drain. Returns whether the verdicts have changed, for all processes. */
-bool qp_naming_answer(struct qp_naming *naming, struct qp_traced_process *process);
+/*
+ * After the process's drain. `lacks_binary` is whether it has asked for verdicts. Returns whether
+ * they have changed, for all processes.
+ */
+bool qp_naming_answer(struct qp_naming *naming, struct qp_traced_process *process,
+		      bool lacks_binary);

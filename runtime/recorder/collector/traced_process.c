@@ -27,6 +27,7 @@ struct qp_traced_process {
 	bool is_alive;     /* as the present drain began */
 	uint64_t began_ns; /* of that drain */
 	uint32_t pause_count, unjudged_modules;
+	uint32_t requests; /* for verdicts, that came since the previous drain */
 	uint64_t drained_ns, lost_events, slow_calls, late_calls;
 	GArray *first_threads; /* of struct qp_batch_header, from an attach to the first drain */
 };
@@ -107,14 +108,19 @@ bool qp_traced_process_is_alive(const struct qp_traced_process *process)
 
 bool qp_traced_process_lacks_verdicts(struct qp_traced_process *process)
 {
-	uint32_t before = process->unjudged_modules;
-	process->unjudged_modules = QP_LOAD(process->control->unjudged_modules);
-	return process->unjudged_modules != before;
+	process->requests = QP_LOAD(process->control->unjudged_modules) - process->unjudged_modules;
+	process->unjudged_modules += process->requests;
+	if (!process->requests)
+		return false;
+	QP_SWAP_IF(process->control->verdict_wait, QP_VERDICTS_AWAITED, QP_VERDICTS_UNDER_WAY);
+	return true;
 }
 
-void qp_traced_process_note_answer(struct qp_traced_process *process)
+bool qp_traced_process_note_answer(struct qp_traced_process *process)
 {
+	bool is_awaited = QP_LOAD(process->control->verdict_wait) == QP_VERDICTS_UNDER_WAY;
 	QP_STORE(process->control->answered_modules, process->unjudged_modules);
+	return is_awaited && process->requests == 1;
 }
 
 /* The ids of /proc are of no use for a process in another PID namespace. */

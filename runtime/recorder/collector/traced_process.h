@@ -20,8 +20,8 @@ pid_t qp_traced_process_pid(const struct qp_traced_process *process);
 bool qp_traced_process_is_alive(const struct qp_traced_process *process);
 /* Whether its hooks have found no verdicts for a binary since this was last asked. */
 bool qp_traced_process_lacks_verdicts(struct qp_traced_process *process);
-/* It has since been given all that there are, so a thread that waits for them goes on. */
-void qp_traced_process_note_answer(struct qp_traced_process *process);
+/* It has since been given all that there are. False if a thread went on without them. */
+bool qp_traced_process_note_answer(struct qp_traced_process *process);
 /* Starts the hooks of a process that is attached to. One that qprof started does so itself. */
 void qp_traced_process_set_pid(struct qp_traced_process *process, pid_t pid);
 void qp_traced_process_begin_session(struct qp_traced_process *process, bool paused);
