@@ -5,7 +5,8 @@
  * A call can also last that long because it is slow, so a sleep there is idle only in a loop.
  *
  * Samples do not show how long calls last. A sampled thread is idle where it waits for events, or
- * if it has no such place, where it waits longest.
+ * if it has no such place, where it waits longest. But a server may wait for a lock in the same
+ * way as for a request, so such a place is not idle if it lies deeper, in the calls that do the work.
  */
 #include "analyzer/query/stack_folding.h"
 #include "analyzer/query/waits.h"
@@ -213,6 +214,57 @@ static bool is_idle(const struct candidate *candidate, const struct candidate *b
 	       (best && candidate->waits_for_events && candidate->ns >= best->ns / OTHER_LOOP_PART);
 }
 
+static bool may_fetch_requests(const struct candidate *candidate, const struct candidate *best)
+{
+	if (!candidate->waits_for_events || candidate->count < MANY_TURNS)
+		return false;
+	if (best && candidate->call->depth == best->call->depth)
+		return candidate->count > best->count;
+	return !best || candidate->call->depth < best->call->depth;
+}
+
+/* `fetching` may be NULL. The two stacks are compared at the calls where they part. */
+static bool is_amid_work(const struct candidate *candidate, const struct candidate *fetching)
+{
+	const struct qp_stack *own = candidate->call;
+	if (!fetching || !candidate->waits_for_events || own->depth <= fetching->call->depth ||
+	    fetching->count < candidate->count / OTHER_LOOP_PART)
+		return false;
+	const struct qp_stack *other = fetching->call;
+	while (own->depth > other->depth)
+		own = own->caller;
+	while (own->caller != other->caller) {
+		own = own->caller;
+		other = other->caller;
+	}
+	return own->caller && WORKING_PART * (double)own->function->figures.total.ns[QP_RUNNING] >
+				      (double)other->function->figures.total.ns[QP_RUNNING];
+}
+
+/* Of each thread, its likeliest candidate. Those amid work are taken out of the table. */
+static GHashTable *choose_best(const GPtrArray *waits, GHashTable *candidate_of_wait)
+{
+	g_autoptr(GHashTable) fetching = g_hash_table_new(NULL, NULL);
+	QP_FOR_EACH(const struct qp_wait, wait, waits) {
+		struct candidate *candidate = g_hash_table_lookup(candidate_of_wait, wait);
+		if (candidate &&
+		    may_fetch_requests(candidate, g_hash_table_lookup(fetching, candidate->thread)))
+			g_hash_table_insert(fetching, (gpointer)candidate->thread, candidate);
+	}
+	GHashTable *best = g_hash_table_new(NULL, NULL);
+	QP_FOR_EACH(const struct qp_wait, wait, waits) {
+		struct candidate *candidate = g_hash_table_lookup(candidate_of_wait, wait);
+		if (!candidate)
+			continue;
+		if (is_amid_work(candidate, g_hash_table_lookup(fetching, candidate->thread)))
+			g_hash_table_remove(candidate_of_wait, wait);
+		else if ((candidate->count > 1 || lacks_calls(&wait->blame)) &&
+			 is_likelier(candidate, g_hash_table_lookup(best, candidate->thread)))
+			g_hash_table_insert(best, (gpointer)candidate->thread, candidate);
+	}
+	return best;
+}
+
 void qp_mark_idle_waits(const GPtrArray *waits)
 {
 	g_autoptr(GHashTable) outermost = g_hash_table_new(NULL, NULL);
@@ -222,7 +274,6 @@ void qp_mark_idle_waits(const GPtrArray *waits)
 		g_hash_table_new_full(hash_candidate, is_same_candidate, g_free, NULL);
 	g_autoptr(GHashTable) candidate_of_wait = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) place_of_sleep = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) best_of_thread = g_hash_table_new(NULL, NULL);
 	QP_FOR_EACH(struct qp_wait, wait, waits) {
 		const struct qp_blame *blame = &wait->blame;
 		if (!may_be_idle(wait))
@@ -240,12 +291,9 @@ void qp_mark_idle_waits(const GPtrArray *waits)
 		}
 		if (!call || (!lacks_calls(blame) && does_the_work(call, pool)))
 			continue;
-		struct candidate *candidate = add_candidate(candidates, wait, call);
-		g_hash_table_insert(candidate_of_wait, wait, candidate);
-		if ((candidate->count > 1 || lacks_calls(blame)) &&
-		    is_likelier(candidate, g_hash_table_lookup(best_of_thread, blame->thread)))
-			g_hash_table_insert(best_of_thread, (gpointer)blame->thread, candidate);
+		g_hash_table_insert(candidate_of_wait, wait, add_candidate(candidates, wait, call));
 	}
+	g_autoptr(GHashTable) best_of_thread = choose_best(waits, candidate_of_wait);
 	QP_FOR_EACH(struct qp_wait, wait, waits) {
 		const struct candidate *candidate = g_hash_table_lookup(candidate_of_wait, wait);
 		const struct candidate *place = g_hash_table_lookup(place_of_sleep, wait);

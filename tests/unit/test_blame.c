@@ -185,6 +185,57 @@ static void a_loop_or_a_server_that_fills_main_is_idle(void **state)
 	assert_true(is_idle_in_long_call(state, "futex", 1, false));
 }
 
+/* The stack is given as the numbers of its functions, from the outermost, one digit each. */
+static void add_sample(struct qp_model *model, uint64_t time_ns, enum qp_sample_kind kind,
+		       const char *stack)
+{
+	struct qp_record record = record_at(time_ns, QP_RECORD_SAMPLE, 2, FOURTH);
+	record.sample = qp_sample_create(kind, (uint32_t)strlen(stack));
+	for (size_t i = 0; stack[i]; i++)
+		record.sample->frames[i].function = function_number(model, stack[i] - '0');
+	qp_model_add(model, &record);
+}
+
+static uint64_t add_epoll(struct qp_model *model, uint64_t at_ns, const char *stack, uint64_t ns)
+{
+	add_syscall(model, at_ns, FOURTH, "epoll_wait");
+	add_sample(model, at_ns, QP_SAMPLE_WAITING, stack);
+	add_switch(model, at_ns, 2, FOURTH, QP_SWITCH_SLEEP, IDLE);
+	add_wake_by(model, at_ns + ns, FOURTH, IDLE, QP_CONTEXT_TIMER);
+	add_switch(model, at_ns + ns, 2, IDLE, QP_SWITCH_RUNNABLE, FOURTH);
+	return at_ns + ns;
+}
+
+/* A sampled thread waits at depth 3, runs, and waits longer at depth 4. Gives the idle depths. */
+static unsigned idle_depths(void **state, const char *running, unsigned shallow_waits)
+{
+	tear_down(state);
+	set_up(state);
+	struct qp_model *model = begin(state, THIRD);
+	add_switch(model, START, 2, IDLE, QP_SWITCH_RUNNABLE, FOURTH);
+	uint64_t at_ns = START;
+	for (unsigned turn = 0; turn < 12; turn++) {
+		if (turn < shallow_waits)
+			at_ns = add_epoll(model, at_ns + 1, "129", 15);
+		for (int tick = 0; tick < 5; tick++)
+			add_sample(model, at_ns += 4, QP_SAMPLE_RUNNING, running);
+		at_ns = add_epoll(model, at_ns + 1, "1349", 30);
+	}
+	unsigned depths = 0;
+	QP_FOR_EACH(const struct qp_wait, wait, judge(state)->waits)
+		if (wait->idle && wait->blame.thread->tid == FOURTH && wait->blame.stack)
+			depths |= 1U << wait->blame.stack->depth;
+	return depths;
+}
+
+static void a_lock_that_is_awaited_like_a_request_is_not_idle(void **state)
+{
+	assert_int_equal(idle_depths(state, "135", 12), 1 << 3);
+	/* Two loops side by side, and a loop after a few waits at the start. */
+	assert_int_equal(idle_depths(state, "125", 12), 1 << 3 | 1 << 4);
+	assert_int_equal(idle_depths(state, "135", 2), 1 << 4);
+}
+
 static void a_wait_for_a_disk_is_not_idle(void **state)
 {
 	struct qp_model *model = begin(state, THIRD);
@@ -249,6 +300,7 @@ int main(void)
 		SCRIPTED(a_server_that_awaits_its_next_request_is_idle),
 		SCRIPTED(a_sleep_that_makes_a_call_fill_main_is_not_idle),
 		SCRIPTED(a_loop_or_a_server_that_fills_main_is_idle),
+		SCRIPTED(a_lock_that_is_awaited_like_a_request_is_not_idle),
 		SCRIPTED(a_wait_for_a_disk_is_not_idle),
 		SCRIPTED(interrupts_and_a_slow_wake_up_are_not_own_code),
 		SCRIPTED(lost_events_blame_nobody),
