@@ -1,5 +1,6 @@
 /* Any bytes as a qprof_perf batch, through the dialects and the model. */
 #include "analyzer/input/perf_batch.h"
+#include "analyzer/input/stack_filter.h"
 #include "analyzer/model/observer.h"
 
 static void on_call(G_GNUC_UNUSED void *data, const struct qp_call *call)
@@ -10,6 +11,20 @@ static void on_call(G_GNUC_UNUSED void *data, const struct qp_call *call)
 static void on_delay(G_GNUC_UNUSED void *data, const struct qp_delay *delay)
 {
 	g_assert(delay->end_ns > delay->begin_ns);
+}
+
+/* With no binary nothing is inlined, so the batch's filter is tried on a function of this one. */
+static void try_filter(struct qp_model *model, struct qp_entry_reader reader)
+{
+	struct qp_stack_filter filter = { 0 };
+	struct qp_entry entry;
+	while (qp_entry_read(&reader, &entry))
+		if (entry.kind == QP_ENTRY_FILTER)
+			qp_stack_filter_add(&filter, &entry);
+	struct qp_function *function =
+		qp_functions_label(qp_model_functions(model), "disk::Cache<int>::flush(bool) const");
+	qp_stack_filter_hides(&filter, NULL, function);
+	qp_stack_filter_deinit(&filter);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -30,6 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		else
 			qp_perf_read_stacks(&batch, kind == 2);
 	}
+	try_filter(model, (struct qp_entry_reader){ bytes, bytes + size });
 	qp_model_finish(model);
 	qp_model_destroy(model);
 	return 0;

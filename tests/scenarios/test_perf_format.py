@@ -43,6 +43,15 @@ def test_samples_and_scheduler_of_version_1(qprof, traces):
     assert any(path[-3:] == ("main", "mixed", "usleep") for path in stacks(report))
 
 
+def test_filtered_stacks_of_version_1(qprof, tmp_path):
+    with tarfile.open(FIXTURES / "stack-filter-format-1.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    report = qprof.report(tmp_path / "filtered", "--tree", "--sysroot", tmp_path / "sysroot")
+    # The recorder hid `holder`. Only a reader knows of `middle` and `inner`, which are inlined.
+    assert any(path[-2:] == ("main", "inner") for path in stacks(report))
+    assert not report.names & {"holder", "middle"}
+
+
 def test_probes_and_switches_of_version_1(qprof, traces):
     report = qprof.report(traces / "probed", "--trace")
     assert report["scheduler"] == "perf-switch"
