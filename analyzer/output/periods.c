@@ -184,6 +184,14 @@ static void print_spreads(const struct qp_periods *periods, FILE *out)
 	qp_table_print(table, QP_FORMAT_TEXT, 0, out);
 }
 
+/* A bar that the table had to cut would be out of scale. */
+static unsigned bar_width(uint64_t most, FILE *out)
+{
+	g_autofree char *figures = g_strdup_printf("1.00ms %7" PRIu64 " %6" PRIu64 "  ", most, most);
+	unsigned width = qp_output_width(out);
+	return width ? MIN(BAR_WIDTH, qp_room_beside(width, (unsigned)strlen(figures))) : BAR_WIDTH;
+}
+
 static void print_histogram(const struct qp_periods *periods, FILE *out)
 {
 	static const struct qp_column columns[] = {
@@ -196,10 +204,11 @@ static void print_histogram(const struct qp_periods *periods, FILE *out)
 	uint64_t most = 1;
 	QP_FOR_EACH_VALUE(const struct qp_jitter_bucket, bucket, periods->histogram)
 		most = MAX(most, bucket->shorter + bucket->longer);
+	unsigned width = bar_width(most, out);
 	g_autoptr(qp_table) table = qp_table_create(columns);
 	QP_FOR_EACH_VALUE(const struct qp_jitter_bucket, bucket, periods->histogram) {
 		uint64_t count = bucket->shorter + bucket->longer;
-		g_autofree char *bar = g_strnfill((count * BAR_WIDTH + most - 1) / most, '#');
+		g_autofree char *bar = g_strnfill((count * width + most - 1) / most, '#');
 		qp_table_add_row(table, bucket);
 		qp_table_add_number(table, (int64_t)bucket->under_ns);
 		qp_table_add_number(table, (int64_t)bucket->shorter);

@@ -61,6 +61,16 @@ def test_a_folded_recipe_runs_the_same_commands(qprof):
     assert all(commands(columns) == whole for columns in (80, *range(24, 34)))
 
 
+@pytest.mark.parametrize("columns", [44, 60])
+def test_the_bars_of_jitter_keep_their_scale(qprof, columns):
+    script = [event(1000 * cycle + offset + 30 * (cycle == 20), f"app:{edge}")
+              for cycle in range(1, 41) for offset, edge in ((0, "begin"), (100, "end"))]
+    text = qprof.run("periods", "--span", "cycle=app:begin,app:end", "--function", "cycle",
+                     write_ctf(qprof.folder / "loop", script), env={"COLUMNS": columns}).stdout
+    bars = [line for line in text.splitlines() if "#" in line]
+    assert widest("\n".join(bars)) == columns and not any("…" in bar for bar in bars)
+
+
 @pytest.mark.parametrize("columns", [36, 60, 80])
 def test_a_callback_keeps_its_node_and_trigger(qprof, robot, columns):
     text = qprof.run("report", robot, env={"COLUMNS": columns}).stdout
