@@ -187,7 +187,8 @@ static void print_spreads(const struct qp_periods *periods, FILE *out)
 /* A bar that the table had to cut would be out of scale. */
 static unsigned bar_width(uint64_t most, FILE *out)
 {
-	g_autofree char *figures = g_strdup_printf("1.00ms %7" PRIu64 " %6" PRIu64 "  ", most, most);
+	g_autofree char *figures =
+		g_strdup_printf("1.00ms %7" PRIu64 " %6" PRIu64 "  ", most, most);
 	unsigned width = qp_output_width(out);
 	return width ? MIN(BAR_WIDTH, qp_room_beside(width, (unsigned)strlen(figures))) : BAR_WIDTH;
 }

@@ -5,8 +5,8 @@
  * A call can also last that long because it is slow, so a sleep there is idle only in a loop.
  *
  * Samples do not show how long calls last. A sampled thread is idle where it waits for events, or
- * if it has no such place, where it waits longest. But a server may wait for a lock in the same
- * way as for a request, so such a place is not idle if it lies deeper, in the calls that do the work.
+ * if it has no such place, where it waits longest. But a server may wait for a lock just as for a
+ * request, so such a place is not idle if it lies deeper, in the calls that do the work.
  */
 #include "analyzer/query/stack_folding.h"
 #include "analyzer/query/waits.h"

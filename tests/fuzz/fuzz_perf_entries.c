@@ -21,8 +21,8 @@ static void try_filter(struct qp_model *model, struct qp_entry_reader reader)
 	while (qp_entry_read(&reader, &entry))
 		if (entry.kind == QP_ENTRY_FILTER)
 			qp_stack_filter_add(&filter, &entry);
-	struct qp_function *function =
-		qp_functions_label(qp_model_functions(model), "disk::Cache<int>::flush(bool) const");
+	struct qp_function *function = qp_functions_label(qp_model_functions(model),
+							  "disk::Cache<int>::flush(bool) const");
 	qp_stack_filter_hides(&filter, NULL, function);
 	qp_stack_filter_deinit(&filter);
 }

@@ -239,7 +239,7 @@ static void end_drain(struct qp_collector *collector, struct qp_traced_process *
 			publish_verdicts(collector, other);
 	else if (has_asked)
 		publish_verdicts(collector, process);
-	/* A process that did not wait has taken out the sites of an excluded function's namesakes. */
+	/* A process that did not wait took out the sites of an excluded function's namesakes. */
 	if (has_asked && !qp_traced_process_note_answer(process) && has_details)
 		qp_patcher_refresh(patcher_of(collector, process));
 }
