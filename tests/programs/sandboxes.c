@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -99,6 +100,13 @@ static TRACED void waits(void)
 	insist(read(STDIN_FILENO, &byte, 1) == 0);
 }
 
+/* As after a chroot(), no library can be loaded. */
+static TRACED void without_files(void)
+{
+	insist(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, 0 }));
+	allow_only_threads();
+}
+
 static TRACED void forks(void)
 {
 	allow_only_threads();
@@ -149,4 +157,5 @@ static TRACED void strict_mode(void)
 }
 
 RUN_SCENARIO(SCENARIO(threads), SCENARIO(waits), SCENARIO(forks), SCENARIO(plain),
-	     SCENARIO(strict_launcher), SCENARIO(lenient_launcher), SCENARIO(strict_mode))
+	     SCENARIO(strict_launcher), SCENARIO(lenient_launcher), SCENARIO(strict_mode),
+	     SCENARIO(without_files))

@@ -44,6 +44,11 @@ def test_a_filter_for_all_threads_outlasts_a_per_event_recording(qprof, sandboxe
     assert qprof.report().names == {"waits"}
 
 
+def test_a_filter_for_all_threads_in_a_program_that_can_open_no_file(qprof, sandboxes):
+    recording = record_through(qprof, "per-event", sandboxes, "without_files", "seccomp")
+    assert qprof.report(recording).names == {"without_files"}
+
+
 def test_a_child_that_is_forked_under_a_filter_is_counted_as_lost(qprof, sandboxes):
     report = qprof.report(qprof.record(sandboxes, "forks", "prctl"))
     assert report.function("leaf")["calls"] == CALLS

@@ -112,9 +112,13 @@ void qp_lifetime_end_listener(pthread_t thread)
 	int saved_errno = errno, cancel_state;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_cancel(thread);
-	bool can_look = access("/proc/self/task", R_OK) == 0;
-	for (int ms = 0; can_look && ms < LISTENER_WAIT_MS && may_have_thread(is_busy_listener);
-	     ms++)
+	DIR *tasks = opendir("/proc/self/task");
+	bool can_look = tasks != NULL;
+	if (can_look)
+		closedir(tasks);
+	else
+		usleep(POLL_INTERVAL_US);
+	for (int ms = 0; can_look && ms < LISTENER_WAIT_MS && may_have_thread(is_busy_listener); ms++)
 		usleep(1000);
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;

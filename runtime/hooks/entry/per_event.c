@@ -1,6 +1,7 @@
 #include "runtime/hooks/entry/per_event.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -87,6 +88,15 @@ void *qp_per_event_run_listener(void *argument)
 	return listener_function(argument);
 }
 
+/* pthread_cancel() aborts without it, and by then the program may be unable to open a file. */
+static void load_unwinder(void)
+{
+	qp_own_work.is_under_way = true;
+	if (!dlopen(LIBGCC_S_SO, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE))
+		dlerror();
+	qp_own_work.is_under_way = false;
+}
+
 static void load_provider(void)
 {
 	qp_own_work.is_under_way = true;
@@ -102,6 +112,7 @@ static void load_provider(void)
 	dlinfo(library, RTLD_DI_LINKMAP, (void *)&first_loaded);
 	for (last_loaded = first_loaded; last_loaded->l_next;)
 		last_loaded = last_loaded->l_next;
+	load_unwinder();
 	if (qp_process.environment.invitation.socket)
 		provider->set_clock(read_lttng_clock);
 	has_end_key = pthread_key_create(&end_key, at_thread_end) == 0;
