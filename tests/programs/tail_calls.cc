@@ -1,9 +1,11 @@
 /* Tail calls of every kind. With an argument, chains of them that no stack could hold as calls. */
 #include <coroutine>
 #include <csignal>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <sys/mman.h>
 #include <ucontext.h>
 #include <utility>
 
@@ -79,6 +81,61 @@ APART int with_buffer()
 APART int if_not_asked(const char *answer)
 {
 	return *answer ? in_libc() : 5;
+}
+
+using Step = int (*)();
+
+APART int five()
+{
+	return 5;
+}
+
+/* Clang's jumps read their targets from the red zone. */
+APART int through_local_table(Step first, Step second, Step third, long index)
+{
+	Step table[] = { first, second, third };
+	return table[index]();
+}
+
+APART int through_either_table(Step first, Step second, const Step *given, long index)
+{
+	Step table[] = { first, second };
+	return (given ? given : table)[index]();
+}
+
+__thread Step step_of_thread = in_libc;
+
+APART int through_thread_local()
+{
+	return step_of_thread();
+}
+
+APART int beside_guard_page()
+{
+	return five();
+}
+
+APART int with_guard_page()
+{
+	char buffer[8192];
+	void *page = (void *)(((uintptr_t)buffer + 4095) & -4096);
+	if (mprotect(page, 4096, PROT_NONE))
+		return 0;
+	int result = beside_guard_page();
+	return result + mprotect(page, 4096, PROT_READ | PROT_WRITE);
+}
+
+APART long descend(long left);
+
+APART long step_down(long left)
+{
+	return descend(left - 1);
+}
+
+/* Only every other call of this recursion takes stack. */
+APART long descend(long left)
+{
+	return left ? step_down(left) * 3 % 1001 + 1 : 0;
 }
 
 APART void handler(int)
@@ -185,6 +242,8 @@ static Task rally(const Task &other, long turns)
 
 int main(int argc, char **argv)
 {
+	if (argc > 2)
+		return printf("%ld\n", descend(atol(argv[2]))) < 0 || through_thread_local();
 	if (argc > 1) {
 		long length = atol(argv[1]);
 		Task first, second;
@@ -198,6 +257,8 @@ int main(int argc, char **argv)
 	long sum = through_pointer(table, 1) + on_stack(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11);
 	sum += send_bulk<9>() + send_bulk<300>() + send_bulk<5000>();
 	sum += with_buffer() + if_not_asked("");
+	sum += through_local_table(five, five, in_libc, 2) + through_thread_local();
+	sum += through_either_table(five, in_libc, nullptr, 1) + with_guard_page();
 	signal(SIGUSR1, handler);
 	raise(SIGUSR1);
 	run_fiber();

@@ -11,11 +11,12 @@ APART static void *load(const char *name)
 
 static void *(*volatile loader)(const char *name) = load;
 
-APART static void *through_pointer(const char *name)
+APART void *through_pointer(const char *name)
 {
 	return loader(name);
 }
 
+/* In a library, this call goes through the PLT. */
 APART static void *directly(const char *name)
 {
 	return through_pointer(name);

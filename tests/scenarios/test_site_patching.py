@@ -112,7 +112,7 @@ def test_a_tail_call_lies_within_its_caller(qprof, tail_calls):
     assert done.stdout == run(tail_calls).stdout
     report = qprof.report("a.ptrace")
     for name in ("in_libc", "through_pointer", "on_stack", "ends_block", "block", "if_asked",
-                 "handler"):
+                 "handler", "through_local_table", "through_either_table", "through_thread_local"):
         row = report.function(name)
         assert row["min_ns"] >= 2e6 and not row["incomplete"]
     tree = stacks(qprof.report("a.ptrace", "--tree"))
@@ -138,10 +138,23 @@ def test_a_chain_of_tail_calls_needs_no_stack(qprof, tail_calls, overhead):
         assert qprof.report("a.ptrace").function("pong")["calls"] == 100_001
 
 
-def test_a_tail_call_of_dlopen_searches_the_programs_run_path(qprof):
+def test_a_recursion_through_tail_calls_may_fill_most_of_the_stack(qprof, tail_calls):
+    command = "prlimit", "--stack=1000000", tail_calls, "deep", 50_000
+    done = qprof.execute(*command, env={"QPROF_FILE": "a.ptrace", "QPROF_OVERHEAD": "off"})
+    assert done.stdout == qprof.execute(*command).stdout
+    report = qprof.report("a.ptrace")
+    assert report.function("step_down")["calls"] == 50_000
+    assert report.function("through_thread_local")["min_ns"] >= 2e6
+
+
+@pytest.mark.parametrize("in_library", [False, True])
+def test_a_tail_call_of_dlopen_searches_its_binarys_run_path(qprof, in_library):
     library = build_program("sites_project/library.c", shared=True, instrument=False)
     program = build_program("tail_loader.c", f"-Wl,--enable-new-dtags,-rpath,{library.parent}",
-                            compiler="clang", sites=True)
+                            compiler="clang", sites=True, shared=in_library)
+    if in_library:
+        qprof.execute("cc", program, "-o", "loader")
+        program = "./loader"
     qprof.execute(program, library.name, env={"QPROF_FILE": "a.ptrace"})
     assert qprof.report("a.ptrace").function("nap")["min_ns"] >= 2e6
 

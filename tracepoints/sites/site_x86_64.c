@@ -21,6 +21,7 @@
 #if defined(__x86_64__)
 
 #define CALL_SIZE 5
+#define THREAD_PREFIX 0x64
 
 enum shape {
 	NO_OP,
@@ -64,12 +65,14 @@ static int read_jump(const uint8_t *code, size_t room, int32_t *distance)
 	return (int)size;
 }
 
-/* It may have the prefixes notrack and REX. */
-static bool is_indirect_jump(const uint8_t *code, size_t room)
+/* Where an indirect jump's opcode lies, after the prefixes notrack, %fs and REX, or -1. */
+static int find_indirect_jump(const uint8_t *code, size_t room)
 {
-	size_t at = room && code[0] == 0x3e;
+	size_t at = 0;
+	while (at < 2 && at < room && (code[at] == 0x3e || code[at] == THREAD_PREFIX))
+		at++;
 	at += at < room && (code[at] & 0xf0) == 0x40;
-	return at + 2 <= room && code[at] == 0xff && (code[at + 1] & 0x38) == 0x20;
+	return at + 2 <= room && code[at] == 0xff && (code[at + 1] & 0x38) == 0x20 ? (int)at : -1;
 }
 
 static bool recognize_tail(struct qp_site *site, const uint8_t *jump, size_t room)
@@ -79,7 +82,7 @@ static bool recognize_tail(struct qp_site *site, const uint8_t *jump, size_t roo
 	if (size && jump[0] != 0xeb && jump[0] != 0xe9)
 		site->on = 0x70 | ((jump[size == 6] & 0x0f) ^ 1);
 	site->kind = QP_SITE_JUMP_OR_CALL;
-	return size || is_indirect_jump(jump, room);
+	return size || find_indirect_jump(jump, room) >= 0;
 }
 
 static enum shape shape_of(const struct qp_site *site, bool is_xray, const uint8_t *code)
@@ -127,6 +130,25 @@ uint64_t qp_site_tail_target(const struct qp_site *site, const uint8_t *code)
 	int32_t distance;
 	int size = read_jump(code + site->size, SIZE_MAX, &distance);
 	return size ? site->address + site->size + size + distance : 0;
+}
+
+size_t qp_site_write_target_push(const struct qp_site *site, const uint8_t *code, uint8_t *push)
+{
+	const uint8_t *jump = code + site->size;
+	int opcode = find_indirect_jump(jump, SIZE_MAX);
+	if (opcode < 0 || jump[0] == THREAD_PREFIX || (opcode > 1 && jump[1] == THREAD_PREFIX))
+		return 0;
+	unsigned mode = jump[opcode + 1] >> 6, base = jump[opcode + 1] & 7;
+	bool is_register = mode == 3, is_relative = mode == 0 && base == 5;
+	if (is_register || is_relative)
+		return 0;
+	bool has_index = base == 4, has_rex = opcode && (jump[opcode - 1] & 0xf0) == 0x40;
+	bool lacks_base = mode == 0 && has_index && (jump[opcode + 2] & 7) == 5;
+	size_t size = has_rex + 2 + has_index + (mode == 2 || lacks_base ? 4 : mode);
+	memcpy(push, jump + opcode - has_rex, size);
+	/* Only this bit tells `push` from `jmp`. */
+	push[has_rex + 1] |= 0x10;
+	return size;
 }
 
 bool qp_site_is_well_formed(const struct qp_site *site)

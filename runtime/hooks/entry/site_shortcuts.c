@@ -149,7 +149,7 @@ __attribute__((naked, aligned(64))) void qp_site_exit_shortcut(void)
 		GIVE_UP(qp_site_exit_trampoline)
 		:: CONSTANTS, IN_THREAD(calls_left, tally.calls_to_review),
 		   IN_THREAD(tally, tally.entries), [buckets] "i"(QP_TALLY_BUCKETS - 1),
-		   [but_tail] "i"(~QP_FRAME_HOLDS_TAIL),
+		   [but_tail] "i"(~QP_FRAME_HAS_TAILS),
 		   [budgeted] "i"(QP_FRAME_SITE | QP_FRAME_BUDGETED));
 }
 // clang-format on

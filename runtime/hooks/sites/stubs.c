@@ -51,10 +51,24 @@ static void write_gate(uint8_t *gate, qp_trampoline *trampoline)
 	memcpy(gate, &trampoline, sizeof(trampoline));
 }
 
+/* The target may lie in the red zone, which the frame overwrites, so it goes to `onward` first. */
+static size_t write_target_copy(uint8_t *stub, const struct qp_site *site)
+{
+	static const uint8_t pop_to_onward[] = { 0x8f, 0x44, 0x24, 0xe0 };
+	size_t size = qp_site_write_target_push(site, (const uint8_t *)site->address, stub);
+	if (!size)
+		return 0;
+	memcpy(stub + size, pop_to_onward, sizeof(pop_to_onward));
+	return size + sizeof(pop_to_onward);
+}
+
 /* It makes a struct qp_tail_frame. A conditional jump is gone past, since its flags are lost. */
 static void write_tail_stub(uint8_t *stub, const struct qp_site *site, const uint8_t *gate)
 {
+	static const uint8_t keep_onward[] = { 0x48, 0x83, 0xec, 0x08, 0x66, 0x90 };
 	uintptr_t target = qp_site_tail_target(site, (const uint8_t *)site->address);
+	size_t copy_size = write_target_copy(stub, site);
+	stub += copy_size;
 	struct __attribute__((packed)) {
 		uint8_t push_rbp, copy_rsp_to_rbp[3], push_size[2];
 		uint8_t push_function[6], push_onward[6], jump_through[2];
@@ -71,7 +85,9 @@ static void write_tail_stub(uint8_t *stub, const struct qp_site *site, const uin
 		site->function,
 		target ? target : site->address + site->size,
 	};
-	memcpy(stub, &code, sizeof(code));
+	if (copy_size)
+		memcpy(code.push_onward, keep_onward, sizeof(keep_onward));
+	memcpy(stub, &code, sizeof(code) - (copy_size ? sizeof(code.onward) : 0));
 }
 
 static void write_stub(uint8_t *stub, const struct qp_site *site, const uint8_t *gate)

@@ -54,16 +54,29 @@ static uintptr_t slot_of(const struct qp_sites *sites, const struct qp_site *sit
 
 struct search {
 	struct qp_sites *sites;
+	const struct link_map *binary;
 	bool is_found;
 };
 
-static void spare_slot(const struct qp_slot *slot, void *data)
+static bool has_spared_site(const struct qp_sites *sites, uintptr_t function)
 {
-	struct search *search = data;
+	size_t count;
+	for (const struct qp_site *site = qp_sites_of_function(sites, function, &count); count--;
+	     site++)
+		if (site->kind == QP_SITE_TAIL_CALL)
+			return true;
+	return false;
+}
+
+static bool is_of_loader(const char *name)
+{
+	return strcmp(name, "dlopen") == 0 || strcmp(name, "dlmopen") == 0 ||
+	       strcmp(name, "dlsym") == 0 || strcmp(name, "dlvsym") == 0;
+}
+
+static void spare_slot(const struct qp_slot *slot, struct search *search)
+{
 	struct qp_sites *sites = search->sites;
-	if (strcmp(slot->name, "dlopen") != 0 && strcmp(slot->name, "dlmopen") != 0 &&
-	    strcmp(slot->name, "dlsym") != 0 && strcmp(slot->name, "dlvsym") != 0)
-		return;
 	for (struct qp_site *site = sites->sites; site < sites->sites + sites->count; site++) {
 		if (may_call(site) && slot_of(sites, site) == (uintptr_t)slot->place) {
 			site->kind = QP_SITE_TAIL_CALL;
@@ -72,26 +85,36 @@ static void spare_slot(const struct qp_slot *slot, void *data)
 	}
 }
 
-/* A jump through the PLT is taken to leave the binary. Any unknown one may stay within it. */
+static void spare_loader_slot(const struct qp_slot *slot, void *search)
+{
+	if (is_of_loader(slot->name))
+		spare_slot(slot, search);
+}
+
+/* A library calls the functions that it exports through its PLT. */
+static void spare_own_slot(const struct qp_slot *slot, void *data)
+{
+	struct search *search = data;
+	if (has_spared_site(search->sites, (uintptr_t)qp_dynamic_find(search->binary, slot->name)))
+		spare_slot(slot, search);
+}
+
+/* A jump through a slot is judged by the slot's name. Any unknown one may stay in the binary. */
 static bool may_lead_to_spared(const struct qp_sites *sites, const struct qp_site *site)
 {
 	uintptr_t target = qp_site_tail_target(site, (const uint8_t *)site->address);
 	size_t count;
-	const struct qp_site *next = qp_sites_of_function(sites, target, &count);
-	if (!count)
-		return !target || !slot_of(sites, site);
-	for (; count--; next++)
-		if (next->kind == QP_SITE_TAIL_CALL)
-			return true;
-	return false;
+	qp_sites_of_function(sites, target, &count);
+	return count ? has_spared_site(sites, target) : !target || !slot_of(sites, site);
 }
 
 void qp_tail_sleds_spare_loader(struct qp_sites *sites, const struct link_map *binary)
 {
-	struct search search = { .sites = sites };
-	qp_dynamic_visit_slots(binary, spare_slot, &search);
+	struct search search = { .sites = sites, .binary = binary };
+	qp_dynamic_visit_slots(binary, spare_loader_slot, &search);
 	while (search.is_found) {
 		search.is_found = false;
+		qp_dynamic_visit_slots(binary, spare_own_slot, &search);
 		for (struct qp_site *site = sites->sites; site < sites->sites + sites->count;
 		     site++) {
 			if (may_call(site) && may_lead_to_spared(sites, site)) {

@@ -19,19 +19,25 @@ enum qp_frame_flag {
 	QP_FRAME_IN_COROUTINE = 64, /* a block whose scope can be suspended */
 	QP_FRAME_SITE = 128,        /* from a patched site, whose exit may never come */
 	QP_FRAME_BUDGETED = 256,    /* such a call that spends the overhead budget */
-	QP_FRAME_HOLDS_TAIL = 512,  /* such a call that has made its tail call as a plain one */
+	QP_FRAME_HAS_TAILS = 512,   /* such a call whose `tails` are set */
 };
 
 /* Such a block's flags also hold the low bits of the address where it began, from this bit up. */
 #define QP_FRAME_SITE_SHIFT 12
+
+/* The tail calls that a call and those below it have made as plain ones. */
+struct qp_held_tails {
+	uint16_t chain; /* how many calls in a row have made one, up to this */
+	uint16_t size;  /* the stack that all of them take, in units of QP_TAIL_FRAME_SIZE */
+};
 
 struct qp_frame {
 	uintptr_t function;
 	uintptr_t sp;
 	uint32_t flags;
 	union {
-		uint32_t scope;      /* of a block: the number that ends it, or 0 if none does */
-		uint32_t held_tails; /* if it holds one: how many calls in a row do, up to this */
+		uint32_t scope; /* of a block: the number that ends it, or 0 if none does */
+		struct qp_held_tails tails;
 	};
 	union {
 		uint64_t slow_at_ns;  /* if it is timed */
