@@ -104,6 +104,7 @@ calls_instead(uintptr_t function, uintptr_t cfa)
 
 QP_SITE_TRAMPOLINE(jump_or_call_trampoline, calls_instead, leave);
 QP_SITE_TRAMPOLINE(entry_trampoline, is_done, enter);
+QP_RETURN_TRAMPOLINE(return_trampoline, is_done, leave);
 QP_SITE_TRAMPOLINE(exit_trampoline, is_done, leave);
 
 /* The program's arguments fit into either size, and each is copied in its own way. */
@@ -181,7 +182,8 @@ __attribute__((constructor)) static void start(void)
 				     .allocator = &allocator };
 	if (getenv("FORBID") && prctl(SET_MDWE, 1L, 0L, 0L, 0L) == 0)
 		puts("patcher forbidden 1");
-	qp_sites_set_trampolines(entry_trampoline, exit_trampoline, jump_or_call_trampoline);
+	qp_sites_set_trampolines(entry_trampoline, return_trampoline, exit_trampoline,
+				 jump_or_call_trampoline);
 	qp_sites_set_tail_trampoline(tail_trampoline);
 	if (!(sites = qp_sites_create(_r_debug.r_map, program_segments(), &file)))
 		return;

@@ -147,6 +147,16 @@ def test_a_recursion_through_tail_calls_may_fill_most_of_the_stack(qprof, tail_c
     assert report.function("through_thread_local")["min_ns"] >= 2e6
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_signal_handler_can_unwind_from_every_instruction(qprof, compiler):
+    program = build_program("stepped_exits.c", "-fno-omit-frame-pointer", compiler=compiler,
+                            sites=True)
+    variables = {"QPROF_FILE": "a.ptrace", "QPROF_OVERHEAD": "off",
+                 "QPROF_EXCLUDE": "check_frame,set_stepping,on_step"}
+    assert qprof.execute(program, env=variables).stdout == "26 1 0\n"
+    assert qprof.report("a.ptrace").function("returns")["calls"] == 12
+
+
 @pytest.mark.parametrize("in_library", [False, True])
 def test_a_tail_call_of_dlopen_searches_its_binarys_run_path(qprof, in_library):
     library = build_program("sites_project/library.c", shared=True, instrument=False)

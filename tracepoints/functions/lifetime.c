@@ -118,7 +118,8 @@ void qp_lifetime_end_listener(pthread_t thread)
 		closedir(tasks);
 	else
 		usleep(POLL_INTERVAL_US);
-	for (int ms = 0; can_look && ms < LISTENER_WAIT_MS && may_have_thread(is_busy_listener); ms++)
+	for (int ms = 0; can_look && ms < LISTENER_WAIT_MS && may_have_thread(is_busy_listener);
+	     ms++)
 		usleep(1000);
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;

@@ -59,8 +59,8 @@ bool qp_site_is_tail_sled(const struct qp_site *site);
 /* Where a tail sled's jump leads, or 0 if it is indirect. `code` begins with the site. */
 uint64_t qp_site_tail_target(const struct qp_site *site, const uint8_t *code);
 /*
- * x86-64: if the jump's target is in memory that may be the stack's, this writes an instruction
- * that pushes it, of at most 8 bytes. Returns its size, or 0.
+ * x86-64: for an indirect jump, this writes an instruction of at most 10 bytes that pushes its
+ * target. Returns its size, or 0. `code` is the site itself, and no copy.
  */
 size_t qp_site_write_target_push(const struct qp_site *site, const uint8_t *code, uint8_t *push);
 

@@ -5,12 +5,15 @@
  *                      as built           off                   on
  *   GCC, entry or tail 0F 1F 44 00 00     A9 rel32 (test)       E8 rel32 (call)
  *   Clang, entry       0F 1F 44 00 08     A9 rel32 (test)       E8 rel32 (call)
- *   a return           C3 ...             C3 rel32 C3           E8 rel32 C3
+ *   a return           C3 ...             C3 rel32 C3           E9 rel32 C3 (jmp)
  *   XRay, entry        EB 09 ...          EB 09 E8 rel32 nop    A8 09 (test) E8 rel32 nop
  *   XRay, tail         EB 09 ...          EB 09 E9 rel32        A8 09 (test) E9 rel32 (jmp)
  *
  * LLVM before 19 puts a sled between a conditional tail call and the flags that it reads. That one
  * is turned on by the opposite branch, 7x 09, so it reaches its stub only if the call is made.
+ *
+ * An exit does not come back to its function. The unwinding rules there still place the caller's
+ * registers in the red zone, which the stub overwrites, and a signal handler may follow them.
  *
  * What follows a call is never taken back, since a thread may yet return to it.
  */
@@ -21,6 +24,7 @@
 #if defined(__x86_64__)
 
 #define CALL_SIZE 5
+#define NOTRACK_PREFIX 0x3e
 #define THREAD_PREFIX 0x64
 
 enum shape {
@@ -38,7 +42,7 @@ static const struct form {
 } forms[] = {
 	[NO_OP] = { 5, 0, { 0x0f, 0x1f, 0x44, 0x00, 0x00 }, 0xa9, { 0xe8 } },
 	[LLVM_NO_OP] = { 5, 0, { 0x0f, 0x1f, 0x44, 0x00, 0x08 }, 0xa9, { 0xe8 } },
-	[RETURN] = { 6, 0, { 0xc3 }, 0xc3, { 0xe8, 0, 0, 0, 0, 0xc3 } },
+	[RETURN] = { 6, 0, { 0xc3 }, 0xc3, { 0xe9, 0, 0, 0, 0, 0xc3 } },
 	[SLED] = { 11, 2, { 0xeb }, 0xeb, { 0xa8, 9, 0xe8, 0, 0, 0, 0, 0x0f, 0x1f, 0x40, 0x00 } },
 	[TAIL_SLED] = { 11, 2, { 0xeb }, 0xeb, { 0xa8, 9, 0xe9, 0, 0, 0, 0, 0x0f, 0x1f, 0x40, 0 } },
 };
@@ -69,7 +73,7 @@ static int read_jump(const uint8_t *code, size_t room, int32_t *distance)
 static int find_indirect_jump(const uint8_t *code, size_t room)
 {
 	size_t at = 0;
-	while (at < 2 && at < room && (code[at] == 0x3e || code[at] == THREAD_PREFIX))
+	while (at < 2 && at < room && (code[at] == NOTRACK_PREFIX || code[at] == THREAD_PREFIX))
 		at++;
 	at += at < room && (code[at] & 0xf0) == 0x40;
 	return at + 2 <= room && code[at] == 0xff && (code[at + 1] & 0x38) == 0x20 ? (int)at : -1;
@@ -135,19 +139,25 @@ uint64_t qp_site_tail_target(const struct qp_site *site, const uint8_t *code)
 size_t qp_site_write_target_push(const struct qp_site *site, const uint8_t *code, uint8_t *push)
 {
 	const uint8_t *jump = code + site->size;
+	jump += *jump == NOTRACK_PREFIX;
 	int opcode = find_indirect_jump(jump, SIZE_MAX);
-	if (opcode < 0 || jump[0] == THREAD_PREFIX || (opcode > 1 && jump[1] == THREAD_PREFIX))
+	if (opcode < 0)
 		return 0;
 	unsigned mode = jump[opcode + 1] >> 6, base = jump[opcode + 1] & 7;
-	bool is_register = mode == 3, is_relative = mode == 0 && base == 5;
-	if (is_register || is_relative)
-		return 0;
-	bool has_index = base == 4, has_rex = opcode && (jump[opcode - 1] & 0xf0) == 0x40;
+	bool is_relative = mode == 0 && base == 5, has_index = mode != 3 && base == 4;
 	bool lacks_base = mode == 0 && has_index && (jump[opcode + 2] & 7) == 5;
-	size_t size = has_rex + 2 + has_index + (mode == 2 || lacks_base ? 4 : mode);
-	memcpy(push, jump + opcode - has_rex, size);
+	size_t size = opcode + 2 + has_index + (mode == 1) +
+		      (mode == 2 || is_relative || lacks_base ? sizeof(int32_t) : 0);
+	memcpy(push, jump, size);
 	/* Only this bit tells `push` from `jmp`. */
-	push[has_rex + 1] |= 0x10;
+	push[opcode + 1] |= 0x10;
+	if (!is_relative)
+		return size;
+	int32_t distance;
+	memcpy(&distance, jump + opcode + 2, sizeof(distance));
+	if (__builtin_add_overflow(distance, (intptr_t)jump - (intptr_t)push, &distance))
+		return 0;
+	memcpy(push + opcode + 2, &distance, sizeof(distance));
 	return size;
 }
 

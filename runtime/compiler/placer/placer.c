@@ -14,6 +14,7 @@ static const struct machine {
 	bool has_fixed_distances;
 	const char *clear_carry, *branch_if_carry;
 	void (*put_plain_call)(const struct qp_tail_call *call, FILE *out);
+	const char *saved_in_red_zone; /* DWARF's numbers of the registers that may be, or NULL */
 } x86_64 = {
 	".byte 0x0f, 0x1f, 0x44, 0x00, 0x00",
 	/* A return of its own, so that an idle site costs no instruction. */
@@ -23,8 +24,9 @@ static const struct machine {
 	"clc",
 	"jc",
 	qp_tail_call_put_x86_64,
+	"3, 6, 12, 13, 14, 15",
 }, aarch64 = {
-	"nop", "nop", "R_AARCH64_NONE", true, "cmn xzr, xzr", "b.cs", qp_tail_call_put_aarch64,
+	"nop", "nop", "R_AARCH64_NONE", true, "cmn xzr, xzr", "b.cs", qp_tail_call_put_aarch64, NULL,
 };
 
 struct placer {
@@ -81,8 +83,22 @@ static bool has_plain_call(struct function function, const struct qp_line *line,
 	return line->kind == QP_LINE_TAIL_CALL && qp_tail_call_read(function.label, line, call);
 }
 
+static bool has_unwinding_rules(struct function function)
+{
+	for (const struct qp_line *line = function.label; line < function.end; line++)
+		if (strcmp(line->text, "\t.cfi_startproc") == 0)
+			return true;
+	return false;
+}
+
 static void put_exit(struct placer *placer, struct function function, const struct qp_line *line)
 {
+	/* GCC's rules still find popped registers in the red zone, which the site overwrites. */
+	const char *popped = placer->machine->saved_in_red_zone;
+	bool mends_rules =
+		popped && line->kind == QP_LINE_TAIL_CALL && has_unwinding_rules(function);
+	if (mends_rules)
+		fprintf(placer->out, "\t.cfi_remember_state\n\t.cfi_restore %s\n", popped);
 	struct qp_tail_call call;
 	if (has_plain_call(function, line, &call)) {
 		fprintf(placer->out, "\t%s\n", placer->machine->clear_carry);
@@ -93,6 +109,8 @@ static void put_exit(struct placer *placer, struct function function, const stru
 		put_site(placer, line->kind == QP_LINE_RETURN ? QP_SITE_RETURN : QP_SITE_TAIL_CALL);
 	}
 	put_line(placer, line);
+	if (mends_rules)
+		fputs("\t.cfi_restore_state\n", placer->out);
 }
 
 /* Their unwinding rules are their own and name no handlers, so an exception passes through. */

@@ -202,6 +202,7 @@ QP_SITE_QUICK uint8_t qp_site_jump_or_call_quickly(uintptr_t function, uintptr_t
 }
 
 QP_SITE_TRAMPOLINE(qp_site_entry_trampoline, qp_site_enter_quickly, qp_site_enter);
+QP_RETURN_TRAMPOLINE(qp_site_return_trampoline, qp_site_exit_quickly, qp_site_exit);
 QP_SITE_TRAMPOLINE(qp_site_exit_trampoline, qp_site_exit_quickly, qp_site_exit);
 QP_SITE_TRAMPOLINE(qp_site_jump_or_call_trampoline, qp_site_jump_or_call_quickly, qp_site_exit);
 

@@ -32,8 +32,8 @@ _Static_assert(sizeof(struct qp_tally_entry) == 24 && offsetof(struct qp_tally_e
 #define POP(name) "pop %%" #name "\n.cfi_adjust_cfa_offset -8\n"
 
 // clang-format off
-/* As hook() does. It leaves the site's stack pointer in %rdx. */
-#define BEGIN                                                                                      \
+/* As hook() does. It leaves the site's stack pointer in %rdx. The site pushed `size` bytes. */
+#define BEGIN(size)                                                                                \
 	".cfi_adjust_cfa_offset 8\n"                                                               \
 	"endbr64\n"                                                                                \
 	PUSH(rax) PUSH(rcx) PUSH(rdx) PUSH(rsi)                                                    \
@@ -43,7 +43,7 @@ _Static_assert(sizeof(struct qp_tally_entry) == 24 && offsetof(struct qp_tally_e
 	"mov (%%rax), %%eax\n test %%eax, %%eax\n jz 9f\n"                                         \
 	"cmp %c[gate](%%rcx), %%eax\n jne 9f\n"                                                    \
 	"cmpq $0, %c[busy](%%rcx)\n jne 9f\n"                                                      \
-	"lea 48(%%rsp), %%rdx\n"                                                                   \
+	"lea 40 + " #size "(%%rsp), %%rdx\n"                                                       \
 	"mov %%rdx, %c[busy](%%rcx)\n"                                                             \
 	"cmpl $0, %c[waiting](%%rcx)\n jne 8f\n"                                                   \
 	"mov %%rdx, %%rax\n"                                                                       \
@@ -91,7 +91,7 @@ _Static_assert(sizeof(struct qp_tally_entry) == 24 && offsetof(struct qp_tally_e
 /* The new frame counts only once the top has moved. */
 __attribute__((naked, aligned(64))) void qp_site_entry_shortcut(void)
 {
-	__asm__(BEGIN
+	__asm__(BEGIN(8)
 		"cmp %c[sp](%%rsi), %%rdx\n jae 8f\n"
 		"cmp %c[top_limit](%%rcx), %%rsi\n jae 8f\n"
 		"mov %%edi, %%eax\n and %[buckets], %%eax\n"
@@ -125,9 +125,9 @@ __attribute__((naked, aligned(64))) void qp_site_entry_shortcut(void)
 	COMMIT
 
 /* The second half is for a budgeted call whose function has the first place tried in the tally. */
-__attribute__((naked, aligned(64))) void qp_site_exit_shortcut(void)
+__attribute__((naked, aligned(64))) void qp_site_return_shortcut(void)
 {
-	__asm__(BEGIN
+	__asm__(BEGIN(0)
 		"cmp %c[function](%%rsi), %%rdi\n jne 8f\n"
 		"cmp %c[sp](%%rsi), %%rdx\n jne 8f\n"
 		"mov %c[flags](%%rsi), %%eax\n and %[but_tail], %%eax\n cmp %[site], %%eax\n jne 6f\n"
@@ -146,7 +146,7 @@ __attribute__((naked, aligned(64))) void qp_site_exit_shortcut(void)
 		"add %%rax, 16(%%rdi)\n"
 		END
 		"7: mov %c[function](%%rsi), %%rdi\n"
-		GIVE_UP(qp_site_exit_trampoline)
+		GIVE_UP(qp_site_return_trampoline)
 		:: CONSTANTS, IN_THREAD(calls_left, tally.calls_to_review),
 		   IN_THREAD(tally, tally.entries), [buckets] "i"(QP_TALLY_BUCKETS - 1),
 		   [but_tail] "i"(~QP_FRAME_HAS_TAILS),

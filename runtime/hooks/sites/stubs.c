@@ -17,11 +17,12 @@
 
 static qp_trampoline *trampolines[GATE_COUNT];
 
-void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *exit,
-			      qp_trampoline *jump_or_call)
+void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *plain_return,
+			      qp_trampoline *tail_call, qp_trampoline *jump_or_call)
 {
 	trampolines[QP_SITE_ENTRY] = entry;
-	trampolines[QP_SITE_RETURN] = trampolines[QP_SITE_TAIL_CALL] = exit;
+	trampolines[QP_SITE_RETURN] = plain_return;
+	trampolines[QP_SITE_TAIL_CALL] = tail_call;
 	trampolines[QP_SITE_JUMP_OR_CALL] = jump_or_call;
 }
 
@@ -36,7 +37,7 @@ void qp_sites_set_tail_trampoline(qp_trampoline *trampoline)
 #define STUB_SIZE 16
 #define TAIL_STUB_SIZE 48
 
-/* Any other stub is called, so a function's sites of one kind can share one. */
+/* No other stub leads back to its site, so a function's sites of one kind can share one. */
 static size_t new_stub_size(const struct qp_site *site, bool is_first)
 {
 	if (qp_site_is_tail_sled(site))

@@ -3,7 +3,7 @@
  * may know that a callee leaves any of them alone.
  *
  * QP_SITE_TRAMPOLINE(name, quickly, slowly) defines one, in a file that is compiled with
- * -mgeneral-regs-only. Neither function may be static:
+ * -mgeneral-regs-only. QP_RETURN_TRAMPOLINE does so for returns. Neither function may be static:
  *
  *   QP_SITE_QUICK bool quickly(uintptr_t function, uintptr_t cfa);
  *   void slowly(uintptr_t function, uintptr_t cfa);
@@ -23,8 +23,8 @@
 typedef void qp_trampoline(void);
 
 /* Before the first table of sites is made. */
-void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *exit,
-			      qp_trampoline *jump_or_call);
+void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *plain_return,
+			      qp_trampoline *tail_call, qp_trampoline *jump_or_call);
 /* Learns which registers this CPU has, before a trampoline first runs. */
 void qp_trampolines_init(void);
 
@@ -33,14 +33,18 @@ void qp_trampolines_init(void);
 /* It saves only the registers that it uses. */
 #define QP_SITE_QUICK __attribute__((no_caller_saved_registers))
 
+/* A return jumps to its stub, and any other site pushes an address. */
+#define QP_SITE_TRAMPOLINE(name, quickly, slowly) QP_TRAMPOLINE_AFTER(8, name, quickly, slowly)
+#define QP_RETURN_TRAMPOLINE(name, quickly, slowly) QP_TRAMPOLINE_AFTER(0, name, quickly, slowly)
+
 /* The stub has pushed %rdi and put the function there. The stack may have any alignment. */
 // clang-format off
-#define QP_SITE_TRAMPOLINE(name, quickly, slowly) qp_trampoline name; QP_ASM_FUNCTION(name,        \
+#define QP_TRAMPOLINE_AFTER(size, name, quickly, slowly) qp_trampoline name; QP_ASM_FUNCTION(name, \
 	".hidden " #name "\n"                                                                      \
 	".cfi_adjust_cfa_offset 8\n"                                                               \
 	"endbr64\n"                                                                                \
 	QP_PUSH(rsi) QP_PUSH(rax) QP_PUSH(rdi)                                                     \
-	"lea 48(%rsp), %rsi\n"                                                                     \
+	"lea 40 + " #size "(%rsp), %rsi\n"                                                         \
 	"call " #quickly "\n"                                                                      \
 	QP_POP(rdi)                                                                                \
 	"test %al, %al\n"                                                                          \
@@ -51,7 +55,7 @@ void qp_trampolines_init(void);
 	QP_POP(rax) QP_POP(rsi) QP_POP(rdi)                                                        \
 	"ret\n"                                                                                    \
 	".cfi_restore_state\n"                                                                     \
-	"2: lea 40(%rsp), %rsi\n"                                                                  \
+	"2: lea 32 + " #size "(%rsp), %rsi\n"                                                      \
 	"lea " #slowly "(%rip), %rax\n"                                                            \
 	"call qp_call_keeping_registers\n"                                                         \
 	"clc\n"                                                                                    \
@@ -61,6 +65,7 @@ void qp_trampolines_init(void);
 #elif defined(__aarch64__)
 
 #define QP_SITE_QUICK
+#define QP_RETURN_TRAMPOLINE QP_SITE_TRAMPOLINE
 
 #define QP_EACH_PAIR(do)                                                                           \
 	do                                                                                         \
