@@ -221,8 +221,9 @@ static unsigned idle_depths(void **state, const char *running, unsigned shallow_
 			add_sample(model, at_ns += 4, QP_SAMPLE_RUNNING, running);
 		at_ns = add_epoll(model, at_ns + 1, "1349", 30);
 	}
+	const struct script *script = judge(state);
 	unsigned depths = 0;
-	QP_FOR_EACH(const struct qp_wait, wait, judge(state)->waits)
+	QP_FOR_EACH(const struct qp_wait, wait, script->waits)
 		if (wait->idle && wait->blame.thread->tid == FOURTH && wait->blame.stack)
 			depths |= 1U << wait->blame.stack->depth;
 	return depths;
