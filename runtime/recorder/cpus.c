@@ -63,6 +63,12 @@ GArray *qp_cpus_online(void)
 	return online;
 }
 
+bool qp_cpu_is_present(int cpu)
+{
+	struct cpu_set present = { 0 };
+	return !add_listed(&present, CPU_FOLDER "present") || holds(&present, cpu);
+}
+
 /* The kernel makes this folder anew each time. Asking perf would interrupt the CPU. */
 uint64_t qp_cpu_generation(int cpu)
 {

@@ -6,6 +6,8 @@
 
 /* Of bool, by number, for every possible CPU. The caller frees it. */
 GArray *qp_cpus_online(void);
+/* Whether the machine has it, online or not. A virtual one may list many that it could be given. */
+bool qp_cpu_is_present(int cpu);
 /* It changes each time that the CPU comes online. */
 uint64_t qp_cpu_generation(int cpu);
 /* Text that changes whenever a CPU comes or goes, and at some other times. The caller frees it. */

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, build_program, isolation, need, need_cpus, need_tool, run, wait_until
-from support.perf import Attachment, paranoia, start_server, tell, unmodified
+from support.perf import Attachment, need_bpf, paranoia, start_server, tell, unmodified
 from support.processes import finish
 
 CPUS = Path("/sys/devices/system/cpu")
@@ -75,6 +75,12 @@ def test_many_possible_cpus_cost_no_memory(qprof, pretend, request, running_daem
     attachment.detach()
     assert len(re.findall("shm-ust-consumer|ust-shm-tmp", maps)) == 1
     assert 0 < rings <= 4 * os.sysconf("SC_NPROCESSORS_ONLN")
+
+
+def test_bpf_stays_the_source_with_cpus_that_the_kernel_does_not_know(qprof, pretend):
+    need_bpf()
+    pretend(CPUS / "possible", f"0-{REAL_CPUS + 127}")
+    assert qprof.report(qprof.record("true"))["scheduler"] == "bpf"
 
 
 def test_the_flight_recorder_reaches_as_far_on_many_cpus(plain_user, pretend, mount):

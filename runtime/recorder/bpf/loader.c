@@ -216,10 +216,12 @@ static bool attach_event(struct qp_bpf_programs *programs, struct cpu_event *wan
 {
 	wanted->event.disabled = true; /* until the program is attached */
 	wanted->generation = qp_cpu_generation(wanted->cpu);
-	int fd = qp_perf_open(&wanted->event, tid, wanted->cpu);
+	int fd = qp_perf_open(&wanted->event, tid, wanted->cpu), error_number = errno;
 	wanted->is_open = fd >= 0;
+	/* A container may be shown possible CPUs that the kernel knows nothing of. */
 	if (fd < 0)
-		return errno == ENODEV || errno == ESRCH || qp_perf_fail(error, errno, 0);
+		return error_number == ENODEV || error_number == ESRCH ||
+		       !qp_cpu_is_present(wanted->cpu) || qp_perf_fail(error, error_number, 0);
 	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = wanted->trigger);
 	struct bpf_program *program = program_named(programs, "on_perf_event");
 	if (keep_link(programs, bpf_program__attach_perf_event_opts(program, fd, &options), error))
