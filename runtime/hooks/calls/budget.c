@@ -19,7 +19,8 @@
 /* Older calls count for less and less, so that a new phase is judged by itself. */
 #define WINDOW_NS (50 * QP_MS)
 #define LEAST_CALLS 16
-#define AIM_PERCENT 75
+/* Drops aim well below the budget, since the idle sites and the scheduler cost on top of it. */
+#define AIM_PERCENT 50
 /* A real-time thread takes only a few short steps at a time. */
 #define MOST_REAL_TIME_DROPS 4
 
