@@ -1,4 +1,6 @@
 """What each scheduler source adds to a context switch, a system call and a request to Redis"""
+import os
+import random
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,6 +13,7 @@ from support.remote import free_ports, listens
 
 from ..harness import PROGRAMS, Bench, Run
 from ..rows import Row, versus
+from ..turns import Turns
 
 # The targets are those of the default source.
 TARGETS = {"switch": 1.25, "call": 1.05, "redis": 1.10}
@@ -75,30 +78,38 @@ def system_calls(bench: Bench, program: Path, sources: list[str]) -> Iterator[Ro
     yield from rows("  in another program", "call", sources, least(bench, count, sources, outside))
 
 
+def redis_request_ns(bench: Bench, source: str) -> float:
+    """The server's CPU time. It and its client keep to a CPU each, since sharing one is cheaper."""
+    count, cpus, (port,) = 15_000, os.sched_getaffinity(0), free_ports(1)
+    server = bench.qprof.spawn(*recorder(bench, source, "--sample"), "taskset", "-c", max(cpus),
+                               "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "",
+                               "--loglevel", "warning")
+    wait_until(lambda: listens(port), "Redis")
+
+    def cpu_seconds_after(requests: int) -> float:
+        bench.time("taskset", "-c", min(cpus), "redis-benchmark", "-p", port, "-q", "-t", "get",
+                   "-n", requests)
+        info = bench.time("redis-cli", "-p", port, "info", "cpu").stdout
+        return sum(map(float, re.findall(r"used_cpu_(?:sys|user):([\d.]+)", info)))
+
+    warm = cpu_seconds_after(count // 3)
+    spent = cpu_seconds_after(count) - warm
+    bench.time("redis-cli", "-p", port, "shutdown", "nosave")
+    finish(server)
+    return spent * 1e9 / count
+
+
 def redis(bench: Bench, sources: list[str]) -> Iterator[Row]:
-    need_tool("redis-server", "redis-benchmark", "redis-cli")
-    count = bench.size(100_000, 5_000)
-
-    def run(source: str) -> Run:
-        (port,) = free_ports(1)
-        server = bench.qprof.spawn(*recorder(bench, source, "--sample"), "redis-server", "--bind",
-                                   "127.0.0.1", "--port", port, "--save", "", "--loglevel",
-                                   "warning")
-        wait_until(lambda: listens(port), "Redis")
-
-        def cpu_seconds() -> float:
-            info = bench.time("redis-cli", "-p", port, "info", "cpu").stdout
-            return sum(map(float, re.findall(r"used_cpu_(?:sys|user):([\d.]+)", info)))
-
-        before = cpu_seconds()
-        load = bench.time("redis-benchmark", "-p", port, "-q", "-t", "get", "-n", count)
-        spent = cpu_seconds() - before
-        bench.time("redis-cli", "-p", port, "shutdown", "nosave")
-        finish(server)
-        return Run(load.seconds, str(round(spent * 1e9)))
-
-    yield from rows("Redis's CPU a request, --sample", "redis", sources,
-                    least(bench, count, sources, run))
+    """A source slows the whole machine's switches, so each turn has a launch of its own."""
+    need_tool("redis-server", "redis-benchmark", "redis-cli", "taskset")
+    for source in sources:
+        turns = Turns({"alone": [], source: []})
+        for _ in range(bench.size(25 if source == "bpf" else 7, 1)):
+            for name in random.sample(list(turns.ns), 2):
+                turns.ns[name].append(redis_request_ns(bench, name))
+        alone = turns.ms("alone") * 1e6
+        yield from rows("Redis's CPU a request, --sample", "redis", [source],
+                        {"alone": alone, source: alone * turns.ratio(source, "alone")})
 
 
 def measure(bench: Bench) -> Iterator[Row]:
