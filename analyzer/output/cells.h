@@ -2,10 +2,13 @@
 #pragma once
 #include "analyzer/output/table.h"
 
+/* A table of 100,000 functions has millions of these, so it is kept small. */
 struct qp_cell {
-	const char *text;
-	int64_t number;
-	bool blank;
+	union {
+		const char *text;
+		int64_t number; /* A blank cell has 0. */
+	};
+	bool is_text, blank;
 	uint32_t details_size; /* how many bytes at the text's end are no part of the name */
 };
 

@@ -51,8 +51,8 @@ void qp_table_add_row(struct qp_table *table, const void *subject)
 
 void qp_table_add_text(struct qp_table *table, const char *text)
 {
-	struct qp_cell cell = { .text = g_string_chunk_insert_const(table->texts,
-								    text ? text : "") };
+	struct qp_cell cell = { .text = g_string_chunk_insert_const(table->texts, text ? text : ""),
+				.is_text = true };
 	g_array_append_val(table->cells, cell);
 }
 
@@ -60,6 +60,7 @@ void qp_table_add_name(struct qp_table *table, const char *name, const char *det
 {
 	g_autofree char *text = g_strconcat(name, details, NULL);
 	struct qp_cell cell = { .text = g_string_chunk_insert_const(table->texts, text),
+				.is_text = true,
 				.details_size = (uint32_t)strlen(details) };
 	g_array_append_val(table->cells, cell);
 }
@@ -115,8 +116,9 @@ static int compare_rows(gconstpointer left, gconstpointer right, gpointer data)
 	const struct qp_cell *a = order->column + ((const struct qp_table_row *)left)->first_cell;
 	const struct qp_cell *b = order->column + ((const struct qp_table_row *)right)->first_cell;
 	if (order->kind == QP_COLUMN_TEXT)
-		return g_strcmp0(a->text, b->text);
-	int upwards = (a->number > b->number) - (a->number < b->number);
+		return g_strcmp0(a->is_text ? a->text : NULL, b->is_text ? b->text : NULL);
+	int64_t first = a->is_text ? 0 : a->number, second = b->is_text ? 0 : b->number;
+	int upwards = (first > second) - (first < second);
 	return order->kind == QP_COLUMN_ID ? upwards : -upwards;
 }
 
@@ -149,7 +151,7 @@ static void print_csv_text(const char *text, FILE *out)
 
 static void print_csv_cell(const struct qp_column *column, const struct qp_cell *cell, FILE *out)
 {
-	if (cell->text)
+	if (cell->is_text)
 		print_csv_text(cell->text, out);
 	else if (!cell->blank && column->kind == QP_COLUMN_PERMILLE)
 		fprintf(out, "%.1f", (double)cell->number / 10);

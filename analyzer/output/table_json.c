@@ -4,7 +4,7 @@
 
 static json_t *cell_json(const struct qp_column *column, const struct qp_cell *cell)
 {
-	if (cell->text)
+	if (cell->is_text)
 		return qp_json_text(cell->text);
 	if (cell->blank)
 		return json_null();

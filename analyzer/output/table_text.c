@@ -21,7 +21,7 @@ struct text_column {
 
 static char *format_cell(const struct qp_column *column, const struct qp_cell *cell)
 {
-	if (cell->text) {
+	if (cell->is_text) {
 		g_autofree char *name =
 			g_strndup(cell->text, strlen(cell->text) - cell->details_size);
 		return qp_text_printable(name);
@@ -41,7 +41,8 @@ static bool has_any(const struct qp_table *table, unsigned column, size_t rows, 
 {
 	for (size_t row = 0; row < rows; row++) {
 		const struct qp_cell *cell = qp_table_cell(table, row, column);
-		if ((counts_zeroes && !cell->blank) || cell->number || (cell->text && *cell->text))
+		if ((counts_zeroes && !cell->blank) ||
+		    (cell->is_text ? *cell->text != '\0' : cell->number != 0))
 			return true;
 	}
 	return counts_zeroes && !rows;

@@ -11,7 +11,7 @@
 #define LONGEST_LIST 100
 
 struct qp_short_names {
-	GHashTable *by_name; /* each whole name to its short one, which is NULL while `is_stale` */
+	GHashTable *by_name; /* each whole name to its short one, or to NULL if stale or plain */
 	bool is_stale;
 };
 
@@ -98,13 +98,37 @@ static bool tell_all_apart(const GPtrArray *all)
 	return g_hash_table_size(groups) < all->len;
 }
 
+/* Such a name, as most of C's are, can neither shrink nor grow. */
+static bool is_plain(const char *name)
+{
+	while (g_ascii_isalnum(*name) || *name == '_')
+		name++;
+	return !*name;
+}
+
+/* Adds the plain names that others have been shortened to, and must be told from. */
+static void add_plain_namesakes(const struct qp_short_names *names, GPtrArray *all)
+{
+	g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
+	for (guint i = 0, count = all->len; i < count; i++) {
+		const char *text = qp_abridged_name_text(all->pdata[i]);
+		gpointer whole;
+		if (is_plain(text) &&
+		    g_hash_table_lookup_extended(names->by_name, text, &whole, NULL) &&
+		    g_hash_table_add(added, whole))
+			g_ptr_array_add(all, qp_abridged_name_create(whole));
+	}
+}
+
 static void shorten_all(struct qp_short_names *names)
 {
 	g_autoptr(GPtrArray) all =
 		g_ptr_array_new_with_free_func((GDestroyNotify)qp_abridged_name_destroy);
 	g_autoptr(GList) wholes = g_hash_table_get_keys(names->by_name);
 	for (GList *link = wholes; link; link = link->next)
-		g_ptr_array_add(all, qp_abridged_name_create(link->data));
+		if (!is_plain(link->data))
+			g_ptr_array_add(all, qp_abridged_name_create(link->data));
+	add_plain_namesakes(names, all);
 	while (tell_all_apart(all))
 		continue;
 	QP_FOR_EACH(struct qp_abridged_name, name, all)
@@ -123,6 +147,8 @@ static void append_short(GString *text, const struct qp_short_names *names, cons
 
 char *qp_short_names_find(struct qp_short_names *names, const char *name)
 {
+	if (is_plain(name))
+		return g_strdup(name);
 	if (names->is_stale)
 		shorten_all(names);
 	GString *text = g_string_new(NULL);

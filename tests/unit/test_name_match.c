@@ -127,6 +127,8 @@ static const char *const symbols[][2] = {
 	{ "_Z4callIZ4mainEUlvE_EvT_", "call<…>" },
 	{ "_Z4taski.resume", "task [coroutine leg]" },
 	{ "main.(*Server).run", "main.(*Server).run" },
+	{ "poll", "poll" },
+	{ "_Z4pollv", "poll()" },
 };
 
 static void every_printed_name_finds_its_function(void **state)
@@ -229,7 +231,7 @@ static void any_text_is_survived(void **state)
 		g_autofree char *cut = qp_cut_name(name, 1 + round % 20);
 		assert_in_range(qp_text_width(cut), 1, 1 + round % 20);
 	}
-	g_free(qp_short_names_find(names, "f"));
+	g_free(qp_short_names_find(names, "f()"));
 	qp_short_names_destroy(names);
 }
 
