@@ -9,7 +9,7 @@ const char *qp_names_intern(const char *text)
 	static GMutex lock;
 	if (!text)
 		return NULL;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
 	if (!names)
 		names = g_string_chunk_new(4096);
 	return g_string_chunk_insert_const(names, text);

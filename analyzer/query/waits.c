@@ -212,7 +212,7 @@ static void judge_sleeps_alike(const GPtrArray *waits)
 /* At a place that is idle on the whole, the single waits that held up another get their own sum. */
 static void split_off_held_waits(struct summing *summing)
 {
-	g_autoptr(GPtrArray) unsplit = g_steal_pointer(&summing->waits);
+	g_autoptr(GPtrArray) unsplit G_GNUC_UNUSED = g_steal_pointer(&summing->waits);
 	g_autoptr(GHashTable) places = g_steal_pointer(&summing->set);
 	summing->waits = g_ptr_array_new_with_free_func(g_free);
 	summing->set = g_hash_table_new(hash_wait, is_same_wait);

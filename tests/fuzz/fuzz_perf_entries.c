@@ -39,13 +39,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	for (int kind = 0; kind < 3; kind++) {
 		struct qp_perf_batch batch = { .model = model,
 					       .emitted_ns = UINT64_C(1) << 60,
-					       .reader = { bytes, bytes + size } };
+					       .reader = { .at = bytes, .end = bytes + size } };
 		if (kind == 0)
 			qp_perf_read_scheduler(&batch);
 		else
 			qp_perf_read_stacks(&batch, kind == 2);
 	}
-	try_filter(model, (struct qp_entry_reader){ bytes, bytes + size });
+	try_filter(model, (struct qp_entry_reader){ .at = bytes, .end = bytes + size });
 	qp_model_finish(model);
 	qp_model_destroy(model);
 	return 0;

@@ -45,7 +45,7 @@ static void unwind_from(const struct qp_address_space *space, const struct threa
 
 static void examine(struct qp_code_file *file, const struct thread *thread)
 {
-	struct qp_code_range range = { 0, CODE_END, file, 0 };
+	struct qp_code_range range = { .end = CODE_END, .file = file };
 	qp_code_file_bias(file, 0, 0, &range.bias);
 	qp_binary_is_static(file->binary);
 	qp_binary_imports(file->binary, "malloc");

@@ -66,7 +66,9 @@ def test_nothing_stays_loaded_when_the_recorder_is_killed(qprof):
     wait_until(lambda: not ours & loaded(), "the programs' end")
 
 
+@pytest.mark.alone
 def test_page_faults_leave_room_for_samples_while_the_recorder_is_held_up(qprof):
+    """The ring takes the whole machine's switches too, so other tests would fill it."""
     process = qprof.spawn(build_program("faults_then_work.c", instrument=False))
     assert process.stdout.readline() == "ready\n"
     attachment = Attachment(qprof, process.pid, "--scheduler", "bpf", "--sample=100")

@@ -177,7 +177,7 @@ static bool note_failures(const struct reading *reading, const char *first_path,
 static void look_ahead(void *data, struct qp_model *model)
 {
 	static GMutex mutex;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+	g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&mutex);
 	const struct job *job = data;
 	QP_FOR_EACH(const struct qp_trace_source, source, job->sources)
 		qp_look_ahead(source, model);
