@@ -22,7 +22,7 @@ struct ring {
 	struct perf_event_mmap_page *page;
 	const unsigned char *data;
 	size_t size;
-	uint64_t next_tail;
+	uint64_t next_tail, opened_ns;
 	int64_t clock_offset_ns; /* perf knows no time namespace */
 	uint64_t known_until_ns; /* the time of the last record, or the end of the last loss */
 };
@@ -92,7 +92,7 @@ static int map_ring(struct ring *ring, bool system_wide)
 		return ENOMEM;
 	}
 	ring->data = (unsigned char *)ring->page + getpagesize();
-	ring->known_until_ns = qp_now_ns();
+	ring->opened_ns = ring->known_until_ns = qp_now_ns();
 	return 0;
 }
 
@@ -437,6 +437,21 @@ static int compare_times(const void *left, const void *right)
 	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
+/* A child that was unknown when a late CPU was opened neither inherited its events nor got them. */
+static void add_to_later_rings(struct qp_rings *rings, struct request *request, pid_t child,
+			       uint64_t forked_ns)
+{
+	guint first = rings->rings->len;
+	while (first && g_array_index(rings->rings, struct ring, first - 1).opened_ns > forked_ns)
+		first--;
+	if (first == rings->rings->len)
+		return;
+	g_autoptr(GArray) tids = qp_proc_threads(child);
+	for (guint i = 0; i < tids->len; i++)
+		if (add_thread(rings, first, request, g_array_index(tids, pid_t, i)))
+			qp_warn("some events of process %d are left out on a new CPU", child);
+}
+
 static void follow_offspring(struct qp_rings *rings, const struct qp_perf_record *record)
 {
 	const struct qp_perf_task *task = record->body;
@@ -444,11 +459,13 @@ static void follow_offspring(struct qp_rings *rings, const struct qp_perf_record
 	    task->pid != task->tid)
 		return;
 	for (guint i = 0; i < rings->requests->len; i++) {
-		GHashTable *pids = g_array_index(rings->requests, struct request, i).pids;
+		struct request *request = &g_array_index(rings->requests, struct request, i);
+		GHashTable *pids = request->pids;
 		if (pids && record->type == PERF_RECORD_EXIT)
 			g_hash_table_remove(pids, GINT_TO_POINTER(task->pid));
-		else if (pids && g_hash_table_contains(pids, GINT_TO_POINTER(task->parent_pid)))
-			g_hash_table_add(pids, GINT_TO_POINTER(task->pid));
+		else if (pids && g_hash_table_contains(pids, GINT_TO_POINTER(task->parent_pid)) &&
+			 g_hash_table_add(pids, GINT_TO_POINTER(task->pid)))
+			add_to_later_rings(rings, request, (pid_t)task->pid, record->time_ns);
 	}
 }
 

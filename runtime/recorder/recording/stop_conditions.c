@@ -106,8 +106,8 @@ static void give_up_disk(struct qp_recording *recording)
 		qp_recording_abandon(recording, cause);
 		return;
 	}
-	report_early_end(recording, cause);
 	qp_recording_drain(recording);
+	report_early_end(recording, cause);
 	qp_journal_close();
 	qp_collector_only_count(recording->collector);
 	g_ptr_array_set_size(recording->sources, 0);
