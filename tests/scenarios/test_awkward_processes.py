@@ -142,7 +142,8 @@ IN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc")
 @every_route
 def test_reused_thread_ids(qprof, program, route):
     isolation.need_namespaces()
-    report = qprof.report(record_through(qprof, route, *IN_PID_NAMESPACE, program, "reused_ids"))
+    trace = record_through(qprof, route, *IN_PID_NAMESPACE, program, "reused_ids")
+    report = qprof.report(trace, "--threads")  # Another test's program may have such threads too.
     assert calls_of(report, "brief") == (5, 0)
     assert len([row for row in report["threads"] if row["name"] == "brief"]) == 5
 

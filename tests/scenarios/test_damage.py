@@ -84,6 +84,11 @@ def is_rightly_refused(done, intact, file):
     return done.returncode == 1 and is_vital and REFUSAL.search(done.stderr.splitlines()[-1])
 
 
+def count_warnings(done):
+    """That of qprof's own time comes and goes with the figures, and says nothing of damage."""
+    return done.stderr.count("qprof:") - done.stderr.count("qprof's own time is over")
+
+
 def faults(qprof, intact, damage, trials, must_notice):
     reference = read_capped(qprof, intact)
     assert reference.returncode == 0 and figures(reference), reference.stderr
@@ -96,7 +101,7 @@ def faults(qprof, intact, damage, trials, must_notice):
         file.write_bytes(data)
 
         done = read_capped(qprof, copy)
-        warned = done.stderr.count("qprof:") > reference.stderr.count("qprof:")
+        warned = count_warnings(done) > count_warnings(reference)
         if done.returncode and not is_rightly_refused(done, intact, file):
             yield f"{file} at {at}: status {done.returncode}: {done.stderr[-300:]}"
         elif not done.returncode and figures(done) != figures(reference) and not warned:

@@ -155,7 +155,9 @@ def test_a_library_loaded_behind_a_seccomp_filter_is_named_by_the_recorder(qprof
     commands = ["work", "filter", f"open {plugin(qprof, 'alpha')}", "call", "serve"]
     recording = Controlled(qprof, "record", "--", host, *commands)
     service_pid(recording.process)
-    recording.finish("stop", status=None)
+    recording.ask("stop")
+    recording.expect("finished")  # The last drain must still find the process.
+    recording.finish(status=None)
     assert calls(report_without_files(qprof), "alpha") == [2]
 
 
