@@ -47,7 +47,7 @@ def test_a_recorder_in_a_pid_namespace_joins_its_threads(qprof, scenarios, sourc
     need_tool("unshare")
     qprof.execute("unshare", "--pid", "--fork", "--mount-proc", qprof.path, "record",
                   "--scheduler", source, "--", scenarios, "contend")
-    report = qprof.report()
+    report = qprof.report("--threads")  # Another test may have threads of these names.
     for name in ("left", "right"):
         total = report.function(name)["total"]
         assert total["unknown_ns"] < total["running_ns"] / 2 < total["ready_ns"]
