@@ -67,6 +67,7 @@ def test_attaching_names_the_threads_that_were_there(qprof, source):
 
 
 @SOURCES
+@pytest.mark.real_scheduling
 def test_switches_that_overflow_the_buffers_are_counted_and_unknown(qprof, source):
     need_tracepoints()
     program = build_program("perf_ping_pong.c", instrument=False)
