@@ -22,11 +22,6 @@ static const struct binder {
 	{ "std::reference_wrapper<", 0, false },
 };
 
-static const char *end_of(struct qp_text text)
-{
-	return text.at + text.length;
-}
-
 static struct qp_text between(const char *at, const char *end)
 {
 	while (at < end && *at == ' ')
@@ -40,7 +35,7 @@ static struct qp_text between(const char *at, const char *end)
 static struct qp_text argument_of(struct qp_text list, unsigned index)
 {
 	const char *start = list.at, *at = list.at;
-	for (; at < end_of(list); at = qp_name_step(list, at)) {
+	for (; at < qp_text_end(list); at = qp_name_step(list, at)) {
 		if (*at != ',')
 			continue;
 		if (!index)
@@ -55,15 +50,15 @@ static struct qp_text argument_of(struct qp_text list, unsigned index)
 static struct qp_text without_last_list(struct qp_text type)
 {
 	const char *last = type.at;
-	for (const char *at = type.at; at < end_of(type); at = qp_name_step(type, at))
+	for (const char *at = type.at; at < qp_text_end(type); at = qp_name_step(type, at))
 		last = at;
-	return last < end_of(type) && *last == '(' ? between(type.at, last) : type;
+	return last < qp_text_end(type) && *last == '(' ? between(type.at, last) : type;
 }
 
 /* For "RESULT (CLASS::*)(PARAMETERS)" and "RESULT (*)(PARAMETERS)". NULL for any other type. */
 static char *name_pointer(struct qp_text type)
 {
-	for (const char *at = type.at, *end; at < end_of(type); at = end) {
+	for (const char *at = type.at, *end; at < qp_text_end(type); at = end) {
 		end = qp_name_step(type, at);
 		if (*at != '(' || end - at < 3 || !qp_name_has_at(type, end, "("))
 			continue;
@@ -72,7 +67,7 @@ static char *name_pointer(struct qp_text type)
 		if (g_str_equal(scope, "*") || g_str_has_suffix(scope, "::*"))
 			return g_strdup_printf("%.*s{%s}%.*s", (int)pointer.length - 1, scope,
 					       scope[1] ? "method" : "function",
-					       (int)(end_of(type) - end), end);
+					       (int)(qp_text_end(type) - end), end);
 	}
 	return NULL;
 }
@@ -81,8 +76,9 @@ static const struct binder *binder_of(struct qp_text name)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(binders); i++)
 		if (qp_name_has_at(name, name.at, binders[i].name) &&
-		    qp_name_step(name, name.at + strlen(binders[i].name) - 1) == end_of(name) &&
-		    end_of(name)[-1] == '>')
+		    qp_name_step(name, name.at + strlen(binders[i].name) - 1) ==
+			    qp_text_end(name) &&
+		    qp_text_end(name)[-1] == '>')
 			return &binders[i];
 	return NULL;
 }
@@ -92,9 +88,9 @@ char *qp_callee_name(const char *name)
 	struct qp_text callee = qp_text_of(name);
 	const struct binder *binder;
 	for (int depth = 0; depth < MAX_NESTING && (binder = binder_of(callee)); depth++) {
-		struct qp_text type =
-			argument_of(between(callee.at + strlen(binder->name), end_of(callee) - 1),
-				    binder->argument);
+		struct qp_text type = argument_of(
+			between(callee.at + strlen(binder->name), qp_text_end(callee) - 1),
+			binder->argument);
 		char *pointed_to = name_pointer(type);
 		if (pointed_to)
 			return pointed_to;

@@ -4,11 +4,6 @@
 
 #include "tracepoints/symbols/name_tokens.h"
 
-static const char *end_of(struct qp_text text)
-{
-	return text.at + text.length;
-}
-
 static struct qp_text between(const char *at, const char *end)
 {
 	return (struct qp_text){ at, (size_t)(end - at) };
@@ -40,10 +35,10 @@ bool qp_text_matches(struct qp_text pattern, struct qp_text text)
 {
 	struct place at = { pattern.at, text.at }, retry = { 0 };
 	while (text.length) {
-		bool has_pattern = at.pattern < end_of(pattern);
+		bool has_pattern = at.pattern < qp_text_end(pattern);
 		if (takes(pattern, &at.pattern, "*") || takes(pattern, &at.pattern, QP_ELLIPSIS))
 			retry = at;
-		else if (at.name == end_of(text))
+		else if (at.name == qp_text_end(text))
 			return !has_pattern;
 		else if (has_pattern && (*at.pattern == '?' || *at.pattern == *at.name))
 			at = (struct place){ at.pattern + 1, at.name + 1 };
@@ -62,12 +57,12 @@ static bool passes_namespace(struct qp_text pattern, struct qp_text name, struct
 	if (end > name.at && qp_is_word_byte(end[-1]))
 		return false;
 	if (!takes(name, &end, "(anonymous namespace)"))
-		while (end < end_of(name) && qp_is_word_byte(*end))
+		while (end < qp_text_end(name) && qp_is_word_byte(*end))
 			end++;
 	if (end == at->name || !takes(name, &end, "::"))
 		return false;
 	size_t length = (size_t)(end - at->name);
-	if ((size_t)(end_of(pattern) - at->pattern) >= length &&
+	if ((size_t)(qp_text_end(pattern) - at->pattern) >= length &&
 	    memcmp(at->pattern, at->name, length) == 0)
 		return false;
 	at->name = end;
@@ -80,7 +75,8 @@ static bool arguments_match(struct qp_text pattern, struct qp_text name)
 	for (struct place at = { pattern.at, name.at }, retry = { 0 };;) {
 		if (takes(pattern, &at.pattern, " ") || takes(name, &at.name, " "))
 			continue;
-		bool has_pattern = at.pattern < end_of(pattern), has_name = at.name < end_of(name);
+		bool has_pattern = at.pattern < qp_text_end(pattern),
+		     has_name = at.name < qp_text_end(name);
 		if (takes(pattern, &at.pattern, QP_ELLIPSIS) || takes(pattern, &at.pattern, "..."))
 			retry = at;
 		else if (!has_name)
@@ -99,7 +95,7 @@ static bool arguments_match(struct qp_text pattern, struct qp_text name)
 /* Passes `?`, a set such as "[a-z]" or "[!_]", or the byte itself. NULL if it does not fit. */
 static const char *match_byte(struct qp_text pattern, const char *at, char byte)
 {
-	const char *end = *at == '[' ? memchr(at, ']', (size_t)(end_of(pattern) - at)) : NULL;
+	const char *end = *at == '[' ? memchr(at, ']', (size_t)(qp_text_end(pattern) - at)) : NULL;
 	if (!end || byte == '[')
 		return *at == '?' || *at == byte ? at + 1 : NULL;
 	bool is_negated = at[1] == '!' || at[1] == '^', has_it = false;
@@ -168,10 +164,11 @@ static bool matches_from(const struct match *match, const char *start)
 	for (struct place at = { match->pattern.at, start }, retry = { 0 };;) {
 		if (takes_wildcard(match->pattern, &at.pattern)) {
 			retry = at;
-		} else if (at.pattern == end_of(match->pattern) && at.name == end_of(match->name)) {
+		} else if (at.pattern == qp_text_end(match->pattern) &&
+			   at.name == qp_text_end(match->name)) {
 			return true;
 		} else if (!advance(match, &at)) {
-			if (!retry.name || retry.name == end_of(match->name))
+			if (!retry.name || retry.name == qp_text_end(match->name))
 				return false;
 			retry.name = qp_token_at(match->name, retry.name).end;
 			at = retry;
@@ -183,7 +180,7 @@ static bool matches_tail(struct match match)
 {
 	const char *start = match.pattern.at;
 	bool is_anchored = takes(match.pattern, &start, "::");
-	match.pattern = between(start, end_of(match.pattern));
+	match.pattern = between(start, qp_text_end(match.pattern));
 	if (!match.name.length)
 		return false;
 	if (matches_from(&match, match.name.at))
@@ -216,11 +213,11 @@ static struct qp_text script_function(struct qp_text symbol)
 	if (takes(symbol, &at, "py::"))
 		last = ':';
 	else if (takes(symbol, &at, "JS:") || takes(symbol, &at, "LazyCompile:"))
-		at += at < end_of(symbol) && strchr("~^+*", *at); /* which compiler made it */
+		at += at < qp_text_end(symbol) && strchr("~^+*", *at); /* which compiler made it */
 	else
 		return (struct qp_text){ at, 0 };
-	const char *end = memchr(at, last, (size_t)(end_of(symbol) - at));
-	return between(at, end ? end : end_of(symbol));
+	const char *end = memchr(at, last, (size_t)(qp_text_end(symbol) - at));
+	return between(at, end ? end : qp_text_end(symbol));
 }
 
 static bool matches_function(struct qp_text pattern, const struct qp_named *named)
@@ -245,16 +242,16 @@ static bool matches_path(struct qp_text pattern, struct qp_text path)
 {
 	const char *slash = path.length ? memrchr(path.at, '/', path.length) : NULL;
 	return qp_text_matches(pattern, path) ||
-	       (slash && qp_text_matches(pattern, between(slash + 1, end_of(path))));
+	       (slash && qp_text_matches(pattern, between(slash + 1, qp_text_end(path))));
 }
 
 /* "block::run" is a C++ name. */
 static bool take_prefix(struct qp_text *pattern, const char *prefix)
 {
 	const char *at = pattern->at;
-	if (!takes(*pattern, &at, prefix) || at == end_of(*pattern) || *at == ':')
+	if (!takes(*pattern, &at, prefix) || at == qp_text_end(*pattern) || *at == ':')
 		return false;
-	*pattern = between(at, end_of(*pattern));
+	*pattern = between(at, qp_text_end(*pattern));
 	return true;
 }
 
@@ -272,10 +269,11 @@ bool qp_name_matches(struct qp_text pattern, const struct qp_named *named)
 	if (pattern.length && matches_label(pattern, named->label))
 		return true;
 	/* The row of several functions at one address is named for all of them. */
-	for (const char *at = pattern.at; at < end_of(pattern);
+	for (const char *at = pattern.at; at < qp_text_end(pattern);
 	     takes(pattern, &at, QP_NAME_SEPARATOR)) {
-		const char *end = find(between(at, end_of(pattern)), qp_text_of(QP_NAME_SEPARATOR));
-		end = end ? end : end_of(pattern);
+		const char *end =
+			find(between(at, qp_text_end(pattern)), qp_text_of(QP_NAME_SEPARATOR));
+		end = end ? end : qp_text_end(pattern);
 		if (matches_function(between(at, end), named))
 			return true;
 		at = end;
@@ -291,6 +289,6 @@ struct qp_text qp_take_pattern(struct qp_text *list)
 	struct qp_token token = qp_token_at(*list, at);
 	while (token.kind && !(token.kind == QP_TOKEN_BYTE && *token.at == ','))
 		token = qp_token_at(*list, token.end);
-	*list = between(token.end, end_of(*list));
+	*list = between(token.end, qp_text_end(*list));
 	return between(at, token.at);
 }

@@ -10,14 +10,9 @@ bool qp_is_word_byte(char byte)
 	       (byte >= '0' && byte <= '9') || byte == '_' || byte == '$';
 }
 
-static const char *end_of(struct qp_text name)
-{
-	return name.at + name.length;
-}
-
 bool qp_name_has_at(struct qp_text name, const char *at, const char *text)
 {
-	while (*text && at < end_of(name) && *at == *text)
+	while (*text && at < qp_text_end(name) && *at == *text)
 		at++, text++;
 	return !*text;
 }
@@ -40,7 +35,7 @@ static const char *pass_one_of(struct qp_text name, const char *at, const char *
 	for (const char *end; *texts; texts = end + 1) {
 		end = strchrnul(texts, ';');
 		size_t length = (size_t)(end - texts);
-		if ((size_t)(end_of(name) - at) >= length && memcmp(at, texts, length) == 0 &&
+		if ((size_t)(qp_text_end(name) - at) >= length && memcmp(at, texts, length) == 0 &&
 		    !(qp_is_word_byte(end[-1]) && qp_is_word_byte(byte_at(name, at + length, 0))))
 			return at + length;
 	}
@@ -73,7 +68,7 @@ static const char *pass_operator(struct qp_text name, const char *at)
 static const char *pass_pair(struct qp_text name, const char *at, char closing)
 {
 	char opening = *at;
-	for (size_t depth = 0; at < end_of(name); at++) {
+	for (size_t depth = 0; at < qp_text_end(name); at++) {
 		depth += (size_t)((*at == opening) - (*at == closing));
 		if (!depth)
 			return at + 1;
@@ -90,7 +85,7 @@ static const char *pass_comparison(struct qp_text name, const char *at)
 
 static const char *pass_template(struct qp_text name, const char *at)
 {
-	for (size_t depth = 0; at && at < end_of(name);) {
+	for (size_t depth = 0; at && at < qp_text_end(name);) {
 		if (qp_is_word_byte(*at)) {
 			at++;
 			continue;
@@ -125,7 +120,7 @@ const char *qp_name_step(struct qp_text name, const char *at)
 static unsigned read_number(struct qp_text name, const char **at)
 {
 	unsigned number = 0;
-	for (; *at < end_of(name) && **at >= '0' && **at <= '9'; ++*at)
+	for (; *at < qp_text_end(name) && **at >= '0' && **at <= '9'; ++*at)
 		number = 10 * number + (unsigned)(**at - '0');
 	return number;
 }
@@ -154,8 +149,8 @@ static const char *pass_conversion(struct qp_text name, const char *at)
 	if (!follows_keyword(name, at) || !is_one_of(*at, " \"") ||
 	    is_one_of(byte_at(name, at, 1), "[|"))
 		return NULL;
-	while (at < end_of(name) && !is_one_of(*at, ",=@") && !qp_name_has_at(name, at, " [") &&
-	       (*at != '(' || at[-1] == ' '))
+	while (at < qp_text_end(name) && !is_one_of(*at, ",=@") &&
+	       !qp_name_has_at(name, at, " [") && (*at != '(' || at[-1] == ' '))
 		at = qp_name_step(name, at);
 	return at;
 }
@@ -206,7 +201,7 @@ static bool takes(struct qp_token *token, enum qp_token_kind kind, const char *e
 
 struct qp_token qp_token_at(struct qp_text name, const char *at)
 {
-	if (at == end_of(name))
+	if (at == qp_text_end(name))
 		return (struct qp_token){ QP_TOKEN_END, .at = at, .end = at };
 	struct qp_token byte = { QP_TOKEN_BYTE, .at = at, .end = at + 1 };
 	if (*at != '$' && qp_is_word_byte(*at))

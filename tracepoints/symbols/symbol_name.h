@@ -23,6 +23,11 @@ struct qp_text {
 struct qp_text qp_text_of(const char *string);
 bool qp_text_equals(struct qp_text a, struct qp_text b);
 
+static inline const char *qp_text_end(struct qp_text text)
+{
+	return text.at + text.length;
+}
+
 /* Takes the first of `*names`, and leaves the rest there, or NULL after the last. */
 struct qp_text qp_take_name(const char **names);
 

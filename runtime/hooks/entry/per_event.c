@@ -147,20 +147,20 @@ static void drop_destructors(const struct link_map *binary)
 			entry->d_un.d_val = 0;
 }
 
-/* If the program brought LTTng-UST itself, its filter allows for these threads. */
 static void end_listeners(void)
 {
 	long pid = qp_syscall(SYS_getpid);
 	qp_own_work.is_under_way = true;
 	for (struct listener *each = listeners; each < listeners + MAX_LISTENERS; each++)
-		if (first_loaded != last_loaded && QP_SWAP_IF(each->pid, pid, 0))
+		if (QP_SWAP_IF(each->pid, pid, 0))
 			qp_process.provider->end_listener(each->thread);
 	qp_own_work.is_under_way = false;
 }
 
 void qp_per_event_before_sandbox(bool covers_all_threads)
 {
-	if (covers_all_threads && !qp_is_sandboxed())
+	/* If the program brought LTTng-UST itself, its filter allows for the listeners. */
+	if (covers_all_threads && !qp_is_sandboxed() && first_loaded != last_loaded)
 		end_listeners();
 	qp_process.provider->ignore_forks();
 	for (const struct link_map *binary = first_loaded; binary != last_loaded;
