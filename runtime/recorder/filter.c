@@ -31,7 +31,7 @@ void qp_filter_configure(const struct qp_settings *new_settings)
 		verdicts = g_hash_table_new_full(hash_function, is_same_function, g_free, NULL);
 }
 
-struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function, const char *names)
+struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function)
 {
 	struct known_verdict wanted = { .module_key = file ? file->key : 0, .function = function };
 	if (!verdicts)
@@ -39,8 +39,7 @@ struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function, 
 	const struct known_verdict *known = g_hash_table_lookup(verdicts, &wanted);
 	if (known)
 		return known->verdict;
-	if (file && !names)
-		names = qp_code_file_usual_name(file, function);
+	const char *names = file ? qp_code_file_function_name(file, function) : NULL;
 	struct qp_function_place place = { wanted.module_key, file ? file->path : "", function,
 					   NULL };
 	struct qp_pattern_input input = { NULL, names, place.path, qp_pattern_details_match,

@@ -11,8 +11,8 @@
 /* Copies the settings. Call it again when they change. */
 void qp_filter_configure(const struct qp_settings *settings);
 
-/* `file` is NULL if it is not known. With no `names`, those of the file's symbols are used. */
-struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function, const char *names);
+/* `file` is NULL if it is not known. */
+struct qp_verdict qp_filter_judge(struct qp_code_file *file, uint64_t function);
 /* Valid until the filter changes. */
 struct qp_patterns qp_filter_patterns(void);
 /* UINT32_MAX if there is no limit. */

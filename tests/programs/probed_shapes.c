@@ -133,6 +133,24 @@ static void clones(void)
 	}
 }
 
+static void chosen_doze(void)
+{
+	usleep(20000);
+	NO_TAIL_CALL;
+}
+
+__attribute__((used)) static void (*choose_doze(void))(void)
+{
+	return chosen_doze;
+}
+
+void indirect_doze(void) __attribute__((ifunc("choose_doze")));
+
+static void doze(void)
+{
+	indirect_doze();
+}
+
 int twin_a(int number)
 {
 	return number * 77 + sink;
@@ -243,8 +261,8 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} workloads[] = {
-		WORKLOAD(loop),         WORKLOAD(recursion), WORKLOAD(clones),
-		WORKLOAD(twins),        WORKLOAD(requests),  WORKLOAD(jump_and_sleep),
+		WORKLOAD(loop),         WORKLOAD(recursion),      WORKLOAD(clones), WORKLOAD(twins),
+		WORKLOAD(requests),     WORKLOAD(jump_and_sleep), WORKLOAD(doze),
 #ifdef WITH_STACK_TRICKS
 		WORKLOAD(stack_tricks),
 #endif

@@ -47,6 +47,14 @@ def test_a_function_with_several_symbols_is_one(qprof, flags):
     assert "not probed" not in recording.stderr
 
 
+@pytest.mark.parametrize("options", [(), ("--sample",)], ids=str)
+def test_a_stack_taken_in_a_probed_function_does_not_rename_it(qprof, options):
+    need(platform.machine() == "x86_64", "x86-64, where resolvers are decoded")
+    report = qprof.report(probe(qprof, "indirect_doze", shapes(), "doze", options=options))
+    assert report.function("indirect_doze")["calls"] == 1
+    assert "chosen_doze" not in calls(report)
+
+
 def test_functions_at_one_address_are_named_together(qprof):
     need_tool("ld.lld")
     program = shapes("clang", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all")

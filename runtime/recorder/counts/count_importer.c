@@ -79,7 +79,7 @@ static struct qp_counted_function function_at(struct counts_source *source, uint
 	if (!range || !range->file)
 		return (struct qp_counted_function){ 0, address, address };
 	uint64_t offset = qp_code_file_place(range->file, address - range->bias)->function;
-	qp_code_file_name(range->file, offset, NULL);
+	qp_code_file_define(range->file, offset);
 	return (struct qp_counted_function){ range->file->key, offset, offset + range->bias };
 }
 
@@ -88,7 +88,7 @@ static bool is_left_out(struct counts_source *source, const struct qp_count *ent
 	const struct qp_code_range *range =
 		entry->is_unloaded ? NULL : find_code(source, entry->to);
 	return qp_filter_judge(range ? range->file : NULL,
-			       function_at(source, entry->to, entry->is_unloaded).offset, NULL)
+			       function_at(source, entry->to, entry->is_unloaded).offset)
 		.is_hidden;
 }
 

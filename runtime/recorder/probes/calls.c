@@ -143,7 +143,6 @@ static void unwind_below(struct qp_probed_calls *calls, struct thread *thread,
 static struct qp_unwound_frame frame_of(const struct qp_probe *probe, uint64_t bias)
 {
 	probe = probe->identity;
-	qp_code_file_name(probe->file, probe->offset, probe->names);
 	return (struct qp_unwound_frame){ probe->file, bias, probe->offset, probe->offset,
 					  QP_FRAME_SHOWN };
 }
@@ -151,8 +150,7 @@ static struct qp_unwound_frame frame_of(const struct qp_probe *probe, uint64_t b
 /* The hooks record an instrumented function, unless it is excluded so that its probe can. */
 static struct qp_verdict judge(const struct thread *thread, const struct qp_probe *probe)
 {
-	struct qp_verdict verdict =
-		qp_filter_judge(probe->file, probe->identity->offset, probe->identity->names);
+	struct qp_verdict verdict = qp_filter_judge(probe->file, probe->identity->offset);
 	if (probe->is_instrumented)
 		verdict.is_hidden = !verdict.is_hidden;
 	verdict.is_hidden |= innermost(thread)->written_depth >= qp_filter_max_depth();

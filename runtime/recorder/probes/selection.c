@@ -347,6 +347,9 @@ static void examine_probes(struct selection *selection, const GPtrArray *files)
 	}
 	qp_hazards_deinit(&hazards);
 	join_clones(selection->probes);
+	QP_FOR_EACH(struct qp_probe, probe, selection->probes)
+		if (probe->identity == probe)
+			qp_code_file_rename(probe->file, probe->offset, probe->names);
 }
 
 static void destroy_probe(void *data)

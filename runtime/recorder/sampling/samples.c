@@ -61,7 +61,7 @@ void qp_samples_apply_filter(struct qp_unwound *unwound, struct qp_code_files *f
 	size_t shown = 0, first = unwound->depth;
 	while (first && shown < qp_filter_max_depth()) {
 		struct qp_unwound_frame *frame = &unwound->frames[--first];
-		bool is_hidden = qp_filter_judge(frame->file, frame->function, NULL).is_hidden ||
+		bool is_hidden = qp_filter_judge(frame->file, frame->function).is_hidden ||
 				 passes_call_on(unwound, first);
 		frame->use = is_hidden ? QP_FRAME_HIDDEN : QP_FRAME_SHOWN;
 		shown += !is_hidden;
@@ -70,7 +70,7 @@ void qp_samples_apply_filter(struct qp_unwound *unwound, struct qp_code_files *f
 	}
 	/* A pattern that matches only what is too deep is not mistyped. */
 	for (size_t i = 0; i < first; i++)
-		qp_filter_judge(unwound->frames[i].file, unwound->frames[i].function, NULL);
+		qp_filter_judge(unwound->frames[i].file, unwound->frames[i].function);
 	unwound->depth -= first;
 	memmove(unwound->frames, unwound->frames + first,
 		unwound->depth * sizeof(*unwound->frames));

@@ -24,6 +24,9 @@ struct qp_code_files {
 	struct qp_definitions *definitions;
 };
 
+/* Each source opens the files for itself, and a reader keeps one name for a function. */
+static GHashTable *renamed;
+
 static void destroy_place(void *data)
 {
 	struct qp_code_place *place = data;
@@ -305,11 +308,26 @@ static bool is_in_plt(const struct qp_code_file *file, uint64_t offset)
 	return false;
 }
 
-const char *qp_code_file_usual_name(const struct qp_code_file *file, uint64_t function)
+static char *function_identity(const struct qp_code_file *file, uint64_t function)
+{
+	return g_strdup_printf("%lx %lx", file->key, function);
+}
+
+void qp_code_file_rename(const struct qp_code_file *file, uint64_t function, const char *name)
+{
+	if (!renamed)
+		renamed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_hash_table_insert(renamed, function_identity(file, function), (char *)name);
+}
+
+const char *qp_code_file_function_name(const struct qp_code_file *file, uint64_t function)
 {
 	const char *given = g_hash_table_lookup(file->given_names, GSIZE_TO_POINTER(function));
 	if (!file->binary)
 		return given ? given : file->path;
+	g_autofree char *identity = renamed ? function_identity(file, function) : NULL;
+	if (identity && g_hash_table_contains(renamed, identity))
+		return g_hash_table_lookup(renamed, identity);
 	if (has_signal_return_at(file, function))
 		return "[signal handler called]";
 	const struct qp_binary_symbol *symbol = qp_binary_function_at(file->binary, function);
@@ -375,7 +393,7 @@ struct qp_extent qp_code_file_extent(struct qp_code_file *file, uint64_t offset)
 	return extent.end > offset ? extent : (struct qp_extent){ 0 };
 }
 
-void qp_code_file_name(struct qp_code_file *file, uint64_t function, const char *name)
+void qp_code_file_define(struct qp_code_file *file, uint64_t function)
 {
 	if (!g_hash_table_add(file->named, GSIZE_TO_POINTER(function)))
 		return;
@@ -386,7 +404,7 @@ void qp_code_file_name(struct qp_code_file *file, uint64_t function, const char 
 		/* A reader needs the file at its first frame, to find what was inlined there. */
 		qp_definitions_emit(file->files->definitions, false);
 	}
-	name = name ? name : qp_code_file_usual_name(file, function);
+	const char *name = qp_code_file_function_name(file, function);
 	if (name)
 		qp_definitions_add_symbol(file->files->definitions, file->key, function, name);
 }

@@ -90,8 +90,10 @@ struct qp_code_place *qp_code_file_place(struct qp_code_file *file, uint64_t off
 struct qp_extent qp_code_file_extent(struct qp_code_file *file, uint64_t offset);
 
 /* NULL if the function has none. */
-const char *qp_code_file_usual_name(const struct qp_code_file *file, uint64_t function);
-/* Keeps the function's name for qp_code_files_emit_names(); with NULL, its usual one. */
-void qp_code_file_name(struct qp_code_file *file, uint64_t function, const char *name);
+const char *qp_code_file_function_name(const struct qp_code_file *file, uint64_t function);
+/* Gives it an interned name in place of its symbol's, for all sources. Call it before they run. */
+void qp_code_file_rename(const struct qp_code_file *file, uint64_t function, const char *name);
+/* Keeps the function's name for qp_code_files_emit_names(). */
+void qp_code_file_define(struct qp_code_file *file, uint64_t function);
 /* Those that are new, or all of them again. */
 void qp_code_files_emit_names(struct qp_code_files *files, bool again);

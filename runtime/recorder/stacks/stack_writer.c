@@ -52,7 +52,7 @@ static uint64_t add_frame(struct qp_stack_writer *writer, const struct qp_perf_r
 			     frame->bias);
 	if (!number_key(writer->frames, (struct key){ { caller, module, frame->offset } }, &number))
 		return number;
-	qp_code_file_name(frame->file, frame->function, NULL);
+	qp_code_file_define(frame->file, frame->function);
 	QP_BATCH_ADD(&writer->batch, record, QP_ENTRY_FRAME, NULL, caller, module, frame->function,
 		     frame->offset - frame->function, frame->use);
 	return number;
