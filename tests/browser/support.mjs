@@ -24,6 +24,7 @@ export const run = (program, ...words) =>
     encoding: "utf8",
     stdio: "pipe",
     timeout: 120_000,
+    maxBuffer: Infinity,
   });
 
 export const qprofJson = (...words) => JSON.parse(run(QPROF, ...words, "--format", "json"));
