@@ -183,8 +183,7 @@ __attribute__((constructor)) static void start(void)
 	if (getenv("FORBID") && prctl(SET_MDWE, 1L, 0L, 0L, 0L) == 0)
 		puts("patcher forbidden 1");
 	qp_sites_set_trampolines(entry_trampoline, return_trampoline, exit_trampoline,
-				 jump_or_call_trampoline);
-	qp_sites_set_tail_trampoline(tail_trampoline);
+				 jump_or_call_trampoline, tail_trampoline);
 	if (!(sites = qp_sites_create(_r_debug.r_map, program_segments(), &file)))
 		return;
 	calls = calloc(sites->count, sizeof(*calls));

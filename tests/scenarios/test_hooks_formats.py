@@ -73,6 +73,15 @@ def test_aarch64(qprof):
                   env={"QPROF_FILE": "tails"})
     assert qprof.report("tails").function("nap")["min_ns"] >= 2e6
 
+    forwarder = build_program("tail_forwarder.c", compiler="aarch64-linux-gnu-gcc", shared=True,
+                              instrument=False)
+    program = build_program("tail_forwarded.c", "--target=aarch64-linux-gnu", f"-L{lib}",
+                            f"-Wl,--enable-new-dtags,-rpath,{lib}:{library.parent}", forwarder,
+                            compiler="clang", sites=True)
+    assert qprof.execute("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program, library.name,
+                         env={"QPROF_FILE": "forwarded"}).stdout == "1 1 1 1\n"
+    assert call_paths(qprof, qprof.folder / "forwarded")["main/outer/inner"] == (1, 0)
+
 
 def test_nonsense_in_shared_memory_does_not_harm_the_recorder(qprof, trials):
     script = f"for seed in $(seq {trials}); do $0 nonsense $seed; done; $1 calls 10"

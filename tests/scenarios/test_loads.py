@@ -248,3 +248,9 @@ def test_a_library_that_is_loaded_from_a_deleted_file(qprof, host):
         recording = record_through(qprof, "file", host, f"open /proc/self/fd/{file.fileno()}",
                                    "call", pass_fds=[file.fileno()])
     assert calls(qprof.report(recording), "alpha") == [2]
+
+
+def test_a_copy_in_another_namespace_passes_calls_on_to_the_libc_there(qprof):
+    library = build_program("tail_forwarder.c", shared=True, link=True)
+    host = build_program("namespace_host.c", instrument=False)
+    assert qprof.execute(host, library, "is_told_why", status=None).returncode == 0

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import PROGRAMS, ROOT, build_program, need_tool, run
-from support.perf import stacks
+from support.perf import calls, stacks
 from support.sites import function_names
 
 ARM = "aarch64-linux-gnu-gcc"
@@ -167,6 +167,20 @@ def test_a_tail_call_of_dlopen_searches_its_binarys_run_path(qprof, in_library):
         program = "./loader"
     qprof.execute(program, library.name, env={"QPROF_FILE": "a.ptrace"})
     assert qprof.report("a.ptrace").function("nap")["min_ns"] >= 2e6
+
+
+def test_the_loader_sees_the_true_caller_behind_another_binary_or_a_pointer(qprof):
+    library = build_program("sites_project/library.c", shared=True, instrument=False)
+    forwarder = build_program("tail_forwarder.c", shared=True, instrument=False)
+    program = build_program("tail_forwarded.c", f"-Wl,--enable-new-dtags,-rpath,{library.parent}",
+                            forwarder, compiler="clang", sites=True)
+    assert qprof.execute(program, library.name).stdout == "1 1 1 1\n"
+    recording = qprof.record(program, library.name)
+    assert recording.stdout == "1 1 1 1\n"
+    report = qprof.report(recording, "--tree")
+    names = ["open_apart", "outer", "inner", "next", "through_pointer", "nap"]
+    assert calls(report) == dict.fromkeys(["main", *names], (1, 0))
+    assert ("main", "nap") in stacks(report) and report.function("nap")["min_ns"] >= 2e6
 
 
 def test_the_manuals_recipe_for_rust(qprof):

@@ -9,13 +9,6 @@
 #include "runtime/hooks/system/dynamic.h"
 #include "runtime/hooks/system/libc.h"
 
-/* glibc's struct r_debug_extended, which is what `_r_debug` is once its version is 2. */
-struct namespace
-{
-	struct r_debug base;
-	const struct namespace *next;
-};
-
 static bool has_unchecked_load;
 
 /* A namespace that has a copy of this library is recorded by that one. */
@@ -37,13 +30,9 @@ static int check_namespaces(struct dl_phdr_info *unused, size_t size, void *hand
 {
 	(void)unused;
 	(void)size;
-	const struct namespace *first = (const void *)&_r_debug;
-	/* The compiler must not think that the object ends where the header says. */
-	__asm__("" : "+r"(first));
 	check_namespace(handle);
-	for (const struct namespace *at = first->base.r_version > 1 ? first->next : NULL; at;
-	     at = at->next)
-		check_namespace(at->base.r_map);
+	for (const struct r_debug *at = &_r_debug; (at = qp_dynamic_next_namespace(at));)
+		check_namespace(at->r_map);
 	return 1;
 }
 
@@ -76,17 +65,18 @@ static bool search_depends_on(uintptr_t caller, const char *file)
 	return entry->d_tag != DT_NULL;
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
-QP_EXPORT void *dlmopen(Lmid_t namespace, const char *file, int mode)
+static void *open_and_check(Lmid_t namespace, const char *file, int mode)
 {
-	__typeof__(&dlmopen) real = QP_REAL(dlmopen, QP_WRAPPED_DLMOPEN);
-	if (search_depends_on((uintptr_t)__builtin_return_address(0), file)) {
-		QP_STORE(has_unchecked_load, true);
-		/* This compiles to a jump, so the loader sees the true caller. */
-		return real(namespace, file, mode);
-	}
-	void *handle = real(namespace, file, mode);
+	void *handle = QP_REAL(dlmopen, QP_WRAPPED_DLMOPEN)(namespace, file, mode);
 	if (handle)
 		check_under_loaders_lock(handle);
 	return handle;
+}
+
+void *qp_namespaces_choose_dlmopen(uintptr_t caller, const char *file)
+{
+	if (!search_depends_on(caller, file))
+		return open_and_check;
+	QP_STORE(has_unchecked_load, true);
+	return qp_wrapped(QP_WRAPPED_DLMOPEN);
 }

@@ -206,8 +206,6 @@ QP_RETURN_TRAMPOLINE(qp_site_return_trampoline, qp_site_exit_quickly, qp_site_ex
 QP_SITE_TRAMPOLINE(qp_site_exit_trampoline, qp_site_exit_quickly, qp_site_exit);
 QP_SITE_TRAMPOLINE(qp_site_jump_or_call_trampoline, qp_site_jump_or_call_quickly, qp_site_exit);
 
-extern const char qp_tail_call_return[] __attribute__((visibility("hidden")));
-
 /* Nothing tells the size of the arguments, so all of the caller's frame is to be copied. */
 __attribute__((always_inline)) static inline bool find_copy_size(const struct qp_tail_frame *frame,
 								 size_t *size)

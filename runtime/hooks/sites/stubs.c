@@ -18,17 +18,14 @@
 static qp_trampoline *trampolines[GATE_COUNT];
 
 void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *plain_return,
-			      qp_trampoline *tail_call, qp_trampoline *jump_or_call)
+			      qp_trampoline *tail_call, qp_trampoline *jump_or_call,
+			      qp_trampoline *tail_sled)
 {
 	trampolines[QP_SITE_ENTRY] = entry;
 	trampolines[QP_SITE_RETURN] = plain_return;
 	trampolines[QP_SITE_TAIL_CALL] = tail_call;
 	trampolines[QP_SITE_JUMP_OR_CALL] = jump_or_call;
-}
-
-void qp_sites_set_tail_trampoline(qp_trampoline *trampoline)
-{
-	trampolines[TAIL_GATE] = trampoline;
+	trampolines[TAIL_GATE] = tail_sled;
 }
 
 #if defined(__x86_64__)

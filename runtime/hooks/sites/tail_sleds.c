@@ -108,10 +108,19 @@ static bool may_lead_to_spared(const struct qp_sites *sites, const struct qp_sit
 	return count ? has_spared_site(sites, target) : !target || !slot_of(sites, site);
 }
 
+static bool has_sled_that_may_call(const struct qp_sites *sites)
+{
+	for (size_t i = 0; i < sites->count; i++)
+		if (may_call(&sites->sites[i]))
+			return true;
+	return false;
+}
+
 void qp_tail_sleds_spare_loader(struct qp_sites *sites, const struct link_map *binary)
 {
 	struct search search = { .sites = sites, .binary = binary };
-	qp_dynamic_visit_slots(binary, spare_loader_slot, &search);
+	if (has_sled_that_may_call(sites))
+		qp_dynamic_visit_slots(binary, spare_loader_slot, &search);
 	while (search.is_found) {
 		search.is_found = false;
 		qp_dynamic_visit_slots(binary, spare_own_slot, &search);

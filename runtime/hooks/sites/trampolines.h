@@ -24,7 +24,8 @@ typedef void qp_trampoline(void);
 
 /* Before the first table of sites is made. */
 void qp_sites_set_trampolines(qp_trampoline *entry, qp_trampoline *plain_return,
-			      qp_trampoline *tail_call, qp_trampoline *jump_or_call);
+			      qp_trampoline *tail_call, qp_trampoline *jump_or_call,
+			      qp_trampoline *tail_sled);
 /* Learns which registers this CPU has, before a trampoline first runs. */
 void qp_trampolines_init(void);
 

@@ -199,13 +199,35 @@ const struct link_map *qp_dynamic_library(const char *soname)
 	return NULL;
 }
 
+const struct r_debug *qp_dynamic_next_namespace(const struct r_debug *namespace)
+{
+	/* This is glibc's struct r_debug_extended, which `_r_debug` is once its version is 2. */
+	const struct {
+		struct r_debug base;
+		const struct r_debug *next;
+	} *extended = (const void *)namespace;
+	/* The compiler must not think that the object ends where the header says. */
+	__asm__("" : "+r"(extended));
+	return _r_debug.r_version > 1 ? extended->next : NULL;
+}
+
+/* dlmopen() may have loaded this copy of the library, beside a libc of its own. */
+static const struct link_map *first_in_own_namespace(void)
+{
+	for (const struct r_debug *at = &_r_debug; at; at = qp_dynamic_next_namespace(at))
+		if (qp_dynamic_comes_first(at->r_map))
+			return at->r_map;
+	return qp_dynamic_first();
+}
+
 /* If libc comes before this library, only a plugin's calls reach the wrapper, and libc's will do.
  */
 void *qp_dynamic_next(const char *name)
 {
 	void *earlier = NULL;
 	bool is_past = false;
-	for (const struct link_map *binary = qp_dynamic_first(); binary; binary = binary->l_next) {
+	for (const struct link_map *binary = first_in_own_namespace(); binary;
+	     binary = binary->l_next) {
 		void *found = binary->l_ld == _DYNAMIC ? NULL : qp_dynamic_find(binary, name);
 		if (found && is_past)
 			return found;

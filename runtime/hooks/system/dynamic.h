@@ -30,6 +30,8 @@ void qp_dynamic_visit_slots(const struct link_map *binary,
 
 /* The program, from which `l_next` leads to each library. */
 const struct link_map *qp_dynamic_first(void);
+/* The first is `_r_debug`. NULL after the last, and where glibc is too old to list them. */
+const struct r_debug *qp_dynamic_next_namespace(const struct r_debug *namespace);
 /* NULL if no loaded library has that DT_SONAME. */
 const struct link_map *qp_dynamic_library(const char *soname);
 /* The definition that a wrapper of this library stands in for, or NULL. */
