@@ -25,7 +25,8 @@ enum batch_field {
 struct stream {
 	uint64_t key;
 	struct qp_thread_id thread;
-	uint64_t position;                 /* where its next batch begins */
+	uint64_t position; /* where its next batch begins */
+	uint64_t began_ns;
 	uint64_t time_ns;                  /* of its last record, which the next must not precede */
 	struct qp_packed_decoder *decoder; /* NULL from a loss to the start of a chunk */
 	bool was_suspended;                /* its bytes may have gone to a QPROF_FILE meanwhile */
@@ -51,6 +52,7 @@ static void destroy(void *streams)
 
 static struct qp_record record_of(struct stream *stream, uint64_t time_ns)
 {
+	stream->began_ns = stream->began_ns ? stream->began_ns : time_ns;
 	stream->time_ns = MAX(stream->time_ns, time_ns);
 	return (struct qp_record){ stream->time_ns, QP_RECORD_STEPS, QP_NO_CPU,
 				   .thread = stream->thread };
@@ -198,6 +200,9 @@ static uint64_t end_streams(const struct qp_event *event, const struct qp_record
 		struct stream *stream = value;
 		if (stream->thread.pid != ending->thread.pid ||
 		    stream->thread.pid_ns != ending->thread.pid_ns)
+			continue;
+		/* In some recordings the next program's first batch comes before the exec. */
+		if (state == QP_PROCESS_REPLACED && stream->began_ns > ending->time_ns)
 			continue;
 		if (stream->decoder &&
 		    (state == QP_PROCESS_STOPPED || state == QP_PROCESS_REPLACED))

@@ -305,8 +305,28 @@ static TRACED void bursts(void)
 	}
 }
 
+/* Replaces itself so many times, after a fork whose child holds its descriptors a little longer. */
+static UNTRACED void exec_chain(void)
+{
+	long left = number_argument();
+	leaves(50);
+	usleep(left % 4 * 200);
+	leaves(50);
+	if (!left)
+		return;
+	if (left % 2 && syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) {
+		usleep(5000);
+		syscall(SYS_exit, 0);
+	}
+	char next[32];
+	snprintf(next, sizeof(next), "%ld", left - 1);
+	execl("/proc/self/exe", arguments[0], "exec_chain", next, NULL);
+	insist(0);
+}
+
 RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(raw_fork),
 	     SCENARIO(sandbox), SCENARIO(fork_at_the_limit), SCENARIO(thread_ends),
 	     SCENARIO(many_threads), SCENARIO(reused_ids), SCENARIO(nap), SCENARIO(spin),
 	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts), SCENARIO(exit_in_handler),
-	     SCENARIO(child_exits), SCENARIO(start_bare), SCENARIO(crash_in_handler))
+	     SCENARIO(child_exits), SCENARIO(start_bare), SCENARIO(crash_in_handler),
+	     SCENARIO(exec_chain))

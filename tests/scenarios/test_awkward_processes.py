@@ -30,6 +30,14 @@ def test_each_process_is_recorded_under_its_own_id(qprof, program, route, scenar
         assert calls_of(qprof.report("--pid", witness["pid"], recording), name) == (1, 0)
 
 
+@pytest.mark.parametrize("route", ["packed", "file"])
+def test_no_call_is_lost_when_a_program_is_seen_before_the_end_of_the_one_it_replaced(
+        qprof, program, route):
+    report = qprof.report(record_through(qprof, route, program, "exec_chain", 100))
+    assert calls_of(report, "leaf") == (101 * 100, 0)
+    assert not [note for note in report["notes"] if "abruptly" in note]
+
+
 @every_route
 def test_closing_every_descriptor_and_dropping_privileges(qprof, program, route):
     calls = 1000 if route == "per-event" else 2_000_000

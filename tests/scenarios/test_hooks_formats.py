@@ -26,6 +26,12 @@ def test_format_1_still_reads(qprof, version_1, route):
     assert report.function("nap")["total"]["blocked_ns"] > 6 * 4.5e6
 
 
+def test_an_exec_that_comes_late_in_the_trace_spares_the_next_program(qprof):
+    with tarfile.open(FIXTURES / "late-exec.tar.xz") as archive:
+        archive.extractall(qprof.folder)
+    assert call_paths(qprof, qprof.folder / "replaced") == {"leaf": (101 * 100, 0)}
+
+
 def test_a_file_converted_to_ctf_reads_the_same(qprof, version_1):
     qprof.babeltrace(version_1 / "file", "-c", "sink.ctf.fs", "-p", 'path="stored"')
     assert qprof.report("stored")["functions"] == qprof.report(version_1 / "file")["functions"]

@@ -250,6 +250,8 @@ static void drain_from(struct qp_collector *collector, guint first)
 	GPtrArray *all = collector->processes;
 	struct qp_collector_totals *totals = &collector->totals;
 	g_autoptr(GArray) ready = g_array_new(FALSE, FALSE, sizeof(struct qp_ready_chunk));
+	if (!first)
+		totals->live_processes = 0;
 	for (guint i = first; i < all->len;) {
 		if (qp_traced_process_begin_drain(all->pdata[i], collector->emitter, totals,
 						  ready)) {
@@ -268,18 +270,27 @@ static void drain_from(struct qp_collector *collector, guint first)
 	}
 }
 
+static bool has_forerunner(GPtrArray *processes, guint index)
+{
+	bool found = false;
+	for (guint i = 0; index < processes->len && i < index; i++)
+		found |= qp_traced_process_is_followed_by(processes->pdata[i],
+							  processes->pdata[index]);
+	return found;
+}
+
 /* A child joins before its parent is seen to end, so new ones are looked for last. */
 uint64_t qp_collector_drain(struct qp_collector *collector)
 {
 	struct qp_collector_totals *totals = &collector->totals;
 	uint64_t bytes_before = totals->bytes;
-	totals->live_processes = 0;
 	drain_from(collector, 0);
 	for (guint admitted = 0; admitted < ADMISSIONS_A_DRAIN; admitted++) {
 		guint known = collector->processes->len;
 		if (!admit_next(collector))
 			break;
-		drain_from(collector, known);
+		/* A program's end must be in the trace before the first call of its successor. */
+		drain_from(collector, has_forerunner(collector->processes, known) ? 0 : known);
 	}
 	totals->missed_processes = collector->handoff.turned_away;
 	if (totals->bytes != bytes_before)

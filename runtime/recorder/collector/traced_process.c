@@ -23,7 +23,7 @@ struct qp_traced_process {
 	GArray *progress;           /* for each mapped chunk */
 	pid_t attached_pid;
 	uint32_t session;
-	bool has_calls, is_over;
+	bool has_calls, is_over, is_replaced;
 	bool is_alive;     /* as the present drain began */
 	uint64_t began_ns; /* of that drain */
 	uint32_t pause_count, unjudged_modules;
@@ -103,7 +103,18 @@ pid_t qp_traced_process_pid(const struct qp_traced_process *process)
 
 bool qp_traced_process_is_alive(const struct qp_traced_process *process)
 {
-	return qp_arena_is_locked(process->fd, QP_LOCK_PROCESS);
+	return !process->is_replaced && qp_arena_is_locked(process->fd, QP_LOCK_PROCESS);
+}
+
+bool qp_traced_process_is_followed_by(struct qp_traced_process *process,
+				      const struct qp_traced_process *next)
+{
+	const struct qp_process_block *own = &process->control->process;
+	if (own->pid != next->control->process.pid || own->pid_ns != next->control->process.pid_ns)
+		return false;
+	/* A child that it forked just before may still hold its lock. */
+	process->is_replaced |= QP_LOAD(own->state) == QP_PROCESS_REPLACED;
+	return true;
 }
 
 bool qp_traced_process_lacks_verdicts(struct qp_traced_process *process)
