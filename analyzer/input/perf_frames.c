@@ -67,9 +67,6 @@ bool qp_perf_frames_define(struct qp_perf_frames *frames, struct qp_model *model
 	if (entry->kind == QP_ENTRY_MODULE) {
 		struct module module = { qp_functions_module(functions, values[0]), values[1] };
 		g_array_append_val(frames->modules, module);
-		/* An older recording lacks its filter, so no inlined function may appear. */
-		if (values[2])
-			frames->symbolizer = NULL;
 		return true;
 	}
 	if (values[0] >= frames->innermost->len || values[1] >= frames->modules->len)

@@ -26,7 +26,7 @@ enum qp_entry_kind {
 	QP_ENTRY_SYSCALL_EXIT,    /* tid */
 	QP_ENTRY_LOSS,            /* duration, count */
 	/* Modules and frames are numbered from 1 in each batch, and 0 is none. */
-	QP_ENTRY_MODULE,    /* key, load bias, whether hidden functions are missing from stacks */
+	QP_ENTRY_MODULE,    /* key, load bias */
 	QP_ENTRY_FRAME,     /* the caller's frame, module, function's offset, bytes into it,
 			       qp_frame_use */
 	QP_ENTRY_SAMPLE,    /* pid, tid, frame, qp_entry_flags */
