@@ -3,6 +3,7 @@
 #include "tracepoints/elf/debug_file.h"
 #include "tracepoints/elf/demangle.h"
 #include "tracepoints/symbols/name_tokens.h"
+#include "tracepoints/symbols/qualified_name.h"
 
 struct debug_info {
 	uint64_t key;
@@ -126,4 +127,13 @@ bool qp_pattern_details_match(struct qp_text pattern, const struct qp_named *nam
 	whole.name = qp_text_of(name);
 	whole.is_whole = true;
 	return qp_name_matches(qp_text_of(unmarked->str), &whole);
+}
+
+bool qp_symbol_matches(struct qp_text pattern, const char *symbol, struct qp_function_place place)
+{
+	char name[QP_QUALIFIED_NAME_SIZE];
+	struct qp_named named = qp_named_symbol(qp_text_of(symbol), name);
+	named.path = qp_text_of(place.path);
+	return qp_name_matches(pattern, &named) &&
+	       qp_pattern_details_match(pattern, &named, &place);
 }

@@ -19,6 +19,8 @@ struct qp_function_place {
 
 /* A qp_details_matcher, whose data is a struct qp_function_place. */
 bool qp_pattern_details_match(struct qp_text pattern, const struct qp_named *named, void *place);
+/* Compares both the name and the details. */
+bool qp_symbol_matches(struct qp_text pattern, const char *symbol, struct qp_function_place place);
 
 /* NULL if the binary is gone or has no debug information. It lasts as long as the recorder. */
 struct qp_lines *qp_borrow_lines_of(uint64_t key, const char *path);

@@ -7,7 +7,7 @@
 #include "runtime/recorder/pattern_details.h"
 #include "runtime/recorder/probes/hazards.h"
 #include "runtime/recorder/probes/symbols.h"
-#include "tracepoints/symbols/qualified_name.h"
+#include "tracepoints/symbols/symbol_name.h"
 
 #define NAMES_IN_A_WARNING 5
 #define ENTRY_HOOK "__cyg_profile_func_enter"
@@ -132,12 +132,8 @@ static void consider(struct selection *selection, struct search *search, struct 
 	/* Nobody calls a cold part, and only the dynamic linker calls a resolver. */
 	if (!is_named && (strstr(symbol->name, ".cold") || strstr(symbol->name, ".resolver")))
 		return;
-	char name[QP_QUALIFIED_NAME_SIZE];
-	struct qp_named named = qp_named_symbol(qp_text_of(symbol->name), name);
-	named.path = qp_text_of(file->path);
 	struct qp_function_place place = { file->key, file->path, symbol->offset, NULL };
-	if (!qp_name_matches(qp_text_of(search->pattern), &named) ||
-	    !qp_pattern_details_match(qp_text_of(search->pattern), &named, &place) ||
+	if (!qp_symbol_matches(qp_text_of(search->pattern), symbol->name, place) ||
 	    (!symbol->is_local && is_hidden(search, file, symbol->name)))
 		return;
 	search->matched = true;

@@ -2,7 +2,6 @@
 
 #include "common/containers.h"
 #include "runtime/recorder/pattern_details.h"
-#include "tracepoints/symbols/qualified_name.h"
 
 struct binary {
 	uint64_t key;
@@ -39,12 +38,9 @@ static gboolean has_inlined(void *key, void *value G_GNUC_UNUSED, void *data)
 	for (const GList *offset = offsets; offset; offset = offset->next)
 		qp_lines_inlined_at(lines, GPOINTER_TO_SIZE(offset->data), inlined);
 	QP_FOR_EACH_VALUE(const struct qp_inlined_function, function, inlined) {
-		char name[QP_QUALIFIED_NAME_SIZE];
-		struct qp_named named = qp_named_symbol(qp_text_of(function->symbol), name);
 		struct qp_function_place place = { binary->key, binary->path, 0,
 						   &function->definition };
-		if (qp_name_matches(pattern, &named) &&
-		    qp_pattern_details_match(pattern, &named, &place))
+		if (qp_symbol_matches(pattern, function->symbol, place))
 			return TRUE;
 	}
 	return FALSE;
