@@ -92,7 +92,7 @@ static void handle_thread(const struct qp_event *event)
 	};
 	struct qp_record record = {
 		.time_ns = event->time_ns,
-		.kind = QP_RECORD_DESCRIBE,
+		.kind = QP_RECORD_STATE,
 		.cpu = QP_NO_CPU,
 		.thread = { (int32_t)qp_event_integer(event, PID),
 			    (int32_t)qp_event_integer(event, TID),
@@ -104,14 +104,12 @@ static void handle_thread(const struct qp_event *event)
 		return;
 	if (record.thread.pid_ns == facts->scheduler_pid_ns)
 		record.thread.pid_ns = 0;
-	qp_model_add(event->model, &record);
 
 	/* R is running or ready. And only a source that sees switches would tell of a sleep's end.
 	 */
 	char state = *qp_event_text(event, STATE);
 	bool sleeps =
 		state && strchr("SDTtIP", state) && facts->scheduler >= QP_SCHEDULER_PERF_SWITCH;
-	record.kind = QP_RECORD_STATE;
 	record.found.state = sleeps ? QP_BLOCKED : QP_UNKNOWN;
 	record.found.attached = qp_event_integer(event, ATTACHED) != 0;
 	qp_model_add(event->model, &record);

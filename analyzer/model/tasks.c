@@ -221,7 +221,9 @@ struct qp_task *qp_tasks_resolve(struct qp_model *model, const struct qp_record 
 		task = join_by_cpu(model, table, record, task);
 	if (!task) {
 		const struct qp_task *earlier = look_up(table, id->tid);
-		if (earlier && earlier->thread.scheduled && !shows_life(record))
+		/* From outside, a thread is still seen for a while after its end. */
+		if (earlier && (record->kind == QP_RECORD_STATE ||
+				(earlier->thread.scheduled && !shows_life(record))))
 			return NULL;
 		bool was_there = from_scheduler && !earlier && record->kind != QP_RECORD_FORK;
 		task = add_task(model, table, id, was_there ? 0 : record->time_ns);

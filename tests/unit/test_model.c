@@ -62,6 +62,17 @@ static void a_reused_id_is_a_new_thread(void **state)
 	assert_times(FIGURES(1).total, 9, 0, 0, 0);
 }
 
+static void a_thread_that_is_listed_after_its_end_is_no_new_one(void **state)
+{
+	struct qp_model *model = *state;
+	STEPS(1, ENTER(10, 1), EXIT(20, 1), { 25, .kind = QP_STEP_END });
+	struct qp_record listed = record_at(30, QP_RECORD_STATE, QP_NO_CPU, 1);
+	listed.found.state = QP_UNKNOWN;
+	qp_model_add(model, &listed);
+	qp_model_finish(model);
+	assert_int_equal(qp_model_threads(model)->len, 1);
+}
+
 static void an_exit_with_no_entry_counts_recursion_once(void **state)
 {
 	struct qp_model *model = *state;
@@ -190,6 +201,7 @@ int main(void)
 		STORY(a_missing_switch_makes_the_time_unknown),
 		STORY(a_loss_on_one_cpu_spares_who_runs_on_another),
 		STORY(a_reused_id_is_a_new_thread),
+		STORY(a_thread_that_is_listed_after_its_end_is_no_new_one),
 		STORY(an_exit_with_no_entry_counts_recursion_once),
 		STORY(a_gap_with_no_stack_after_it_cuts_every_call),
 		STORY(a_fiber_keeps_its_stack_across_threads),
