@@ -188,21 +188,45 @@ static void handle_definitions(const struct qp_event *event)
 		qp_packed_note_damage(event->model);
 }
 
+static bool is_of_process(const struct stream *stream, const struct qp_record *ending)
+{
+	return stream->thread.pid == ending->thread.pid &&
+	       stream->thread.pid_ns == ending->thread.pid_ns;
+}
+
+/*
+ * In some recordings the next program's first batches come before the exec. The old one's threads
+ * can begin after the exec's time too, so only a new main thread shows that program.
+ */
+static uint64_t next_program_begin(GHashTable *streams, const struct qp_record *exec)
+{
+	uint64_t begin_ns = UINT64_MAX;
+	GHashTableIter iterator;
+	gpointer value;
+	g_hash_table_iter_init(&iterator, streams);
+	while (g_hash_table_iter_next(&iterator, NULL, &value)) {
+		const struct stream *stream = value;
+		if (is_of_process(stream, exec) && stream->thread.tid == stream->thread.pid &&
+		    stream->began_ns > exec->time_ns)
+			begin_ns = MIN(begin_ns, stream->began_ns);
+	}
+	return begin_ns;
+}
+
 /* Returns the time of the process's last record. */
 static uint64_t end_streams(const struct qp_event *event, const struct qp_record *ending,
 			    enum qp_process_state state)
 {
 	uint64_t last_ns = ending->time_ns;
+	uint64_t next_program_ns = state == QP_PROCESS_REPLACED
+					   ? next_program_begin(event->state, ending)
+					   : UINT64_MAX;
 	GHashTableIter iterator;
 	gpointer value;
 	g_hash_table_iter_init(&iterator, event->state);
 	while (g_hash_table_iter_next(&iterator, NULL, &value)) {
 		struct stream *stream = value;
-		if (stream->thread.pid != ending->thread.pid ||
-		    stream->thread.pid_ns != ending->thread.pid_ns)
-			continue;
-		/* In some recordings the next program's first batch comes before the exec. */
-		if (state == QP_PROCESS_REPLACED && stream->began_ns > ending->time_ns)
+		if (!is_of_process(stream, ending) || stream->began_ns >= next_program_ns)
 			continue;
 		if (stream->decoder &&
 		    (state == QP_PROCESS_STOPPED || state == QP_PROCESS_REPLACED))

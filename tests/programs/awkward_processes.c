@@ -324,9 +324,38 @@ static UNTRACED void exec_chain(void)
 	insist(0);
 }
 
+static TRACED void *wait_for_ever(void *unused)
+{
+	pause();
+	return unused;
+}
+
+static UNTRACED void *start_waiters(void *unused)
+{
+	pthread_t thread;
+	for (int i = 0; i < 300; i++)
+		pthread_create(&thread, NULL, wait_for_ever, NULL);
+	return unused;
+}
+
+/* Replaces itself so many times while it starts threads. Each program begins with a call. */
+static UNTRACED void exec_amid_threads(void)
+{
+	leaf();
+	if (!number_argument())
+		return;
+	pthread_t thread;
+	insist(!pthread_create(&thread, NULL, start_waiters, NULL));
+	usleep(1500);
+	char next[32];
+	snprintf(next, sizeof(next), "%ld", number_argument() - 1);
+	execl("/proc/self/exe", arguments[0], "exec_amid_threads", next, NULL);
+	insist(0);
+}
+
 RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(raw_fork),
 	     SCENARIO(sandbox), SCENARIO(fork_at_the_limit), SCENARIO(thread_ends),
 	     SCENARIO(many_threads), SCENARIO(reused_ids), SCENARIO(nap), SCENARIO(spin),
 	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts), SCENARIO(exit_in_handler),
 	     SCENARIO(child_exits), SCENARIO(start_bare), SCENARIO(crash_in_handler),
-	     SCENARIO(exec_chain))
+	     SCENARIO(exec_chain), SCENARIO(exec_amid_threads))

@@ -38,6 +38,15 @@ def test_no_call_is_lost_when_a_program_is_seen_before_the_end_of_the_one_it_rep
     assert not [note for note in report["notes"] if "abruptly" in note]
 
 
+def test_no_thread_outlives_an_exec(qprof, program):
+    trace = qprof.record(program, "exec_amid_threads", 40, options=["--scheduler", "none"]).trace
+    starts, waits = (qprof.json("calls", trace, "--function", name, "--limit", 0)["calls"]
+                     for name in ("leaf", "wait_for_ever"))
+    assert len(starts) == 41 and waits
+    assert not [wait for wait in waits for start in starts
+                if 0 < start["begin_ns"] - wait["begin_ns"] < wait["wall_ns"]]
+
+
 @every_route
 def test_closing_every_descriptor_and_dropping_privileges(qprof, program, route):
     calls = 1000 if route == "per-event" else 2_000_000
