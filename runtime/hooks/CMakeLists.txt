@@ -18,6 +18,9 @@ target_compile_options(qprof-hooks PRIVATE -O2 -U_FORTIFY_SOURCE -fno-plt)
 set_source_files_properties(system/bytes.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 # A site's trampoline saves no vector register before it calls this file's quick path.
 set_source_files_properties(entry/site_hooks.c PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
+# An ifunc resolver can reach these before the library is relocated, so they must not use the GOT.
+set_property(SOURCE entry/loader.c entry/sandbox.c entry/wrappers.c system/bytes.c system/dynamic.c
+	APPEND PROPERTY COMPILE_OPTIONS -fplt -fno-stack-protector)
 target_link_options(qprof-hooks PRIVATE
 	LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map
 	LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs LINKER:--as-needed)

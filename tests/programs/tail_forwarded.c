@@ -1,43 +1,13 @@
-/* Reaches the loader by tail calls that leave this binary, and prints whether each one worked. */
-#define _GNU_SOURCE
-#include <dlfcn.h>
+/* Prints whether the loader acted for this program in each function of tail_jumps.c. */
 #include <stdio.h>
 #include <unistd.h>
 
-#define APART __attribute__((noinline))
+void *outer(const char *name);
+void *open_apart(const char *name);
+void *next(const char *name);
+void *through_pointer(const char *name, const char *version);
 
-void *forward_open(const char *name);
-void *forward_open_apart(const char *name);
-void *forward_next(const char *name);
-
-static void *(*volatile versioned)(void *handle, const char *name, const char *version) = dlvsym;
-
-APART void *inner(const char *name)
-{
-	return forward_open(name);
-}
-
-APART void *outer(const char *name)
-{
-	return inner(name);
-}
-
-APART void *open_apart(const char *name)
-{
-	return forward_open_apart(name);
-}
-
-APART void *next(const char *name)
-{
-	return forward_next(name);
-}
-
-APART void *through_pointer(const char *name, const char *version)
-{
-	return versioned(RTLD_NEXT, name, version);
-}
-
-APART void nap(void)
+__attribute__((noinline)) void nap(void)
 {
 	usleep(2000);
 }

@@ -81,12 +81,21 @@ def test_aarch64(qprof):
 
     forwarder = build_program("tail_forwarder.c", compiler="aarch64-linux-gnu-gcc", shared=True,
                               instrument=False)
-    program = build_program("tail_forwarded.c", "--target=aarch64-linux-gnu", f"-L{lib}",
-                            f"-Wl,--enable-new-dtags,-rpath,{lib}:{library.parent}", forwarder,
-                            compiler="clang", sites=True)
-    assert qprof.execute("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program, library.name,
-                         env={"QPROF_FILE": "forwarded"}).stdout == "1 1 1 1\n"
-    assert call_paths(qprof, qprof.folder / "forwarded")["main/outer/inner"] == (1, 0)
+    for compiler, *flags in (["aarch64-linux-gnu-gcc"], ["clang", "--target=aarch64-linux-gnu"]):
+        flags += [f"-L{lib}", forwarder]
+        jumps = build_program("tail_jumps.c", *flags, compiler=compiler, sites=True, shared=True)
+        program = build_program("tail_forwarded.c", jumps, *flags,
+                                f"-Wl,--enable-new-dtags,-rpath,{lib}:{library.parent}",
+                                compiler=compiler, sites=True)
+        assert qprof.execute("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program, library.name,
+                             env={"QPROF_FILE": "forwarded"}).stdout == "1 1 1 1\n"
+        assert call_paths(qprof, qprof.folder / "forwarded")["main/outer/inner"] == (1, 0)
+
+    early = build_program("early_resolver.c", compiler="aarch64-linux-gnu-gcc", shared=True,
+                          instrument=False)
+    qprof.execute("aarch64-linux-gnu-gcc", f"-L{lib}", f"-Wl,-rpath,{lib},--no-as-needed",
+                  "-lqprof", early, "-o", "early")
+    qprof.execute("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "early")
 
 
 def test_nonsense_in_shared_memory_does_not_harm_the_recorder(qprof, trials):

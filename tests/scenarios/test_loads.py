@@ -254,3 +254,13 @@ def test_a_copy_in_another_namespace_passes_calls_on_to_the_libc_there(qprof):
     library = build_program("tail_forwarder.c", shared=True, link=True)
     host = build_program("namespace_host.c", instrument=False)
     assert qprof.execute(host, library, "is_told_why", status=None).returncode == 0
+
+
+@pytest.mark.parametrize("through_loader", [False, True])
+def test_an_ifunc_resolver_may_call_wrappers_before_they_are_relocated(qprof, through_loader):
+    library = build_program("early_resolver.c", shared=True, instrument=False)
+    qprof.execute("cc", library, "-o", "early")
+    loader = re.search(r"interpreter: (.*)]", qprof.execute("readelf", "-l", "early").stdout)[1]
+    done = qprof.execute(*[loader] * through_loader, "./early", status=None,
+                         env={"LD_PRELOAD": qprof.lib / "libqprof.so"})
+    assert (done.returncode, done.stderr) == (0, "")

@@ -169,11 +169,17 @@ def test_a_tail_call_of_dlopen_searches_its_binarys_run_path(qprof, in_library):
     assert qprof.report("a.ptrace").function("nap")["min_ns"] >= 2e6
 
 
-def test_the_loader_sees_the_true_caller_behind_another_binary_or_a_pointer(qprof):
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("in_library", [False, True])
+def test_the_loader_sees_the_true_caller_behind_another_binary_or_a_pointer(
+        qprof, compiler, in_library):
     library = build_program("sites_project/library.c", shared=True, instrument=False)
     forwarder = build_program("tail_forwarder.c", shared=True, instrument=False)
+    jumps = PROGRAMS / "tail_jumps.c"
+    if in_library:
+        jumps = build_program(jumps, forwarder, compiler=compiler, sites=True, shared=True)
     program = build_program("tail_forwarded.c", f"-Wl,--enable-new-dtags,-rpath,{library.parent}",
-                            forwarder, compiler="clang", sites=True)
+                            jumps, forwarder, compiler=compiler, sites=True)
     assert qprof.execute(program, library.name).stdout == "1 1 1 1\n"
     recording = qprof.record(program, library.name)
     assert recording.stdout == "1 1 1 1\n"

@@ -35,3 +35,10 @@ struct qp_xray_site {
  * loader relocates. With that option, XRay lists no entries and puts a second no-op in their place.
  */
 #define QP_PATCHABLE_ENTRIES_SECTION "__patchable_function_entries"
+
+/*
+ * What follows the call in the plain form of GCC's tail call: `leave` with a needless prefix, and
+ * `sub sp, x29, 0`. No compiler writes either, so a return address shows that it is one of these.
+ */
+#define QP_PLAIN_FORM_END_X86_64 0xc948
+#define QP_PLAIN_FORM_END_AARCH64 0xd10003bf

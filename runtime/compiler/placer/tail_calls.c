@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tracepoints/sites/lists.h"
+
 #define MAX_ARGUMENT_SIZE 256
 #define WORD_SIZE 8U
 /* That of the widest vector that may be among the arguments. */
@@ -91,10 +93,10 @@ void qp_tail_call_put_x86_64(const struct qp_tail_call *call, FILE *out)
 		fprintf(out, "\t.byte 0xff, 0xb5 # push N(%%rbp)\n\t.long %u\n", end + WORD_SIZE);
 	fprintf(out,
 		"\t%s\t%s\n"
-		"\tleave\n"
+		"\t.short %#x # leave\n"
 		"\t.cfi_def_cfa 7, 8\n"
 		"\t.cfi_restore 6\n",
-		call->instruction, call->operand);
+		call->instruction, call->operand, QP_PLAIN_FORM_END_X86_64);
 }
 
 void qp_tail_call_put_aarch64(const struct qp_tail_call *call, FILE *out)
@@ -111,10 +113,10 @@ void qp_tail_call_put_aarch64(const struct qp_tail_call *call, FILE *out)
 		fprintf(out, "\tldr x30, [x29, %u]\n\tstr x30, [sp, %u]\n", at + 2 * WORD_SIZE, at);
 	fprintf(out,
 		"\t%s\t%s\n"
-		"\tmov sp, x29\n"
+		"\t.inst %#x // sub sp, x29, 0\n"
 		"\tldp x29, x30, [sp], 16\n"
 		"\t.cfi_def_cfa 31, 0\n"
 		"\t.cfi_restore 29\n"
 		"\t.cfi_restore 30\n",
-		call->instruction, call->operand);
+		call->instruction, call->operand, QP_PLAIN_FORM_END_AARCH64);
 }

@@ -1,21 +1,85 @@
 /*
- * The loader's functions act for the binary that their return address lies in. Where a recorded
- * tail call has put this library's address there, these wrappers take it back. They leave no frame.
+ * The loader's functions act for the binary that their return address lies in. A recorded function
+ * makes its tail call as a plain one, which changes that address. So these wrappers take the frame
+ * of such a call away again, and its function ends there. They leave no frame of their own.
  */
+#include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/namespaces.h"
 #include "runtime/hooks/entry/site_hooks.h"
 #include "runtime/hooks/entry/wrappers.h"
+#include "tracepoints/sites/lists.h"
+
+#define HIDDEN __attribute__((visibility("hidden")))
+
+/* Both compilers' plain calls have a frame pointer. It goes on to the trapped call's token. */
+HIDDEN qp_trampoline qp_undo_plain_call;
+
+#if defined(__x86_64__)
+
+/* Where there is no shadow stack, `rdssp` does nothing. */
+QP_ASM_FUNCTION(qp_undo_plain_call, ".cfi_def_cfa %rbp, 16\n.cfi_offset %rbp, -16\n"
+				    "endbr64\n"
+				    "xor %r11d, %r11d\n rdsspq %r11\n test %r11, %r11\n jz 1f\n"
+				    "mov $1, %r11d\n incsspq %r11\n"
+				    "1: leave\n.cfi_def_cfa %rsp, 8\n.cfi_restore %rbp\n"
+				    "jmp qp_end_at_jump\n");
+
+static bool ends_plain_form(const uint8_t *code)
+{
+	return code[0] == (QP_PLAIN_FORM_END_X86_64 & 0xff) &&
+	       code[1] == QP_PLAIN_FORM_END_X86_64 >> 8;
+}
+
+#elif defined(__aarch64__)
+
+QP_ASM_FUNCTION(qp_undo_plain_call,
+		".cfi_def_cfa x29, 16\n.cfi_offset x29, -16\n.cfi_offset x30, -8\n"
+		"hint 34\n"
+		"mov sp, x29\n"
+		"ldp x29, x30, [sp], 16\n.cfi_def_cfa sp, 0\n.cfi_restore x29\n.cfi_restore x30\n"
+		"b qp_end_at_jump\n");
+
+static bool ends_plain_form(const uint8_t *code)
+{
+	return *(const uint32_t *)code == QP_PLAIN_FORM_END_AARCH64;
+}
+
+#endif
+
+__attribute__((used)) static void *end_call(struct qp_trapped_call *call, uintptr_t cfa)
+{
+	uintptr_t sp = qp_site_sp(cfa), function = 0;
+	struct qp_thread *thread = qp_thread_lock_if_known(sp);
+	if (thread) {
+		const struct qp_frame *frame = qp_stack_frame_at(&thread->stack, sp);
+		function = frame->sp == sp ? frame->function : 0;
+		qp_thread_unlock(thread);
+	}
+	if (function)
+		qp_site_exit(function, cfa);
+	return (void *)call->token;
+}
+
+QP_TRAMPOLINE(qp_end_at_jump, end_call);
+
+/* Before start-up not even the thread's state can be found. */
+__attribute__((noinline)) static bool is_plain_tail_call(uintptr_t return_address)
+{
+	return return_address == (uintptr_t)qp_tail_call_return ||
+	       (qp_self != &qp_no_thread && ends_plain_form((const uint8_t *)return_address));
+}
 
 /* The wrapper has a second name, since the program may define the first one itself. */
 #define WRAP(name, real)                                                                           \
-	__attribute__((visibility("hidden"))) void qp_##name(void);                                \
+	HIDDEN qp_trampoline qp_##name;                                                            \
 	__attribute__((used)) static void *before_##name(struct qp_trapped_call *call,             \
 							 uintptr_t sp)                             \
 	{                                                                                          \
 		(void)sp;                                                                          \
+		if (!qp_site_start_process || !is_plain_tail_call(call->return_address))           \
+			return real;                                                               \
 		call->token = (uintptr_t)qp_##name;                                                \
-		bool is_held = call->return_address == (uintptr_t)qp_tail_call_return;             \
-		return is_held ? (void *)qp_tail_call_undo : (real);                               \
+		return qp_undo_plain_call;                                                         \
 	}                                                                                          \
 	QP_TRAMPOLINE(name, before_##name);                                                        \
 	QP_TRAMPOLINE(qp_##name, before_##name)

@@ -24,5 +24,5 @@ void qp_site_exit(uintptr_t function, uintptr_t cfa);
 
 #pragma GCC visibility push(hidden)
 qp_trampoline qp_site_entry_trampoline, qp_site_exit_trampoline, qp_site_jump_or_call_trampoline;
-qp_trampoline qp_site_return_trampoline, qp_tail_call, qp_tail_call_return, qp_tail_call_undo;
+qp_trampoline qp_site_return_trampoline, qp_tail_call, qp_tail_call_return;
 #pragma GCC visibility pop

@@ -10,7 +10,8 @@
 
 void *qp_wrapped(enum qp_wrapped which)
 {
-	static const char *const names[QP_WRAPPED_COUNT] = {
+	/* No pointers, since this may run before the library is relocated. */
+	static const char names[QP_WRAPPED_COUNT][16] = {
 		[QP_WRAPPED_LONGJMP] = "longjmp",
 		[QP_WRAPPED_BARE_LONGJMP] = "_longjmp",
 		[QP_WRAPPED_SIGLONGJMP] = "siglongjmp",
@@ -43,7 +44,7 @@ void *qp_wrapped(enum qp_wrapped which)
 		[QP_WRAPPED_CHROOT] = "chroot",
 	};
 	static void *functions[QP_WRAPPED_COUNT];
-	/* Another library's constructor can call a wrapper before this library's has run. */
+	/* Another library's constructor or ifunc resolver can call a wrapper before start-up. */
 	if (QP_UNLIKELY(!QP_LOAD(functions[which])))
 		QP_STORE(functions[which], qp_dynamic_next(names[which]));
 	return QP_LOAD(functions[which]);

@@ -11,10 +11,6 @@
  * They set the frame's `size`. If they leave it negative the jump is made, so they run the exit.
  * After a plain call they are asked again, with a negative size, and so run the exit then.
  * NAME_return is where that call comes back.
- *
- * A wrapper that finds NAME_return as its return address may go on to NAME_undo, with itself as the
- * token (system/trampoline.h). The function then ends, and the wrapper is reached by a jump
- * instead.
  */
 #pragma once
 #include "runtime/hooks/sites/sites.h"
@@ -49,7 +45,8 @@ static inline const struct qp_tail_frame *qp_tail_frame_outer(const struct qp_ta
  */
 void qp_tail_sleds_spare_loader(struct qp_sites *sites, const struct link_map *binary);
 
-#define QP_TAIL_LABEL(name) ".globl " #name "\n.hidden " #name "\n" #name ":\n"
+#define QP_TAIL_RETURN(name)                                                                       \
+	".globl " #name "_return\n.hidden " #name "_return\n" #name "_return:\n"
 
 // clang-format off
 #if defined(__x86_64__)
@@ -73,7 +70,7 @@ void qp_tail_sleds_spare_loader(struct qp_sites *sites, const struct link_map *b
 	".hidden " #name "\n"                                                                      \
 	".cfi_def_cfa %rbp, 16\n.cfi_offset %rbp, -16\n"                                           \
 	"endbr64\n"                                                                                \
-	"6:" QP_TAIL_ASK(quickly, slowly)                                                          \
+	QP_TAIL_ASK(quickly, slowly)                                                               \
 	"mov -8(%rbp), %rax\n"                                                                     \
 	"test %rax, %rax\n"                                                                        \
 	"jle 3f\n"                                                                                 \
@@ -89,9 +86,7 @@ void qp_tail_sleds_spare_loader(struct qp_sites *sites, const struct link_map *b
 	"3:" QP_TAIL_RESTORE                                                                       \
 	"js 5f\n"                                                                                  \
 	"notrack call *-24(%rbp)\n"                                                                \
-	QP_TAIL_LABEL(name##_return)                                                               \
-	"cmpq $0, -8(%rbp)\n"                                                                      \
-	"js 6b\n"                                                                                  \
+	QP_TAIL_RETURN(name)                                                                       \
 	"movq $-1, -8(%rbp)\n"                                                                     \
 	QP_TAIL_ASK(quickly, slowly)                                                               \
 	QP_TAIL_RESTORE                                                                            \
@@ -106,11 +101,6 @@ void qp_tail_sleds_spare_loader(struct qp_sites *sites, const struct link_map *b
 	"mov %rax, %rcx\n"                                                                         \
 	"xor %eax, %eax\n"                                                                         \
 	"jmp 3b\n"                                                                                 \
-	QP_TAIL_LABEL(name##_undo)                                                                 \
-	"endbr64\n"                                                                                \
-	"mov %r9, -24(%rbp)\n"                                                                     \
-	"movq $-1, -8(%rbp)\n"                                                                     \
-	"ret\n"                                                                                    \
 	"5: leave\n.cfi_def_cfa %rsp, 8\n.cfi_restore %rbp\n"                                      \
 	"notrack jmp *-32(%rsp)\n")
 
@@ -152,23 +142,13 @@ void qp_tail_sleds_spare_loader(struct qp_sites *sites, const struct link_map *b
 	"b 2b\n"                                                                                   \
 	"3: ldp x16, x30, [x29, -32]\n"                                                            \
 	"blr x30\n"                                                                                \
-	QP_TAIL_LABEL(name##_return)                                                               \
+	QP_TAIL_RETURN(name)                                                                       \
 	"mov x16, -1\n stur x16, [x29, -8]\n"                                                      \
 	QP_TAIL_ASK(quickly, slowly)                                                               \
 	"mov sp, x29\n"                                                                            \
 	".cfi_remember_state\n"                                                                    \
 	"ldp x29, x30, [sp], 16\n.cfi_def_cfa sp, 0\n.cfi_restore x29\n.cfi_restore x30\n"         \
 	"ret\n"                                                                                    \
-	".cfi_restore_state\n"                                                                     \
-	QP_TAIL_LABEL(name##_undo)                                                                 \
-	"hint 34\n"                                                                                \
-	"mov x16, -1\n stur x16, [x29, -8]\n"                                                      \
-	QP_TAIL_ASK(quickly, slowly)                                                               \
-	"mov sp, x29\n"                                                                            \
-	".cfi_remember_state\n"                                                                    \
-	"ldp x29, x30, [sp], 16\n.cfi_def_cfa sp, 0\n.cfi_restore x29\n.cfi_restore x30\n"         \
-	"mov x16, x7\n"                                                                            \
-	"br x16\n"                                                                                 \
 	".cfi_restore_state\n"                                                                     \
 	"4: ldur x30, [x29, -24]\n"                                                                \
 	"sub x30, x30, 8\n"                                                                        \

@@ -34,7 +34,7 @@ const struct link_map *qp_dynamic_first(void);
 const struct r_debug *qp_dynamic_next_namespace(const struct r_debug *namespace);
 /* NULL if no loaded library has that DT_SONAME. */
 const struct link_map *qp_dynamic_library(const char *soname);
-/* The definition that a wrapper of this library stands in for, or NULL. */
+/* The definition that a wrapper stands in for, or NULL. It works before any relocation. */
 void *qp_dynamic_next(const char *name);
 /* Whether any binary calls the compiler's hooks or the functions of qprof.h. */
 bool qp_dynamic_has_instrumented_code(void);
