@@ -55,7 +55,7 @@ def test_inlined_functions_are_on_the_stack(qprof, plain):
     assert has(paths(qprof, plain), "main > holder > middle > inner")
     report = qprof.report(plain)
     inner = report.function("inner")
-    assert inner["self_samples"] > 2 * report.function("middle")["samples"] > 0
+    assert inner["self"]["running_ns"] > 2 * report.function("middle")["total"]["running_ns"] > 0
     assert inner["file"].endswith("found_names.c") and inner["line"] > 0
 
 
