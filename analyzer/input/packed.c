@@ -232,6 +232,9 @@ static uint64_t end_streams(const struct qp_event *event, const struct qp_record
 		    (state == QP_PROCESS_STOPPED || state == QP_PROCESS_REPLACED))
 			add_steps(event->model, stream, ending->time_ns,
 				  qp_packed_script_break(QP_STEP_STOP, ending->time_ns));
+		if (state == QP_PROCESS_REPLACED && stream->thread.tid != stream->thread.pid)
+			add_steps(event->model, stream, ending->time_ns,
+				  qp_packed_script_break(QP_STEP_END, ending->time_ns));
 		last_ns = MAX(last_ns, stream->time_ns);
 		stream->was_suspended = true;
 		if (state != QP_PROCESS_STOPPED)

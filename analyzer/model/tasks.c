@@ -275,6 +275,12 @@ void qp_tasks_exec(struct qp_model *model, const struct qp_record *record)
 	task->thread.last_stack = NULL;
 	task->is_forked = false;
 	task->named_by = MIN(task->named_by, QP_NAMED_BY_SCHEDULER);
+	/* The other threads are gone, and have no part in how the new program ends. */
+	const GPtrArray *siblings =
+		g_hash_table_lookup(model->processes, GINT_TO_POINTER(task->thread.pid));
+	for (guint i = 0; siblings && i < siblings->len; i++)
+		((struct qp_task *)siblings->pdata[i])->said_end = true;
+	task->said_end = false;
 }
 
 void qp_tasks_alias(struct qp_model *model, const struct qp_record *record)

@@ -38,8 +38,10 @@ def test_no_call_is_lost_when_a_program_is_seen_before_the_end_of_the_one_it_rep
     assert not [note for note in report["notes"] if "abruptly" in note]
 
 
-def test_no_thread_outlives_an_exec(qprof, program):
-    trace = qprof.record(program, "exec_amid_threads", 40, options=["--scheduler", "none"]).trace
+@pytest.mark.parametrize("source", ["none", "auto"])
+def test_no_thread_outlives_an_exec(qprof, program, source):
+    trace = qprof.record(program, "exec_amid_threads", 40, options=["--scheduler", source]).trace
+    assert not [note for note in qprof.report(trace)["notes"] if "exited with" in note]
     starts, waits = (qprof.json("calls", trace, "--function", name, "--limit", 0)["calls"]
                      for name in ("leaf", "wait_for_ever"))
     assert len(starts) == 41 and waits
