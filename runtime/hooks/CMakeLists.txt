@@ -20,7 +20,7 @@ set_source_files_properties(system/bytes.c PROPERTIES COMPILE_OPTIONS -ffreestan
 set_source_files_properties(entry/site_hooks.c PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
 # An ifunc resolver can reach these before the library is relocated, so they must not use the GOT.
 set_property(SOURCE entry/loader.c entry/sandbox.c entry/wrappers.c system/bytes.c system/dynamic.c
-	APPEND PROPERTY COMPILE_OPTIONS -fplt -fno-stack-protector)
+	system/link_maps.c APPEND PROPERTY COMPILE_OPTIONS -fplt -fno-stack-protector)
 target_link_options(qprof-hooks PRIVATE
 	LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map
 	LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs LINKER:--as-needed)

@@ -20,7 +20,8 @@ HOOKS = ("-finstrument-functions",)
 DRIVER = ROOT / "runtime/compiler"
 # What decides the code that `qprof cc` has each compiler make.
 SITE_MAKERS = {
-    "GCC": sorted([*DRIVER.glob("*.specs"), *DRIVER.glob("placer/*")]),
+    "GCC": sorted([*DRIVER.glob("*.specs"), *DRIVER.glob("placer/*"),
+                   ROOT / "tracepoints/sites/lists.h"]),
     "Clang": [LIB / "pkgconfig/qprof-clang.pc"],
 }
 

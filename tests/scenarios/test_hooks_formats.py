@@ -89,7 +89,7 @@ def test_aarch64(qprof):
                                 compiler=compiler, sites=True)
         assert qprof.execute("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program, library.name,
                              env={"QPROF_FILE": "forwarded"}).stdout == "1 1 1 1\n"
-        assert call_paths(qprof, qprof.folder / "forwarded")["main/outer/inner"] == (1, 0)
+        assert call_paths(qprof, qprof.folder / "forwarded")["main/outer/inner"] == (0, 1)
 
     early = build_program("early_resolver.c", compiler="aarch64-linux-gnu-gcc", shared=True,
                           instrument=False)

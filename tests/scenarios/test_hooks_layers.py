@@ -25,6 +25,7 @@ AT_START_UP = {
     "names/image.c": {"dladdr"},
     "process/environment.c": {"__libc_current_sigrtmax", "__libc_current_sigrtmin", "getenv",
                               "strtod", "strtol", "strtoull", "write"},
+    "system/link_maps.c": {"dladdr1"},
     "timer/samples.c": {"pthread_atfork", "secure_getenv"},
     "timer/timer.c": {"pthread_atfork", "pthread_key_create"},
 }

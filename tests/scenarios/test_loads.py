@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support import build_program, need_root, need_tool
+from support import build_program, isolation, need_root, need_tool
 from support.control import Controlled, order, service_pid
 from support.processes import finish
 from support.routes import ROUTES, record_through
@@ -256,11 +256,25 @@ def test_a_copy_in_another_namespace_passes_calls_on_to_the_libc_there(qprof):
     assert qprof.execute(host, library, "is_told_why", status=None).returncode == 0
 
 
-@pytest.mark.parametrize("through_loader", [False, True])
-def test_an_ifunc_resolver_may_call_wrappers_before_they_are_relocated(qprof, through_loader):
-    library = build_program("early_resolver.c", shared=True, instrument=False)
-    qprof.execute("cc", library, "-o", "early")
-    loader = re.search(r"interpreter: (.*)]", qprof.execute("readelf", "-l", "early").stdout)[1]
-    done = qprof.execute(*[loader] * through_loader, "./early", status=None,
-                         env={"LD_PRELOAD": qprof.lib / "libqprof.so"})
+def test_a_static_program_can_open_an_instrumented_plugin(qprof):
+    library = build_program("tail_forwarder.c", shared=True, sites=True)
+    host = build_program("namespace_host.c", "-static", "-DNAMESPACE=LM_ID_BASE", instrument=False)
+    assert qprof.execute(host, library, "is_told_why", status=None).returncode == 0
+
+
+@pytest.mark.parametrize("way", ["plainly", "through the loader", "unreadable", "without /proc"])
+def test_an_ifunc_resolver_may_call_wrappers_before_they_are_relocated(qprof, plain_user, way):
+    runner = plain_user if way == "unreadable" else qprof
+    library = runner.copy(build_program("early_resolver.c", shared=True, instrument=False))
+    qprof.execute("cc", f"-L{runner.lib}", f"-Wl,-rpath,{runner.lib},--no-as-needed", "-lqprof",
+                  library, "-o", program := runner.folder / "early")
+    before = []
+    if way == "through the loader":
+        before = re.findall(r"interpreter: (.*)]", qprof.execute("readelf", "-l", program).stdout)
+    elif way == "unreadable":
+        program.chmod(0o111)
+    elif way == "without /proc":
+        isolation.need_namespaces()
+        before = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /proc && exec "$0"']
+    done = runner.execute(*before, program, status=None)
     assert (done.returncode, done.stderr) == (0, "")

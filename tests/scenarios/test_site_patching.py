@@ -30,7 +30,8 @@ BUILDS = {
 
 def patcher(compiler):
     sources = [*ROOT.glob("runtime/hooks/sites/*.c"), *ROOT.glob("tracepoints/sites/*.c"),
-               ROOT / "runtime/hooks/system/syscall.c", ROOT / "runtime/hooks/system/dynamic.c"]
+               *(ROOT / f"runtime/hooks/system/{name}.c"
+                 for name in ("syscall", "dynamic", "link_maps"))]
     return build_program("site_patcher.c", "-O1", "-D_GNU_SOURCE", "-fvisibility=hidden",
                          f"-I{ROOT}", *sorted(sources), compiler=compiler, instrument=False,
                          shared=True)
@@ -124,9 +125,10 @@ def test_a_tail_call_lies_within_its_caller(qprof, tail_calls):
 
 def test_samples_do_not_show_the_trampoline_of_tail_calls(qprof, tail_calls):
     tree = stacks(qprof.report(qprof.record(tail_calls, options=["--sample"]), "--tree"))
-    sampled = [path[3] for path in tree
-               if path[:3] == ("main", "through_pointer", "in_libc") and len(path) > 3]
-    assert any("nanosleep" in name for name in sampled) and "qp_tail_call" not in sampled
+    # A sample of the hooks' own work does show it.
+    sleeps = [path for path in tree if "nanosleep" in path[-1]]
+    assert any(path[:3] == ("main", "through_pointer", "in_libc") for path in sleeps)
+    assert not [path for path in sleeps if "qp_tail_call" in path]
 
 
 @pytest.mark.parametrize("overhead", [None, "3", "off"])
@@ -184,9 +186,19 @@ def test_the_loader_sees_the_true_caller_behind_another_binary_or_a_pointer(
     recording = qprof.record(program, library.name)
     assert recording.stdout == "1 1 1 1\n"
     report = qprof.report(recording, "--tree")
-    names = ["open_apart", "outer", "inner", "next", "through_pointer", "nap"]
-    assert calls(report) == dict.fromkeys(["main", *names], (1, 0))
+    names = ["open_apart", "outer", "inner", "next", "through_pointer"]
+    count = (1, 0) if compiler == "gcc" and not in_library else (0, 1)
+    assert calls(report) == {"main": (1, 0), "nap": (1, 0), **dict.fromkeys(names, count)}
     assert ("main", "nap") in stacks(report) and report.function("nap")["min_ns"] >= 2e6
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_recorded_tail_calls_run_under_valgrind(qprof, compiler):
+    need_tool("valgrind")
+    library = build_program("sites_project/library.c", shared=True, instrument=False)
+    program = build_program("tail_loader.c", "-gdwarf-4", compiler=compiler, sites=True)
+    qprof.execute("valgrind", "--tool=none", program, library, env={"QPROF_FILE": "a.ptrace"})
+    assert qprof.report("a.ptrace").function("nap")["min_ns"] >= 2e6
 
 
 def test_the_manuals_recipe_for_rust(qprof):

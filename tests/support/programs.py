@@ -35,7 +35,8 @@ def build_program(
 
     inputs = [source, *sorted(PROGRAMS.glob("*.h")), *INCLUDE.glob("qprof.h")]
     inputs += [path for flag in flags if os.path.isfile(path := PROGRAMS / str(flag))]
-    inputs += [*(ROOT / "runtime/compiler").glob("**/*.*"), ROOT / "cmake/settings.cmake"] * sites
+    inputs += [*(ROOT / "runtime/compiler").glob("**/*.*"), ROOT / "cmake/settings.cmake",
+               ROOT / "tracepoints/sites/lists.h"] * sites
     digest = hashlib.sha256(b"".join([repr(command).encode(), *map(Path.read_bytes, inputs)]))
     name = name or (f"lib{source.stem}.so" if shared else source.stem)
     program = COMPILED / digest.hexdigest()[:16] / name

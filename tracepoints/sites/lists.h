@@ -39,6 +39,7 @@ struct qp_xray_site {
 /*
  * What follows the call in the plain form of GCC's tail call: `leave` with a needless prefix, and
  * `sub sp, x29, 0`. No compiler writes either, so a return address shows that it is one of these.
+ * Valgrind knows this prefix there, but not 0x48.
  */
-#define QP_PLAIN_FORM_END_X86_64 0xc948
+#define QP_PLAIN_FORM_END_X86_64 0xc940
 #define QP_PLAIN_FORM_END_AARCH64 0xd10003bf

@@ -41,7 +41,7 @@ static void explain_missing_file(void)
 	if (control->own_route != QP_ROUTE_FILE || QP_LOAD(control->has_calls) ||
 	    QP_LOAD(control->session) || qp_process_is_fork())
 		return;
-	const struct link_map *program = qp_dynamic_first();
+	const struct link_map *program = qp_link_maps_first();
 	if (qp_dynamic_find(program, "__cyg_profile_func_enter"))
 		QP_SAY("QPROF_FILE was not written: the program defines __cyg_profile_func_enter "
 		       "itself, so its calls go to its own hooks; build it without them");

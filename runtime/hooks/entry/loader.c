@@ -1,12 +1,14 @@
 /*
  * The loader's functions act for the binary that their return address lies in. A recorded function
- * makes its tail call as a plain one, which changes that address. So these wrappers take the frame
- * of such a call away again, and its function ends there. They leave no frame of their own.
+ * makes its tail call as a plain one, which can change that binary. These wrappers then take the
+ * frame of that call away again. They leave no frame of their own.
  */
+#include "runtime/hooks/calls/calls.h"
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/namespaces.h"
 #include "runtime/hooks/entry/site_hooks.h"
 #include "runtime/hooks/entry/wrappers.h"
+#include "runtime/hooks/names/image.h"
 #include "tracepoints/sites/lists.h"
 
 #define HIDDEN __attribute__((visibility("hidden")))
@@ -46,37 +48,55 @@ static bool ends_plain_form(const uint8_t *code)
 
 #endif
 
-__attribute__((used)) static void *end_call(struct qp_trapped_call *call, uintptr_t cfa)
+/* The call's true end will not be seen, so it is incomplete. */
+__attribute__((used)) static void *end_call(struct qp_trapped_call *call, uintptr_t caller_sp)
 {
-	uintptr_t sp = qp_site_sp(cfa), function = 0;
-	struct qp_thread *thread = qp_thread_lock_if_known(sp);
+	struct qp_thread *thread = qp_thread_lock_if_known(caller_sp);
 	if (thread) {
-		const struct qp_frame *frame = qp_stack_frame_at(&thread->stack, sp);
-		function = frame->sp == sp ? frame->function : 0;
+		qp_calls_unwind_to(thread, qp_stack_frame_at(&thread->stack, caller_sp));
 		qp_thread_unlock(thread);
 	}
-	if (function)
-		qp_site_exit(function, cfa);
 	return (void *)call->token;
 }
 
 QP_TRAMPOLINE(qp_end_at_jump, end_call);
 
-/* Before start-up not even the thread's state can be found. */
-__attribute__((noinline)) static bool is_plain_tail_call(uintptr_t return_address)
+struct frame_record {
+	const struct frame_record *outer;
+	uintptr_t return_address;
+};
+
+static bool is_plain_tail_call(uintptr_t return_address)
 {
 	return return_address == (uintptr_t)qp_tail_call_return ||
 	       (qp_self != &qp_no_thread && ends_plain_form((const uint8_t *)return_address));
 }
 
-/* The wrapper has a second name, since the program may define the first one itself. */
+/* A plain call from the true caller's own binary can stay. */
+__attribute__((noinline)) static bool hides_caller(struct frame_record call)
+{
+	const struct frame_record *record = &call;
+	while (is_plain_tail_call(record->return_address))
+		record = record->outer;
+	if (record == &call)
+		return false;
+	const struct link_map *binary = qp_link_map_at(call.return_address);
+	return !binary || binary != qp_link_map_at(record->return_address);
+}
+
+/*
+ * The wrapper has a second name, since the program may define the first one itself. Before start-up
+ * it must not look for the thread's state.
+ */
 #define WRAP(name, real)                                                                           \
 	HIDDEN qp_trampoline qp_##name;                                                            \
 	__attribute__((used)) static void *before_##name(struct qp_trapped_call *call,             \
 							 uintptr_t sp)                             \
 	{                                                                                          \
 		(void)sp;                                                                          \
-		if (!qp_site_start_process || !is_plain_tail_call(call->return_address))           \
+		const struct frame_record *own = __builtin_frame_address(0);                       \
+		if (!qp_site_start_process ||                                                      \
+		    !hides_caller((struct frame_record){ own->outer, call->return_address }))      \
 			return real;                                                               \
 		call->token = (uintptr_t)qp_##name;                                                \
 		return qp_undo_plain_call;                                                         \

@@ -1,8 +1,8 @@
 /*
  * Learns of each binary that is loaded or unloaded. The start files that a compiler links into
  * every binary call __gmon_start__(), if anything defines it, just before the binary's
- * constructors. In a dlopen() that is in the loading thread and under the loader's lock. So
- * dlopen() needs no wrapper, which would change where it searches.
+ * constructors. In a dlopen() that is in the loading thread and under the loader's lock. So no
+ * code need run after a dlopen(): a wrapper with a frame would change where it searches.
  */
 #include <dlfcn.h>
 #include <errno.h>

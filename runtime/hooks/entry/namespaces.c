@@ -31,7 +31,7 @@ static int check_namespaces(struct dl_phdr_info *unused, size_t size, void *hand
 	(void)unused;
 	(void)size;
 	check_namespace(handle);
-	for (const struct r_debug *at = &_r_debug; (at = qp_dynamic_next_namespace(at));)
+	for (const struct r_debug *at = &_r_debug; (at = qp_link_maps_next_namespace(at));)
 		check_namespace(at->r_map);
 	return 1;
 }

@@ -25,7 +25,7 @@ static const struct link_map *find_self_from(const struct link_map *at)
 
 static bool has_other_hooks(const struct link_map *libc)
 {
-	for (const struct link_map *at = qp_dynamic_first(); at; at = at->l_next)
+	for (const struct link_map *at = qp_link_maps_first(); at; at = at->l_next)
 		if (at != libc && at->l_ld != _DYNAMIC && qp_dynamic_find(at, ENTER_HOOK))
 			return true;
 	return false;
@@ -49,7 +49,7 @@ static void rebind(const struct qp_slot *slot, void *data)
 	const struct library *library = data;
 	if (strcmp(slot->name, ENTER_HOOK) != 0 && strcmp(slot->name, EXIT_HOOK) != 0)
 		return;
-	const struct link_map *self = find_self_from(qp_dynamic_first());
+	const struct link_map *self = find_self_from(qp_link_maps_first());
 	uintptr_t own = self ? (uintptr_t)qp_dynamic_find(self, slot->name) : 0;
 	if (!own || *slot->place == own)
 		return;
@@ -89,7 +89,7 @@ static void redirect(const struct qp_slot *slot, void *data)
 void qp_rebind_everywhere(const char *name, void *wrapper)
 {
 	struct qp_image image;
-	for (const struct link_map *at = qp_dynamic_first(); at; at = at->l_next) {
+	for (const struct link_map *at = qp_link_maps_first(); at; at = at->l_next) {
 		if (!qp_dynamic_imports(at, name) || !qp_image_of(at, &image))
 			continue;
 		struct redirection redirection = { name, wrapper,

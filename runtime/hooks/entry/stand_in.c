@@ -59,7 +59,7 @@ void qp_stand_ins_init(void)
 	/* If libc comes first, a plugin may have brought this library, and others that will go. */
 	bool is_initial = !qp_dynamic_comes_first(qp_dynamic_library(LIBC_SO));
 	for (int which = 0; which < QP_STAND_IN_COUNT; which++) {
-		const struct link_map *library = first_to_define(which, qp_dynamic_first());
+		const struct link_map *library = first_to_define(which, qp_link_maps_first());
 		from_start[which].is_bypassed = qp_dynamic_comes_first(library);
 		if (!is_initial || !library)
 			continue;
@@ -78,7 +78,7 @@ void qp_stand_ins_note_load(void)
 {
 	QP_ADD(load_count, 1);
 	const struct link_map *library =
-		first_to_define(QP_STAND_IN_JUMP_FCONTEXT, qp_dynamic_first());
+		first_to_define(QP_STAND_IN_JUMP_FCONTEXT, qp_link_maps_first());
 	uint32_t hash = library ? qp_dynamic_soname_hash(library) : 0;
 	if (hash != late_boost.soname_hash)
 		QP_STORE(late_boost.soname_hash, 0);
@@ -122,7 +122,7 @@ static const struct link_map *find_library(enum qp_stand_in which, const struct 
 	if (caller && hash && qp_dynamic_needs(caller, hash))
 		return QP_LOAD(late_boost.library);
 	/* Before start-up, or the caller does not name the library that it uses. */
-	const struct link_map *first = first_to_define(which, qp_dynamic_first());
+	const struct link_map *first = first_to_define(which, qp_link_maps_first());
 	for (const struct link_map *at = first; caller && at;
 	     at = first_to_define(which, at->l_next))
 		if (qp_dynamic_needs(caller, qp_dynamic_soname_hash(at)))

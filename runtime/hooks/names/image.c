@@ -28,7 +28,7 @@ void qp_images_init(void)
 	 */
 	const struct link_map *libc = qp_dynamic_library(LIBC_SO);
 	find_object = libc ? qp_dynamic_find(libc, "_dl_find_object") : NULL;
-	program = (struct qp_image){ qp_dynamic_first(), (const void *)getauxval(AT_PHDR),
+	program = (struct qp_image){ qp_link_maps_first(), (const void *)getauxval(AT_PHDR),
 				     getauxval(AT_PHNUM) };
 	vdso = getauxval(AT_SYSINFO_EHDR);
 }

@@ -182,7 +182,7 @@ static const struct link_map *first_of_namespace(void)
 	const struct link_map *link_map = qp_link_map_at((uintptr_t)&registry);
 	while (link_map && link_map->l_prev)
 		link_map = link_map->l_prev;
-	return link_map ? link_map : qp_dynamic_first();
+	return link_map ? link_map : qp_link_maps_first();
 }
 
 static void follow_loaders_list(void)

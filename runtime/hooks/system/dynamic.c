@@ -1,17 +1,9 @@
 #include "runtime/hooks/system/dynamic.h"
 
-#include <fcntl.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/syscall.h>
-
-#include "runtime/hooks/system/cpu.h"
 
 #define VERSION_IS_HIDDEN 0x8000
-#define AUXILIARY_ENTRIES 64
-
-/* The linker's symbol once more, so that its address needs no relocation. */
-extern const Elf64_Dyn own_dynamic[] __asm__("_DYNAMIC") __attribute__((visibility("hidden")));
 
 struct gnu_hash {
 	uint32_t bucket_count, first_symbol, bloom_count, bloom_shift;
@@ -191,14 +183,10 @@ void qp_dynamic_visit_slots(const struct link_map *binary,
 			visit(&slot, data);
 }
 
-const struct link_map *qp_dynamic_first(void)
-{
-	return _r_debug.r_map;
-}
-
 const struct link_map *qp_dynamic_library(const char *soname)
 {
-	for (const struct link_map *binary = qp_dynamic_first(); binary; binary = binary->l_next) {
+	for (const struct link_map *binary = qp_link_maps_first(); binary;
+	     binary = binary->l_next) {
 		struct tables tables = tables_of(binary);
 		if (tables.names && tables.soname &&
 		    strcmp(tables.names + tables.soname, soname) == 0)
@@ -207,81 +195,26 @@ const struct link_map *qp_dynamic_library(const char *soname)
 	return NULL;
 }
 
-const struct r_debug *qp_dynamic_next_namespace(const struct r_debug *namespace)
-{
-	/* This is glibc's struct r_debug_extended, which `_r_debug` is once its version is 2. */
-	const struct {
-		struct r_debug base;
-		const struct r_debug *next;
-	} *extended = (const void *)namespace;
-	/* The compiler must not think that the object ends where the header says. */
-	__asm__("" : "+r"(extended));
-	return namespace->r_version > 1 ? extended->next : NULL;
-}
-
-/* A loader that was run as a program has no AT_BASE, and its headers are the program's. */
-static const Elf64_Ehdr *find_loader_through_kernel(void)
-{
-	static Elf64_auxv_t entries[AUXILIARY_ENTRIES];
-	long fd = qp_cpu_syscall(SYS_openat, AT_FDCWD, (long)"/proc/self/auxv", O_CLOEXEC, 0, 0, 0);
-	qp_cpu_syscall(SYS_read, fd, (long)entries, sizeof(entries), 0, 0, 0);
-	qp_cpu_syscall(SYS_close, fd, 0, 0, 0, 0, 0);
-	uintptr_t base = 0;
-	for (const Elf64_auxv_t *at = entries; at < entries + AUXILIARY_ENTRIES; at++)
-		if (at->a_type == AT_BASE && at->a_un.a_val)
-			base = at->a_un.a_val;
-		else if (at->a_type == AT_PHDR && !base)
-			base = at->a_un.a_val - sizeof(Elf64_Ehdr);
-	return (const Elf64_Ehdr *)base;
-}
-
-/* Other libraries are relocated first, and their ifunc resolvers may call a wrapper meanwhile. */
-static const struct r_debug *first_namespace(void)
-{
-	static const volatile void *const volatile own_address = &own_address;
-	if (own_address == &own_address)
-		return &_r_debug;
-	const Elf64_Ehdr *header = find_loader_through_kernel();
-	if (!header)
-		return NULL;
-	struct link_map loader = { .l_addr = (uintptr_t)header };
-	const Elf64_Phdr *segments = (const Elf64_Phdr *)(loader.l_addr + header->e_phoff);
-	for (size_t i = 0; i < header->e_phnum; i++)
-		if (segments[i].p_type == PT_DYNAMIC)
-			loader.l_ld = (Elf64_Dyn *)(loader.l_addr + segments[i].p_vaddr);
-	return qp_dynamic_find(&loader, "_r_debug");
-}
-
-/* dlmopen() may have loaded this copy of the library, beside a libc of its own. */
-static const struct link_map *first_in_own_namespace(void)
-{
-	const struct r_debug *first = first_namespace();
-	for (const struct r_debug *at = first; at; at = qp_dynamic_next_namespace(at))
-		if (qp_dynamic_comes_first(at->r_map))
-			return at->r_map;
-	return first ? first->r_map : NULL;
-}
-
 /* If libc comes before this library, only a plugin's calls reach the wrapper, and libc's will do.
  */
 void *qp_dynamic_next(const char *name)
 {
 	void *earlier = NULL;
 	bool is_past = false;
-	for (const struct link_map *binary = first_in_own_namespace(); binary;
+	for (const struct link_map *binary = qp_link_maps_first_in_own_namespace(); binary;
 	     binary = binary->l_next) {
-		void *found = binary->l_ld == own_dynamic ? NULL : qp_dynamic_find(binary, name);
+		void *found = binary->l_ld == qp_own_dynamic ? NULL : qp_dynamic_find(binary, name);
 		if (found && is_past)
 			return found;
 		earlier = found ? found : earlier;
-		is_past |= binary->l_ld == own_dynamic;
+		is_past |= binary->l_ld == qp_own_dynamic;
 	}
 	return earlier;
 }
 
 bool qp_dynamic_has_instrumented_code(void)
 {
-	for (const struct link_map *binary = qp_dynamic_first(); binary; binary = binary->l_next)
+	for (const struct link_map *binary = qp_link_maps_first(); binary; binary = binary->l_next)
 		if (qp_dynamic_imports(binary, "__cyg_profile_func_enter") ||
 		    qp_dynamic_imports(binary, "qprof_"))
 			return true;
@@ -290,7 +223,7 @@ bool qp_dynamic_has_instrumented_code(void)
 
 bool qp_dynamic_comes_first(const struct link_map *binary)
 {
-	while (binary && binary->l_ld != own_dynamic)
+	while (binary && binary->l_ld != qp_own_dynamic)
 		binary = binary->l_next;
 	return binary;
 }

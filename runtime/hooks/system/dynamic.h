@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "runtime/hooks/system/link_maps.h"
+
 /* The default version of a function or object that the binary defines, or NULL. */
 void *qp_dynamic_find(const struct link_map *binary, const char *name);
 /* Whether the binary needs a symbol from elsewhere whose name begins so. */
@@ -28,10 +30,6 @@ void qp_dynamic_visit_slots(const struct link_map *binary,
 
 /* The rest walk the loader's list: use them at start-up, or while the loader's lock is held. */
 
-/* The program, from which `l_next` leads to each library. */
-const struct link_map *qp_dynamic_first(void);
-/* The first is `_r_debug`. NULL after the last, and where glibc is too old to list them. */
-const struct r_debug *qp_dynamic_next_namespace(const struct r_debug *namespace);
 /* NULL if no loaded library has that DT_SONAME. */
 const struct link_map *qp_dynamic_library(const char *soname);
 /* The definition that a wrapper stands in for, or NULL. It works before any relocation. */
