@@ -44,6 +44,17 @@ def test_a_newer_file_is_refused(qprof, version_1):
     assert "upgrade qprof" in qprof.run("report", version_1 / "file", status=1).stderr
 
 
+def test_clang_builds_the_library(qprof):
+    need_tool("clang", "cmake")
+    build = COMPILED / "by-clang"
+    qprof.execute("cmake", "-S", ROOT, "-B", build, "-DQPROF_HOOKS_ONLY=ON",
+                  "-DCMAKE_C_COMPILER=clang", "-DCMAKE_INSTALL_LIBDIR=lib")
+    qprof.execute("cmake", "--build", build, "-j2", timeout=600)
+    qprof.execute(build_program("scenarios.c"), "calls", 20,
+                  env={"LD_PRELOAD": build / "lib/libqprof.so", "QPROF_FILE": "file"})
+    assert qprof.report("file").function("fib")["calls"] == 21891
+
+
 def test_aarch64(qprof):
     need_tool("aarch64-linux-gnu-gcc", "qemu-aarch64", "cmake")
     build = COMPILED / "aarch64"

@@ -38,10 +38,10 @@ struct qp_batch_header {
 	char name[QP_THREAD_NAME_SIZE];
 };
 
-/* Where in its QPROF_FILE a block of the spool belongs. */
+/* Where in its QPROF_FILE a block of the spool belongs. It is stored in one piece. */
 struct qp_place {
-	uint32_t index;      /* in units of QP_BLOCK_ALIGNMENT; 0 if it has no place yet */
-	uint32_t generation; /* the place is void once the spool has another */
+	_Alignas(8) uint32_t index; /* in units of QP_BLOCK_ALIGNMENT; 0 if it has no place yet */
+	uint32_t generation;        /* the place is void once the spool has another */
 };
 
 /* A run of one thread's bytes that begins with all that is needed to decode it. */
