@@ -262,7 +262,8 @@ def test_a_static_program_can_open_an_instrumented_plugin(qprof):
     assert qprof.execute(host, library, "is_told_why", status=None).returncode == 0
 
 
-@pytest.mark.parametrize("way", ["plainly", "through the loader", "unreadable", "without /proc"])
+@pytest.mark.parametrize("way", ["plainly", "through the loader", "unreadable", "without /proc",
+                                 "under Valgrind"])
 def test_an_ifunc_resolver_may_call_wrappers_before_they_are_relocated(qprof, plain_user, way):
     runner = plain_user if way == "unreadable" else qprof
     library = runner.copy(build_program("early_resolver.c", shared=True, instrument=False))
@@ -271,6 +272,9 @@ def test_an_ifunc_resolver_may_call_wrappers_before_they_are_relocated(qprof, pl
     before = []
     if way == "through the loader":
         before = re.findall(r"interpreter: (.*)]", qprof.execute("readelf", "-l", program).stdout)
+    elif way == "under Valgrind":
+        need_tool("valgrind")
+        before = ["valgrind", "--quiet", "--tool=none"]
     elif way == "unreadable":
         program.chmod(0o111)
     elif way == "without /proc":

@@ -30,8 +30,7 @@ BUILDS = {
 
 def patcher(compiler):
     sources = [*ROOT.glob("runtime/hooks/sites/*.c"), *ROOT.glob("tracepoints/sites/*.c"),
-               *(ROOT / f"runtime/hooks/system/{name}.c"
-                 for name in ("syscall", "dynamic", "link_maps"))]
+               ROOT / "runtime/hooks/system/syscall.c", ROOT / "runtime/hooks/system/dynamic.c"]
     return build_program("site_patcher.c", "-O1", "-D_GNU_SOURCE", "-fvisibility=hidden",
                          f"-I{ROOT}", *sorted(sources), compiler=compiler, instrument=False,
                          shared=True)

@@ -5,6 +5,7 @@
 #include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 #include "runtime/hooks/writers/chunks.h"
 #include "tracepoints/packed/notes.h"
 

@@ -5,7 +5,7 @@
  *
  * The definition has a version of ours, so a program that was not linked with it never gets here.
  */
-#include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 #include "runtime/hooks/system/system.h"
 
 typedef int start_main(void *main, long argc, char **argv, void *init, void *fini, void *rtld_fini,
@@ -17,6 +17,6 @@ __asm__(".symver qp_start_main, __libc_start_main@@QPROF_0.1");
 int qp_start_main(void *main, long argc, char **argv, void *init, void *fini, void *rtld_fini,
 		  void *stack_end)
 {
-	start_main *next = (start_main *)qp_dynamic_next("__libc_start_main");
+	start_main *next = (start_main *)qp_link_maps_next_definition("__libc_start_main");
 	return next(main, argc, argv, init, fini, rtld_fini, stack_end);
 }

@@ -8,6 +8,7 @@
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/system/dynamic.h"
 #include "runtime/hooks/system/libc.h"
+#include "runtime/hooks/system/link_maps.h"
 
 static bool has_unchecked_load;
 

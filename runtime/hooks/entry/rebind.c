@@ -7,6 +7,7 @@
 
 #include "runtime/hooks/process/process.h"
 #include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 
 #define ENTER_HOOK "__cyg_profile_func_enter"
 #define EXIT_HOOK "__cyg_profile_func_exit"
@@ -53,7 +54,7 @@ static void rebind(const struct qp_slot *slot, void *data)
 	uintptr_t own = self ? (uintptr_t)qp_dynamic_find(self, slot->name) : 0;
 	if (!own || *slot->place == own)
 		return;
-	const struct link_map *libc = qp_dynamic_library(LIBC_SO);
+	const struct link_map *libc = qp_link_maps_library(LIBC_SO);
 	bool is_libcs = *slot->place == (uintptr_t)qp_dynamic_find(libc, slot->name);
 	/* Until its first call a lazy slot points into its own library. It could only get one of
 	 * the two. */
@@ -67,7 +68,7 @@ static void rebind(const struct qp_slot *slot, void *data)
 
 void qp_rebind_hooks(const struct qp_module *module, const struct qp_image *image)
 {
-	if (module->is_initial && !qp_dynamic_comes_first(qp_dynamic_library(LIBC_SO)))
+	if (module->is_initial && !qp_link_maps_comes_first(qp_link_maps_library(LIBC_SO)))
 		return;
 	struct library library = { module->range, qp_image_segment(image, PT_GNU_RELRO) };
 	qp_dynamic_visit_slots(module->link_map, rebind, &library);

@@ -5,6 +5,7 @@
 
 #include "runtime/hooks/names/modules.h"
 #include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 
 enum family {
 	UNWINDER,
@@ -57,10 +58,10 @@ static const struct link_map *first_to_define(enum qp_stand_in which, const stru
 void qp_stand_ins_init(void)
 {
 	/* If libc comes first, a plugin may have brought this library, and others that will go. */
-	bool is_initial = !qp_dynamic_comes_first(qp_dynamic_library(LIBC_SO));
+	bool is_initial = !qp_link_maps_comes_first(qp_link_maps_library(LIBC_SO));
 	for (int which = 0; which < QP_STAND_IN_COUNT; which++) {
 		const struct link_map *library = first_to_define(which, qp_link_maps_first());
-		from_start[which].is_bypassed = qp_dynamic_comes_first(library);
+		from_start[which].is_bypassed = qp_link_maps_comes_first(library);
 		if (!is_initial || !library)
 			continue;
 		QP_STORE(from_start[which].library, library);

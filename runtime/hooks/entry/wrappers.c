@@ -6,7 +6,7 @@
 
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/start.h"
-#include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 
 void *qp_wrapped(enum qp_wrapped which)
 {
@@ -46,7 +46,7 @@ void *qp_wrapped(enum qp_wrapped which)
 	static void *functions[QP_WRAPPED_COUNT];
 	/* Another library's constructor or ifunc resolver can call a wrapper before start-up. */
 	if (QP_UNLIKELY(!QP_LOAD(functions[which])))
-		QP_STORE(functions[which], qp_dynamic_next(names[which]));
+		QP_STORE(functions[which], qp_link_maps_next_definition(names[which]));
 	return QP_LOAD(functions[which]);
 }
 

@@ -7,8 +7,8 @@
 
 #include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/gmon/save.h"
-#include "runtime/hooks/system/dynamic.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
+#include "runtime/hooks/system/link_maps.h"
 #include "runtime/hooks/system/system.h"
 #include "runtime/hooks/timer/timer.h"
 #include "tracepoints/packed/blocks.h"
@@ -91,7 +91,7 @@ void qp_counts_decide(void)
 	const char *device = secure_getenv("QCONN_PROFILER");
 	has_folder = !is_confined && profdir && *profdir &&
 		     qp_save_prepare(profdir, getauxval(AT_ENTRY));
-	if (has_folder && qp_dynamic_has_instrumented_code())
+	if (has_folder && qp_link_maps_have_instrumented_code())
 		qp_save_expect_calls();
 	is_shared = device && *device;
 	bool is_on = !is_confined && create_table();

@@ -1,7 +1,7 @@
 /* What -pg calls. While nothing is counted here, libc does as always, and writes gmon.out. */
 #include "runtime/hooks/gmon/arc_table.h"
 #include "runtime/hooks/gmon/save.h"
-#include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 #include "runtime/hooks/system/system.h"
 
 __attribute__((visibility("hidden"))) void *qp_libc_mcount, *qp_libc_fentry;
@@ -14,12 +14,12 @@ QP_EXPORT void __monstartup(unsigned long low, unsigned long high)
 	qp_save_expect_calls();
 	if (qp_counting == QP_COUNTING_ON)
 		return;
-	libc_mcleanup = qp_dynamic_next("_mcleanup");
-	qp_libc_mcount = qp_dynamic_next("_mcount");
+	libc_mcleanup = qp_link_maps_next_definition("_mcleanup");
+	qp_libc_mcount = qp_link_maps_next_definition("_mcount");
 #if defined(__x86_64__)
-	qp_libc_fentry = qp_dynamic_next("__fentry__");
+	qp_libc_fentry = qp_link_maps_next_definition("__fentry__");
 #endif
-	__typeof__(__monstartup) *real = qp_dynamic_next("__monstartup");
+	__typeof__(__monstartup) *real = qp_link_maps_next_definition("__monstartup");
 	if (real)
 		real(low, high);
 }

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 #include "tracepoints/module_key.h"
 
 /* glibc's struct dl_find_object, which the headers of 2.34 lack, with room to spare at its end. */
@@ -26,7 +27,7 @@ void qp_images_init(void)
 {
 	/* In a namespace of dlmopen() the first libc of the list is not this copy's, but will do.
 	 */
-	const struct link_map *libc = qp_dynamic_library(LIBC_SO);
+	const struct link_map *libc = qp_link_maps_library(LIBC_SO);
 	find_object = libc ? qp_dynamic_find(libc, "_dl_find_object") : NULL;
 	program = (struct qp_image){ qp_link_maps_first(), (const void *)getauxval(AT_PHDR),
 				     getauxval(AT_PHNUM) };

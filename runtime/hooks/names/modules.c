@@ -6,6 +6,7 @@
 
 #include "runtime/hooks/process/patch_lock.h"
 #include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 
 /* So many unloaded modules keep their names. */
 #define KEPT_MODULES 8

@@ -2,14 +2,14 @@
 
 #include <sys/mman.h>
 
-#include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 
 struct qp_process qp_process;
 _Alignas(QP_MAX_PAGE_SIZE) union qp_gate_page qp_gate_page;
 
 bool qp_process_has_instrumented_code(void)
 {
-	return QP_LOAD(qp_process.has_sites) || qp_dynamic_has_instrumented_code();
+	return QP_LOAD(qp_process.has_sites) || qp_link_maps_have_instrumented_code();
 }
 
 bool qp_process_is_own(void)

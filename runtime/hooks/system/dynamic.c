@@ -137,6 +137,12 @@ bool qp_dynamic_imports(const struct link_map *binary, const char *prefix)
 			    tables.relocations_size, prefix));
 }
 
+bool qp_dynamic_has_soname(const struct link_map *library, const char *soname)
+{
+	struct tables tables = tables_of(library);
+	return tables.names && tables.soname && strcmp(tables.names + tables.soname, soname) == 0;
+}
+
 uint32_t qp_dynamic_soname_hash(const struct link_map *library)
 {
 	struct tables tables = tables_of(library);
@@ -181,49 +187,4 @@ void qp_dynamic_visit_slots(const struct link_map *binary,
 	     i++)
 		if (take_slot(binary, &tables, &tables.relocations[i], &slot))
 			visit(&slot, data);
-}
-
-const struct link_map *qp_dynamic_library(const char *soname)
-{
-	for (const struct link_map *binary = qp_link_maps_first(); binary;
-	     binary = binary->l_next) {
-		struct tables tables = tables_of(binary);
-		if (tables.names && tables.soname &&
-		    strcmp(tables.names + tables.soname, soname) == 0)
-			return binary;
-	}
-	return NULL;
-}
-
-/* If libc comes before this library, only a plugin's calls reach the wrapper, and libc's will do.
- */
-void *qp_dynamic_next(const char *name)
-{
-	void *earlier = NULL;
-	bool is_past = false;
-	for (const struct link_map *binary = qp_link_maps_first_in_own_namespace(); binary;
-	     binary = binary->l_next) {
-		void *found = binary->l_ld == qp_own_dynamic ? NULL : qp_dynamic_find(binary, name);
-		if (found && is_past)
-			return found;
-		earlier = found ? found : earlier;
-		is_past |= binary->l_ld == qp_own_dynamic;
-	}
-	return earlier;
-}
-
-bool qp_dynamic_has_instrumented_code(void)
-{
-	for (const struct link_map *binary = qp_link_maps_first(); binary; binary = binary->l_next)
-		if (qp_dynamic_imports(binary, "__cyg_profile_func_enter") ||
-		    qp_dynamic_imports(binary, "qprof_"))
-			return true;
-	return false;
-}
-
-bool qp_dynamic_comes_first(const struct link_map *binary)
-{
-	while (binary && binary->l_ld != qp_own_dynamic)
-		binary = binary->l_next;
-	return binary;
 }

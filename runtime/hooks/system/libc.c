@@ -3,13 +3,14 @@
 #include <gnu/lib-names.h>
 
 #include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 #include "runtime/hooks/system/system.h"
 
 static struct qp_libc functions;
 
 static void find_functions(void)
 {
-	const struct link_map *libc = qp_dynamic_library(LIBC_SO);
+	const struct link_map *libc = qp_link_maps_library(LIBC_SO);
 	functions.dl_iterate_phdr = qp_dynamic_find(libc, "dl_iterate_phdr");
 	functions.sched_getcpu = qp_dynamic_find(libc, "sched_getcpu");
 	functions.pthread_setspecific = qp_dynamic_find(libc, "pthread_setspecific");

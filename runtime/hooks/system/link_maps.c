@@ -6,15 +6,15 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 #include <sys/syscall.h>
 
 #include "runtime/hooks/system/cpu.h"
 
-/* In /proc/self/stat, `startstack` comes after so many spaces from the end of the name. */
-#define SPACES_BEFORE_STACK 26
+#define AUXILIARY_ENTRIES 64
+
+/* The linker's symbol once more, so that its address needs no relocation. */
+extern const Elf64_Dyn own_dynamic[] __asm__("_DYNAMIC") __attribute__((visibility("hidden")));
 
 static bool is_relocated(void)
 {
@@ -22,52 +22,40 @@ static bool is_relocated(void)
 	return own_address == &own_address;
 }
 
-/* /proc/self/auxv would not do: it is closed to a process that may not dump core. */
-static uintptr_t read_start_of_main_stack(void)
+/*
+ * The file is closed to a process that may not dump core. The vector itself lies above the main
+ * stack, which is where a program's libraries are relocated.
+ */
+static const Elf64_auxv_t *find_auxiliary_vector(void)
 {
-	static char line[1024];
-	long fd = qp_cpu_syscall(SYS_openat, AT_FDCWD, (long)"/proc/self/stat", O_CLOEXEC, 0, 0, 0);
-	long size = qp_cpu_syscall(SYS_read, fd, (long)line, sizeof(line), 0, 0, 0);
+	static Elf64_auxv_t copy[AUXILIARY_ENTRIES + 1];
+	long fd = qp_cpu_syscall(SYS_openat, AT_FDCWD, (long)"/proc/self/auxv", O_CLOEXEC, 0, 0, 0);
+	long size = qp_cpu_syscall(SYS_read, fd, (long)copy, sizeof(copy) - sizeof(*copy), 0, 0, 0);
 	qp_cpu_syscall(SYS_close, fd, 0, 0, 0, 0, 0);
-	uintptr_t start = 0;
-	for (long at = 0, spaces = 0; at < size; at++) {
-		if (line[at] == ')')
-			start = spaces = 0;
-		else if (line[at] == ' ')
-			spaces++;
-		else if (spaces == SPACES_BEFORE_STACK)
-			start = start * 10 + (uintptr_t)(line[at] - '0');
-	}
-	return start;
-}
-
-/* The auxiliary vector lies above the main stack, which is where a program is relocated. */
-static const Elf64_auxv_t *find_entry_of_headers(void)
-{
-	uintptr_t start = read_start_of_main_stack();
-	const uintptr_t *at = start ? (const uintptr_t *)start : __builtin_frame_address(0);
+	if (size > 0)
+		return copy;
+	const uintptr_t *at = __builtin_frame_address(0);
 	while (at[0] != AT_PHDR || at[2] != AT_PHENT || at[3] != sizeof(Elf64_Phdr) ||
 	       at[4] != AT_PHNUM)
 		at++;
 	return (const Elf64_auxv_t *)at;
 }
 
-/* The loader leaves its address in the program's DT_DEBUG. */
-static const struct r_debug *find_as_debuggers_do(void)
+/* A loader that was run as a program has no AT_BASE, and its headers are the program's. */
+static const struct r_debug *find_in_loader(void)
 {
-	const Elf64_auxv_t *entries = find_entry_of_headers();
-	const Elf64_Phdr *headers = (const Elf64_Phdr *)entries[0].a_un.a_val;
-	uintptr_t bias = 0, dynamic = 0;
-	for (size_t i = 0; i < entries[2].a_un.a_val; i++) {
-		if (headers[i].p_type == PT_PHDR)
-			bias = (uintptr_t)headers - headers[i].p_vaddr;
-		else if (headers[i].p_type == PT_DYNAMIC)
-			dynamic = headers[i].p_vaddr;
-	}
-	for (const Elf64_Dyn *at = (const Elf64_Dyn *)(bias + dynamic); dynamic && at->d_tag; at++)
-		if (at->d_tag == DT_DEBUG)
-			return (const struct r_debug *)at->d_un.d_ptr;
-	return NULL;
+	struct link_map loader = { 0 };
+	for (const Elf64_auxv_t *at = find_auxiliary_vector(); at->a_type != AT_NULL; at++)
+		if (at->a_type == AT_BASE && at->a_un.a_val)
+			loader.l_addr = at->a_un.a_val;
+		else if (at->a_type == AT_PHDR && !loader.l_addr)
+			loader.l_addr = at->a_un.a_val - sizeof(Elf64_Ehdr);
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)loader.l_addr;
+	const Elf64_Phdr *segments = (const Elf64_Phdr *)(loader.l_addr + header->e_phoff);
+	for (size_t i = 0; i < header->e_phnum; i++)
+		if (segments[i].p_type == PT_DYNAMIC)
+			loader.l_ld = (Elf64_Dyn *)(loader.l_addr + segments[i].p_vaddr);
+	return qp_dynamic_find(&loader, "_r_debug");
 }
 
 /*
@@ -79,7 +67,7 @@ static const struct link_map *ask_loader(void)
 	static const struct link_map *first;
 	Dl_info unused;
 	struct link_map *at;
-	if (!first && dladdr1(qp_own_dynamic, &unused, (void **)&at, RTLD_DL_LINKMAP)) {
+	if (!first && dladdr1(own_dynamic, &unused, (void **)&at, RTLD_DL_LINKMAP)) {
 		while (at->l_prev)
 			at = at->l_prev;
 		first = at;
@@ -104,12 +92,53 @@ const struct r_debug *qp_link_maps_next_namespace(const struct r_debug *namespac
 	return namespace->r_version > 1 ? extended->next : NULL;
 }
 
-const struct link_map *qp_link_maps_first_in_own_namespace(void)
+/* dlmopen() may have loaded this copy of the library, beside a libc of its own. */
+static const struct link_map *first_in_own_namespace(void)
 {
-	const struct r_debug *at = is_relocated() ? &_r_debug : find_as_debuggers_do();
+	const struct r_debug *at = is_relocated() ? &_r_debug : find_in_loader();
 	for (; at; at = qp_link_maps_next_namespace(at))
-		for (const struct link_map *binary = at->r_map; binary; binary = binary->l_next)
-			if (binary->l_ld == qp_own_dynamic)
-				return at->r_map;
+		if (qp_link_maps_comes_first(at->r_map))
+			return at->r_map;
 	return is_relocated() ? ask_loader() : NULL;
+}
+
+const struct link_map *qp_link_maps_library(const char *soname)
+{
+	for (const struct link_map *binary = qp_link_maps_first(); binary; binary = binary->l_next)
+		if (qp_dynamic_has_soname(binary, soname))
+			return binary;
+	return NULL;
+}
+
+/* If libc comes before this library, only a plugin's calls reach the wrapper, and libc's will do.
+ */
+void *qp_link_maps_next_definition(const char *name)
+{
+	void *earlier = NULL;
+	bool is_past = false;
+	for (const struct link_map *binary = first_in_own_namespace(); binary;
+	     binary = binary->l_next) {
+		void *found = binary->l_ld == own_dynamic ? NULL : qp_dynamic_find(binary, name);
+		if (found && is_past)
+			return found;
+		earlier = found ? found : earlier;
+		is_past |= binary->l_ld == own_dynamic;
+	}
+	return earlier;
+}
+
+bool qp_link_maps_have_instrumented_code(void)
+{
+	for (const struct link_map *binary = qp_link_maps_first(); binary; binary = binary->l_next)
+		if (qp_dynamic_imports(binary, "__cyg_profile_func_enter") ||
+		    qp_dynamic_imports(binary, "qprof_"))
+			return true;
+	return false;
+}
+
+bool qp_link_maps_comes_first(const struct link_map *binary)
+{
+	while (binary && binary->l_ld != own_dynamic)
+		binary = binary->l_next;
+	return binary;
 }

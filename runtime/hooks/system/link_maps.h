@@ -1,13 +1,17 @@
-/* Finds the loader's lists of binaries, also where `_r_debug` does not lead to them. */
+/* Walks the loader's lists of binaries. Use it at start-up, or while the loader's lock is held. */
 #pragma once
-#include <link.h>
-
-/* The linker's symbol once more, so that its address needs no relocation. */
-extern const Elf64_Dyn qp_own_dynamic[] __asm__("_DYNAMIC") __attribute__((visibility("hidden")));
+#include "runtime/hooks/system/dynamic.h"
 
 /* The program, from which `l_next` leads to each library. */
 const struct link_map *qp_link_maps_first(void);
-/* The same for this copy of the library, which dlmopen() may have loaded beside its own libc. */
-const struct link_map *qp_link_maps_first_in_own_namespace(void);
 /* The first is `_r_debug`. NULL after the last, and where glibc is too old to list them. */
 const struct r_debug *qp_link_maps_next_namespace(const struct r_debug *namespace);
+
+/* NULL if no loaded library has that DT_SONAME. */
+const struct link_map *qp_link_maps_library(const char *soname);
+/* The definition that a wrapper stands in for, or NULL. It works before any relocation. */
+void *qp_link_maps_next_definition(const char *name);
+/* Whether any binary calls the compiler's hooks or the functions of qprof.h. */
+bool qp_link_maps_have_instrumented_code(void);
+/* Whether the binary, which may be NULL, comes before this library in the search order. */
+bool qp_link_maps_comes_first(const struct link_map *binary);
