@@ -3,6 +3,7 @@ import os
 import pty
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -229,6 +230,21 @@ def test_processes_past_the_hard_limit_on_descriptors_are_warned_of(qprof, servi
     said, report = record_many_processes(qprof, service, "128:128")
     assert "ulimit -Hn" in said and "left out" in " ".join(report["warnings"])
     assert 50 < report.function("main")["calls"] < 150
+
+
+def test_a_process_that_a_stopped_recorder_cannot_take_says_so(qprof, service):
+    isolation.need_namespaces()
+    count = int(Path("/proc/sys/net/unix/max_dgram_qlen").read_text()) + 5
+    script = f'echo; read -r _; exec 3<&0; for _ in $(seq {count}); do "$0" <&3 & done; wait'
+    recorder = qprof.start("record", *QUICK, "--max-depth", 1, "--", "sh", "-c", script, service)
+    recorder.stdout.readline()
+    recorder.send_signal(signal.SIGSTOP)
+    print(file=recorder.stdin, flush=True)
+    for _ in range(count):
+        service_pid(recorder)
+    recorder.send_signal(signal.SIGCONT)
+    left_out = finish(recorder).stderr.count("a process is not recorded")
+    assert left_out and qprof.report().function("main")["calls"] == count - left_out
 
 
 def test_an_unwritable_folder(plain_user):

@@ -84,7 +84,8 @@ struct qp_control *qp_shared_create(void)
 	return arena.control;
 }
 
-static bool send_arena(int socket, uint64_t token)
+/* Returns 0, or an error as its number, negated. */
+static int send_arena(int socket, uint64_t token)
 {
 	union {
 		struct cmsghdr header;
@@ -100,7 +101,8 @@ static bool send_arena(int socket, uint64_t token)
 	struct timeval patience = { .tv_sec = 2 };
 	qp_syscall(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	int flags = MSG_NOSIGNAL | (qp_is_real_time() ? MSG_DONTWAIT : 0);
-	return qp_syscall(SYS_sendmsg, socket, &message, flags) > 0;
+	long sent = qp_syscall(SYS_sendmsg, socket, &message, flags);
+	return sent < 0 ? (int)sent : 0;
 }
 
 static bool has_inherited_socket(const struct qp_invitation *invitation)
@@ -124,14 +126,14 @@ static int connect_to_recorder(const struct qp_invitation *invitation)
 	return error ? error : fd;
 }
 
-static bool reach_recorder(const struct qp_invitation *invitation)
+static int reach_recorder(const struct qp_invitation *invitation)
 {
 	if (has_inherited_socket(invitation))
 		return send_arena(invitation->descriptor, invitation->token);
 	int fd = connect_to_recorder(invitation);
-	bool joined = fd >= 0 && send_arena(fd, invitation->token);
+	int error = fd < 0 ? fd : send_arena(fd, invitation->token);
 	qp_close(fd);
-	return joined;
+	return error;
 }
 
 bool qp_shared_is_cut_off(void)
@@ -144,19 +146,21 @@ bool qp_shared_is_cut_off(void)
 	return fd == -ECONNREFUSED;
 }
 
-void qp_shared_join(void)
+bool qp_shared_join(void)
 {
 	struct qp_control *control = qp_process.control;
-	bool has_failed =
-		control->session && !(arena.control && reach_recorder(&control->invitation));
-	if (has_failed && parents) {
+	int error = !control->session ? 0
+		    : arena.control   ? reach_recorder(&control->invitation)
+				      : -ENOMEM;
+	if (error && parents) {
 		arena.capacity = 0;
-		return;
+		return true;
 	}
-	if (has_failed)
+	if (error)
 		control->session = 0;
 	qp_unmap(parents, QP_ARENA_CONTROL_SIZE);
 	parents = NULL;
+	return error != -EAGAIN;
 }
 
 void qp_shared_count_loss(uint64_t events)

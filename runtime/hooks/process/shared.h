@@ -12,9 +12,10 @@
 struct qp_control *qp_shared_create(void);
 /*
  * Hands the arena to the recorder, if the control block has a session, without waiting for an
- * answer. A child that cannot do so counts its events as lost by its parent.
+ * answer. A child that cannot do so counts its events as lost by its parent. False if the
+ * recorder is alive but will never hear of this process.
  */
-void qp_shared_join(void);
+bool qp_shared_join(void);
 /* Whether the process lacks the recorder's descriptor and has left its network namespace. */
 bool qp_shared_is_cut_off(void);
 /* Maps what a recording may come to need, while the system calls for that are still allowed. */

@@ -13,6 +13,9 @@
 
 /* Anyone can write to the socket, and must not keep the recorder from draining. */
 #define MAX_STRANGERS 1000
+/* Each arena that waits takes a descriptor. */
+#define MAX_WAITING 256
+#define DESCRIPTORS_FOR_EACH_WAITING 4
 
 static int64_t read_clock_offset_ns(void)
 {
@@ -46,6 +49,8 @@ void qp_handoff_socket_deinit(struct qp_handoff_socket *handoff)
 		close(handoff->fd);
 	if (handoff->invitation.descriptor)
 		close(handoff->invitation.descriptor);
+	while (handoff->waiting.length)
+		close(GPOINTER_TO_INT(g_queue_pop_head(&handoff->waiting)));
 }
 
 /* High up, so that the program gets the same numbers as it would without qprof. */
@@ -74,7 +79,7 @@ char *qp_handoff_socket_invite(struct qp_handoff_socket *handoff, uint32_t flags
 }
 
 /* Returns false once nothing waits. */
-static bool receive(struct qp_handoff_socket *handoff, int *arena)
+static bool receive(struct qp_handoff_socket *handoff)
 {
 	uint64_t token = 0;
 	union {
@@ -93,17 +98,27 @@ static bool receive(struct qp_handoff_socket *handoff, int *arena)
 	if (rights.header.cmsg_type == SCM_RIGHTS && rights.header.cmsg_len == sizeof(rights.room))
 		memcpy(&received, CMSG_DATA(&rights.header), sizeof(received));
 	if (token == handoff->invitation.token) {
-		*arena = received < 0 ? -1 : qp_arenas_reopen(received);
-		handoff->turned_away += *arena < 0;
+		int arena = received < 0 ? -1 : qp_arenas_reopen(received);
+		if (arena < 0)
+			handoff->turned_away++;
+		else
+			g_queue_push_tail(&handoff->waiting, GINT_TO_POINTER(arena));
 	}
 	qp_close(&received);
 	return true;
 }
 
+static bool has_room(const struct qp_handoff_socket *handoff)
+{
+	guint count = handoff->waiting.length;
+	return !count ||
+	       count < MIN(MAX_WAITING, sysconf(_SC_OPEN_MAX) / DESCRIPTORS_FOR_EACH_WAITING);
+}
+
+/* The kernel may queue only ten messages, and a process that finds no room stands still. */
 int qp_handoff_socket_accept(struct qp_handoff_socket *handoff)
 {
-	int arena = -1;
-	for (int i = 0; i < MAX_STRANGERS && arena < 0 && receive(handoff, &arena); i++)
+	for (int i = 0; i < MAX_STRANGERS && has_room(handoff) && receive(handoff); i++)
 		continue;
-	return arena;
+	return handoff->waiting.length ? GPOINTER_TO_INT(g_queue_pop_head(&handoff->waiting)) : -1;
 }

@@ -6,6 +6,7 @@
 struct qp_handoff_socket {
 	int fd;
 	struct qp_invitation invitation;
+	GQueue waiting; /* the descriptors of arenas that were received, and not yet accepted */
 	uint64_t turned_away; /* invited processes whose arenas could not be opened */
 };
 
