@@ -40,7 +40,7 @@ static void unwind_from(const struct qp_address_space *space, const struct threa
 	if (unwound.depth > QP_MAX_UNWOUND || (pc < CODE_END) != (unwound.depth > 0))
 		abort();
 	for (size_t i = 0; i < unwound.depth; i++)
-		qp_code_file_name(unwound.frames[i].file, unwound.frames[i].function, NULL);
+		qp_code_file_define(unwound.frames[i].file, unwound.frames[i].function);
 }
 
 static void examine(struct qp_code_file *file, const struct thread *thread)

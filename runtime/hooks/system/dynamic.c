@@ -178,13 +178,16 @@ void qp_dynamic_visit_slots(const struct link_map *binary,
 			    void (*visit)(const struct qp_slot *slot, void *data), void *data)
 {
 	struct tables tables = tables_of(binary);
+	if (!tables.symbols || !tables.names)
+		return;
 	struct qp_slot slot = { .is_for_calls = true };
-	for (size_t i = 0; i < tables.call_relocations_size / sizeof(Elf64_Rela); i++)
+	for (size_t i = 0;
+	     tables.call_relocations && i < tables.call_relocations_size / sizeof(Elf64_Rela); i++)
 		if (take_slot(binary, &tables, &tables.call_relocations[i], &slot))
 			visit(&slot, data);
 	slot.is_for_calls = false;
-	for (size_t i = tables.relative_count; i < tables.relocations_size / sizeof(Elf64_Rela);
-	     i++)
+	for (size_t i = tables.relative_count;
+	     tables.relocations && i < tables.relocations_size / sizeof(Elf64_Rela); i++)
 		if (take_slot(binary, &tables, &tables.relocations[i], &slot))
 			visit(&slot, data);
 }

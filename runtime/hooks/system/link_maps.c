@@ -51,6 +51,8 @@ static const struct r_debug *find_in_loader(void)
 		else if (at->a_type == AT_PHDR && !loader.l_addr)
 			loader.l_addr = at->a_un.a_val - sizeof(Elf64_Ehdr);
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)loader.l_addr;
+	if (!header)
+		return NULL;
 	const Elf64_Phdr *segments = (const Elf64_Phdr *)(loader.l_addr + header->e_phoff);
 	for (size_t i = 0; i < header->e_phnum; i++)
 		if (segments[i].p_type == PT_DYNAMIC)
