@@ -109,6 +109,7 @@ def test_on_traces_of_lttng_modules(qprof, guest_traces, name, function, wakers)
                     wakers)
 
 
+@pytest.mark.real_scheduling
 def test_none_names_the_thread_that_a_timer_interrupted(qprof):
     need_tracepoints()
     trace = qprof.record(build_program("waits.c", link=True), "bystander",
