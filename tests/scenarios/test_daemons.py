@@ -212,6 +212,7 @@ def test_system_wide_takes_every_instrumented_process(qprof):
     assert os.getpid() in {thread["pid"] for thread in qprof.report()["threads"]}
 
 
+@pytest.mark.alone
 def test_system_wide_for_a_duration(qprof):
     qprof.run("record", "--system-wide", "--duration", "200ms")
     assert qprof.report()["threads"]

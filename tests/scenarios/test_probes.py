@@ -150,6 +150,7 @@ def has_drawn(pid):
     return int(fields[11]) + int(fields[12]) > os.sysconf("SC_CLK_TCK")
 
 
+@pytest.mark.alone
 def test_glxgears_launched(qprof, display):
     recorder = qprof.start("record", "--probe", "gl*", "--backtrace", "--env",
                            f"DISPLAY={display}", "--control", "-", "--", "glxgears")
@@ -160,6 +161,7 @@ def test_glxgears_launched(qprof, display):
     check_frames(qprof.report("--tree"), 1)
 
 
+@pytest.mark.alone
 def test_glxgears_attached(qprof, display):
     gears = qprof.spawn("glxgears", env={"DISPLAY": display})
     wait_until(lambda: has_drawn(gears.pid), "glxgears to draw")
