@@ -97,6 +97,43 @@ static TRACED void raw_fork(void)
 	await(child);
 }
 
+static pthread_barrier_t steps;
+
+/* Holds LTTng-UST's locks for one step, as its own threads do while they answer a daemon. */
+static UNTRACED void *hold_lttng_locks(void *lttng)
+{
+	void (*take)(sigset_t *) = dlsym(lttng, "lttng_ust_before_fork");
+	void (*give)(sigset_t *) = dlsym(lttng, "lttng_ust_after_fork_parent");
+	sigset_t mask;
+	take(&mask);
+	pthread_barrier_wait(&steps);
+	pthread_barrier_wait(&steps);
+	give(&mask);
+	return NULL;
+}
+
+/* The child ends at once, or after a fork of its own. */
+static TRACED void raw_fork_amid_locks(void)
+{
+	void *lttng = dlopen("liblttng-ust.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	pthread_t holder;
+	insist(lttng && !pthread_barrier_init(&steps, NULL, 2) &&
+	       !pthread_create(&holder, NULL, hold_lttng_locks, lttng));
+	pthread_barrier_wait(&steps);
+	pid_t child = _Fork();
+	if (!child && !number_argument())
+		exit(0);
+	if (!child) {
+		if ((child = fork()))
+			await(child);
+		leaves(100);
+		exit(0);
+	}
+	pthread_barrier_wait(&steps);
+	pthread_join(holder, NULL);
+	await(child);
+}
+
 static TRACED void sandbox(void)
 {
 	for (int fd = 3; fd < 1024; fd++)
@@ -305,6 +342,14 @@ static TRACED void bursts(void)
 	}
 }
 
+static UNTRACED void exec_with_one_less(void)
+{
+	char next[32];
+	snprintf(next, sizeof(next), "%ld", number_argument() - 1);
+	execl("/proc/self/exe", arguments[0], arguments[1], next, NULL);
+	insist(0);
+}
+
 /* Replaces itself so many times, after a fork whose child holds its descriptors a little longer. */
 static UNTRACED void exec_chain(void)
 {
@@ -318,10 +363,7 @@ static UNTRACED void exec_chain(void)
 		usleep(5000);
 		syscall(SYS_exit, 0);
 	}
-	char next[32];
-	snprintf(next, sizeof(next), "%ld", left - 1);
-	execl("/proc/self/exe", arguments[0], "exec_chain", next, NULL);
-	insist(0);
+	exec_with_one_less();
 }
 
 static TRACED void *wait_for_ever(void *unused)
@@ -347,10 +389,7 @@ static UNTRACED void exec_amid_threads(void)
 	pthread_t thread;
 	insist(!pthread_create(&thread, NULL, start_waiters, NULL));
 	usleep(1500);
-	char next[32];
-	snprintf(next, sizeof(next), "%ld", number_argument() - 1);
-	execl("/proc/self/exe", arguments[0], "exec_amid_threads", next, NULL);
-	insist(0);
+	exec_with_one_less();
 }
 
 RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(raw_fork),
@@ -358,4 +397,4 @@ RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(r
 	     SCENARIO(many_threads), SCENARIO(reused_ids), SCENARIO(nap), SCENARIO(spin),
 	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts), SCENARIO(exit_in_handler),
 	     SCENARIO(child_exits), SCENARIO(start_bare), SCENARIO(crash_in_handler),
-	     SCENARIO(exec_chain), SCENARIO(exec_amid_threads))
+	     SCENARIO(exec_chain), SCENARIO(exec_amid_threads), SCENARIO(raw_fork_amid_locks))

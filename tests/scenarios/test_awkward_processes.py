@@ -30,6 +30,13 @@ def test_each_process_is_recorded_under_its_own_id(qprof, program, route, scenar
         assert calls_of(qprof.report("--pid", witness["pid"], recording), name) == (1, 0)
 
 
+@pytest.mark.parametrize("forks_again", [0, 1])
+def test_a_raw_child_never_waits_for_a_lock_of_lttng_ust(qprof, program, forks_again):
+    recording = record_through(qprof, "per-event", program, "raw_fork_amid_locks", forks_again)
+    calls = {row["name"]: row["calls"] for row in qprof.report(recording)["functions"]}
+    assert (calls["raw_fork_amid_locks"], calls.get("leaf", 0)) == (1, 200 * forks_again)
+
+
 @pytest.mark.parametrize("route", ["packed", "file"])
 def test_no_call_is_lost_when_a_program_is_seen_before_the_end_of_the_one_it_replaced(
         qprof, program, route):

@@ -16,6 +16,7 @@
 #define LISTENER_WAIT_MS 2000
 
 static bool ignores_forks;
+static pid_t followed_pid; /* the process that LTTng-UST's threads and locks belong to */
 static __thread bool follows_this_fork;
 static __thread sigset_t mask_before_fork;
 
@@ -24,9 +25,15 @@ void qp_lifetime_ignore_forks(void)
 	__atomic_store_n(&ignores_forks, true, __ATOMIC_RELAXED);
 }
 
+bool qp_lifetime_missed_a_fork(void)
+{
+	return getpid() != followed_pid;
+}
+
 static void before_fork(void)
 {
-	follows_this_fork = !__atomic_load_n(&ignores_forks, __ATOMIC_RELAXED);
+	follows_this_fork =
+		!__atomic_load_n(&ignores_forks, __ATOMIC_RELAXED) && !qp_lifetime_missed_a_fork();
 	if (follows_this_fork)
 		lttng_ust_before_fork(&mask_before_fork);
 }
@@ -39,13 +46,16 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
-	if (follows_this_fork)
-		lttng_ust_after_fork_child(&mask_before_fork);
+	if (!follows_this_fork)
+		return;
+	followed_pid = getpid();
+	lttng_ust_after_fork_child(&mask_before_fork);
 }
 
 /* LTTng-UST's own helper takes the same locks, so only one of the two may do this. */
 __attribute__((constructor)) static void follow_forks(void)
 {
+	followed_pid = getpid();
 	if (!dlopen("liblttng-ust-fork.so.1", RTLD_LAZY | RTLD_NOLOAD))
 		pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

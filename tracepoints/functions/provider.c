@@ -98,7 +98,7 @@ static void set_clock(uint64_t (*read)(void))
 	lttng_ust_enable_trace_clock_override();
 }
 
-__attribute__((visibility("default"))) const struct qp_provider qprof_provider_4 = {
+__attribute__((visibility("default"))) const struct qp_provider qprof_provider_5 = {
 	.is_enabled = is_enabled,
 	.func_entry = func_entry,
 	.func_exit = func_exit,
@@ -114,6 +114,7 @@ __attribute__((visibility("default"))) const struct qp_provider qprof_provider_4
 	.prepare_thread = lttng_ust_init_thread,
 	.set_clock = set_clock,
 	.ignore_forks = qp_lifetime_ignore_forks,
+	.missed_a_fork = qp_lifetime_missed_a_fork,
 	.end_listener = qp_lifetime_end_listener,
 	.outlive_main = qp_lifetime_outlive_main,
 };

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #define QP_PROVIDER_FILE "qprof/qprof-function-tracepoints.so"
-#define QP_PROVIDER_SYMBOL "qprof_provider_4"
+#define QP_PROVIDER_SYMBOL "qprof_provider_5"
 
 /* Every event says whose it is, so that a session needs no contexts. */
 struct qp_origin {
@@ -62,6 +62,8 @@ struct qp_provider {
 	void (*set_clock)(uint64_t (*read)(void));
 	/* From now on a forked child does not register with the daemon. */
 	void (*ignore_forks)(void);
+	/* After a fork that ran no handlers, LTTng-UST's locks may be held for ever. */
+	bool (*missed_a_fork)(void);
 	/* Ends one of LTTng-UST's threads, and waits until none of them runs. */
 	void (*end_listener)(pthread_t thread);
 	/* The main thread is ending and the process goes on. */

@@ -39,4 +39,5 @@ __attribute__((destructor)) static void at_unload(void)
 {
 	qp_namespaces_check();
 	qp_thread_flush_at_exit();
+	qp_per_event_before_exit();
 }

@@ -136,15 +136,22 @@ void qp_per_event_start(void)
 		load_provider();
 }
 
-/* LTTng-UST cannot be unloaded or told to stop, and its destructors cancel threads and open files.
- */
-static void drop_destructors(const struct link_map *binary)
+static void drop_destructors_of(const struct link_map *binary)
 {
 	uintptr_t page_size = getauxval(AT_PAGESZ);
 	for (Elf64_Dyn *entry = binary->l_ld; entry->d_tag != DT_NULL; entry++)
 		if (entry->d_tag == DT_FINI_ARRAYSZ &&
 		    qp_make_writable((void *)((uintptr_t)entry / page_size * page_size), page_size))
 			entry->d_un.d_val = 0;
+}
+
+/* LTTng-UST cannot be unloaded or told to stop. Its destructors take locks and open files. */
+static void drop_destructors(void)
+{
+	for (const struct link_map *binary = first_loaded; binary != last_loaded;
+	     binary = binary->l_next)
+		drop_destructors_of(binary);
+	drop_destructors_of(last_loaded);
 }
 
 static void end_listeners(void)
@@ -163,8 +170,12 @@ void qp_per_event_before_sandbox(bool covers_all_threads)
 	if (covers_all_threads && !qp_is_sandboxed() && first_loaded != last_loaded)
 		end_listeners();
 	qp_process.provider->ignore_forks();
-	for (const struct link_map *binary = first_loaded; binary != last_loaded;
-	     binary = binary->l_next)
-		drop_destructors(binary);
-	drop_destructors(last_loaded);
+	drop_destructors();
+}
+
+void qp_per_event_before_exit(void)
+{
+	const struct qp_provider *provider = QP_LOAD(qp_process.provider);
+	if (provider && !qp_is_sandboxed() && provider->missed_a_fork())
+		drop_destructors();
 }

@@ -23,3 +23,5 @@ void *qp_per_event_run_listener(void *argument);
  * for all threads, its listeners end, since it would kill the program for their next answer.
  */
 void qp_per_event_before_sandbox(bool covers_all_threads);
+/* From a destructor that precedes LTTng-UST's, which could hang the child of a raw fork. */
+void qp_per_event_before_exit(void);
