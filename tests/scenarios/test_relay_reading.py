@@ -100,6 +100,16 @@ def test_a_late_viewer_gets_names_and_ends_with_its_session(qprof, relay, servic
     finish(top.process)
 
 
+def despite_a_cut_event(qprof):
+    """babeltrace2 2.0 never frees an event that it had half decoded when the link broke.
+
+    The leak check can tell that from a block of qprof's own only by whole stacks.
+    """
+    rules = qprof.folder / "leaks"
+    rules.write_text("leak:babeltrace-plugin-ctf.so\n")
+    return {"LSAN_OPTIONS": f"suppressions={rules}:fast_unwind_on_malloc=0"}
+
+
 def test_a_relay_that_dies_or_hangs(qprof, relay, service):
     recording = Controlled(qprof, "record", "--url", relay.url, "--", service)
     hanging = Top(qprof, live_url(relay))
@@ -110,7 +120,7 @@ def test_a_relay_that_dies_or_hangs(qprof, relay, service):
     assert "Nothing is coming" in hanging.interrupt().stderr
     relay.process.send_signal(signal.SIGCONT)
 
-    top = Top(qprof, live_url(relay))
+    top = Top(qprof, live_url(relay), env=despite_a_cut_event(qprof))
     top.until(lambda figures: figures.calls("tick"))
     relay.process.kill()
     figures = top.until(lambda figures: "broke off" in str(figures["warnings"]))
