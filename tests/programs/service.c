@@ -2,8 +2,9 @@
  * A program that runs until it is told otherwise, for attaching and for the flight recorder.
  * It prints "ready PID", calls tick() and tock() every millisecond or so, and obeys lines on its
  * standard input, answering each with "done": slow, crash, busy, and nap, which lasts until the
- * next line. At their end it prints "finished". With an argument it runs for that many
- * milliseconds instead. One thread sleeps throughout.
+ * next line. At their end it prints "finished"; at the line "count" it ends with the number of its
+ * requests. With an argument it runs for that many milliseconds instead. One thread sleeps
+ * throughout.
  */
 #define _GNU_SOURCE
 #include <poll.h>
@@ -17,6 +18,7 @@
 #define TRACED __attribute__((noinline))
 
 static volatile unsigned sink;
+static long requests;
 
 TRACED void tick(void)
 {
@@ -35,6 +37,7 @@ TRACED void reload(void)
 
 TRACED void request(int slow)
 {
+	requests++;
 	tick();
 	tock();
 	if (slow)
@@ -89,6 +92,8 @@ int main(int argc, char **argv)
 			continue;
 		if (!fgets(line, sizeof(line), stdin))
 			break;
+		if (strcmp(line, "count\n") == 0)
+			return printf("%ld\n", requests) < 0;
 		obey(line);
 	}
 	puts("finished");

@@ -301,6 +301,20 @@ def test_a_plain_user_attaches_only_to_their_own(qprof, plain_user, linked):
         assert runner.report("--pid", own).function("tick")["calls"] > 0
 
 
+def test_a_process_that_ends_while_qprof_starts_is_said_to_have_ended(qprof, sessiond, linked):
+    service = qprof.spawn(linked)
+    pid = service_pid(service)
+    sessiond.process.send_signal(signal.SIGSTOP)
+    try:
+        attach = qprof.start("attach", "-o", "out", pid)
+        wait_until(lambda: os.listdir(qprof.folder), "qprof to accept the process")
+        service.kill()
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    finally:
+        sessiond.process.send_signal(signal.SIGCONT)
+    assert f"process {pid} ended before" in finish(attach, status=1).stderr
+
+
 def test_a_debugger_is_warned_of(qprof, linked):
     need_tool("strace")
     pid = service_pid(qprof.spawn("strace", "-o", "/dev/null", linked))

@@ -99,12 +99,13 @@ def test_a_new_filter_patches_anew(qprof, service):
 
 
 def test_a_file_goes_on_through_an_attach(qprof, service):
-    process = qprof.spawn(service, 1500, env={"QPROF_FILE": "file"})
+    process = qprof.spawn(service, env={"QPROF_FILE": "file"})
     recording = Controlled(qprof, "attach", service_pid(process))
     recording.wait_for_calls()
     recording.finish("stop")
-    finish(process)
-    assert qprof.report("file").function("request")["calls"] == 1500
+    order(process, "go on")
+    requests = int(finish(process, input="count\n").stdout)
+    assert qprof.report("file").function("request")["calls"] == requests
 
 
 @pytest.mark.parametrize("route", ["packed", "file"])

@@ -402,6 +402,13 @@ bool qp_recording_start(struct qp_recording *recording, GError **error)
 		open_sources(recording, &start, error) &&
 		(!recording->attached || qp_recording_attach(recording, start.pids, error)) &&
 		begin(recording, &start, error);
+	if (!started && recording->attached && !qp_process_is_alive(recording->attached)) {
+		g_clear_error(error);
+		qp_fail(error,
+			"process %d ended before the recording began. Start a program that is so "
+			"brief with 'qprof record'.",
+			recording->attached);
+	}
 	g_strfreev(start.as_given);
 	g_strfreev(start.environment);
 	g_free(start.attached_file);
