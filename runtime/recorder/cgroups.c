@@ -47,7 +47,8 @@ void qp_cpu_controller_deinit(struct qp_cpu_controller *controller)
 
 char *qp_cgroup_of(const struct qp_cpu_controller *controller, pid_t pid)
 {
-	g_autofree char *text = controller->folder ? qp_process_file(pid, "cgroup") : NULL;
+	g_autofree char *text =
+		controller->folder ? qp_process_file(qp_process_live_thread(pid), "cgroup") : NULL;
 	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
 	for (char **line = lines; *line; line++) {
 		g_auto(GStrv) parts = g_strsplit(*line, ":", 3);

@@ -8,6 +8,7 @@
 #include "common/files.h"
 #include "common/loops.h"
 #include "common/trace_files.h"
+#include "runtime/recorder/processes.h"
 #include "tracepoints/elf/binary.h"
 
 #define ENTRY_HOOK "__cyg_profile_func_enter"
@@ -163,7 +164,7 @@ char *qp_diagnose_command(const struct qp_program *program)
 /* It has libqprof.so loaded, perhaps for its libraries' sake. */
 char *qp_diagnose_process(pid_t pid)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+	g_autofree char *link = qp_process_path(pid, "exe");
 	g_autofree char *name = g_file_read_link(link, NULL);
 	enum finding finding = examine(link);
 	if (name && finding == FOUND_GPROF)

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/containers.h"
+
 /* The fields of /proc/PID/stat, counted from the one after the name. */
 enum {
 	STAT_STATE = 0,
@@ -110,13 +112,33 @@ GArray *qp_list_children(pid_t pid)
 	return ids;
 }
 
+static bool has_ended(const struct qp_proc_stat *task)
+{
+	return task->state == 'Z' || task->state == 'X';
+}
+
 bool qp_process_is_alive(pid_t pid)
 {
 	struct qp_proc_stat leader;
-	if (!qp_proc_stat_read(pid, pid, &leader))
-		return false;
-	return (leader.state != 'Z' && leader.state != 'X') ||
-	       qp_process_status(pid, "Threads") > 1;
+	return qp_proc_stat_read(pid, pid, &leader) &&
+	       (!has_ended(&leader) || qp_process_status(pid, "Threads") > 1);
+}
+
+pid_t qp_process_live_thread(pid_t pid)
+{
+	struct qp_proc_stat task;
+	if (!qp_proc_stat_read(pid, pid, &task) || !has_ended(&task))
+		return pid;
+	g_autoptr(GArray) threads = qp_list_threads(pid);
+	QP_FOR_EACH_VALUE(const pid_t, tid, threads)
+		if (qp_proc_stat_read(pid, *tid, &task) && !has_ended(&task))
+			return *tid;
+	return pid;
+}
+
+char *qp_process_path(pid_t pid, const char *name)
+{
+	return g_strdup_printf("/proc/%d/%s", qp_process_live_thread(pid), name);
 }
 
 bool qp_process_descends_from_us(pid_t pid)
@@ -145,7 +167,7 @@ bool qp_process_group_is_alive(pid_t group)
 GStrv qp_process_arguments(pid_t pid)
 {
 	size_t size = 0;
-	g_autofree char *text = read_sized(pid, "cmdline", &size);
+	g_autofree char *text = read_sized(qp_process_live_thread(pid), "cmdline", &size);
 	if (!text || size == 0)
 		return NULL;
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();

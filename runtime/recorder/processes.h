@@ -29,6 +29,10 @@ GArray *qp_list_children(pid_t pid);
 
 /* False once all of its threads have ended. */
 bool qp_process_is_alive(pid_t pid);
+/* The main thread, or another once that has ended: /proc then shows no memory or files for it. */
+pid_t qp_process_live_thread(pid_t pid);
+/* The path of NAME in that thread's folder of /proc. The caller frees it. */
+char *qp_process_path(pid_t pid, const char *name);
 bool qp_process_group_is_alive(pid_t group);
 bool qp_process_descends_from_us(pid_t pid);
 /* NULL if it is gone or has none. The caller frees it. */

@@ -315,6 +315,22 @@ def test_a_process_that_ends_while_qprof_starts_is_said_to_have_ended(qprof, ses
     assert f"process {pid} ended before" in finish(attach, status=1).stderr
 
 
+@pytest.mark.parametrize("build, options", [
+    ({"link": True}, []), ({"sites": True}, []), ({"instrument": False}, ["--sample"]),
+    ({"instrument": False}, ["--probe", "work"]),
+], ids=["hooks", "sites", "samples", "probes"])
+def test_a_process_whose_main_thread_has_ended(qprof, build, options):
+    need_tracepoints()
+    program = qprof.copy(build_program("main_exits.c", **build))
+    pid = service_pid(qprof.spawn(program))
+    wait_until(lambda: ") Z " in Path(f"/proc/{pid}/stat").read_text(), "the main thread's end")
+    program.unlink()
+    row = listed(qprof, pid, "--all")
+    assert (row["command"], row["state"]) == (str(program), "no-hooks" if options else "idle")
+    qprof.run("attach", pid, "--duration", "1s", *options)
+    assert qprof.report().function("work")["total"]["running_ns"] > 0
+
+
 def test_a_debugger_is_warned_of(qprof, linked):
     need_tool("strace")
     pid = service_pid(qprof.spawn("strace", "-o", "/dev/null", linked))

@@ -12,6 +12,7 @@
 #include "runtime/recorder/collector/collector.h"
 #include "runtime/recorder/collector/process_memory.h"
 #include "runtime/recorder/memfd.h"
+#include "runtime/recorder/processes.h"
 
 #define LINK_TEXT "/memfd:" QP_ARENA_NAME " (deleted)"
 #define ADMISSION_LIMIT_NS (10 * QP_SECOND)
@@ -49,7 +50,7 @@ struct mapping {
 
 static bool find_mapping(pid_t pid, struct mapping *found, GError **error)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+	g_autofree char *path = qp_process_path(pid, "maps");
 	g_autofree char *line = NULL;
 	size_t size = 0;
 	FILE *maps = fopen(path, "re");
@@ -93,7 +94,7 @@ bool qp_arenas_is_of(int fd, pid_t pid)
 
 static int open_among_descriptors(pid_t pid, ino_t inode)
 {
-	g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+	g_autofree char *folder = qp_process_path(pid, "fd");
 	g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
 	int fd = -1;
 	for (const char *name; fd < 0 && descriptors && (name = g_dir_read_name(descriptors));) {
@@ -108,7 +109,8 @@ int qp_arenas_open_of(pid_t pid, GError **error)
 	struct mapping mapping = { 0 };
 	if (!find_mapping(pid, &mapping, error))
 		return -1;
-	g_autofree char *for_root = g_strdup_printf("/proc/%d/map_files/%s", pid, mapping.range);
+	g_autofree char *files = qp_process_path(pid, "map_files");
+	g_autofree char *for_root = g_build_filename(files, mapping.range, NULL);
 	int fd = open_link(for_root, mapping.inode);
 	if (fd < 0)
 		fd = open_among_descriptors(pid, mapping.inode);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/files.h"
+#include "runtime/recorder/processes.h"
 
 #define DELETED " (deleted)"
 
@@ -28,9 +29,9 @@ static struct qp_binary *open_if_mapped(const char *place, const struct mapping 
 }
 
 /* The hooks keep an instrumented library open, in case it is deleted or replaced. */
-static struct qp_binary *open_among_descriptors(pid_t pid, const struct mapping *mapping)
+static struct qp_binary *open_among_descriptors(pid_t tid, const struct mapping *mapping)
 {
-	g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+	g_autofree char *folder = g_strdup_printf("/proc/%d/fd", tid);
 	g_autoptr(GDir) descriptors = g_dir_open(folder, 0, NULL);
 	struct qp_binary *binary = NULL;
 	for (const char *name; !binary && descriptors && (name = g_dir_read_name(descriptors));) {
@@ -43,27 +44,27 @@ static struct qp_binary *open_among_descriptors(pid_t pid, const struct mapping 
 }
 
 /* Only root may use map_files, which also reaches a library that was deleted or replaced. */
-static struct qp_binary *open_mapping(pid_t pid, const struct mapping *mapping)
+static struct qp_binary *open_mapping(pid_t tid, const struct mapping *mapping)
 {
 	char *end;
 	/* The names there lack the leading zeroes that `maps` has. */
 	uint64_t begin = g_ascii_strtoull(mapping->range, &end, 16);
-	g_autofree char *exact = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+	g_autofree char *exact = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
 						 begin, g_ascii_strtoull(end + 1, NULL, 16));
-	g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
-	g_autofree char *in_its_root = g_strdup_printf("/proc/%d/root%s", pid, mapping->path);
+	g_autofree char *program = g_strdup_printf("/proc/%d/exe", tid);
+	g_autofree char *in_its_root = g_strdup_printf("/proc/%d/root%s", tid, mapping->path);
 	const char *places[] = { program, in_its_root, mapping->path };
 	struct qp_binary *binary = qp_binary_open(exact, NULL);
 	for (size_t i = 0; !binary && i < G_N_ELEMENTS(places); i++)
 		binary = open_if_mapped(places[i], mapping);
-	return binary ? binary : open_among_descriptors(pid, mapping);
+	return binary ? binary : open_among_descriptors(tid, mapping);
 }
 
 void qp_mapped_files_visit(pid_t pid, qp_mapped_file_visitor *visit, void *data)
 {
-	g_autofree char *maps = g_strdup_printf("/proc/%d/maps", pid);
-	g_autofree char *text = NULL;
-	if (!g_file_get_contents(maps, &text, NULL, NULL))
+	pid_t tid = qp_process_live_thread(pid);
+	g_autofree char *text = qp_process_file(tid, "maps");
+	if (!text)
 		return;
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	for (char **line = lines; *line; line++) {
@@ -75,7 +76,7 @@ void qp_mapped_files_visit(pid_t pid, qp_mapped_file_visitor *visit, void *data)
 		char *path = columns[5];
 		struct mapping mapping = { columns[0], path,
 					   g_ascii_strtoull(columns[4], NULL, 10) };
-		g_autoptr(qp_binary) binary = open_mapping(pid, &mapping);
+		g_autoptr(qp_binary) binary = open_mapping(tid, &mapping);
 		if (g_str_has_suffix(path, DELETED))
 			path[strlen(path) - strlen(DELETED)] = '\0';
 		if (binary)

@@ -4,13 +4,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "runtime/recorder/processes.h"
+
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 #define YAMA_FORBIDS_ROOT 3
 
 int qp_process_memory_open(pid_t pid)
 {
-	char path[32];
-	g_snprintf(path, sizeof(path), "/proc/%d/mem", pid);
+	g_autofree char *path = qp_process_path(pid, "mem");
 	return open(path, O_RDWR | O_CLOEXEC);
 }
 

@@ -51,7 +51,7 @@ static const struct qp_counts *map_if_counts(const char *path)
 
 static const struct qp_counts *find_counts(pid_t pid)
 {
-	g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+	g_autofree char *folder = qp_process_path(pid, "fd");
 	g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
 	const struct qp_counts *counts = NULL;
 	for (const char *name; !counts && listing && (name = g_dir_read_name(listing));) {

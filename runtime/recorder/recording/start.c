@@ -60,7 +60,7 @@ static bool find_target(struct qp_recording *recording, struct start *start, GEr
 	start->target.options = options;
 	start->target.system_wide = options->system_wide;
 	if (recording->attached) {
-		start->attached_file = g_strdup_printf("/proc/%d/exe", recording->attached);
+		start->attached_file = qp_process_path(recording->attached, "exe");
 		start->target.pid = recording->attached;
 		start->target.program = start->attached_file;
 		list_attached(recording, start);

@@ -5,6 +5,7 @@
 
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/perf/registers.h"
+#include "runtime/recorder/processes.h"
 #include "runtime/recorder/sampling/samples.h"
 
 /* Without the right to sample switches, sleeping threads are looked at instead. */
@@ -139,7 +140,8 @@ static const struct qp_source_ops ops = { drain, destroy, due_fd, set_paused, re
 bool qp_sampler_check(const struct qp_source_target *target, GError **error)
 {
 	struct perf_event_attr event = { QP_SOFTWARE_EVENT(DUMMY), .exclude_kernel = true };
-	return qp_perf_allows(event, target->system_wide ? QP_EVERY_THREAD : target->pid) ||
+	pid_t tid = target->system_wide ? QP_EVERY_THREAD : qp_process_live_thread(target->pid);
+	return qp_perf_allows(event, tid) ||
 	       qp_perf_fail(error, errno, target->system_wide ? 0 : 2);
 }
 

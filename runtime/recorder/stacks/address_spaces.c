@@ -116,11 +116,11 @@ static struct qp_code_file *open_mapped_file(struct qp_address_spaces *spaces,
 	if (shown_path[0] != '/' || shown_path[1] == '/')
 		return NULL;
 	g_autofree char *path = qp_path_before_deletion(shown_path);
-	g_autofree char *mapped =
-		g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
-				mapping->begin, mapping->begin + mapping->size);
-	g_autofree char *in_root = g_strdup_printf("/proc/%d/root%s", mapping->pid, path);
-	g_autofree char *program = g_strdup_printf("/proc/%d/exe", mapping->pid);
+	pid_t tid = qp_process_live_thread(mapping->pid);
+	g_autofree char *mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+						  mapping->begin, mapping->begin + mapping->size);
+	g_autofree char *in_root = g_strdup_printf("/proc/%d/root%s", tid, path);
+	g_autofree char *program = g_strdup_printf("/proc/%d/exe", tid);
 	/* The first needs privileges, and all but the last need the process to live. */
 	const char *locations[] = { mapped, in_root, program, path };
 	for (size_t i = 0; i < G_N_ELEMENTS(locations); i++)
@@ -173,9 +173,7 @@ static void read_from_proc(struct qp_address_spaces *spaces, struct qp_address_s
 	g_autoptr(GArray) tids = qp_proc_threads(space->pid);
 	for (guint i = 0; i < tids->len; i++)
 		g_hash_table_add(space->threads, GINT_TO_POINTER(g_array_index(tids, pid_t, i)));
-	/* Of its last thread, since the first one may have ended. */
-	pid_t tid = tids->len ? g_array_index(tids, pid_t, tids->len - 1) : space->pid;
-	g_autofree char *maps = qp_process_file(tid, "maps");
+	g_autofree char *maps = qp_process_file(qp_process_live_thread(space->pid), "maps");
 	if (!maps)
 		return;
 	g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);

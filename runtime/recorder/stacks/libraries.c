@@ -4,6 +4,8 @@
 #include <gelf.h>
 #include <sys/auxv.h>
 
+#include "runtime/recorder/processes.h"
+
 static void add_once(GPtrArray *files, struct qp_code_file *file)
 {
 	if (file && !g_ptr_array_find(files, file, NULL))
@@ -90,7 +92,7 @@ static void add_mapped_libraries(GPtrArray *files, const struct qp_address_space
 
 static void add_files_of_process(GPtrArray *files, struct qp_address_spaces *spaces, pid_t pid)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+	g_autofree char *link = qp_process_path(pid, "exe");
 	g_autofree char *shown_path = g_file_read_link(link, NULL);
 	g_autofree char *path = shown_path ? qp_path_before_deletion(shown_path) : NULL;
 	if (path)

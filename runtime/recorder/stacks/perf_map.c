@@ -7,6 +7,7 @@
 #include "common/files.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/perf/proc.h"
+#include "runtime/recorder/processes.h"
 
 /* A name is written before its code runs, and samples are older than this when they are read. */
 #define READ_PERIOD_NS QP_MS
@@ -89,7 +90,7 @@ static bool is_trusted(struct qp_perf_map *map, const struct stat *status)
 
 static void open_file(struct qp_perf_map *map)
 {
-	g_autofree char *root = g_strdup_printf("/proc/%d/root", map->pid);
+	g_autofree char *root = qp_process_path(map->pid, "root");
 	bool is_reachable = access(root, X_OK) == 0;
 	if (!is_reachable && !map->shares_our_files)
 		return;
