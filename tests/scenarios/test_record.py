@@ -232,19 +232,22 @@ def test_processes_past_the_hard_limit_on_descriptors_are_warned_of(qprof, servi
     assert 50 < report.function("main")["calls"] < 150
 
 
-def test_a_process_that_a_stopped_recorder_cannot_take_says_so(qprof, service):
+@pytest.mark.parametrize("build", [{}, {"sites": True}, {"instrument": False}],
+                         ids=["hooks", "sites", "blocks"])
+def test_a_process_that_a_stopped_recorder_cannot_take_says_so(qprof, build):
     isolation.need_namespaces()
+    program = build_program("annotated.c", link=True, **build)
     count = int(Path("/proc/sys/net/unix/max_dgram_qlen").read_text()) + 5
-    script = f'echo; read -r _; exec 3<&0; for _ in $(seq {count}); do "$0" <&3 & done; wait'
-    recorder = qprof.start("record", *QUICK, "--max-depth", 1, "--", "sh", "-c", script, service)
+    script = f'echo; read -r _; for _ in $(seq {count}); do "$0" & done; wait'
+    recorder = qprof.start("record", *QUICK, "--", "sh", "-c", script, program)
     recorder.stdout.readline()
     recorder.send_signal(signal.SIGSTOP)
     print(file=recorder.stdin, flush=True)
-    for _ in range(count):
-        service_pid(recorder)
+    ends = [recorder.stdout.readline() for _ in range(count)]
     recorder.send_signal(signal.SIGCONT)
+    assert ends == ["finished\n"] * count
     left_out = finish(recorder).stderr.count("a process is not recorded")
-    assert left_out and qprof.report().function("main")["calls"] == count - left_out
+    assert left_out and qprof.report().function("nap")["calls"] == 6 * (count - left_out)
 
 
 def test_an_unwritable_folder(plain_user):

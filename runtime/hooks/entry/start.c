@@ -67,16 +67,6 @@ static void read_origin(void)
 						.pid_ns = (uint32_t)pid_ns.st_ino };
 }
 
-static void warn_if_calls_are_missed(void)
-{
-	qp_modules_lock();
-	bool is_instrumented = qp_modules_next_instrumented(NULL);
-	qp_modules_unlock();
-	if (is_instrumented)
-		QP_SAY("warning: a process is not recorded, since the recorder did not answer in "
-		       "time; start fewer at once, or give the recorder more of a CPU");
-}
-
 static void begin_life(void)
 {
 	read_origin();
@@ -96,8 +86,9 @@ static void begin_life(void)
 		control->heartbeat_ns = qp_process_now_ns();
 	}
 	QP_STORE(control->magic, QP_ARENA_MAGIC);
-	if (!qp_shared_join())
-		warn_if_calls_are_missed();
+	if (!qp_shared_join() && qp_process_has_instrumented_code())
+		QP_SAY("warning: a process is not recorded, since the recorder did not answer in "
+		       "time; start fewer at once, or give the recorder more of a CPU");
 	if (control->session || own_route != QP_ROUTE_NONE)
 		qp_control_announce(control);
 	QP_STORE(qp_gate_page.gate, &control->gate);
