@@ -16,14 +16,6 @@ struct library {
 	struct qp_range range, read_only;
 };
 
-/* NULL if this library comes earlier. */
-static const struct link_map *find_self_from(const struct link_map *at)
-{
-	while (at && at->l_ld != _DYNAMIC)
-		at = at->l_next;
-	return at;
-}
-
 static bool has_other_hooks(const struct link_map *libc)
 {
 	for (const struct link_map *at = qp_link_maps_first(); at; at = at->l_next)
@@ -50,7 +42,7 @@ static void rebind(const struct qp_slot *slot, void *data)
 	const struct library *library = data;
 	if (strcmp(slot->name, ENTER_HOOK) != 0 && strcmp(slot->name, EXIT_HOOK) != 0)
 		return;
-	const struct link_map *self = find_self_from(qp_link_maps_first());
+	const struct link_map *self = qp_link_maps_self_from(qp_link_maps_first());
 	uintptr_t own = self ? (uintptr_t)qp_dynamic_find(self, slot->name) : 0;
 	if (!own || *slot->place == own)
 		return;

@@ -177,19 +177,11 @@ static struct qp_module *find_listed(const struct link_map *link_map, struct qp_
 		       : look_up((uintptr_t)link_map->l_ld);
 }
 
-/* This library's own list, which is not the program's if dlmopen() loaded it. */
-static const struct link_map *first_of_namespace(void)
-{
-	const struct link_map *link_map = qp_link_map_at((uintptr_t)&registry);
-	while (link_map && link_map->l_prev)
-		link_map = link_map->l_prev;
-	return link_map ? link_map : qp_link_maps_first();
-}
-
 static void follow_loaders_list(void)
 {
 	struct qp_module *module = NULL;
-	for (const struct link_map *at = first_of_namespace(); at; at = at->l_next) {
+	for (const struct link_map *at = qp_link_maps_first_in_own_namespace(); at;
+	     at = at->l_next) {
 		struct qp_image image;
 		if (!qp_image_of(at, &image))
 			continue;

@@ -94,8 +94,7 @@ const struct r_debug *qp_link_maps_next_namespace(const struct r_debug *namespac
 	return namespace->r_version > 1 ? extended->next : NULL;
 }
 
-/* dlmopen() may have loaded this copy of the library, beside a libc of its own. */
-static const struct link_map *first_in_own_namespace(void)
+const struct link_map *qp_link_maps_first_in_own_namespace(void)
 {
 	const struct r_debug *at = is_relocated() ? &_r_debug : find_in_loader();
 	for (; at; at = qp_link_maps_next_namespace(at))
@@ -118,7 +117,7 @@ void *qp_link_maps_next_definition(const char *name)
 {
 	void *earlier = NULL;
 	bool is_past = false;
-	for (const struct link_map *binary = first_in_own_namespace(); binary;
+	for (const struct link_map *binary = qp_link_maps_first_in_own_namespace(); binary;
 	     binary = binary->l_next) {
 		void *found = binary->l_ld == own_dynamic ? NULL : qp_dynamic_find(binary, name);
 		if (found && is_past)
@@ -138,9 +137,14 @@ bool qp_link_maps_have_instrumented_code(void)
 	return false;
 }
 
-bool qp_link_maps_comes_first(const struct link_map *binary)
+const struct link_map *qp_link_maps_self_from(const struct link_map *binary)
 {
 	while (binary && binary->l_ld != own_dynamic)
 		binary = binary->l_next;
 	return binary;
+}
+
+bool qp_link_maps_comes_first(const struct link_map *binary)
+{
+	return qp_link_maps_self_from(binary);
 }

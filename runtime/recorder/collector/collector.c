@@ -270,12 +270,12 @@ static void drain_from(struct qp_collector *collector, guint first)
 	}
 }
 
-static bool has_forerunner(GPtrArray *processes, guint index)
+/* Returns whether any of the earlier processes has the id of the one at `index`. */
+static bool retire_forerunners(GPtrArray *processes, guint index)
 {
 	bool found = false;
-	for (guint i = 0; index < processes->len && i < index; i++)
-		found |= qp_traced_process_is_followed_by(processes->pdata[i],
-							  processes->pdata[index]);
+	for (guint i = 0; i < index; i++)
+		found |= qp_traced_process_give_way(processes->pdata[i], processes->pdata[index]);
 	return found;
 }
 
@@ -289,8 +289,10 @@ uint64_t qp_collector_drain(struct qp_collector *collector)
 		guint known = collector->processes->len;
 		if (!admit_next(collector))
 			break;
+		bool is_successor = known < collector->processes->len &&
+				    retire_forerunners(collector->processes, known);
 		/* A program's end must be in the trace before the first call of its successor. */
-		drain_from(collector, has_forerunner(collector->processes, known) ? 0 : known);
+		drain_from(collector, is_successor ? 0 : known);
 	}
 	totals->missed_processes = collector->handoff.turned_away;
 	if (totals->bytes != bytes_before)

@@ -106,8 +106,8 @@ bool qp_traced_process_is_alive(const struct qp_traced_process *process)
 	return !process->is_replaced && qp_arena_is_locked(process->fd, QP_LOCK_PROCESS);
 }
 
-bool qp_traced_process_is_followed_by(struct qp_traced_process *process,
-				      const struct qp_traced_process *next)
+bool qp_traced_process_give_way(struct qp_traced_process *process,
+				const struct qp_traced_process *next)
 {
 	const struct qp_process_block *own = &process->control->process;
 	if (own->pid != next->control->process.pid || own->pid_ns != next->control->process.pid_ns)

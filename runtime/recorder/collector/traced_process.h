@@ -18,9 +18,9 @@ struct qp_control *qp_traced_process_control(struct qp_traced_process *process);
 /* As the recorder sees it. 0 if it is gone, or joined from another PID namespace. */
 pid_t qp_traced_process_pid(const struct qp_traced_process *process);
 bool qp_traced_process_is_alive(const struct qp_traced_process *process);
-/* Whether `next` has its id. If an exec is the reason, it no longer counts as alive. */
-bool qp_traced_process_is_followed_by(struct qp_traced_process *process,
-				      const struct qp_traced_process *next);
+/* False unless `next` has its id. If an exec is the reason, it no longer counts as alive. */
+bool qp_traced_process_give_way(struct qp_traced_process *process,
+				const struct qp_traced_process *next);
 /* Whether its hooks have found no verdicts for a binary since this was last asked. */
 bool qp_traced_process_lacks_verdicts(struct qp_traced_process *process);
 /* It has since been given all that there are. False if a thread went on without them. */
