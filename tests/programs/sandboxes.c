@@ -104,7 +104,7 @@ static TRACED void waits(void)
 static TRACED void without_files(void)
 {
 	insist(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, 0 }));
-	allow_only_threads();
+	waits();
 }
 
 static TRACED void forks(void)

@@ -1,8 +1,8 @@
 """A hook touches nothing that the program owns: its filter, its libc, its memory, its clock."""
 import json
+import os
 import re
 import signal
-import subprocess
 
 import pytest
 
@@ -33,20 +33,17 @@ def test_a_filter_that_allows_only_a_thread_librarys_calls(qprof, sandboxes, rou
         assert (report.function("leaf")["calls"], report["lost_events"]) == (2 * CALLS, 0)
 
 
-def test_a_filter_for_all_threads_outlasts_a_per_event_recording(qprof, sandboxes):
-    """At the end, the daemon talks to the thread that LTTng-UST has in the program."""
-    recording = Controlled(qprof, "record", "--per-event", "--", sandboxes, "waits", "seccomp",
-                           stdin=subprocess.PIPE, env={"LTTNG_APP_SOCKET_TIMEOUT": 1})
+@pytest.mark.parametrize("scenario", ["waits", "without_files"])
+def test_a_filter_for_all_threads_outlasts_a_per_event_recording(qprof, sandboxes, scenario):
+    """At the end, the daemon would talk to a thread that LTTng-UST has in the program."""
+    recording = Controlled(qprof, "record", "--per-event", "--", sandboxes, scenario, "seccomp")
     assert recording.process.stdout.readline() == "confined\n"
+    pid = recording.started["pid"]
+    assert os.listdir(f"/proc/{pid}/task") == [str(pid)]
     recording.ask("stop")
     recording.expect("finished")
     recording.finish()
-    assert qprof.report().names == {"waits"}
-
-
-def test_a_filter_for_all_threads_in_a_program_that_can_open_no_file(qprof, sandboxes):
-    recording = record_through(qprof, "per-event", sandboxes, "without_files", "seccomp")
-    assert qprof.report(recording).names == {"without_files"}
+    assert qprof.report().names == {"waits", scenario}
 
 
 def test_a_child_that_is_forked_under_a_filter_is_counted_as_lost(qprof, sandboxes):
@@ -154,7 +151,7 @@ def test_an_attach_locks_little_more_memory_and_hides_no_stall(qprof, real_time)
 
 def test_a_real_time_thread_drops_events_and_never_waits(qprof, real_time):
     with_little_room = ("sh", "-c", f"ulimit -f 2048; exec {real_time} serve")
-    recorder = qprof.start("record", "--", *with_little_room)
+    recorder = qprof.start("record", "--scheduler", "none", "--", *with_little_room)
     assert recorder.stdout.readline() == "ready\n"
     steps(recorder, 1000)
     recorder.send_signal(signal.SIGSTOP)

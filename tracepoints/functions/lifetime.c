@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define POLL_INTERVAL_US 20000
-#define LISTENER_WAIT_MS 2000
+#define LISTENER_WAIT_MS 10000
 
 static bool ignores_forks;
 static pid_t followed_pid; /* the process that LTTng-UST's threads and locks belong to */
@@ -60,18 +60,8 @@ __attribute__((constructor)) static void follow_forks(void)
 		pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-/* These take a thread's line of /proc. LTTng-UST ends its threads' names in "-ust". */
-static bool keeps_process_alive(const char *line)
-{
-	return !strstr(line, "-ust) ") && !strstr(line, ") Z ");
-}
-
-static bool is_busy_listener(const char *line)
-{
-	return strstr(line, "-ust) ") && !strstr(line, ") S ");
-}
-
-static bool thread_matches(const char *tid, bool (*matches)(const char *line))
+/* LTTng-UST ends its threads' names in "-ust". */
+static bool keeps_process_alive(const char *tid)
 {
 	char path[sizeof("/proc/self/task//stat") + NAME_MAX], line[128] = "";
 	snprintf(path, sizeof(path), "/proc/self/task/%s/stat", tid);
@@ -80,17 +70,17 @@ static bool thread_matches(const char *tid, bool (*matches)(const char *line))
 		return false;
 	bool was_read = fgets(line, sizeof(line), stat);
 	fclose(stat);
-	return was_read && matches(line);
+	return was_read && !strstr(line, "-ust) ") && !strstr(line, ") Z ");
 }
 
-static bool may_have_thread(bool (*matches)(const char *line))
+static bool may_have_programs_thread(void)
 {
 	DIR *tasks = opendir("/proc/self/task");
 	if (!tasks)
 		return true;
 	bool found = false;
 	for (const struct dirent *task; !found && (task = readdir(tasks));)
-		found = task->d_name[0] != '.' && thread_matches(task->d_name, matches);
+		found = task->d_name[0] != '.' && keeps_process_alive(task->d_name);
 	closedir(tasks);
 	return found;
 }
@@ -101,7 +91,7 @@ static void *await_last_thread(void *unused)
 	pthread_setname_np(pthread_self(), "qprof-ust");
 	/* One look can miss a thread that another starts just before it ends. */
 	for (int empty_looks = 0; empty_looks < 3; usleep(POLL_INTERVAL_US))
-		empty_looks = may_have_thread(keeps_process_alive) ? 0 : empty_looks + 1;
+		empty_looks = may_have_programs_thread() ? 0 : empty_looks + 1;
 	exit(0);
 }
 
@@ -116,20 +106,13 @@ void qp_lifetime_outlive_main(void)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/* LTTng-UST cancels its threads at the exit too. One that awaits a daemon's start sleeps on. */
-void qp_lifetime_end_listener(pthread_t thread)
+/* LTTng-UST cancels its threads at the exit too. They are detached, so they cannot be joined. */
+void qp_lifetime_end_listener(pthread_t thread, pid_t tid)
 {
 	int saved_errno = errno, cancel_state;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_cancel(thread);
-	DIR *tasks = opendir("/proc/self/task");
-	bool can_look = tasks != NULL;
-	if (can_look)
-		closedir(tasks);
-	else
-		usleep(POLL_INTERVAL_US);
-	for (int ms = 0; can_look && ms < LISTENER_WAIT_MS && may_have_thread(is_busy_listener);
-	     ms++)
+	for (int ms = 0; ms < LISTENER_WAIT_MS && tgkill(getpid(), tid, 0) == 0; ms++)
 		usleep(1000);
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;

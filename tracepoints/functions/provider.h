@@ -64,8 +64,8 @@ struct qp_provider {
 	void (*ignore_forks)(void);
 	/* After a fork that ran no handlers, LTTng-UST's locks may be held for ever. */
 	bool (*missed_a_fork)(void);
-	/* Ends one of LTTng-UST's threads, and waits until none of them runs. */
-	void (*end_listener)(pthread_t thread);
+	/* Ends one of LTTng-UST's threads, and waits until it is gone. */
+	void (*end_listener)(pthread_t thread, pid_t tid);
 	/* The main thread is ending and the process goes on. */
 	void (*outlive_main)(void);
 };

@@ -23,7 +23,9 @@ static void *(*listener_function)(void *argument);
 static struct listener {
 	long pid; /* It is negative while the slot is being filled. */
 	pthread_t thread;
+	pid_t tid;
 } listeners[MAX_LISTENERS];
+static __thread bool is_listener __attribute__((tls_model("initial-exec")));
 
 /* At the first chance, while a relative path still means what it meant to the loader. */
 static void locate_provider(void)
@@ -74,18 +76,26 @@ bool qp_per_event_is_listener(void *(*function)(void *argument))
 
 void *qp_per_event_run_listener(void *argument)
 {
+	is_listener = true;
 	long pid = qp_syscall(SYS_getpid);
 	for (struct listener *each = listeners; each < listeners + MAX_LISTENERS; each++) {
 		long earlier = QP_LOAD(each->pid);
 		if (earlier == pid || earlier == -pid || !QP_SWAP_IF(each->pid, earlier, -pid))
 			continue;
 		each->thread = pthread_self();
+		each->tid = (pid_t)qp_syscall(SYS_gettid);
 		QP_STORE(each->pid, pid);
 		void *result = listener_function(argument);
 		QP_STORE(each->pid, 0);
 		return result;
 	}
 	return listener_function(argument);
+}
+
+/* This may run before the library is relocated, when it has no thread-local variables yet. */
+bool qp_per_event_is_in_listener(void)
+{
+	return QP_LOAD(listener_function) && is_listener;
 }
 
 /* pthread_cancel() aborts without it, and by then the program may be unable to open a file. */
@@ -160,7 +170,7 @@ static void end_listeners(void)
 	qp_own_work.is_under_way = true;
 	for (struct listener *each = listeners; each < listeners + MAX_LISTENERS; each++)
 		if (QP_SWAP_IF(each->pid, pid, 0))
-			qp_process.provider->end_listener(each->thread);
+			qp_process.provider->end_listener(each->thread, each->tid);
 	qp_own_work.is_under_way = false;
 }
 

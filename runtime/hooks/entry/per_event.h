@@ -18,6 +18,7 @@ void qp_per_event_prepare_thread(void);
 bool qp_per_event_is_listener(void *(*function)(void *argument));
 /* Such a thread starts here, so that it can be found again. */
 void *qp_per_event_run_listener(void *argument);
+bool qp_per_event_is_in_listener(void);
 /*
  * Keeps LTTng-UST from the system calls that it makes at a fork and at the exit. If the filter is
  * for all threads, its listeners end, since it would kill the program for their next answer.

@@ -4,6 +4,7 @@
  */
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/pause.h"
@@ -110,6 +111,19 @@ __attribute__((noinline)) static long call_if_confining(long number, long a, lon
 	return result;
 }
 
+/* LTTng-UST awaits a daemon's start in a bare futex call, where no cancellation would reach it. */
+__attribute__((noinline)) static long call_cancellably(long number, long a, long b, long c, long d,
+						       long e, long f)
+{
+	__typeof__(qp_libc_syscall) *real = QP_REAL(qp_libc_syscall, QP_WRAPPED_SYSCALL);
+	int type;
+	// NOLINTNEXTLINE(cert-pos47-c): only the system call runs meanwhile, as in libc's own waits
+	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+	long result = real(number, a, b, c, d, e, f);
+	pthread_setcanceltype(type, NULL);
+	return result;
+}
+
 /* Before the constructors that would make other calls, such as that of gprof's counts. */
 __attribute__((constructor(101))) static void at_load(void)
 {
@@ -121,5 +135,7 @@ long qp_libc_syscall(long number, long a, long b, long c, long d, long e, long f
 {
 	if (QP_UNLIKELY(number == SYS_seccomp || number == SYS_prctl))
 		return call_if_confining(number, a, b, c, d, e, f);
+	if (number == SYS_futex && QP_UNLIKELY(qp_per_event_is_in_listener()))
+		return call_cancellably(number, a, b, c, d, e, f);
 	return QP_REAL(qp_libc_syscall, QP_WRAPPED_SYSCALL)(number, a, b, c, d, e, f);
 }
