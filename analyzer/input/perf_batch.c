@@ -51,8 +51,11 @@ bool qp_perf_batch_next(struct qp_perf_batch *batch, struct qp_entry *entry,
 	return false;
 }
 
-uint64_t qp_perf_batch_count_loss(struct qp_perf_batch *batch, const struct qp_entry *entry)
+uint64_t qp_perf_batch_count_loss(struct qp_perf_batch *batch, const struct qp_entry *entry,
+				  bool of_scheduler)
 {
-	qp_model_facts(batch->model)->lost_events += entry->values[1];
+	struct qp_facts *facts = qp_model_facts(batch->model);
+	facts->lost_events += entry->values[1];
+	facts->lost_scheduler_events += of_scheduler ? entry->values[1] : 0;
 	return MIN(entry->time_ns + entry->values[0] + batch->clock_offset_ns, batch->emitted_ns);
 }

@@ -21,7 +21,8 @@ bool qp_perf_batch_next(struct qp_perf_batch *batch, struct qp_entry *entry,
 			struct qp_record *record);
 
 /* The end of a QP_ENTRY_LOSS. It also counts the loss. */
-uint64_t qp_perf_batch_count_loss(struct qp_perf_batch *batch, const struct qp_entry *entry);
+uint64_t qp_perf_batch_count_loss(struct qp_perf_batch *batch, const struct qp_entry *entry,
+				  bool of_scheduler);
 
 /* Adds the entries to the model. They are apart from their handlers for the fuzzer's sake. */
 void qp_perf_read_scheduler(struct qp_perf_batch *batch);

@@ -54,7 +54,7 @@ static void handle_batch(const struct qp_event *event)
 	while (qp_perf_batch_next(&batch, &entry, &record)) {
 		record.thread.pid_ns = batch.pid_ns;
 		if (entry.kind == QP_ENTRY_LOSS)
-			qp_perf_batch_count_loss(&batch, &entry);
+			qp_perf_batch_count_loss(&batch, &entry, true);
 		else if (qp_perf_fill_detail(&record, &entry))
 			qp_model_add(event->model, &record);
 	}

@@ -149,7 +149,7 @@ static bool fill(struct qp_perf_batch *batch, struct qp_perf_frames *frames,
 	case QP_ENTRY_LOSS:
 		record->kind = QP_RECORD_SCHEDULER_GAP;
 		record->thread.tid = 0;
-		record->until_ns = qp_perf_batch_count_loss(batch, entry);
+		record->until_ns = qp_perf_batch_count_loss(batch, entry, true);
 		return true;
 	case QP_ENTRY_FILTER:
 	case QP_ENTRY_MODULE:

@@ -72,7 +72,7 @@ static bool add(struct qp_perf_batch *batch, struct qp_perf_frames *frames, bool
 	case QP_ENTRY_EXIT:
 		return add_with_frame(batch->model, frames, entry, record);
 	case QP_ENTRY_LOSS:
-		qp_perf_batch_count_loss(batch, entry);
+		qp_perf_batch_count_loss(batch, entry, false);
 		return true;
 	case QP_ENTRY_STOP:
 		if (of_probes)

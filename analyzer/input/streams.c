@@ -160,6 +160,14 @@ static void begin_packet(struct qp_streams *streams, struct qp_stream *stream,
 	stream->has_packet = true;
 }
 
+static void count_loss(struct qp_facts *facts, const struct qp_stream *stream, uint64_t count)
+{
+	facts->lost_events += count;
+	if (has_role(stream, QP_ROLE_SCHEDULER) && !has_role(stream, QP_ROLE_FUNCTION) &&
+	    !has_role(stream, QP_ROLE_PAIR))
+		facts->lost_scheduler_events += count;
+}
+
 /*
  * The count is only known for a whole packet, but a full buffer drops events at its edges: before
  * the packet begins, or between its last event and its end.
@@ -170,7 +178,7 @@ static void discard_events(struct qp_streams *streams, struct qp_stream *stream,
 	uint64_t count = 0;
 	if (bt_message_discarded_events_get_count(message, &count) ==
 	    BT_PROPERTY_AVAILABILITY_AVAILABLE)
-		qp_model_facts(streams->model)->lost_events += count;
+		count_loss(qp_model_facts(streams->model), stream, count);
 	else
 		qp_model_note(streams->model, "Events were lost before the trace's first packet; "
 					      "LTTng does not say how many.");

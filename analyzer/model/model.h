@@ -25,6 +25,7 @@ struct qp_facts {
 	enum qp_scheduler scheduler; /* set through qp_model_use_scheduler() */
 	uint64_t scheduler_pid_ns;   /* whose ids the scheduler's records hold; at first the root */
 	uint64_t lost_events;
+	uint64_t lost_scheduler_events; /* a part of those */
 	const char *clock; /* interned: what the hooks read, for people; NULL if not known */
 	struct qp_hook_costs costs;
 	const char *command;      /* interned: what was recorded; NULL if not known */

@@ -51,6 +51,25 @@ static void add_missing_names(const struct qp_profile *profile, GPtrArray *warni
 	}
 }
 
+static void add_losses(const struct qp_profile *profile, GPtrArray *warnings)
+{
+	uint64_t of_scheduler = MIN(profile->lost_scheduler_events, profile->lost_events);
+	if (profile->lost_events > of_scheduler)
+		g_ptr_array_add(
+			warnings,
+			g_strdup_printf("%" PRIu64 " events were lost. Their time is unknown "
+					"and their calls are missing; record fewer functions, "
+					"or with larger buffers.",
+					profile->lost_events - of_scheduler));
+	if (of_scheduler)
+		g_ptr_array_add(
+			warnings,
+			g_strdup_printf("%" PRIu64 " scheduler events were lost, so some states "
+					"and causes are unknown; record on a quieter machine, or "
+					"give the recorder more of a CPU.",
+					of_scheduler));
+}
+
 GPtrArray *qp_profile_warnings(const struct qp_profile *profile)
 {
 	GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
@@ -61,13 +80,7 @@ GPtrArray *qp_profile_warnings(const struct qp_profile *profile)
 			add_once(warnings, names_host ? g_strdup_printf("%s: %s", host, note)
 						      : g_strdup(note));
 	}
-	if (profile->lost_events)
-		g_ptr_array_add(
-			warnings,
-			g_strdup_printf("%" PRIu64 " events were lost. Their time is unknown "
-					"and their calls are missing; record fewer functions, "
-					"or with larger buffers.",
-					profile->lost_events));
+	add_losses(profile, warnings);
 	add_missing_names(profile, warnings);
 	qp_unrecorded_add_remark(profile, true, warnings);
 	qp_overhead_add_warnings(profile, warnings);

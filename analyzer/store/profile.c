@@ -149,6 +149,7 @@ static void add_model(struct qp_profile *profile, struct qp_model *model)
 	const struct qp_facts *facts = qp_model_facts(model);
 	profile->scheduler = MIN(profile->scheduler, facts->scheduler);
 	profile->lost_events += facts->lost_events;
+	profile->lost_scheduler_events += facts->lost_scheduler_events;
 	profile->has_chosen_end |= facts->has_chosen_end;
 	if (facts->first_ns && (!profile->first_ns || facts->first_ns < profile->first_ns)) {
 		profile->first_ns = facts->first_ns;

@@ -23,7 +23,7 @@ struct qp_profile {
 	/* Rows with no figures, for those that the overhead budget dropped; most called first. */
 	GPtrArray *dropped;
 	enum qp_scheduler scheduler; /* the weakest host's */
-	uint64_t lost_events;
+	uint64_t lost_events, lost_scheduler_events;
 	uint64_t first_ns, begin_ns, end_ns; /* as in qp_facts, over all hosts */
 	bool has_chosen_end;                 /* what lies past the end was never seen */
 	GHashTable *by_identity;             /* private */

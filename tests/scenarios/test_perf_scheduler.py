@@ -84,6 +84,8 @@ def test_switches_that_overflow_the_buffers_are_counted_and_unknown(qprof, sourc
     finish(recorder)
     report = qprof.report("--pid", pid)
     assert report["lost_events"] > 0 and report["threads"]
+    [warning] = [text for text in report["warnings"] if "were lost" in text]
+    assert warning.startswith(f"{report['lost_events']} scheduler events were lost")
     assert all(thread["unknown_ns"] > thread["wall_ns"] / 10 for thread in report["threads"])
 
 
