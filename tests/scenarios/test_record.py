@@ -81,9 +81,26 @@ def test_ctrl_c_reaches_the_program_once(qprof):
     os.close(terminal)
 
 
+@pytest.mark.alone
 def test_children_that_outlive_the_program_are_recorded(qprof, service):
     done = qprof.record("sh", "-c", f"(sleep 0.2; exec {service} 100) & exit 3", status=3)
     assert qprof.report(done).function("request")["calls"] == 100
+
+
+@pytest.mark.alone
+def test_a_child_that_starts_while_the_recorder_waits_for_a_cpu_is_recorded(qprof, service):
+    script = 'exec 3<&0; (read -r _; exec "$0") <&3 &'
+    recording = Controlled(qprof, "record", *QUICK, "--", "sh", "-c", script, service)
+    wait_until(lambda: not Path(f"/proc/{recording.started['pid']}").exists(), "the shell's end")
+    recording.process.send_signal(signal.SIGSTOP)
+    order(recording.process, "go")
+    for _ in range(2):  # Longer than a child is given to show that it is instrumented.
+        order(recording.process, "slow")
+    recording.process.send_signal(signal.SIGCONT)
+    assert [recording.ask("status")["state"] for _ in range(2)] == ["recording"] * 2
+    order(recording.process, "slow")
+    recording.finish()
+    assert qprof.report().function("reload")["calls"] == 3
 
 
 def test_a_stray_child_does_not_hold_the_recording(qprof):
@@ -94,6 +111,7 @@ def test_a_stray_child_does_not_hold_the_recording(qprof):
     assert state in "RSD"
 
 
+@pytest.mark.alone
 def test_duration_ends_the_recording_and_not_the_program(qprof, service):
     recording = Controlled(qprof, "record", "--duration", "300ms", "--", service)
     recording.expect("finished")
@@ -222,10 +240,12 @@ def record_many_processes(qprof, service, descriptors):
     return finish(process).stderr, qprof.report()
 
 
+@pytest.mark.alone
 def test_more_processes_than_the_soft_limit_on_descriptors(qprof, service):
     assert record_many_processes(qprof, service, "128:1024")[1].function("main")["calls"] == 150
 
 
+@pytest.mark.alone
 def test_processes_past_the_hard_limit_on_descriptors_are_warned_of(qprof, service):
     said, report = record_many_processes(qprof, service, "128:128")
     assert "ulimit -Hn" in said and "left out" in " ".join(report["warnings"])

@@ -55,6 +55,9 @@ static bool children_go_on(struct qp_recording *recording, uint64_t now_ns)
 {
 	if (!has_orphans(recording))
 		return false;
+	/* A recorder that was kept waiting has yet to take in those that started meanwhile. */
+	if (now_ns >= recording->last_alive_ns + GRACE_NS)
+		qp_recording_drain(recording);
 	bool recorded = !qp_methods_need_hooks(recording->options) ||
 			qp_collector_totals(recording->collector).live_processes > 0;
 	if (!recorded)
