@@ -1,5 +1,6 @@
 /* Times that are easily given to the wrong function. The argument names one. */
 #include <pthread.h>
+#include <semaphore.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -71,17 +72,21 @@ HIDDEN void forks(void)
 	wait(NULL);
 }
 
-TRACED void *stuck(void *unused)
+TRACED void *stuck(void *entered)
 {
+	sem_post(entered);
 	pause();
-	return unused;
+	return NULL;
 }
 
 /* Makes a call for each line. Its other thread never leaves its first call. */
 HIDDEN void serve(void)
 {
 	pthread_t thread;
-	pthread_create(&thread, NULL, stuck, NULL);
+	sem_t entered;
+	sem_init(&entered, 0, 0);
+	pthread_create(&thread, NULL, stuck, &entered);
+	sem_wait(&entered);
 	pthread_setname_np(thread, "stuck");
 	char line[16];
 	do {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/prctl.h>
@@ -366,8 +367,11 @@ static UNTRACED void exec_chain(void)
 	exec_with_one_less();
 }
 
+static sem_t waiters;
+
 static TRACED void *wait_for_ever(void *unused)
 {
+	sem_post(&waiters);
 	pause();
 	return unused;
 }
@@ -387,7 +391,8 @@ static UNTRACED void exec_amid_threads(void)
 	if (!number_argument())
 		return;
 	pthread_t thread;
-	insist(!pthread_create(&thread, NULL, start_waiters, NULL));
+	insist(!sem_init(&waiters, 0, 0) && !pthread_create(&thread, NULL, start_waiters, NULL) &&
+	       !sem_wait(&waiters));
 	usleep(1500);
 	exec_with_one_less();
 }

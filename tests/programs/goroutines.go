@@ -17,7 +17,9 @@ func leaf() {
 }
 
 func worker(done *sync.WaitGroup) {
-	for end := time.Now().Add(400 * time.Millisecond); time.Now().Before(end); {
+	// On a busy machine the time alone would bring too few samples.
+	end := time.Now().Add(400 * time.Millisecond)
+	for rounds := 0; time.Now().Before(end) || rounds < 1500; rounds++ {
 		leaf()
 		runtime.Gosched()
 	}

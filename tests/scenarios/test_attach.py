@@ -30,6 +30,13 @@ def listed(qprof, pid, *options):
     return next((row for row in rows if row["pid"] == pid), None)
 
 
+def attach_until_calls(qprof, process):
+    recording = Controlled(qprof, "attach", process)
+    wait_until(lambda: recording.ask("status")["holds"] == "functions", "the first calls")
+    recording.wait_for_calls()
+    recording.finish("detach")
+
+
 def footprint(pid):
     process = Path(f"/proc/{pid}")
     maps = (process / "maps").read_text().splitlines()
@@ -89,6 +96,7 @@ def check_file_is_whole(qprof, slow_calls):
     assert report.function("main")["total"]["unknown_ns"] < 1e6
 
 
+@pytest.mark.alone
 def test_a_file_does_not_notice_an_attach(qprof, linked):
     service, pid = to_file(qprof, linked)
     recording = Controlled(qprof, "attach", pid)
@@ -227,7 +235,7 @@ def test_killing_qprof_does_no_harm(qprof, linked):
     recording.process.kill()
     recording.finish(status=-signal.SIGKILL)
     order(service, "busy")
-    qprof.run("attach", pid, "--duration", "300ms")
+    attach_until_calls(qprof, pid)
     assert qprof.report().function("tick")["calls"] > 0
     assert finish(service).stdout == "finished\n"
 
@@ -266,7 +274,7 @@ def test_a_child_that_has_yet_to_be_admitted_is_not_taken_by_another(qprof, link
 def test_by_name(qprof, linked, name):
     program = qprof.copy(linked).rename(qprof.folder / name)
     first = service_pid(qprof.spawn(program))
-    qprof.run("attach", name, "--duration", "300ms")
+    attach_until_calls(qprof, name)
     assert qprof.report("--pid", first).function("tick")["calls"] > 0
 
     second = service_pid(qprof.spawn(program))
@@ -297,7 +305,7 @@ def test_a_plain_user_attaches_only_to_their_own(qprof, plain_user, linked):
 
     own = service_pid(plain_user.spawn(plain_user.copy(linked)))
     for runner in (plain_user, qprof):
-        runner.run("attach", own, "--duration", "300ms")
+        attach_until_calls(runner, own)
         assert runner.report("--pid", own).function("tick")["calls"] > 0
 
 

@@ -45,6 +45,7 @@ def test_the_children_of_a_parent_without_hooks(qprof, linked):
 
 
 @pytest.mark.parametrize("source", ["auto", "perf-switch"])
+@pytest.mark.alone
 def test_earlier_children_are_sampled_or_said_to_be_left_out(qprof, source):
     need_tracepoints()
     workers = build_program("forked_workers.c", instrument=False)

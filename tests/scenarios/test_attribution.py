@@ -39,7 +39,7 @@ def test_the_hooks_of_excluded_calls_are_counted(qprof, options):
     assert step["calls"] == 500
     assert step["hooks_ns"] > step["self"]["running_ns"] / 4
     is_large = step["hooks_ns"] > step["self"]["wall_ns"] / 5
-    assert bool(saying(report["warnings"], " step (")) == is_large
+    assert bool(saying(saying(report["warnings"], "of Self in"), " step (")) == is_large
 
 
 def test_an_ordinary_recording_has_no_warning(qprof):

@@ -51,7 +51,7 @@ def test_no_thread_outlives_an_exec(qprof, program, source):
     assert not [note for note in qprof.report(trace)["notes"] if "exited with" in note]
     starts, waits = (qprof.json("calls", trace, "--function", name, "--limit", 0)["calls"]
                      for name in ("leaf", "wait_for_ever"))
-    assert len(starts) == 41 and waits
+    assert len(starts) == 41 and len(waits) >= 40
     assert not [wait for wait in waits for start in starts
                 if 0 < start["begin_ns"] - wait["begin_ns"] < wait["wall_ns"]]
 

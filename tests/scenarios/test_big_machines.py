@@ -92,11 +92,12 @@ def test_the_flight_recorder_reaches_as_far_on_many_cpus(plain_user, pretend, mo
     assert plain_user.report(recording).function("fib")["calls"] == 1_664_079
 
 
+@pytest.mark.alone
 def test_many_cpus_drain_in_parallel_and_lose_no_call(qprof, pretend):
     pretend(CPUS / "possible", "0-31")
     pretend(CPUS / "online", "0-31")
     # The recorder is held up, so that it finds much to drain on any machine.
-    script = """kill -STOP $PPID; "$0" 6 25 & "$0" 6 25 & sleep 0.5; kill -CONT $PPID; wait
+    script = """kill -STOP $PPID; "$0" 6 25 & "$0" 6 25 & wait; kill -CONT $PPID
                 sleep 0.3; cat /proc/$PPID/task/*/comm"""
     recording = qprof.record("sh", "-c", script, build_program(PARALLEL),
                              options=["--scheduler", "self"])
@@ -105,6 +106,7 @@ def test_many_cpus_drain_in_parallel_and_lose_no_call(qprof, pretend):
     assert (report.function("fib")["calls"], report["lost_events"]) == (12 * 242_785, 0)
 
 
+@pytest.mark.alone
 def test_a_cpu_that_comes_online_is_sampled(qprof, pretend):
     need_cpus(2)
     paranoia()

@@ -47,7 +47,8 @@ def assert_whole(qprof, slow_calls):
         assert (report.function(name)["calls"], report.function(name)["incomplete"]) == (calls, 0)
     assert len({report.function(name)["calls"] for name in ("request", "tick", "tock")}) == 1
     assert main_thread(report) and report["lost_events"] == 0
-    assert "warning" not in qprof.run("report", "trace").stderr
+    assert report.warnings_but_overhead == []
+    assert qprof.run("report", "trace").stderr.count("warning") == len(report["warnings"])
 
 
 def test_calls_run_on_across_rotated_chunks(qprof, sessiond, start):

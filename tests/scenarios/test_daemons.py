@@ -186,11 +186,15 @@ def test_the_users_own_session(qprof, sessiond, service, encoding):
 @pytest.mark.parametrize("rule", ["other:*", "*"])
 def test_a_session_that_runs_and_rotates(qprof, sessiond, service, rule):
     with sessiond.session(qprof.folder / "mine", rule) as trace:
-        recording = Controlled(qprof, "record", "--session", "mine", "--", service, 1000)
+        recording = Controlled(qprof, "record", "--session", "mine", "--", service)
+        service_pid(recording.process)
+        order(recording.process, "go on")
         sessiond.lttng("rotate")
-        recording.finish()
+        order(recording.process, "go on")
+        print("count", file=recording.process.stdin, flush=True)
+        requests = int(recording.finish().stdout)
         assert enabled_rules(sessiond, "mine") == [rule]
-    assert qprof.report(trace).function("request")["calls"] == 1000
+    assert qprof.report(trace).function("request")["calls"] == requests
 
 
 @pytest.mark.alone

@@ -65,6 +65,7 @@ def test_equal_names_are_summed_after_a_rebuild_in_place(qprof):
     assert (helper["status"], helper["calls"], helper["new"]["copies"]) == ("both", 0, 2)
 
 
+@pytest.mark.alone
 def test_text_marks_what_came_and_went_and_hides_noise(qprof, traces):
     lines = qprof.run("diff", *QUIET, *traces).stdout.splitlines()
     last_words = {line.split()[-1]: line.split() for line in lines if line}
@@ -75,6 +76,7 @@ def test_text_marks_what_came_and_went_and_hides_noise(qprof, traces):
     assert "No function changed" in qprof.run("diff", traces[0], traces[0]).stdout
 
 
+@pytest.mark.alone
 def test_csv_has_every_function(qprof, traces):
     text = qprof.run("diff", "--format", "csv", *QUIET, *traces).stdout
     rows = {row["name"]: row for row in csv.DictReader(io.StringIO(text))}
@@ -82,6 +84,7 @@ def test_csv_has_every_function(qprof, traces):
         == ("1", "vanished", "-1")
 
 
+@pytest.mark.alone
 def test_the_gate(qprof, traces):
     failed = qprof.run("diff", "--fail-above", "25%", *QUIET, *traces, status=1)
     assert "helper [diff_versions.c]" in failed.stderr and "steady" not in failed.stderr

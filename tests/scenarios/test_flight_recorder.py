@@ -46,6 +46,7 @@ def test_the_strictest_trigger_holds(qprof):
     assert "saved snapshot 1" in recording.finish().stderr
 
 
+@pytest.mark.alone
 def test_a_slow_call_is_saved_with_names_after_the_start_was_overwritten(qprof):
     recording = fly(qprof, "--slower-than", "request=500ms", "--buffer-size", "2M")
     order(recording.process, "busy")

@@ -156,6 +156,7 @@ def test_a_debug_file_of_another_build_is_not_believed(qprof, stripped):
 
 
 @pytest.mark.parametrize("contained", [False, True])
+@pytest.mark.alone
 def test_a_perf_map_names_generated_code_as_it_changes(qprof, contained):
     need_x86()
     container = []
@@ -168,6 +169,7 @@ def test_a_perf_map_names_generated_code_as_it_changes(qprof, contained):
     assert has(found, "compile_and_run > made <2> here")
 
 
+@pytest.mark.alone
 def test_another_users_perf_map_is_ignored(qprof):
     need_x86()
     need_root()

@@ -5,6 +5,7 @@ import tarfile
 import pytest
 
 from support import FIXTURES, PROGRAMS, ROOT, build_program, need_tool, processes, run
+from support.control import Controlled
 from support.fibers import FIBER_PATHS
 from support.layout import COMPILED
 from support.routes import ROUTES, call_paths
@@ -127,12 +128,10 @@ def test_a_file_goes_on_during_an_attach(qprof):
         assert process.stdout.readline() == "done\n"
 
     burst(10)
-    attached = qprof.start("attach", process.pid)
-    processes.wait_until(lambda: [process.pid, "recording"] in [
-        [row["pid"], row["state"]] for row in qprof.json("ps")["processes"]])
+    attached = Controlled(qprof, "attach", process.pid)
     burst(100_000)
-    attached.terminate()
-    processes.finish(attached, status=None)
+    attached.process.terminate()
+    attached.finish()
     burst(1)
     processes.finish(process)
     assert qprof.report("qprof.data").function("leaf")["calls"] == 100_000

@@ -205,7 +205,8 @@ def test_the_depth_holds_on_the_quick_path(qprof, linked):
 @pytest.mark.parametrize("route", ["packed", "file"])
 def test_a_minimum_duration_keeps_counts_and_totals(qprof, linked, route):
     variables = {"QPROF_MIN_DURATION": "100us"}
-    recording = record_through(qprof, route, linked, "calls", 30, env=variables)
+    recording = record_through(qprof, route, linked, "calls", 30, env=variables,
+                               options=["--scheduler", "self"])
     report = qprof.report(recording)
     fib, main = report.function("fib"), report.function("main")
     assert (fib["calls"], fib["incomplete"]) == (2_692_537, 0)

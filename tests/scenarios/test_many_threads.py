@@ -13,6 +13,7 @@ THREADS = 3000
     (ROOT / "tests/bench/programs/parallel.c", [THREADS, 1], "fib"),
     ("crowded.c", ["herd", THREADS], "take_turns"),
 ], ids=["one after another", "all at once"])
+@pytest.mark.alone
 def test_calls_wait_for_a_recorder_that_does_not_run(qprof, source, arguments, function):
     recording = Controlled(qprof, "record", "--scheduler", "none", "--", "sh", "-c",
                            'read -r go; "$@" >/dev/null; echo done', "sh",

@@ -141,6 +141,7 @@ def test_after_an_attach_only_the_true_waker_is_named(qprof):
 
 @pytest.mark.parametrize("source, cause", [pytest.param("bpf", "affinity", marks=BPF.marks),
                                            ("perf", "affinity"), ("perf-switch", "unknown")])
+@pytest.mark.alone
 def test_a_thread_that_another_moves_has_the_right_cause_or_none(qprof, source, cause):
     need_tracepoints()
     need_cpus(2)

@@ -41,10 +41,11 @@ def test_waits_at_different_depths_stay_apart(qprof, deep):
 
 
 @pytest.mark.parametrize("kind", ["herd", "named"])
+@pytest.mark.alone
 def test_the_waits_of_a_herd_are_bounded_and_add_up(qprof, kind):
     trace = record(qprof, kind, 800)
-    threads = [thread for thread in qprof.report(trace)["threads"]
-               if thread["name"] == "crowded" or thread["name"].startswith("worker-")]
+    threads = qprof.report(trace, "--threads")["threads"]
+    assert len(threads) == 801
     done = qprof.run("report", trace, "--waits", "--format", "csv", "--pid", threads[0]["pid"])
     rows = done.stdout.splitlines()[1:]
     # Page faults and the kernel's work are listed too, and are running time.

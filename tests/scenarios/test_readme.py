@@ -2,10 +2,13 @@
 import os
 import re
 
+import pytest
+
 from support import ROOT
 from support.isolation import need_own_daemon
 
 
+@pytest.mark.alone
 def test_the_readmes_commands(qprof):
     readme = (ROOT / "README.md").read_text()
     commands = "".join(re.findall(r"^```sh\n(.*?)^```", readme, re.M | re.S))

@@ -14,6 +14,7 @@ from support.ros2 import CALLBACKS, ON_SCAN, ON_TIMER, check_blame, robot
 EVENTS = ["--event", "ros2:*"]
 
 
+@pytest.mark.alone
 def test_the_guides_commands(qprof):
     guide = (ROOT / "docs/ros2.md").read_text()
     commands = "".join(re.findall(r"^```sh\n(.*?)^```", guide, re.M | re.S))
@@ -31,6 +32,7 @@ def test_the_guides_commands(qprof):
 
 
 @pytest.mark.parametrize("source", [BPF, "perf", "perf-switch", "self"])
+@pytest.mark.alone
 def test_every_source(qprof, source):
     has_wakers = source in ("bpf", "perf")
     if source != "self":

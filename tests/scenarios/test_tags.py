@@ -79,6 +79,7 @@ def test_they_compile_away():
     assert "qprof" not in run("nm", disabled).stdout
 
 
+@pytest.mark.alone
 def test_in_why_and_the_viewer(qprof, trace):
     answer = qprof.json("why", trace, "--function", "request")
     assert answer["call"]["tags"] == REQUESTS[7] and answer["median"]["tags"] in REQUESTS

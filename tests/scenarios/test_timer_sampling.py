@@ -40,16 +40,19 @@ def test_running_time_agrees_with_the_programs_cpu_clock(qprof):
 
 
 @pytest.mark.parametrize("what, least_ms", [("threads", 250), ("forks", 40)])
+@pytest.mark.alone
 def test_threads_and_children(qprof, what, least_ms):
     _, report = sample(qprof, build_program("counted.c", instrument=False), what)
     assert report.function("spin")["total"]["running_ns"] > least_ms * MS
 
 
+@pytest.mark.alone
 def test_the_program_does_not_change(qprof):
     done, report = sample(qprof, build_program("counted.c", instrument=False), "signals")
     assert done.stdout == "0 1 1\n" and report.function("spin")["samples"] > 10
 
 
+@pytest.mark.alone
 def test_instrumented_calls_stay_exact(qprof, scenarios):
     done, report = sample(qprof, scenarios, "states")
     assert report.function("nap")["calls"] == 20 and report.function("compute")["samples"] > 10
@@ -57,6 +60,7 @@ def test_instrumented_calls_stay_exact(qprof, scenarios):
         parse_witness(done.stdout)["compute"]["running_ns"], rel=0.05)
 
 
+@pytest.mark.alone
 def test_the_program_cannot_have_another_process_sampled(qprof):
     bystander = qprof.spawn("sleep", "60")
     scribbler = build_program("scribbler.c", instrument=False)

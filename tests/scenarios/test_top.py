@@ -213,7 +213,7 @@ def test_the_keys(qprof, service, screen):
     top.press("n")
     assert names_in_order(top.wait_for(r"\*Function")) == ["request", "tick", "tock"]
     top.press("b")
-    assert names_in_order(top.wait_for(r"\*Blocked"))[0] == "tock"
+    top.wait_for(r"\*Blocked.*\n.*  tock$")
     top.press("Left")
     top.wait_for(r"\*Ready")
 

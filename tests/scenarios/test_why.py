@@ -188,6 +188,7 @@ def test_a_weaker_source_says_where_and_what_is_missing(qprof, scenarios, source
     assert any(missing in note for note in answer["notes"])
 
 
+@pytest.mark.alone
 def test_work_spread_over_many_stacks_is_joined_in_the_text(qprof):
     trace = record(qprof, build_program("waits.c"), "spread", source="none")
     causes = why(qprof, trace, "busy")["causes"]
