@@ -48,6 +48,7 @@ struct qp_task {
 	uint64_t backtrace_ns;
 	/* From a sched_waking to the switch-in that it leads to. */
 	bool has_wake, being_woken;
+	bool woken_for_affinity; /* its last waker was in sched_setaffinity */
 	struct qp_wake wake;
 	uint64_t slept_ns; /* when it last left a CPU */
 	enum qp_migration_cause migration_cause;

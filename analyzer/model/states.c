@@ -157,6 +157,10 @@ void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 			task->wake.context = QP_CONTEXT_UNKNOWN;
 	}
 	task->being_woken = stage == QP_WAKE_WAKING;
+	if (task->being_woken)
+		task->woken_for_affinity =
+			model->setting_affinity &&
+			qp_task_is_setting_affinity(qp_cpus_occupant(model, record->cpu));
 	if (ends_wait) {
 		task->has_wake = true;
 		qp_task_set_state(model, task, off_cpu_state(model, QP_READY, record->time_ns),
@@ -176,7 +180,8 @@ static enum qp_migration_cause find_cause(const struct qp_model *model, const st
 	if (mover && g_str_has_prefix(mover->thread.name, "migration/")) {
 		if (!model->facts.has_syscalls)
 			return QP_MIGRATION_UNKNOWN;
-		return model->setting_affinity ? QP_MIGRATION_AFFINITY : QP_MIGRATION_BALANCE;
+		return model->setting_affinity || mover->woken_for_affinity ? QP_MIGRATION_AFFINITY
+									    : QP_MIGRATION_BALANCE;
 	}
 	return task->thread.state == QP_READY ? QP_MIGRATION_BALANCE : QP_MIGRATION_UNKNOWN;
 }

@@ -82,8 +82,8 @@ static void serve(void)
 		;
 }
 
-/* A thread that never sleeps is moved by another, ten times. */
-static void push(void)
+/* A thread that never sleeps is moved by another, so many times. */
+static void push(int turns, useconds_t pause_us)
 {
 	pin(0, 0);
 	pid_t child = fork();
@@ -91,8 +91,8 @@ static void push(void)
 		prctl(PR_SET_NAME, "pushed");
 		hog(NULL);
 	}
-	for (int turn = 1; turn <= 10; turn++) {
-		usleep(30000);
+	for (int turn = 1; turn <= turns; turn++) {
+		usleep(pause_us);
 		pin(child, turn % 2);
 	}
 	usleep(30000);
@@ -106,7 +106,9 @@ int main(int argc, char **argv)
 	if (strcmp(name, "crowded_naps") == 0)
 		crowded_naps();
 	else if (strcmp(name, "push") == 0)
-		push();
+		push(10, 30000);
+	else if (strcmp(name, "push_often") == 0)
+		push(3000, 500);
 	else
 		serve();
 	return 0;

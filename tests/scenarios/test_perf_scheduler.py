@@ -141,9 +141,10 @@ def test_after_an_attach_only_the_true_waker_is_named(qprof):
 
 @pytest.mark.parametrize("source, cause", [pytest.param("bpf", "affinity", marks=BPF.marks),
                                            ("perf", "affinity"), ("perf-switch", "unknown")])
-@pytest.mark.alone
 def test_a_thread_that_another_moves_has_the_right_cause_or_none(qprof, source, cause):
+    """Now and then the kernel has moved it before the caller has left its own CPU."""
     need_tracepoints()
     need_cpus(2)
-    recording = qprof.record(build_program("scheduled.c"), "push", options=["--scheduler", source])
+    recording = qprof.record(build_program("scheduled.c"), "push_often",
+                             options=["--scheduler", source])
     assert causes_of_pushes(qprof, recording.trace) == {cause}

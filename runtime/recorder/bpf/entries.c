@@ -131,6 +131,20 @@ static void on_switch(struct qp_bpf_source *source, struct qp_bpf_item *item)
 		add_sample(source, item, stack, QP_ENTRY_WAITING);
 }
 
+/* Brackets an entry that its thread causes by sched_setaffinity. It may never wait in the call. */
+static void mark_affinity(struct qp_bpf_source *source, const struct qp_bpf_item *item, int call,
+			  bool enters)
+{
+	pid_t tid = item->event->tid;
+	if (!tid || call != SYS_sched_setaffinity)
+		return;
+	if (enters)
+		qp_syscall_add_entry(&source->writer.batch, &item->record, tid, call,
+				     (uint64_t[3]){ 0 });
+	else
+		ADD(source, item, QP_ENTRY_SYSCALL_EXIT, NULL, tid);
+}
+
 static void on_wake(struct qp_bpf_source *source, struct qp_bpf_item *item)
 {
 	const struct qp_bpf_event *event = item->event;
@@ -142,8 +156,10 @@ static void on_wake(struct qp_bpf_source *source, struct qp_bpf_item *item)
 		event->wake.stage == QP_ENTRY_WAKING;
 	if (event->tid)
 		add_stack(source, item, mention(source, item, event->tid));
+	mark_affinity(source, item, event->wake.call, true);
 	ADD(source, item, QP_ENTRY_WAKE, NULL, event->wake.tid, event->wake.stage,
 	    event->wake.context, event->tid, event->wake.lateness);
+	mark_affinity(source, item, event->wake.call, false);
 }
 
 static void on_migrate(struct qp_bpf_source *source, const struct qp_bpf_item *item)
@@ -155,14 +171,10 @@ static void on_migrate(struct qp_bpf_source *source, const struct qp_bpf_item *i
 		ADD(source, item, QP_ENTRY_WAKE, NULL, thread->tid, QP_ENTRY_WAKEUP);
 		thread->is_being_woken = false;
 	}
-	bool sets_affinity = event->migrate.call == SYS_sched_setaffinity;
-	if (sets_affinity)
-		qp_syscall_add_entry(&source->writer.batch, &item->record, event->tid,
-				     SYS_sched_setaffinity, (uint64_t[3]){ 0 });
+	mark_affinity(source, item, event->migrate.call, true);
 	ADD(source, item, QP_ENTRY_MIGRATE, NULL, thread->tid, event->migrate.from_cpu,
 	    event->migrate.to_cpu);
-	if (sets_affinity)
-		ADD(source, item, QP_ENTRY_SYSCALL_EXIT, NULL, event->tid);
+	mark_affinity(source, item, event->migrate.call, false);
 }
 
 static void on_exec(struct qp_bpf_source *source, const struct qp_bpf_item *item)

@@ -68,6 +68,7 @@ struct qp_bpf_event {
 			__s32 tid;
 			__u16 stage, context;
 			__u64 lateness; /* as in the entry */
+			__s32 call;     /* the waker's, if there is one */
 		} wake;
 		struct {
 			__s32 tid, from_cpu, to_cpu, call;

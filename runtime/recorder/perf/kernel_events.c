@@ -208,6 +208,21 @@ static enum qp_entry_context context_of(const struct hit *hit)
 	return is_hard ? QP_ENTRY_IN_IPI : QP_ENTRY_IN_SOFTIRQ;
 }
 
+/* Brackets an entry that its thread causes by sched_setaffinity. It may never wait in the call. */
+static void mark_affinity(const struct hit *hit, bool enters)
+{
+	if (context_of(hit) != QP_ENTRY_IN_THREAD)
+		return;
+	const struct qp_known_thread *thread =
+		qp_known_thread(&hit->source->common.threads, hit->header.tid);
+	if (!is_setting_affinity(hit, thread))
+		return;
+	if (enters)
+		add_syscall(hit, thread);
+	else
+		ADD(hit, QP_ENTRY_SYSCALL_EXIT, NULL, thread->tid);
+}
+
 static void on_wake(const struct hit *hit, enum qp_entry_stage stage)
 {
 	struct qp_known_thread *thread = thread_in(hit, TID);
@@ -224,22 +239,18 @@ static void on_wake(const struct hit *hit, enum qp_entry_stage stage)
 	if (waker && waker != hit->cpu->running)
 		mention(hit, qp_known_thread(&hit->source->common.threads, waker));
 	uint64_t due_ns = context == QP_ENTRY_IN_TIMER ? hit->cpu->timer_due_ns : 0;
+	mark_affinity(hit, true);
 	ADD(hit, QP_ENTRY_WAKE, NULL, thread->tid, stage, context, waker,
 	    due_ns ? hit->record->time_ns - due_ns + 1 : 0);
+	mark_affinity(hit, false);
 }
 
 static void on_migrate(const struct hit *hit)
 {
 	pid_t tid = mention(hit, thread_in(hit, TID))->tid;
-	struct qp_known_thread *mover =
-		qp_known_thread(&hit->source->common.threads, hit->header.tid);
-	bool sets_affinity =
-		context_of(hit) == QP_ENTRY_IN_THREAD && is_setting_affinity(hit, mover);
-	if (sets_affinity)
-		add_syscall(hit, mover);
+	mark_affinity(hit, true);
 	ADD(hit, QP_ENTRY_MIGRATE, NULL, tid, field(hit, FROM_CPU), field(hit, TO_CPU));
-	if (sets_affinity)
-		ADD(hit, QP_ENTRY_SYSCALL_EXIT, NULL, mover->tid);
+	mark_affinity(hit, false);
 }
 
 static void on_exec(const struct hit *hit)

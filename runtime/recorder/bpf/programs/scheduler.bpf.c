@@ -208,6 +208,7 @@ static __always_inline void write_wake(struct qp_bpf_cpu *cpu, const struct task
 		describe(cpu, waker, event.time_ns);
 		regs = user_registers(waker);
 	}
+	event.wake.call = regs && !cpu->interrupts ? call_of(regs) : QP_BPF_NO_CALL;
 	write_with_stack(cpu, &event, waker, regs, stage == QP_ENTRY_WAKING ? FREQUENT : RARE);
 }
 
