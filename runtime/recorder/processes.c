@@ -4,8 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/containers.h"
-
 /* The fields of /proc/PID/stat, counted from the one after the name. */
 enum {
 	STAT_STATE = 0,
@@ -124,16 +122,23 @@ bool qp_process_is_alive(pid_t pid)
 	       (!has_ended(&leader) || qp_process_status(pid, "Threads") > 1);
 }
 
+GArray *qp_list_live_threads(pid_t pid)
+{
+	GArray *threads = qp_list_threads(pid);
+	struct qp_proc_stat leader;
+	/* Only the main thread, which comes first, stays in /proc after its end. */
+	if (threads->len && qp_proc_stat_read(pid, pid, &leader) && has_ended(&leader))
+		g_array_remove_index(threads, 0);
+	return threads;
+}
+
 pid_t qp_process_live_thread(pid_t pid)
 {
-	struct qp_proc_stat task;
-	if (!qp_proc_stat_read(pid, pid, &task) || !has_ended(&task))
+	struct qp_proc_stat leader;
+	if (!qp_proc_stat_read(pid, pid, &leader) || !has_ended(&leader))
 		return pid;
-	g_autoptr(GArray) threads = qp_list_threads(pid);
-	QP_FOR_EACH_VALUE(const pid_t, tid, threads)
-		if (qp_proc_stat_read(pid, *tid, &task) && !has_ended(&task))
-			return *tid;
-	return pid;
+	g_autoptr(GArray) threads = qp_list_live_threads(pid);
+	return threads->len ? g_array_index(threads, pid_t, 0) : pid;
 }
 
 char *qp_process_path(pid_t pid, const char *name)

@@ -23,6 +23,7 @@ bool qp_proc_stat_read(pid_t pid, pid_t tid, struct qp_proc_stat *task);
 /* Of pid_t, in order. The caller frees them. */
 GArray *qp_list_processes(void);
 GArray *qp_list_threads(pid_t pid);
+GArray *qp_list_live_threads(pid_t pid);
 GArray *qp_list_own_children(void);
 /* The kernel may leave one out while another ends. */
 GArray *qp_list_children(pid_t pid);

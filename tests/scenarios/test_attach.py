@@ -337,6 +337,8 @@ def test_a_process_whose_main_thread_has_ended(qprof, build, options):
     assert (row["command"], row["state"]) == (str(program), "no-hooks" if options else "idle")
     qprof.run("attach", pid, "--duration", "1s", *options)
     assert qprof.report().function("work")["total"]["running_ns"] > 0
+    [thread] = qprof.report("--threads")["threads"]
+    assert thread["tid"] != thread["pid"] == pid
 
 
 def test_a_debugger_is_warned_of(qprof, linked):

@@ -4,9 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/containers.h"
 #include "common/numbers.h"
 #include "runtime/recorder/clock.h"
 #include "runtime/recorder/collector/arenas.h"
+#include "runtime/recorder/processes.h"
 
 #define CHUNK_ROOM (QP_ARENA_CHUNK_SIZE - sizeof(struct qp_chunk))
 #define MAPPING_STEP 64
@@ -137,8 +139,9 @@ bool qp_traced_process_note_answer(struct qp_traced_process *process)
 /* The ids of /proc are of no use for a process in another PID namespace. */
 static void list_first_threads(struct qp_traced_process *process, pid_t pid)
 {
-	g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GDir) tasks = g_dir_open(folder, 0, NULL);
+	if (process->control->process.pid != pid)
+		return;
+	g_autoptr(GArray) threads = qp_list_live_threads(pid);
 	struct qp_batch_header header = {
 		.time_ns = qp_now_ns(),
 		.pid_ns = process->control->process.pid_ns,
@@ -146,9 +149,8 @@ static void list_first_threads(struct qp_traced_process *process, pid_t pid)
 		.cpu = -1,
 		.flags = QP_BATCH_BEGINS_CHUNK | QP_BATCH_LAST,
 	};
-	for (const char *name;
-	     tasks && process->control->process.pid == pid && (name = g_dir_read_name(tasks));) {
-		header.tid = (int32_t)g_ascii_strtoll(name, NULL, 10);
+	QP_FOR_EACH_VALUE(const pid_t, tid, threads) {
+		header.tid = *tid;
 		header.stream = header.time_ns + (uint64_t)header.tid;
 		g_array_append_val(process->first_threads, header);
 	}

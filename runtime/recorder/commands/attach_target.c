@@ -117,7 +117,7 @@ static bool check(pid_t pid, bool needs_hooks, GError **error)
 			pid);
 	if (needs_hooks && !check_hooks(pid, error))
 		return false;
-	long debugger = qp_process_status(pid, "TracerPid");
+	long debugger = qp_process_status(qp_process_live_thread(pid), "TracerPid");
 	if (debugger > 0)
 		qp_warn("process %d is under a debugger (process %ld), which makes its times "
 			"meaningless.",

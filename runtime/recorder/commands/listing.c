@@ -19,14 +19,19 @@ static void free_process(void *data)
 	g_free(process);
 }
 
+static long owner_of(pid_t pid)
+{
+	return qp_process_status(qp_process_live_thread(pid), "Uid");
+}
+
 bool qp_listing_may_profile(pid_t pid)
 {
-	return geteuid() == 0 || qp_process_status(pid, "Uid") == geteuid();
+	return geteuid() == 0 || owner_of(pid) == geteuid();
 }
 
 static char *user_of(pid_t pid)
 {
-	long uid = qp_process_status(pid, "Uid");
+	long uid = owner_of(pid);
 	const struct passwd *user = getpwuid((uid_t)uid);
 	return user ? g_strdup(user->pw_name) : g_strdup_printf("%ld", uid);
 }
@@ -42,7 +47,7 @@ static struct qp_listed_process *describe(pid_t pid, const struct qp_proc_stat *
 		.command = arguments ? g_strjoinv(" ", arguments) : g_strdup(task->name),
 		.program = g_path_get_basename(arguments ? arguments[0] : task->name),
 		.hooks = hooks,
-		.debugged = qp_process_status(pid, "TracerPid") > 0,
+		.debugged = qp_process_status(qp_process_live_thread(pid), "TracerPid") > 0,
 	};
 	return g_memdup2(&process, sizeof(process));
 }

@@ -39,7 +39,7 @@ void qp_journal_watermark(uint64_t recorder, uint64_t time_ns)
 void qp_journal_threads(pid_t pid, bool attached)
 {
 	uint64_t pid_ns = qp_own_pid_namespace();
-	g_autoptr(GArray) threads = qp_list_threads(pid);
+	g_autoptr(GArray) threads = qp_list_live_threads(pid);
 	for (unsigned i = 0; i < threads->len; i++) {
 		pid_t tid = g_array_index(threads, pid_t, i);
 		struct qp_proc_stat task;

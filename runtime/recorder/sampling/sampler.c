@@ -141,7 +141,8 @@ bool qp_sampler_check(const struct qp_source_target *target, GError **error)
 {
 	struct perf_event_attr event = { QP_SOFTWARE_EVENT(DUMMY), .exclude_kernel = true };
 	pid_t tid = target->system_wide ? QP_EVERY_THREAD : qp_process_live_thread(target->pid);
-	return qp_perf_allows(event, tid) ||
+	/* The thread may have ended just now, and left others behind. */
+	return qp_perf_allows(event, tid) || errno == ESRCH ||
 	       qp_perf_fail(error, errno, target->system_wide ? 0 : 2);
 }
 
