@@ -135,6 +135,26 @@ static TRACED void raw_fork_amid_locks(void)
 	await(child);
 }
 
+static UNTRACED void *close_for_ever(void *unused)
+{
+	for (;;)
+		close(dup(STDOUT_FILENO));
+	return unused;
+}
+
+static TRACED void fork_amid_closes(void)
+{
+	pthread_t closer;
+	insist(!pthread_create(&closer, NULL, close_for_ever, NULL));
+	for (int i = 0; i < 50; i++) {
+		pid_t child = fork();
+		if (!child)
+			_exit(close(STDIN_FILENO));
+		await(child);
+	}
+	testify(__func__, 1);
+}
+
 static TRACED void sandbox(void)
 {
 	for (int fd = 3; fd < 1024; fd++)
@@ -402,4 +422,5 @@ RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(r
 	     SCENARIO(many_threads), SCENARIO(reused_ids), SCENARIO(nap), SCENARIO(spin),
 	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts), SCENARIO(exit_in_handler),
 	     SCENARIO(child_exits), SCENARIO(start_bare), SCENARIO(crash_in_handler),
-	     SCENARIO(exec_chain), SCENARIO(exec_amid_threads), SCENARIO(raw_fork_amid_locks))
+	     SCENARIO(exec_chain), SCENARIO(exec_amid_threads), SCENARIO(raw_fork_amid_locks),
+	     SCENARIO(fork_amid_closes))

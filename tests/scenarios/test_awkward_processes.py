@@ -37,6 +37,13 @@ def test_a_raw_child_never_waits_for_a_lock_of_lttng_ust(qprof, program, forks_a
     assert (calls["raw_fork_amid_locks"], calls.get("leaf", 0)) == (1, 200 * forks_again)
 
 
+@pytest.mark.parametrize("instrument", [False, True])
+def test_a_child_can_close_whatever_another_thread_was_closing(qprof, instrument):
+    program = build_program("awkward_processes.c", instrument=instrument)
+    recording = record_through(qprof, "per-event", program, "fork_amid_closes")
+    assert "fork_amid_closes" in recording.witness
+
+
 @pytest.mark.parametrize("route", ["packed", "file"])
 def test_no_call_is_lost_when_a_program_is_seen_before_the_end_of_the_one_it_replaced(
         qprof, program, route):

@@ -252,22 +252,32 @@ def test_processes_past_the_hard_limit_on_descriptors_are_warned_of(qprof, servi
     assert 50 < report.function("main")["calls"] < 150
 
 
-@pytest.mark.parametrize("build", [{}, {"sites": True}, {"instrument": False}],
-                         ids=["hooks", "sites", "blocks"])
-def test_a_process_that_a_stopped_recorder_cannot_take_says_so(qprof, build):
+def brief_program(kind):
+    """A command, and a function that it calls so many times."""
+    if kind == "blocks":
+        return [build_program("annotated.c", instrument=False, link=True)], "nap", 6
+    if kind == "plugin":
+        plugin = build_program("awkward_plugin.c", "-DNAME=late", shared=True)
+        host = build_program("plugin_host.c", instrument=False)
+        return [host, f"open {plugin}", "call"], "late", 2
+    return [build_program("service.c", sites=kind == "sites"), 1], "main", 1
+
+
+@pytest.mark.parametrize("kind", ["hooks", "sites", "blocks", "plugin"])
+def test_a_process_that_a_stopped_recorder_cannot_take_says_so(qprof, kind):
     isolation.need_namespaces()
-    program = build_program("annotated.c", link=True, **build)
+    command, function, calls = brief_program(kind)
     count = int(Path("/proc/sys/net/unix/max_dgram_qlen").read_text()) + 5
-    script = f'echo; read -r _; for _ in $(seq {count}); do "$0" & done; wait'
-    recorder = qprof.start("record", *QUICK, "--", "sh", "-c", script, program)
+    # The shell's forks take places in the queue too, so only the first is sure to get one.
+    script = f"""echo; read -r _; "$@" >/dev/null
+                 for _ in $(seq 2 {count}); do "$@" >/dev/null & done; wait; echo"""
+    recorder = qprof.start("record", *QUICK, "--", "sh", "-c", script, "sh", *command)
     recorder.stdout.readline()
     recorder.send_signal(signal.SIGSTOP)
-    print(file=recorder.stdin, flush=True)
-    ends = [recorder.stdout.readline() for _ in range(count)]
+    order(recorder, "go")
     recorder.send_signal(signal.SIGCONT)
-    assert ends == ["finished\n"] * count
     left_out = finish(recorder).stderr.count("a process is not recorded")
-    assert left_out and qprof.report().function("nap")["calls"] == 6 * (count - left_out)
+    assert left_out and qprof.report().function(function)["calls"] == calls * (count - left_out)
 
 
 def test_an_unwritable_folder(plain_user):

@@ -37,6 +37,7 @@ static void after_load(uintptr_t loading)
 	qp_patching_after_load();
 	qp_file_after_load();
 	qp_per_event_start();
+	qp_process_warn_if_left_out();
 }
 
 QP_EXPORT void __gmon_start__(void)

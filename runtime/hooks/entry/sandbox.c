@@ -4,7 +4,6 @@
  */
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
-#include <pthread.h>
 
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/pause.h"
@@ -16,6 +15,7 @@
 #include "runtime/hooks/process/file.h"
 #include "runtime/hooks/process/shared.h"
 #include "runtime/hooks/system/inherited_sandbox.h"
+#include "runtime/hooks/system/libc.h"
 
 /* Both are variadic, and take no more arguments than these, all in the places of integers. */
 QP_EXPORT int qp_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
@@ -117,10 +117,9 @@ __attribute__((noinline)) static long call_cancellably(long number, long a, long
 {
 	__typeof__(qp_libc_syscall) *real = QP_REAL(qp_libc_syscall, QP_WRAPPED_SYSCALL);
 	int type;
-	// NOLINTNEXTLINE(cert-pos47-c): only the system call runs meanwhile, as in libc's own waits
-	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+	qp_libc()->pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
 	long result = real(number, a, b, c, d, e, f);
-	pthread_setcanceltype(type, NULL);
+	qp_libc()->pthread_setcanceltype(type, NULL);
 	return result;
 }
 

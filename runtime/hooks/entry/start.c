@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "runtime/hooks/calls/lock.h"
+#include "runtime/hooks/entry/descriptor_lock.h"
 #include "runtime/hooks/entry/rebind.h"
 #include "runtime/hooks/entry/site_hooks.h"
 #include "runtime/hooks/entry/stand_in.h"
@@ -22,6 +23,7 @@
 
 static enum qp_route own_route;
 static bool is_starting, has_started, stays_idle, is_fork, libc_is_ready, paused_at_fork;
+static bool owes_warning; /* the recorder did not take it in */
 
 bool qp_process_has_started(void)
 {
@@ -67,6 +69,15 @@ static void read_origin(void)
 						.pid_ns = (uint32_t)pid_ns.st_ino };
 }
 
+void qp_process_warn_if_left_out(void)
+{
+	if (!owes_warning || !qp_process_has_instrumented_code())
+		return;
+	owes_warning = false;
+	QP_SAY("warning: a process is not recorded, since the recorder did not answer in time; "
+	       "start fewer at once, or give the recorder more of a CPU");
+}
+
 static void begin_life(void)
 {
 	read_origin();
@@ -86,9 +97,8 @@ static void begin_life(void)
 		control->heartbeat_ns = qp_process_now_ns();
 	}
 	QP_STORE(control->magic, QP_ARENA_MAGIC);
-	if (!qp_shared_join() && qp_process_has_instrumented_code())
-		QP_SAY("warning: a process is not recorded, since the recorder did not answer in "
-		       "time; start fewer at once, or give the recorder more of a CPU");
+	owes_warning = !qp_shared_join();
+	qp_process_warn_if_left_out();
 	if (control->session || own_route != QP_ROUTE_NONE)
 		qp_control_announce(control);
 	QP_STORE(qp_gate_page.gate, &control->gate);
@@ -142,6 +152,7 @@ static void begin_first_life(void)
 	qp_threads_init();
 	qp_process.forks_forget =
 		qp_syscall(SYS_madvise, &qp_gate_page, sizeof(qp_gate_page), MADV_WIPEONFORK) == 0;
+	qp_descriptor_lock_follow_forks();
 	pthread_atfork(before_fork, NULL, after_fork_in_child);
 
 	if (environment->file && qp_file_prepare(environment->file))

@@ -22,3 +22,5 @@ bool qp_process_has_started(void);
 void qp_process_stay_idle(void);
 /* Whether it was forked, and has not called exec since. */
 bool qp_process_is_fork(void);
+/* At start-up and as a library is loaded: a process with nothing to record says nothing. */
+void qp_process_warn_if_left_out(void);

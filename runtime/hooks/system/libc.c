@@ -14,6 +14,7 @@ static void find_functions(void)
 	functions.dl_iterate_phdr = qp_dynamic_find(libc, "dl_iterate_phdr");
 	functions.sched_getcpu = qp_dynamic_find(libc, "sched_getcpu");
 	functions.pthread_setspecific = qp_dynamic_find(libc, "pthread_setspecific");
+	functions.pthread_setcanceltype = qp_dynamic_find(libc, "pthread_setcanceltype");
 	functions.strerrordesc_np = qp_dynamic_find(libc, "strerrordesc_np");
 	functions.swapcontext = qp_dynamic_find(libc, "swapcontext");
 	QP_STORE(functions.clock_gettime, qp_dynamic_find(libc, "clock_gettime"));

@@ -14,6 +14,7 @@ struct qp_libc {
 	__typeof__(dl_iterate_phdr) *dl_iterate_phdr; /* only where the program calls the loader */
 	__typeof__(sched_getcpu) *sched_getcpu;
 	__typeof__(pthread_setspecific) *pthread_setspecific;
+	__typeof__(pthread_setcanceltype) *pthread_setcanceltype; /* only in LTTng-UST's threads */
 	__typeof__(strerrordesc_np) *strerrordesc_np;
 	const void *swapcontext;
 };
