@@ -9,6 +9,7 @@
 #define _GNU_SOURCE
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,11 +58,12 @@ TRACED void collapse(void)
 	raise(SIGSEGV);
 }
 
-static void *sleeper(void *unused)
+static void *sleeper(void *started)
 {
+	sem_post(started);
 	for (;;)
 		pause();
-	return unused;
+	return NULL;
 }
 
 static void obey(const char *line)
@@ -80,8 +82,11 @@ static void obey(const char *line)
 int main(int argc, char **argv)
 {
 	pthread_t thread;
-	pthread_create(&thread, NULL, sleeper, NULL);
+	sem_t started;
+	sem_init(&started, 0, 0);
+	pthread_create(&thread, NULL, sleeper, &started);
 	pthread_setname_np(thread, "sleeper");
+	sem_wait(&started);
 	setvbuf(stdin, NULL, _IONBF, 0);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	printf("ready %d\n", getpid());
