@@ -107,6 +107,7 @@ struct qp_model {
 	uint64_t scheduler_gap_until_ns; /* on any CPU */
 	bool has_wakings, has_timer_interrupts, has_other_interrupts;
 	unsigned setting_affinity; /* tasks inside sched_setaffinity */
+	uint64_t set_affinity_ns;  /* when one last entered it */
 };
 
 /* cpus.c: who has each CPU */

@@ -137,5 +137,7 @@ void qp_kernel_time_syscall(struct qp_model *model, const struct qp_record *reco
 	if (enters && record->futex.address)
 		task->syscall = qp_futex_enter(model, task, record);
 	task->syscall_since_ns = record->time_ns;
+	if (qp_task_is_setting_affinity(task))
+		model->set_affinity_ns = record->time_ns;
 	task->ran_before_syscall_ns = ran_ns;
 }

@@ -136,6 +136,14 @@ static void notify_wake(struct qp_model *model, const struct qp_task *task)
 	QP_NOTIFY(&model->observers, on_wake, &task->thread, task->since_ns, &cause);
 }
 
+/* The recorder gives the call the time of its effect, which holds also after a missing switch. */
+static bool comes_from_setting_affinity(struct qp_model *model, const struct qp_record *record)
+{
+	return model->setting_affinity &&
+	       (model->set_affinity_ns == record->time_ns ||
+		qp_task_is_setting_affinity(qp_cpus_occupant(model, record->cpu)));
+}
+
 void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 {
 	struct qp_task *task = qp_tasks_resolve(model, record);
@@ -158,9 +166,7 @@ void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 	}
 	task->being_woken = stage == QP_WAKE_WAKING;
 	if (task->being_woken)
-		task->woken_for_affinity =
-			model->setting_affinity &&
-			qp_task_is_setting_affinity(qp_cpus_occupant(model, record->cpu));
+		task->woken_for_affinity = comes_from_setting_affinity(model, record);
 	if (ends_wait) {
 		task->has_wake = true;
 		qp_task_set_state(model, task, off_cpu_state(model, QP_READY, record->time_ns),
@@ -169,10 +175,11 @@ void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 	}
 }
 
-static enum qp_migration_cause find_cause(const struct qp_model *model, const struct qp_task *task,
-					  const struct qp_task *mover)
+static enum qp_migration_cause find_cause(struct qp_model *model, const struct qp_task *task,
+					  const struct qp_record *record)
 {
-	if (qp_task_is_setting_affinity(task) || qp_task_is_setting_affinity(mover))
+	const struct qp_task *mover = qp_cpus_occupant(model, record->cpu);
+	if (qp_task_is_setting_affinity(task) || comes_from_setting_affinity(model, record))
 		return QP_MIGRATION_AFFINITY;
 	if (task->being_woken || task->thread.state == QP_BLOCKED)
 		return QP_MIGRATION_WAKEUP;
@@ -191,7 +198,7 @@ void qp_states_migrate(struct qp_model *model, const struct qp_record *record)
 	struct qp_task *task = qp_tasks_resolve(model, record);
 	if (!task || record->migrate.from_cpu == record->migrate.to_cpu)
 		return;
-	task->migration_cause = find_cause(model, task, qp_cpus_occupant(model, record->cpu));
+	task->migration_cause = find_cause(model, task, record);
 	/* A CPU that no other record names still counts among the host's. */
 	qp_cpus_get(model, record->migrate.from_cpu);
 	struct qp_requeue requeue = {

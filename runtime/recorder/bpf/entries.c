@@ -77,7 +77,7 @@ static void add_sample(struct qp_bpf_source *source, const struct qp_bpf_item *i
 	qp_batch_emit_if_full(&source->samples.batch);
 }
 
-/* A system call is written only if the thread waits in it, or moves a thread by it. */
+/* A system call is written only if the thread waits in it, or sets an affinity by it. */
 static void add_waiting_call(struct qp_bpf_source *source, const struct qp_bpf_item *item,
 			     struct qp_known_thread *thread)
 {

@@ -133,7 +133,7 @@ static void add_syscall(const struct hit *hit, const struct qp_known_thread *thr
 			     thread->arguments);
 }
 
-/* A system call is written only if the thread waits in it, or moves a thread by it. */
+/* A system call is written only if the thread waits in it, or sets an affinity by it. */
 static void add_waiting_syscall(const struct hit *hit, struct qp_known_thread *thread)
 {
 	thread->waits_in_syscall = is_in_syscall(hit, thread);
