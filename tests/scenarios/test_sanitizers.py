@@ -14,6 +14,14 @@ def test_a_script_sets_the_options(qprof, compiler, sanitizer):
     assert qprof.report(qprof.record(*SCRIPT, program)).function("fill")["calls"] == 1
 
 
+@pytest.mark.parametrize("compiler, sanitizer", BUILDS[:4])
+def test_per_event(qprof, compiler, sanitizer):
+    program = build_program("sanitized.c", f"-fsanitize={sanitizer}", compiler=compiler)
+    script = 'for _ in 1 2 3 4 5; do "$0" || exit; done'
+    recording = qprof.record("sh", "-c", script, program, options=["--per-event"])
+    assert qprof.report(recording).function("fill")["calls"] == 5
+
+
 def test_preloaded_by_hand(qprof):
     program = build_program("sanitized.c", "-fsanitize=address")
     qprof.execute(program, env={"LD_PRELOAD": LIB / "libqprof.so", "QPROF_FILE": "run.ptrace",

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "runtime/hooks/system/dynamic.h"
+#include "runtime/hooks/system/link_maps.h"
 #include "runtime/hooks/thread/thread.h"
 
 #define MAX_LISTENERS 4
@@ -67,9 +67,17 @@ void qp_per_event_prepare_thread(void)
 	qp_own_work.is_under_way = false;
 }
 
+/* A sanitizer starts every thread in one function of its own, which says nothing of the thread. */
+static bool is_lttngs(const void *function)
+{
+	const struct link_map *lttng = qp_link_maps_library(QP_LTTNG_SONAME);
+	Dl_info place;
+	return lttng && dladdr(function, &place) && (uintptr_t)place.dli_fbase == lttng->l_addr;
+}
+
 bool qp_per_event_is_listener(void *(*function)(void *argument))
 {
-	if (qp_own_work.is_under_way && !QP_LOAD(qp_process.provider))
+	if (qp_own_work.is_under_way && !QP_LOAD(qp_process.provider) && is_lttngs(function))
 		QP_STORE(listener_function, function);
 	return function == QP_LOAD(listener_function);
 }

@@ -7,6 +7,8 @@
 
 #include <stdbool.h>
 
+#define QP_LTTNG_SONAME "liblttng-ust.so.1"
+
 /*
  * At start-up and as a library is loaded, but never from a hook. If the recording is per event and
  * a loaded binary calls the hooks, this sets qp_process.provider or says why it cannot.
