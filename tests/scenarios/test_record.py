@@ -269,14 +269,17 @@ def test_a_process_that_a_stopped_recorder_cannot_take_says_so(qprof, kind):
     command, function, calls = brief_program(kind)
     count = int(Path("/proc/sys/net/unix/max_dgram_qlen").read_text()) + 5
     # The shell's forks take places in the queue too, so only the first is sure to get one.
-    script = f"""echo; read -r _; "$@" >/dev/null
-                 for _ in $(seq 2 {count}); do "$@" >/dev/null & done; wait; echo"""
+    script = f"""run() {{ "$@" >/dev/null || echo "it failed" >&2; }}
+                 echo; read -r _; run "$@"
+                 for _ in $(seq 2 {count}); do run "$@" & done; wait; echo"""
     recorder = qprof.start("record", *QUICK, "--", "sh", "-c", script, "sh", *command)
     recorder.stdout.readline()
     recorder.send_signal(signal.SIGSTOP)
     order(recorder, "go")
     recorder.send_signal(signal.SIGCONT)
-    left_out = finish(recorder).stderr.count("a process is not recorded")
+    said = finish(recorder).stderr
+    left_out = said.count("a process is not recorded")
+    assert "it failed" not in said
     assert left_out and qprof.report().function(function)["calls"] == calls * (count - left_out)
 
 
