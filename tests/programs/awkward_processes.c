@@ -1,6 +1,7 @@
 /* Processes and threads that come and go, libraries that do, and abrupt ends. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -147,12 +148,50 @@ static TRACED void fork_amid_closes(void)
 	pthread_t closer;
 	insist(!pthread_create(&closer, NULL, close_for_ever, NULL));
 	for (int i = 0; i < 50; i++) {
+		errno = EDOM;
 		pid_t child = fork();
 		if (!child)
-			_exit(close(STDIN_FILENO));
+			_exit(errno != EDOM || close(STDIN_FILENO));
 		await(child);
 	}
 	testify(__func__, 1);
+}
+
+static UNTRACED void *close_stream(void *stream)
+{
+	insist(!fclose(stream));
+	return NULL;
+}
+
+/* The child is what makes room for the stream's last bytes. */
+static TRACED void fork_amid_a_blocked_close(void)
+{
+	static char text[4096 + 1];
+	int ends[2];
+	pthread_t closer;
+	insist(!pipe(ends) && fcntl(ends[1], F_SETPIPE_SZ, 4096) > 0);
+	for (int left = fcntl(ends[1], F_GETPIPE_SZ); left > 0; left -= 4096)
+		insist(write(ends[1], text, 4096) == 4096);
+	FILE *stream = fdopen(ends[1], "w");
+	insist(fputc('x', stream) == 'x' && !pthread_create(&closer, NULL, close_stream, stream));
+	usleep(100000);
+	pid_t child = fork();
+	if (!child)
+		_exit(read(ends[0], text, sizeof(text)) <= 0);
+	await(child);
+	pthread_join(closer, NULL);
+	testify(__func__, 1);
+}
+
+/* Closes every descriptor once a plugin has brought the first instrumented code. */
+static TRACED void close_all_after_a_load(void)
+{
+	void (*entry)(void) = dlsym(dlopen(arguments[2], RTLD_NOW), "entry");
+	int kept = 0;
+	for (int fd = 3; fd < 512; fd++)
+		kept += close(fd) != 0 && fcntl(fd, F_GETFD) >= 0;
+	entry();
+	testify(__func__, kept);
 }
 
 static TRACED void sandbox(void)
@@ -423,4 +462,5 @@ RUN_SCENARIO(SCENARIO(family), SCENARIO(in_exec), SCENARIO(in_spawn), SCENARIO(r
 	     SCENARIO(plugins), SCENARIO(die), SCENARIO(bursts), SCENARIO(exit_in_handler),
 	     SCENARIO(child_exits), SCENARIO(start_bare), SCENARIO(crash_in_handler),
 	     SCENARIO(exec_chain), SCENARIO(exec_amid_threads), SCENARIO(raw_fork_amid_locks),
-	     SCENARIO(fork_amid_closes))
+	     SCENARIO(fork_amid_closes), SCENARIO(fork_amid_a_blocked_close),
+	     SCENARIO(close_all_after_a_load))

@@ -44,6 +44,20 @@ def test_a_child_can_close_whatever_another_thread_was_closing(qprof, instrument
     assert "fork_amid_closes" in recording.witness
 
 
+def test_a_process_without_lttng_ust_forks_while_a_close_blocks(qprof):
+    program = build_program("awkward_processes.c", instrument=False)
+    recording = record_through(qprof, "per-event", program, "fork_amid_a_blocked_close")
+    assert "fork_amid_a_blocked_close" in recording.witness
+
+
+def test_the_descriptors_of_lttng_ust_are_guarded_from_when_a_plugin_brings_it(qprof):
+    host = build_program("awkward_processes.c", instrument=False)
+    plugin = build_program("awkward_plugin.c", "-DNAME=late", shared=True)
+    recording = record_through(qprof, "per-event", host, "close_all_after_a_load", plugin)
+    assert recording.witness["close_all_after_a_load"]["calls"] > 0
+    assert calls_of(qprof.report(recording), "entry") == (1, 0)
+
+
 @pytest.mark.parametrize("route", ["packed", "file"])
 def test_no_call_is_lost_when_a_program_is_seen_before_the_end_of_the_one_it_replaced(
         qprof, program, route):

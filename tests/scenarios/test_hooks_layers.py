@@ -16,7 +16,6 @@ HARMLESS = {"_GLOBAL_OFFSET_TABLE_", "_DYNAMIC", "_r_debug", "__libc_stack_end",
 AT_START_UP = {
     "calls/lock.c": {"pthread_key_create"},
     "entry/constructor.c": {"on_exit"},
-    "entry/descriptor_lock.c": {"pthread_atfork"},
     "entry/pause.c": {"sigaction"},
     "entry/per_event.c": {"dladdr", "dlerror", "dlinfo", "dlopen", "dlsym", "realpath",
                           "pthread_key_create", "pthread_self", "pthread_setspecific"},

@@ -48,8 +48,10 @@ static void after_fork_in_child(void)
 {
 	if (!follows_this_fork)
 		return;
+	int saved_errno = errno;
 	followed_pid = getpid();
 	lttng_ust_after_fork_child(&mask_before_fork);
+	errno = saved_errno;
 }
 
 /* LTTng-UST's own helper takes the same locks, so only one of the two may do this. */

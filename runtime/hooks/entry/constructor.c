@@ -5,6 +5,7 @@
 #include "runtime/hooks/calls/lock.h"
 #include "runtime/hooks/entry/contexts.h"
 #include "runtime/hooks/entry/cost.h"
+#include "runtime/hooks/entry/descriptor_guard.h"
 #include "runtime/hooks/entry/end.h"
 #include "runtime/hooks/entry/namespaces.h"
 #include "runtime/hooks/entry/pause.h"
@@ -29,6 +30,7 @@ __attribute__((constructor)) static void at_load(void)
 		qp_pause_handle_signal(qp_process.environment.stop_signal);
 		qp_pause_handle_signal(qp_process.environment.continue_signal);
 		qp_per_event_start();
+		qp_descriptor_guard_update();
 		on_exit(at_exit, NULL);
 	}
 	errno = saved_errno;

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "runtime/hooks/entry/descriptor_guard.h"
 #include "runtime/hooks/entry/namespaces.h"
 #include "runtime/hooks/entry/per_event.h"
 #include "runtime/hooks/entry/rebind.h"
@@ -37,6 +38,7 @@ static void after_load(uintptr_t loading)
 	qp_patching_after_load();
 	qp_file_after_load();
 	qp_per_event_start();
+	qp_descriptor_guard_update();
 	qp_process_warn_if_left_out();
 }
 

@@ -8,5 +8,5 @@
 
 /* While the loader's list is stable. Notes it if the library's calls will go missing. */
 void qp_rebind_hooks(const struct qp_module *module, const struct qp_image *image);
-/* The same at start-up for a wrapper, whose real function the loader would find first. */
+/* Leads every binary's calls of a function to `wrapper`, while the loader's list is stable. */
 void qp_rebind_everywhere(const char *name, void *wrapper);

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "runtime/hooks/calls/lock.h"
-#include "runtime/hooks/entry/descriptor_lock.h"
 #include "runtime/hooks/entry/rebind.h"
 #include "runtime/hooks/entry/site_hooks.h"
 #include "runtime/hooks/entry/stand_in.h"
@@ -152,7 +151,6 @@ static void begin_first_life(void)
 	qp_threads_init();
 	qp_process.forks_forget =
 		qp_syscall(SYS_madvise, &qp_gate_page, sizeof(qp_gate_page), MADV_WIPEONFORK) == 0;
-	qp_descriptor_lock_follow_forks();
 	pthread_atfork(before_fork, NULL, after_fork_in_child);
 
 	if (environment->file && qp_file_prepare(environment->file))
