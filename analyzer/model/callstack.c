@@ -246,6 +246,29 @@ void qp_callstack_set_state(struct qp_callstack *callstack, enum qp_state state,
 	callstack->state = state;
 }
 
+static void make_unknown(struct qp_times *times, const struct qp_times *part)
+{
+	for (int state = 0; state < QP_UNKNOWN; state++) {
+		uint64_t ns = MIN(part->ns[state], times->ns[state]);
+		times->ns[state] -= ns;
+		times->ns[QP_UNKNOWN] += ns;
+	}
+}
+
+void qp_callstack_forget_recent_states(struct qp_callstack *callstack)
+{
+	uint64_t ns = callstack->now_ns - MIN(callstack->stepped_ns, callstack->now_ns);
+	if (callstack->phase != QP_CALLSTACK_LIVE || !ns)
+		return;
+	qp_frames_settle(callstack);
+	qp_frames_end_span(callstack);
+	qp_recent_states_close(&callstack->recent, callstack->stepped_ns, callstack->now_ns);
+	callstack->stepped_ns = callstack->now_ns;
+	struct qp_times recent = qp_recent_states_split(callstack->recent, ns, ns);
+	make_unknown(&callstack->frames[callstack->depth].self, &recent);
+	make_unknown(&callstack->settled_at.times, &recent);
+}
+
 void qp_callstack_count_migration(struct qp_callstack *callstack, uint64_t time_ns)
 {
 	settle_at(callstack, time_ns);

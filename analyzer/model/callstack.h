@@ -115,6 +115,8 @@ size_t qp_callstack_run(struct qp_callstack *callstack, const struct qp_step *st
 			uint64_t until_ns);
 
 void qp_callstack_set_state(struct qp_callstack *callstack, enum qp_state state, uint64_t time_ns);
+/* The time that it was given since its last entry or exit becomes unknown. */
+void qp_callstack_forget_recent_states(struct qp_callstack *callstack);
 void qp_callstack_count_migration(struct qp_callstack *callstack, uint64_t time_ns);
 
 void qp_callstack_unwind(struct qp_callstack *callstack, uint32_t count, uint64_t time_ns);

@@ -103,6 +103,10 @@ void qp_fibers_switch_unseen(struct qp_model *model, struct qp_task *task, uint6
 			     uint64_t time_ns)
 {
 	uint64_t left = task->callstack->fiber;
+	task->thread.unseen_switch_ns = time_ns;
+	/* The hooks tell of it at their next event, so later records may have come first. */
+	if (task->callstack->now_ns > time_ns)
+		qp_callstack_forget_recent_states(task->callstack);
 	qp_fibers_switch(model, task, QP_UNKNOWN_FIBER, time_ns);
 	if (left != QP_UNKNOWN_FIBER)
 		task->left_fiber = left;

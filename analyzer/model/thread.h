@@ -27,7 +27,8 @@ struct qp_thread {
 	uint64_t first_call_ns, last_call_ns;
 	/* The time of the suspensions that have ended, and when the present one began, or 0. */
 	uint64_t suspended_ns, suspended_since_ns;
-	uint64_t switches; /* times that it left a CPU */
+	uint64_t unseen_switch_ns; /* its last step before it went to QP_UNKNOWN_FIBER */
+	uint64_t switches;         /* times that it left a CPU */
 	uint64_t migrations;
 	struct qp_faults faults;
 	uint64_t calls;    /* complete and folded ones */

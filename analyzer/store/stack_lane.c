@@ -73,12 +73,21 @@ static uint64_t take_hook_cost(struct qp_host_store *store, struct qp_stack_samp
 	return (uint64_t)(MAX(cost_ps, 0) + 500) / 1000;
 }
 
+/* An unseen switch is learnt of late, when the stack that was left may have been extended. */
+static void cut_back(struct qp_stored_stack *open, uint64_t end_ns)
+{
+	open->during.end_ns = CLAMP(end_ns, open->during.begin_ns, open->during.end_ns);
+	open->active_ns = MIN(open->active_ns, qp_interval_length(open->during));
+}
+
 /* Goes on from the latest stretch to the end of `next`. */
 static void extend(struct qp_host_store *store, const struct qp_thread *thread,
 		   struct qp_stored_stack next, bool is_active)
 {
 	struct qp_group *group = group_of(store, thread);
 	struct qp_stored_stack *open = &group->sampler->open;
+	if (next.fiber == QP_UNKNOWN_FIBER && open->fiber != QP_UNKNOWN_FIBER)
+		cut_back(open, thread->unseen_switch_ns);
 	next.during.begin_ns = open->during.end_ns;
 	if (qp_interval_is_empty(next.during))
 		return;

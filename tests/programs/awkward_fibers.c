@@ -297,6 +297,28 @@ static TRACED void by_hand(void)
 		hand_over(0);
 }
 
+static TRACED void dozer(void)
+{
+	switch_stacks(&stack_pointers[1], stack_pointers[0]);
+	for (int i = 0; i < 6; i++)
+		usleep(NAP_US);
+	work();
+	switch_stacks(&stack_pointers[1], stack_pointers[0]);
+}
+
+static TRACED void innocent(void)
+{
+	switch_stacks(&stack_pointers[0], stack_pointers[1]);
+}
+
+/* A recorder drains several times before the hooks notice the third switch. */
+static TRACED void long_unseen(void)
+{
+	stack_pointers[1] = prepare_stack(1, dozer);
+	innocent();
+	innocent();
+}
+
 static TRACED void one_shot(void)
 {
 	work();
@@ -316,4 +338,5 @@ static TRACED void requests_by_hand(void)
 
 RUN_SCENARIO(SCENARIO(requests), SCENARIO(crowd), SCENARIO(migration), SCENARIO(resumed_twice),
 	     SCENARIO(nap_after_link), SCENARIO(many_arguments), SCENARIO(shared_stack),
-	     SCENARIO(long_jumps), SCENARIO(by_hand), SCENARIO(requests_by_hand))
+	     SCENARIO(long_jumps), SCENARIO(by_hand), SCENARIO(requests_by_hand),
+	     SCENARIO(long_unseen))

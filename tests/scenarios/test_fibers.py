@@ -71,6 +71,15 @@ def test_time_around_an_unseen_switch_is_unknown(qprof, route):
     assert report["lost_events"] == 0
 
 
+@pytest.mark.parametrize("route", ["packed", "file"])
+def test_the_stack_that_was_left_unseen_is_not_blamed_for_the_next_ones_sleeps(qprof, route):
+    trace = record_through(qprof, route, fibers(), "long_unseen").trace
+    assert qprof.report(trace).function("innocent")["self"]["unknown_ns"] >= 6 * NAP_NS
+    causes = qprof.json("why", trace, "--function", "innocent", "--call", 2)["causes"]
+    assert "fiber" in {cause["kind"] for cause in causes}
+    assert "timer" not in {cause["kind"] for cause in causes}
+
+
 BOOST_PATHS = {
     "entry": (1, 0), "entry/resume": (12, 0),
     "napper": (1, 0), "napper/nap_after_yield": (5, 0),
