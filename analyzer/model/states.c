@@ -175,11 +175,21 @@ void qp_states_wake(struct qp_model *model, const struct qp_record *record)
 	}
 }
 
+/* Once the stopper thread has preempted it, the balancer of its new CPU may fetch it first. */
+static bool was_stopped_for_affinity(struct qp_model *model, const struct qp_task *task,
+				     int32_t from_cpu)
+{
+	const struct qp_task *stopper = qp_cpus_occupant(model, from_cpu);
+	return stopper && stopper->woken_for_affinity && task->thread.state == QP_READY &&
+	       stopper->since_ns == task->since_ns;
+}
+
 static enum qp_migration_cause find_cause(struct qp_model *model, const struct qp_task *task,
 					  const struct qp_record *record)
 {
 	const struct qp_task *mover = qp_cpus_occupant(model, record->cpu);
-	if (qp_task_is_setting_affinity(task) || comes_from_setting_affinity(model, record))
+	if (qp_task_is_setting_affinity(task) || comes_from_setting_affinity(model, record) ||
+	    was_stopped_for_affinity(model, task, record->migrate.from_cpu))
 		return QP_MIGRATION_AFFINITY;
 	if (task->being_woken || task->thread.state == QP_BLOCKED)
 		return QP_MIGRATION_WAKEUP;

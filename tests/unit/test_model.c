@@ -1,4 +1,5 @@
 /* The accounting rules, one small story each. */
+#include "analyzer/model/observer.h"
 #include "common/duration.h"
 #include "tests/unit/model_story.h"
 
@@ -114,6 +115,38 @@ static void a_fiber_keeps_its_stack_across_threads(void **state)
 	assert_int_equal(FIGURES(1).durations.count + FIGURES(2).durations.count, 2);
 }
 
+static void keep_cause(void *causes, const struct qp_requeue *requeue)
+{
+	((enum qp_migration_cause *)causes)[requeue->thread->tid] = requeue->cause;
+}
+
+/* Thread 1 changes the affinity of 2, which the stopper 4 preempts. 3 was waiting there anyway. */
+static void a_balancer_that_fetches_a_stopped_thread_acts_for_its_affinity(void **state)
+{
+	static const struct qp_observer observer = { .on_requeue = keep_cause };
+	static enum qp_migration_cause causes[4];
+	struct qp_model *model = *state;
+	qp_model_observe(model, &observer, causes);
+	add_switch(model, 5, 0, 0, QP_SWITCH_RUNNABLE, 1);
+	add_switch(model, 5, 1, 0, QP_SWITCH_RUNNABLE, 3);
+	add_switch(model, 10, 1, 3, QP_SWITCH_RUNNABLE, 2);
+	struct qp_record record = record_at(20, QP_RECORD_SYSCALL_ENTER, 0, 1);
+	record.syscall = "sched_setaffinity";
+	qp_model_add(model, &record);
+	add_wake(model, 25, 4, QP_WAKE_WAKING);
+	add_switch(model, 30, 0, 1, QP_SWITCH_SLEEP, 0);
+	add_switch(model, 35, 1, 2, QP_SWITCH_RUNNABLE, 4);
+	for (int32_t tid = 2; tid <= 3; tid++) {
+		record = record_at(40, QP_RECORD_MIGRATE, 0, tid);
+		record.migrate.from_cpu = 1;
+		record.migrate.to_cpu = 0;
+		qp_model_add(model, &record);
+	}
+	qp_model_finish(model);
+	assert_int_equal(causes[2], QP_MIGRATION_AFFINITY);
+	assert_int_equal(causes[3], QP_MIGRATION_BALANCE);
+}
+
 static void equal_ids_of_two_namespaces_join_their_own_threads(void **state)
 {
 	struct qp_model *model = *state;
@@ -205,6 +238,7 @@ int main(void)
 		STORY(an_exit_with_no_entry_counts_recursion_once),
 		STORY(a_gap_with_no_stack_after_it_cuts_every_call),
 		STORY(a_fiber_keeps_its_stack_across_threads),
+		STORY(a_balancer_that_fetches_a_stopped_thread_acts_for_its_affinity),
 		STORY(equal_ids_of_two_namespaces_join_their_own_threads),
 		STORY(folded_calls_keep_counts_and_totals),
 		STORY(a_call_of_a_day_is_exact),
