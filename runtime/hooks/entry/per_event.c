@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "runtime/hooks/entry/wrappers.h"
 #include "runtime/hooks/system/link_maps.h"
 #include "runtime/hooks/thread/thread.h"
 
@@ -118,7 +119,9 @@ static void load_unwinder(void)
 static void load_provider(void)
 {
 	qp_own_work.is_under_way = true;
-	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+	/* LTTng-UST forks as it loads, and inside Clang's ThreadSanitizer's dlopen() that fails. */
+	void *library =
+		QP_REAL(dlopen, QP_WRAPPED_DLOPEN)(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 	const struct qp_provider *provider = library ? dlsym(library, QP_PROVIDER_SYMBOL) : NULL;
 	qp_own_work.is_under_way = false;
 	if (!provider) {
